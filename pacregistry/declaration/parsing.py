@@ -1,0 +1,157 @@
+"""Formula strings to sympy, through a whitelist. No part of a string is ever run."""
+
+import ast
+import decimal
+import re
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import sympy
+
+from pacregistry.declaration.exact import MAX_BITS, bits, would_explode
+from pacregistry.declaration.functions import klinv
+from pacregistry.errors import PacRegistryError, suggestion
+
+MAX_LENGTH = 2_000
+MAX_DEPTH = 40
+MAX_EXPONENT = 10_000
+MAX_BRANCHES = 8
+
+_ONE_ARGUMENT = {
+    "log": sympy.log,
+    "ln": sympy.log,
+    "exp": sympy.exp,
+    "abs": sympy.Abs,
+    "gamma": sympy.gamma,
+    "loggamma": sympy.loggamma,
+    "lgamma": sympy.loggamma,
+    "sqrt": lambda u: sympy.sqrt(u),
+    "log1p": lambda u: sympy.log(1 + u),
+    "expm1": lambda u: sympy.exp(u) - 1,
+    "log2": lambda u: sympy.log(u) / sympy.log(2),
+    "log10": lambda u: sympy.log(u) / sympy.log(10),
+}
+_FUNCTIONS = [*_ONE_ARGUMENT, "min", "max", "klinv", "piecewise"]
+_CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
+_RELATIONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
+_TYPOGRAPHY = str.maketrans({"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*", "\u00b2": "**2"})
+_GREEK = {"\u03b1": "alpha", "\u03b3": "gamma", "\u03b4": "delta", "\u03bb": "lambda", "\u03c0": "pi"}
+_LAMBDA = "lambda_keyword_"
+
+
+def parse(text: str, names: Collection[str] = ()) -> Any:
+    """The expression that `text` spells. `names` are symbols even if they spell a constant, like e."""
+    if len(text) > MAX_LENGTH:
+        raise PacRegistryError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
+    source = " ".join(text.translate(_TYPOGRAPHY).split())
+    source = re.sub(r"\b\w\b", lambda m: m[0] if m[0] in names else _GREEK.get(m[0], m[0]), source)
+    source = re.sub(r"\blambda\b", _LAMBDA, source)
+    try:
+        if "#" in source:
+            raise SyntaxError
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval")
+        return _Reader(source, names).read(tree.body, 0)
+    except PacRegistryError as error:
+        raise PacRegistryError(f"Cannot read the formula {text!r}: {error}") from None
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        raise PacRegistryError(
+            f"Cannot read the formula {text!r}. Write it like x + sqrt((d + log(1/delta))/(2*n)), with "
+            "matching brackets, a * in every product, and real values."
+        ) from None
+
+
+class _Reader:
+    def __init__(self, source: str, names: Collection[str]) -> None:
+        self.source, self.names = source, names
+
+    def quote(self, node: ast.AST) -> str:
+        return (ast.get_source_segment(self.source, node) or "").replace(_LAMBDA, "lambda")
+
+    def read(self, node: ast.AST, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise PacRegistryError(f"it is nested more than {MAX_DEPTH} deep.")
+        value = self.build(node, depth + 1)
+        if value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
+            raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
+        if bits(value) > MAX_BITS:
+            raise self.too_large(node)
+        return value
+
+    def too_large(self, node: ast.AST) -> PacRegistryError:
+        return PacRegistryError(
+            f"{self.quote(node)} is too large. Exponents are limited to {MAX_EXPONENT}, and exact "
+            "numbers to 1200 digits."
+        )
+
+    def build(self, node: ast.AST, depth: int) -> Any:
+        match node:
+            case ast.Constant(value=int() as value) if not isinstance(value, bool):
+                return sympy.Integer(value)
+            case ast.Constant(value=float()):
+                number = decimal.Decimal(self.quote(node))
+                if abs(number.adjusted()) > MAX_BITS:
+                    raise self.too_large(node)
+                return sympy.Rational(*number.as_integer_ratio())
+            case ast.Name(id=name):
+                if name in _CONSTANTS and name not in self.names:
+                    return _CONSTANTS[name]
+                return sympy.Symbol("lambda" if name == _LAMBDA else name)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+                return (-1 if isinstance(sign, ast.USub) else 1) * self.read(operand, depth)
+            case ast.BinOp(op=ast.Pow(), left=left, right=right):
+                return self.guarded(node, sympy.Pow, [self.read(left, depth), self.read(right, depth)])
+            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as op, left=left, right=right):
+                a, b = self.read(left, depth), self.read(right, depth)
+                if isinstance(op, ast.Add | ast.Sub):
+                    return a + b if isinstance(op, ast.Add) else a - b
+                return a * b if isinstance(op, ast.Mult) else a / b
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self.call(node, name, arguments, depth)
+        raise PacRegistryError(
+            f"{self.quote(node)} is not allowed. Use numbers, symbols, + - * / ^ and {', '.join(_FUNCTIONS)}."
+        )
+
+    def guarded(self, node: ast.AST, function: Any, arguments: list[Any]) -> Any:
+        if function in (sympy.Pow, sympy.exp, sympy.gamma):
+            constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
+            if constant.is_number and not constant.has(klinv) and abs(constant.evalf(5)) > MAX_EXPONENT:
+                raise self.too_large(node)
+        if would_explode(function, arguments):
+            if function is sympy.Pow and arguments[1].is_Rational and abs(arguments[1]) <= 2:
+                return sympy.exp(arguments[1] * sympy.log(arguments[0]), evaluate=False)
+            raise self.too_large(node)
+        return function(*arguments)
+
+    def call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> Any:
+        key = name.lower()
+        if key not in _FUNCTIONS:
+            name = name.replace(_LAMBDA, "lambda")
+            hint = suggestion(name, _FUNCTIONS) or f" For a product, write {name}*(...)."
+            raise PacRegistryError(f"{name} is not a known function.{hint}")
+        if name in self.names:
+            raise PacRegistryError(f"{name} is a parameter: write {name}*(...), or Gamma(...) for the function.")
+        least, most = (1, 1) if key in _ONE_ARGUMENT else (2, 2 if key == "klinv" else MAX_BRANCHES)
+        if not least <= len(nodes) <= most:
+            count = least if least == most else f"{least} to {most}"
+            raise PacRegistryError(f"{name} takes {count} argument(s), not {len(nodes)}.")
+        if key == "piecewise":
+            return sympy.Piecewise(*(self.piece(piece, depth) for piece in nodes))
+        arguments = [self.read(argument, depth) for argument in nodes]
+        if key in ("min", "max"):
+            # sympy's own evaluation of Min and Max compares every pair, which takes seconds when nested.
+            numbers = all(argument.is_Rational for argument in arguments)
+            return (sympy.Min if key == "min" else sympy.Max)(*arguments, evaluate=numbers)
+        return self.guarded(node, _ONE_ARGUMENT.get(key, klinv), arguments)
+
+    def piece(self, node: ast.AST, depth: int) -> tuple[Any, Any]:
+        match node:
+            case ast.Tuple(elts=[value, ast.Constant(value=True)]):
+                return self.read(value, depth), sympy.true
+            case ast.Tuple(elts=[value, ast.Compare(left=left, ops=[op], comparators=[right])]):
+                if type(op) in _RELATIONS:
+                    sides = self.read(left, depth), self.read(right, depth)
+                    if not any(side.has(sympy.Piecewise) for side in sides):
+                        return self.read(value, depth), _RELATIONS[type(op)](*sides)
+        raise PacRegistryError("write pieces like Piecewise((t - 1, t < 2), (t**2 - 3, True)).")

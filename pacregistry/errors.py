@@ -1,0 +1,28 @@
+"""The library's one error and one warning."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+
+
+class PacRegistryError(ValueError):
+    """Bad input, or a result that cannot be given safely. The message names the cause."""
+
+
+class PacRegistryWarning(UserWarning):
+    """A result that comes with a caveat, or a plugin that did not load."""
+
+
+def warn(message: str) -> None:
+    """Warn at the first frame outside the library, which is the line that the user wrote."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("pacregistry."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PacRegistryWarning, stacklevel=level)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A "did you mean" sentence with a leading space, or nothing."""
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

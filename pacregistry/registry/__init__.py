@@ -1,0 +1,1 @@
+"""Finding plugins, and looking bounds up by name."""

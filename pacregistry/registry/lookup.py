@@ -1,0 +1,126 @@
+"""Bounds by name."""
+
+import os
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pacregistry.declaration.bound import Bound
+from pacregistry.errors import PacRegistryError, suggestion, warn
+from pacregistry.registry import discovery
+
+BoundLike = Bound | str
+
+
+@dataclass(frozen=True)
+class PluginInfo:
+    """A plugin as `distribution:name`, the bounds that it provides, and why it failed if it did."""
+
+    name: str
+    version: str
+    bounds: tuple[Bound, ...]
+    error: str
+
+
+_lock = threading.RLock()
+_loaded: dict[str, PluginInfo] = {}
+_discovered = False
+
+
+def _describe(plugin: discovery.Plugin) -> PluginInfo:
+    bounds = plugin.call("pacregistry_bounds", lambda item: isinstance(item, Bound), "a Bound")
+    return PluginInfo(plugin.name, plugin.version, tuple(bounds), plugin.error)
+
+
+def _providers() -> dict[str, list[tuple[str, Bound]]]:
+    table: dict[str, list[tuple[str, Bound]]] = {}
+    for plugin in plugins():
+        for bound in plugin.bounds:
+            table.setdefault(bound.name, []).append((plugin.name, bound))
+    return table
+
+
+def _clash(name: str, providers: list[tuple[str, Bound]]) -> str:
+    sources = [source for source, _ in providers]
+    return (
+        f"The name {name!r} is provided by {' and '.join(sources)}. Rename one, ask for "
+        f"'{name}@{sources[-1].split(':')[0]}', or list a provider in {discovery.DISABLE}."
+    )
+
+
+def plugins() -> list[PluginInfo]:
+    """Every plugin, working or not. The first call loads them, and warns of failures and repeated names."""
+    global _discovered
+    with _lock:
+        if not _discovered:
+            _discovered = True
+            try:
+                for plugin in discovery.installed():
+                    _loaded[plugin.name] = _describe(plugin)
+            except BaseException:
+                _discovered = False
+                raise
+            for info in _loaded.values():
+                if info.error:
+                    warn(f"The plugin {info.name} did not load: {info.error}")
+            for name, providers in _providers().items():
+                if len(providers) > 1:
+                    warn(_clash(name, providers))
+        return list(_loaded.values())
+
+
+def load_plugin(path: str | os.PathLike[str]) -> list[Bound]:
+    """Run a plugin file, register its bounds and return them."""
+    plugins()
+    info = _describe(discovery.from_file(Path(path).resolve()))
+    if info.error:
+        raise PacRegistryError(f"The plugin {path} did not load: {info.error}")
+    with _lock:
+        _loaded[info.name] = info
+    providers = _providers()
+    for bound in info.bounds:
+        if len(providers[bound.name]) > 1:
+            warn(_clash(bound.name, providers[bound.name]))
+    return list(info.bounds)
+
+
+def registered(tag: str | None = None) -> list[Bound]:
+    """The registered bounds in the order declared, leaving out names that are repeated."""
+    bounds = [providers[0][1] for providers in _providers().values() if len(providers) == 1]
+    return [bound for bound in bounds if tag is None or tag in bound.tags]
+
+
+def names(tag: str | None = None) -> list[str]:
+    """The registered names, or those with a tag such as "main". `get` accepts every one."""
+    return [bound.name for bound in registered(tag)]
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """The name and the settings of a string like "name:a=1,b=2"."""
+    name, _, rest = spec.partition(":")
+    settings: dict[str, str] = {}
+    for item in rest.split(",") if rest.strip() else []:
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or key in settings:
+            raise PacRegistryError(f"Cannot read {spec!r}. Set each parameter once, as in {name}:a=1,b=2.")
+        settings[key] = value
+    return name.strip(), settings
+
+
+def get(name: BoundLike, /, **settings: Any) -> Bound:
+    """A bound by name, with these parameters set. The name may carry settings, as in "name:lam=0.01"."""
+    if isinstance(name, Bound):
+        return name.set(**settings) if settings else name
+    if not isinstance(name, str):
+        raise PacRegistryError(f"bound = {name!r} must be a Bound or a registered name.")
+    name, written = split_spec(name)
+    name, _, provider = name.partition("@")
+    table = _providers()
+    found = [entry for entry in table.get(name, []) if provider in ("", entry[0].split(":")[0])]
+    if not found:
+        hint = suggestion(name, table) if name not in table else f" {provider} does not provide it."
+        raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
+    if len(found) > 1:
+        raise PacRegistryError(_clash(name, found))
+    return get(found[0][1], **(written | settings))
