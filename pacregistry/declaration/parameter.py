@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import sympy
@@ -68,6 +69,10 @@ class Parameter:
     def symbol(self) -> Any:
         return sympy.Symbol(self.name)
 
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        return float(self.low), float(self.high)
+
     @property
     def includes_low(self) -> bool:
         return self.closed in ("left", "both") and bool(self.low.is_finite)
@@ -83,7 +88,7 @@ class Parameter:
 
     def validate(self, value: Any) -> float:
         """`value` as a float, or an error if it is outside the range."""
-        number, low, high = float(constant(value, self.name)), float(self.low), float(self.high)
+        number, (low, high) = float(constant(value, self.name)), self.limits
         above = number >= low if self.includes_low else number > low
         below = number <= high if self.includes_high else number < high
         if not (above and below and math.isfinite(number)):

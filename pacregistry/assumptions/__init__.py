@@ -1,0 +1,1 @@
+"""Proving and refuting assumptions A1 and A2."""

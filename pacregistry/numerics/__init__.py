@@ -1,0 +1,1 @@
+"""Array code generated from declarations, and the searches that run on it."""

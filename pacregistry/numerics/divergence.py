@@ -1,0 +1,105 @@
+"""The divergence of a D, in terms that stay accurate when prior masses are tiny.
+
+Everything here is an *excess*, d - D(1), which is 0 when the posterior is the prior.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pacregistry.numerics import kl, wide
+from pacregistry.numerics.arrays import ARRAYS
+from pacregistry.numerics.batches import Batch, take
+from pacregistry.numerics.forms import divergence_form
+from pacregistry.numerics.program import LOG_T, Program
+from pacregistry.numerics.roots import crossing, ladder
+from pacregistry.numerics.wide import Number
+from pacregistry.symbols import t
+
+FAR = 1e15
+"""The largest log density ratio that is handled. Limits at t = 0 and at infinity are read there."""
+
+_LOG_RATIOS = np.log([1e-20, 1e-9, 1e-3, 0.1, 2.0, 20.0, 300.0, 1e5, FAR]).tolist()
+
+
+class Divergence:
+    """Any D. Its subclasses are the fast paths."""
+
+    def __init__(self, D: Any, at_one: Any) -> None:
+        self.form = divergence_form(D)
+        self._above_one = Program(D - at_one, log_of=t)
+        self._at_one = Program(at_one)
+        self._scale, self._order = Program(self.form.scale), Program(self.form.order)
+
+    def at_one(self, data: Batch) -> Number:
+        return self._at_one(ARRAYS, data)
+
+    def scale(self, data: Batch) -> Any:
+        return wide.narrow(self._scale(ARRAYS, data))
+
+    def order(self, data: Batch) -> Any:
+        return wide.narrow(self._order(ARRAYS, data))
+
+    def per_posterior(self, log_ratio: Any, data: Batch) -> Number:
+        """A function of the log density whose posterior mean is the excess."""
+        ratio = wide.exp(log_ratio)
+        value = self._above_one(ARRAYS, data | {"t": ratio, LOG_T: log_ratio})
+        if not np.all(log_ratio):
+            value = wide.where(log_ratio == 0, 0.0, value)
+        return wide.divide(value, ratio)
+
+    def two_atoms(self, w: Any, rest: Any, up: Any, down: Any, data: Batch) -> Number:
+        """The excess for posterior weights `rest` = 1 - w and w, with log densities `up` and `down`."""
+        good = wide.multiply(rest, self.per_posterior(up, data))
+        return wide.maximum(wide.add(good, wide.multiply(w, self.per_posterior(down, data))), 0.0)
+
+    def largest_ratio(self, w: Any, rest: Any, excess: Number, data: Batch) -> Any:
+        """The largest log((1 - w)/p) whose excess stays within `excess`. All arguments are flat."""
+        batch = data | {".w": w, ".rest": rest, ".log_excess": wide.log(excess)}
+        low, _ = ladder(lambda z, part: self._overshoot(np.exp(z), part), _LOG_RATIOS, batch, w.size, 2e-13)
+        return np.exp(low)
+
+    def _overshoot(self, up: Any, data: Batch) -> Any:
+        w, rest = data[".w"], data[".rest"]
+        down = -np.log1p(-rest * np.expm1(-up) / w)
+        used = wide.log(self.two_atoms(w, rest, up, down, data))
+        return np.where(used == data[".log_excess"], 0.0, np.arcsinh(used - data[".log_excess"]))
+
+
+class KullbackLeibler(Divergence):
+    def per_posterior(self, log_ratio: Any, data: Batch) -> Number:
+        return log_ratio if self.form.scale == 1 else wide.multiply(self.scale(data), log_ratio)
+
+    def largest_ratio(self, w: Any, rest: Any, excess: Number, data: Batch) -> Any:
+        c = wide.narrow(excess) / self.scale(data)
+        return np.where(np.isinf(c), np.inf, kl.log_shrink(w, rest, c))
+
+
+class Power(Divergence):
+    def per_posterior(self, log_ratio: Any, data: Batch) -> Number:
+        return wide.multiply(self.scale(data), wide.expm1((self.order(data) - 1) * log_ratio))
+
+    def largest_ratio(self, w: Any, rest: Any, excess: Number, data: Batch) -> Any:
+        power = self.order(data) - 1
+        if not np.all((power > 0) & (self.scale(data) > 0)):
+            return super().largest_ratio(w, rest, excess, data)
+        # The atom that loses weight contributes between -w and 0, which brackets the other's share.
+        unit = wide.divide(excess, self.scale(data))
+        low, high = (
+            wide.narrow(wide.log1p(wide.divide(wide.add(unit, slack), rest))) / power for slack in (0.0, w)
+        )
+        rows = np.flatnonzero((high > low * (1 + 1e-14)) & (low > 0))
+        batch = take(data | {".w": w, ".rest": rest, ".log_excess": wide.log(excess)}, rows)
+
+        def overshoot(z: Any, part: Batch) -> Any:
+            return self._overshoot(np.exp(z), part)
+
+        a, b = np.log(low[rows]), np.log(high[rows])
+        bracket = a, b, np.minimum(overshoot(a, batch), 0), np.maximum(overshoot(b, batch), 1e-300)
+        low[rows] = np.exp(crossing(overshoot, bracket, batch, 2e-13)[0])
+        return low
+
+
+def divergence_of(D: Any, at_one: Any) -> Divergence:
+    kinds = {"kl": KullbackLeibler, "power": Power, "general": Divergence}
+    return kinds[divergence_form(D).kind](D, at_one)

@@ -1,0 +1,1 @@
+"""What a prior's risks imply: B_min, necessary and sufficient masses, and optimal posteriors."""

@@ -1,0 +1,16 @@
+"""The built-in bounds. They reach pacregistry through the same hooks as any other plugin."""
+
+from typing import TYPE_CHECKING
+
+from pacregistry import hookimpl
+
+if TYPE_CHECKING:
+    from pacregistry import Bound
+
+
+@hookimpl
+def pacregistry_bounds() -> "list[Bound]":
+    from pacregistry_bounds import catoni, inverse_kl, other_divergences, square_root, unbounded
+
+    families = (catoni, square_root, inverse_kl, other_divergences, unbounded)
+    return [bound for family in families for bound in family.BOUNDS]

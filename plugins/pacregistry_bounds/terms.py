@@ -1,0 +1,13 @@
+"""Expressions that several bounds share."""
+
+from sympy import log, sqrt
+
+from pacregistry.symbols import d, delta, n, t
+
+KL = t * log(t)
+E = (d + log(1 / delta)) / n
+K = (d + log(2 * sqrt(n) / delta)) / n
+
+# How each statement was checked against its source.
+PAPER = "Checked in the paper."
+SECOND_HAND = "Checked second hand."
