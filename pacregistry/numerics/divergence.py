@@ -27,6 +27,7 @@ class Divergence:
 
     def __init__(self, D: Any, at_one: Any) -> None:
         self.form = divergence_form(D)
+        self.symbols = sorted(symbol.name for symbol in D.free_symbols - {t})
         self._above_one = Program(D - at_one, log_of=t)
         self._at_one = Program(at_one)
         self._scale, self._order = Program(self.form.scale), Program(self.form.order)
@@ -47,6 +48,29 @@ class Divergence:
         if not np.all(log_ratio):
             value = wide.where(log_ratio == 0, 0.0, value)
         return wide.divide(value, ratio)
+
+    @np.errstate(all="ignore")
+    def categorical(self, log_posterior: Any, log_prior: Any, data: Batch) -> Number:
+        """The excess between two normalised distributions, at one setting of the parameters."""
+        dropped, added = log_posterior == -np.inf, log_prior == -np.inf
+        shared = slice(None) if not (dropped.any() or added.any()) else ~(dropped | added)
+        ratios = self.per_posterior(log_posterior[shared] - log_prior[shared], data)
+        excess = wide.total(wide.multiply(wide.exp(log_posterior[shared]), ratios))
+        for lost, way in ((log_prior[dropped & ~added], -1), (log_posterior[added & ~dropped], 1)):
+            if lost.size:
+                excess = wide.add(excess, wide.multiply(wide.total(wide.exp(lost)), self.limit(way, data)))
+        return wide.maximum(excess, 0.0)
+
+    def limit(self, way: int, data: Batch) -> float:
+        """The cost of a unit of prior mass that the posterior drops (-1), or of mass that it adds (1)."""
+        log_ratio = way * np.array([FAR / 10, FAR])
+        value = self.per_posterior(log_ratio, data)
+        near, far = wide.narrow(wide.multiply(value, wide.exp(log_ratio)) if way < 0 else value)
+        return float(far) if np.isclose(near, far, rtol=1e-9, atol=1e-300) else np.inf
+
+    def point_mass(self, log_count: Any, data: Batch) -> Number:
+        """The excess of one predictor out of exp(log_count) equally likely ones."""
+        return self.two_atoms(1e-300, 1.0, log_count, np.where(log_count > 0, -690.0, 0.0), data)
 
     def two_atoms(self, w: Any, rest: Any, up: Any, down: Any, data: Batch) -> Number:
         """The excess for posterior weights `rest` = 1 - w and w, with log densities `up` and `down`."""

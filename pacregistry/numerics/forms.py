@@ -7,7 +7,7 @@ from typing import Any, Literal
 import sympy
 
 from pacregistry.declaration.functions import klinv
-from pacregistry.symbols import d, t
+from pacregistry.symbols import d, t, x
 
 TARGET = sympy.Symbol(".target")
 
@@ -40,6 +40,22 @@ def divergence_form(D: Any) -> DivergenceForm:
         if shape.is_Pow and shape.base == t and not shape.exp.has(t):
             return DivergenceForm("power", scale, shape.exp)
     return DivergenceForm("general")
+
+
+@lru_cache(maxsize=512)
+def affine_slopes(b: Any) -> tuple[Any, Any] | None:
+    """The slopes of b in x and in d, if it is affine in both."""
+
+    def slope(node: Any, variable: Any) -> Any:
+        if not node.has(x, d) or node.is_Symbol:
+            return sympy.S(int(node == variable))
+        if node.is_Add:
+            return sympy.Add(*(slope(term, variable) for term in node.args))
+        constant, rest = node.as_independent(x, d, as_Add=False)
+        return sympy.nan if rest == node else constant * slope(rest, variable)
+
+    slopes = slope(b, x), slope(b, d)
+    return None if any(value.has(sympy.nan) for value in slopes) else slopes
 
 
 class forward_kl(sympy.Function):

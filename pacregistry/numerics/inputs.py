@@ -60,6 +60,27 @@ def risk(name: str, value: Any, bound: Bound) -> Any:
     return checked(name, value, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)")
 
 
+def log_weights(name: str, weights: Any, logs: Any) -> Any:
+    """Normalised log weights, from exactly one of weights and their logarithms."""
+    if (weights is None) == (logs is None):
+        raise PacRegistryError(f"Give {name} or log_{name}, not both.")
+    if logs is None:
+        with np.errstate(divide="ignore"):
+            logs = np.log(checked(name, weights, 0, math.inf, "[)"))
+    else:
+        logs = checked(f"log_{name}", logs, -math.inf, math.inf, "[)")
+    if logs.ndim != 1 or not logs.size:
+        raise PacRegistryError(f"{name} must be a list with at least one entry, not of shape {logs.shape}.")
+    top = np.argmax(logs)
+    if logs[top] == -math.inf:
+        raise PacRegistryError(f"{name} are all zero, so they are no distribution.")
+    logs = logs - logs[top]
+    with np.errstate(under="ignore"):
+        others = np.exp(logs)
+    others[top] = 0
+    return logs - np.log1p(others.sum())
+
+
 def single(name: str, array: Any) -> float:
     if np.ndim(array):
         raise PacRegistryError(f"{name} must be one number here, not an array of shape {np.shape(array)}.")

@@ -196,7 +196,7 @@ def total(a: Number) -> Number:
         if not isinstance(a, Wide) and np.isfinite(plain := np.sum(a, axis=-1)).all():
             return plain
         a = _widen(a)
-        top = np.max(a.exponent, axis=-1, keepdims=True)
+        top = np.max(a.exponent, axis=-1, keepdims=True, initial=_NO_EXPONENT)
         return _settle(np.sum(_scaled(a.mantissa, a.exponent - top), axis=-1), top[..., 0])
 
 
@@ -207,6 +207,13 @@ def each(function: Callable[[Any], Any], a: Number) -> Number:
 
 def shape(a: Number) -> tuple[int, ...]:
     return np.shape(a.mantissa if isinstance(a, Wide) else a)
+
+
+def join(parts: list[Number]) -> Number:
+    """Numbers or flat arrays, end to end."""
+    if any(isinstance(part, Wide) for part in parts):
+        return Wide(*(np.hstack(column) for column in zip(*map(_widen, parts), strict=True)))
+    return np.hstack(parts)
 
 
 def put(a: Number, rows: Any, b: Number) -> Number:

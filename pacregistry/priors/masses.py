@@ -3,12 +3,12 @@
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pacregistry.assumptions.gate import admitted
+from pacregistry.certificates.plan import Plan
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.numerics import inputs
@@ -23,25 +23,6 @@ _OUTWARD = 2e-11
 # Where B_min is flat, the rounding of b moves the mass by more than that. Moving the target covers it.
 _TARGET_OUTWARD = 3e-14
 _STATUSES = np.array(["required", "none", "unreachable"], dtype=object)
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A result with open parameters tuned. It holds for `bound`, whose parameters are set before the data."""
-
-    untuned: Bound
-    parameters: dict[str, Any]
-
-    @cached_property
-    def bound(self) -> Any:
-        """The bound with its tuned parameters set; for array input, an array of them if any were open."""
-        if not self.parameters:
-            return self.untuned
-
-        def one(*values: float) -> Bound:
-            return self.untuned.set(**dict(zip(self.parameters, values, strict=True)))
-
-        return np.frompyfunc(one, len(self.parameters), 1)(*self.parameters.values())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,153 @@
+"""Algebraic expressions as flint polynomials, and where they can change sign."""
+
+import itertools
+import math
+from fractions import Fraction
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
+
+from pacregistry.assumptions.intervals import Box
+from pacregistry.numerics import balls
+
+MAX_DEGREE = 48
+MAX_TERMS = 1_500
+
+
+class TooHard(Exception):
+    """Not algebraic, or past the size at which flint, which cannot be interrupted, still answers at once."""
+
+
+def is_root(node: Any) -> bool:
+    return bool(node.is_Pow and node.exp.is_Rational and 1 < node.exp.q <= 6)
+
+
+def rational(value: Any) -> Any:
+    return fmpq(int(value.numerator), int(value.denominator))
+
+
+def small(polynomial: Any) -> Any:
+    if polynomial.total_degree() > MAX_DEGREE or len(polynomial) > MAX_TERMS:
+        raise TooHard
+    return polynomial
+
+
+def factors(polynomial: Any) -> list[Any]:
+    return [factor for factor, _ in small(polynomial).factor()[1]]
+
+
+def resultant(a: Any, b: Any, index: int) -> Any:
+    spread = a.degrees()[index] * b.total_degree() + b.degrees()[index] * a.total_degree()
+    if spread > 6 * MAX_DEGREE or len(a) * len(b) > 20 * MAX_TERMS:
+        raise TooHard
+    return small(a.resultant(b, index))
+
+
+class Ring:
+    """Polynomials in the given symbols and, after them, one generator for each root in the expression."""
+
+    def __init__(self, expression: Any, symbols: list[Any]) -> None:
+        nodes = sympy.postorder_traversal(expression)
+        self.symbols = symbols
+        self.roots = list(dict.fromkeys((node.base, node.exp.q) for node in nodes if is_root(node)))
+        self.context = fmpq_mpoly_ctx.get([f"v{i}" for i in range(len(symbols) + len(self.roots) + 1)], "lex")
+        self.generators = dict(zip([*symbols, *self.roots], self.context.gens(), strict=False))
+
+    def fraction(self, node: Any) -> tuple[Any, Any]:
+        """Numerator and denominator."""
+        one = self.context.constant(1)
+        if node in self.generators:
+            return self.generators[node], one
+        if node.is_Rational:
+            return one * rational(node), one
+        if node.is_Pow and (node.exp.is_Integer or is_root(node)):
+            whole, part = divmod(node.exp.p, node.exp.q)
+            top, bottom = self.fraction(node.base)[:: 1 if whole >= 0 else -1]
+            if abs(whole) * max(top.total_degree(), bottom.total_degree(), 1) > MAX_DEGREE or bottom == 0:
+                raise TooHard
+            root = self.generators[node.base, node.exp.q] ** part if part else one
+            return small(top ** abs(whole) * root), small(bottom ** abs(whole))
+        if not (node.is_Add or node.is_Mul):
+            raise TooHard
+        top, bottom = self.fraction(node.args[0])
+        for a, b in map(self.fraction, node.args[1:]):
+            top, bottom = top * b + a * bottom if node.is_Add else top * a, bottom * b
+            common = top.gcd(bottom)
+            top, bottom = small(top / common), small(bottom / common)
+        return top, bottom
+
+    def without_roots(self, polynomial: Any) -> list[Any]:
+        """Polynomials in the symbols alone, one of which vanishes wherever this one does."""
+        pending = factors(polynomial)
+        for offset, (base, order) in reversed(list(enumerate(self.roots))):
+            index = len(self.symbols) + offset
+            if any(p.degrees()[index] for p in pending):
+                top, bottom = self.fraction(base)
+                definition = self.generators[base, order] ** order * bottom - top
+                pending = [resultant(p, definition, index) if p.degrees()[index] else p for p in pending]
+                if any(p == 0 for p in pending):
+                    raise TooHard
+                pending = [factor for p in pending for factor in factors(p)]
+        return pending
+
+    def boundaries(self, node: Any) -> list[Any]:
+        """Polynomials off whose zeros the expression is continuous and keeps its sign."""
+        if node.has(sympy.Piecewise):
+            choice = next(n for n in sympy.postorder_traversal(node) if n.func is sympy.Piecewise)
+            tests = [test for _, condition in choice.args for test in condition.atoms(sympy.Rel)]
+            branches = [node.xreplace({choice: value}) for value, _ in choice.args]
+            return [p for part in [*(t.lhs - t.rhs for t in tests), *branches] for p in self.boundaries(part)]
+        if node.is_Relational:
+            return self.boundaries(node.lhs - node.rhs)
+        inner = [n.base for n in node.atoms(sympy.Pow) if not (n.exp.is_Integer and n.exp > 0)]
+        return [p for part in [node, *inner] for side in self.fraction(part) for p in self.without_roots(side)]
+
+    def coefficient_sign(self, polynomial: Any, box: Box) -> int:
+        """1 or -1 if all coefficients agree once each variable is mapped onto [0, oo), else 0.
+
+        That shows the sign to be strict inside the box, where no root vanishes.
+        """
+        for index, symbol in enumerate(self.symbols):
+            degree, variable, side = polynomial.degrees()[index], self.generators[symbol], box[symbol]
+            low, high = side.low, side.high
+            if degree <= 0:
+                continue
+            images = list(self.context.gens())
+            if low == -math.inf and high == math.inf:
+                if any(powers[index] % 2 for powers in polynomial.monoms()):
+                    return 0
+            elif isinstance(low, float) or isinstance(high, float):
+                images[index] = rational(high) - variable if low == -math.inf else rational(low) + variable
+            else:
+                terms = polynomial.to_dict().items()
+                polynomial = self.context.from_dict({(*m[:-1], degree - m[index]): c for m, c in terms})
+                images[index], images[-1] = rational(low) + rational(high) * variable, 1 + variable
+            polynomial = small(polynomial.compose(*images))
+        signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.coeffs()}
+        return signs.pop() if len(signs) == 1 else 0
+
+
+def real_roots(polynomials: list[Any], index: int, values: dict[int, Fraction]) -> list[tuple[Fraction, Fraction]]:
+    """Disjoint, sorted enclosures of the real roots in one variable, when the others have these values."""
+    found: dict[str, Any] = {}
+    for polynomial in polynomials:
+        line = polynomial.subs({i: rational(value) for i, value in values.items()}) if values else polynomial
+        coefficients = [fmpq(0)] * (max(line.degrees()[index], 0) + 1)
+        for powers, coefficient in line.to_dict().items():
+            coefficients[powers[index]] = coefficient
+        found |= {str(factor): factor for factor, _ in fmpq_poly(coefficients).factor()[1]}
+    for bits in (64, 512, 8192):
+        roots = []
+        for factor in found.values():
+            if factor.degree() == 1:
+                root = -factor[0] / factor[1]
+                roots.append((Fraction(int(root.p), int(root.q)),) * 2)
+                continue
+            with balls.precision(bits):
+                reals = [z.real for z, _ in factor.complex_roots() if z.imag == 0]
+                roots += [(balls.fraction(z.lower()), balls.fraction(z.upper())) for z in reals]
+        roots.sort()
+        if all(a[1] < b[0] for a, b in itertools.pairwise(roots)):
+            return roots
+    raise TooHard

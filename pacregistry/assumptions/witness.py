@@ -1,0 +1,49 @@
+"""An exact point at which an assumption fails."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+
+def exact_text(value: Fraction) -> str:
+    """A fraction as a reader would type it, with powers of ten kept short."""
+    text = str(value)
+    if len(text) <= 14:
+        return text
+    for digits in (0, 1, 2, 4):
+        near = Fraction(round(value * 10**digits), 10**digits)
+        if near and near != value and len(str(near)) < 12 and len(tail := _scientific(abs(value - near))) < 12:
+            return f"{near} {'+' if value > near else '-'} {tail}"
+    return _scientific(value)
+
+
+def _scientific(value: Fraction) -> str:
+    top, bottom = (str(part) for part in value.as_integer_ratio())
+    short_top, short_bottom = top.rstrip("0"), bottom.rstrip("0")
+    power = len(top) - len(short_top) - len(bottom) + len(short_bottom)
+    if abs(power) < 5:
+        return str(value)
+    return f"{short_top}e{power}" + ("" if short_bottom == "1" else f"/{short_bottom}")
+
+
+@dataclass(frozen=True)
+class Witness:
+    """`variable` takes the exact `points`, and the other symbols the exact values in `at`.
+
+    A "decrease" has two points, a "chord" three whose middle lies above the chord, and "nonreal" one.
+    `values` are the formula's values there, as balls of enough digits to show the failure.
+    """
+
+    kind: Literal["decrease", "chord", "nonreal"]
+    variable: str
+    points: tuple[Fraction, ...]
+    at: dict[str, Fraction]
+    values: tuple[str, ...]
+    detail: str
+
+    def __str__(self) -> str:
+        name = "D" if self.variable == "t" else "b"
+        places = [f"{name}({self.variable} = {exact_text(point)})" for point in self.points]
+        setting = ", ".join(f"{symbol} = {exact_text(value)}" for symbol, value in self.at.items())
+        listed = ", ".join(f"{place} = {value}" for place, value in zip(places, self.values, strict=False))
+        return f"{f'with {setting}: ' if setting else ''}{listed or places[0]} {self.detail}"
