@@ -19,6 +19,15 @@ _HOMES = {
     "numerics.kl": ["kl_inverse"],
     "assumptions.report": ["check"],
     "priors.masses": ["b_min", "least_bound", "requirement", "q_bar", "log_q_bar", "sufficient_mass", "log_sufficient_mass"],
+    "priors.risk_prior": ["RiskPrior"],
+    "priors.posteriors": ["optimal_posterior"],
+    "priors.diagnosis": ["diagnose", "lower_limit"],
+    "certificates.certificate": ["certify"],
+    "certificates.grids": ["parameter_grid"],
+    "certificates.holdout": ["holdout_bound"],
+    "certificates.objectives": ["objective"],
+    "certificates.planning": ["sample_size", "max_divergence", "max_risk", "mc_sample_size"],
+    "certificates.distributions": ["Categorical", "DiagonalGaussian", "divergence", "kl_divergence", "renyi_divergence"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_MODULES)

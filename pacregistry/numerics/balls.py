@@ -156,7 +156,9 @@ class _Operations:
     @staticmethod
     def klinv(x: Any, c: Any) -> Any:
         _refuse(x < 0 or x > 1 or c < 0, "klinv(x, c) needs x in [0, 1] and c >= 0")
-        return _klinv_enclosure(x, c)
+        if min(x.rel_accuracy_bits(), c.rel_accuracy_bits()) > 0.8 * ctx.prec:
+            return _klinv_enclosure(x, c)
+        return _klinv_enclosure(x.lower(), c.lower()).union(_klinv_enclosure(x.upper(), c.upper()))
 
     @staticmethod
     def trusted(function: TrustedFunction, a: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Certificates from observed data, and plans for reaching one."""
