@@ -20,6 +20,8 @@ _HOMES = {
     "assumptions.report": ["check"],
     "priors.masses": ["b_min", "least_bound", "requirement", "q_bar", "log_q_bar", "sufficient_mass", "log_sufficient_mass"],
     "priors.risk_prior": ["RiskPrior"],
+    "auditing.search": ["audit"],
+    "auditing.frequencies": ["coverage"],
     "priors.posteriors": ["optimal_posterior"],
     "priors.diagnosis": ["diagnose", "lower_limit"],
     "certificates.certificate": ["certify"],

@@ -1,6 +1,7 @@
 """Exact interval arithmetic that knows which ends are open."""
 
 import math
+import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -38,6 +39,14 @@ class Interval:
     def holds(self, value: Fraction) -> bool:
         above = value > self.low or (value == self.low and not self.low_open)
         return above and (value < self.high or (value == self.high and not self.high_open))
+
+    def draw(self, source: random.Random) -> Fraction:
+        """A short decimal inside the interval."""
+        digits = Fraction(source.randrange(1, 1000), 1000)
+        if isinstance(self.low, Fraction) and isinstance(self.high, Fraction):
+            return self.low + (self.high - self.low) * digits
+        size = digits * 10 ** source.choice((0, 1, 1, 1, 2, 2, 3, 4, 6))
+        return self.low + size if isinstance(self.low, Fraction) else Fraction(min(self.high, 5)) - size
 
     def __neg__(self) -> "Interval":
         return Interval(-self.high, -self.low, self.high_open, self.low_open)

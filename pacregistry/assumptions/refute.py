@@ -92,13 +92,6 @@ class Refuter:
         values = [Fraction(round(value)) for value in values] if symbol == n else values
         return [value for value in dict.fromkeys(values) if self.box[symbol].holds(value)]
 
-    def _draw(self, symbol: Any) -> Fraction:
-        side, digits = self.box[symbol], Fraction(self.random.randrange(1, 1000), 1000)
-        if isinstance(side.low, Fraction) and isinstance(side.high, Fraction):
-            return side.low + (side.high - side.low) * digits
-        size = digits * _TEN ** self.random.choice((0, 1, 1, 1, 2, 2, 3, 4, 6))
-        return side.low + size if isinstance(side.low, Fraction) else min(side.high, Fraction(5)) - size
-
     def _settings(self) -> Iterator[dict[Any, Fraction]]:
         """Ordinary values first, so that a witness is easy to read; then extreme ones; then random ones."""
         usual, extreme, special = {}, {}, {}
@@ -114,7 +107,7 @@ class Refuter:
         yield from (setting for row in itertools.zip_longest(*columns) for setting in row if setting)
         while True:
             pools = {
-                s: [self._allowed(s, [self._draw(s)]), extreme[s][:4], extreme[s], special[s]] for s in self.others
+                s: [self._allowed(s, [self.box[s].draw(self.random)]), extreme[s][:4], extreme[s], special[s]] for s in self.others
             }
             yield {s: self.random.choice(self.random.choice(pools[s]) or [usual[s]]) for s in self.others}
 
@@ -123,7 +116,7 @@ class Refuter:
         plain = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
         yield plain
         points = plain + _landmarks(side, _POWERS + (_FAR_POWERS if index % 4 == 0 else ()))
-        points += [self._draw(variable) for _ in range(30)] + (_around(Fraction(1)) if variable == t else [])
+        points += [side.draw(self.random) for _ in range(30)] + (_around(Fraction(1)) if variable == t else [])
         if index < 3 or index % 16 == 0:
             line = substitute(self.expression, {s: sympy.Rational(v) for s, v in setting.items()})
             nodes = _parts(line)

@@ -4,7 +4,9 @@ Every method is sound and none is complete. They are tried from the cheapest: in
 expression, then algebra on a copy in which what is not algebraic has become a variable with a range.
 """
 
+import contextlib
 import itertools
+import random
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -18,6 +20,7 @@ from pacregistry.assumptions.polynomials import Ring, TooHard, is_root, real_roo
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.declaration.exact import substitute
 from pacregistry.declaration.functions import klinv
+from pacregistry.numerics import balls
 
 
 class Signs:
@@ -97,6 +100,8 @@ class Signs:
         span = enclosure(node, self.box)
         if span.low >= 0 or (-span).positive:
             return span.low >= 0
+        if self._plainly_false(node):
+            return False
         for test in (cells.non_negative_by_coefficients, cells.non_negative_by_cells):
             for algebraic, box in self._abstractions(node):
                 try:
@@ -105,6 +110,16 @@ class Signs:
                 except TooHard:
                     continue
         return self.depth < 2 and self._from_one_end(node)
+
+    def _plainly_false(self, node: Any) -> bool:
+        """A few samples, only to save the time of a proof that cannot succeed."""
+        draws = random.Random(0)
+        for _ in range(24):
+            point = {s.name: self.box[s].draw(draws) for s in sympy.ordered(node.free_symbols)}
+            with balls.precision(128), contextlib.suppress(balls.NotReal):
+                if balls.evaluate(node, point) < 0:
+                    return True
+        return False
 
     def _abstractions(self, node: Any) -> Iterator[tuple[Any, Box]]:
         """Algebraic expressions whose values include those of `node`."""

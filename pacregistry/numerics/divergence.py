@@ -61,16 +61,20 @@ class Divergence:
                 excess = wide.add(excess, wide.multiply(wide.total(wide.exp(lost)), self.limit(way, data)))
         return wide.maximum(excess, 0.0)
 
-    def limit(self, way: int, data: Batch) -> float:
+    def limit(self, way: int, data: Batch) -> Any:
         """The cost of a unit of prior mass that the posterior drops (-1), or of mass that it adds (1)."""
-        log_ratio = way * np.array([FAR / 10, FAR])
-        value = self.per_posterior(log_ratio, data)
-        near, far = wide.narrow(wide.multiply(value, wide.exp(log_ratio)) if way < 0 else value)
-        return float(far) if np.isclose(near, far, rtol=1e-9, atol=1e-300) else np.inf
+
+        def cost(log_ratio: Any) -> Any:
+            value = self.per_posterior(log_ratio, data)
+            return wide.narrow(wide.multiply(value, wide.exp(log_ratio)) if way < 0 else value)
+
+        near, far = cost(np.float64(way * FAR / 10)), cost(np.float64(way * FAR))
+        return np.where(np.isclose(near, far, rtol=1e-9, atol=1e-300), far, np.inf)
 
     def point_mass(self, log_count: Any, data: Batch) -> Number:
         """The excess of one predictor out of exp(log_count) equally likely ones."""
-        return self.two_atoms(1e-300, 1.0, log_count, np.where(log_count > 0, -690.0, 0.0), data)
+        dropped = wide.where(log_count > 0, self.limit(-1, data), 0.0)
+        return wide.add(self.per_posterior(log_count, data), wide.multiply(-np.expm1(-log_count), dropped))
 
     def two_atoms(self, w: Any, rest: Any, up: Any, down: Any, data: Batch) -> Number:
         """The excess for posterior weights `rest` = 1 - w and w, with log densities `up` and `down`."""
