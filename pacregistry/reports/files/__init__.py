@@ -1,0 +1,1 @@
+"""Reading tables as people save them. One reader serves every command."""
