@@ -51,5 +51,7 @@ def derivative(node: Any, variable: Any) -> Any:
         return sympy.Add(*(sympy.Mul(*parts[:i], slope, *parts[i + 1 :]) for i, slope in enumerate(slopes)))
     if node.is_Pow:
         lowered = node.base ** (node.exp - 1) if node.exp.is_Rational else sympy.Mul(node, 1 / node.base)
-        return node.exp * lowered * slopes[0] + (node * sympy.log(node.base) * slopes[1] if slopes[1] != 0 else 0)
+        return node.exp * lowered * slopes[0] + (
+            node * sympy.log(node.base) * slopes[1] if slopes[1] != 0 else 0
+        )
     return {sympy.exp: node, sympy.log: 1 / parts[0]}[node.func] * slopes[0]

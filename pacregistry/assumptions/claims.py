@@ -26,7 +26,14 @@ from pacregistry.symbols import d, delta, n, t, x
 STATEMENTS = {x: "A1: b does not decrease in x", t: "A2: D is convex", d: "A2: b does not decrease in d"}
 _LONGEST_PART = 70
 # What sympy raises when it meets a complex number or a form that it cannot handle.
-_SYMPY_FAILURES = (TypeError, ValueError, ArithmeticError, NotImplementedError, RecursionError, sympy.PolynomialError)
+_SYMPY_FAILURES = (
+    TypeError,
+    ValueError,
+    ArithmeticError,
+    NotImplementedError,
+    RecursionError,
+    sympy.PolynomialError,
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,9 @@ class Verdict:
     def steps(self) -> tuple[str, ...]:
         """The proof or the explanation, a sentence at a time."""
         limit = _LONGEST_PART if self.status == "proved" else 400
-        lines = [text.format(*(_shortened(str(part), limit) for part in parts)) for text, *parts in self._steps]
+        lines = [
+            text.format(*(_shortened(str(part), limit) for part in parts)) for text, *parts in self._steps
+        ]
         return (*dict.fromkeys(lines), *(f"Trusted, not proved: {fact}." for fact in self.trusted))
 
     @property
@@ -70,7 +79,10 @@ class Claim:
             d: intervals.NON_NEGATIVE,
             n: Interval.between(bound.min_n, sympy.oo),
             delta: Interval.between(0, 1, True, True),
-            **{p.symbol: Interval.between(p.low, p.high, not p.includes_low, not p.includes_high) for p in bound.parameters},
+            **{
+                p.symbol: Interval.between(p.low, p.high, not p.includes_low, not p.includes_high)
+                for p in bound.parameters
+            },
         }
 
     def prove(self, thorough: bool) -> list[Step]:
@@ -81,7 +93,9 @@ class Claim:
         if why_not_real(least, signs) is not None:
             raise Resists(least, "is real, as D(1) must be")
         if least.is_Rational:
-            return prove_monotone(self.formula, self.variable, signs.within({d: Interval.between(least, sympy.oo)}))
+            return prove_monotone(
+                self.formula, self.variable, signs.within({d: Interval.between(least, sympy.oo)})
+            )
         steps = prove_monotone(substitute(self.formula, {d: least + d}), self.variable, signs)
         return [("Below, d stands for its excess over D(1) = {}.", least), *steps]
 
@@ -116,7 +130,9 @@ class Claim:
                 continue
             else:
                 if isinstance(result, Witness):
-                    return Verdict(statement, "refuted", result, _steps=((f"{result}.".replace("with", "With", 1),),))
+                    return Verdict(
+                        statement, "refuted", result, _steps=((f"{result}.".replace("with", "With", 1),),)
+                    )
                 if result:
                     trusted = sorted({str(call.function) for call in self.formula.atoms(TrustedCall)})
                     return Verdict(statement, "proved", None, tuple(trusted), tuple(result))

@@ -63,7 +63,9 @@ class Convex:
         if node.is_Mul:
             constant, rest = node.as_independent(self.variable, as_Add=False)
             if constant != 1 and (sign := signs.sign(constant)):
-                return self._from(node, way, [(rest, way * sign)], f"the factor {{}} is {SIGN_WORDS[sign]}", constant)
+                return self._from(
+                    node, way, [(rest, way * sign)], f"the factor {{}} is {SIGN_WORDS[sign]}", constant
+                )
         if node.func is sympy.Abs and way == 1:
             return self._from(node, way, [(node.args[0], signs.sign(node.args[0]))], "Abs is convex")
         if node.func in (sympy.gamma, sympy.loggamma) and way == 1:
@@ -120,5 +122,9 @@ class Convex:
             level = next(value for value in (before, after, sympy.S.Zero) if value is not None)
             sides = (left, way * (level - slopes[0])), (right, way * (slopes[1] - level))
             if all(piece.sign(gap) == 1 for piece, gap in sides):
-                return ("At {} it is continuous, and {} lies between the slopes on the two sides.", point, level)
+                return (
+                    "At {} it is continuous, and {} lies between the slopes on the two sides.",
+                    point,
+                    level,
+                )
         raise Resists(node, f"bends the right way at {variable} = {point}")

@@ -22,7 +22,10 @@ SIGN_WORDS = {1: "never negative", -1: "never positive"}
 def prove_monotone(expression: Any, variable: Any, signs: Signs) -> list[Step]:
     rough = why_not_real(expression, signs)
     if rough is None:
-        return [("It is real on the whole domain.",), *Monotone(variable, signs, expression).prove(expression, 1)]
+        return [
+            ("It is real on the whole domain.",),
+            *Monotone(variable, signs, expression).prove(expression, 1),
+        ]
     if signs.thorough and expression.has(sympy.Piecewise):
         return Monotone(variable, signs).by_pieces(expression, 1)
     raise Resists(rough, "is real on the whole domain")
@@ -84,11 +87,15 @@ class Monotone:
                 slope = (1 if exponent > 0 else -1) * (1 if exponent % 2 else signs.sign(base))
                 # A negative power has a pole at 0, which a jump in the base could step over.
                 slope *= bool(exponent > 0 or signs.sign(base))
-                return self._all(node, way, [(base, way * slope)], "the power is monotone on its base's range")
+                return self._all(
+                    node, way, [(base, way * slope)], "the power is monotone on its base's range"
+                )
             parts = [(base, way * signs.sign(exponent)), (exponent, way * signs.sign(base - 1))]
             return self._all(node, way, parts, "the power is monotone on its base's range")
         if node.func is sympy.Abs:
-            return self._all(node, way, [(node.args[0], way * signs.sign(node.args[0]))], "its argument keeps its sign")
+            return self._all(
+                node, way, [(node.args[0], way * signs.sign(node.args[0]))], "its argument keeps its sign"
+            )
         if node.func is TrustedCall:
             trend = {"increasing": 1, "decreasing": -1, None: 0}[node.function.monotone]
             return self._all(node, way, [(node.args[1], way * trend)], "the plugin declares its trend")

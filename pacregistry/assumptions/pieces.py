@@ -70,7 +70,9 @@ def split(expression: Any, variable: Any, signs: Signs) -> list[Piece]:
         elif (rough := why_not_real(*piece.view(piece.formula), variable)) is None:
             done.append(piece)
         else:
-            bases = [node.base for node in sympy.ordered(piece.formula.atoms(sympy.Pow)) if not node.exp.is_Integer]
+            bases = [
+                node.base for node in sympy.ordered(piece.formula.atoms(sympy.Pow)) if not node.exp.is_Integer
+            ]
             parts = [part for base in bases for part in sympy.preorder_traversal(base)]
             pending += _cut(piece, parts, Resists(rough, "is real and smooth"))[::-1]
     return done
@@ -104,11 +106,17 @@ def zeros(node: Any, variable: Any) -> list[Any]:
     if len(logs) == 1 and (node / logs[0]).is_number:
         return zeros(logs[0].args[0] - 1, variable)
     top = sympy.numer(sympy.together(node))
-    if not top.has(variable) or not top.is_polynomial(variable) or any(p.exp > 8 for p in top.atoms(sympy.Pow) if p.exp.is_Integer):
+    if (
+        not top.has(variable)
+        or not top.is_polynomial(variable)
+        or any(p.exp > 8 for p in top.atoms(sympy.Pow) if p.exp.is_Integer)
+    ):
         return []
     found = []
     for factor, _ in sympy.factor_list(top, variable)[1]:
-        if factor.has(variable) and sympy.degree(factor, variable) <= (2 if factor.free_symbols == {variable} else 1):
+        if factor.has(variable) and sympy.degree(factor, variable) <= (
+            2 if factor.free_symbols == {variable} else 1
+        ):
             found += [root for root in sympy.roots(factor, variable) if not root.has(sympy.I)]
     return found
 

@@ -101,7 +101,9 @@ class Ring:
         if node.is_Relational:
             return self.boundaries(node.lhs - node.rhs)
         inner = [n.base for n in node.atoms(sympy.Pow) if not (n.exp.is_Integer and n.exp > 0)]
-        return [p for part in [node, *inner] for side in self.fraction(part) for p in self.without_roots(side)]
+        return [
+            p for part in [node, *inner] for side in self.fraction(part) for p in self.without_roots(side)
+        ]
 
     def coefficient_sign(self, polynomial: Any, box: Box) -> int:
         """1 or -1 if all coefficients agree once each variable is mapped onto [0, oo), else 0.
@@ -128,7 +130,9 @@ class Ring:
         return signs.pop() if len(signs) == 1 else 0
 
 
-def real_roots(polynomials: list[Any], index: int, values: dict[int, Fraction]) -> list[tuple[Fraction, Fraction]]:
+def real_roots(
+    polynomials: list[Any], index: int, values: dict[int, Fraction]
+) -> list[tuple[Fraction, Fraction]]:
     """Disjoint, sorted enclosures of the real roots in one variable, when the others have these values."""
     found: dict[str, Any] = {}
     for polynomial in polynomials:

@@ -21,7 +21,9 @@ def _demands(node: Any, signs: SignProver, smooth_in: Any) -> Iterator[bool]:
             yield bool(exponent > 0) or signs.holds(base, True) or signs.holds(-base, True)
         else:
             may_vanish = smooth_in is None or not node.has(smooth_in)
-            yield signs.holds(base, True) or (may_vanish and signs.holds(exponent, True) and signs.holds(base))
+            yield signs.holds(base, True) or (
+                may_vanish and signs.holds(exponent, True) and signs.holds(base)
+            )
     elif node.func in (sympy.log, sympy.gamma, sympy.loggamma):
         yield signs.holds(node.args[0], True)
     elif node.func is klinv:

@@ -54,7 +54,12 @@ def _zeros(nodes: list[Any], symbol: Any) -> list[Fraction]:
 def _parts(expression: Any) -> list[Any]:
     kinds = (sympy.Add, sympy.Rel, sympy.Min, sympy.Max)
     nodes = list(sympy.ordered(expression.atoms(*kinds)))
-    return nodes + [a - b for node in nodes if isinstance(node, kinds[2:]) for a, b in itertools.combinations(node.args, 2)]
+    return nodes + [
+        a - b
+        for node in nodes
+        if isinstance(node, kinds[2:])
+        for a, b in itertools.combinations(node.args, 2)
+    ]
 
 
 class Refuter:
@@ -86,7 +91,11 @@ class Refuter:
         if not abs(least) < 10**300:
             return None
         exact = substitute(self.d_min, {symbol: sympy.Rational(v) for symbol, v in setting.items()})
-        return Fraction(exact.p, exact.q) if exact.is_Rational else Fraction(math.floor(balls.float_above(least) * 10**6) + 2, 10**6)
+        return (
+            Fraction(exact.p, exact.q)
+            if exact.is_Rational
+            else Fraction(math.floor(balls.float_above(least) * 10**6) + 2, 10**6)
+        )
 
     def _allowed(self, symbol: Any, values: list[Fraction]) -> list[Fraction]:
         values = [Fraction(round(value)) for value in values] if symbol == n else values
@@ -103,11 +112,15 @@ class Refuter:
             near = [p for zero in _zeros(_parts(self.expression), symbol) for p in _around(zero)[:15]]
             special[symbol] = self._allowed(symbol, near)
         yield usual
-        columns = [[usual | {s: value} for value in (*special[s][:5], *extreme[s], *special[s][5:])] for s in self.others]
+        columns = [
+            [usual | {s: value} for value in (*special[s][:5], *extreme[s], *special[s][5:])]
+            for s in self.others
+        ]
         yield from (setting for row in itertools.zip_longest(*columns) for setting in row if setting)
         while True:
             pools = {
-                s: [self._allowed(s, [self.box[s].draw(self.random)]), extreme[s][:4], extreme[s], special[s]] for s in self.others
+                s: [self._allowed(s, [self.box[s].draw(self.random)]), extreme[s][:4], extreme[s], special[s]]
+                for s in self.others
             }
             yield {s: self.random.choice(self.random.choice(pools[s]) or [usual[s]]) for s in self.others}
 
@@ -116,7 +129,9 @@ class Refuter:
         plain = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
         yield plain
         points = plain + _landmarks(side, _POWERS + (_FAR_POWERS if index % 4 == 0 else ()))
-        points += [side.draw(self.random) for _ in range(30)] + (_around(Fraction(1)) if variable == t else [])
+        points += [side.draw(self.random) for _ in range(30)] + (
+            _around(Fraction(1)) if variable == t else []
+        )
         if index < 3 or index % 16 == 0:
             line = substitute(self.expression, {s: sympy.Rational(v) for s, v in setting.items()})
             nodes = _parts(line)
@@ -164,7 +179,11 @@ class Refuter:
             failing = [known[i : i + width] for i, slope in enumerate(slopes) if slope < 0]
             if failing:
                 return _witness(name, min(failing, key=lambda run: len(str([p for p, _ in run]))), at), None
-            dents = [i for i in range(1, len(slopes) - 1) if slopes[i] < slopes[i - 1] and not slopes[i] > slopes[i + 1]]
+            dents = [
+                i
+                for i in range(1, len(slopes) - 1)
+                if slopes[i] < slopes[i - 1] and not slopes[i] > slopes[i + 1]
+            ]
             if not dents:
                 return None, None
             dent = min(dents, key=lambda i: slopes[i].mid())

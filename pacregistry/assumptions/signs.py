@@ -126,7 +126,9 @@ class Signs:
         seen = set()
         bounded = [part for part in sympy.ordered(node.atoms(sympy.log, sympy.exp)) if part.free_symbols]
         options = [(lumps, ()) for lumps in (True, False)]
-        options += [(False, chosen) for size in (1, 2) for chosen in itertools.combinations(bounded[:4], size)]
+        options += [
+            (False, chosen) for size in (1, 2) for chosen in itertools.combinations(bounded[:4], size)
+        ]
         for lumps, chosen in options:
             for two_sided in (False, True) if chosen else (False,):
                 builder = _Abstraction(self, node, lumps, chosen, two_sided)
@@ -147,7 +149,10 @@ class Signs:
                 if isinstance(anchor, float) or not side.low <= anchor <= side.high:
                     continue
                 closed = Interval(
-                    side.low, side.high, side.low_open and anchor != side.low, side.high_open and anchor != side.high
+                    side.low,
+                    side.high,
+                    side.low_open and anchor != side.low,
+                    side.high_open and anchor != side.high,
                 )
                 point = sympy.Rational(anchor)
                 if (
@@ -166,8 +171,16 @@ class _Abstraction:
     exponentials are tied to their arguments by 1 - 1/u <= log u <= u - 1 and exp u >= 1 + u.
     """
 
-    def __init__(self, signs: Signs, whole: Any, lumps: bool, chosen: tuple[Any, ...], two_sided: bool) -> None:
-        self.signs, self.whole, self.lumps, self.chosen, self.two_sided = signs, whole, lumps, chosen, two_sided
+    def __init__(
+        self, signs: Signs, whole: Any, lumps: bool, chosen: tuple[Any, ...], two_sided: bool
+    ) -> None:
+        self.signs, self.whole, self.lumps, self.chosen, self.two_sided = (
+            signs,
+            whole,
+            lumps,
+            chosen,
+            two_sided,
+        )
         self.box = dict(signs.box)
         self.names: dict[Any, Any] = {}
 

@@ -36,7 +36,9 @@ def within(seconds: float, work: Callable[[], T]) -> T:
     finally:
         with exiting:
             if not finished.is_set():
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker.ident or 0), ctypes.py_object(_Stop))
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(worker.ident or 0), ctypes.py_object(_Stop)
+                )
     if not in_time:
         raise TimeoutError
     if "error" in outcome:

@@ -12,7 +12,12 @@ def exact_text(value: Fraction) -> str:
         return text
     for digits in (0, 1, 2, 4):
         near = Fraction(round(value * 10**digits), 10**digits)
-        if near and near != value and len(str(near)) < 12 and len(tail := _scientific(abs(value - near))) < 12:
+        if (
+            near
+            and near != value
+            and len(str(near)) < 12
+            and len(tail := _scientific(abs(value - near))) < 12
+        ):
             return f"{near} {'+' if value > near else '-'} {tail}"
     return _scientific(value)
 

@@ -71,7 +71,9 @@ def _point_divergence(bound: Bound, values: dict[str, Any], count: int) -> Any:
 
 def confirm(bound: Bound, case: Case, loss: float) -> Case | None:
     """The case with an exact true risk at which it certainly fails too often, or None."""
-    values = {name: exact(value) for name, value in (case.parameters | {"n": case.n, "delta": case.delta}).items()}
+    values = {
+        name: exact(value) for name, value in (case.parameters | {"n": case.n, "delta": case.delta}).items()
+    }
     ordered = check(bound).a1.status == "proved"
     if not ordered and case.errors > _MOST_UNORDERED:
         return None
@@ -94,5 +96,7 @@ def confirm(bound: Bound, case: Case, loss: float) -> Case | None:
                 one = _binomial_cdf(case.errors, case.n, balls.ball(risk) / balls.ball(exact(loss)))
                 failure = 1 - (1 - one) ** case.predictors
                 if failure > balls.ball(values["delta"]):
-                    return replace(case, true_risk=float(risk), failure=-balls.float_above(-failure), confirmed=True)
+                    return replace(
+                        case, true_risk=float(risk), failure=-balls.float_above(-failure), confirmed=True
+                    )
     return None

@@ -81,14 +81,21 @@ class _Problem:
         yield chance[chosen, errors], *self._point(chosen, errors)
 
     def _point(self, chosen: Any, errors: Any) -> tuple[Any, ...]:
-        return errors / self.n, self.risks[chosen], self.form.point_mass(-self.log_prior[chosen], self.data), chosen
+        return (
+            errors / self.n,
+            self.risks[chosen],
+            self.form.point_mass(-self.log_prior[chosen], self.data),
+            chosen,
+        )
 
     def _gibbs(self, errors: Any) -> tuple[Any, ...]:
         from scipy.special import log_softmax
 
         logs = log_softmax(self.log_prior - (self.beta or 0) * errors / self.n, axis=1)
         weights = np.exp(logs)
-        excess = wide.total(wide.multiply(wide.exp(logs), self.form.per_posterior(logs - self.log_prior, self.data)))
+        excess = wide.total(
+            wide.multiply(wide.exp(logs), self.form.per_posterior(logs - self.log_prior, self.data))
+        )
         observed = np.minimum((weights * errors).sum(axis=1) / self.n, 1)
         return observed, weights @ self.risks, wide.maximum(excess, 0.0), weights
 
@@ -98,7 +105,9 @@ class _Problem:
         shape = (self.n + 1,) * self.risks.size
         tables = binom.pmf(np.arange(self.n + 1)[:, None], self.n, self.risks)
         for start in steps(range(0, math.prod(shape), _BLOCK)):
-            errors = np.stack(np.unravel_index(np.arange(start, min(start + _BLOCK, math.prod(shape))), shape), 1)
+            errors = np.stack(
+                np.unravel_index(np.arange(start, min(start + _BLOCK, math.prod(shape))), shape), 1
+            )
             yield np.take_along_axis(tables, errors, 0).prod(axis=1), *self._gibbs(errors)
 
     def simulated(self, trials: int, seed: int) -> Iterator[tuple[Any, ...]]:
@@ -131,7 +140,7 @@ def coverage(
     true_risks: Any,
     prior: Any = None,
     *,
-    n: int,
+    n: float,
     delta: float,
     posterior: Literal["best", "gibbs"] = "best",
     beta: float | None = None,
@@ -151,7 +160,9 @@ def coverage(
     risks = np.atleast_1d(inputs.checked("true_risks", true_risks, 0, 1))
     log_prior = inputs.log_weights("prior", np.ones(risks.size) if prior is None else prior, None)
     if log_prior.shape != risks.shape or np.isinf(log_prior).any():
-        raise PacRegistryError(f"prior must hold one positive weight for each of the {risks.size} true risks.")
+        raise PacRegistryError(
+            f"prior must hold one positive weight for each of the {risks.size} true risks."
+        )
     if posterior not in ("best", "gibbs") or (posterior == "gibbs") != (beta is not None):
         raise PacRegistryError("posterior must be 'best', or 'gibbs' with an inverse temperature beta.")
     if bound.max_loss < 1 or n > 10 * MOST_OUTCOMES:
@@ -174,7 +185,9 @@ def coverage(
         failed = certify(bound, observed, n=n, delta=delta, divergence=d, assume=True).value < true
         for row, weight in enumerate((chance, chance * failed)):
             by_risk[row] += np.bincount(np.round(observed * n).astype(int), weight, n + 1)
-            by_predictor[row] += weight @ chosen if chosen.ndim == 2 else np.bincount(chosen, weight, risks.size)
+            by_predictor[row] += (
+                weight @ chosen if chosen.ndim == 2 else np.bincount(chosen, weight, risks.size)
+            )
     exact = trials is None
     return Coverage(
         bound,

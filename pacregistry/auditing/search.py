@@ -47,9 +47,7 @@ class Audit:
         if self.counterexample:
             return f"{self.bound.spec} is not a valid bound. {self.counterexample}. Confirmed in ball arithmetic."
         closest = f"Closest: {self.worst}." if self.worst else "It was vacuous in all of them."
-        return (
-            f"{self.bound.spec} passed {self.cases} cases. Passing is no proof that it is a valid bound. {closest}"
-        )
+        return f"{self.bound.spec} passed {self.cases} cases. Passing is no proof that it is a valid bound. {closest}"
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(repr(self))}</p>"
@@ -77,7 +75,15 @@ def _settings(bound: Bound) -> Batch:
         values = tuning.on_range(parameter, 3 * np.sinh(np.linspace(-2, 2, count)))
         ends = itertools.compress(parameter.limits, (parameter.includes_low, parameter.includes_high))
         short = [float(f"{value:.7g}") for value in values]
-        axes.append([*ends, *(s if parameter.limits[0] < s < parameter.limits[1] else v for s, v in zip(short, values, strict=True))])
+        axes.append(
+            [
+                *ends,
+                *(
+                    s if parameter.limits[0] < s < parameter.limits[1] else v
+                    for s, v in zip(short, values, strict=True)
+                ),
+            ]
+        )
     return {p.name: axis.reshape(-1, 1, 1, 1) for p, axis in zip(fixed, np.meshgrid(*axes), strict=True)}
 
 
@@ -94,12 +100,16 @@ def _scan(bound: Bound, n: int, loss: float) -> tuple[list[Case], int]:
     model, uniform = model_of(bound), open_of_kind(bound, "uniform")
 
     def value(part: Batch) -> Any:
-        return unbounded_as_infinite(model, part[".x"], model.divergence.point_mass(np.log(part[".count"]), part), part)
+        return unbounded_as_infinite(
+            model, part[".x"], model.divergence.point_mass(np.log(part[".count"]), part), part
+        )
 
     def solve(block: Batch) -> Batch:
         block = block | {".x": loss * block[".errors"] / n}
         block |= tuning.best(value, uniform, block)
-        kept = {name: block[name] for name in (".errors", ".count", "delta", *(p.name for p in bound.parameters))}
+        kept = {
+            name: block[name] for name in (".errors", ".count", "delta", *(p.name for p in bound.parameters))
+        }
         return kept | {".b": value(block)}
 
     data = {
@@ -128,7 +138,9 @@ def _scan(bound: Bound, n: int, loss: float) -> tuple[list[Case], int]:
         point = {name: float(column[row]) for name, column in found.items()}
         parameters = bound.settings | {p.name: point[p.name] for p in bound.parameters}
         count = next(count for count in PREDICTORS if float(count) == point[".count"])
-        cases.append(Case(n, point["delta"], count, parameters, int(k[row]), point[".b"], float(failure[row])))
+        cases.append(
+            Case(n, point["delta"], count, parameters, int(k[row]), point[".b"], float(failure[row]))
+        )
     return cases, total
 
 
@@ -150,7 +162,9 @@ def audit(bound: BoundLike) -> Audit:
         return next((case for case in attempts if case), None)
 
     worst = first_confirmed(lambda case: -case.ratio)
-    simplest = first_confirmed(lambda case: (case.delta != DELTAS[0], math.log(case.n * case.predictors))) or worst
+    simplest = (
+        first_confirmed(lambda case: (case.delta != DELTAS[0], math.log(case.n * case.predictors))) or worst
+    )
     if simplest is None and any(case.ratio > 1.001 for case in suspects):
         raise PacRegistryError(
             f"The audit of {bound.spec} is undecided. In floats it fails at {max(suspects, key=lambda c: c.ratio)}, "

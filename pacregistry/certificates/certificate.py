@@ -90,7 +90,10 @@ def unbounded_as_infinite(model: Model, x: Any, excess: wide.Number, data: Batch
 
 def bound_share(bound: Bound, delta: Any, choices: Any, grid_values: Any) -> Share:
     names = ", ".join(parameter.name for parameter in open_of_kind(bound, "fixed"))
-    splits = [(inputs.plain(choices), "choices"), *([(inputs.plain(grid_values), f"values of {names}")] * bool(names))]
+    splits = [
+        (inputs.plain(choices), "choices"),
+        *([(inputs.plain(grid_values), f"values of {names}")] * bool(names)),
+    ]
     return Share("PAC-Bayes bound", inputs.plain(delta), tuple(splits))
 
 
@@ -123,7 +126,12 @@ def certify(
     if evidence.pair is None and (np.any(choices > 1) or open_of_kind(bound, "fixed")):
         require_usable(bound, evidence.name, ("delta",))
     monte_carlo = monte_carlo_inputs(bound, setting["delta"], mc_samples, mc_delta)
-    data = {".risk": inputs.risk("risk", risk, bound), ".choices": choices} | setting | evidence.data | monte_carlo
+    data = (
+        {".risk": inputs.risk("risk", risk, bound), ".choices": choices}
+        | setting
+        | evidence.data
+        | monte_carlo
+    )
     confirm = math.prod(common_shape(data)) <= _MOST_CONFIRMED
 
     def value(part: Batch) -> Any:
@@ -145,7 +153,8 @@ def certify(
         shares.append(Share("Monte Carlo estimate", inputs.plain(monte_carlo[".mc_delta"])))
     return Certificate(
         bound,
-        bound.settings | {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters},
+        bound.settings
+        | {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters},
         *(inputs.plain(array) for array in (results[".value"], results[".x"], results[".d"], setting["n"])),
         Ledger(tuple(shares)),
     )
@@ -157,13 +166,17 @@ def _pick_from_grid(bound: Bound, block: Batch, value: Any) -> Batch:
     picked = {name: np.ones(shape) for name in (".grid", *(parameter.name for parameter in fixed))}
     if not fixed:
         return picked
-    keys = np.stack([spread(block["n"], shape), spread(split_delta(block["delta"], block[".choices"]), shape)], 1)
+    keys = np.stack(
+        [spread(block["n"], shape), spread(split_delta(block["delta"], block[".choices"]), shape)], 1
+    )
     for n, delta in np.unique(keys, axis=0):
         rows = np.flatnonzero((keys == (n, delta)).all(axis=1))
         grid = fixed_grid(bound, float(n), float(delta))
         size = picked[".grid"][rows] = grid_size(grid)
         part = take(block, rows) | {name: column[:, None] for name, column in grid.items()}
-        values = tuning.least(value, open_of_kind(bound, "uniform"), part | {"delta": split_delta(delta, size)})
+        values = tuning.least(
+            value, open_of_kind(bound, "uniform"), part | {"delta": split_delta(delta, size)}
+        )
         best = np.argmin(np.broadcast_to(values, (size, rows.size)), axis=0)
         for name, column in grid.items():
             picked[name][rows] = column[best]

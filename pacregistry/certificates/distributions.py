@@ -38,9 +38,13 @@ class Pair:
 
     def __init__(self, posterior: Any, prior: Any) -> None:
         kinds = (Categorical, DiagonalGaussian)
-        self.posterior, self.prior = (p if isinstance(p, kinds) else Categorical(p) for p in (posterior, prior))
+        self.posterior, self.prior = (
+            p if isinstance(p, kinds) else Categorical(p) for p in (posterior, prior)
+        )
         if type(self.posterior) is not type(self.prior):
-            raise PacRegistryError("The posterior and the prior must both be categorical or both be Gaussian.")
+            raise PacRegistryError(
+                "The posterior and the prior must both be categorical or both be Gaussian."
+            )
         if isinstance(self.prior, Categorical):
             sizes = [vars(p)["log_weights"].size for p in (self.posterior, self.prior)]
             if sizes[0] != sizes[1]:
@@ -114,7 +118,9 @@ def divergence(bound: BoundLike, posterior: Any, prior: Any, *, n: Any = None, d
     if delta is not None:
         data["delta"] = np.float64(inputs.single("delta", inputs.probability("delta", delta)))
     if missing := [name for name in form.symbols if name not in data]:
-        raise PacRegistryError(f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it.")
+        raise PacRegistryError(
+            f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it."
+        )
     exact = wide.add(Pair(posterior, prior).excess(form, data), form.at_one(data))
     value = float(wide.narrow(exact))
     if math.isinf(value) and isinstance(exact, wide.Wide):

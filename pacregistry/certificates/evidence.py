@@ -31,7 +31,11 @@ def natural_argument(bound: Bound) -> str:
 
 
 def one_of(kl: Any, renyi: Any, divergence: Any) -> tuple[str, Any]:
-    given = [(name, value) for name, value in zip(ARGUMENTS.values(), (kl, renyi, divergence), strict=True) if value is not None]
+    given = [
+        (name, value)
+        for name, value in zip(ARGUMENTS.values(), (kl, renyi, divergence), strict=True)
+        if value is not None
+    ]
     if len(given) != 1:
         found = " and ".join(name for name, _ in given) or "none"
         raise PacRegistryError(f"Give exactly one of kl, renyi and divergence; got {found}.")
@@ -46,7 +50,9 @@ def require_usable(bound: Bound, name: str, varying: tuple[str, ...] = ()) -> No
         raise NeedsOwnDivergence(
             f"{bound.spec} has D = {bound.D}, so a {name} value does not apply. It needs its own "
             f"divergence: give {natural}, or a posterior and a prior.",
-            "needs a Renyi divergence" if natural == "renyi" else f"needs its own {natural.replace('kl', 'KL')}",
+            "needs a Renyi divergence"
+            if natural == "renyi"
+            else f"needs its own {natural.replace('kl', 'KL')}",
         )
     pinned = form.symbols if name == "divergence" else [s.name for s in form.form.order.free_symbols]
     for parameter in bound.parameters:
@@ -95,13 +101,17 @@ class Evidence:
         short = value < least - 1e-12 * np.abs(least)
         if np.any(short):
             value, least = (np.broadcast_to(a, short.shape)[short][0] for a in (value, least))
-            raise PacRegistryError(f"divergence = {value:g} is below D(1) = {least:g}, its least possible value.")
+            raise PacRegistryError(
+                f"divergence = {value:g} is below D(1) = {least:g}, its least possible value."
+            )
         return np.maximum(value - least, 0.0)
 
     def _from_pair(self, pair: Pair, data: Batch) -> wide.Number:
         used = {name: data[name] for name in self.form.symbols}
         shape = common_shape(used)
-        settings = list(zip(*(spread(value, shape) for value in used.values()), strict=True)) if used else [()]
+        settings = (
+            list(zip(*(spread(value, shape) for value in used.values()), strict=True)) if used else [()]
+        )
         for setting in settings:
             if setting not in self._known:
                 self._known[setting] = pair.excess(self.form, dict(zip(used, setting, strict=True)))

@@ -31,7 +31,12 @@ class Framework:
     key = "floats"
     library: Any
     dtype: Any
-    _SPELLING = (("absolute", "abs"), ("at_most", "less_equal"), ("both", "logical_and"), ("either", "logical_or"))
+    _SPELLING = (
+        ("absolute", "abs"),
+        ("at_most", "less_equal"),
+        ("both", "logical_and"),
+        ("either", "logical_or"),
+    )
 
     def array(self, value: Any) -> Any:
         raise NotImplementedError

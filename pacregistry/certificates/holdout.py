@@ -21,7 +21,11 @@ def holdout_bound(
     """
     if method not in METHODS:
         raise PacRegistryError(f"method = {method!r} must be one of {', '.join(METHODS)}.")
-    risk, n, delta = inputs.checked("risk", risk, 0, 1), inputs.count("n", n), inputs.probability("delta", delta)
+    risk, n, delta = (
+        inputs.checked("risk", risk, 0, 1),
+        inputs.count("n", n),
+        inputs.probability("delta", delta),
+    )
     shape = common_shape({"risk": risk, "n": n, "delta": delta})
     slack = -np.log(delta) / n * (1 + 1e-15)
     if method == "hoeffding":

@@ -29,7 +29,9 @@ class Share:
 
     def __str__(self) -> str:
         counts = " x ".join(f"{_text(count)} {what}" for count, what in self.splits if np.any(count != 1))
-        return f"{self.purpose}: {_text(self.delta)}" + (f" = {counts} x {_text(self.each)}" if counts else "")
+        return f"{self.purpose}: {_text(self.delta)}" + (
+            f" = {counts} x {_text(self.each)}" if counts else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def split_delta(delta: Any, parts: Any) -> Any:
     with np.errstate(under="ignore"):
         each = np.asarray(delta / parts)
     if np.any((each < sys.float_info.min) & (parts > 1)):
-        raise PacRegistryError(f"delta = {np.min(delta):g} is too small to split {np.max(parts):g} ways in a float.")
+        raise PacRegistryError(
+            f"delta = {np.min(delta):g} is too small to split {np.max(parts):g} ways in a float."
+        )
     return each
 
 
@@ -76,9 +80,13 @@ def monte_carlo_inputs(bound: Bound, delta: Any, mc_samples: Any, mc_delta: Any)
     if mc_samples is None and mc_delta is None:
         return {}
     if mc_samples is None or mc_delta is None:
-        raise PacRegistryError("The Monte Carlo step needs both mc_samples and its own failure probability mc_delta.")
+        raise PacRegistryError(
+            "The Monte Carlo step needs both mc_samples and its own failure probability mc_delta."
+        )
     if math.isinf(bound.max_loss):
-        raise PacRegistryError(f"The Monte Carlo step needs a bounded loss, and {bound.name} is for unbounded ones.")
+        raise PacRegistryError(
+            f"The Monte Carlo step needs a bounded loss, and {bound.name} is for unbounded ones."
+        )
     mc_delta = inputs.probability("mc_delta", mc_delta)
     common_shape({"delta": delta, "mc_delta": mc_delta})
     inputs.reject("delta + mc_delta", np.asarray(delta + mc_delta), delta + mc_delta >= 1, "must be below 1")

@@ -47,7 +47,9 @@ class Objective:
         names = [parameter.name for parameter in self.bound.parameters]
         # At a parameter's optimum its own change has no first-order effect, so it needs no gradient.
         tuned = arithmetic.on_host(lambda *a: self._tune(name, *a), len(names), risk, value) if names else []
-        return self._programs[name](arithmetic, {"x": risk, _VALUE.name: value} | dict(zip(names, tuned, strict=True)))
+        return self._programs[name](
+            arithmetic, {"x": risk, _VALUE.name: value} | dict(zip(names, tuned, strict=True))
+        )
 
     def _tune(self, name: str, risk: Any, value: Any) -> list[Any]:
         model, data = model_of(self.bound), inputs.setting(self.bound, self.n, self.delta)
@@ -58,7 +60,9 @@ class Objective:
             excess = given - form.at_one(part) if name == "divergence" else form.per_posterior(given, part)
             return model.value(part[".x"], excess, part)
 
-        return list(tuning.best(bound_at, self.bound.parameters, data | {".x": risk, ".value": value}).values())
+        return list(
+            tuning.best(bound_at, self.bound.parameters, data | {".x": risk, ".value": value}).values()
+        )
 
     def _compile(self, name: str) -> Program:
         require_usable(self.bound, name)
@@ -70,7 +74,9 @@ class Objective:
         formula = substitute(self.bound.b, {d: _VALUE if name == "divergence" else excess + self.bound.d_min})
         formula = self._fold(formula)
         if formula.has(TrustedCall):
-            raise PacRegistryError(f"{self.bound.name} applies a plugin's own function to x or d, so it has no gradient.")
+            raise PacRegistryError(
+                f"{self.bound.name} applies a plugin's own function to x or d, so it has no gradient."
+            )
         return Program(formula)
 
     def _fold(self, node: Any) -> Any:

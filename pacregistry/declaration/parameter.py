@@ -49,7 +49,9 @@ class Parameter:
         name = str(self.name)
         object.__setattr__(self, "name", name)
         if not name.isidentifier() or name in RESERVED:
-            raise PacRegistryError(f"Parameter name {name!r} must be a word other than {', '.join(RESERVED)}.")
+            raise PacRegistryError(
+                f"Parameter name {name!r} must be a word other than {', '.join(RESERVED)}."
+            )
         for field, allowed in (
             ("closed", ("neither", "left", "right", "both")),
             ("kind", ("fixed", "uniform", "given")),
@@ -84,7 +86,9 @@ class Parameter:
     @property
     def interval(self) -> str:
         """The range as text, such as (0, oo)."""
-        return f"{'[' if self.includes_low else '('}{self.low}, {self.high}{']' if self.includes_high else ')'}"
+        return (
+            f"{'[' if self.includes_low else '('}{self.low}, {self.high}{']' if self.includes_high else ')'}"
+        )
 
     def validate(self, value: Any) -> float:
         """`value` as a float, or an error if it is outside the range."""

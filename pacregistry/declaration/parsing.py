@@ -131,7 +131,9 @@ class _Reader:
             hint = suggestion(name, _FUNCTIONS) or f" For a product, write {name}*(...)."
             raise PacRegistryError(f"{name} is not a known function.{hint}")
         if name in self.names:
-            raise PacRegistryError(f"{name} is a parameter: write {name}*(...), or Gamma(...) for the function.")
+            raise PacRegistryError(
+                f"{name} is a parameter: write {name}*(...), or Gamma(...) for the function."
+            )
         least, most = (1, 1) if key in _ONE_ARGUMENT else (2, 2 if key == "klinv" else MAX_BRANCHES)
         if not least <= len(nodes) <= most:
             count = least if least == most else f"{least} to {most}"

@@ -48,9 +48,7 @@ def crossing(
 
 
 @np.errstate(all="ignore")
-def ladder(
-    f: Function, rungs: Sequence[float], data: Batch, size: int, absolute: float
-) -> tuple[Any, Any]:
+def ladder(f: Function, rungs: Sequence[float], data: Batch, size: int, absolute: float) -> tuple[Any, Any]:
     """The same, when all that is known is a list of increasing arguments to try, from the middle outwards.
 
     A crossing beyond the last rung gives (inf, inf), and one before the first gives (-inf, -inf).

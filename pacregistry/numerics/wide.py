@@ -80,7 +80,9 @@ def number(value: Any) -> Number:
     if value.is_Rational and value != 0:
         shift = abs(value.p).bit_length() - value.q.bit_length()
         if abs(shift) > 1000:
-            return Wide(np.float64((value.p << max(-shift, 0)) / (value.q << max(shift, 0))), np.float64(shift))
+            return Wide(
+                np.float64((value.p << max(-shift, 0)) / (value.q << max(shift, 0))), np.float64(shift)
+            )
     return np.float64(value)
 
 

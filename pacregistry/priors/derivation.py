@@ -26,7 +26,11 @@ class Derivation:
     q_bar: Any
 
     def _repr_latex_(self) -> str:
-        parts = (r"\mathrm{objective}(w)", self.objective), (r"B_{\min}(r, q)", self.b_min), (r"\bar{Q}(r, G)", self.q_bar)
+        parts = (
+            (r"\mathrm{objective}(w)", self.objective),
+            (r"B_{\min}(r, q)", self.b_min),
+            (r"\bar{Q}(r, G)", self.q_bar),
+        )
         lines = r" \\ ".join(f"{name} &= {sympy.latex(value)}" for name, value in parts if value is not None)
         return rf"$$\begin{{aligned}}{lines}\end{{aligned}}$$"
 
@@ -48,7 +52,9 @@ def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
     """
     bound = admitted(bound, assume)
     if clashes := [p.name for p in bound.parameters if p.symbol in (w, r, q, G)]:
-        raise PacRegistryError(f"derive writes its answers in w, r, q and G. Set or rename the parameter {clashes[0]}.")
+        raise PacRegistryError(
+            f"derive writes its answers in w, r, q and G. Set or rename the parameter {clashes[0]}."
+        )
     atoms = (1 - q, 1 - w), (q, w)
     divergence = sum(prior * substitute(bound.D, {t: posterior / prior}) for prior, posterior in atoms)
     objective = substitute(bound.b, {x: r * w, d: divergence})
@@ -67,7 +73,9 @@ def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
 def _inverted(at_prior: Any, temperature: Any) -> Any:
     """Q-bar, from the largest free energy that the target allows."""
     allowed = solve_for_divergence(at_prior.xreplace({x: d}))
-    if allowed is None or any(f.func not in (sympy.log, sympy.exp) for f in allowed.atoms(sympy.Function) if f.has(TARGET)):
+    if allowed is None or any(
+        f.func not in (sympy.log, sympy.exp) for f in allowed.atoms(sympy.Function) if f.has(TARGET)
+    ):
         return None
     exponent = sympy.expand_mul(-allowed.xreplace({TARGET: G}) / temperature)
     most = (1 - sympy.exp(exponent, evaluate=False)) / (1 - sympy.exp(-r / temperature))

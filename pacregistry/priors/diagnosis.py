@@ -81,11 +81,20 @@ def lower_limit(bound: BoundLike, prior: Any, *, n: float, delta: float, assume:
     bound = admitted(bound, assume)
     risks, logs = as_prior(prior, bound).merged()
     below = cumulative(logs)
-    return _largest(lambda i: b_min(bound, risks[i], log_mass=below[i], n=n, delta=delta, assume=True), risks.size)[1]
+    return _largest(
+        lambda i: b_min(bound, risks[i], log_mass=below[i], n=n, delta=delta, assume=True), risks.size
+    )[1]
 
 
 def diagnose(
-    bound: BoundLike, prior: Any, target: float, *, n: float, delta: float, choices: int = 1, assume: bool = False
+    bound: BoundLike,
+    prior: Any,
+    target: float,
+    *,
+    n: float,
+    delta: float,
+    choices: int = 1,
+    assume: bool = False,
 ) -> Diagnosis:
     """The prior's mass against the necessary and the sufficient mass, and the verdict."""
     bound = admitted(bound, assume)

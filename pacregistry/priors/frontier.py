@@ -96,7 +96,9 @@ class GibbsFrontier(Frontier):
     def at_slope(self, log_slope: float) -> Point:
         beta = float(np.exp(log_slope)) / self.scale
         if math.isinf(beta):
-            return Point(self.least, -self.scale * normalised(self.log_masses[self.gaps == 0])[1], log_slope, beta)
+            return Point(
+                self.least, -self.scale * normalised(self.log_masses[self.gaps == 0])[1], log_slope, beta
+            )
         if self.gaps.size <= _BLOCK // 8:
             return self.measured(self.log_posterior(beta), log_slope, beta)
         sums = [self._sums(slice(start, start + _BLOCK), beta) for start in range(0, self.gaps.size, _BLOCK)]

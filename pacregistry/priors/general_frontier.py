@@ -30,7 +30,9 @@ def _arcsinh(a: wide.Number) -> Any:
     if not isinstance(a, wide.Wide):
         return np.arcsinh(a)
     near = wide.narrow(a)
-    return np.where(np.abs(near) < 1e100, np.arcsinh(near), np.sign(near) * (wide.log(wide.absolute(a)) + math.log(2)))
+    return np.where(
+        np.abs(near) < 1e100, np.arcsinh(near), np.sign(near) * (wide.log(wide.absolute(a)) + math.log(2))
+    )
 
 
 def _sinh(a: float) -> wide.Number:

@@ -46,13 +46,17 @@ def discretised(distribution: Any, side: str, atoms: int) -> tuple[Any, Any]:
         quantile = getattr(distribution, "ppf", None) or distribution.icdf
         log_tail = getattr(distribution, "logsf", None) or distribution.logccdf
     except (AttributeError, TypeError):
-        raise PacRegistryError("distribution must be a scipy.stats distribution with its parameters set.") from None
+        raise PacRegistryError(
+            "distribution must be a scipy.stats distribution with its parameters set."
+        ) from None
     if not low >= 0 or (side == "upper" and math.isinf(high)):
         raise PacRegistryError(
             f"The distribution's support is [{low:g}, {high:g}]. Risks cannot be negative, and rounding them "
             "up needs a largest one. Truncate it."
         )
-    levels = np.append(np.geomspace(1e-300, 0.01, atoms // 8 + 1), np.linspace(0, 1, 3 * atoms // 8 + 2)[1:-1])
+    levels = np.append(
+        np.geomspace(1e-300, 0.01, atoms // 8 + 1), np.linspace(0, 1, 3 * atoms // 8 + 2)[1:-1]
+    )
     inner = np.asarray(quantile(levels), dtype=float)
     top = high if math.isfinite(high) else float(quantile(1 - 1e-12))
     edges = np.unique(np.append(np.linspace(low, top, atoms // 2 + 1), inner[(inner > low) & (inner < top)]))

@@ -95,7 +95,14 @@ def b_min(
 
 
 def requirement(
-    bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, sufficient: bool = False, assume: bool = False
+    bound: BoundLike,
+    r: Any,
+    target: Any,
+    *,
+    n: Any,
+    delta: Any,
+    sufficient: bool = False,
+    assume: bool = False,
 ) -> Requirement:
     """The mass that a prior needs on risks below r to reach `target`, with open parameters tuned.
 
@@ -115,7 +122,9 @@ def requirement(
         low, high = (block[".r"], bound.max_loss) if sufficient else (0.0, block[".r"])
         # Bounds that are capped at the largest loss reach it exactly, so that target is left alone.
         moved = block[".target"] * (1 + outward * _TARGET_OUTWARD * (block[".target"] != bound.max_loss))
-        found = solver.least_mass(block | {".low": np.float64(low), ".high": np.float64(high), ".target": moved})
+        found = solver.least_mass(
+            block | {".low": np.float64(low), ".high": np.float64(high), ".target": moved}
+        )
         log_mass = found[".log_mass"]
         with np.errstate(invalid="ignore"):
             rounded = np.minimum(log_mass - outward * _OUTWARD * np.maximum(1, -log_mass), 0)
@@ -151,6 +160,8 @@ def log_sufficient_mass(
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).log_mass
 
 
-def sufficient_mass(bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, assume: bool = False) -> Any:
+def sufficient_mass(
+    bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, assume: bool = False
+) -> Any:
     """The mass on risks up to and including r with which every prior reaches `target`."""
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).mass

@@ -100,7 +100,9 @@ class _Search:
             point = frontier.at_slope(float(wide.log(slope(ARRAYS, data))))
         else:
             tolerance = 1e-12 if self.risks.size < 20_000 else 3e-10
-            best = least_on_frontier(frontier, lambda x, e: self.values(x, e, data, grid).min(axis=0), tolerance, rival)
+            best = least_on_frontier(
+                frontier, lambda x, e: self.values(x, e, data, grid).min(axis=0), tolerance, rival
+            )
             return best, frontier
         return Mixture(self.values(point.x, point.excess, data, grid).min(), point, point, math.inf), frontier
 
@@ -109,7 +111,9 @@ class _Search:
 
         def least(batch: Batch) -> Any:
             flat, shape = flatten(batch)
-            return np.reshape([self.solve(take(flat, i), grid)[0].value for i in range(math.prod(shape))], shape)
+            return np.reshape(
+                [self.solve(take(flat, i), grid)[0].value for i in range(math.prod(shape))], shape
+            )
 
         return tuning.best(least, self.shaping, data)
 

@@ -64,7 +64,9 @@ def _along_lines(value: Value, lines: list[tuple[tuple[Any, Any], ...]]) -> tupl
     def on_line(s: Any, part: Batch) -> Any:
         near, far = 1 / (1 + np.exp(s)), 1 / (1 + np.exp(-s))
         excess = wide.add(wide.multiply(near, part["e0"]), wide.multiply(far, part["e1"]))
-        return value(np.minimum(near * part["x0"] + far * part["x1"], np.maximum(part["x0"], part["x1"])), excess)
+        return value(
+            np.minimum(near * part["x0"] + far * part["x1"], np.maximum(part["x0"], part["x1"])), excess
+        )
 
     return minimise(on_line, _GRID, data, len(lines))
 
@@ -97,5 +99,7 @@ def least_on_frontier(frontier: Frontier, value: Value, tolerance: float, rival:
             inner = frontier.between(a, b)
             fresh += itertools.pairwise([a, *inner, b]) if inner else []
     if waiting and waiting[0][0] < best.value - 1e-9 * abs(best.value):
-        warn(f"The certificate is valid, but a better posterior, down to {waiting[0][0]:.10g}, was not ruled out.")
+        warn(
+            f"The certificate is valid, but a better posterior, down to {waiting[0][0]:.10g}, was not ruled out."
+        )
     return best

@@ -57,7 +57,13 @@ class TwoAtoms:
             w = part[".q"] / (1 + odds)
             moved = np.where(stays, -np.inf, part[".log_odds"] + (down - s))
             up = np.maximum(moved, 0) + np.log1p(np.exp(-np.abs(moved)))
-            return part | {".x": part[".r"] * w, ".w": w, ".rest": part[".p"] + w * odds, ".up": up, ".down": down}
+            return part | {
+                ".x": part[".r"] * w,
+                ".w": w,
+                ".rest": part[".p"] + w * odds,
+                ".up": up,
+                ".down": down,
+            }
 
         s, value = minimise(
             lambda s, part: tuning.least(self._value, self.open, posterior(s, part)), self.grid, data, size
@@ -82,7 +88,9 @@ class TwoAtoms:
         result = np.log(rest) + 0 * wide.narrow(wide.minimum(excess, 0.0))
         rows = np.flatnonzero(spendable)
         excess_there = wide.each(lambda a: a[rows], excess)
-        result[rows] -= self.model.divergence.largest_ratio(w[rows], rest[rows], excess_there, take(flat, rows))
+        result[rows] -= self.model.divergence.largest_ratio(
+            w[rows], rest[rows], excess_there, take(flat, rows)
+        )
         if self.open:
             rows = np.flatnonzero(wide.less(excess, 0.0))
             part = take(flat, rows)

@@ -64,16 +64,31 @@ def _load(name: str, version: str, importer: Callable[[], Any]) -> Plugin:
 
 
 @cache
-def installed() -> tuple[Plugin, ...]:
-    """Every plugin in the entry-point group, except those that PACREGISTRY_DISABLE lists."""
+def _installed(name: str, version: str, entry: importlib.metadata.EntryPoint) -> Plugin:
+    return _load(name, version, entry.load)
+
+
+def _mentions(entry: importlib.metadata.EntryPoint, word: str) -> bool:
+    try:
+        spec = importlib.util.find_spec(entry.module)
+        return word.encode() in Path(spec.origin if spec and spec.origin else "").read_bytes()
+    except (Exception, SystemExit):
+        return False
+
+
+def installed(mentioning: str = "") -> list[Plugin]:
+    """The plugins in the entry-point group, except those that PACREGISTRY_DISABLE lists.
+
+    Importing a plugin usually imports sympy. `mentioning` skips those whose source lacks that word.
+    """
     disabled = {name.strip() for name in os.environ.get(DISABLE, "").split(",")}
     found = {}
     for entry in importlib.metadata.entry_points(group=hooks.GROUP):
         distribution, version = (entry.dist.name, entry.dist.version) if entry.dist else ("unknown", "")
         name = f"{distribution}:{entry.name}"
-        if not disabled & {name, distribution}:
-            found[distribution != hooks.GROUP, name] = (name, version, entry.load)
-    return tuple(_load(*found[key]) for key in sorted(found))
+        if not disabled & {name, distribution} and (not mentioning or _mentions(entry, mentioning)):
+            found[distribution != hooks.GROUP, name] = (name, version, entry)
+    return [_installed(*found[key]) for key in sorted(found)]
 
 
 def from_file(path: Path) -> Plugin:

@@ -1,1 +1,25 @@
-"""Tables, figures, and users' files."""
+"""Tables, figures, and users' files. The names here are for plugins that add a command."""
+
+from pacregistry.numerics.progress import steps
+from pacregistry.reports.figures import (
+    axes_or_new,
+    line_style,
+    log_mass_axis,
+    new_figure,
+    save_figure,
+    side_legend,
+)
+from pacregistry.reports.output import write_text
+from pacregistry.reports.table import Table
+
+__all__ = [
+    "Table",
+    "axes_or_new",
+    "line_style",
+    "log_mass_axis",
+    "new_figure",
+    "save_figure",
+    "side_legend",
+    "steps",
+    "write_text",
+]

@@ -54,12 +54,16 @@ def _identity(bound: Bound, name: str) -> Any:
     return bound.D if name == "divergence" else divergence_form(bound.D).order
 
 
-def assign_arguments(bounds: list[Bound], known: Any, varying: tuple[str, ...]) -> tuple[dict[Bound, str], dict[Bound, str]]:
+def assign_arguments(
+    bounds: list[Bound], known: Any, varying: tuple[str, ...]
+) -> tuple[dict[Bound, str], dict[Bound, str]]:
     """The argument that each bound takes, and what each of the others lacks."""
     arguments, lacking, errors = {}, {}, []
     for bound in bounds:
         try:
-            split = ("delta",) * any(p.kind == "fixed" for p in bound.parameters) if "n" not in varying else ()
+            split = (
+                ("delta",) * any(p.kind == "fixed" for p in bound.parameters) if "n" not in varying else ()
+            )
             arguments[bound] = usable_argument(bound, known, varying + split)
         except NeedsOwnDivergence as error:
             lacking[bound] = error.needs
@@ -98,7 +102,9 @@ def certificate_table(runs: Runs, bounds: list[Bound], *, joint: bool, holdout_m
         )
     numbers = {name: certificate.value for name, certificate in columns.items()}
     if held_out:
-        numbers[HELD_OUT] = holdout_bound(values["test_risk"], n=values["test_n"], delta=values["delta"] / cells, method=holdout_method)
+        numbers[HELD_OUT] = holdout_bound(
+            values["test_risk"], n=values["test_n"], delta=values["delta"] / cells, method=holdout_method
+        )
 
     failure = values["delta"] + values.get("mc_delta", 0)
     table = Table("Certificates: upper limits on the true risk")
@@ -110,7 +116,11 @@ def certificate_table(runs: Runs, bounds: list[Bound], *, joint: bool, holdout_m
     for index in steps(range(size)):
         row = {name: column[index] for name, column in kept.items()}
         shown: dict[str, str | Cell] = {name: _as_text(value) for name, value in row.items()}
-        useful = {name: v[index] for name, v in numbers.items() if not (vacuous[name][index] if name in vacuous else v[index] >= 1)}
+        useful = {
+            name: float(v[index])
+            for name, v in numbers.items()
+            if not (vacuous[name][index] if name in vacuous else v[index] >= 1)
+        }
         tightest = min(useful, key=useful.__getitem__, default=None)
         for name in results:
             if name not in numbers:
@@ -120,14 +130,24 @@ def certificate_table(runs: Runs, bounds: list[Bound], *, joint: bool, holdout_m
             value = float(numbers[name][index])
             row |= {name: value, f"{name} status": "ok" if name in useful else "vacuous"}
             if name in columns and (tuned := columns[name].untuned.parameters):
-                row[f"{name} parameters"] = {p.name: float(columns[name].parameters[p.name][index]) for p in tuned}
+                row[f"{name} parameters"] = {
+                    p.name: float(columns[name].parameters[p.name][index]) for p in tuned
+                }
             text = rounding.significant(value, rounding.UP, 5) + " (vacuous)" * (name not in useful)
-            shown[name] = Cell(text, best=len(numbers) > 1 and tightest is not None and value == useful[tightest])
-        row |= {"tightest": tightest, "confidence": 1 - float(failure[index]), "holds": "jointly" if joint else "cell by cell"}
+            shown[name] = Cell(
+                text, best=len(numbers) > 1 and tightest is not None and value == useful[tightest]
+            )
+        row |= {
+            "tightest": tightest,
+            "confidence": 1 - float(failure[index]),
+            "holds": "jointly" if joint else "cell by cell",
+        }
         table.add(row, shown)
     table.notes = [*runs.notes, *_ledger_notes(values, columns, failure, cells, joint)]
     if held_out:
-        table.notes.append(f"{HELD_OUT}: the {holdout_method} test bound, for a predictor chosen without the held-out examples.")
+        table.notes.append(
+            f"{HELD_OUT}: the {holdout_method} test bound, for a predictor chosen without the held-out examples."
+        )
     return table
 
 
@@ -139,7 +159,9 @@ def _span(values: Any) -> str:
     return " to ".join(dict.fromkeys(f"{end:.12g}" for end in (np.min(values), np.max(values))))
 
 
-def _ledger_notes(values: dict[str, Any], columns: dict[str, Certificate], failure: Any, cells: int, joint: bool) -> list[str]:
+def _ledger_notes(
+    values: dict[str, Any], columns: dict[str, Certificate], failure: Any, cells: int, joint: bool
+) -> list[str]:
     rows = len(failure)
     spent = f"delta = {_span(values['delta'])}" + (f", split over {cells} cells" if cells > 1 else "")
     if np.any(values.get("choices", 1) > 1):
@@ -151,9 +173,16 @@ def _ledger_notes(values: dict[str, Any], columns: dict[str, Certificate], failu
     for name, certificate in columns.items():
         share = certificate.ledger[0]
         for count, what in share.splits[1:]:
-            notes.append(f"{name} splits its share again over {_span(count)} {what}, leaving {_span(share.each)} for each.")
+            notes.append(
+                f"{name} splits its share again over {_span(count)} {what}, leaving {_span(share.each)} for each."
+            )
     limit = f"with probability at most {_span(failure)} over fresh samples"
     if joint:
-        return [*notes, f"All cells hold together: any fails {limit}. Picking the tightest (marked) is valid."]
-    picking = " Picking the tightest (marked) is not covered; --joint pays for that." * (rows * len(columns) > 1 or "test_risk" in values)
+        return [
+            *notes,
+            f"All cells hold together: any fails {limit}. Picking the tightest (marked) is valid.",
+        ]
+    picking = " Picking the tightest (marked) is not covered; --joint pays for that." * (
+        rows * len(columns) > 1 or "test_risk" in values
+    )
     return [*notes, f"Each cell holds by itself: it is below the true risk {limit}.{picking}"]

@@ -27,18 +27,26 @@ def _points(**values: Any) -> tuple[dict[str, Any], list[str], str]:
     return flat, varying, ", ".join(fixed)
 
 
-def _start(bound: Any, points: dict[str, Any], index: int, varying: list[str], assume: bool) -> tuple[Any, Any]:
+def _start(
+    bound: Any, points: dict[str, Any], index: int, varying: list[str], assume: bool
+) -> tuple[Any, Any]:
     """The columns that both kinds of comparison begin with."""
     values = {name: float(column[index]) for name, column in points.items()}
     status = assumptions(bound, assume)
     row = {"bound": bound.spec, **values, "n": int(values["n"]), "assumptions": status}
-    return row, {"bound": bound.spec, **{name: rounding.significant(values[name], digits=10) for name in varying}, "A1, A2": status}
+    return row, {
+        "bound": bound.spec,
+        **{name: rounding.significant(values[name], digits=10) for name in varying},
+        "A1, A2": status,
+    }
 
 
 def mass_text(log_mass: float, status: str, sufficient: bool) -> str:
     if status == "required":
         return rounding.mass(log_mass, UP if sufficient else DOWN)
-    words = {"none": "any mass", "unreachable": "none is enough"} if sufficient else {"none": "no requirement"}
+    words = (
+        {"none": "any mass", "unreachable": "none is enough"} if sufficient else {"none": "no requirement"}
+    )
     return words.get(status, status)
 
 
@@ -58,7 +66,9 @@ def compare(bounds: Bounds, r: Any, target: Any, *, n: Any, delta: Any, assume: 
         statuses = zip(np.ravel(need.status).tolist(), np.ravel(enough.status).tolist(), strict=True)
         for index, (status, enough_status) in enumerate(statuses):
             row, shown = _start(bound, points, index, varying, assume)
-            tuned, tuned_enough = ({k: float(np.ravel(v)[index]) for k, v in a.parameters.items()} for a in (need, enough))
+            tuned, tuned_enough = (
+                {k: float(np.ravel(v)[index]) for k, v in a.parameters.items()} for a in (need, enough)
+            )
             row |= {
                 "floor": float(floors[index]),
                 "status": status,
@@ -78,7 +88,9 @@ def compare(bounds: Bounds, r: Any, target: Any, *, n: Any, delta: Any, assume: 
             if tuned and enough_status == "required":
                 shown["tuned"] += f" (sufficient: {settings_text(tuned_enough)})"
             table.add(row, shown)
-    table.notes = ["Every prior that reaches the target has mass Q-bar below r. The sufficient mass, on risks up to r, guarantees it. No prior goes below the floor."]
+    table.notes = [
+        "Every prior that reaches the target has mass Q-bar below r. The sufficient mass, on risks up to r, guarantees it. No prior goes below the floor."
+    ]
     table.notes += [PLANNED] * any(row["parameters"] for row in table)
     return table
 
@@ -93,13 +105,22 @@ def compare_b_min(
     table = Table(f"Least bound for a prior with mass q on risk r and the rest on risk 0: {setting}")
     for bound in steps(chosen(bounds, assume)):
         least = least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
-        floors = np.broadcast_to(least_bound(bound, 0, 0, n=n, delta=delta, assume=True).value, np.shape(least.value))
-        for index, (value, floor) in enumerate(zip(np.ravel(least.value).tolist(), floors.ravel().tolist(), strict=True)):
+        floors = np.broadcast_to(
+            least_bound(bound, 0, 0, n=n, delta=delta, assume=True).value, np.shape(least.value)
+        )
+        for index, (value, floor) in enumerate(
+            zip(np.ravel(least.value).tolist(), floors.ravel().tolist(), strict=True)
+        ):
             row, shown = _start(bound, points, index, varying, assume)
             tuned = {name: float(np.ravel(values)[index]) for name, values in least.parameters.items()}
             # B_min is rounded down, so a bound that is capped at the largest loss lands just under it.
             vacuous = value >= bound.max_loss * (1 - 1e-10)
-            row |= {"floor": floor, "b_min": value, "status": "vacuous" if vacuous else "ok", "parameters": tuned}
+            row |= {
+                "floor": floor,
+                "b_min": value,
+                "status": "vacuous" if vacuous else "ok",
+                "parameters": tuned,
+            }
             shown |= {
                 "floor": rounding.significant(floor, DOWN, 4),
                 "B_min": Cell(rounding.significant(value, DOWN) + " (vacuous)" * vacuous),

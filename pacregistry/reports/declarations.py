@@ -71,13 +71,21 @@ def check_table(reports: list[CheckReport], proofs: bool) -> Table:
     for report in reports:
         row: dict[str, Any] = {"bound": report.bound.spec, "status": report.status}
         for key, verdict in zip(("a1", "a2_convex", "a2_monotone"), report.verdicts, strict=True):
-            row |= {key: verdict.status, f"{key}_reason": verdict.reason, f"{key}_witness": _witness(verdict.witness)}
+            row |= {
+                key: verdict.status,
+                f"{key}_reason": verdict.reason,
+                f"{key}_witness": _witness(verdict.witness),
+            }
             heading = f'{report.bound.spec}, "{verdict.claim}", {verdict.status}:'
             if proofs or verdict.status != "proved":
                 table.notes += [heading, *(f"  {step}" for step in verdict.steps)]
             elif verdict.trusted:
                 table.notes += [f"{heading} {verdict.steps[-1]}"]
-        statuses = {"A1": row["a1"], "A2: D convex": row["a2_convex"], "A2: b grows with d": row["a2_monotone"]}
+        statuses = {
+            "A1": row["a1"],
+            "A2: D convex": row["a2_convex"],
+            "A2: b grows with d": row["a2_monotone"],
+        }
         table.add(row, {"bound": report.bound.spec} | statuses)
     table.notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry audit` tests that.")
     return table
@@ -96,14 +104,20 @@ def audit_table(audits: Iterable[Audit]) -> Table:
         case = result.counterexample or result.worst
         row = {"bound": result.bound.spec, "passed": result.passed, "cases": result.cases}
         ratio = result.worst.ratio if result.worst else 0.0
-        shown = {"bound": result.bound.spec, "result": "passed" if result.passed else "FAILED", "cases": str(result.cases)}
+        shown = {
+            "bound": result.bound.spec,
+            "result": "passed" if result.passed else "FAILED",
+            "cases": str(result.cases),
+        }
         table.add(
             row | {"worst_failure_over_delta": ratio} | (asdict(case) if case else {}),
             {**shown, "worst failure / delta": rounding.significant(ratio, digits=4)},
         )
         table.notes += [] if result.passed else [repr(result)]
     if any(row["passed"] for row in table):
-        table.notes.append("Passing is no proof that a formula is a valid bound. Only a failure is conclusive.")
+        table.notes.append(
+            "Passing is no proof that a formula is a valid bound. Only a failure is conclusive."
+        )
     return table
 
 
@@ -114,5 +128,7 @@ def derivation_table(derivation: Derivation) -> Table:
         cell = Cell("no closed form found") if formula is None else _formula(formula)
         row = {"quantity": key, "text": None if formula is None else cell.text, "latex": cell.math or None}
         table.add(row, {"quantity": name, "formula": cell})
-    table.notes = ["B_min is the least objective over the posterior's weight w in [0, q] on risk r. G is the target."]
+    table.notes = [
+        "B_min is the least objective over the posterior's weight w in [0, q] on risk r. G is the target."
+    ]
     return table

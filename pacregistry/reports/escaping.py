@@ -27,7 +27,9 @@ def visible(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(
-        ascii(sign)[1:-1] if unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp") or sign in _DIRECTION_CONTROLS else sign
+        ascii(sign)[1:-1]
+        if unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp") or sign in _DIRECTION_CONTROLS
+        else sign
         for sign in text
     )
 

@@ -22,8 +22,14 @@ def coverage_table(result: Coverage) -> Table:
     """The long-run failure rate, beside the rates given the observed risk and given the chosen predictor."""
     method = "exact" if result.exact else f"{result.trials} simulated samples, seed {result.seed}"
     header = ["given", "its probability", "failure rate", *["95% interval"] * (not result.exact)]
-    table = Table(f"Failure rates of {result.bound.spec}: n = {result.n}, delta = {result.delta:g} ({method})", header)
-    groups = (("nothing", (result.overall,)), ("observed risk", result.by_risk), ("predictor", result.by_predictor))
+    table = Table(
+        f"Failure rates of {result.bound.spec}: n = {result.n}, delta = {result.delta:g} ({method})", header
+    )
+    groups = (
+        ("nothing", (result.overall,)),
+        ("observed risk", result.by_risk),
+        ("predictor", result.by_predictor),
+    )
     shown = Table("")
     for name, rates in groups:
         table.rows += [{"condition": name, **asdict(rate), "exact": result.exact} for rate in rates]
@@ -37,5 +43,7 @@ def coverage_table(result: Coverage) -> Table:
             ]
             shown.add({}, dict(zip(header, texts, strict=False)))
     table.cells = shown.cells
-    table.notes = ["Only the long-run rate is limited by delta. Given what was observed, the rate can be anything."]
+    table.notes = [
+        "Only the long-run rate is limited by delta. Given what was observed, the rate can be anything."
+    ]
     return table

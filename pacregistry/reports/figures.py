@@ -20,7 +20,11 @@ IMAGE_FORMATS = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
 
 def line_style(index: int) -> dict[str, Any]:
     """A colour and a dash pattern that colour-blind readers can tell apart, for up to 28 lines."""
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.8}
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "linewidth": 1.8,
+    }
 
 
 def new_figure(width: float = 8.0, height: float = 4.8) -> Any:
@@ -41,7 +45,9 @@ def axes_or_new(ax: Any) -> Any:
 def image_format(path: Path) -> str:
     kind = path.suffix.lower().lstrip(".")
     if kind not in IMAGE_FORMATS:
-        raise PacRegistryError(f"The figure {path} must end in one of {', '.join('.' + f for f in IMAGE_FORMATS)}.")
+        raise PacRegistryError(
+            f"The figure {path} must end in one of {', '.join('.' + f for f in IMAGE_FORMATS)}."
+        )
     return kind
 
 
@@ -71,7 +77,13 @@ def log_mass_axis(ax: Any, values: Any) -> None:
 
 def side_legend(ax: Any) -> None:
     entries = len(ax.get_legend_handles_labels()[1])
-    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=9 if entries < 15 else 8, frameon=False, handlelength=3)
+    ax.legend(
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        fontsize=9 if entries < 15 else 8,
+        frameon=False,
+        handlelength=3,
+    )
 
 
 def plot_comparison(table: Table, ax: Any = None, *, sufficient: bool = False) -> Any:
@@ -86,7 +98,9 @@ def plot_comparison(table: Table, ax: Any = None, *, sufficient: bool = False) -
         if np.isnan(values).all():
             name += " (unreachable)" if rows[-1][status] == "unreachable" else " (no requirement)"
         marker = "o" if len(rows) < 16 else ""
-        ax.plot([row["r"] for row in rows], values, label=name, marker=marker, markersize=4, **line_style(index))
+        ax.plot(
+            [row["r"] for row in rows], values, label=name, marker=marker, markersize=4, **line_style(index)
+        )
         drawn += values
     title, _, setting = table.title.partition(": ")
     ax.set_xlabel("risk level r")
@@ -96,7 +110,10 @@ def plot_comparison(table: Table, ax: Any = None, *, sufficient: bool = False) -
     else:
         log_mass_axis(ax, drawn)
         title = "Prior mass on risks up to r that is sufficient" if sufficient else title
-        ax.set(ylabel=r"$\log_{10}$ sufficient mass" if sufficient else r"$\log_{10} \bar{Q}$", title=f"{title}\n{setting}")
+        ax.set(
+            ylabel=r"$\log_{10}$ sufficient mass" if sufficient else r"$\log_{10} \bar{Q}$",
+            title=f"{title}\n{setting}",
+        )
         levels = [row["r"] for row in table]
         ax.update_datalim([(min(levels), 0), (max(levels), 0)])
         ax.autoscale(axis="x")
@@ -133,7 +150,9 @@ def plot_coverage(result: Coverage, ax: Any = None, *, given: str = "risk") -> A
     if given not in ("risk", "predictor"):
         raise PacRegistryError(f"given = {given!r} must be 'risk' or 'predictor'.")
     ax, rates = axes_or_new(ax), result.by_risk if given == "risk" else result.by_predictor
-    at, chance, failure, low, high = np.array([[r.given, r.probability, r.failure, r.low, r.high] for r in rates]).T
+    at, chance, failure, low, high = np.array(
+        [[r.given, r.probability, r.failure, r.low, r.high] for r in rates]
+    ).T
     width = 1 / result.n if given == "risk" else 0.6
     ax.bar(at, chance, width, color="lightgrey", label="probability of observing it")
     spread = None if result.exact else [failure - low, high - failure]
@@ -144,7 +163,11 @@ def plot_coverage(result: Coverage, ax: Any = None, *, given: str = "risk") -> A
     if given == "predictor":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         ax.set_xlim(at.min() - 1, at.max() + 1)
-    ax.set(xlabel="observed risk" if given == "risk" else "chosen predictor", ylabel="probability", ylim=(-0.04, 1.04))
+    ax.set(
+        xlabel="observed risk" if given == "risk" else "chosen predictor",
+        ylabel="probability",
+        ylim=(-0.04, 1.04),
+    )
     ax.set_title(f"{result.bound.spec}, n = {result.n}")
     side_legend(ax)
     return ax

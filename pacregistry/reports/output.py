@@ -20,7 +20,9 @@ def refuse_clashes(outputs: Iterable[Path | None], inputs: Iterable[Path | None]
                 with contextlib.suppress(OSError):
                     if os.path.samestat(os.fstat(0), output.stat()):
                         raise PacRegistryError(f"{output} is the standard input. Choose another output file.")
-            elif output.resolve() == path.resolve() or (output.exists() and path.exists() and output.samefile(path)):
+            elif output.resolve() == path.resolve() or (
+                output.exists() and path.exists() and output.samefile(path)
+            ):
                 raise PacRegistryError(f"Writing {output} would replace {path}. Choose another output file.")
         if output.is_dir() or not output.parent.is_dir():
             raise PacRegistryError(f"Cannot write {output}: it must be a file in a folder that exists.")

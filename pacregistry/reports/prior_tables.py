@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pacregistry.declaration.bound import Bound
+from pacregistry.numerics import inputs
 from pacregistry.numerics.progress import steps
-from pacregistry.priors.diagnosis import Diagnosis
-from pacregistry.priors.posteriors import Posterior
+from pacregistry.priors.diagnosis import Diagnosis, diagnose, lower_limit
+from pacregistry.priors.posteriors import Posterior, optimal_posterior
 from pacregistry.priors.risk_prior import RiskPrior
 from pacregistry.reports import escaping, rounding
 from pacregistry.reports.comparison import mass_text
@@ -23,14 +25,47 @@ _LEVELS_SHOWN = 10
 _BLOCK = 50_000
 
 
-def sampling_note(size: int) -> str:
-    return (
-        f"If these {size} predictors were drawn without the n examples, they are a valid finite prior of their "
-        f"own. They say nothing about masses below 1/{size} in the prior that they were drawn from."
+def analyse(
+    bounds: Sequence[Bound],
+    prior: RiskPrior,
+    target: float | None,
+    joint: bool,
+    *,
+    n: float,
+    delta: float,
+    choices: float,
+) -> tuple[Table, list[Posterior], list[Diagnosis]]:
+    """Each bound's optimal posterior, and its diagnosis if there is a target. The bounds have passed the gate."""
+    count = int(inputs.count("choices", choices)) * (len(bounds) if joint else 1)
+    setting: dict[str, Any] = {"n": n, "assume": True}
+    posteriors, limits, diagnoses = [], [], []
+    for bound in steps(bounds):
+        if target is None:
+            posteriors.append(optimal_posterior(bound, prior, delta=delta, choices=count, **setting))
+            limits.append(lower_limit(bound, prior, delta=delta / count, **setting))
+        else:
+            diagnoses.append(found := diagnose(bound, prior, target, delta=delta, choices=count, **setting))
+            posteriors.append(found.posterior)
+            limits.append(found.lower_limit)
+    given = {"n": n, "delta": delta} | ({} if target is None else {"target": target})
+    title = "Best certificates: " + ", ".join(
+        f"{name} = {rounding.given(value)}" for name, value in given.items()
     )
+    table = _posterior_table(title, posteriors, limits, diagnoses)
+    holds = "The certificates hold together" if joint else "Each certificate holds by itself"
+    picking = " Picking the tightest (marked) needs --joint." * (not joint and len(bounds) > 1)
+    table.notes += [
+        f"{holds}, with confidence 1 - {delta:.12g}.{picking} No posterior goes below the lower limit.",
+        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they are a valid "
+        f"finite prior of their own. If they are draws from another prior, they say nothing about its masses "
+        f"below 1/{len(prior)}.",
+    ]
+    return table, posteriors, diagnoses
 
 
-def posterior_table(title: str, posteriors: Sequence[Posterior], limits: Sequence[float], diagnoses: Sequence[Diagnosis]) -> Table:
+def _posterior_table(
+    title: str, posteriors: Sequence[Posterior], limits: Sequence[float], diagnoses: Sequence[Diagnosis]
+) -> Table:
     table = Table(title)
     tightest = min(posterior.value for posterior in posteriors)
     for index, (posterior, limit) in enumerate(zip(posteriors, limits, strict=True)):
@@ -50,7 +85,9 @@ def posterior_table(title: str, posteriors: Sequence[Posterior], limits: Sequenc
         text = rounding.significant(posterior.value, UP) + " (vacuous)" * posterior.vacuous
         shown: dict[str, str | Cell] = {
             "bound": name,
-            "certificate": Cell(text, best=posterior.value == tightest and len(posteriors) > 1 and not posterior.vacuous),
+            "certificate": Cell(
+                text, best=posterior.value == tightest and len(posteriors) > 1 and not posterior.vacuous
+            ),
             "risk": rounding.significant(posterior.risk, digits=4),
             "d": rounding.significant(posterior.divergence, digits=4),
             "lower limit": rounding.significant(limit, DOWN),
@@ -93,7 +130,8 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
                 "sufficient_mass": found.log_sufficient[index],
             }
             status, enough = (
-                {0: "unreachable", -np.inf: "none"}.get(logs[key], "required") for key in ("q_bar", "sufficient_mass")
+                {0: "unreachable", -np.inf: "none"}.get(logs[key], "required")
+                for key in ("q_bar", "sufficient_mass")
             )
             row = {"bound": found.bound.spec, "r": r, "status": status, "sufficient_status": enough}
             row |= {f"log10_{name}": rounding.log10(value) for name, value in logs.items()}
@@ -112,7 +150,9 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
     return table
 
 
-def write_weights(path: Path, prior: RiskPrior, posteriors: Sequence[Posterior], labels: dict[str, Any]) -> None:
+def write_weights(
+    path: Path, prior: RiskPrior, posteriors: Sequence[Posterior], labels: dict[str, Any]
+) -> None:
     """A CSV with one row for each predictor, in the order given, and one column of weights for each bound."""
     numbers = {"risk": prior.risks, "prior": prior.weights} | {p.untuned.spec: p.weights for p in posteriors}
     names = [*(f"{name} (input)" if name in numbers else name for name in labels), *numbers]

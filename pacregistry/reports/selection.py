@@ -19,7 +19,9 @@ def chosen(bounds: Bounds, assume: bool) -> list[Bound]:
         bounds = registered("main")
     found = [admitted(bound, assume) for bound in ([bounds] if isinstance(bounds, str | Bound) else bounds)]
     if not found:
-        raise PacRegistryError("There is no bound to use. Name one; `pacregistry plugins` shows what is loaded.")
+        raise PacRegistryError(
+            "There is no bound to use. Name one; `pacregistry plugins` shows what is loaded."
+        )
     return list(dict.fromkeys(found))
 
 

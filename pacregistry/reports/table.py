@@ -62,20 +62,31 @@ class Table(Sequence[dict[str, Any]]):
     def _grid(self, show: Any, style: str | Any) -> str:
         from tabulate import tabulate
 
-        header, body = [show(Cell(name)) for name in self.header], [[show(c) for c in row] for row in self.cells]
+        header, body = (
+            [show(Cell(name)) for name in self.header],
+            [[show(c) for c in row] for row in self.cells],
+        )
         return tabulate(body, header, tablefmt=style, disable_numparse=True)
 
     def _as_table(self) -> str:
         grid = self._grid(lambda cell: escaping.visible(cell.text) + " *" * cell.best, "simple")
-        notes = "\n".join(textwrap.fill(escaping.visible(note), 100, break_on_hyphens=False) for note in self.notes)
+        notes = "\n".join(
+            textwrap.fill(escaping.visible(note), 100, break_on_hyphens=False) for note in self.notes
+        )
         return "\n\n".join(filter(None, [escaping.visible(self.title), grid, notes]))
 
     def _as_markdown(self) -> str:
         def show(cell: Cell) -> str:
-            text = "$" + cell.math.replace("|", r"\vert ") + "$" if cell.math else escaping.markdown(cell.text)
+            text = (
+                "$" + cell.math.replace("|", r"\vert ") + "$" if cell.math else escaping.markdown(cell.text)
+            )
             return f"**{text}**" if cell.best else text
 
-        parts = [escaping.markdown(self.title), self._grid(show, "github"), *map(escaping.markdown, self.notes)]
+        parts = [
+            escaping.markdown(self.title),
+            self._grid(show, "github"),
+            *map(escaping.markdown, self.notes),
+        ]
         return "\n\n".join(filter(None, parts))
 
     def _as_latex(self) -> str:
@@ -87,10 +98,14 @@ class Table(Sequence[dict[str, Any]]):
                 return rf"$\mathbf{{{formula}}}$" if cell.best else f"${formula}$"
             return escaping.latex(cell.text)
 
-        head, *body = (" & ".join(map(show, row)) + r" \\" for row in [list(map(Cell, self.header)), *self.cells])
+        head, *body = (
+            " & ".join(map(show, row)) + r" \\" for row in [list(map(Cell, self.header)), *self.cells]
+        )
         comments = [f"% {escaping.visible(line)}" for line in (self.title, *self.notes)]
         start = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        return "\n".join([*comments, start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
+        return "\n".join(
+            [*comments, start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+        )
 
     def _repr_html_(self) -> str:
         def show(cell: Cell) -> str:
@@ -98,7 +113,9 @@ class Table(Sequence[dict[str, Any]]):
             return f"<b>{text}</b>" if cell.best else text
 
         head = "".join(f"<th>{show(Cell(name))}</th>" for name in self.header)
-        body = "".join("<tr>" + "".join(f"<td>{show(cell)}</td>" for cell in row) + "</tr>" for row in self.cells)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{show(cell)}</td>" for cell in row) + "</tr>" for row in self.cells
+        )
         notes = "".join(f"<p>{show(Cell(note))}</p>" for note in self.notes)
         # The classes stop a notebook from typesetting dollar signs in users' text.
         return (

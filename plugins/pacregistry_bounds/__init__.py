@@ -1,5 +1,6 @@
 """The built-in bounds. They reach pacregistry through the same hooks as any other plugin."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pacregistry import hookimpl
@@ -14,3 +15,10 @@ def pacregistry_bounds() -> "list[Bound]":
 
     families = (catoni, square_root, inverse_kl, other_divergences, unbounded)
     return [bound for family in families for bound in family.BOUNDS]
+
+
+@hookimpl
+def pacregistry_commands() -> list[Callable[..., None]]:
+    from pacregistry_bounds.paper import paper
+
+    return [paper]

@@ -23,7 +23,11 @@ BOUNDS = [
         "sub-gamma",
         D=KL,
         b=x + E * scale / u + u * variance / (2 * scale * (1 - u)),
-        parameters=[Parameter("u", 0, 1), VARIANCE, Parameter("scale", 0, oo, kind="given", unit_loss_value=1)],
+        parameters=[
+            Parameter("u", 0, 1),
+            VARIANCE,
+            Parameter("scale", 0, oo, kind="given", unit_loss_value=1),
+        ],
         max_loss=oo,
         reference="Derived from Alquier, Ridgway and Chopin 2016, Thm 4.1, at lam = u/scale; Germain, Bach, "
         "Lacoste and Lacoste-Julien 2016 give lam = 1. The loss has cumulant at most "

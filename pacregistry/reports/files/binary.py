@@ -45,10 +45,14 @@ def read_workbook(source: str, content: bytes, layout: Layout, limit: int) -> Sh
         raise PacRegistryError(f"{source} cannot be read as an xlsx workbook: {error}.") from None
     names = [name for name, rows in sheets.items() if rows] or list(sheets)
     if layout.sheet is None and len(names) > 1:
-        fitting = [n for n in names if any(layout.known(str(cell)) for _, row in sheets[n][:50] for cell in row)]
+        fitting = [
+            n for n in names if any(layout.known(str(cell)) for _, row in sheets[n][:50] for cell in row)
+        ]
         names = fitting or names
     if layout.sheet not in sheets and (layout.sheet is not None or len(names) != 1):
-        raise PacRegistryError(f"{source} has the sheets {', '.join(map(repr, sheets))}. Choose one with --sheet.")
+        raise PacRegistryError(
+            f"{source} has the sheets {', '.join(map(repr, sheets))}. Choose one with --sheet."
+        )
     name = layout.sheet or names[0]
     sheet = from_rows(source, sheets[name], layout, ragged=True)
     sheet.notes += [f"Read the sheet {name!r}."] * (len(sheets) > 1)
@@ -63,10 +67,14 @@ def read_array(source: str, content: bytes) -> Sheet:
         reason = "it holds Python objects" if "pickle" in str(error) else error
         raise PacRegistryError(f"{source} cannot be read as an array of numbers: {reason}.") from None
     if array.dtype.names and array.ndim == 1 and array.size and array.itemsize:
-        columns = zip(unique_names(array.dtype.names), (array[name].tolist() for name in array.dtype.names), strict=True)
+        columns = zip(
+            unique_names(array.dtype.names), (array[name].tolist() for name in array.dtype.names), strict=True
+        )
         return Sheet(source, dict(columns), range(1, len(array) + 1))
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or not array.size:
-        raise PacRegistryError(f"{source} holds {array.dtype} of shape {array.shape}, not a list or a matrix of numbers.")
+        raise PacRegistryError(
+            f"{source} holds {array.dtype} of shape {array.shape}, not a list or a matrix of numbers."
+        )
     matrix = array.reshape(len(array), -1)
     columns = zip(map(str, range(1, matrix.shape[1] + 1)), matrix.T, strict=True)
     return Sheet(source, dict(columns), range(1, len(array) + 1), named=False)

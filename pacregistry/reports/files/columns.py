@@ -32,7 +32,9 @@ class Options:
     @property
     def layout(self) -> Layout:
         named = {name.lower() for name in self.columns.values() if not name.isdigit()}
-        return Layout(self.header, lambda name: name.lower() in named or meaning(name) is not None, self.sheet)
+        return Layout(
+            self.header, lambda name: name.lower() in named or meaning(name) is not None, self.sheet
+        )
 
 
 class Columns:
@@ -54,18 +56,25 @@ class Columns:
 
     def _by_name(self, name: str) -> str:
         names = list(self.sheet.columns)
-        for matches in ([c for c in names if c == name], [c for c in names if c.lower() == name.lower().strip()]):
+        for matches in (
+            [c for c in names if c == name],
+            [c for c in names if c.lower() == name.lower().strip()],
+        ):
             if len(matches) == 1:
                 return matches[0]
         if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(names):
             return names[int(name) - 1]
-        raise PacRegistryError(f"{self.sheet.source} has no column {name!r}.{suggestion(name, names)} {self.listing}")
+        raise PacRegistryError(
+            f"{self.sheet.source} has no column {name!r}.{suggestion(name, names)} {self.listing}"
+        )
 
     def find(self, *keys: str) -> tuple[str, str] | None:
         """The quantity, out of some that say the same thing, and the one column that holds it."""
         found = [(key, self._flagged[key]) for key in keys if key in self._flagged]
         if len(found) > 1:
-            raise PacRegistryError(f"Give only one of {' and '.join(QUANTITIES[key].flag for key, _ in found)}.")
+            raise PacRegistryError(
+                f"Give only one of {' and '.join(QUANTITIES[key].flag for key, _ in found)}."
+            )
         free = [name for name in self.sheet.columns if name not in self._flagged.values()]
         found = found or [(key, name) for key in keys for name in free if meaning(name) == key]
         if len(found) > 1:
@@ -86,13 +95,19 @@ class Columns:
     def _marks(self) -> set[str]:
         if self.options.decimal:
             return {self.options.decimal}
-        relevant = [c for name, c in self.sheet.columns.items() if meaning(name) or name in self._flagged.values()]
-        return set().union(*(numbers.decimal_marks(column[:_BLOCK]) for column in relevant if isinstance(column, list)))
+        relevant = [
+            c for name, c in self.sheet.columns.items() if meaning(name) or name in self._flagged.values()
+        ]
+        return set().union(
+            *(numbers.decimal_marks(column[:_BLOCK]) for column in relevant if isinstance(column, list))
+        )
 
     def read(self, key: str, name: str) -> Any:
         """The column as floats. An accuracy comes back as the risk."""
         quantity, cells = QUANTITIES[key], self.sheet.columns[name]
-        percent = quantity.share and (says_percent(name) if self.options.percent is None else self.options.percent)
+        percent = quantity.share and (
+            says_percent(name) if self.options.percent is None else self.options.percent
+        )
         complement = key.endswith("accuracy")
         if isinstance(cells, np.ndarray):
             values = cells.astype(float) / (100 if percent else 1)
@@ -106,9 +121,19 @@ class Columns:
                     value = value.scaleb(-2) if percent or signs[index] else value
                     values[index], result[index] = value, 1 - value if complement else value
             unsigned = ~signs & (values != 0)
-            if signs.any() and unsigned.any() and quantity.share and not percent and self.options.percent is None:
-                raise self._fault(int(np.argmax(unsigned)), name, "has no % sign, and others in its column do. Say "
-                                  "what it is with --percent or --no-percent")
+            if (
+                signs.any()
+                and unsigned.any()
+                and quantity.share
+                and not percent
+                and self.options.percent is None
+            ):
+                raise self._fault(
+                    int(np.argmax(unsigned)),
+                    name,
+                    "has no % sign, and others in its column do. Say "
+                    "what it is with --percent or --no-percent",
+                )
         self._check(quantity, name, values, bool(percent))
         how = " as a percentage" * bool(percent) + " (risk = 1 - accuracy)" * complement
         self.used[name] = f"{key.replace('_over_', '/')} from {name!r}{how}"
@@ -119,13 +144,17 @@ class Columns:
             value, percent = numbers.number(self.sheet.columns[name][index], self._marks, quantity.whole)
             numbers.as_float(value)
         except PacRegistryError as error:
-            raise PacRegistryError(f"{self.sheet.where(index, name)}: {error}{'.' * (str(error)[-1] != ',')}") from None
+            raise PacRegistryError(
+                f"{self.sheet.where(index, name)}: {error}{'.' * (str(error)[-1] != ',')}"
+            ) from None
         if percent and not (quantity.share or quantity.high == 1 or quantity.key == "weight"):
             raise self._fault(index, name, f"is a percentage, which {quantity.key} cannot be")
         return value, percent
 
     def _fault(self, index: int, name: str, text: str) -> PacRegistryError:
-        return PacRegistryError(f"{self.sheet.where(index, name)}: {self.sheet.columns[name][index]!s:.60} {text}.")
+        return PacRegistryError(
+            f"{self.sheet.where(index, name)}: {self.sheet.columns[name][index]!s:.60} {text}."
+        )
 
     def _check(self, quantity: Quantity, name: str, values: Any, percent: bool) -> None:
         if quantity.key == "risk" and self.max_loss < np.inf:

@@ -15,7 +15,9 @@ _SOURCES = {
     "risk": ("risk", "accuracy"),
     "n": ("n",),
     "kl": ("kl", "kl_over_n"),
-    **{key: (key,) for key in ("renyi", "divergence", "delta", "mc_samples", "mc_delta", "choices", "test_n")},
+    **{
+        key: (key,) for key in ("renyi", "divergence", "delta", "mc_samples", "mc_delta", "choices", "test_n")
+    },
     "test_risk": ("test_risk", "test_accuracy"),
 }
 _DIVERGENCES = ("kl", "renyi", "divergence")
@@ -57,9 +59,16 @@ def runs_from_file(columns: Columns, flags: dict[str, float]) -> Runs:
             values[key] = np.full(size, float(flags[key]))
             unused = [repr(name) for name in columns.sheet.columns if meaning(name) in sources]
             if key == "n" and unused and not np.all(columns.read(*(columns.find("n") or ())) == flags[key]):
-                raise PacRegistryError(f"-n {rounding.given(flags[key])} disagrees with the column {unused[0]}. Drop the flag, or rename the column.")
-            notes.append(f"{key} = {rounding.given(flags[key])} from {flag_of(key)}" + f", not from {', '.join(unused)}" * bool(unused and key != "n"))
-        elif key == "test_risk" and "test_n" not in values and not set(sources) & set(columns.options.columns):
+                raise PacRegistryError(
+                    f"-n {rounding.given(flags[key])} disagrees with the column {unused[0]}. Drop the flag, or rename the column."
+                )
+            notes.append(
+                f"{key} = {rounding.given(flags[key])} from {flag_of(key)}"
+                + f", not from {', '.join(unused)}" * bool(unused and key != "n")
+            )
+        elif (
+            key == "test_risk" and "test_n" not in values and not set(sources) & set(columns.options.columns)
+        ):
             if any(meaning(name) in sources for name in columns.sheet.columns):
                 notes.append("the held-out score was not used, since its sample size is unknown (--test-n)")
         elif found := columns.find(*sources):
@@ -77,10 +86,15 @@ def _plain(cell: Any) -> Any:
     return cell if isinstance(cell, str | int | float | None) else str(cell)
 
 
-def prior_from_file(columns: Columns, losses: bool) -> tuple[RiskPrior, dict[str, Any]]:
+def prior_from_file(columns: Columns, losses: bool, n: float) -> tuple[RiskPrior, dict[str, Any]]:
     """The prior, and the columns that it did not use."""
     sheet = columns.sheet
     if losses:
+        if len(sheet.columns) != n:
+            raise PacRegistryError(
+                f"With --losses, {sheet.source} needs one row for each predictor and one column for each of the "
+                f"{n:.0f} examples. It has {len(sheet.places)} rows and {len(sheet.columns)} columns."
+            )
         total = sum(columns.read("risk", name) for name in sheet.columns)
         columns.used = {"": f"losses of one predictor a row, on {len(sheet.columns)} examples"}
         return RiskPrior(total / len(sheet.columns)), {}
@@ -88,10 +102,14 @@ def prior_from_file(columns: Columns, losses: bool) -> tuple[RiskPrior, dict[str
     if found is None and len(sheet.columns) == 1 and not sheet.named:
         found = "risk", next(iter(sheet.columns))
     if found is None:
-        raise PacRegistryError(f"{columns.missing(('risk', 'accuracy'))} For a matrix of per-example losses, pass --losses.")
+        raise PacRegistryError(
+            f"{columns.missing(('risk', 'accuracy'))} For a matrix of per-example losses, pass --losses."
+        )
     risks, weights = columns.read(*found), {}
     if found := columns.find("weight", "log_weight"):
         weights[f"{found[0]}s"] = columns.read(*found)
     else:
         columns.used[""] = "equal weights"
-    return RiskPrior(risks, **weights), {name: c for name, c in sheet.columns.items() if name not in columns.used}
+    return RiskPrior(risks, **weights), {
+        name: c for name, c in sheet.columns.items() if name not in columns.used
+    }

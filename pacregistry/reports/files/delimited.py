@@ -18,14 +18,18 @@ _LARGE = 2_000_000
 
 
 def _rows(text: str, delimiter: str, skipped: int, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
     place = 1
     try:
         for row in reader:
             yield place + skipped, [cell.strip() for cell in (row if delimiter != " " else filter(None, row))]
             place = reader.line_num + 1
     except csv.Error as error:
-        raise csv.Error(f"row {place + skipped} cannot be read ({error}). Check its quotation marks") from None
+        raise csv.Error(
+            f"row {place + skipped} cannot be read ({error}). Check its quotation marks"
+        ) from None
 
 
 def _sample(text: str, delimiter: str, skipped: int = 0) -> list[tuple[int, list[str]]]:
@@ -58,7 +62,9 @@ def read_delimited(source: str, text: str, layout: Layout) -> Sheet:
     else:
         delimiter, skipped = _delimiter(text, layout), 0
     try:
-        sheet = _plain_numbers(source, text, delimiter, layout) if len(text) > _LARGE and not skipped else None
+        sheet = (
+            _plain_numbers(source, text, delimiter, layout) if len(text) > _LARGE and not skipped else None
+        )
         sheet = sheet or _with_comments(source, _rows(text, delimiter, skipped), layout)
     except csv.Error as error:
         raise PacRegistryError(f"{source}: {error}.") from None
@@ -70,8 +76,14 @@ def _with_comments(source: str, rows: Iterator[tuple[int, list[str]]], layout: L
     """A line that starts with # is a comment, unless it is the header or is shaped like a row of data."""
     listed = list(rows)
     width = next((len(row) for _, row in reversed(listed) if any(row) and not row[0].startswith("#")), 0)
-    comments = {place for place, row in listed if row and row[0].startswith("# ") and (len(row) != width or width == 1)}
-    comments -= {place for place, row in listed[:1] if len(row) == width and layout.known(row[0]) } if width else set()
+    comments = {
+        place
+        for place, row in listed
+        if row and row[0].startswith("# ") and (len(row) != width or width == 1)
+    }
+    comments -= (
+        {place for place, row in listed[:1] if len(row) == width and layout.known(row[0])} if width else set()
+    )
     sheet = from_rows(source, (item for item in listed if item[0] not in comments), layout)
     if comments:
         sheet.notes.append(f"{len(comments)} comment line(s) starting with # were skipped.")
@@ -87,7 +99,9 @@ def _plain_numbers(source: str, text: str, delimiter: str, layout: Layout) -> Sh
     try:
         with warnings.catch_warnings(action="ignore"):
             stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
-            values = np.loadtxt(stream, delimiter=delimiter, skiprows=int(layout.header), comments=None, ndmin=2)
+            values = np.loadtxt(
+                stream, delimiter=delimiter, skiprows=int(layout.header), comments=None, ndmin=2
+            )
     except ValueError:
         return None
     if values.shape != (lines, len(head[0][1])):

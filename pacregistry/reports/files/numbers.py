@@ -11,7 +11,9 @@ _WRAPPERS = re.compile(
     r"(?:tensor|tf\.Tensor|(?:Device)?[Aa]rray|(?:np|numpy)\.(?:float|int)\d+)\(\s*\[*([^,\[\]()]+)\]*\s*(?:,\s*\w+=.*)?\)"
     r"|\[+([^,\[\]]+)\]+|=\"(.*)\"|'(.*)"
 )
-_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "\u200b": None})
+_TYPOGRAPHY = str.maketrans(
+    {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "\u200b": None}
+)
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?|\+?inf(inity)?", re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "?", "#n/a", "<na>"}
@@ -44,7 +46,11 @@ def decimal_marks(cells: list[Any]) -> set[str]:
     """The decimal marks that some cell can only be read with."""
     marks = set()
     for cell in cells:
-        if isinstance(cell, str) and len(cell) <= _LONGEST and ("," in cell or ("." in cell and "." not in marks)):
+        if (
+            isinstance(cell, str)
+            and len(cell) <= _LONGEST
+            and ("," in cell or ("." in cell and "." not in marks))
+        ):
             fits = [mark for mark in ".," if _read_with(bare(cell)[0], mark) is not None]
             marks.update(fits if len(fits) == 1 else [])
     return marks
@@ -58,8 +64,14 @@ def number(cell: Any, marks: set[str], whole: bool) -> tuple[Decimal, bool]:
         return Decimal(repr(cell)), False
     text, percent = bare(cell) if isinstance(cell, str) else (str(cell), False)
     if text.lower() in _MISSING:
-        raise PacRegistryError(f"the value is missing{f' ({cell!r})' if isinstance(cell, str) and text else ''}. Fill it in or remove the row")
-    readings = {mark: _read_with(text, mark) for mark in ".,"} if isinstance(cell, str) and len(text) <= _LONGEST else {}
+        raise PacRegistryError(
+            f"the value is missing{f' ({cell!r})' if isinstance(cell, str) and text else ''}. Fill it in or remove the row"
+        )
+    readings = (
+        {mark: _read_with(text, mark) for mark in ".,"}
+        if isinstance(cell, str) and len(text) <= _LONGEST
+        else {}
+    )
     values = {mark: value for mark, value in readings.items() if value is not None}
     if not values:
         raise PacRegistryError(f"{cell!r:.60} is not a number")
@@ -70,7 +82,9 @@ def number(cell: Any, marks: set[str], whole: bool) -> tuple[Decimal, bool]:
     # With no sign of commas anywhere, 1.234 is an ordinary decimal. A count such as 30.000 is not.
     if len(marks) == 1 or (not marks and "." in text and not whole):
         return values[next(iter(marks), ".")], percent
-    raise PacRegistryError(f"{text} could be {values['.']} or {values[',']}. Settle it with --decimal . or --decimal ,")
+    raise PacRegistryError(
+        f"{text} could be {values['.']} or {values[',']}. Settle it with --decimal . or --decimal ,"
+    )
 
 
 def as_float(value: Decimal) -> float:

@@ -50,7 +50,13 @@ QUANTITIES = {
         Quantity("kl_over_n", f"(train)?{_KL}(/|over|per|by)(n|example|sample)|kln"),
         Quantity("renyi", "renyi(div|divergence)?"),
         Quantity("divergence", "f?divergence", low=-math.inf),
-        Quantity("n", f"n|{_COUNT}(train|bound|cert|examples|data)|(sample|train|training|trainingset|dataset)size", 1, ends="[)", whole=True),
+        Quantity(
+            "n",
+            f"n|{_COUNT}(train|bound|cert|examples|data)|(sample|train|training|trainingset|dataset)size",
+            1,
+            ends="[)",
+            whole=True,
+        ),
         Quantity("delta", "delta|\u03b4", high=1, ends="()"),
         Quantity("mc_samples", f"({_COUNT})?(mc|montecarlo)(samples|draws)|nmc", 1, ends="[)", whole=True),
         Quantity("mc_delta", "mcdelta|deltamc|deltatest|deltaprime", high=1, ends="()"),
@@ -59,10 +65,14 @@ QUANTITIES = {
         Quantity("test_accuracy", f"{_UNSEEN}{_ACCURACY}|{_ACCURACY}{_UNSEEN}", high=1, share=True),
         Quantity("test_n", f"{_COUNT}{_UNSEEN}|{_UNSEEN}(n|size)", 1, ends="[)", whole=True),
         Quantity("weight", "(prior)?(weights?|mass|probability|prob)|prior|counts?|frequency", ends="[)"),
-        Quantity("log_weight", "log(prior)?(weights?|mass|probability|prob|p)|logprior", -math.inf, ends="[)"),
+        Quantity(
+            "log_weight", "log(prior)?(weights?|mass|probability|prob|p)|logprior", -math.inf, ends="[)"
+        ),
     )
 }
-_CONTAINERS = re.compile(r"^#\s*|^((metrics?|summary|config|params?|results?|stats|data|final|hparams)[./:])+")
+_CONTAINERS = re.compile(
+    r"^#\s*|^((metrics?|summary|config|params?|results?|stats|data|final|hparams)[./:])+"
+)
 _PERCENT = re.compile(r"%|percent(age)?|(?<![a-z])pct(?![a-z])")
 
 

@@ -20,7 +20,12 @@ _MARKS = (
     *((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32")),
     *((codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")),
 )
-_OTHER_FORMATS = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file", b"PAR1": "Parquet", b"%PDF": "a PDF", b"\x89HDF": "HDF5"}
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file",
+    b"PAR1": "Parquet",
+    b"%PDF": "a PDF",
+    b"\x89HDF": "HDF5",
+}
 
 
 def _too_large(source: str) -> PacRegistryError:
@@ -82,7 +87,10 @@ def _decoded(source: str, content: bytes) -> tuple[str, list[str]]:
     try:
         text, notes = content.decode(encoding), []
     except UnicodeDecodeError:
-        text, notes = content.decode("cp1252", "replace"), ["The file is not UTF-8, and was read as Windows-1252."]
+        text, notes = (
+            content.decode("cp1252", "replace"),
+            ["The file is not UTF-8, and was read as Windows-1252."],
+        )
     text = text.lstrip("\ufeff").rstrip("\x1a\0")
     if "\0" in text:
         raise PacRegistryError(f"{source} is not text. Save it as CSV, TSV, JSON, xlsx or npy.")

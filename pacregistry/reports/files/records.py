@@ -26,7 +26,9 @@ def _documents(source: str, text: str) -> list[tuple[int, Any]]:
             found.append((line, value))
             line, position = line + text.count("\n", start, end), end
     except json.JSONDecodeError as error:
-        raise PacRegistryError(f"{source} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
+        raise PacRegistryError(
+            f"{source} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
+        ) from None
     except ValueError:
         raise PacRegistryError(f"{source} holds a number with thousands of digits.") from None
 
@@ -45,7 +47,11 @@ def _rows_of(document: Any, layout: Layout) -> list[Any]:
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
     values = list(document.values())
-    tables = [key for key, v in document.items() if isinstance(v, list) and v and all(isinstance(i, dict) for i in v)]
+    tables = [
+        key
+        for key, v in document.items()
+        if isinstance(v, list) and v and all(isinstance(i, dict) for i in v)
+    ]
     if len(tables) == 1:
         shared = {key: v for key, v in document.items() if not isinstance(v, list | dict)}
         return [row | {key: v for key, v in shared.items() if key not in row} for row in document[tables[0]]]
@@ -53,7 +59,9 @@ def _rows_of(document: Any, layout: Layout) -> list[Any]:
     if any(map(layout.known, lists)) or (lists and len(lists) == len(values)):
         lengths = {len(value) for value in lists.values()}
         if len(lengths) > 1:
-            raise PacRegistryError(f"its lists differ in length: {', '.join(f'{k} has {len(v)}' for k, v in lists.items())}")
+            raise PacRegistryError(
+                f"its lists differ in length: {', '.join(f'{k} has {len(v)}' for k, v in lists.items())}"
+            )
         return [document | {key: value[i] for key, value in lists.items()} for i in range(lengths.pop())]
     if values and all(isinstance(value, dict) for value in values):
         if any(map(layout.known, document)):

@@ -8,7 +8,9 @@ from typing import Any
 from pacregistry.errors import PacRegistryError
 
 _PREAMBLE = 50
-_NUMERIC = re.compile(r"\s*[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*|(tensor|array)?[(\[].*\d.*[)\]]")
+_NUMERIC = re.compile(
+    r"\s*[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*|(tensor|array)?[(\[].*\d.*[)\]]"
+)
 
 
 @dataclass
@@ -40,7 +42,11 @@ def is_blank(cell: Any) -> bool:
 
 
 def looks_numeric(cell: Any) -> bool:
-    return len(cell) < 200 and bool(_NUMERIC.fullmatch(cell)) if isinstance(cell, str) else isinstance(cell, int | float)
+    return (
+        len(cell) < 200 and bool(_NUMERIC.fullmatch(cell))
+        if isinstance(cell, str)
+        else isinstance(cell, int | float)
+    )
 
 
 def _clean(name: Any) -> str:
@@ -79,11 +85,15 @@ def find_header(source: str, rows: list[tuple[int, Sequence[Any]]], layout: Layo
             )
     for (place, _), cells in zip(rows[:index], head, strict=False):
         if len(cells) >= len(head[index]) and any(map(looks_numeric, cells)):
-            raise PacRegistryError(f"{source}: row {place} looks like data, but it is above the header in row {rows[index][0]}.")
+            raise PacRegistryError(
+                f"{source}: row {place} looks like data, but it is above the header in row {rows[index][0]}."
+            )
     return index
 
 
-def from_rows(source: str, numbered: Iterable[tuple[int, Sequence[Any]]], layout: Layout, ragged: bool = False) -> Sheet:
+def from_rows(
+    source: str, numbered: Iterable[tuple[int, Sequence[Any]]], layout: Layout, ragged: bool = False
+) -> Sheet:
     """`ragged` formats leave out empty cells at the end of a row. In others, a short row is a fault."""
     rows = [(place, row) for place, row in numbered if not all(map(is_blank, row))]
     if not rows:

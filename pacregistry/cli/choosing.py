@@ -1,0 +1,141 @@
+"""The options that say which bounds a command works on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import pacregistry
+from pacregistry.cli.options import PluginFiles
+from pacregistry.cli.terminal import say
+from pacregistry.errors import PacRegistryError
+
+if TYPE_CHECKING:
+    from pacregistry import Bound, Parameter
+
+Names = Annotated[
+    list[str] | None, Argument(help="Bounds, each NAME or NAME:PARAMETER=VALUE.", metavar="[NAME]...")
+]
+Name = Annotated[str | None, Argument(help="A bound: NAME or NAME:PARAMETER=VALUE.", metavar="NAME")]
+
+_RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])([^,]+),([^,]+)([)\]])[\s,:]*(\w*)\s*")
+_CLOSED: dict[str, Any] = {"()": "neither", "[)": "left", "(]": "right", "[]": "both"}
+
+
+@dataclass
+class Selection:
+    bound: Annotated[
+        list[str] | None, Option(help="NAME or NAME:PARAMETER=VALUE. Repeat for more.", metavar="SPEC")
+    ] = None
+    every: Annotated[bool, Option("--all", help="Every bound that applies, not only the main ones.")] = False
+    plugin: PluginFiles = None
+    generator: Annotated[str | None, Option("--D", help="D(t) of a bound typed here.", metavar="FORMULA")] = (
+        None
+    )
+    formula: Annotated[
+        str | None, Option("--b", help="b(x, d) of a bound typed here.", metavar="FORMULA")
+    ] = None
+    parameter: Annotated[
+        list[str] | None,
+        Option(
+            "--parameter",
+            "--param",
+            help="Its parameter: 'lam in (0, oo)', 'lam in (0, 2) uniform' or 'lam=0.1'.",
+            metavar="RANGE",
+        ),
+    ] = None
+    min_n: Annotated[int, Option(help="Its least n.", metavar="NUMBER")] = 1
+    max_loss: Annotated[float, Option(help="Its largest loss, or inf.", metavar="NUMBER")] = 1.0
+
+    @property
+    def files(self) -> list[Path]:
+        return self.plugin or []
+
+    def local(self) -> list["Bound"]:
+        """The bounds of --plugin files."""
+        return [bound for path in self.files for bound in pacregistry.load_plugin(path)]
+
+    def typed(self) -> list["Bound"]:
+        if self.generator is None and self.formula is None:
+            if self.parameter or (self.min_n, self.max_loss) != (1, 1):
+                raise PacRegistryError(
+                    "--parameter, --min-n and --max-loss describe a bound typed with --D and --b. To set a "
+                    "registered bound's parameter, use --bound NAME:PARAMETER=VALUE."
+                )
+            return []
+        if self.generator is None or self.formula is None:
+            raise PacRegistryError("A typed bound needs both --D, such as 't*log(t)', and --b.")
+        declared = [_parameter(text) for text in self.parameter or []]
+        parameters = [parameter for parameter, _ in declared]
+        bound = pacregistry.Bound(
+            "typed",
+            D=self.generator,
+            b=self.formula,
+            parameters=parameters,
+            min_n=self.min_n,
+            max_loss=self.max_loss,
+        )
+        return [bound.set(**{parameter.name: value for parameter, value in declared if value})]
+
+    def examined(self, names: Sequence[str] | None) -> list["Bound"]:
+        """For commands about the bounds themselves. A plugin file's bounds replace the default."""
+        return self._resolve(names or [], beside_main=False)
+
+    def one(self, name: str | None) -> "Bound":
+        bounds = self.examined([name] if name else None)
+        if len(bounds) != 1:
+            raise PacRegistryError("Name one bound. `pacregistry list` shows the names.")
+        return bounds[0]
+
+    def applicable(self, n: float | None, assume: bool, bounded: bool = False) -> list["Bound"]:
+        """For commands that give numbers. A bound that was not asked for is skipped if it does not apply."""
+        from pacregistry.reports.selection import chosen
+
+        candidates = self._resolve([], beside_main=True)
+        bounds, asked = [], [*map(pacregistry.get, self.bound or []), *self.typed()]
+        for bound in candidates:
+            reason = "" if bound in asked else _obstacle(bound, n, assume, bounded)
+            if reason:
+                say(f"Skipped {bound.spec}: {reason}.")
+            else:
+                bounds.append(bound)
+        return chosen(bounds, assume)
+
+    def _resolve(self, names: Sequence[str], beside_main: bool) -> list["Bound"]:
+        local = self.local()
+        bounds = [*map(pacregistry.get, [*names, *(self.bound or [])]), *self.typed()]
+        if self.every:
+            named = {bound.name for bound in bounds}
+            bounds += [pacregistry.get(name) for name in pacregistry.names() if name not in named]
+        elif not bounds:
+            bounds = [
+                *map(pacregistry.get, pacregistry.names("main") if beside_main or not local else []),
+                *local,
+            ]
+        if not bounds:
+            raise PacRegistryError(
+                "No bound is registered as main. `pacregistry plugins` shows what is loaded."
+            )
+        return list(dict.fromkeys(bounds))
+
+
+def _obstacle(bound: "Bound", n: float | None, assume: bool, bounded: bool) -> str:
+    if given := [parameter.name for parameter in bound.parameters if parameter.kind == "given"]:
+        return f"it needs {' and '.join(given)} set"
+    if n is not None and 1 <= n < bound.min_n:
+        return f"it needs n >= {bound.min_n}"
+    if bounded and bound.max_loss == float("inf"):
+        return "the Monte Carlo step needs a bounded loss"
+    return "" if assume or pacregistry.check(bound).status != "refuted" else "A1 or A2 is refuted"
+
+
+def _parameter(text: str) -> tuple["Parameter", str]:
+    if match := _RANGE.fullmatch(text):
+        name, left, low, high, right, kind = match.groups()
+        return pacregistry.Parameter(name, low, high, closed=_CLOSED[left + right], kind=kind or "fixed"), ""  # type: ignore[arg-type]
+    if match := re.fullmatch(r"\s*(\w+)\s*=([^,]+)", text):
+        return pacregistry.Parameter(match[1], "-oo", "oo"), match[2]
+    raise PacRegistryError(f"Cannot read --parameter {text!r}. Write it like 'lam in (0, oo)' or 'lam=0.1'.")

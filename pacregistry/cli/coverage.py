@@ -1,0 +1,63 @@
+"""pacregistry coverage"""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+from typer import Option
+
+import pacregistry
+from pacregistry.cli.choosing import Name, Selection
+from pacregistry.cli.options import Assume, Delta, N, Output, Plot, number
+from pacregistry.cli.ranges import read_numbers
+
+
+class Posterior(StrEnum):
+    best = "best"
+    gibbs = "gibbs"
+
+
+def run(
+    *,
+    name: Name = None,
+    risks: Annotated[
+        list[str], Option("--risks", help="The predictors' true risks, such as 0.3,0.5.", metavar="LIST")
+    ],
+    n: N,
+    delta: Delta,
+    prior: Annotated[
+        list[str] | None, Option(help="Their prior weights; equal by default.", metavar="LIST")
+    ] = None,
+    posterior: Annotated[Posterior | None, Option(help="The default is best, or gibbs with --beta.")] = None,
+    beta: Annotated[float | None, number("--beta", "The Gibbs posterior's inverse temperature.")] = None,
+    trials: Annotated[
+        int | None, number("--trials", "Simulate this many samples, even if exact is feasible.")
+    ] = None,
+    seed: Annotated[int, number("--seed", "The seed of a simulation.")] = 0,
+    plot: Plot = None,
+    selection: Selection,
+    assume: Assume = False,
+    out: Output,
+) -> None:
+    """How often a bound fails on a finite problem, overall and given what was seen."""
+    out.protect(*selection.files, plot=plot)
+    kind: Any = str(posterior or ("best" if beta is None else "gibbs"))
+    result = pacregistry.coverage(
+        selection.one(name),
+        read_numbers("--risks", risks),
+        read_numbers("--prior", prior) if prior else None,
+        n=n,
+        delta=delta,
+        posterior=kind,
+        beta=beta,
+        trials=trials,
+        seed=seed,
+        assume=assume,
+    )
+    if plot:
+        from pacregistry.reports import new_figure, save_figure
+
+        figure = new_figure(9, 7)
+        for ax, given in zip(figure.subplots(2), ("risk", "predictor"), strict=True):
+            pacregistry.plot_coverage(result, ax, given=given)
+        save_figure(figure, plot)
+    out.write(pacregistry.coverage_table(result))

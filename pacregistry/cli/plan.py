@@ -1,0 +1,56 @@
+"""pacregistry plan"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from pacregistry.cli.choosing import Selection
+from pacregistry.cli.options import Assume, Delta, MaybeN, Observed, Output, number
+from pacregistry.errors import PacRegistryError
+
+
+class Unknown(StrEnum):
+    n = "n"
+    divergence = "divergence"
+    risk = "risk"
+    mc_samples = "mc-samples"
+
+
+def run(
+    *,
+    target: Annotated[float, number("--target", "The risk to certify.")],
+    delta: Delta,
+    n: MaybeN = None,
+    observed: Observed,
+    solve: Annotated[
+        Unknown | None, Option(help="What to solve for. The default is the one left out.")
+    ] = None,
+    selection: Selection,
+    assume: Assume = False,
+    out: Output,
+) -> None:
+    """What it takes to reach a target.
+
+    Leave out one of -n, --risk and --kl to get the least n, the largest risk or the largest divergence. Give
+    --mc-delta without --mc-samples to get the least number of Monte Carlo draws.
+    """
+    from pacregistry.reports.plans import plan_table
+
+    out.protect(*selection.files)
+    given = observed.given(n=n)
+    known = {
+        Unknown.n: "n" in given,
+        Unknown.risk: "risk" in given,
+        Unknown.divergence: bool({"kl", "renyi", "divergence"} & set(given)),
+        Unknown.mc_samples: "mc_samples" in given
+        or (solve != Unknown.mc_samples and "mc_delta" not in given),
+    }
+    missing = [unknown for unknown, present in known.items() if not present]
+    if len(missing) != 1 or solve not in (None, *missing):
+        raise PacRegistryError(
+            f"Leave out exactly one of -n, --risk, the divergence and --mc-samples{f', namely {solve}' if solve else ''}. "
+            f"Left out now: {', '.join(missing) or 'none'}."
+        )
+    bounds = selection.applicable(n, assume, bounded="mc_delta" in given)
+    out.write(plan_table(bounds, missing[0].name, target, delta, given))

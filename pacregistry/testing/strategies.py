@@ -1,0 +1,82 @@
+"""Hypothesis strategies, all drawn from a bound's declaration."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from hypothesis import strategies as st
+
+from pacregistry.auditing.search import with_unit_loss
+from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.parameter import Parameter
+from pacregistry.numerics.tuning import on_range
+from pacregistry.priors.risk_prior import RiskPrior
+from pacregistry.registry.lookup import BoundLike, get
+
+__all__ = ["Problem", "log_masses", "log_uniform", "parameter_values", "problems", "risk_priors", "risks"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A bound with every parameter set, and a sample size and delta that it allows."""
+
+    bound: Bound
+    n: int
+    delta: float
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """The keywords n and delta."""
+        return {"n": self.n, "delta": self.delta}
+
+
+def log_uniform(low: float, high: float) -> st.SearchStrategy[float]:
+    """Positive numbers, spread evenly over the decades."""
+    return st.floats(math.log(low), math.log(high)).map(lambda z: min(max(math.exp(z), low), high))
+
+
+def parameter_values(parameter: Parameter) -> st.SearchStrategy[float]:
+    """Values in the range, up to four decades from each end, and the ends that it includes."""
+    ends = [
+        end
+        for end, closed in zip(
+            parameter.limits, (parameter.includes_low, parameter.includes_high), strict=True
+        )
+        if closed
+    ]
+    return st.one_of(st.floats(-9, 9).map(lambda z: float(on_range(parameter, z))), *map(st.just, ends))
+
+
+@st.composite
+def problems(draw: st.DrawFn, bound: BoundLike, max_n: float = 1e12, min_delta: float = 1e-300) -> Problem:
+    """Given parameters take their `unit_loss_value`. Most draws are of everyday size."""
+    bound = with_unit_loss(get(bound))
+    bound = bound.set(**{parameter.name: draw(parameter_values(parameter)) for parameter in bound.parameters})
+    n = draw(log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n))
+    delta = draw(log_uniform(max(1e-3, min_delta), 0.5) | log_uniform(min_delta, 0.999))
+    return Problem(bound, max(round(n), bound.min_n), delta)
+
+
+def risks(bound: BoundLike) -> st.SearchStrategy[float]:
+    """Risks from 0 to the largest loss, or to 1 if the loss is unbounded."""
+    top = get(bound).max_loss
+    top = top if math.isfinite(top) else 1.0
+    shares = st.floats(1e-3, 1) | log_uniform(1e-12, 1) | st.sampled_from([0.0, 1.0])
+    return shares.map(lambda share: top * share)
+
+
+def log_masses(lowest: float = -1e9) -> st.SearchStrategy[float]:
+    """log(1 - q), from 0 down to `lowest`, and -inf."""
+    sizes = (
+        log_uniform(1e-3, min(100, -lowest)) | log_uniform(1e-12, -lowest) | st.sampled_from([0.0, math.inf])
+    )
+    return sizes.map(lambda size: -size)
+
+
+def risk_priors(bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6) -> st.SearchStrategy[RiskPrior]:
+    """Finite priors, whose log weights go down to `lowest`."""
+    atoms = st.tuples(risks(bound), log_masses(lowest).filter(math.isfinite))
+    lists = st.lists(atoms, min_size=1, max_size=max_atoms)
+    return lists.map(
+        lambda drawn: RiskPrior([risk for risk, _ in drawn], log_weights=[log for _, log in drawn])
+    )

@@ -1,0 +1,15 @@
+"""The `paper` command. It imports the mathematics only when it runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def paper(
+    out: Annotated[Path, Option(help="The folder for the report, figures and data.", metavar="DIR")],
+) -> None:
+    """Reproduce Picard-Weibel et al. 2025, and extend it to every bound."""
+    from pacregistry_bounds.paper.report import write_report
+
+    print(f"Wrote {write_report(out)}, with its figures and data beside it.")

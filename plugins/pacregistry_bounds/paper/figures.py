@@ -1,0 +1,128 @@
+"""The paper's three figures. Each plotting function draws its table on the axes given, and returns them."""
+
+from typing import Any
+
+import numpy as np
+
+import pacregistry
+from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
+from pacregistry_bounds import catoni_formulas as catoni
+from pacregistry_bounds.paper.setting import DELTA, LOG_10, SETTING, TARGET, Exhibit, N
+
+_CLASSES = (2, 3, 5, 10, 20, 50, 100)
+_CAPTION = f"n = {N}, delta = {DELTA}, target = {TARGET}"
+_Q_BAR = r"$\log_{10} \bar{Q}$"
+
+
+def _table(title: str, columns: dict[str, Any]) -> Table:
+    rows = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
+    return Table(title, rows=[dict(zip(columns, row, strict=True)) for row in rows])
+
+
+def _column(table: Table, name: str) -> Any:
+    return np.array([row[name] for row in table])
+
+
+def _curve(ax: Any, table: Table, name: str, **style: Any) -> None:
+    """Where Q-bar is 0 its logarithm is drawn far below the axes, so that the curve is seen to fall."""
+    ax.plot(_column(table, "r"), np.maximum(_column(table, name), -1e3), **style)
+
+
+def _levels(temperatures: Any) -> Any:
+    """An even grid, closing in on each point at which a curve leaves 0."""
+    lam = np.append(temperatures, catoni.threshold_temperature(**SETTING))
+    starts = -lam * catoni.log_q_bar_max(TARGET, lam, **SETTING)
+    r = np.append(np.linspace(0, 0.02, 201), starts[:, None] + np.geomspace(1e-8, 3e-4, 12))
+    return np.unique(np.append(r, starts[-1] - 1e-8))
+
+
+def _log10_q_bar(r: Any, lam: float | None = None) -> Any:
+    bound = pacregistry.get("catoni", **({} if lam is None else {"lam": lam}))
+    return pacregistry.log_q_bar(bound, r, TARGET, **SETTING) / LOG_10
+
+
+def plot_figure_1(table: Table, ax: Any = None) -> Any:
+    ax, limit = axes_or_new(ax), catoni.log_q_bar_max(TARGET, **SETTING) / LOG_10
+    _curve(ax, table, "log10_q_bar", color="black", linewidth=2.4, label="temperature-free")
+    _curve(ax, table, "log10_q_bar_at_best", label=r"at $\lambda_{\mathrm{opt}} = 1/(4Gn)$", **line_style(1))
+    edge = catoni.threshold(TARGET, **SETTING)
+    ax.plot([edge], [limit], "o", color=line_style(0)["color"], label=f"phase transition, r = {edge:.6f}")
+    ax.set(xlim=(0, 0.02), ylim=(limit - 2.5, limit + 0.7), xlabel="risk level r", ylabel=_Q_BAR)
+    ax.set_title(f"Catoni's necessary mass\n{_CAPTION}")
+    ax.grid(alpha=0.25)
+    ax.legend(loc="lower right")
+    return ax
+
+
+def plot_figure_2(table: Table, ax: Any = None) -> Any:
+    from matplotlib import cm, colors
+
+    ax = axes_or_new(ax)
+    temperatures = {name: float(name.partition("=")[2]) for name in table[0] if "=" in name}
+    scale = cm.ScalarMappable(
+        colors.LogNorm(min(temperatures.values()), max(temperatures.values())), "viridis"
+    )
+    for name, lam in temperatures.items():
+        _curve(ax, table, name, color=scale.to_rgba(lam), linewidth=1)
+    _curve(ax, table, "log10_q_bar", color="black", linewidth=2.4, label="least over all temperatures")
+    ax.figure.colorbar(scale, ax=ax, label=r"temperature $\lambda$")
+    ax.set(xlim=(0, 0.02), ylim=(-13, 0.4), xlabel="risk level r", ylabel=_Q_BAR)
+    ax.locator_params(axis="x", nbins=5)
+    ax.set_title(f"Catoni's necessary mass at {len(temperatures)} temperatures\n{_CAPTION}")
+    ax.legend(loc="lower right")
+    return ax
+
+
+def plot_figure_3(table: Table, ax: Any = None) -> Any:
+    ax = axes_or_new(ax)
+    classes, clusters, mass = (_column(table, name) for name in ("classes", "clusters", "log10_mass"))
+    for index, count in enumerate(np.unique(classes)):
+        ax.plot(
+            clusters[classes == count], mass[classes == count], label=f"{count} classes", **line_style(index)
+        )
+    needed = catoni.log_q_bar_max(TARGET, **SETTING) / LOG_10
+    ax.axhline(needed, color="grey", linewidth=1, label="Catoni's necessary mass")
+    log_mass_axis(ax, mass)
+    ax.set(xlabel="clusters in each class", ylabel=rf"$\log_{{10}}$ prior mass on risks up to {TARGET}")
+    ax.set_title("Priors that label each cluster at random")
+    side_legend(ax)
+    return ax
+
+
+def _exhibit(number: int, text: str, columns: dict[str, Any], plot: Any) -> Exhibit:
+    table, figure = _table(f"Figure {number}", columns), new_figure()
+    plot(table, figure.subplots())
+    return Exhibit(f"figure_{number}", table.title, text, table, figure)
+
+
+def figure_1() -> Exhibit:
+    best = catoni.best_temperature(TARGET, n=N)
+    r = _levels([best])
+    text = (
+        "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature needs almost "
+        "the limit, Q-bar max. The temperature that is best for large r starts to need mass earlier."
+    )
+    return _exhibit(
+        1,
+        text,
+        {"r": r, "log10_q_bar": _log10_q_bar(r), "log10_q_bar_at_best": _log10_q_bar(r, best)},
+        plot_figure_1,
+    )
+
+
+def figure_2() -> Exhibit:
+    temperatures = np.geomspace(*catoni.temperature_window(TARGET, **SETTING), 42)[1:-1].tolist()
+    r = _levels(temperatures)
+    columns = {"r": r, "log10_q_bar": _log10_q_bar(r)} | {
+        f"lam={lam!r}": _log10_q_bar(r, lam) for lam in temperatures
+    }
+    text = "The temperatures are spaced geometrically inside the window. Outside it, no prior reaches the target."
+    return _exhibit(2, text, columns, plot_figure_2)
+
+
+def figure_3() -> Exhibit:
+    classes, clusters = (axis.ravel() for axis in np.meshgrid(_CLASSES, np.arange(1, 51), indexing="ij"))
+    priors = map(pacregistry.RiskPrior.random_clusters, classes, clusters)
+    mass = [prior.log_mass_below(TARGET, inclusive=True) / LOG_10 for prior in priors]
+    text = "Masses are exact binomial tails. A curve steps up where one more wrong cluster fits within the target."
+    return _exhibit(3, text, {"classes": classes, "clusters": clusters, "log10_mass": mass}, plot_figure_3)

@@ -1,0 +1,69 @@
+"""Writing the exhibits as files, and as one self-contained page."""
+
+import base64
+import html
+from pathlib import Path
+
+import pacregistry
+from pacregistry.reports import save_figure, steps, write_text
+from pacregistry_bounds.paper import beyond, figures, printed
+from pacregistry_bounds.paper.setting import DELTA, TARGET, Exhibit, N
+
+_PARTS = {
+    "The paper": (
+        figures.figure_1,
+        figures.figure_2,
+        figures.figure_3,
+        printed.table_1,
+        printed.numbers,
+        printed.slips,
+    ),
+    "Past the paper": (beyond.every_bound, beyond.band, beyond.clusters),
+}
+_TITLE = "How good is PAC-Bayes at explaining generalisation? Recomputed"
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #1a1a1a }
+h2 { border-bottom: 2px solid #0072b2; margin-top: 2.5rem }
+img { max-width: min(100%, 52rem) } section > div { overflow-x: auto }
+table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
+caption { text-align: left; font-style: italic; padding-bottom: .3rem }
+th, td { text-align: left; vertical-align: top; padding: .25rem .7rem; border-bottom: 1px solid #ddd }
+th { border-bottom: 2px solid #555 } #numbers td:nth-child(2), #numbers td:nth-child(3) { white-space: nowrap }
+"""
+
+
+def _section(exhibit: Exhibit, folder: Path) -> str:
+    write_text(folder / f"{exhibit.name}.csv", exhibit.table.render("csv") + "\n")
+    heading = html.escape(exhibit.heading)
+    if exhibit.figure is None:
+        body = exhibit.table._repr_html_()
+    else:
+        for kind in ("pdf", "png"):
+            save_figure(exhibit.figure, folder / f"{exhibit.name}.{kind}")
+        image = base64.b64encode((folder / f"{exhibit.name}.png").read_bytes()).decode()
+        body = f'<img alt="{heading}" src="data:image/png;base64,{image}">'
+    return (
+        f'<section id="{exhibit.name}"><h3>{heading}</h3><p>{html.escape(exhibit.text)}</p>{body}</section>'
+    )
+
+
+def write_report(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise pacregistry.PacRegistryError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    made = {make: make() for make in steps([make for part in _PARTS.values() for make in part])}
+    body = "".join(
+        f"<h2>{title}</h2>" + "".join(_section(made[make], folder) for make in part)
+        for title, part in _PARTS.items()
+    )
+    write_text(
+        page := folder / "report.html",
+        f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{_TITLE}</title>'
+        f'<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_STYLE}</style>'
+        f"<h1>{_TITLE}</h1><p>The paper is by Picard-Weibel, Clerico, Moscoviz and Guedj, 2025 (arXiv 2503.08231). "
+        f"This page was computed by pacregistry {pacregistry.__version__}. Unless stated, there are n = {N} examples, "
+        f"delta = {DELTA}, and the target is G = {TARGET}. Q-bar is the mass that a prior must put on predictors "
+        f"with empirical risk below r to reach the target.</p>{body}</html>\n",
+    )
+    return page
