@@ -41,7 +41,7 @@ def non_negative_by_cells(expression: Any, box: Box) -> bool:
     if len(symbols) > MAX_VARIABLES:
         return False
     ring = Ring(expression, symbols)
-    remaining = ring.boundaries(expression)
+    remaining = ring.boundaries()
     levels: list[tuple[int, list[Any]]] = []
     indices = set(range(len(symbols)))
     while indices:

@@ -44,11 +44,24 @@ def resultant(a: Any, b: Any, index: int) -> Any:
     return small(a.resultant(b, index))
 
 
+def _without_pieces(node: Any) -> list[Any]:
+    """Every formula that an expression can follow, and those that decide between them."""
+    if node.is_Relational:
+        return _without_pieces(node.lhs - node.rhs)
+    if not node.has(sympy.Piecewise):
+        return [node]
+    choice = next(part for part in sympy.postorder_traversal(node) if part.func is sympy.Piecewise)
+    tests = [test for _, condition in choice.args for test in sympy.ordered(condition.atoms(sympy.Rel))]
+    branches = [node.xreplace({choice: value}) for value, _ in choice.args]
+    return list(dict.fromkeys(part for whole in [*tests, *branches] for part in _without_pieces(whole)))
+
+
 class Ring:
     """Polynomials in the given symbols and, after them, one generator for each root in the expression."""
 
     def __init__(self, expression: Any, symbols: list[Any]) -> None:
-        nodes = sympy.postorder_traversal(expression)
+        self.parts = _without_pieces(expression)
+        nodes = [node for part in self.parts for node in sympy.postorder_traversal(part)]
         self.symbols = symbols
         self.roots = list(dict.fromkeys((node.base, node.exp.q) for node in nodes if is_root(node)))
         self.context = fmpq_mpoly_ctx.get([f"v{i}" for i in range(len(symbols) + len(self.roots) + 1)], "lex")
@@ -91,19 +104,12 @@ class Ring:
                 pending = [factor for p in pending for factor in factors(p)]
         return pending
 
-    def boundaries(self, node: Any) -> list[Any]:
+    def boundaries(self) -> list[Any]:
         """Polynomials off whose zeros the expression is continuous and keeps its sign."""
-        if node.has(sympy.Piecewise):
-            choice = next(n for n in sympy.postorder_traversal(node) if n.func is sympy.Piecewise)
-            tests = [test for _, condition in choice.args for test in condition.atoms(sympy.Rel)]
-            branches = [node.xreplace({choice: value}) for value, _ in choice.args]
-            return [p for part in [*(t.lhs - t.rhs for t in tests), *branches] for p in self.boundaries(part)]
-        if node.is_Relational:
-            return self.boundaries(node.lhs - node.rhs)
-        inner = [n.base for n in node.atoms(sympy.Pow) if not (n.exp.is_Integer and n.exp > 0)]
-        return [
-            p for part in [node, *inner] for side in self.fraction(part) for p in self.without_roots(side)
-        ]
+        powers = [power for part in self.parts for power in part.atoms(sympy.Pow)]
+        inner = [power.base for power in powers if not (power.exp.is_Integer and power.exp > 0)]
+        sides = [side for part in dict.fromkeys([*self.parts, *inner]) for side in self.fraction(part)]
+        return [polynomial for side in sides for polynomial in self.without_roots(side)]
 
     def coefficient_sign(self, polynomial: Any, box: Box) -> int:
         """1 or -1 if all coefficients agree once each variable is mapped onto [0, oo), else 0.

@@ -44,7 +44,7 @@ def _zeros(nodes: list[Any], symbol: Any) -> list[Fraction]:
         if node.free_symbols == {symbol}:
             try:
                 node = as_pieces(node)
-                roots = real_roots(Ring(node, [symbol]).boundaries(node), 0, {})
+                roots = real_roots(Ring(node, [symbol]).boundaries(), 0, {})
             except (TooHard, TypeError):
                 continue
             found += [a if a == b else simple_between(a, b) for a, b in roots]

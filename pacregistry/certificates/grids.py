@@ -12,11 +12,10 @@ import numpy as np
 
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.parameter import Parameter
-from pacregistry.numerics import tuning
+from pacregistry.numerics import inputs, tuning
 from pacregistry.numerics.batches import Batch
 from pacregistry.numerics.model import model_of
 from pacregistry.registry.lookup import BoundLike, get
-from pacregistry.numerics import inputs
 
 _REGRET = 1.01
 _MOST_VALUES = 100

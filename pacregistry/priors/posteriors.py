@@ -19,8 +19,10 @@ from pacregistry.numerics.forms import affine_slopes
 from pacregistry.numerics.model import model_of
 from pacregistry.numerics.program import Program
 from pacregistry.numerics.progress import steps
-from pacregistry.priors.frontier import Frontier, GibbsFrontier, PowerFrontier
+from pacregistry.priors.frontier import Frontier
 from pacregistry.priors.general_frontier import GeneralFrontier
+from pacregistry.priors.gibbs_frontier import GibbsFrontier
+from pacregistry.priors.power_frontier import PowerFrontier
 from pacregistry.priors.risk_prior import RiskPrior
 from pacregistry.priors.sandwich import Mixture, least_on_frontier
 from pacregistry.registry.lookup import BoundLike
@@ -99,9 +101,9 @@ class _Search:
         elif slope is not None and not (grid or self.free) and self.unmerged:
             point = frontier.at_slope(float(wide.log(slope(ARRAYS, data))))
         else:
-            tolerance = 1e-12 if self.risks.size < 20_000 else 3e-10
+            tolerance = 1e-12 if self.risks.size < 20_000 else 2e-10
             best = least_on_frontier(
-                frontier, lambda x, e: self.values(x, e, data, grid).min(axis=0), tolerance, rival
+                frontier.stand_in(), lambda x, e: self.values(x, e, data, grid).min(axis=0), tolerance, rival
             )
             return best, frontier
         return Mixture(self.values(point.x, point.excess, data, grid).min(), point, point, math.inf), frontier

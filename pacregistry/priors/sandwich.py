@@ -92,7 +92,7 @@ def least_on_frontier(frontier: Frontier, value: Value, tolerance: float, rival:
         bar = bar - tolerance * abs(bar) if math.isfinite(bar) else bar
         waiting = sorted((item for item in waiting if item[0] < bar), key=lambda item: item[0])
         if not waiting:
-            return best
+            break
         splitting, waiting = waiting[:_MOST_SPLITS], waiting[_MOST_SPLITS:]
         fresh = []
         for _, a, b in splitting:
@@ -102,4 +102,8 @@ def least_on_frontier(frontier: Frontier, value: Value, tolerance: float, rival:
         warn(
             f"The certificate is valid, but a better posterior, down to {waiting[0][0]:.10g}, was not ruled out."
         )
+    # An end that is as good as the mixture is a posterior of the frontier's own, simpler form.
+    ends = value(np.array([best.a.x, best.b.x]), wide.join([best.a.excess, best.b.excess]))
+    if ends.min() <= best.value + tolerance * abs(best.value):
+        return Mixture(float(ends.min()), best.a, best.b, math.inf if ends[1] < ends[0] else -math.inf)
     return best

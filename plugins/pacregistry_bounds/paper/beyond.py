@@ -71,7 +71,7 @@ def band() -> Exhibit:
     side_legend(figure.axes[1])
     text = (
         "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. One whose mass "
-        "up to r rises over the sufficient curve anywhere does reach it. Each curve ends at the largest empirical "
+        "up to r rises over the sufficient curve anywhere does reach it. The first starts, and the second ends, at the largest empirical "
         "risk that the bound can certify."
     )
     return Exhibit("band", "Necessary and sufficient mass", text, table, figure)
