@@ -97,7 +97,10 @@ class Convex:
             shown = ("{} ", (second,)) if sympy.count_ops(second) < 25 else ("", ())
             steps.append(
                 (
-                    f"On ({{}}, {{}}), {{}} is smooth and its second derivative {shown[0]}is {SIGN_WORDS[way]}.",
+                    (
+                        f"On ({{}}, {{}}), {{}} is smooth and its second derivative {shown[0]}is "
+                        f"{SIGN_WORDS[way]}."
+                    ),
                     *(piece.low, piece.high, piece.formula, *shown[1]),
                 )
             )

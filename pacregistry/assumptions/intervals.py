@@ -201,5 +201,5 @@ def enclosure(node: Any, box: Box) -> Interval:
         # Gamma is above 0.88 on the positive axis, and at least 1 from 2 on.
         least = Interval(Fraction(1) if parts[0].low >= 2 else Fraction(22, 25), low_open=False)
         return least if node.func is sympy.gamma else _log(least)
-    unary = {sympy.exp: _exp, sympy.log: _log, sympy.Abs: abs}
+    unary: dict[Any, Callable[[Interval], Interval]] = {sympy.exp: _exp, sympy.log: _log, sympy.Abs: abs}
     return unary[node.func](parts[0]) if node.func in unary else EVERYTHING

@@ -58,7 +58,8 @@ def split(expression: Any, variable: Any, signs: Signs) -> list[Piece]:
     """Smooth pieces, in order, that cover the inside of the variable's range."""
     side = signs.box[variable]
     high = sympy.oo if side.high == intervals.EVERYTHING.high else sympy.Rational(side.high)
-    pending, done = [Piece(variable, sympy.Rational(side.low), high, expression, signs)], []
+    pending = [Piece(variable, sympy.Rational(side.low), high, expression, signs)]
+    done: list[Piece] = []
     while pending:
         piece = pending.pop()
         if len(pending) + len(done) > MAX_PIECES:

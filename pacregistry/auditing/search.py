@@ -45,9 +45,15 @@ class Audit:
 
     def __repr__(self) -> str:
         if self.counterexample:
-            return f"{self.bound.spec} is not a valid bound. {self.counterexample}. Confirmed in ball arithmetic."
+            return (
+                f"{self.bound.spec} is not a valid bound. {self.counterexample}. Confirmed in "
+                "ball arithmetic."
+            )
         closest = f"Closest: {self.worst}." if self.worst else "It was vacuous in all of them."
-        return f"{self.bound.spec} passed {self.cases} cases. Passing is no proof that it is a valid bound. {closest}"
+        return (
+            f"{self.bound.spec} passed {self.cases} cases. Passing is no proof that it is a valid "
+            f"bound. {closest}"
+        )
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(repr(self))}</p>"
@@ -167,7 +173,8 @@ def audit(bound: BoundLike) -> Audit:
     )
     if simplest is None and any(case.ratio > 1.001 for case in suspects):
         raise PacRegistryError(
-            f"The audit of {bound.spec} is undecided. In floats it fails at {max(suspects, key=lambda c: c.ratio)}, "
+            f"The audit of {bound.spec} is undecided. In floats it fails at "
+            f"{max(suspects, key=lambda c: c.ratio)}, "
             "but ball arithmetic could not confirm that."
         )
     worst = worst or simplest or max(cases, key=lambda case: case.ratio, default=None)

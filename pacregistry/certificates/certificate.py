@@ -53,7 +53,8 @@ class Certificate(Plan):
         shown = Context(6, ROUND_CEILING).create_decimal(repr(self.value))
         return (
             f"Over fresh samples of {self.n:.0f} examples{draws}, a limit computed this way is below the "
-            f"posterior's true risk with probability at most {self.ledger.total:.12g}; here the limit is {shown}"
+            f"posterior's true risk with probability at most {self.ledger.total:.12g}; here the "
+            f"limit is {shown}"
             f"{', which is vacuous' if self.vacuous else ''}."
         )
 
@@ -62,7 +63,10 @@ class Certificate(Plan):
 
     def __repr__(self) -> str:
         shown = {"value": self.value, "confidence": self.confidence, "parameters": self.parameters}
-        return f"{type(self).__name__}({self.untuned.name!r}, {', '.join(f'{k}={v!r}' for k, v in shown.items())})"
+        return (
+            f"{type(self).__name__}({self.untuned.name!r}, "
+            f"{', '.join(f'{k}={v!r}' for k, v in shown.items())})"
+        )
 
 
 def upper_value(model: Model, x: Any, excess: wide.Number, data: Batch, confirm: bool = True) -> Batch:
@@ -155,7 +159,10 @@ def certify(
         bound,
         bound.settings
         | {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters},
-        *(inputs.plain(array) for array in (results[".value"], results[".x"], results[".d"], setting["n"])),
+        inputs.plain(results[".value"]),
+        inputs.plain(results[".x"]),
+        inputs.plain(results[".d"]),
+        inputs.plain(setting["n"]),
         Ledger(tuple(shares)),
     )
 

@@ -38,5 +38,6 @@ def run(
     except OSError as error:
         raise PacRegistryError(f"Cannot write {folder}: {error.strerror}.") from None
     print(
-        f'Wrote {folder}. Put your D and b in {module}.py, then:\n\n  cd {folder}\n  pip install -e ".[test]"\n  pytest'
+        f"Wrote {folder}. Put your D and b in {module}.py, then:\n\n  cd {folder}\n  pip install -e "
+        '".[test]"\n  pytest'
     )

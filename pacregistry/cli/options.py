@@ -28,8 +28,10 @@ def column(flag: str, holds: str) -> Any:
 
 _N = Option("-n", "--n", help="The number of examples.", metavar="NUMBER")
 _DELTA = number("--delta", "The failure probability.")
-N, MaybeN = Annotated[float, _N], Annotated[float | None, _N]
-Delta, MaybeDelta = Annotated[float, _DELTA], Annotated[float | None, _DELTA]
+N = Annotated[float, _N]
+MaybeN = Annotated[float | None, _N]
+Delta = Annotated[float, _DELTA]
+MaybeDelta = Annotated[float | None, _DELTA]
 Target = Annotated[float | None, number("--target", "The risk to certify.")]
 Choices = Annotated[float | None, number("--choices", "How many options, such as priors, were picked from.")]
 Assume = Annotated[bool, Option("--assume", help="Skip the check of A1 and A2.")]
@@ -137,7 +139,8 @@ class Reading:
 
 def expand_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """Let a command take a dataclass of options as one argument. typer sees the fields."""
-    groups, flat = {}, []
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         if dataclasses.is_dataclass(parameter.annotation) and isinstance(parameter.annotation, type):
             groups[name] = parameter.annotation

@@ -49,7 +49,8 @@ def run(
     missing = [unknown for unknown, present in known.items() if not present]
     if len(missing) != 1 or solve not in (None, *missing):
         raise PacRegistryError(
-            f"Leave out exactly one of -n, --risk, the divergence and --mc-samples{f', namely {solve}' if solve else ''}. "
+            "Leave out exactly one of -n, --risk, the divergence and "
+            f"--mc-samples{f', namely {solve}' if solve else ''}. "
             f"Left out now: {', '.join(missing) or 'none'}."
         )
     bounds = selection.applicable(n, assume, bounded="mc_delta" in given)

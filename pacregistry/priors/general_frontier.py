@@ -63,7 +63,7 @@ class GeneralFrontier(Frontier):
         knots = np.sinh(np.linspace(math.asinh(_LEAST_LOG_DENSITY), math.asinh(top), 512))
         knots = np.unique(np.concatenate([knots[knots != 0], tiny, -tiny]))
         slopes = self._slopes(knots)
-        cells = knots[:-1], knots[1:], slopes[:-1], slopes[1:]
+        cells: tuple[Any, ...] = knots[:-1], knots[1:], slopes[:-1], slopes[1:]
         found = [(knots, slopes)]
         while cells[0].size and sum(part.size for part, _ in found) < _MOST_KNOTS:
             a, b, fa, fb = cells

@@ -100,7 +100,8 @@ def least_on_frontier(frontier: Frontier, value: Value, tolerance: float, rival:
             fresh += itertools.pairwise([a, *inner, b]) if inner else []
     if waiting and waiting[0][0] < best.value - 1e-9 * abs(best.value):
         warn(
-            f"The certificate is valid, but a better posterior, down to {waiting[0][0]:.10g}, was not ruled out."
+            f"The certificate is valid, but a better posterior, down to {waiting[0][0]:.10g}, was "
+            "not ruled out."
         )
     # An end that is as good as the mixture is a posterior of the frontier's own, simpler form.
     ends = value(np.array([best.a.x, best.b.x]), wide.join([best.a.excess, best.b.excess]))

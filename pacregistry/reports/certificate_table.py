@@ -146,7 +146,8 @@ def certificate_table(runs: Runs, bounds: list[Bound], *, joint: bool, holdout_m
     table.notes = [*runs.notes, *_ledger_notes(values, columns, failure, cells, joint)]
     if held_out:
         table.notes.append(
-            f"{HELD_OUT}: the {holdout_method} test bound, for a predictor chosen without the held-out examples."
+            f"{HELD_OUT}: the {holdout_method} test bound, for a predictor chosen without the "
+            "held-out examples."
         )
     return table
 
@@ -174,7 +175,8 @@ def _ledger_notes(
         share = certificate.ledger[0]
         for count, what in share.splits[1:]:
             notes.append(
-                f"{name} splits its share again over {_span(count)} {what}, leaving {_span(share.each)} for each."
+                f"{name} splits its share again over {_span(count)} {what}, leaving "
+                f"{_span(share.each)} for each."
             )
     limit = f"with probability at most {_span(failure)} over fresh samples"
     if joint:

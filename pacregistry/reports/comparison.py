@@ -89,7 +89,10 @@ def compare(bounds: Bounds, r: Any, target: Any, *, n: Any, delta: Any, assume: 
                 shown["tuned"] += f" (sufficient: {settings_text(tuned_enough)})"
             table.add(row, shown)
     table.notes = [
-        "Every prior that reaches the target has mass Q-bar below r. The sufficient mass, on risks up to r, guarantees it. No prior goes below the floor."
+        (
+            "Every prior that reaches the target has mass Q-bar below r. The sufficient mass, on risks up to "
+            "r, guarantees it. No prior goes below the floor."
+        )
     ]
     table.notes += [PLANNED] * any(row["parameters"] for row in table)
     return table

@@ -39,7 +39,10 @@ def coverage_table(result: Coverage) -> Table:
                 f"{name} {' to '.join(ends)}" if ends else "nothing (long run)",
                 rounding.significant(sum(rate.probability for rate in run), digits=4),
                 rounding.significant(run[0].failure, digits=4),
-                f"{rounding.significant(run[0].low, rounding.DOWN, 3)} to {rounding.significant(run[0].high, rounding.UP, 3)}",
+                (
+                    f"{rounding.significant(run[0].low, rounding.DOWN, 3)} to "
+                    f"{rounding.significant(run[0].high, rounding.UP, 3)}"
+                ),
             ]
             shown.add({}, dict(zip(header, texts, strict=False)))
     table.cells = shown.cells

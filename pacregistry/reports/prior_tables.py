@@ -56,7 +56,8 @@ def analyse(
     picking = " Picking the tightest (marked) needs --joint." * (not joint and len(bounds) > 1)
     table.notes += [
         f"{holds}, with confidence 1 - {delta:.12g}.{picking} No posterior goes below the lower limit.",
-        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they are a valid "
+        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they "
+        "are a valid "
         f"finite prior of their own. If they are draws from another prior, they say nothing about its masses "
         f"below 1/{len(prior)}.",
     ]

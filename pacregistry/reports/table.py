@@ -7,7 +7,7 @@ import json
 import math
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,7 +36,8 @@ class Table(Sequence[dict[str, Any]]):
     cells: list[list[Cell]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, row: dict[str, Any], shown: dict[str, str | Cell]) -> None:
+    def add(self, row: dict[str, Any], shown: Mapping[str, Any]) -> None:
+        """Append a row, and the text that people see for it under each heading."""
         self.header = list(shown)
         self.rows.append(row)
         self.cells.append([cell if isinstance(cell, Cell) else Cell(cell) for cell in shown.values()])

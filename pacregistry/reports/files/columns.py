@@ -80,7 +80,8 @@ class Columns:
         if len(found) > 1:
             options = " or ".join(f"{QUANTITIES[key].flag} {name!r}" for key, name in found[:6])
             raise PacRegistryError(
-                f"{self.sheet.source} has {len(found)} columns that could give the {keys[0]}. Choose with {options}."
+                f"{self.sheet.source} has {len(found)} columns that could give the {keys[0]}. Choose "
+                f"with {options}."
             )
         return found[0] if found else None
 
@@ -88,7 +89,8 @@ class Columns:
         flags = " or ".join(QUANTITIES[key].flag for key in keys)
         value = f", or give one value for all rows with {flag}" if flag else ""
         return PacRegistryError(
-            f"{self.sheet.source} has no column for {next(iter(keys))}. Name it with {flags}{value}. {self.listing}"
+            f"{self.sheet.source} has no column for {next(iter(keys))}. Name it with {flags}{value}. "
+            f"{self.listing}"
         )
 
     @cached_property

@@ -60,7 +60,8 @@ def runs_from_file(columns: Columns, flags: dict[str, float]) -> Runs:
             unused = [repr(name) for name in columns.sheet.columns if meaning(name) in sources]
             if key == "n" and unused and not np.all(columns.read(*(columns.find("n") or ())) == flags[key]):
                 raise PacRegistryError(
-                    f"-n {rounding.given(flags[key])} disagrees with the column {unused[0]}. Drop the flag, or rename the column."
+                    f"-n {rounding.given(flags[key])} disagrees with the column {unused[0]}. Drop the "
+                    "flag, or rename the column."
                 )
             notes.append(
                 f"{key} = {rounding.given(flags[key])} from {flag_of(key)}"
@@ -92,7 +93,8 @@ def prior_from_file(columns: Columns, losses: bool, n: float) -> tuple[RiskPrior
     if losses:
         if len(sheet.columns) != n:
             raise PacRegistryError(
-                f"With --losses, {sheet.source} needs one row for each predictor and one column for each of the "
+                f"With --losses, {sheet.source} needs one row for each predictor and one column for "
+                "each of the "
                 f"{n:.0f} examples. It has {len(sheet.places)} rows and {len(sheet.columns)} columns."
             )
         total = sum(columns.read("risk", name) for name in sheet.columns)

@@ -65,7 +65,8 @@ def number(cell: Any, marks: set[str], whole: bool) -> tuple[Decimal, bool]:
     text, percent = bare(cell) if isinstance(cell, str) else (str(cell), False)
     if text.lower() in _MISSING:
         raise PacRegistryError(
-            f"the value is missing{f' ({cell!r})' if isinstance(cell, str) and text else ''}. Fill it in or remove the row"
+            f"the value is missing{f' ({cell!r})' if isinstance(cell, str) and text else ''}. Fill it in "
+            "or remove the row"
         )
     readings = (
         {mark: _read_with(text, mark) for mark in ".,"}

@@ -13,7 +13,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _documents(source: str, text: str) -> list[tuple[int, Any]]:
     """Each JSON value in the text, with the line on which it starts."""
-    decoder, found, position, line = json.JSONDecoder(object_pairs_hook=_object), [], 0, 1
+    decoder, position, line = json.JSONDecoder(object_pairs_hook=_object), 0, 1
+    found: list[tuple[int, Any]] = []
     try:
         while True:
             start = position

@@ -118,7 +118,8 @@ def from_rows(
         if len(row) != len(header) and not ragged and (len(row) < needed or _filled(row[len(header) :])):
             raise PacRegistryError(
                 f"{source}, row {place} has {len(row)} cell(s) where {len(header)} are expected: "
-                f"{list(row)!s:.80}. Fix or remove it; a number with a decimal comma needs quotes or semicolons."
+                f"{list(row)!s:.80}. Fix or remove it; a number with a decimal comma needs quotes "
+                "or semicolons."
             )
     columns = {}
     for position, name in enumerate(unique_names(header)):

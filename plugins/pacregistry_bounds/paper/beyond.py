@@ -26,7 +26,8 @@ def catalogue() -> list[Bound]:
 def every_bound() -> Exhibit:
     table = pacregistry.compare(catalogue(), _R, TARGET, **SETTING)
     text = (
-        "The paper's requirement, for each bound in the catalogue. Bounds that are fast near risk 0 need hundreds "
+        "The paper's requirement, for each bound in the catalogue. Bounds that are fast near risk 0 "
+        "need hundreds "
         "of decades less mass than Catoni's. No mass suffices at this r, since it is above the target."
     )
     return Exhibit("every_bound", "The requirement under every bound", text, table)
@@ -70,8 +71,10 @@ def band() -> Exhibit:
         table.rows += part.rows
     side_legend(figure.axes[1])
     text = (
-        "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. One whose mass "
-        "up to r rises over the sufficient curve anywhere does reach it. The first starts, and the second ends, at the largest empirical "
+        "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. "
+        "One whose mass "
+        "up to r rises over the sufficient curve anywhere does reach it. The first starts, and the "
+        "second ends, at the largest empirical "
         "risk that the bound can certify."
     )
     return Exhibit("band", "Necessary and sufficient mass", text, table, figure)
@@ -106,9 +109,12 @@ def clusters() -> Exhibit:
     )
     found = pacregistry.diagnose("maurer", prior, TARGET, **SETTING)
     text = (
-        f"With 40 clusters the prior misses Catoni's necessary mass at r = {_R} by {short:.0f} decades, and exceeds "
-        f"Maurer's by {spare:.0f}. Yet its best Maurer bound is {found.posterior.value:.5f}. {found.explanation} "
-        "Reaching the target means a certificate, which pays for choosing a fixed parameter. The necessary mass "
+        f"With 40 clusters the prior misses Catoni's necessary mass at r = {_R} by {short:.0f} decades, "
+        "and exceeds "
+        f"Maurer's by {spare:.0f}. Yet its best Maurer bound is {found.posterior.value:.5f}. "
+        f"{found.explanation} "
+        "Reaching the target means a certificate, which pays for choosing a fixed parameter. The "
+        "necessary mass "
         "does not pay for it."
     )
     return Exhibit("clusters", "Where uninformed priors give out", text, table)

@@ -63,7 +63,7 @@ def plot_figure_2(table: Table, ax: Any = None) -> Any:
         colors.LogNorm(min(temperatures.values()), max(temperatures.values())), "viridis"
     )
     for name, lam in temperatures.items():
-        _curve(ax, table, name, color=scale.to_rgba(lam), linewidth=1)
+        _curve(ax, table, name, color=scale.to_rgba(np.array(lam)), linewidth=1)
     _curve(ax, table, "log10_q_bar", color="black", linewidth=2.4, label="least over all temperatures")
     ax.figure.colorbar(scale, ax=ax, label=r"temperature $\lambda$")
     ax.set(xlim=(0, 0.02), ylim=(-13, 0.4), xlabel="risk level r", ylabel=_Q_BAR)
@@ -99,7 +99,8 @@ def figure_1() -> Exhibit:
     best = catoni.best_temperature(TARGET, n=N)
     r = _levels([best])
     text = (
-        "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature needs almost "
+        "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature "
+        "needs almost "
         "the limit, Q-bar max. The temperature that is best for large r starts to need mass earlier."
     )
     return _exhibit(
@@ -116,13 +117,19 @@ def figure_2() -> Exhibit:
     columns = {"r": r, "log10_q_bar": _log10_q_bar(r)} | {
         f"lam={lam!r}": _log10_q_bar(r, lam) for lam in temperatures
     }
-    text = "The temperatures are spaced geometrically inside the window. Outside it, no prior reaches the target."
+    text = (
+        "The temperatures are spaced geometrically inside the window. Outside it, no prior "
+        "reaches the target."
+    )
     return _exhibit(2, text, columns, plot_figure_2)
 
 
 def figure_3() -> Exhibit:
     classes, clusters = (axis.ravel() for axis in np.meshgrid(_CLASSES, np.arange(1, 51), indexing="ij"))
-    priors = map(pacregistry.RiskPrior.random_clusters, classes, clusters)
+    priors = map(pacregistry.RiskPrior.random_clusters, classes.tolist(), clusters.tolist())
     mass = [prior.log_mass_below(TARGET, inclusive=True) / LOG_10 for prior in priors]
-    text = "Masses are exact binomial tails. A curve steps up where one more wrong cluster fits within the target."
+    text = (
+        "Masses are exact binomial tails. A curve steps up where one more wrong cluster fits "
+        "within the target."
+    )
     return _exhibit(3, text, {"classes": classes, "clusters": clusters, "log10_mass": mass}, plot_figure_3)

@@ -62,8 +62,10 @@ def table_1() -> Exhibit:
         table.add(row, {key: str(item) for key, item in row.items()} | {"recomputed": f"{value:.6f}"})
     wins = sum(row["tighter"] == "test bound" for row in table)
     text = (
-        "Each test bound is klinv(test score, log(1/0.035)/held out). The PAC-Bayes certificates are those of "
-        f"Perez-Ortiz et al. 2021, as the paper lists them. The test bound is tighter in {wins} of {len(table)} cases."
+        "Each test bound is klinv(test score, log(1/0.035)/held out). The PAC-Bayes certificates "
+        "are those of "
+        f"Perez-Ortiz et al. 2021, as the paper lists them. The test bound is tighter in {wins} of "
+        f"{len(table)} cases."
     )
     return Exhibit("table_1", "Table 1", text, table)
 
@@ -160,7 +162,8 @@ def numbers() -> Exhibit:
         }
         table.add(shown | {"printed": printed, "log10_recomputed": log_value / math.log(10)}, shown)
     text = (
-        "A dash marks a quantity for which the paper prints no figure. A figure agrees if it is within one unit of "
+        "A dash marks a quantity for which the paper prints no figure. A figure agrees if it is within "
+        "one unit of "
         "its last printed digit. Recomputed figures here are rounded to nearest."
     )
     return Exhibit("numbers", "The numbers in the text", text, table)

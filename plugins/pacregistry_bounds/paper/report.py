@@ -61,9 +61,12 @@ def write_report(folder: Path) -> Path:
         page := folder / "report.html",
         f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{_TITLE}</title>'
         f'<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_STYLE}</style>'
-        f"<h1>{_TITLE}</h1><p>The paper is by Picard-Weibel, Clerico, Moscoviz and Guedj, 2025 (arXiv 2503.08231). "
-        f"This page was computed by pacregistry {pacregistry.__version__}. Unless stated, there are n = {N} examples, "
-        f"delta = {DELTA}, and the target is G = {TARGET}. Q-bar is the mass that a prior must put on predictors "
+        f"<h1>{_TITLE}</h1><p>The paper is by Picard-Weibel, Clerico, Moscoviz and Guedj, 2025 (arXiv "
+        "2503.08231). "
+        f"This page was computed by pacregistry {pacregistry.__version__}. Unless stated, there are n = "
+        f"{N} examples, "
+        f"delta = {DELTA}, and the target is G = {TARGET}. Q-bar is the mass that a prior must put "
+        "on predictors "
         f"with empirical risk below r to reach the target.</p>{body}</html>\n",
     )
     return page

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pacregistry.cli import main
+
+_COMMON = {"database": None, "deadline": None, "suppress_health_check": list(HealthCheck), "print_blob": False}
+settings.register_profile("quick", max_examples=12, derandomize=True, **_COMMON)
+settings.register_profile("long", max_examples=int(os.environ.get("EXAMPLES", 500)), **_COMMON)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder, checks its exit status, and returns what it printed."""
+    import shlex
+
+    from pacregistry.registry import lookup
+
+    monkeypatch.chdir(tmp_path)
+    lookup.plugins()
+    monkeypatch.setattr(lookup, "_loaded", dict(lookup._loaded))
+
+    def run(line, status=0):
+        capsys.readouterr()
+        code = main(shlex.split(line))
+        printed = capsys.readouterr()
+        assert code == status, printed
+        return printed
+
+    return run

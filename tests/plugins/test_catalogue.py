@@ -1,0 +1,96 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import KL, times
+
+import pacregistry
+from pacregistry import Bound, certify
+from pacregistry.testing import ReferenceValue, conformance, parametrize_with_checks, strategies
+from pacregistry_bounds import pacregistry_bounds
+from pacregistry_bounds.inverse_kl import xi
+
+LOG_20 = math.log(20)
+ZCP_C = 2 * math.sqrt(2000) / 0.05
+ZCP_D = 0.95 * (math.sqrt(math.log1p((19 * ZCP_C) ** 2)) + math.sqrt(math.log1p(ZCP_C**2)))
+
+
+def at(value, d=LOG_20, **parameters):
+    """One predictor out of 20, with risk 0.1 on 1000 examples."""
+    return ReferenceValue(value, x=0.1, d=d, n=1000, delta=0.05, parameters=parameters, tolerance=5e-8)
+
+
+VALUES = {
+    "catoni": [at(0.17241465, lam=0.01)],
+    "mcallester": [at(0.18034965)],
+    "maurer": [at(0.14804014)],
+    "renyi": [at(0.14348270, 20**0.1, alpha=1.1), at(0.18591364, 20, alpha=2)],
+    "chi-square": [at(0.41622777, 20)],
+    "alquier-guedj": [at(0.95837422, 400, alpha=3), at(0.41622777, 20, alpha=2)],
+    "zcp": [at(0.69879166, ZCP_D)],
+    "total-variation": [at(1.95, 0.95)],
+    "catoni-2007": [at(0.15909572, C=1)],
+    "mcallester-1999": [at(0.22505297)],
+    "mcallester-2013": [at(0.14931057, lam=2)],
+    "seeger": [at(0.15493661)],
+    "germain": [at(0.14684626)],
+    "pinsker": [at(0.17119863)],
+    "thiemann": [at(0.16036930, lam=0.5)],
+    "quadratic": [at(0.15629569)],
+    "tolstikhin-seldin": [at(0.16530695)],
+    "mixed-rate": [at(0.15516846)],
+    "strong-catoni": [at(0.16498422, C=1)],
+    "garcia-perez": [at(0.15280744)],
+    "betting": [at(0.14772359)],
+    "sub-gaussian": [at(0.1 + LOG_20 / 250 + 0.5, lam=0.5, variance=2)],
+    "sub-gamma": [at(0.1 + LOG_20 / 125 + 0.5, u=0.5, scale=2, variance=2)],
+}
+
+
+@parametrize_with_checks(pacregistry_bounds(), VALUES)
+def test_conformance(check):
+    check()
+
+
+def test_every_bound_has_a_value():
+    assert {bound.name for bound in pacregistry_bounds()} == set(VALUES)
+    assert len(VALUES) == 23
+
+
+@pytest.mark.parametrize(
+    ("check", "b", "arguments"),
+    [
+        (conformance.check_stochastic_order, "(x - 1/2)^2 + d/n", [25]),
+        (conformance.check_inversion, "x + (d - 1)^2/10", [100]),
+        (conformance.check_assumptions, "(x - 1/2)^2 + d/n", []),
+        (conformance.check_audit, "x + d/n", []),
+        (conformance.check_reference_values, "x + d/n", [[at(0.1)]]),
+    ],
+)
+def test_each_check_can_fail(check, b, arguments):
+    with pytest.raises(AssertionError):
+        check(Bound("wrong", D=KL, b=b), *arguments)
+
+
+@times(5)
+@given(strategies.problems("maurer"), strategies.risks("maurer"), st.just(0.0) | strategies.log_uniform(1e-3, 1e6))
+def test_identities(problem, x, kl):
+    names = ["germain", "maurer", "mixed-rate", "quadratic", "tolstikhin-seldin", "pinsker", "thiemann", "strong-catoni"]
+    b = {name: certify(name, x, kl=kl, **problem.setting).value for name in names}
+    assert b["thiemann"] == pytest.approx(b["quadratic"], rel=1e-9)
+    assert b["strong-catoni"] == pytest.approx(b["maurer"], rel=1e-9)
+    for smaller, larger in [*zip(names[:4], names[1:5], strict=True), ("maurer", "pinsker")]:
+        assert b[smaller] <= b[larger] * (1 + 1e-12)
+
+
+def test_xi_against_its_sum():
+    sizes = [1, 2, 3, 19, 20, 21, 300]
+    sums = [float(sum(Fraction(math.perm(m, j), m**j) for j in range(m + 1))) for m in sizes]
+    for m in (60_000, 9_999_999, 10**7, 10**10):
+        sizes.append(m)
+        sums.append(1 + math.fsum(np.exp(np.cumsum(np.log1p(-np.arange(12 * math.isqrt(m), dtype=np.longdouble) / m)))))
+    assert xi.evaluate(np.array(sizes, dtype=float)) == pytest.approx(sums, rel=1e-13)
+    assert "xi" in pacregistry.check("germain").a1.trusted[0]

@@ -1,0 +1,63 @@
+"""Accuracy and the safe side, from n = 1 to 1e12, delta to 1e-300, r to 1e-12 and log mass to -1e9."""
+
+import math
+import sys
+
+import oracle
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT
+
+import pacregistry
+from pacregistry.testing import strategies
+
+sys.path.append(str(ROOT / "plugins" / "pacregistry-hellinger"))
+from pacregistry_hellinger import BOUND as HELLINGER
+
+forms = pytest.mark.parametrize("bound", [*map(pacregistry.get, oracle.NAMES), HELLINGER], ids=lambda b: b.name)
+
+
+@forms
+@given(data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses())
+def test_b_min(bound, data, r, log_mass):
+    problem = data.draw(strategies.problems(bound))
+    true = oracle.two_atoms(problem.bound, 0, r, log_mass, **problem.setting)
+    found = pacregistry.b_min(problem.bound, r, log_mass=log_mass, **problem.setting)
+    assert true * (1 - 1e-9) <= found <= true
+
+
+@forms
+@pytest.mark.parametrize("sufficient", [False, True])
+@given(data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses(), tilt=st.floats(0.9, 1.1))
+def test_masses(bound, sufficient, data, r, log_mass, tilt):
+    problem = data.draw(strategies.problems(bound))
+
+    def least(log_mass):
+        return oracle.two_atoms(problem.bound, *((r, 1) if sufficient else (0, r)), log_mass, **problem.setting)
+
+    target = float(least(log_mass)) * data.draw(st.sampled_from([1, tilt]))
+    found = pacregistry.requirement(problem.bound, r, target, sufficient=sufficient, **problem.setting)
+    low, high = oracle.arb(target) * (1 - 1e-12), oracle.arb(target) * (1 + 1e-12)
+    step = 1e-9 * max(1, -found.log_mass)
+    if found.status == "unreachable":
+        assert least(0) > (low if sufficient else target)
+    elif found.status == "none":
+        assert min(least(-1e15), least(-math.inf)) <= (target if sufficient else high)
+    elif sufficient:
+        assert least(found.log_mass) <= target
+        assert least(found.log_mass - step) >= low
+    else:
+        assert least(found.log_mass) >= target
+        assert least(min(found.log_mass + step, 0)) <= high
+
+
+@forms
+@given(data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses(-1e6).filter(lambda v: -math.inf < v < 0))
+def test_optimal_posterior_on_two_atoms(bound, data, r, log_mass):
+    problem = data.draw(strategies.problems(bound))
+    low = r * data.draw(st.sampled_from([0, 0.5]))
+    prior = pacregistry.RiskPrior([low, r], log_weights=[log_mass, math.log(-math.expm1(log_mass))])
+    true = oracle.two_atoms(problem.bound, low, r, log_mass, **problem.setting)
+    found = pacregistry.optimal_posterior(problem.bound, prior, **problem.setting).value
+    assert float(true) <= found <= true * (1 + 1e-9)
