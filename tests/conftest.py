@@ -5,7 +5,12 @@ from hypothesis import HealthCheck, settings
 
 from pacregistry.cli import main
 
-_COMMON = {"database": None, "deadline": None, "suppress_health_check": list(HealthCheck), "print_blob": False}
+_COMMON = {
+    "database": None,
+    "deadline": None,
+    "suppress_health_check": list(HealthCheck),
+    "print_blob": False,
+}
 settings.register_profile("quick", max_examples=12, derandomize=True, **_COMMON)
 settings.register_profile("long", max_examples=int(os.environ.get("EXAMPLES", 500)), **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))

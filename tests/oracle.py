@@ -28,7 +28,7 @@ def klinv(x, c):
     if x >= 1 or c <= 0:
         return x
     if x == 0:
-        return -(-c).expm1()
+        return (-(-c).expm1()).mid()
     entropy = -x * x.log() - (1 - x) * (-x).log1p()
     u, near = (c + entropy) / (1 - x), x + (2 * x * c).sqrt() + 2 * c
     u = u.min(-(-near).log1p()) if near < 1 else u
@@ -78,7 +78,10 @@ def formulas(name, n, delta, lam=None, C=None, alpha=None):
         "quadratic": (entropy, lambda x, d: ((x + k(d) / 2).sqrt() + (k(d) / 2).sqrt()) ** 2),
         "mixed-rate": (entropy, lambda x, d: x + (2 * x * k(d)).sqrt() + k(d)),
         "garcia-perez": (entropy, garcia),
-        "renyi": (power, lambda x, d: klinv(x, (d.log() / alpha + ((s + 1).lgamma() - delta.log()) / s).exp() / n)),
+        "renyi": (
+            power,
+            lambda x, d: klinv(x, (d.log() / alpha + ((s + 1).lgamma() - delta.log()) / s).exp() / n),
+        ),
         "alquier-guedj": (power, lambda x, d: x + d ** (1 / alpha) * delta ** (-1 / s) / (2 * n.sqrt())),
         "chi-square": (lambda t: t * t, lambda x, d: x + (d / (4 * n * delta)).sqrt()),
         "zcp": (
@@ -105,7 +108,9 @@ def objective(bound, low, high, log_mass, logit, *, n, delta):
     p, q = arb(log_mass).exp(), -arb(log_mass).expm1()
     if logit == math.inf:
         return b((low + (high - low) * q).mid().min(high), D(arb(1))).mid()
-    kept, moved = (arb(0), arb(1)) if logit == -math.inf else (1 / (1 + (s * arb(logit)).exp()) for s in (-1, 1))
+    kept, moved = (
+        (arb(0), arb(1)) if logit == -math.inf else (1 / (1 + (s * arb(logit)).exp()) for s in (-1, 1))
+    )
     d = p * D((1 + q * moved / p).mid()) + q * D(kept.mid())
     return b((low + (high - low) * q * kept).mid(), d.max(D(arb(1))).mid()).mid()
 

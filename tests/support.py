@@ -28,7 +28,9 @@ def rows(name):
     with (DATA / name).open() as stream:
         if name.endswith(".json"):
             return json.load(stream)
-        return [{k: v if k == "bound" else float(v) for k, v in row.items()} for row in csv.DictReader(stream)]
+        return [
+            {k: v if k == "bound" else float(v) for k, v in row.items()} for row in csv.DictReader(stream)
+        ]
 
 
 def setting(row):

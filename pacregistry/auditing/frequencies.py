@@ -26,7 +26,7 @@ _BLOCK = 100_000
 
 @dataclass(frozen=True)
 class Rate:
-    """The `failure` rate given an event of this `probability`. If simulated, `low` to `high` is a 95% interval."""
+    """The `failure` rate given an event of this `probability`, with a 95% interval if simulated."""
 
     given: float | int | None
     probability: float
@@ -59,7 +59,7 @@ class Coverage:
 
 @dataclass
 class _Problem:
-    """Each method yields blocks of outcomes: probability, observed and true risk, excess, and the predictor."""
+    """Methods yield blocks of outcomes: probability, observed and true risk, excess, and predictor."""
 
     risks: Any
     log_prior: Any

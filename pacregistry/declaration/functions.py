@@ -113,4 +113,5 @@ class TrustedCall(sympy.Function):
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         power = "" if exp is None else f"^{{{exp}}}"
-        return rf"{sympy.latex(sympy.Symbol(self.function.name))}{power}\left({printer._print(self.args[1])}\right)"
+        name = sympy.latex(sympy.Symbol(self.function.name))
+        return rf"{name}{power}\left({printer._print(self.args[1])}\right)"

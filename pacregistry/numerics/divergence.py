@@ -51,11 +51,23 @@ class Divergence:
 
     @np.errstate(all="ignore")
     def categorical(self, log_posterior: Any, log_prior: Any, data: Batch) -> Number:
-        """The excess between two normalised distributions, at one setting of the parameters."""
+        """The excess between two normalised distributions, at one setting of the parameters.
+
+        Where dropping mass costs nothing, the posterior may stop short of the prior's length.
+        """
+        whole = log_posterior.size == log_prior.size
+        log_prior = log_prior[: log_posterior.size]
         dropped, added = log_posterior == -np.inf, log_prior == -np.inf
         shared = slice(None) if not (dropped.any() or added.any()) else ~(dropped | added)
-        ratios = self.per_posterior(log_posterior[shared] - log_prior[shared], data)
-        excess = wide.total(wide.multiply(wide.exp(log_posterior[shared]), ratios))
+        weights, log_ratios = wide.exp(log_posterior[shared]), log_posterior[shared] - log_prior[shared]
+        excess = wide.total(wide.multiply(weights, self.per_posterior(log_ratios, data)))
+        if whole and np.array_equal(dropped, added) and np.abs(log_ratios).max() < 1e-2:
+            # Rounding leaves the two totals unequal, which close to the prior would be most of d.
+            below, above = wide.narrow(self.per_posterior(np.array([-1e-5, 1e-5]), data))
+            surplus = np.sum(wide.narrow(weights) * -np.expm1(-log_ratios))
+            excess = wide.subtract(
+                excess, np.nan_to_num((above - below) / 2e-5 * surplus, posinf=0, neginf=0)
+            )
         for lost, way in ((log_prior[dropped & ~added], -1), (log_posterior[added & ~dropped], 1)):
             if lost.size:
                 excess = wide.add(excess, wide.multiply(wide.total(wide.exp(lost)), self.limit(way, data)))

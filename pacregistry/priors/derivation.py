@@ -36,7 +36,7 @@ class Derivation:
 
 
 def _affine_core(b: Any) -> tuple[Any, Any, Any] | None:
-    """The largest part of b that is affine in x and d, with its slopes, if b depends on them through it alone."""
+    """An affine part of b that holds every x and d in it, with its two slopes."""
     for node in sympy.preorder_traversal(b):
         slopes = affine_slopes(node) if isinstance(node, sympy.Expr) and node.has(x) and node.has(d) else None
         if slopes and not b.xreplace({node: sympy.Dummy()}).has(x, d):

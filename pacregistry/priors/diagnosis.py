@@ -64,7 +64,7 @@ def _sample(first: int, last: int) -> Any:
 
 
 def _largest(f: Callable[[Any], Any], size: int) -> tuple[int, float]:
-    """The largest f over atoms: exact for few atoms, and otherwise from a sample that closes in on its best."""
+    """The largest f over atoms: exact for few atoms, and otherwise from ever finer samples."""
     indices, winner = _sample(0, size - 1) if size > 4 * _POINTS else np.arange(size), (0, -math.inf)
     while True:
         values = f(indices)

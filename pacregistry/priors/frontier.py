@@ -60,7 +60,7 @@ class Frontier:
 
     def measured(self, log_posterior: Any, log_slope: float, place: Any) -> Point:
         size = log_posterior.size
-        excess = self.divergence.categorical(log_posterior, self.log_masses[:size], self.data)
+        excess = self.divergence.categorical(log_posterior, self.log_masses, self.data)
         x = self.least + float(np.sum(np.exp(log_posterior) * self.gaps[:size]))
         return Point(x, excess, log_slope, place)
 

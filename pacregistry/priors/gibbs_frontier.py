@@ -71,7 +71,9 @@ class GibbsFrontier(Frontier):
             weights = np.exp(np.maximum(logs, NEGLIGIBLE)) * (logs > NEGLIGIBLE)
             gap += np.einsum("i,i", weights, self.gaps[rows])
             excess += np.einsum("i,i", weights, np.maximum(logs, NEGLIGIBLE) - self.log_masses[rows])
-        return Point(self.least + float(gap), self.scale * np.maximum(excess, 0.0), log_slope, place)
+        if excess < 1e-4:
+            return super().measured(log_posterior, log_slope, place)
+        return Point(self.least + float(gap), np.float64(self.scale * excess), log_slope, place)
 
     def at_slope(self, log_slope: float) -> Point:
         beta = float(np.exp(log_slope)) / self.scale

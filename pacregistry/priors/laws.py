@@ -38,7 +38,7 @@ def permutation(classes: int) -> tuple[Any, Any]:
 
 @np.errstate(all="ignore")
 def discretised(distribution: Any, side: str, atoms: int) -> tuple[Any, Any]:
-    """The mass of each cell, at the cell's upper or lower end. Half the edges are even, half are quantiles."""
+    """Each cell's mass, at its upper or lower end. Half the edges are even, half are quantiles."""
     if side not in ("upper", "lower"):
         raise PacRegistryError(f"side = {side!r} must be 'upper' or 'lower'.")
     try:

@@ -103,7 +103,7 @@ class RiskPrior:
 
 @np.errstate(all="ignore")
 def cumulative(log_masses: Any) -> Any:
-    """Entry k is the log mass of the first k atoms. Near 1 it is found from the other end, to keep its digits."""
+    """Entry k is the log mass of the first k atoms. Near 1 it comes from the other end, for accuracy."""
     head = np.logaddexp.accumulate(np.append(-np.inf, log_masses))
     tail = np.logaddexp.accumulate(np.append(log_masses, -np.inf)[::-1])[::-1]
     return np.where(tail < -1, np.log1p(-np.exp(tail)), head)

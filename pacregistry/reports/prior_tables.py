@@ -35,7 +35,7 @@ def analyse(
     delta: float,
     choices: float,
 ) -> tuple[Table, list[Posterior], list[Diagnosis]]:
-    """Each bound's optimal posterior, and its diagnosis if there is a target. The bounds have passed the gate."""
+    """Each bound's optimal posterior, and its diagnosis if there is a target. Nothing is gated here."""
     count = int(inputs.count("choices", choices)) * (len(bounds) if joint else 1)
     setting: dict[str, Any] = {"n": n, "assume": True}
     posteriors, limits, diagnoses = [], [], []

@@ -132,7 +132,7 @@ def memory(name):
 
 
 def rows():
-    """Name, what the ratio means, the least or (if negative) minus the most that it should be, and the run."""
+    """Name, unit, goal and run. A positive goal is a least ratio, and a negative one a most."""
     faster = "times faster"
     yield (
         "kl_inverse, 1e6 pairs",

@@ -1,12 +1,13 @@
-"""Each fast path against the general one, reached by writing the same formula in another form."""
+"""Each fast path against the general one."""
 
 import numpy as np
 import pytest
-from support import KL, MNIST, K, refused
 
 import pacregistry
 from pacregistry import Bound, Parameter, RiskPrior
-from pacregistry.numerics.forms import affine_slopes, divergence_form, solve_for_divergence
+from pacregistry.numerics.forms import DivergenceForm, affine_slopes, solve_for_divergence
+from pacregistry.numerics.model import model_of
+from support import KL, MNIST, K, refused
 
 PINSKER = f"x + sqrt({K}/2)"
 
@@ -23,13 +24,30 @@ def same_results(fast, general):
 
 
 @pytest.mark.parametrize(
-    ("D", "disguised", "kind"),
-    [(KL, "t*log(t^2)/2", "kl"), ("2*t*log(t) + 3*t", "t*log(t^2) + 3*t", "kl"), ("t^2", "abs(t - 1)^2 + 2*t - 1", "power"), ("(sqrt(t) - 1)^2", "abs(sqrt(t) - 1)^2", "power"), ("1/t", "max(1/t, 0)", "power")],
+    ("D", "kind"),
+    [
+        (KL, "kl"),
+        ("2*t*log(t) + 3*t", "kl"),
+        ("t^2", "power"),
+        ("(sqrt(t) - 1)^2", "power"),
+        ("1/t", "power"),
+    ],
 )
-def test_forms_of_d(D, disguised, kind):
-    fast, general = (Bound("b", D=formula, b=PINSKER) for formula in (D, f"max({disguised}, -1)"))
-    assert (divergence_form(fast.D).kind, divergence_form(general.D).kind) == (kind, "general")
+def test_forms_of_d(D, kind, monkeypatch):
+    fast, general = (Bound(name, D=D, b=PINSKER) for name in ("fast", "general"))
+    assert model_of(fast).divergence.form.kind == kind
+    monkeypatch.setattr(
+        "pacregistry.numerics.divergence.divergence_form", lambda _: DivergenceForm("general")
+    )
+    assert model_of(general).divergence.form.kind == "general"
     same_results(fast, general)
+
+
+def test_a_posterior_next_to_the_prior_keeps_its_digits():
+    found = pacregistry.divergence(
+        Bound("b", D="(sqrt(t) - 1)^2", b="x"), [0.3 + 1e-9, 0.7 - 1e-9], [0.3, 0.7]
+    )
+    assert found == pytest.approx(1e-18 / (4 * 0.21), rel=1e-5, abs=0)
 
 
 @pytest.mark.parametrize("b", [f"klinv(x, {K})", "x + d/100 + 1/n", f"(1 - exp(-x - {K}))/(1 - exp(-1))"])

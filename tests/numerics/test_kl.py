@@ -1,14 +1,14 @@
 import math
 
 import numpy as np
-import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import refused, rows, times
 
+import oracle
 from pacregistry import kl_inverse
 from pacregistry.testing.strategies import log_uniform
+from support import refused, rows, times
 
 xs = log_uniform(1e-300, 1) | log_uniform(1e-16, 1).map(lambda y: 1 - y) | st.floats(1e-3, 1) | st.just(0.0)
 cs = log_uniform(1e-40, 1e4) | log_uniform(1e-6, 30) | st.just(0.0)
@@ -56,7 +56,13 @@ def test_broadcasts_across_blocks():
 
 @pytest.mark.parametrize(
     ("x", "c", "words"),
-    [(math.nan, 1, "x = nan"), ([0.1, 1.5], 1, "x[1] = 1.5"), (0.1, -1, "c = -1"), ("a", 1, "must be a number"), ([0, 0], [1, 1, 1], "broadcast")],
+    [
+        (math.nan, 1, "x = nan"),
+        ([0.1, 1.5], 1, "x[1] = 1.5"),
+        (0.1, -1, "c = -1"),
+        ("a", 1, "must be a number"),
+        ([0, 0], [1, 1, 1], "broadcast"),
+    ],
 )
 def test_bad_input(x, c, words):
     with refused(words):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import KL, times
 
 import pacregistry
 from pacregistry import Bound, certify
 from pacregistry.testing import ReferenceValue, conformance, parametrize_with_checks, strategies
 from pacregistry_bounds import pacregistry_bounds
 from pacregistry_bounds.inverse_kl import xi
+from support import KL, times
 
 LOG_20 = math.log(20)
 ZCP_C = 2 * math.sqrt(2000) / 0.05
@@ -76,9 +76,22 @@ def test_each_check_can_fail(check, b, arguments):
 
 
 @times(5)
-@given(strategies.problems("maurer"), strategies.risks("maurer"), st.just(0.0) | strategies.log_uniform(1e-3, 1e6))
+@given(
+    strategies.problems("maurer"),
+    strategies.risks("maurer"),
+    st.just(0.0) | strategies.log_uniform(1e-3, 1e6),
+)
 def test_identities(problem, x, kl):
-    names = ["germain", "maurer", "mixed-rate", "quadratic", "tolstikhin-seldin", "pinsker", "thiemann", "strong-catoni"]
+    names = [
+        "germain",
+        "maurer",
+        "mixed-rate",
+        "quadratic",
+        "tolstikhin-seldin",
+        "pinsker",
+        "thiemann",
+        "strong-catoni",
+    ]
     b = {name: certify(name, x, kl=kl, **problem.setting).value for name in names}
     assert b["thiemann"] == pytest.approx(b["quadratic"], rel=1e-9)
     assert b["strong-catoni"] == pytest.approx(b["maurer"], rel=1e-9)
@@ -91,6 +104,9 @@ def test_xi_against_its_sum():
     sums = [float(sum(Fraction(math.perm(m, j), m**j) for j in range(m + 1))) for m in sizes]
     for m in (60_000, 9_999_999, 10**7, 10**10):
         sizes.append(m)
-        sums.append(1 + math.fsum(np.exp(np.cumsum(np.log1p(-np.arange(12 * math.isqrt(m), dtype=np.longdouble) / m)))))
+        sums.append(
+            1
+            + math.fsum(np.exp(np.cumsum(np.log1p(-np.arange(12 * math.isqrt(m), dtype=np.longdouble) / m))))
+        )
     assert xi.evaluate(np.array(sizes, dtype=float)) == pytest.approx(sums, rel=1e-13)
     assert "xi" in pacregistry.check("germain").a1.trusted[0]

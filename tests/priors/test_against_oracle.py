@@ -3,19 +3,21 @@
 import math
 import sys
 
-import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT
 
+import oracle
 import pacregistry
 from pacregistry.testing import strategies
+from support import ROOT
 
 sys.path.append(str(ROOT / "plugins" / "pacregistry-hellinger"))
 from pacregistry_hellinger import BOUND as HELLINGER
 
-forms = pytest.mark.parametrize("bound", [*map(pacregistry.get, oracle.NAMES), HELLINGER], ids=lambda b: b.name)
+forms = pytest.mark.parametrize(
+    "bound", [*map(pacregistry.get, oracle.NAMES), HELLINGER], ids=lambda b: b.name
+)
 
 
 @forms
@@ -29,12 +31,16 @@ def test_b_min(bound, data, r, log_mass):
 
 @forms
 @pytest.mark.parametrize("sufficient", [False, True])
-@given(data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses(), tilt=st.floats(0.9, 1.1))
+@given(
+    data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses(), tilt=st.floats(0.9, 1.1)
+)
 def test_masses(bound, sufficient, data, r, log_mass, tilt):
     problem = data.draw(strategies.problems(bound))
 
     def least(log_mass):
-        return oracle.two_atoms(problem.bound, *((r, 1) if sufficient else (0, r)), log_mass, **problem.setting)
+        return oracle.two_atoms(
+            problem.bound, *((r, 1) if sufficient else (0, r)), log_mass, **problem.setting
+        )
 
     target = float(least(log_mass)) * data.draw(st.sampled_from([1, tilt]))
     found = pacregistry.requirement(problem.bound, r, target, sufficient=sufficient, **problem.setting)
@@ -53,7 +59,11 @@ def test_masses(bound, sufficient, data, r, log_mass, tilt):
 
 
 @forms
-@given(data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses(-1e6).filter(lambda v: -math.inf < v < 0))
+@given(
+    data=st.data(),
+    r=strategies.risks("maurer"),
+    log_mass=strategies.log_masses(-1e6).filter(lambda v: -math.inf < v < 0),
+)
 def test_optimal_posterior_on_two_atoms(bound, data, r, log_mass):
     problem = data.draw(strategies.problems(bound))
     low = r * data.draw(st.sampled_from([0, 0.5]))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import KL, MNIST, K, every_bound, refused, rows, setting
 
 import pacregistry
 from pacregistry import Bound, PacRegistryWarning, b_min, log_q_bar, q_bar, requirement
 from pacregistry.testing import strategies
+from support import KL, MNIST, K, every_bound, refused, rows, setting
 
 
 def test_b_min_reference_rows():
@@ -20,7 +20,10 @@ def test_b_min_reference_rows():
 @pytest.mark.parametrize(("name", "safe"), [("log_q_bar", -1), ("log_sufficient_mass", 1)])
 def test_mass_reference_rows(name, safe):
     for row in rows(f"{name}.csv"):
-        found, true = getattr(pacregistry, name)(row["bound"], row["r"], row["target"], **setting(row)), row[name]
+        found, true = (
+            getattr(pacregistry, name)(row["bound"], row["r"], row["target"], **setting(row)),
+            row[name],
+        )
         if true in (0, -math.inf):
             assert found == true, row
         else:

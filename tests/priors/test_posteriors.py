@@ -6,17 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
-from support import MNIST, every_bound, refused, rows, setting
 
 import pacregistry
 from pacregistry import Bound, Categorical, RiskPrior, optimal_posterior
 from pacregistry.testing import strategies
+from support import MNIST, every_bound, refused, rows, setting
 
 SLACK = 1 + 1e-9
 
 
 def best(problem, risks, log_weights):
-    return optimal_posterior(problem.bound, RiskPrior(risks, log_weights=log_weights), **problem.setting).value
+    return optimal_posterior(
+        problem.bound, RiskPrior(risks, log_weights=log_weights), **problem.setting
+    ).value
 
 
 def bound_of(bound, prior, log_weights, **given):
@@ -29,7 +31,11 @@ def bound_of(bound, prior, log_weights, **given):
 def test_reference_priors():
     for row in rows("finite_priors.json"):
         prior = RiskPrior(row["risks"], log_weights=row["log_weights"])
-        assert row["minimum"] <= optimal_posterior(row["bound"], prior, **setting(row)).value <= row["minimum"] * SLACK
+        assert (
+            row["minimum"]
+            <= optimal_posterior(row["bound"], prior, **setting(row)).value
+            <= row["minimum"] * SLACK
+        )
 
 
 def test_the_papers_example():
@@ -49,11 +55,15 @@ def test_a_kinked_d_with_an_interior_optimum():
 def test_theorem_1(name, data):
     problem, prior = data.draw(strategies.problems(name)), data.draw(strategies.risk_priors(name))
     found = optimal_posterior(problem.bound, prior, **problem.setting)
-    assert bound_of(problem.bound, prior, found.log_weights, **problem.setting) == pytest.approx(found.value, rel=1e-9)
+    assert bound_of(problem.bound, prior, found.log_weights, **problem.setting) == pytest.approx(
+        found.value, rel=1e-9
+    )
 
     order = np.array(data.draw(st.permutations(range(2 * len(prior)))))
     halves = np.append(prior.log_weights + math.log(0.25), prior.log_weights + math.log(0.75))
-    assert best(problem, np.tile(prior.risks, 2)[order], halves[order]) == pytest.approx(found.value, rel=1e-9)
+    assert best(problem, np.tile(prior.risks, 2)[order], halves[order]) == pytest.approx(
+        found.value, rel=1e-9
+    )
 
     noise = np.array(data.draw(st.lists(st.floats(-3, 3), min_size=len(prior), max_size=len(prior))))
     for other in (noise, found.log_weights + noise / 100, prior.log_weights + noise):
@@ -69,7 +79,9 @@ def test_theorem_2_and_the_corollaries(name, data, share):
     assert value <= best(problem, np.append(prior.risks, raised), np.tile(prior.log_weights, 2)) * SLACK
 
     assert pacregistry.lower_limit(problem.bound, prior, **at) <= value
-    assert np.all(pacregistry.log_q_bar(problem.bound, prior.risks, value, **at) <= prior.log_mass_below(prior.risks))
+    assert np.all(
+        pacregistry.log_q_bar(problem.bound, prior.risks, value, **at) <= prior.log_mass_below(prior.risks)
+    )
 
     r = share * prior.risks.min()
     enough = pacregistry.requirement(problem.bound, r, value, sufficient=True, **at)
@@ -113,7 +125,9 @@ def test_a_large_prior_against_a_direct_gibbs_search(weighted):
         return weights @ risks + math.sqrt((kl + math.log(2 * math.sqrt(500) / 0.05)) / 1000)
 
     expected = minimize_scalar(pinsker, bounds=(0, 10), method="bounded").fun
-    assert optimal_posterior("pinsker", RiskPrior(risks, log_weights=logs), n=500, delta=0.05).value == pytest.approx(expected, rel=1e-9)
+    assert optimal_posterior(
+        "pinsker", RiskPrior(risks, log_weights=logs), n=500, delta=0.05
+    ).value == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize("name", ["maurer", "renyi:alpha=2", "total-variation"])
@@ -132,7 +146,9 @@ def test_an_open_fixed_parameter_is_paid_for(name):
 
 
 def test_a_uniform_parameter_is_tuned_for_free():
-    tuned, closed = (optimal_posterior(b, np.linspace(0.1, 0.4, 20), **MNIST) for b in ("thiemann", "quadratic"))
+    tuned, closed = (
+        optimal_posterior(b, np.linspace(0.1, 0.4, 20), **MNIST) for b in ("thiemann", "quadratic")
+    )
     assert tuned.value == pytest.approx(closed.value, rel=1e-9)
 
 

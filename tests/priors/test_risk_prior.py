@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from scipy import stats
-from support import MNIST, refused
 
 from pacregistry import RiskPrior, diagnose, optimal_posterior
+from support import MNIST, refused
 
 
 @pytest.mark.parametrize(
@@ -38,12 +38,16 @@ def test_uninformed_priors_match_exact_counts():
         found = RiskPrior.random_clusters(10, clusters).log_mass_below(0.015, inclusive=True)
         assert found == pytest.approx(math.log(ways) - items * math.log(10), rel=1e-12)
     assert RiskPrior.random_labelling(10, 60_000).log_mass_below(0.0165) < -50_000 * math.log(10)
-    moved = Counter(sum(i != j for i, j in enumerate(order)) / 5 for order in itertools.permutations(range(5)))
+    moved = Counter(
+        sum(i != j for i, j in enumerate(order)) / 5 for order in itertools.permutations(range(5))
+    )
     prior = RiskPrior.random_permutation(5)
     assert dict(zip(prior.risks, 120 * prior.weights, strict=True)) == pytest.approx(dict(moved))
 
 
-@pytest.mark.parametrize("law", [stats.beta(40, 60), stats.uniform(0.1, 0.3), stats.bernoulli(0.3), stats.beta(900, 900)])
+@pytest.mark.parametrize(
+    "law", [stats.beta(40, 60), stats.uniform(0.1, 0.3), stats.bernoulli(0.3), stats.beta(900, 900)]
+)
 def test_discretisation_brackets_the_law(law):
     r = np.linspace(0.0013, 0.9991, 301)
     upper, lower = (RiskPrior.from_distribution(law, side=side) for side in ("upper", "lower"))
@@ -60,7 +64,12 @@ def test_a_law_with_negative_risks():
 
 @pytest.mark.parametrize(
     ("name", "clusters", "verdict"),
-    [("maurer", 38, "reached"), ("maurer", 40, "not reached"), ("catoni", 40, "too little mass"), ("zcp", 2, "unreachable")],
+    [
+        ("maurer", 38, "reached"),
+        ("maurer", 40, "not reached"),
+        ("catoni", 40, "too little mass"),
+        ("zcp", 2, "unreachable"),
+    ],
 )
 def test_verdicts(name, clusters, verdict):
     found = diagnose(name, RiskPrior.random_clusters(10, clusters), 0.015, **MNIST)

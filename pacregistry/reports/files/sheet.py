@@ -30,7 +30,7 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Layout:
-    """`header` is False for a file with none. `known` says whether a name is one that the caller looks for."""
+    """`header` is False for a file with none. `known` says whether the caller looks for a name."""
 
     header: bool = True
     known: Callable[[str], bool] = lambda name: False

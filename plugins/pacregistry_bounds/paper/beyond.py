@@ -61,7 +61,7 @@ def band() -> Exhibit:
     figure = new_figure(10, 7)
     names = [bound.name for bound in catalogue() if "main" in bound.tags]
     table = Table("Necessary and sufficient mass")
-    for name, ax in zip(names, figure.subplots(2, 2).flat, strict=True):
+    for name, ax in zip(names, figure.subplots(2, 2).flat, strict=False):
         edge = pacregistry.max_risk(name, TARGET, divergence=(np.ones(1), np.ones(1)), **SETTING).value
         near = edge + np.outer([-1, 1], np.geomspace(1e-7, 1e-3, 20))
         part = pacregistry.compare(

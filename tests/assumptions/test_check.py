@@ -1,0 +1,162 @@
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pacregistry
+from pacregistry import Bound, Parameter, check
+from pacregistry.assumptions.claims import Claim
+from pacregistry.symbols import d, t, x
+from support import KL, MNIST, K, rows, times
+
+CLOSED = {"closed-open": "left", "open-open": "neither"}
+
+
+def recompute(bound, witness):
+    """Confirms a witness with sympy alone."""
+    formula = bound.D if witness.variable == "t" else bound.b
+    at = {sympy.Symbol(name): sympy.Rational(value) for name, value in witness.at.items()}
+    points = [sympy.Rational(point) for point in witness.points]
+    values = [formula.subs(at | {sympy.Symbol(witness.variable): point}) for point in points]
+    if witness.kind == "nonreal":
+        return not values[0].evalf(50).is_real
+    share = (points[1] - points[0]) / (points[-1] - points[0])
+    gap = (
+        values[0] - values[1]
+        if witness.kind == "decrease"
+        else values[1] - values[0] - share * (values[2] - values[0])
+    )
+    return points == sorted(points) and gap.evalf(30, maxn=3000) > 0
+
+
+@pytest.mark.parametrize("case", rows("assumptions.json"), ids=lambda case: case["name"])
+def test_reference_declarations(case):
+    ranges = {name: span for name, span in case["params"].items() if name not in ("n", "delta")}
+    parameters = [
+        Parameter(name, low, high, closed=CLOSED[ends]) for name, (low, high, ends) in ranges.items()
+    ]
+    bound = Bound(case["name"], D=case["D"], b=case["b"], parameters=parameters)
+    for verdict, truth in zip(check(bound).verdicts, case["truth"].values(), strict=True):
+        assert verdict.status == ("proved" if truth else "refuted"), verdict
+        assert verdict.reason
+        assert truth or recompute(bound, verdict.witness)
+
+
+@pytest.mark.parametrize(
+    ("D", "status"),
+    [
+        ("(t - 1)^2/(t + 1)", "proved"),
+        ("(t - 1)*log(t)", "proved"),
+        ("log(1 + exp(t))", "proved"),
+        ("sqrt(1 + (t - 1)^2)", "proved"),
+        ("Piecewise(((t - 1)^2/2, t < 1 + k), (k*(t - 1) - k^2/2, True))", "proved"),
+        ("Piecewise((t*log(t), t < 1), (t - 1, True))", "proved"),
+        ("t^t", "proved"),
+        ("abs(log(t))", "refuted"),
+        ("log(t)^2", "refuted"),
+        ("t^4/12 - t^3*1237/3000 + t^2*(1237^2/10^6 - 1e-12)/2", "refuted"),
+        ("Piecewise(((t - 1)^2/2, t < 1 + k), (k*(t - 1)/2, True))", "refuted"),
+    ],
+)
+def test_other_divergences(D, status):
+    assert check(Bound("b", D=D, b="x + d", parameters=[Parameter("k", 0, "oo")])).a2_convex.status == status
+
+
+@pytest.mark.parametrize(
+    ("b", "status"),
+    [
+        ("x + d/(1 + d)", "proved"),
+        ("x + d - log(1 + d)", "proved"),
+        ("1 - (1 - x)*exp(-d/n)", "proved"),
+        ("Piecewise((x, x < 1/2), (x + 1/10, True)) + d", "proved"),
+        (f"min(2, (sqrt(x + {K}*(1 - x)/2) + sqrt({K}*(1 - x)/2))^2)", "refuted"),
+        ("klinv(x + d, 1/n)", "refuted"),
+        ("x + d*exp(-d/10^6)", "refuted"),
+    ],
+)
+def test_other_bounds(b, status):
+    assert check(Bound("b", D=KL, b=b)).status == status
+
+
+def test_a_set_parameter_is_checked_at_its_value():
+    wide = Bound("b", D=KL, b="x/(2 - lam) + d", parameters=[Parameter("lam", 0, 4)])
+    assert [check(bound).a1.status for bound in (wide, wide.set(lam=1), wide.set(lam=3))] == [
+        "refuted",
+        "proved",
+        "refuted",
+    ]
+
+
+def test_unknown_names_what_resisted_and_only_warns():
+    bound = Bound("b", D=KL, b="x + d + 2*x - klinv(x, 1)/10^6*x")
+    verdict = check(bound, time_limit=2).a1
+    assert verdict.status == "unknown"
+    assert "klinv(x, 1)" in verdict.reason
+    with pytest.warns(pacregistry.PacRegistryWarning, match="unknown"):
+        assert pacregistry.b_min(bound, 0.1, 0.5, **MNIST) > 0
+
+
+def test_a_hang_becomes_unknown_in_any_thread(monkeypatch):
+    def hang(*_):
+        for _ in itertools.count():
+            pass
+
+    monkeypatch.setattr(Claim, "prove", hang)
+    with ThreadPoolExecutor(1) as pool:
+        report = pool.submit(check, Bound("hangs", D=KL, b="x + d"), time_limit=0.2).result()
+    assert report.status == "unknown"
+    assert "time limit" in report.a1.reason
+    for worker in threading.enumerate():
+        if worker.name == "pacregistry-check":
+            worker.join(60)
+            assert not worker.is_alive()
+
+
+def expressions(*leaves):
+    shapes = [
+        "({} + {})",
+        "({} - {})",
+        "({} * {})",
+        "({} / {})",
+        "max({}, {})",
+        "min({}, {})",
+        "Piecewise(({}, " + leaves[0] + " < 3/4), ({}, True))",
+    ]
+    unary = [
+        "sqrt({})",
+        "log(1 + {})",
+        "exp({})",
+        "exp(-{})",
+        "abs({})",
+        "({})^2",
+        "({})^3",
+        "({})^k",
+        "(1/(1 + {}))",
+    ]
+
+    def extend(inner):
+        return st.builds(str.format, st.sampled_from(shapes), inner, inner) | st.builds(
+            str.format, st.sampled_from(unary), inner
+        )
+
+    return st.recursive(
+        st.sampled_from([*leaves, *leaves, "1", "2", "(1/3)", "k", "n"]), extend, max_leaves=6
+    )
+
+
+@pytest.mark.parametrize("variable", [t, x, d], ids=str)
+@times(4)
+@given(data=st.data())
+def test_nothing_is_both_proved_and_refuted(variable, data):
+    text = data.draw(expressions("t") if variable == t else expressions(variable.name, "x", "d"))
+    formulas = {"D": text, "b": "x"} if variable == t else {"D": KL, "b": text}
+    try:
+        claim = Claim(Bound("b", **formulas, parameters=[Parameter("k", 0, 3)]), variable)
+    except pacregistry.PacRegistryError:
+        return
+    if claim.decide(1).status == "proved":
+        assert claim.refute(20) is None
