@@ -21,19 +21,11 @@ from pacregistry.assumptions.witness import Witness
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import exact, substitute
 from pacregistry.declaration.functions import TrustedCall
+from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import d, delta, n, t, x
 
 STATEMENTS = {x: "A1: b does not decrease in x", t: "A2: D is convex", d: "A2: b does not decrease in d"}
 _LONGEST_PART = 70
-# What sympy raises when it meets a complex number or a form that it cannot handle.
-_SYMPY_FAILURES = (
-    TypeError,
-    ValueError,
-    ArithmeticError,
-    NotImplementedError,
-    RecursionError,
-    sympy.PolynomialError,
-)
 
 
 @dataclass(frozen=True)
@@ -126,8 +118,10 @@ class Claim:
                 late = [(f"The time limit of {seconds:g} s was reached.",)]
             except Resists as failure:
                 stuck = (f"Could not show that {{}} {failure.reason}.", failure.node)
-            except _SYMPY_FAILURES:
-                continue
+            except PacRegistryError:
+                raise
+            except Exception as error:  # sympy fails in many ways on odd input, and none is a verdict.
+                late = [(f"One attempt stopped with {type(error).__name__}.",)]
             else:
                 if isinstance(result, Witness):
                     return Verdict(

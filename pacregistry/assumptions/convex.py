@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import pieces
-from pacregistry.assumptions.calculus import KINKS, derivative, is_elementary
+from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
 from pacregistry.assumptions.monotone import SIGN_WORDS, Step
 from pacregistry.assumptions.pieces import Piece, Resists
 from pacregistry.assumptions.realness import why_not_real
@@ -66,6 +66,8 @@ class Convex:
                 return self._from(
                     node, way, [(rest, way * sign)], f"the factor {{}} is {SIGN_WORDS[sign]}", constant
                 )
+        if node.func is sympy.Piecewise and not any(test.has(self.variable) for _, test in node.args):
+            return self._from(node, way, [(value, way) for value, _ in node.args], "so is each branch")
         if node.func is sympy.Abs and way == 1:
             return self._from(node, way, [(node.args[0], signs.sign(node.args[0]))], "Abs is convex")
         if node.func in (sympy.gamma, sympy.loggamma) and way == 1:
@@ -92,7 +94,7 @@ class Convex:
         for piece in parts:
             second = derivative(derivative(piece.formula, variable), variable)
             moved, signs = piece.view(way * second)
-            if not (signs.holds(moved) or (signs.thorough and signs.almost_everywhere(moved))):
+            if not signs.holds(moved):
                 raise Resists(second, f"is {SIGN_WORDS[way]}")
             shown = ("{} ", (second,)) if sympy.count_ops(second) < 25 else ("", ())
             steps.append(

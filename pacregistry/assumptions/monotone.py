@@ -5,7 +5,7 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import pieces
-from pacregistry.assumptions.calculus import derivative, is_elementary
+from pacregistry.numerics.calculus import derivative, is_elementary
 from pacregistry.assumptions.pieces import Resists
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.signs import Signs

@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import intervals
-from pacregistry.assumptions.calculus import KINKS, branches
+from pacregistry.numerics.calculus import KINKS, branches
 from pacregistry.assumptions.intervals import Interval
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.signs import Signs
@@ -103,9 +103,14 @@ def _resolve(piece: Piece, kink: Any) -> list[Piece]:
 
 def zeros(node: Any, variable: Any) -> list[Any]:
     """Candidates for the zeros in one variable, where a formula gives them. Callers verify their use."""
-    logs = [part for part in node.atoms(sympy.log) if part.has(variable)]
-    if len(logs) == 1 and (node / logs[0]).is_number:
-        return zeros(logs[0].args[0] - 1, variable)
+    constant, rest = node.as_independent(variable, as_Add=True)
+    factor, power = rest.as_independent(variable, as_Add=False)
+    if power.func is sympy.exp and constant != 0:
+        return zeros(power.args[0] - sympy.log(-constant / factor), variable)
+    if power.func is sympy.log:
+        return zeros(power.args[0] - sympy.exp(-constant / factor), variable)
+    if power.is_Pow and not power.exp.is_Integer and not power.exp.has(variable):
+        return zeros(power.base - (-constant / factor) ** (1 / power.exp), variable)
     top = sympy.numer(sympy.together(node))
     if (
         not top.has(variable)

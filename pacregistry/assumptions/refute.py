@@ -1,5 +1,6 @@
 """Searching for a witness. Points are exact and values are balls, so whatever is found is certain."""
 
+import contextlib
 import itertools
 import math
 import random
@@ -9,9 +10,10 @@ from typing import Any
 
 import sympy
 
-from pacregistry.assumptions.calculus import as_pieces, derivative, is_elementary
+from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
 from pacregistry.assumptions.cells import simple_between
 from pacregistry.assumptions.intervals import Box, Interval
+from pacregistry.assumptions.pieces import zeros
 from pacregistry.assumptions.polynomials import Ring, TooHard, real_roots
 from pacregistry.assumptions.witness import Witness, exact_text
 from pacregistry.declaration.exact import substitute
@@ -38,7 +40,7 @@ def _around(point: Fraction) -> list[Fraction]:
 
 
 def _zeros(nodes: list[Any], symbol: Any) -> list[Fraction]:
-    """Near where these expressions in one symbol vanish or switch branch, as far as they are algebraic."""
+    """Near where these expressions in one symbol vanish or switch branch, as far as that can be solved."""
     found = []
     for node in nodes:
         if node.free_symbols == {symbol}:
@@ -46,9 +48,20 @@ def _zeros(nodes: list[Any], symbol: Any) -> list[Fraction]:
                 node = as_pieces(node)
                 roots = real_roots(Ring(node, [symbol]).boundaries(), 0, {})
             except (TooHard, TypeError):
+                found += _irrational_zeros(node, symbol)
                 continue
             found += [a if a == b else simple_between(a, b) for a, b in roots]
     return list(dict.fromkeys(found))[:30]
+
+
+def _irrational_zeros(node: Any, symbol: Any) -> list[Fraction]:
+    found = []
+    node = node.lhs - node.rhs if node.is_Relational else node
+    for zero in zeros(node, symbol) if not node.has(sympy.Piecewise) else []:
+        with contextlib.suppress(balls.NotReal):
+            if abs(value := balls.enclose(zero, {})) < 10**300:
+                found.append(round(balls.fraction(value), 20))
+    return found
 
 
 def _parts(expression: Any) -> list[Any]:

@@ -14,7 +14,7 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import cells, intervals
-from pacregistry.assumptions.calculus import as_pieces, derivative, is_elementary
+from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
 from pacregistry.assumptions.intervals import Box, Interval, enclosure
 from pacregistry.assumptions.polynomials import Ring, TooHard, is_root, real_roots
 from pacregistry.assumptions.realness import why_not_real
@@ -91,6 +91,10 @@ class Signs:
             outside = all(not side.holds(a) if a == b else b < side.low or a > side.high for a, b in roots)
             inner = sympy.Rational(cells.simple_between(side.low, side.high))
             return outside and bool(substitute(node, {symbol: inner}) > 0)
+        if node.is_Add and node.is_rational_function() and sympy.count_ops(node) < 40:
+            product = sympy.factor(node)
+            if not product.is_Add and self._by_shape(product, True):
+                return True
         # A sum is positive if one positive term can be spared, in part, with the rest still not negative.
         terms = [term for term in sympy.Add.make_args(node) if enclosure(term, self.box).positive]
         return any(self.holds(node - term / 1000) for term in terms[:2] if node.is_Add)
@@ -193,7 +197,7 @@ class _Abstraction:
         return self.names[node]
 
     def rewrite(self, node: Any) -> Any:
-        if node.is_Symbol or node.is_Rational or node is sympy.true:
+        if node.is_Symbol or node.is_Rational or node in (sympy.true, sympy.false):
             return node
         if node in self.chosen:
             u = self.rewrite(node.args[0])
@@ -225,8 +229,14 @@ class _Abstraction:
 
     def opaque(self, node: Any) -> Any:
         span = enclosure(node, self.box)
-        if node.func is sympy.exp and node.args[0].could_extract_minus_sign():
-            return 1 / self.rewrite(sympy.exp(-node.args[0]))
+        base, exponent = node.as_base_exp()
+        if exponent.free_symbols and (base is sympy.E or enclosure(base, self.box).positive):
+            # Powers of one base must share a variable, or nothing could cancel.
+            if exponent.is_Add:
+                return sympy.Mul(*(self.rewrite(base**term) for term in exponent.args))
+            factor, rest = exponent.as_coeff_Mul()
+            if factor.p != 1 and abs(factor.p) <= 8:
+                return self.rewrite(base ** (rest / factor.q)) ** factor.p
         if node.func is klinv:
             risk = self.rewrite(node.args[0])
             return risk + (1 - risk) * self.variable(node, intervals.UNIT)

@@ -74,16 +74,20 @@ def upper_value(model: Model, x: Any, excess: wide.Number, data: Batch, confirm:
     d = spread(wide.add(excess, model.divergence.at_one(data)), x.shape)
     value = np.array(unbounded_as_infinite(model, x, excess, data))
     model.require_real(value)
+    capped = value <= 1
     finite = np.flatnonzero(np.isfinite(wide.log(wide.add(wide.absolute(d), 1.0))))
-    points = take(data | {"x": x, "d": d, ".excess": spread(excess, x.shape)}, finite)
-    model.spot_check(points["x"], points[".excess"], points)
+    points = take(data | {"x": x, "d": spread(excess, x.shape)}, finite)
+    model.spot_check(points["x"], points["d"], points)
     for index, row in enumerate(finite if confirm else []):
         ball = model.enclose(take(points, index))
         if ball.is_finite():
             value[row] = balls.float_above(ball)
     rounded = value * (1 + np.copysign(_OUTWARD, value))
     # A bound that is capped at 1 stays at 1.
-    return {".value": np.where(value <= 1, np.minimum(rounded, 1), rounded), ".d": wide.narrow(d)}
+    return {
+        ".value": np.where(capped & (value < 1 + 1e-15), np.minimum(rounded, 1), rounded),
+        ".d": wide.narrow(d),
+    }
 
 
 def unbounded_as_infinite(model: Model, x: Any, excess: wide.Number, data: Batch) -> Any:

@@ -76,7 +76,15 @@ def require_usable(bound: Bound, name: str, varying: tuple[str, ...] = ()) -> No
 def _is_pair(value: Any) -> bool:
     if not (isinstance(value, tuple | list) and len(value) == 2):
         return False
-    return all(isinstance(p, Categorical | DiagonalGaussian | list | tuple) or np.ndim(p) for p in value)
+    if any(isinstance(part, Categorical | DiagonalGaussian) for part in value):
+        return True
+    nested = all(isinstance(part, list | tuple) or np.ndim(part) for part in value)
+    if nested and isinstance(value, list):
+        raise PacRegistryError(
+            "divergence is a list of two lists. Pass a tuple (posterior, prior) for two distributions, or a "
+            "numpy array for values of d."
+        )
+    return nested
 
 
 class Evidence:

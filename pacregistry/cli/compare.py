@@ -36,7 +36,7 @@ def run(
     """
     if [target, q, log_mass].count(None) != 2:
         raise PacRegistryError("Give exactly one of --target, --q and --log-mass.")
-    levels = read_numbers("-r", [*r, *(more or [])])
+    levels = sorted(read_numbers("-r", [*r, *(more or [])]))
     out.protect(*selection.files, plot=plot)
     bounds = selection.applicable(n, assume)
 

@@ -32,7 +32,7 @@ def run(
     trials: Annotated[
         int | None, number("--trials", "Simulate this many samples, even if exact is feasible.")
     ] = None,
-    seed: Annotated[int, number("--seed", "The seed of a simulation.")] = 0,
+    seed: Annotated[int, Option(help="The seed of a simulation.", metavar="NUMBER")] = 0,
     plot: Plot = None,
     selection: Selection,
     assume: Assume = False,

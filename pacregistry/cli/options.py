@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from pacregistry.cli.terminal import clear_progress, say
 from pacregistry.errors import PacRegistryError
@@ -18,15 +18,22 @@ if TYPE_CHECKING:
     from pacregistry.reports.table import Table
 
 
-def number(flag: str, text: str) -> Any:
-    return Option(flag, help=text, metavar="NUMBER", show_default=False)
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a number. Write it like 0.05, 60000 or 6e4.") from None
+
+
+def number(flag: str, text: str, *aliases: str) -> Any:
+    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=_number)
 
 
 def column(flag: str, holds: str) -> Any:
     return Option(flag, help=f"The column that holds {holds}.", metavar="NAME")
 
 
-_N = Option("-n", "--n", help="The number of examples.", metavar="NUMBER")
+_N = number("-n", "The number of examples.", "--n")
 _DELTA = number("--delta", "The failure probability.")
 N = Annotated[float, _N]
 MaybeN = Annotated[float | None, _N]

@@ -128,7 +128,9 @@ class _Reader:
         key = name.lower()
         if key not in _FUNCTIONS:
             name = name.replace(_LAMBDA, "lambda")
-            hint = suggestion(name, _FUNCTIONS) or f" For a product, write {name}*(...)."
+            hint = (
+                suggestion(name, _FUNCTIONS) if len(name) > 1 else ""
+            ) + f" For a product, write {name}*(...)."
             raise PacRegistryError(f"{name} is not a known function.{hint}")
         if name in self.names:
             raise PacRegistryError(

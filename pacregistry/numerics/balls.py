@@ -205,6 +205,8 @@ class _Balls:
 
     def where(self, condition: Any, a: Any, b: Any) -> Any:
         if condition is None:
+            if isinstance(a, bool | None):
+                return a if a == b else None
             return a.union(b) if isinstance(a, arb) and isinstance(b, arb) else UNKNOWN
         return UNKNOWN if isinstance(condition, arb | NotReal) else a if condition else b
 

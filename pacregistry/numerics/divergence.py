@@ -10,6 +10,7 @@ import numpy as np
 from pacregistry.numerics import kl, wide
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Batch, take
+from pacregistry.numerics.calculus import derivative, is_elementary
 from pacregistry.numerics.forms import divergence_form
 from pacregistry.numerics.program import LOG_T, Program
 from pacregistry.numerics.roots import crossing, ladder
@@ -19,13 +20,16 @@ from pacregistry.symbols import t
 FAR = 1e15
 """The largest log density ratio that is handled. Limits at t = 0 and at infinity are read there."""
 
+_PLATEAU = 1000.0
+_GAUSS_NODES = (0.5 - 12**-0.5, 0.5 + 12**-0.5)
 _LOG_RATIOS = np.log([1e-20, 1e-9, 1e-3, 0.1, 2.0, 20.0, 300.0, 1e5, FAR]).tolist()
 
 
 class Divergence:
-    """Any D. Its subclasses are the fast paths."""
+    """Any D. Its subclasses are the fast paths. `steep` says that b magnifies errors in a small excess."""
 
-    def __init__(self, D: Any, at_one: Any) -> None:
+    def __init__(self, D: Any, at_one: Any, steep: bool) -> None:
+        self._slope = Program(derivative(D, t), log_of=t) if steep and is_elementary(D, t) else None
         self.form = divergence_form(D)
         self.symbols = sorted(symbol.name for symbol in D.free_symbols - {t})
         self._above_one = Program(D - at_one, log_of=t)
@@ -43,8 +47,29 @@ class Divergence:
 
     def per_posterior(self, log_ratio: Any, data: Batch) -> Number:
         """A function of the log density whose posterior mean is the excess."""
+        value = self._as_written(log_ratio, data)
+        if not np.any(log_ratio > _PLATEAU):
+            return value
+        # A D that grows linearly is often a difference of terms like t log t, whose rounding errors grow with
+        # log t. Once D(t)/t has settled, a change that such errors could explain is taken to be one.
+        early, late = (wide.narrow(self._as_written(np.float64(u), data)) for u in (_PLATEAU / 2, _PLATEAU))
+        with np.errstate(all="ignore"):
+            noise = 1e-15 * np.maximum(np.abs(late), 1)
+            settled = (np.abs(late - early) < noise * _PLATEAU) & (
+                np.abs(wide.narrow(value) - late) < noise * log_ratio
+            )
+        return wide.where(settled & (log_ratio > _PLATEAU), late, value)
+
+    def _as_written(self, log_ratio: Any, data: Batch) -> Number:
         ratio = wide.exp(log_ratio)
         value = self._above_one(ARRAYS, data | {"t": ratio, LOG_T: log_ratio})
+        if self._slope is not None and np.any(near := np.abs(log_ratio) < 1e-3):
+            # D(t) - D(1) cancels near 1, and the integral of D' by Gauss's two-point rule does not.
+            step = np.expm1(np.where(near, log_ratio, 0.0))
+            nodes = [data | {"t": 1 + k * step, LOG_T: np.log1p(k * step)} for k in _GAUSS_NODES]
+            integral = step * sum(wide.narrow(self._slope(ARRAYS, node)) for node in nodes) / 2
+            noise = 4e-15 * np.maximum(np.abs(wide.narrow(self.at_one(data))), 1)
+            value = wide.where(near & (np.abs(integral - wide.narrow(value)) < noise), integral, value)
         if not np.all(log_ratio):
             value = wide.where(log_ratio == 0, 0.0, value)
         return wide.divide(value, ratio)
@@ -140,6 +165,6 @@ class Power(Divergence):
         return low
 
 
-def divergence_of(D: Any, at_one: Any) -> Divergence:
+def divergence_of(D: Any, at_one: Any, steep: bool = False) -> Divergence:
     kinds = {"kl": KullbackLeibler, "power": Power, "general": Divergence}
-    return kinds[divergence_form(D).kind](D, at_one)
+    return kinds[divergence_form(D).kind](D, at_one, steep)

@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.exact import substitute
 from pacregistry.declaration.functions import TrustedCall
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics import balls, wide
@@ -18,6 +19,7 @@ from pacregistry.numerics.forms import TARGET, solve_for_divergence
 from pacregistry.numerics.program import Program
 from pacregistry.numerics.roots import ladder
 from pacregistry.numerics.wide import Number
+from pacregistry.symbols import d
 
 _LOG_EXCESSES = np.arcsinh([-1e4, -100.0, -30.0, -5.0, 2.0, 10.0, 40.0, 700.0, 1e300]).tolist()
 _SPOT_CHECKS = 4
@@ -27,22 +29,26 @@ class Model:
     """Batches passed in hold n, delta and every parameter."""
 
     def __init__(self, family: Bound) -> None:
-        self.name, self.formula = family.name, family.b
-        self.divergence = divergence_of(family.D, family.d_min)
-        self._b = Program(family.b)
-        solved = solve_for_divergence(family.b)
-        self._budget = None if solved is None else Program(solved - family.d_min)
+        self.name = family.name
+        # Here d stands for the excess over D(1), so that d - D(1) in a formula loses nothing.
+        self.formula = substitute(family.b, {d: d + family.d_min})
+        roots = [power.base for power in self.formula.atoms(sympy.Pow) if not power.exp.is_Integer]
+        steep = any(substitute(base, {d: sympy.S.Zero}) == 0 for base in roots)
+        self.divergence = divergence_of(family.D, family.d_min, steep)
+        self._b = Program(self.formula)
+        solved = solve_for_divergence(self.formula)
+        self._budget = None if solved is None else Program(solved)
         self.kinked = any(
             formula.has(sympy.Min, sympy.Max, sympy.Abs, sympy.Piecewise) for formula in (family.D, family.b)
         )
-        self._symbols = sorted(symbol.name for symbol in family.b.free_symbols)
+        self._symbols = sorted(symbol.name for symbol in self.formula.free_symbols)
         self._good_bits = 40 if family.b.has(TrustedCall) else 60
 
     def value(self, x: Any, excess: Number, data: Batch) -> Any:
         """b at risk x and divergence D(1) + excess."""
-        d = wide.add(excess, self.divergence.at_one(data))
-        value = wide.narrow(self._b(ARRAYS, data | {"x": x, "d": d}))
-        shape = np.broadcast_shapes(np.shape(x), wide.shape(d), np.shape(value))
+        excess = np.float64(excess) if isinstance(excess, float) else excess
+        value = wide.narrow(self._b(ARRAYS, data | {"x": x, "d": excess}))
+        shape = np.broadcast_shapes(np.shape(x), wide.shape(excess), np.shape(value))
         return value if np.shape(value) == shape else np.broadcast_to(value, shape)
 
     def budget(self, x: Any, data: Batch) -> Number:
@@ -74,7 +80,7 @@ class Model:
             )
 
     def enclose(self, point: Batch) -> Any:
-        """A ball around b at one point, which holds x and d."""
+        """A ball around b at one point, which holds x, and the excess as d."""
         exact = {name: _exact(point[name]) for name in self._symbols}
         try:
             return balls.enclose(self.formula, exact, self._good_bits)
@@ -83,8 +89,9 @@ class Model:
 
     def spot_check(self, x: Any, excess: Number, data: Batch) -> None:
         """Refuse a formula whose terms cancel so badly that floats give a plausible wrong number."""
-        d = wide.add(excess, self.divergence.at_one(data))
-        flat, shape = flatten(data | {"x": np.atleast_1d(x), "d": d, ".value": self.value(x, excess, data)})
+        flat, shape = flatten(
+            data | {"x": np.atleast_1d(x), "d": excess, ".value": self.value(x, excess, data)}
+        )
         size = math.prod(shape)
         for row in np.linspace(0, size - 1, min(size, _SPOT_CHECKS)).astype(int):
             point = take(flat, row)

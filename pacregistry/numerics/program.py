@@ -57,6 +57,8 @@ class Program:
     def _lower(self, node: Any) -> int:
         if node.is_Symbol:
             return self._emit("input", node.name)
+        if node in (sympy.true, sympy.false):
+            return self._emit("literal", bool(node))
         if node.is_Atom:
             return self._emit("number", node)
         if node.is_Add:
@@ -73,6 +75,10 @@ class Program:
             return self._emit("exp", self._apply("loggamma", *node.args))
         if node.is_Relational:
             return self._apply("less" if node.rel_op in ("<", ">") else "at_most", node.lts, node.gts)
+        if node.func is sympy.ITE:
+            return self._apply("where", *node.args)
+        if node.func is sympy.Not:
+            return self._apply("where", node.args[0], sympy.false, sympy.true)
         if node.func is sympy.Piecewise:
             slot = self._lower(node.args[-1].expr)
             for value, condition in reversed(node.args[:-1]):

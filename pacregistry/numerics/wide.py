@@ -121,7 +121,7 @@ def divide(a: Number, b: Number) -> Number:
 @_plain_first(np.sqrt)
 def sqrt(a: Number) -> Number:
     half = np.floor(a.exponent / 2)
-    return _settle(np.sqrt(a.mantissa * (1 + a.exponent - 2 * half)), half)
+    return _settle(np.sqrt(a.mantissa * (1 + (a.exponent - 2 * half))), half)
 
 
 @_plain_first(np.power)

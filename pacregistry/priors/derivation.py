@@ -79,4 +79,10 @@ def _inverted(at_prior: Any, temperature: Any) -> Any:
         return None
     exponent = sympy.expand_mul(-allowed.xreplace({TARGET: G}) / temperature)
     most = (1 - sympy.exp(exponent, evaluate=False)) / (1 - sympy.exp(-r / temperature))
-    return 1 - sympy.Min(1, sympy.Max(0, most, evaluate=False), evaluate=False)
+    if affine_slopes(at_prior):
+        return 1 - sympy.Min(1, sympy.Max(0, most, evaluate=False), evaluate=False)
+    # The inverse of b exists only between the values that b takes.
+    floor, ceiling = (substitute(at_prior, {x: risk}) for risk in (sympy.S.Zero, r))
+    return sympy.Piecewise(
+        (0, sympy.Ge(G, ceiling)), (1, sympy.Le(G, floor)), (1 - most, True), evaluate=False
+    )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pacregistry.assumptions.calculus import derivative, is_elementary
+from pacregistry.numerics.calculus import derivative, is_elementary
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics import wide
 from pacregistry.numerics.arrays import ARRAYS

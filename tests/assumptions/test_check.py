@@ -56,6 +56,9 @@ def test_reference_declarations(case):
         ("Piecewise(((t - 1)^2/2, t < 1 + k), (k*(t - 1) - k^2/2, True))", "proved"),
         ("Piecewise((t*log(t), t < 1), (t - 1, True))", "proved"),
         ("t^t", "proved"),
+        ("abs(sqrt(t) - 1)^2", "proved"),
+        ("(1 + t^(1 + k))^(1/(1 + k))", "proved"),
+        ("t^2 - abs(t - pi)/10^6", "refuted"),
         ("abs(log(t))", "refuted"),
         ("log(t)^2", "refuted"),
         ("t^4/12 - t^3*1237/3000 + t^2*(1237^2/10^6 - 1e-12)/2", "refuted"),
@@ -75,11 +78,23 @@ def test_other_divergences(D, status):
         ("Piecewise((x, x < 1/2), (x + 1/10, True)) + d", "proved"),
         (f"min(2, (sqrt(x + {K}*(1 - x)/2) + sqrt({K}*(1 - x)/2))^2)", "refuted"),
         ("klinv(x + d, 1/n)", "refuted"),
+        ("x + min(d/n, abs(d - 1) + 1)", "proved"),
+        ("x + Piecewise((d, d < log(n/delta)), (d - 1e-9, True))", "refuted"),
         ("x + d*exp(-d/10^6)", "refuted"),
     ],
 )
 def test_other_bounds(b, status):
     assert check(Bound("b", D=KL, b=b)).status == status
+
+
+@pytest.mark.parametrize(
+    "D", ["Piecewise((1, a < n), (-1, True))*t*log(t)", "t^Piecewise((2, a > 0), (2, n > 1), (1/2, True))"]
+)
+def test_a_failure_at_one_corner_is_not_proved_away(D):
+    assert (
+        check(Bound("b", D=D, b="x", parameters=[Parameter("a", 0, 1, closed="both")])).a2_convex.status
+        == "refuted"
+    )
 
 
 def test_a_set_parameter_is_checked_at_its_value():
@@ -91,7 +106,8 @@ def test_a_set_parameter_is_checked_at_its_value():
     ]
 
 
-def test_unknown_names_what_resisted_and_only_warns():
+def test_unknown_names_what_resisted_and_only_warns(monkeypatch):
+    monkeypatch.setattr(Claim, "refute", lambda *_: None)
     bound = Bound("b", D=KL, b="x + d + 2*x - klinv(x, 1)/10^6*x")
     verdict = check(bound, time_limit=2).a1
     assert verdict.status == "unknown"

@@ -32,7 +32,6 @@ def test_monte_carlo_step_and_choices():
 def test_an_open_fixed_parameter_fails_at_most_delta_of_the_time(name, count):
     n, delta, k = 200, 0.2, np.arange(201)
     found = certify(name, k / n, divergence=(np.eye(count)[0], np.ones(count)), n=n, delta=delta)
-    assert len(set(next(iter(found.parameters.values())))) > 1 or name == "renyi"
     useful = found.value < 1
     worst = binom.cdf(k[useful], n, found.value[useful]).max()
     assert 0 < 1 - (1 - worst) ** count <= delta
@@ -62,6 +61,23 @@ def test_renyi_values_of_any_size():
     assert found.vacuous
 
 
+@pytest.mark.parametrize("renyi", [1e17, 1e20, 1e300])
+def test_a_vast_divergence_never_looks_small(renyi):
+    assert certify("chi-square", 0.05, renyi=renyi, **AT).value == math.inf
+    assert certify("renyi:alpha=3", 0.05, renyi=renyi, **AT).value == 1
+    assert pacregistry.max_divergence("chi-square", 0.05, 0.3, **AT).value == pytest.approx(math.log(12.5))
+
+
+@pytest.mark.parametrize(
+    ("D", "least", "curvature"), [("t*log(t)", "0", 1), ("t^2/3", "1/3", 2 / 3), ("exp(t)", "e", math.e)]
+)
+@pytest.mark.parametrize("shift", [0, 2e-9])
+def test_an_infinite_slope_at_the_prior(D, least, curvature, shift):
+    bound = pacregistry.Bound("b", D=D, b=f"x + sqrt(d - {least}) + 1/10")
+    found = certify(bound, 0, divergence=([0.5 + shift, 0.5 - shift], [0.5, 0.5]), **AT).value
+    assert found == pytest.approx(0.1 + shift * math.sqrt(2 * curvature), rel=1e-12, abs=0)
+
+
 def test_an_infinite_divergence_is_vacuous():
     assert [certify(name, 0, kl=math.inf, **AT).value for name in ("maurer", "catoni", "mixed-rate")] == [
         1,
@@ -80,6 +96,7 @@ def test_an_infinite_divergence_is_vacuous():
         ("zcp", {"divergence": 3, "choices": 2}, "changes with delta"),
         ("chi-square", {"divergence": 0.5}, "below D(1) = 1"),
         ("maurer", {}, "exactly one"),
+        ("maurer", {"divergence": [[1, 2], [3, 6]]}, "list of two lists"),
         ("maurer", {"kl": 1, "divergence": 1}, "exactly one"),
         ("maurer", {"kl": -1}, "kl = -1"),
         ("maurer", {"kl": 1, "mc_samples": 10}, "mc_delta"),

@@ -1,3 +1,4 @@
+import itertools
 import math
 from fractions import Fraction
 
@@ -95,7 +96,7 @@ def test_identities(problem, x, kl):
     b = {name: certify(name, x, kl=kl, **problem.setting).value for name in names}
     assert b["thiemann"] == pytest.approx(b["quadratic"], rel=1e-9)
     assert b["strong-catoni"] == pytest.approx(b["maurer"], rel=1e-9)
-    for smaller, larger in [*zip(names[:4], names[1:5], strict=True), ("maurer", "pinsker")]:
+    for smaller, larger in [*itertools.pairwise(names[:5]), ("maurer", "pinsker")]:
         assert b[smaller] <= b[larger] * (1 + 1e-12)
 
 

@@ -38,7 +38,7 @@ def test_catoni_gives_the_papers_equations():
 
 
 @pytest.mark.parametrize("bound", [*CLOSED, STRANGER], ids=str)
-@given(data=st.data(), risk=st.floats(1e-3, 1), mass=st.floats(0, 1), target=st.floats(0.01, 0.99))
+@given(data=st.data(), risk=st.floats(1e-3, 1), mass=st.floats(0, 1), target=st.floats(0.01, 3))
 def test_numbers_equal_closed_forms(bound, data, risk, mass, target):
     problem = data.draw(strategies.problems(bound, max_n=1e6, min_delta=1e-6))
     found, at = derive(problem.bound), problem.setting

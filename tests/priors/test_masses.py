@@ -53,6 +53,22 @@ def test_linear_growth_jumps_at_zero_mass():
     assert requirement(bound, 0.3, 0.07, **given).status == "none"
 
 
+def test_linear_growth_written_as_a_difference_of_larger_terms():
+    bound, given = (
+        Bound("js", D="t*log(t) - (t + 1)*log((t + 1)/2)", b="x + sqrt((d + 1)/n)"),
+        {"n": 50, "delta": 0.05},
+    )
+
+    def at_zero_mass(w):
+        d = (1 - w) * math.log(2) + w * math.log(w) - (w + 1) * math.log((w + 1) / 2)
+        return w / 2 + math.sqrt((d + 1) / 50)
+
+    limit = min(map(at_zero_mass, np.geomspace(1e-6, 1e-3, 3000)))
+    assert b_min(bound, 0.5, log_mass=[-1e9, -1e14], **given) == pytest.approx([limit] * 2, rel=1e-9)
+    assert requirement(bound, 0.5, 0.2185, **given).status == "none"
+    assert pacregistry.divergence(bound, [1, 0], [0, 1]) == pytest.approx(2 * math.log(2), rel=1e-12)
+
+
 def test_statuses():
     found = requirement("mcallester", [0.001, 0.5, 0.5], [0.015, 0.015, 0.001], **MNIST)
     assert list(found.status) == ["none", "required", "unreachable"]

@@ -59,8 +59,10 @@ SAME = {
     "joined files": CLEAN.replace("b,", "run,risk,kl,n\nb,"),
     "spaces": CLEAN.replace(",", "   "),
     "tensors": (
-        ',Train error,KL/n,n\n0,"tensor(0.0420, '
-        "device='cuda:0')\",0.065525,20000.0\n1,[0.007],np.float64(0.0176),5e3\n"
+        ',Train error,KL/n,n\n"
+"0,"tensor(0.0420, '
+        "device='cuda:0')\",0.065525,20000.0\n"
+        "1,[0.007],np.float64(0.0176),5e3\n"
     ),
     "thousands": 'Accuracy (%),KL divergence,n_train\n95.8,"1,310.5","20,000"\n99.3,88,"5,000"\n',
     "test columns": "test_error,risk,kl,n\n0.5,0.042,1310.5,20000\n0.5,0.007,88,5000",
