@@ -1,9 +1,11 @@
 import os
+import shlex
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from pacregistry.cli import main
+from pacregistry.registry import lookup
 
 _COMMON = {
     "database": None,
@@ -15,15 +17,13 @@ settings.register_profile("quick", max_examples=12, derandomize=True, **_COMMON)
 settings.register_profile("long", max_examples=int(os.environ.get("EXAMPLES", 500)), **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 os.environ.setdefault("MPLBACKEND", "Agg")
+# The tutorial loads this plugin from a file, and an installed copy would repeat its name.
+os.environ["PACREGISTRY_DISABLE"] = "pacregistry-hellinger"
 
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Runs a command line in an empty folder, checks its exit status, and returns what it printed."""
-    import shlex
-
-    from pacregistry.registry import lookup
-
     monkeypatch.chdir(tmp_path)
     lookup.plugins()
     monkeypatch.setattr(lookup, "_loaded", dict(lookup._loaded))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,4 @@ def setting(row):
 
 def refused(*words):
     """Expects the library's own error, with these words in its message, in this order."""
-    import re
-
     return pytest.raises(pacregistry.PacRegistryError, match=".*".join(map(re.escape, words)))

@@ -47,6 +47,7 @@ with torch.no_grad():
     )
     print(f"empirical risk {risk:.3f}\nKL {certificate.divergence:.1f}")
     print(
-        f"certificate {math.ceil(1e3 * certificate.value) / 1e3:.3f}\ntest error {error(slice(N, None), 1000):.3f}"
+        f"certificate {math.ceil(1e3 * certificate.value) / 1e3:.3f}\ntest error "
+        f"{error(slice(N, None), 1000):.3f}"
     )
     print(certificate.ledger)

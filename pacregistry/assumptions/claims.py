@@ -16,13 +16,13 @@ from pacregistry.assumptions.pieces import Resists
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.refute import Refuter
 from pacregistry.assumptions.signs import Signs
-from pacregistry.assumptions.time_limit import within
 from pacregistry.assumptions.witness import Witness
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import exact, substitute
 from pacregistry.declaration.functions import TrustedCall
 from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import d, delta, n, t, x
+from pacregistry.time_limit import within
 
 STATEMENTS = {x: "A1: b does not decrease in x", t: "A2: D is convex", d: "A2: b does not decrease in d"}
 _LONGEST_PART = 70

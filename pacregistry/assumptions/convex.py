@@ -6,12 +6,12 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import pieces
-from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
 from pacregistry.assumptions.monotone import SIGN_WORDS, Step
 from pacregistry.assumptions.pieces import Piece, Resists
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.signs import Signs
 from pacregistry.declaration.exact import substitute
+from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
 
 WORDS = {1: "convex", -1: "concave"}
 

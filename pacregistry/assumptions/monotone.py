@@ -5,12 +5,12 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import pieces
-from pacregistry.numerics.calculus import derivative, is_elementary
 from pacregistry.assumptions.pieces import Resists
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.signs import Signs
 from pacregistry.declaration.exact import substitute
 from pacregistry.declaration.functions import TrustedCall, klinv
+from pacregistry.numerics.calculus import derivative, is_elementary
 
 Step = tuple[Any, ...]
 """A sentence with {} in place of expressions, then those expressions."""

@@ -6,11 +6,11 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import intervals
-from pacregistry.numerics.calculus import KINKS, branches
 from pacregistry.assumptions.intervals import Interval
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.signs import Signs
 from pacregistry.declaration.exact import substitute
+from pacregistry.numerics.calculus import KINKS, branches
 
 MAX_PIECES = 12
 

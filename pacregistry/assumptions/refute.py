@@ -10,7 +10,6 @@ from typing import Any
 
 import sympy
 
-from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
 from pacregistry.assumptions.cells import simple_between
 from pacregistry.assumptions.intervals import Box, Interval
 from pacregistry.assumptions.pieces import zeros
@@ -18,6 +17,7 @@ from pacregistry.assumptions.polynomials import Ring, TooHard, real_roots
 from pacregistry.assumptions.witness import Witness, exact_text
 from pacregistry.declaration.exact import substitute
 from pacregistry.numerics import balls
+from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
 from pacregistry.symbols import d, delta, n, t
 
 _BITS = 320

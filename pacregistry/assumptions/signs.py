@@ -14,13 +14,13 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions import cells, intervals
-from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
 from pacregistry.assumptions.intervals import Box, Interval, enclosure
 from pacregistry.assumptions.polynomials import Ring, TooHard, is_root, real_roots
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.declaration.exact import substitute
 from pacregistry.declaration.functions import klinv
 from pacregistry.numerics import balls
+from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
 
 
 class Signs:

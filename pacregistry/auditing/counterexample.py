@@ -8,11 +8,11 @@ from typing import Any
 import sympy
 
 from pacregistry.assumptions.report import check
-from pacregistry.assumptions.time_limit import within
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import exact, substitute
 from pacregistry.numerics import balls
 from pacregistry.symbols import t
+from pacregistry.time_limit import within
 
 _BITS = 1024
 _MOST_UNORDERED = 2_000

@@ -12,17 +12,20 @@ import sympy
 from pacregistry.declaration.exact import MAX_BITS, bits, would_explode
 from pacregistry.declaration.functions import klinv
 from pacregistry.errors import PacRegistryError, suggestion
+from pacregistry.time_limit import within
 
 MAX_LENGTH = 2_000
 MAX_DEPTH = 40
 MAX_EXPONENT = 10_000
 MAX_BRANCHES = 8
+MAX_SECONDS = 5
 
 _ONE_ARGUMENT = {
     "log": sympy.log,
     "ln": sympy.log,
     "exp": sympy.exp,
-    "abs": sympy.Abs,
+    # Evaluating Abs makes sympy expand its argument into real and imaginary parts.
+    "abs": lambda u: sympy.Abs(u, evaluate=bool(u.is_number)),
     "gamma": sympy.gamma,
     "loggamma": sympy.loggamma,
     "lgamma": sympy.loggamma,
@@ -52,10 +55,14 @@ def parse(text: str, names: Collection[str] = ()) -> Any:
             raise SyntaxError
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, mode="eval")
-        return _Reader(source, names).read(tree.body, 0)
+        return within(MAX_SECONDS, lambda: _Reader(source, names).read(tree.body, 0))
+    except TimeoutError:
+        raise PacRegistryError(
+            f"The formula {text!r} takes over {MAX_SECONDS} s to build. Simplify it."
+        ) from None
     except PacRegistryError as error:
         raise PacRegistryError(f"Cannot read the formula {text!r}: {error}") from None
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+    except Exception:  # A syntax error, or any of the ways in which sympy rejects a complex number.
         raise PacRegistryError(
             f"Cannot read the formula {text!r}. Write it like x + sqrt((d + log(1/delta))/(2*n)), with "
             "matching brackets, a * in every product, and real values."
@@ -77,12 +84,19 @@ class _Reader:
             raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
         if bits(value) > MAX_BITS:
             raise self.too_large(node)
+        if value.func is klinv and value.is_number:
+            raise PacRegistryError(f"{self.quote(node)} is a constant. Write its value, from kl_inverse.")
+        if value.is_number and not value.is_Rational:
+            if not (size := value.evalf(15)).is_real:
+                raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
+            if size.is_Float and abs(size.num.exp) > MAX_BITS:
+                raise self.too_large(node)
         return value
 
     def too_large(self, node: ast.AST) -> PacRegistryError:
         return PacRegistryError(
-            f"{self.quote(node)} is too large. Exponents are limited to {MAX_EXPONENT}, and exact "
-            "numbers to 1200 digits."
+            f"{self.quote(node)} is too large. Exponents are limited to {MAX_EXPONENT}, and "
+            "numbers to 1e1200 and its inverse."
         )
 
     def build(self, node: ast.AST, depth: int) -> Any:
@@ -116,7 +130,7 @@ class _Reader:
     def guarded(self, node: ast.AST, function: Any, arguments: list[Any]) -> Any:
         if function in (sympy.Pow, sympy.exp, sympy.gamma):
             constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
-            if constant.is_number and not constant.has(klinv) and abs(constant.evalf(5)) > MAX_EXPONENT:
+            if constant.is_number and abs(constant.evalf(5)) > MAX_EXPONENT:
                 raise self.too_large(node)
         if would_explode(function, arguments):
             if function is sympy.Pow and arguments[1].is_Rational and abs(arguments[1]) <= 2:

@@ -31,10 +31,10 @@ def log_shrink(x: Any, y: Any, c: Any) -> Any:
     c = np.minimum(np.maximum(c, _SMALLEST_C), 1e270)
     x = np.maximum(x, 1e-17 * np.minimum(c, 1))
     y = np.maximum(y, 1e-300)
-    # Two upper limits: from kl >= gap^2 / (2 p y), and from kl >= y v + x log x.
+    # Two upper limits: from kl >= gap^2 / (2 p y), and from kl >= y v + x log x, allowing for x's rounding.
     k = c * y
     share = c + np.sqrt(c / y) * np.sqrt(k + 2 * x)
-    v = np.fmin(-np.log1p(-share), (c - x * np.log(x) + 1e-16 * y) / y)
+    v = np.fmin(-np.log1p(-share), (c + np.minimum(y, 2e-16 - x * np.log(x))) / y)
     for _ in range(_HALLEY_STEPS):
         gap = -y * np.expm1(-v)
         p = x + gap

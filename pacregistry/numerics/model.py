@@ -9,7 +9,7 @@ import sympy
 
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import substitute
-from pacregistry.declaration.functions import TrustedCall
+from pacregistry.declaration.functions import TrustedCall, klinv
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics import balls, wide
 from pacregistry.numerics.arrays import ARRAYS
@@ -41,6 +41,8 @@ class Model:
         self.kinked = any(
             formula.has(sympy.Min, sympy.Max, sympy.Abs, sympy.Piecewise) for formula in (family.D, family.b)
         )
+        caps = [part for part in family.b.args if part.is_Rational] if family.b.func is sympy.Min else []
+        self.cap = 1.0 if family.b.func is klinv else float(min(caps, default=math.inf))
         self._symbols = sorted(symbol.name for symbol in self.formula.free_symbols)
         self._good_bits = 40 if family.b.has(TrustedCall) else 60
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from pacregistry.numerics.calculus import derivative, is_elementary
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics import wide
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Batch
+from pacregistry.numerics.calculus import derivative, is_elementary
 from pacregistry.numerics.divergence import Divergence
 from pacregistry.numerics.program import LOG_T, Program
 from pacregistry.numerics.roots import crossing

@@ -120,8 +120,8 @@ def requirement(
 
     def solve(block: Batch) -> Batch:
         low, high = (block[".r"], bound.max_loss) if sufficient else (0.0, block[".r"])
-        # Bounds that are capped at the largest loss reach it exactly, so that target is left alone.
-        moved = block[".target"] * (1 + outward * _TARGET_OUTWARD * (block[".target"] != bound.max_loss))
+        # A bound with a cap reaches it exactly, so that target is left alone.
+        moved = block[".target"] * (1 + outward * _TARGET_OUTWARD * (block[".target"] != solver.model.cap))
         found = solver.least_mass(
             block | {".low": np.float64(low), ".high": np.float64(high), ".target": moved}
         )

@@ -32,6 +32,9 @@ def test_reads_what_a_mathematician_means(text, expected):
         ("2^(x + 9^9)", "too large"),
         ("exp(exp(exp(100)))", "too large"),
         ("gamma(10^9)", "too large"),
+        ("expm1(expm1(expm1(expm1(e))))", "too large"),
+        ("log(gamma(klinv(9999, 1)))", "is a constant"),
+        ("log(gamma(-e) - pi^2)", "not a finite real number"),
         ("1e999999999", "too large"),
         ("x+" * 1000 + "x", "limit is 2000"),
         ("sqrt(" * 50 + "x" + ")" * 50, "nested"),
@@ -52,6 +55,10 @@ def test_reads_what_a_mathematician_means(text, expected):
 def test_refusals(text, words):
     with refused(words):
         parse(text)
+
+
+def test_abs_of_a_high_power_is_left_as_written():
+    assert parse("abs(exp(d^9999))").args == (sympy.exp(d**9999),)
 
 
 def test_a_string_never_runs(tmp_path):

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import oracle
@@ -30,6 +30,7 @@ def test_upper_is_just_above_the_oracle(x, c):
 
 @times(30)
 @given(xs.filter(lambda x: x > 1e-30), cs)
+@example(3e-17, 1e-17)
 @oracle.precise
 def test_lower_is_just_below_the_oracle(x, c):
     true = 1 - oracle.klinv(1 - oracle.arb(x), c)

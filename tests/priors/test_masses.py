@@ -69,6 +69,14 @@ def test_linear_growth_written_as_a_difference_of_larger_terms():
     assert pacregistry.divergence(bound, [1, 0], [0, 1]) == pytest.approx(2 * math.log(2), rel=1e-12)
 
 
+def test_a_target_of_one_is_reached_only_by_a_capped_bound():
+    statuses = [
+        requirement(name, 1, 1, sufficient=True, n=148, delta=0.3).status
+        for name in ("maurer", "catoni-2007:C=55")
+    ]
+    assert statuses == ["none", "unreachable"]
+
+
 def test_statuses():
     found = requirement("mcallester", [0.001, 0.5, 0.5], [0.015, 0.015, 0.001], **MNIST)
     assert list(found.status) == ["none", "required", "unreachable"]

@@ -58,21 +58,19 @@ SAME = {
     "comments": "# made by train.py\n" + CLEAN + "# end\n",
     "joined files": CLEAN.replace("b,", "run,risk,kl,n\nb,"),
     "spaces": CLEAN.replace(",", "   "),
-    "tensors": (
-        ',Train error,KL/n,n\n"
-"0,"tensor(0.0420, '
-        "device='cuda:0')\",0.065525,20000.0\n"
-        "1,[0.007],np.float64(0.0176),5e3\n"
-    ),
+    "tensors": ",Train error,KL/n,n\n0,\"tensor(0.0420, device='cuda:0')\",0.065525,20000.0\n"
+    "1,[0.007],np.float64(0.0176),5e3\n",
     "thousands": 'Accuracy (%),KL divergence,n_train\n95.8,"1,310.5","20,000"\n99.3,88,"5,000"\n',
     "test columns": "test_error,risk,kl,n\n0.5,0.042,1310.5,20000\n0.5,0.007,88,5000",
     "gzip": gzip.compress(CLEAN.encode()),
     "JSON": json.dumps(RECORDS, indent=2),
+    "JSON, pasted": f"```json\n// two runs\n{json.dumps(RECORDS)}\n```\n",
     "JSON, wrapped": json.dumps({"version": 1, "runs": RECORDS}),
     "JSON, lists": json.dumps({key: [r[key] for r in RECORDS] for key in RECORDS[0]}),
     "JSON, pandas": json.dumps({key: {i: r[key] for i, r in enumerate(RECORDS)} for key in RECORDS[0]}),
     "JSON, by name": json.dumps({r["run"]: r for r in RECORDS}),
-    "JSON Lines": '{"train":{"acc":0.958},"kl":1310.5,"n":20000}\n\n{"n":5000,"kl":"88","train":{"acc":0.993}}\n',
+    "JSON Lines": '{"train":{"acc":0.958},"kl":1310.5,"n":20000}\n\n'
+    '{"n":5000,"kl":"88","train":{"acc":0.993}}\n',
     "xlsx": workbook(1),
     "npy": array(
         np.array(
@@ -129,6 +127,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (CLEAN.replace("88", "8 nats"), ["row 3, column 'kl'", "not a number"]),
         (CLEAN.replace("5000", "50.5"), ["row 3, column 'n'", "whole"]),
         (CLEAN.replace("0.007", "0,007"), ["row 3 has 5 cell"]),
+        (CLEAN + "Total,0.049,1398.5,25000", ["row 4", "summary"]),
         (CLEAN + "c,0.1", ["row 4 has 2 cell"]),
         (CLEAN.replace("a,", '"a,'), ["row 2", "quotation"]),
         ("z,0.1,1,10\n" + CLEAN, ["row 1 looks like data"]),
@@ -141,7 +140,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (workbook(1)[:200], ["xlsx"]),
         (array(np.array([{}], dtype=object)), ["Python objects"]),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_faults_are_located(content, words):
     with refused(*words):

@@ -16,6 +16,8 @@ from pacregistry.reports.files.records import read_json
 from pacregistry.reports.files.sheet import Layout, Sheet
 
 MAX_BYTES = 2**30
+_COMMENT = re.compile(r"^(?://|#).*", re.MULTILINE)
+_JSON_START = re.compile(r'\s*(\{|\[\s*[\[{"\]]|\[[^\]]*(\]\s*)?\Z)')
 _MARKS = (
     *((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32")),
     *((codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")),
@@ -69,8 +71,10 @@ def parse_sheet(source: str, content: bytes, layout: Layout) -> Sheet:
         return read_array(source, content)
     text, notes = _decoded(source, content)
     try:
-        as_json = re.match(r'\s*(\{|\[\s*[\[{"\]]|\[[^\]]*\]\s*$)', text)
-        sheet = (read_json if as_json else read_delimited)(source, text, layout)
+        if _JSON_START.match(_COMMENT.sub("", text[:10_000])):
+            sheet = read_json(source, _COMMENT.sub("", text), layout)
+        else:
+            sheet = read_delimited(source, text, layout)
     except RecursionError:
         raise PacRegistryError(f"{source} is nested too deeply.") from None
     sheet.notes += notes
@@ -92,6 +96,10 @@ def _decoded(source: str, content: bytes) -> tuple[str, list[str]]:
             ["The file is not UTF-8, and was read as Windows-1252."],
         )
     text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    if text.startswith("```"):
+        text = re.sub(r"(?m)^```.*", "", text)
     if "\0" in text:
-        raise PacRegistryError(f"{source} is not text. Save it as CSV, TSV, JSON, xlsx or npy.")
+        raise PacRegistryError(
+            f"{source} holds NUL bytes, so it is not text. Save it as CSV, TSV, JSON, xlsx or npy."
+        )
     return text, notes

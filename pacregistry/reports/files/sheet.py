@@ -8,6 +8,7 @@ from typing import Any
 from pacregistry.errors import PacRegistryError
 
 _PREAMBLE = 50
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|std|stdev):?", re.IGNORECASE)
 _NUMERIC = re.compile(
     r"\s*[-+\u2212]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*|(tensor|array)?[(\[].*\d.*[)\]]"
 )
@@ -111,6 +112,12 @@ def from_rows(
         rows = [(place, row) for place, row in rows if list(row) != header]
     if not rows:
         raise PacRegistryError(f"{source} has a header and no rows.")
+    for place, row in rows[-4:]:
+        if isinstance(label := _filled(row)[0], str) and _SUMMARY.fullmatch(label.strip()) and len(rows) > 2:
+            raise PacRegistryError(
+                f"{source}, row {place} is labelled {label!r}, so it looks like a summary of the others. "
+                "Remove or rename it."
+            )
     if ragged:
         header += [None] * (max(len(row) for _, row in rows) - len(header))
     needed = max(position + 1 for position, name in enumerate(header) if not is_blank(name))

@@ -1,0 +1,78 @@
+"""The manual's examples run, and print what the manual says."""
+
+import doctest
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+
+BLOCK = re.compile(r"(?:<!-- (file|status): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUNED = re.compile(r"\b(lam|alpha)=([\d.e-]+)")
+
+
+def assert_same(printed, shown):
+    """A minimum is flat, so the last digits of a tuned parameter vary between processors."""
+    first, second = ([float(value) for _, value in TUNED.findall(text)] for text in (printed, shown))
+    assert first == pytest.approx(second, rel=1e-4)
+    first, second = (re.sub(r"-{3,}", "-", TUNED.sub(r"\1", text)).split() for text in (printed, shown))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if re.search("```(console|pycon)", p.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_examples(page, cli):
+    text, session = page.read_text("utf-8"), ""
+    for mark, value, language, body in BLOCK.findall(text):
+        if mark == "file":
+            Path(value).write_text(body, "utf-8")
+        elif language == "console":
+            command, _, shown = body.removeprefix("$ pacregistry ").replace("\\\n", "").partition("\n")
+            printed = cli(command, int(value or 0))
+            assert_same(printed.out or printed.err, shown)
+        elif language == "pycon":
+            session += body + "\n"
+    if "joblib" in session:
+        pytest.importorskip("joblib")
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert not runner.run(doctest.DocTestParser().get_doctest(session, {}, page.name, None, 0)).failed
+
+
+def test_generated_pages_are_current():
+    for path, text in runpy.run_path(ROOT / "docs" / "tools" / "generate.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, "Run python docs/tools/generate.py"
+
+
+def test_the_tutorial_builds_the_real_plugin():
+    tutorial = (ROOT / "docs" / "plugins.md").read_text("utf-8")
+    for name in ("pacregistry_hellinger.py", "test_pacregistry_hellinger.py"):
+        assert (ROOT / "plugins" / "pacregistry-hellinger" / name).read_text("utf-8") in tutorial
+
+
+def example(name):
+    pytest.importorskip("sklearn")
+    return subprocess.run(
+        [sys.executable, ROOT / "docs" / "examples" / name], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_the_forest_example():
+    true, shuffled = (
+        re.findall(r"([\d.]+) +([\d.]+)$", part, re.MULTILINE)
+        for part in example("digits_forest.py").split("shuffled")
+    )
+    assert len(true) == len(shuffled) == 6
+    assert all(float(error) < float(certificate) < 0.4 for certificate, error in true)
+    assert all(0.85 < float(error) < float(certificate) for certificate, error in shuffled)
+
+
+def test_the_training_example():
+    pytest.importorskip("torch")
+    figures = dict(re.findall(r"^(certificate|test error) (.+)$", example("train_digits.py"), re.MULTILINE))
+    assert float(figures["test error"]) < float(figures["certificate"]) < 0.5
