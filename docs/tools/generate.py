@@ -1,8 +1,10 @@
 """Writes the pages that come from the code. Run it after changing a bound, a flag or a public name."""
 
 import dataclasses
+import enum
 import inspect
 import re
+import typing
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -93,7 +95,7 @@ def command_line() -> Iterator[str]:
     )
     commands = build().commands
     lines = {
-        name: [_option(p) for p in command.params if not getattr(p, "hidden", False)]
+        name: [_option(command, p) for p in command.params if not getattr(p, "hidden", False)]
         for name, command in commands.items()
     }
     shared = [line for line in lines["compare"] if sum(line in others for others in lines.values()) >= 8]
@@ -107,15 +109,20 @@ def command_line() -> Iterator[str]:
             yield "\n".join([header, *own])
 
 
-def _option(parameter: Any) -> str:
+def _choices(annotation: Any) -> list[str]:
+    if isinstance(annotation, enum.EnumType):
+        return [member.value for member in annotation]
+    return [choice for part in typing.get_args(annotation) for choice in _choices(part)]
+
+
+def _option(command: Any, parameter: Any) -> str:
     flags = [*parameter.opts, *parameter.secondary_opts]
     names = ", ".join(f"`{flag if flag.startswith('-') else flag.upper()}`" for flag in flags)
-    choices = getattr(parameter.type, "choices", ())
-    return (
-        f"| {names} | "
-        f"{parameter.help}{' One of ' + ', '.join(choices) + '.' if choices else ''}{' Required.' * parameter.required} "
-        "|"
+    choices = _choices(inspect.signature(command.callback).parameters[parameter.name].annotation)
+    text = (
+        parameter.help + f" One of {', '.join(choices)}." * bool(choices) + " Required." * parameter.required
     )
+    return f"| {names} | {text} |"
 
 
 def _entry(name: str, item: Any) -> Iterator[str]:

@@ -72,7 +72,13 @@ class Table(Sequence[dict[str, Any]]):
     def _as_table(self) -> str:
         grid = self._grid(lambda cell: escaping.visible(cell.text) + " *" * cell.best, "simple")
         notes = "\n".join(
-            textwrap.fill(escaping.visible(note), 100, break_on_hyphens=False) for note in self.notes
+            textwrap.fill(
+                escaping.visible(note),
+                100,
+                subsequent_indent="    " * note.startswith(" "),
+                break_on_hyphens=False,
+            )
+            for note in self.notes
         )
         return "\n\n".join(filter(None, [escaping.visible(self.title), grid, notes]))
 
