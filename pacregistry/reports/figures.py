@@ -35,6 +35,7 @@ def new_figure(width: float = 8.0, height: float = 4.8) -> Any:
 
 
 def axes_or_new(ax: Any) -> Any:
+    """The axes given, or new pyplot ones for None."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -75,7 +76,8 @@ def log_mass_axis(ax: Any, values: Any) -> None:
     ax.grid(alpha=0.25)
 
 
-def side_legend(ax: Any) -> None:
+def side_legend(ax: Any, **options: Any) -> None:
+    """A legend to the right of the axes, where it hides no curve."""
     entries = len(ax.get_legend_handles_labels()[1])
     ax.legend(
         loc="upper left",
@@ -83,6 +85,7 @@ def side_legend(ax: Any) -> None:
         fontsize=9 if entries < 15 else 8,
         frameon=False,
         handlelength=3,
+        **options,
     )
 
 
@@ -91,14 +94,17 @@ def plot_comparison(table: Table, ax: Any = None, *, sufficient: bool = False) -
     ax = axes_or_new(ax)
     key, status = ("log10_sufficient_mass", "sufficient_status") if sufficient else ("log10_q_bar", "status")
     key = key if key in table[0] else "b_min"
-    drawn = []
+    drawn, lines = [], []
     for index, name in enumerate(dict.fromkeys(row["bound"] for row in table)):
         rows = sorted((row for row in table if row["bound"] == name), key=lambda row: row["r"])
         values = [np.nan if row.get(status) in ("none", "unreachable") else row[key] for row in rows]
         if np.isnan(values).all():
             name += " (unreachable)" if rows[-1][status] == "unreachable" else " (no requirement)"
+        elif np.isfinite(values[-1]):
+            # Curves that differ by a decade can overlap at this scale, so the legend tells them apart.
+            name += f" ({values[-1]:.4g})".replace("-", "\u2212")
         marker = "o" if len(rows) < 16 else ""
-        ax.plot(
+        lines += ax.plot(
             [row["r"] for row in rows], values, label=name, marker=marker, markersize=4, **line_style(index)
         )
         drawn += values
@@ -119,7 +125,8 @@ def plot_comparison(table: Table, ax: Any = None, *, sufficient: bool = False) -
         ax.autoscale(axis="x")
         if not sufficient and any(row[status] == "none" for row in table):
             ax.set_xlabel("risk level r (left of where a curve starts, no mass is required)")
-    side_legend(ax)
+    lines.sort(key=lambda line: -np.nan_to_num(line.get_ydata()[-1], nan=-np.inf))
+    side_legend(ax, handles=lines, title="bound (value at the right)")
     return ax
 
 
@@ -162,7 +169,7 @@ def plot_coverage(result: Coverage, ax: Any = None, *, given: str = "risk") -> A
     ax.axhline(result.failure_rate, label=f"long-run rate = {result.failure_rate:.3g}", **line_style(2))
     if given == "predictor":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        ax.set_xlim(at.min() - 1, at.max() + 1)
+        ax.set_xlim(at.min() - 0.6, at.max() + 0.6)
     ax.set(
         xlabel="observed risk" if given == "risk" else "chosen predictor",
         ylabel="probability",

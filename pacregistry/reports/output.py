@@ -55,5 +55,6 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
     with replacing(path) as stream:
         stream.write(text.encode("utf-8", "backslashreplace"))
