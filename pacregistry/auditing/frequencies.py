@@ -154,6 +154,11 @@ def coverage(
     up to two million outcomes. Beyond that, or if `trials` is given, it is simulated.
     """
     bound = admitted(bound, assume)
+    for parameter in bound.parameters:
+        if bound.D.has(parameter.symbol):
+            raise PacRegistryError(
+                f"coverage needs D's parameters set, as in '{bound.name}:{parameter.name}=...'."
+            )
     require_usable(bound, "divergence", ("delta",) * any(p.kind == "fixed" for p in bound.parameters))
     data = inputs.setting(bound, n, delta)
     n, delta = int(inputs.single("n", data["n"])), inputs.single("delta", data["delta"])
@@ -164,7 +169,9 @@ def coverage(
             f"prior must hold one positive weight for each of the {risks.size} true risks."
         )
     if posterior not in ("best", "gibbs") or (posterior == "gibbs") != (beta is not None):
-        raise PacRegistryError("posterior must be 'best', or 'gibbs' with an inverse temperature beta.")
+        raise PacRegistryError(
+            "posterior must be 'best', or 'gibbs' with an inverse temperature beta (--beta)."
+        )
     if bound.max_loss < 1 or n > 10 * MOST_OUTCOMES:
         raise PacRegistryError(f"coverage needs a bound for the 0-1 loss, and n up to {10 * MOST_OUTCOMES}.")
     if beta is not None:

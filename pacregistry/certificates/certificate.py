@@ -61,6 +61,9 @@ class Certificate(Plan):
     def __float__(self) -> float:
         return float(self.value)
 
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else repr(self)
+
     def __repr__(self) -> str:
         shown = {"value": self.value, "confidence": self.confidence, "parameters": self.parameters}
         return (
@@ -128,6 +131,7 @@ def certify(
     An open uniform parameter is tuned for free. An open fixed one is picked from a grid, and paid for.
     """
     bound = admitted(bound, assume)
+    inputs.aligned(risk=risk, n=n, kl=kl, renyi=renyi, divergence=divergence, mc_samples=mc_samples)
     model, uniform = model_of(bound), open_of_kind(bound, "uniform")
     setting, choices = inputs.setting(bound, n, delta), inputs.count("choices", choices)
     evidence = Evidence(bound, *one_of(kl, renyi, divergence))

@@ -17,6 +17,13 @@ from pacregistry.symbols import t
 _BLOCK = 65536
 
 
+def _require_one_shape(arrays: Batch) -> None:
+    """A column against a row would broadcast into more weights than the model has."""
+    if math.prod(common_shape(arrays)) > max(array.size for array in arrays.values()):
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise PacRegistryError(f"One of these must have the shape of the weights: {shapes}.")
+
+
 class Categorical:
     """A distribution on finitely many predictors. Weights are normalised."""
 
@@ -30,13 +37,14 @@ class DiagonalGaussian:
     def __init__(self, mean: Any, std: Any) -> None:
         self.mean = inputs.checked("mean", mean, -math.inf, math.inf, "()")
         self.std = inputs.checked("std", std, 0, math.inf, "()")
-        common_shape({"mean": self.mean, "std": self.std})
+        _require_one_shape({"mean": self.mean, "std": self.std})
 
 
 class Pair:
     """A posterior and a prior, from which d is computed afresh for each D."""
 
     def __init__(self, posterior: Any, prior: Any) -> None:
+        inputs.aligned(posterior=posterior, prior=prior)
         kinds = (Categorical, DiagonalGaussian)
         self.posterior, self.prior = (
             p if isinstance(p, kinds) else Categorical(p) for p in (posterior, prior)
@@ -67,7 +75,7 @@ class Pair:
     def gaussian_renyi(self, alpha: float) -> float:
         sides = (("posterior", self.posterior), ("prior", self.prior))
         arrays = {f"{side} {name}": array for side, p in sides for name, array in vars(p).items()}
-        common_shape(arrays)
+        _require_one_shape(arrays)
         total = 0.0
         flags: Any = ["external_loop", "buffered", "zerosize_ok"]
         for mean, std, centre, spread in np.nditer(list(arrays.values()), flags, buffersize=_BLOCK):

@@ -96,6 +96,8 @@ class Evidence:
         self._known: dict[tuple[float, ...], wide.Number] = {}
         self.data: Batch = {}
         if self.pair is None:
+            if isinstance(value, tuple) and _is_pair(value):
+                raise PacRegistryError(f"Pass a posterior and a prior as divergence, not as {name}.")
             require_usable(bound, name, varying)
             least = -math.inf if name == "divergence" else 0
             self.data[f".{name}"] = inputs.checked(name, value, least, math.inf)

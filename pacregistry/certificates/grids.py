@@ -1,7 +1,7 @@
 """The grid from which an open fixed parameter is picked.
 
 It depends on the declaration, n and delta, and never on data, so a union bound over it is valid. It is
-a small set of values that comes within 1% of the best gap b - x in a range of imagined outcomes.
+a small set of values that comes within about 1% of the best gap b - x in a range of imagined outcomes.
 """
 
 import math
@@ -37,10 +37,15 @@ def _candidates(parameter: Parameter, count: int) -> Any:
     return np.array([*ends, *(value for value in values if low < value < high)])
 
 
-@lru_cache(maxsize=1024)
-@np.errstate(all="ignore")
 def fixed_grid(bound: Bound, n: float, delta: float) -> Batch:
     """One array for each open fixed parameter, all of one length. It is empty if none is open."""
+    # Sample sizes within 20% of each other share a grid, so a file of many costs little more than one.
+    return _grid(bound, max(float(round(2 ** (round(4 * math.log2(n)) / 4))), bound.min_n), delta)
+
+
+@lru_cache(maxsize=1024)
+@np.errstate(all="ignore")
+def _grid(bound: Bound, n: float, delta: float) -> Batch:
     fixed, model = open_of_kind(bound, "fixed"), model_of(bound)
     if not fixed:
         return {}

@@ -21,6 +21,7 @@ def holdout_bound(
     """
     if method not in METHODS:
         raise PacRegistryError(f"method = {method!r} must be one of {', '.join(METHODS)}.")
+    inputs.aligned(risk=risk, n=n)
     risk, n, delta = (
         inputs.checked("risk", risk, 0, 1),
         inputs.count("n", n),
@@ -35,8 +36,10 @@ def holdout_bound(
     errors = np.round(risk * n)
     # A count that passed through a float32 on its way here is still a count.
     fractional = np.abs(risk * n - errors) > 1e-6 + np.minimum(1.2e-7 * n, 0.01)
-    demand = "times n is not a whole number of errors, which the binomial method needs; use the kl method"
-    inputs.reject("risk", np.broadcast_to(risk, shape), np.broadcast_to(fractional, shape), demand)
+    demand = "times its n is not a whole number of errors, which the binomial method needs; use the kl method"
+    inputs.reject(
+        "the held-out risk", np.broadcast_to(risk, shape), np.broadcast_to(fractional, shape), demand
+    )
     return inputs.plain(binomial_upper(errors, n, delta))
 
 

@@ -57,6 +57,7 @@ def _first_true(test: Callable[[Any], Any], rungs: Any, size: int) -> tuple[Any,
 def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: Any) -> Solution:
     """`given` holds a placeholder for the unknown quantity."""
     bound = admitted(bound, assume)
+    inputs.aligned(target=target, **given)
     model = model_of(bound)
     if quantity == "divergence":
         quantity = natural_argument(bound)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from pacregistry.cli.choosing import Selection
 from pacregistry.cli.options import Assume, MaybeDelta, MaybeN, Observed, Output, Reading, column, number
+from pacregistry.errors import PacRegistryError
 
 
 class Method(StrEnum):
@@ -63,14 +64,20 @@ def run(
     """
     from pacregistry.reports.certificate_table import certificate_table
     from pacregistry.reports.files.columns import Columns
-    from pacregistry.reports.files.contents import runs_from_file, runs_from_flags
+    from pacregistry.reports.files.runs import runs_from_file, runs_from_flags
 
     out.protect(file, *selection.files)
     flags = observed.given(n=n, delta=delta, test_risk=test_risk, test_n=test_n)
     bounds = selection.applicable(n, assume, bounded="mc_samples" in flags)
+    max_loss = min(bound.max_loss for bound in bounds)
+    if reading.percent and (file is None or {"risk", "test_risk"} & set(flags)):
+        raise PacRegistryError(
+            "--percent is for a file's columns. Give --risk and --test-risk as fractions, without it."
+        )
     if file is None:
-        runs = runs_from_flags(flags)
+        runs = runs_from_flags(flags, max_loss)
     else:
-        max_loss = min(bound.max_loss for bound in bounds)
-        runs = runs_from_file(Columns.of_file(file, reading.options(**vars(named)), max_loss), flags)
-    out.write(certificate_table(runs, bounds, joint=joint, holdout_method=holdout_method.value))
+        runs = runs_from_file(Columns.of_file(file, reading.options(**vars(named)), max_loss), flags, bounds)
+    table = certificate_table(runs, bounds, joint=joint, holdout_method=holdout_method.value)
+    table.notes += selection.caveats()
+    out.write(table)

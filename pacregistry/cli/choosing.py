@@ -1,5 +1,6 @@
 """The options that say which bounds a command works on."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,6 +80,20 @@ class Selection:
             max_loss=self.max_loss,
         )
         return [bound.set(**{parameter.name: value for parameter, value in declared if value})]
+
+    def caveats(self) -> list[str]:
+        """Notes for a table of certificates. A typed formula has no source, so it is audited."""
+        notes = []
+        for bound in self.typed():
+            notes.append(
+                f"{bound.spec} gives certificates only if its formula is a valid bound, which A1 and A2 "
+                "do not show."
+            )
+            with contextlib.suppress(PacRegistryError):
+                if not (result := pacregistry.audit(bound)).passed:
+                    notes[-1] = repr(result)
+                    say(f"warning: {bound.spec} fails the audit, so its numbers are not certificates.")
+        return notes
 
     def examined(self, names: Sequence[str] | None) -> list["Bound"]:
         """For commands about the bounds themselves. A plugin file's bounds replace the default."""

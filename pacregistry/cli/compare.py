@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import pacregistry
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Delta, N, Output, Plot, Target, number
+from pacregistry.cli.options import Assume, Delta, N, Output, Plot, Target, mind_percentages, number
 from pacregistry.cli.ranges import read_numbers
 from pacregistry.errors import PacRegistryError
 
@@ -39,6 +39,7 @@ def run(
     levels = sorted(read_numbers("-r", [*r, *(more or [])]))
     out.protect(*selection.files, plot=plot)
     bounds = selection.applicable(n, assume)
+    mind_percentages(target, bounds)
 
     def table(at: Any) -> Any:
         if target is None:

@@ -48,6 +48,14 @@ PluginFiles = Annotated[
 ]
 
 
+def mind_percentages(target: float | None, bounds: list[Any]) -> None:
+    if target is not None and target > max(bound.max_loss for bound in bounds):
+        say(
+            f"warning: The target {target:g} is above the largest loss. For {target:g}%, write "
+            f"{target / 100:g}."
+        )
+
+
 class Format(StrEnum):
     table = "table"
     json = "json"
@@ -57,6 +65,7 @@ class Format(StrEnum):
 
 
 _SUFFIXES = {".json": Format.json, ".csv": Format.csv, ".md": Format.markdown, ".tex": Format.latex}
+_OTHER_SUFFIXES = (".xlsx", ".xls", ".npy", ".pdf", ".png", ".tsv", ".html", ".jsonl")
 
 
 @dataclasses.dataclass
@@ -71,12 +80,17 @@ class Output:
         from pacregistry.reports.figures import image_format
         from pacregistry.reports.output import refuse_clashes
 
+        if str(self.output) == "-":
+            self.output = None
+        if other and other.suffix.lower() in _OTHER_SUFFIXES:
+            raise PacRegistryError(f"{other} would be written as CSV, so it should end in .csv.")
         refuse_clashes([self.output, plot, other], inputs)
         if plot:
             image_format(plot)
-        if self.output and self.output.suffix.lower() in (".xlsx", ".xls", ".npy", ".pdf", ".png"):
+        if self.output and self.output.suffix.lower() in _OTHER_SUFFIXES:
             raise PacRegistryError(
-                f"Tables are written as text, so {self.output} should end in one of {', '.join(_SUFFIXES)}."
+                f"There is no such table format, so {self.output} should end in one of "
+                f"{', '.join(_SUFFIXES)}."
             )
 
     @property
@@ -124,8 +138,13 @@ class Reading:
     risk_column: Annotated[str | None, column("--risk-column", "the empirical risk")] = None
     accuracy_column: Annotated[str | None, column("--accuracy-column", "1 - risk")] = None
     header: Annotated[
-        bool, Option("--header/--no-header", help="Without a header, columns are named 1, 2, ...")
-    ] = True
+        bool | None,
+        Option(
+            "--header/--no-header",
+            help="Whether there is one. If not, columns are named 1, 2, ...",
+            show_default=False,
+        ),
+    ] = None
     percent: Annotated[
         bool | None,
         Option("--percent/--no-percent", help="Whether risks are percentages.", show_default=False),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Delta, MaybeN, Observed, Output, number
+from pacregistry.cli.options import Assume, Delta, MaybeN, Observed, Output, mind_percentages, number
 from pacregistry.errors import PacRegistryError
 
 
@@ -54,4 +54,5 @@ def run(
             f"Left out now: {', '.join(missing) or 'none'}."
         )
     bounds = selection.applicable(n, assume, bounded="mc_delta" in given)
+    mind_percentages(target, bounds)
     out.write(plan_table(bounds, missing[0].name, target, delta, given))

@@ -7,7 +7,19 @@ from typer import Argument, Option
 
 import pacregistry
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Choices, Delta, Format, N, Output, Plot, Reading, Target, column
+from pacregistry.cli.options import (
+    Assume,
+    Choices,
+    Delta,
+    Format,
+    N,
+    Output,
+    Plot,
+    Reading,
+    Target,
+    column,
+    mind_percentages,
+)
 from pacregistry.errors import PacRegistryError
 
 
@@ -22,7 +34,8 @@ def run(
         bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")
     ] = False,
     weights: Annotated[
-        Path | None, Option(help="Write the posterior weights to this CSV file.", metavar="FILE")
+        Path | None,
+        Option("--save-weights", help="Write the posterior weights to this CSV file.", metavar="FILE"),
     ] = None,
     plot: Plot = None,
     masses: Annotated[bool, Option("--masses", help="Print only the masses at each risk level.")] = False,
@@ -37,18 +50,19 @@ def run(
     """The best certificate that a finite prior allows, and why a target is out of reach."""
     from pacregistry.reports import new_figure, prior_tables, save_figure
     from pacregistry.reports.files.columns import Columns
-    from pacregistry.reports.files.contents import prior_from_file
+    from pacregistry.reports.files.predictors import prior_from_file
 
     if (plot or masses) and target is None:
         raise PacRegistryError("--plot and --masses set the prior against a target, so they need --target.")
     out.protect(file, *selection.files, plot=plot, other=weights)
     bounds = selection.applicable(n, assume)
+    mind_percentages(target, bounds)
     options = reading.options(weight_column=weight_column, log_weight_column=log_weight_column)
     columns = Columns.of_file(file, options, min(bound.max_loss for bound in bounds))
     prior, labels = prior_from_file(columns, losses, n)
     setting: dict[str, Any] = {"n": n, "delta": delta, "choices": 1 if choices is None else choices}
     table, posteriors, diagnoses = prior_tables.analyse(bounds, prior, target, joint, **setting)
-    table.notes[:0] = columns.notes()
+    table.notes = [*columns.notes(), *table.notes, *selection.caveats()]
 
     if weights:
         prior_tables.write_weights(weights, prior, posteriors, labels)

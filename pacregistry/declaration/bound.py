@@ -26,6 +26,7 @@ _NODES = (
 )
 _HINTS = {
     "E": "For Euler's number write e or exp(1).",
+    "x": "Write D as a function of the density ratio t.",
     "N": "The sample size is n.",
     "m": "The sample size is n.",
     "KL": "The divergence is d.",

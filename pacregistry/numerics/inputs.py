@@ -81,6 +81,20 @@ def log_weights(name: str, weights: Any, logs: Any) -> Any:
     return logs - np.log1p(others.sum())
 
 
+def aligned(**values: Any) -> None:
+    """Arrays pair up by position, so pandas objects whose labels differ would be paired wrongly."""
+    labelled = [
+        (name, value.index)
+        for name, value in values.items()
+        if hasattr(getattr(value, "index", None), "equals")
+    ]
+    for name, index in labelled[1:]:
+        if not index.equals(labelled[0][1]):
+            raise PacRegistryError(
+                f"{labelled[0][0]} and {name} have different indexes. Align them, or pass their values."
+            )
+
+
 def single(name: str, array: Any) -> float:
     if np.ndim(array):
         raise PacRegistryError(f"{name} must be one number here, not an array of shape {np.shape(array)}.")

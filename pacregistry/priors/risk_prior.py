@@ -17,6 +17,7 @@ class RiskPrior:
     """
 
     def __init__(self, risks: Any, weights: Any = None, *, log_weights: Any = None) -> None:
+        inputs.aligned(risks=risks, weights=weights, log_weights=log_weights)
         self.risks = np.array(inputs.checked("risks", risks, 0, math.inf, "[)"), ndmin=1)
         if self.risks.ndim != 1:
             raise PacRegistryError(

@@ -118,6 +118,8 @@ def get(name: BoundLike, /, **settings: Any) -> Bound:
     name, _, provider = name.partition("@")
     table = _providers()
     found = [entry for entry in table.get(name, []) if provider in ("", entry[0].split(":")[0])]
+    if "," in name:
+        raise PacRegistryError(f"{name!r} names several bounds. Repeat --bound, or pass a list.")
     if not found:
         hint = suggestion(name, table) if name not in table else f" {provider} does not provide it."
         raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")

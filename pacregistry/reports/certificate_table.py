@@ -67,9 +67,10 @@ def assign_arguments(
             arguments[bound] = usable_argument(bound, known, varying + split)
         except NeedsOwnDivergence as error:
             lacking[bound] = error.needs
-            errors.append(error)
+            # The most helpful refusal is that of a bound which takes this kind of value.
+            errors.append((natural_argument(bound) not in known, error))
     if not arguments:
-        raise errors[0]
+        raise min(errors, key=lambda item: item[0])[1]
     require_one_divergence(bounds, arguments)
     return arguments, lacking
 

@@ -7,11 +7,17 @@ from pacregistry.reports import rounding
 from pacregistry.reports.table import Table
 
 
+def _kind(rate: Rate) -> float | str | None:
+    if rate.failure in (0, 1):
+        return rate.failure
+    return "rare" if rate.probability * rate.failure < 1e-9 else None
+
+
 def _runs(rates: tuple[Rate, ...]) -> list[list[Rate]]:
-    """Neighbouring events that always fail, or never do, share a line."""
+    """Neighbouring events that fail always, never or almost never share a line."""
     runs: list[list[Rate]] = []
     for rate in rates:
-        if runs and rate.failure in (0, 1) and rate.low == rate.high == runs[-1][-1].failure:
+        if runs and rate.low == rate.high and _kind(rate) is not None and _kind(rate) == _kind(runs[-1][-1]):
             runs[-1].append(rate)
         else:
             runs.append([rate])
@@ -35,10 +41,16 @@ def coverage_table(result: Coverage) -> Table:
         table.rows += [{"condition": name, **asdict(rate), "exact": result.exact} for rate in rates]
         for run in _runs(rates):
             ends = dict.fromkeys(f"{rate.given:.6g}" for rate in (run[0], run[-1]) if rate.given is not None)
+            chance = sum(rate.probability for rate in run)
             texts = [
                 f"{name} {' to '.join(ends)}" if ends else "nothing (long run)",
-                rounding.significant(sum(rate.probability for rate in run), digits=4),
-                rounding.significant(run[0].failure, digits=4),
+                rounding.significant(chance, digits=4),
+                rounding.significant(
+                    sum(rate.probability * rate.failure for rate in run) / chance
+                    if len(run) > 1
+                    else run[0].failure,
+                    digits=4,
+                ),
                 (
                     f"{rounding.significant(run[0].low, rounding.DOWN, 3)} to "
                     f"{rounding.significant(run[0].high, rounding.UP, 3)}"

@@ -1,5 +1,6 @@
 import math
 import pickle
+import types
 
 import numpy as np
 import pytest
@@ -96,6 +97,7 @@ def test_an_infinite_divergence_is_vacuous():
         ("zcp", {"divergence": 3, "choices": 2}, "changes with delta"),
         ("chi-square", {"divergence": 0.5}, "below D(1) = 1"),
         ("maurer", {}, "exactly one"),
+        ("maurer", {"kl": PAIR}, "as divergence"),
         ("maurer", {"divergence": [[1, 2], [3, 6]]}, "list of two lists"),
         ("maurer", {"kl": 1, "divergence": 1}, "exactly one"),
         ("maurer", {"kl": -1}, "kl = -1"),
@@ -109,6 +111,18 @@ def test_an_infinite_divergence_is_vacuous():
 def test_refusals(name, arguments, words):
     with refused(words):
         certify(name, 0.1, **arguments, **AT)
+
+
+def test_inputs_that_would_be_paired_wrongly():
+    def series(*labels):
+        return types.SimpleNamespace(
+            index=types.SimpleNamespace(labels=labels, equals=lambda other: other.labels == labels)
+        )
+
+    with refused("different indexes"):
+        certify("maurer", series("a", "b"), kl=series("b", "a"), **AT)
+    with refused("shape of the weights"):
+        pacregistry.DiagonalGaussian(np.ones((9, 1)), np.ones(9))
 
 
 def test_a_pair_follows_the_split_of_delta():

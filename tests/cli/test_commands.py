@@ -112,7 +112,7 @@ def test_certify_reads_standard_input(cli, monkeypatch):
 @pytest.mark.usefixtures("files")
 def test_prior_writes_gibbs_weights_and_a_plot(cli):
     text = cli(
-        f"prior risks.csv {MNIST} --bound catoni:lam=0.01 --target 0.05 --weights w.csv --plot p.pdf"
+        f"prior risks.csv {MNIST} --bound catoni:lam=0.01 --target 0.05 --save-weights w.csv --plot p.pdf"
     ).out
     with open("w.csv") as stream:
         written = list(csv.DictReader(stream))
@@ -123,6 +123,33 @@ def test_prior_writes_gibbs_weights_and_a_plot(cli):
     assert "too little mass" in text
     assert "below 1/3" in " ".join(text.split())
     assert Path("p.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "words"),
+    [
+        ("train_acc,test_error,kl\n98,0.03,180", "--percent --test-n 1000", "may not fit both"),
+        ("risk,kl,val_error,n_test\n0.02,180,0.001,10000", "", "different held-out sets"),
+        ("risk,renyi,alpha\n0.02,5,2\n0.02,3,1.1", "--bound renyi:alpha=2", "row 3, column 'alpha'"),
+        ("risk,\u221aKL\n0.02,13.4", "", "no column for kl"),
+        ("risk,kl\n0.02,180\n# 0.01,5", "", "comment or data"),
+    ],
+)
+def test_columns_that_would_give_too_low_a_certificate(cli, content, flags, words):
+    Path("runs.csv").write_text(content, "utf-8")
+    assert words in cli(f"certify runs.csv {MNIST} {flags}", 2).err
+
+
+@pytest.mark.usefixtures("files")
+def test_a_column_that_a_flag_replaces_is_labelled(cli):
+    first = rows(cli("certify runs.csv --kl 5 --delta 0.1 --format json"))[0]
+    assert (first["kl (not used)"], first["kl (used)"], first["risk"]) == ("300", 5, 0.04)
+
+
+def test_a_typed_formula_is_audited_before_it_certifies(cli):
+    printed = cli(f"certify --risk 0.02 --kl 9 {MNIST} --D 't*log(t)' --b x+d/n")
+    assert "not a valid bound" in printed.out
+    assert "fails the audit" in printed.err
 
 
 def test_a_typed_bound(cli):
@@ -159,8 +186,12 @@ def test_a_typed_bound(cli):
         ("certify missing.csv --delta 0.1", "No such file"),
         ("certify runs.csv --delta 0.1 -n 7", "disagrees"),
         ("certify runs.csv --delta 0.1 -o ./runs.csv", "would replace"),
-        (f"prior runs.csv {MNIST} --weights runs.csv", "would replace"),
+        (f"prior runs.csv {MNIST} --save-weights runs.csv", "would replace"),
         ("plan --target 0.1 --delta 0.1 --risk 0.1", "exactly one"),
+        ("certify --risk 0.1 --renyi 1 -n 100 --delta 0.1", "renyi:alpha=..."),
+        ("certify --risk 0.5 --percent --kl 1 -n 100 --delta 0.1", "fractions"),
+        ("certify runs.csv --delta 0.1 -o out.xlsx", ".csv"),
+        (f"{COMPARE} -r 0.1 --bound maurer,catoni", "Repeat --bound"),
     ],
 )
 def test_bad_input_gets_one_line(cli, line, words):

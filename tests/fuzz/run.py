@@ -17,8 +17,9 @@ import atheris
 with atheris.instrument_imports(include=["pacregistry"]):
     from pacregistry import Bound, PacRegistryError, Parameter
     from pacregistry.reports.files.columns import Columns, Options
-    from pacregistry.reports.files.contents import prior_from_file, runs_from_file
+    from pacregistry.reports.files.predictors import prior_from_file
     from pacregistry.reports.files.reader import parse_sheet
+    from pacregistry.reports.files.runs import runs_from_file
 
 ATOMS = [
     "t",

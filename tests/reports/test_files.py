@@ -8,7 +8,8 @@ import pytest
 
 from pacregistry.reports.files import reader
 from pacregistry.reports.files.columns import Columns, Options
-from pacregistry.reports.files.contents import prior_from_file, runs_from_file
+from pacregistry.reports.files.predictors import prior_from_file
+from pacregistry.reports.files.runs import runs_from_file
 from support import refused
 
 CLEAN = "run,risk,kl,n\na,0.042,1310.5,20000\nb,0.007,88,5000\n"
@@ -169,3 +170,20 @@ def test_a_matrix_of_losses():
         prior_from_file(columns(losses), True, 2)
     with refused("--losses"):
         prior_from_file(columns(losses), False, 4)
+
+
+def test_priors_as_pandas_writes_them():
+    series = "0\n0.1\n0\n0.3\n"
+    with refused("--no-header or --header"):
+        columns(series)
+    assert prior_from_file(columns(series, header=True), False, 9)[0].risks.tolist() == [0.1, 0, 0.3]
+    assert prior_from_file(columns(",0,1\n0,True,False\n1,True,True", header=True), True, 2)[
+        0
+    ].risks.tolist() == [0.5, 1]
+    assert prior_from_file(columns("risk,proportion\n0.2,0.75\n0.1,0.25"), False, 9)[
+        0
+    ].weights == pytest.approx([0.75, 0.25])
+    with refused("row 3", "missing"):
+        prior_from_file(columns('risk\n0.1\n""\n0.2\n'), False, 9)
+    with refused("row 2", "--log-weight-column"):
+        prior_from_file(columns("risk,weight\n0.1,1e-400\n0.9,1"), False, 9)

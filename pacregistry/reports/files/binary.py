@@ -36,7 +36,12 @@ def read_workbook(source: str, content: bytes, layout: Layout, limit: int) -> Sh
     import openpyxl
 
     try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist()) > limit:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if "[Content_Types].xml" not in archive.namelist():
+            raise PacRegistryError(
+                "it is a zip or npz archive of other files. Unpack it, or save one array as npy"
+            )
+        if sum(entry.file_size for entry in archive.infolist()) > limit:
             raise PacRegistryError(f"unpacked, it is over the limit of {limit // 2**20} MiB")
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
@@ -77,4 +82,4 @@ def read_array(source: str, content: bytes) -> Sheet:
         )
     matrix = array.reshape(len(array), -1)
     columns = zip(map(str, range(1, matrix.shape[1] + 1)), matrix.T, strict=True)
-    return Sheet(source, dict(columns), range(1, len(array) + 1), named=False)
+    return Sheet(source, dict(columns), range(1, len(array) + 1))

@@ -1,5 +1,6 @@
 """Finding the columns that hold each quantity, and reading them as checked arrays."""
 
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -24,7 +25,7 @@ class Options:
     """What the user has said about a file. `columns` maps a quantity to the name of its column."""
 
     columns: dict[str, str] = field(default_factory=dict)
-    header: bool = True
+    header: bool | None = None
     percent: bool | None = None
     decimal: str | None = None
     sheet: str | None = None
@@ -33,7 +34,10 @@ class Options:
     def layout(self) -> Layout:
         named = {name.lower() for name in self.columns.values() if not name.isdigit()}
         return Layout(
-            self.header, lambda name: name.lower() in named or meaning(name) is not None, self.sheet
+            self.header is not False,
+            lambda name: name.lower() in named or meaning(name) is not None,
+            self.sheet,
+            bool(self.header),
         )
 
 
@@ -43,6 +47,7 @@ class Columns:
             raise PacRegistryError(f"--decimal {options.decimal} must be . or ,")
         self.sheet, self.options, self.max_loss = sheet, options, max_loss
         self.used: dict[str, str] = {}
+        self._percentages: dict[str, bool] = {}
         self._flagged = {key: self._by_name(name) for key, name in options.columns.items()}
 
     @classmethod
@@ -137,18 +142,44 @@ class Columns:
                     "what it is with --percent or --no-percent",
                 )
         self._check(quantity, name, values, bool(percent))
+        if percent and not says_percent(name):
+            self._percentages[name] = bool(values.max() > 0.01)
+            if len(set(self._percentages.values())) > 1 and len(self._percentages) == 2:
+                raise PacRegistryError(
+                    f"{self.sheet.source}: only one of {' and '.join(map(repr, self._percentages))} has "
+                    "values above 1, "
+                    "so --percent may not fit both. Drop it, and put % in the header of each column of "
+                    "percentages."
+                )
         how = " as a percentage" * bool(percent) + " (risk = 1 - accuracy)" * complement
         self.used[name] = f"{key.replace('_over_', '/')} from {name!r}{how}"
         return result
+
+    def numbers(self, name: str) -> Any:
+        """A column that is only compared with something, as floats."""
+        cells = self.sheet.columns[name]
+        quantity = QUANTITIES[meaning(name) or "divergence"]
+        return (
+            cells
+            if isinstance(cells, np.ndarray)
+            else np.array([float(self._cell(i, name, quantity)[0]) for i in range(len(cells))])
+        )
 
     def _cell(self, index: int, name: str, quantity: Quantity) -> tuple[Decimal, bool]:
         try:
             value, percent = numbers.number(self.sheet.columns[name][index], self._marks, quantity.whole)
             numbers.as_float(value)
         except PacRegistryError as error:
-            raise PacRegistryError(
-                f"{self.sheet.where(index, name)}: {error}{'.' * (str(error)[-1] != ',')}"
-            ) from None
+            cell, hint = self.sheet.columns[name][index], "." * (str(error)[-1] != ",")
+            if isinstance(cell, str) and meaning(cell):
+                hint += " If the table has one column a run, transpose it."
+            elif cell is None and self.sheet.source.endswith(".xlsx"):
+                hint += " If the cell holds a formula, open the workbook and save it."
+            raise PacRegistryError(f"{self.sheet.where(index, name)}: {error}{hint}") from None
+        if quantity.key == "weight" and value > 0 and float(value) < sys.float_info.min:
+            raise self._fault(
+                index, name, "is too small for a float. Give log weights, with --log-weight-column"
+            )
         if percent and not (quantity.share or quantity.high == 1 or quantity.key == "weight"):
             raise self._fault(index, name, f"is a percentage, which {quantity.key} cannot be")
         return value, percent

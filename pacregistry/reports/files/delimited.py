@@ -61,6 +61,9 @@ def read_delimited(source: str, text: str, layout: Layout) -> Sheet:
         delimiter, text, skipped = hint[1], text[hint.end() :], 1
     else:
         delimiter, skipped = _delimiter(text, layout), 0
+    if '""' in text:
+        # This is how a one-column file spells a missing value. It must not pass for a blank row.
+        text = re.sub(r'(?m)^""(?=\r?$)', "NaN", text)
     try:
         sheet = (
             _plain_numbers(source, text, delimiter, layout) if len(text) > _LARGE and not skipped else None
@@ -68,12 +71,11 @@ def read_delimited(source: str, text: str, layout: Layout) -> Sheet:
         sheet = sheet or _with_comments(source, _rows(text, delimiter, skipped), layout)
     except csv.Error as error:
         raise PacRegistryError(f"{source}: {error}.") from None
-    sheet.commas_separate = delimiter == ","
     return sheet
 
 
 def _with_comments(source: str, rows: Iterator[tuple[int, list[str]]], layout: Layout) -> Sheet:
-    """A line that starts with # is a comment, unless it is the header or is shaped like a row of data."""
+    """A line that starts with # is a comment, unless it has as many cells as the data."""
     listed = list(rows)
     width = next((len(row) for _, row in reversed(listed) if any(row) and not row[0].startswith("#")), 0)
     comments = {
@@ -85,6 +87,11 @@ def _with_comments(source: str, rows: Iterator[tuple[int, list[str]]], layout: L
         {place for place, row in listed[:1] if len(row) == width and layout.known(row[0])} if width else set()
     )
     sheet = from_rows(source, (item for item in listed if item[0] not in comments), layout)
+    for index, cell in enumerate(next(iter(sheet.columns.values()))):
+        if str(cell).startswith("# "):
+            raise PacRegistryError(
+                f"{source}, row {sheet.places[index]} could be a comment or data. Delete it, or its #."
+            )
     if comments:
         sheet.notes.append(f"{len(comments)} comment line(s) starting with # were skipped.")
     return sheet
@@ -108,4 +115,4 @@ def _plain_numbers(source: str, text: str, delimiter: str, layout: Layout) -> Sh
         return None
     names = unique_names(head[0][1] if layout.header else range(1, values.shape[1] + 1))
     places = range(1 + layout.header, 1 + layout.header + lines)
-    return Sheet(source, dict(zip(names, values.T, strict=True)), places, named=layout.header)
+    return Sheet(source, dict(zip(names, values.T, strict=True)), places)

@@ -34,11 +34,11 @@ class Quantity:
         return f"in {self.ends[0]}{self.low:g}, {self.high:g}{self.ends[1]}"
 
 
-_SEEN = "(emp|empirical|train|training|mc|gibbs|stochastic|bound|cert|mean|avg|average)*"
+_SEEN = "(emp|empirical|train|training|mc|gibbs|stochastic|bound|cert|mean|avg|average|top1)*"
 _UNSEEN = "(test|testing|heldout|holdout|val|valid|validation)"
 _ERROR = "(01|zeroone)?(risks?|errors?|err|errorrates?)(01)?|(01|zeroone)loss|loss01"
 _ACCURACY = "(accuracy|accuracies|acc)"
-_KL = "(kl|kld|kldiv|kldivergence|klterm|dkl)"
+_KL = "(kl|kld|kldiv|kldivergence|klterm|dkl)(qp)?"
 _COUNT = "(n|num|no|number)(of)?"
 
 QUANTITIES = {
@@ -47,7 +47,7 @@ QUANTITIES = {
         Quantity("risk", f"{_SEEN}({_ERROR}){_SEEN}|rhat", ends="[)", share=True),
         Quantity("accuracy", f"{_SEEN}{_ACCURACY}{_SEEN}", high=1, share=True),
         Quantity("kl", f"(train)?{_KL}(nats)?"),
-        Quantity("kl_over_n", f"(train)?{_KL}(/|over|per|by)(n|example|sample)|kln"),
+        Quantity("kl_over_n", f"(train)?{_KL}(/|over|per|by)(n|m|example|sample)|kln"),
         Quantity("renyi", "renyi(div|divergence)?"),
         Quantity("divergence", "f?divergence", low=-math.inf),
         Quantity(
@@ -64,7 +64,11 @@ QUANTITIES = {
         Quantity("test_risk", f"{_UNSEEN}({_ERROR})|({_ERROR}){_UNSEEN}", high=1, share=True),
         Quantity("test_accuracy", f"{_UNSEEN}{_ACCURACY}|{_ACCURACY}{_UNSEEN}", high=1, share=True),
         Quantity("test_n", f"{_COUNT}{_UNSEEN}|{_UNSEEN}(n|size)", 1, ends="[)", whole=True),
-        Quantity("weight", "(prior)?(weights?|mass|probability|prob)|prior|counts?|frequency", ends="[)"),
+        Quantity(
+            "weight",
+            "(prior)?(weights?|mass|probability|prob)|prior|counts?|freq|frequency|proportion",
+            ends="[)",
+        ),
         Quantity(
             "log_weight", "log(prior)?(weights?|mass|probability|prob|p)|logprior", -math.inf, ends="[)"
         ),
@@ -73,6 +77,7 @@ QUANTITIES = {
 _CONTAINERS = re.compile(
     r"^#\s*|^((metrics?|summary|config|params?|results?|stats|data|final|hparams)[./:])+"
 )
+_ARITHMETIC = re.compile(r"^\s*-|[*^+\u00b2\u00d7\u221a\u2030]")
 _PERCENT = re.compile(r"%|percent(age)?|(?<![a-z])pct(?![a-z])")
 
 
@@ -83,9 +88,9 @@ def says_percent(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def meaning(name: str) -> str | None:
     """The quantity that a column of this name usually holds."""
-    if len(name) > 80:
+    if len(name) > 80 or _ARITHMETIC.search(name):
         return None
     text = _CONTAINERS.sub("", re.sub(r" \(\d+\)$", "", name.lower().strip()))
     text = re.sub(r"[^\w/]|_", "", _PERCENT.sub("", text).replace("\u00e9", "e"))
-    text = re.sub(r"/(?!n$|example$|sample$)", "", text)
+    text = re.sub(r"/(?![nm]$|example$|sample$)", "", text)
     return next((key for key, quantity in QUANTITIES.items() if re.fullmatch(quantity.names, text)), None)

@@ -67,7 +67,9 @@ def _rows_of(document: Any, layout: Layout) -> list[Any]:
     if values and all(isinstance(value, dict) for value in values):
         if any(map(layout.known, document)):
             keys = dict.fromkeys(key for value in values for key in value)
-            return [{name: column.get(key) for name, column in document.items()} for key in keys]
+            return [
+                {"key": key} | {name: column.get(key) for name, column in document.items()} for key in keys
+            ]
         if len(values) == 1 and all(isinstance(v, dict | list) for v in values[0].values()):
             return _rows_of(values[0], layout)
         if len(values) == 1 or set(values[0]) & set(values[1]):
@@ -89,7 +91,7 @@ def read_json(source: str, text: str, layout: Layout) -> Sheet:
         headed = layout.header and any(isinstance(cell, str) for cell in rows[0])
         return from_rows(source, numbered, Layout(headed, layout.known))
     if not any(isinstance(row, dict) for row in rows):
-        return Sheet(source, {"1": rows}, places, named=False)
+        return Sheet(source, {"1": rows}, places)
     for place, row in numbered:
         if not isinstance(row, dict):
             raise PacRegistryError(f"{source}, row {place} is {row!r:.40}, where the other rows are objects.")

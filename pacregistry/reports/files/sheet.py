@@ -22,8 +22,6 @@ class Sheet:
     columns: dict[str, Any]
     places: Sequence[int]
     notes: list[str] = field(default_factory=list)
-    named: bool = True
-    commas_separate: bool = False
 
     def where(self, index: int, column: str) -> str:
         return f"{self.source}, row {self.places[index]}, column {column!r}"
@@ -31,11 +29,15 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Layout:
-    """`header` is False for a file with none. `known` says whether the caller looks for a name."""
+    """`header` is False for a file with none. `known` says whether the caller looks for a name.
+
+    With `certain`, the user has said that there is a header, so it may be made of numbers.
+    """
 
     header: bool = True
     known: Callable[[str], bool] = lambda name: False
     sheet: str | None = None
+    certain: bool = False
 
 
 def is_blank(cell: Any) -> bool:
@@ -79,7 +81,13 @@ def find_header(source: str, rows: list[tuple[int, Sequence[Any]]], layout: Layo
     if not scores[index]:
         widest = max(map(len, head))
         index = next(i for i, cells in enumerate(head) if 2 * len(cells) > widest)
-        if any(map(looks_numeric, head[index])):
+        if any(map(looks_numeric, head[index])) and not layout.certain:
+            if list(map(str, head[index])) == list(map(str, range(len(head[index])))):
+                raise PacRegistryError(
+                    f"{source}: row {rows[index][0]} could be data, or the numbered header that pandas "
+                    "writes. Say "
+                    "which with --no-header or --header."
+                )
             raise PacRegistryError(
                 f"{source} seems to have no header: row {rows[index][0]} holds numbers. Add one, or pass "
                 "--no-header, after which columns are named 1, 2, and so on."
@@ -106,7 +114,8 @@ def from_rows(
         header, rows = list(rows[index][1]), rows[index + 1 :]
     else:
         header = [str(position + 1) for position in range(len(rows[0][1]))]
-    repeats = [place for place, row in rows if list(row) == header] if layout.header else []
+    worded = layout.header and not any(map(looks_numeric, header))
+    repeats = [place for place, row in rows if list(row) == header] if worded else []
     if repeats:
         notes.append(f"The header is repeated in row {', '.join(map(str, repeats[:10]))}, which was skipped.")
         rows = [(place, row) for place, row in rows if list(row) != header]
@@ -133,4 +142,4 @@ def from_rows(
         column = [row[position] if position < len(row) else None for _, row in rows]
         if not is_blank(header[position]) or _filled(column):
             columns[name] = column
-    return Sheet(source, columns, [place for place, _ in rows], notes, layout.header)
+    return Sheet(source, columns, [place for place, _ in rows], notes)
