@@ -56,11 +56,10 @@ def catalogue() -> Iterator[str]:
     yield "# The catalogue"
     yield (
         "Each bound holds with probability at least $1 - \\delta$ over $n$ i.i.d. examples, for a prior "
-        "chosen without "
-        "them. Unless its entry says otherwise, $n \\ge 1$ and the loss is in $[0, 1]$. Each entry says "
-        "how the statement "
-        "was checked against its source; second hand means in another paper or the authors' code. "
-        "[The theory](theory.md) defines the symbols and the kinds of parameter."
+        "chosen without them. Unless its entry says otherwise, $n \\ge 1$ and the loss is in $[0, 1]$. "
+        "Each entry says how the statement was checked against its source; second hand means in another "
+        "paper or the authors' code. [The theory](theory.md) defines the symbols and the kinds of "
+        "parameter."
     )
     for bound in pacregistry_bounds():
         yield f"## {bound.name}"
@@ -83,15 +82,13 @@ def command_line() -> Iterator[str]:
     yield "# Command-line reference"
     yield (
         "Results go to standard output. Progress, warnings and the notes of a CSV table go to standard "
-        "error. The exit "
-        "status is 0 on success, 1 for a check or audit that did not pass, 2 for bad input, and 130 "
-        "after Ctrl-C."
+        "error. The exit status is 0 on success, 1 for a check or audit that did not pass, 2 for bad "
+        "input, and 130 after Ctrl-C."
     )
     yield (
         "JSON is an object with `title`, `rows` and `notes`. JSON and CSV are at full precision, give "
-        "masses as log10, and "
-        "hold null or nothing, beside a status, where a value is infinite. The other formats round each "
-        "figure to its safe side."
+        "masses as log10, and hold null or nothing, beside a status, where a value is infinite. The other "
+        "formats round each figure to its safe side."
     )
     commands = build().commands
     lines = {
@@ -145,9 +142,8 @@ def api() -> Iterator[str]:
         "A `bound` argument is a `Bound`, a registered name, or a name with settings such as "
         '`"catoni:lam=0.01"`. Numbers '
         "broadcast as in numpy, and scalars give floats. `assume=True` skips the check of A1 and A2. Bad "
-        "input raises "
-        "`PacRegistryError`. Only what this page lists is public, with `pacregistry.hookimpl` and "
-        "`pacregistry.symbols`."
+        "input raises `PacRegistryError`. Only what this page lists is public, with `pacregistry.hookimpl` "
+        "and `pacregistry.symbols`."
     )
     for module in (
         pacregistry,

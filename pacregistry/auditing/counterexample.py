@@ -42,10 +42,9 @@ class Case:
     def __str__(self) -> str:
         settings = "".join(f", {name} = {value!r}" for name, value in self.parameters.items())
         return (
-            f"n = {self.n}, delta = {self.delta:g}{settings}, and M = {self.predictors:g} "
-            "predictor(s) of true "
-            f"risk {self.true_risk!r}: the bound is too low whenever the best makes at most {self.errors} "
-            f"error(s), which has probability {self.failure:.6g} = {self.ratio:.6g} delta"
+            f"n = {self.n}, delta = {self.delta:g}{settings}, and M = {self.predictors:g} predictor(s) of "
+            f"true risk {self.true_risk!r}: the bound is too low whenever the best makes at most "
+            f"{self.errors} error(s), which has probability {self.failure:.6g} = {self.ratio:.6g} delta"
         )
 
 

@@ -174,8 +174,7 @@ def audit(bound: BoundLike) -> Audit:
     if simplest is None and any(case.ratio > 1.001 for case in suspects):
         raise PacRegistryError(
             f"The audit of {bound.spec} is undecided. In floats it fails at "
-            f"{max(suspects, key=lambda c: c.ratio)}, "
-            "but ball arithmetic could not confirm that."
+            f"{max(suspects, key=lambda c: c.ratio)}, but ball arithmetic could not confirm that."
         )
     worst = worst or simplest or max(cases, key=lambda case: case.ratio, default=None)
     return Audit(bound, worst, simplest, sum(total for _, total in scans))

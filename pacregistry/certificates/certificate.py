@@ -53,9 +53,8 @@ class Certificate(Plan):
         shown = Context(6, ROUND_CEILING).create_decimal(repr(self.value))
         return (
             f"Over fresh samples of {self.n:.0f} examples{draws}, a limit computed this way is below the "
-            f"posterior's true risk with probability at most {self.ledger.total:.12g}; here the "
-            f"limit is {shown}"
-            f"{', which is vacuous' if self.vacuous else ''}."
+            f"posterior's true risk with probability at most {self.ledger.total:.12g}; here the limit is "
+            f"{shown}{', which is vacuous' if self.vacuous else ''}."
         )
 
     def __float__(self) -> float:

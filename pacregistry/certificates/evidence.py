@@ -67,8 +67,8 @@ def require_usable(bound: Bound, name: str, varying: tuple[str, ...] = ()) -> No
         if symbol in pinned:
             raise NeedsOwnDivergence(
                 f"D of {bound.name} changes with {symbol}, which is "
-                f"{'split' if symbol == 'delta' else 'varied'} "
-                "here, so a number for d does not apply. Give a posterior and a prior.",
+                f"{'split' if symbol == 'delta' else 'varied'} here, so a number for d does not apply. Give "
+                "a posterior and a prior.",
                 "needs a posterior and a prior",
             )
 

@@ -50,8 +50,8 @@ def run(
     if len(missing) != 1 or solve not in (None, *missing):
         raise PacRegistryError(
             "Leave out exactly one of -n, --risk, the divergence and "
-            f"--mc-samples{f', namely {solve}' if solve else ''}. "
-            f"Left out now: {', '.join(missing) or 'none'}."
+            f"--mc-samples{f', namely {solve}' if solve else ''}. Left out now: "
+            f"{', '.join(missing) or 'none'}."
         )
     bounds = selection.applicable(n, assume, bounded="mc_delta" in given)
     mind_percentages(target, bounds)

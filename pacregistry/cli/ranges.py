@@ -28,9 +28,8 @@ def read_numbers(flag: str, words: list[str]) -> list[float]:
                     raise ValueError
             except ValueError:
                 raise PacRegistryError(
-                    f"Cannot read {flag} {word}. Give a number, a list like 0.01,0.02, or "
-                    "FROM:TO:COUNT with a "
-                    f"COUNT from 2 to {MOST_VALUES}."
+                    f"Cannot read {flag} {word}. Give a number, a list like 0.01,0.02, or FROM:TO:COUNT "
+                    f"with a COUNT from 2 to {MOST_VALUES}."
                 ) from None
             steps = range(int(count))
             values += (

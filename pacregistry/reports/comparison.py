@@ -83,10 +83,10 @@ def compare(bounds: Bounds, r: Any, target: Any, *, n: Any, delta: Any, assume: 
                 "Q-bar": mass_text(needs[index], status, False),
                 "log10 Q-bar": rounding.decimals(row["log10_q_bar"], DOWN) if status == "required" else "",
                 "sufficient": mass_text(enoughs[index], enough_status, True),
-                "tuned": settings_text(tuned),
+                "tuned": settings_text(bound, tuned),
             }
             if tuned and enough_status == "required":
-                shown["tuned"] += f" (sufficient: {settings_text(tuned_enough)})"
+                shown["tuned"] += f" (sufficient: {settings_text(bound, tuned_enough)})"
             table.add(row, shown)
     table.notes = [
         (
@@ -127,7 +127,7 @@ def compare_b_min(
             shown |= {
                 "floor": rounding.significant(floor, DOWN, 4),
                 "B_min": Cell(rounding.significant(value, DOWN) + " (vacuous)" * vacuous),
-                "tuned": settings_text(tuned),
+                "tuned": settings_text(bound, tuned),
             }
             table.add(row, shown)
     table.notes += [PLANNED] * any(row["parameters"] for row in table)

@@ -74,6 +74,6 @@ def plan_table(
                 else rounding.significant(row["value"], rounding.DOWN)
             )
             text += _UNITS.get(row["quantity"], "")
-        table.add(row, {"bound": bound.spec, heading: text, "tuned": settings_text(row["parameters"])})
+        table.add(row, {"bound": bound.spec, heading: text, "tuned": settings_text(bound, row["parameters"])})
     table.notes = [PLANNED] * any(row["parameters"] for row in table)
     return table

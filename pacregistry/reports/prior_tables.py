@@ -56,10 +56,9 @@ def analyse(
     picking = " Picking the tightest (marked) needs --joint." * (not joint and len(bounds) > 1)
     table.notes += [
         f"{holds}, with confidence 1 - {delta:.12g}.{picking} No posterior goes below the lower limit.",
-        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they "
-        "are a valid "
-        f"finite prior of their own. If they are draws from another prior, they say nothing about its masses "
-        f"below 1/{len(prior)}.",
+        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they are a "
+        "valid finite prior of their own. If they are draws from another prior, they say nothing about its "
+        f"masses below 1/{len(prior)}.",
     ]
     return table, posteriors, diagnoses
 
@@ -92,7 +91,7 @@ def _posterior_table(
             "risk": rounding.significant(posterior.risk, digits=4),
             "d": rounding.significant(posterior.divergence, digits=4),
             "lower limit": rounding.significant(limit, DOWN),
-            "parameters": settings_text(tuned),
+            "parameters": settings_text(posterior.untuned, tuned),
         }
         if posterior.ledger[0].each != posterior.ledger[0].delta:
             table.notes.append(f"{name}: {posterior.ledger[0]}.")

@@ -1,5 +1,6 @@
 """Which bounds a table shows, and how it names them."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,14 +30,12 @@ def assumptions(bound: Bound, assume: bool) -> str:
     return "assumed" if assume else check(bound).status
 
 
-def settings_text(parameters: dict[str, Any]) -> str:
-    """Enough digits to tell a value from the whole number next to it."""
-    digits = {name: 6 + max(0, -_magnitude(value - round(value)) - 1) for name, value in parameters.items()}
-    return ", ".join(
-        f"{name}={rounding.significant(value, digits=min(digits[name], 17) if abs(value) >= 0.5 else 6)}"
-        for name, value in parameters.items()
-    )
-
-
-def _magnitude(value: float) -> int:
-    return int(f"{value:e}".partition("e")[2])
+def settings_text(bound: Bound, values: dict[str, Any]) -> str:
+    """The open parameters, each with enough digits to tell it from the nearer end of its range."""
+    parts = []
+    for parameter in (p for p in bound.parameters if p.name in values):
+        value = values[parameter.name]
+        distance = min(abs(value - end) for end in parameter.limits)
+        extra = max(0, int(math.log10(abs(value) / distance))) if value and 0 < distance < math.inf else 0
+        parts.append(f"{parameter.name}={rounding.significant(value, digits=min(6 + extra, 17))}")
+    return ", ".join(parts)

@@ -66,9 +66,7 @@ def test_the_command(cli, monkeypatch):
         ("0.0165", True)
     ]
     assert {"1.000e-20", "9.010e-98", "2.916e-382"} <= {row["recomputed"] for row in table("numbers")}
-    assert [row["first to miss the target"] for row in table("clusters") if row["bound"] == "maurer"] == [
-        "39"
-    ]
+    assert [row["first to miss the target"] for row in table("clusters")] == ["2", "1", "1", "39"]
     page = Path("report/report.html").read_text("utf-8")
     assert "0.01539" in page
     assert "13 of 14" in page

@@ -152,6 +152,18 @@ def test_a_uniform_parameter_is_tuned_for_free():
     assert tuned.value == pytest.approx(closed.value, rel=1e-9)
 
 
+def test_a_uniform_parameter_in_d():
+    bound = Bound(
+        "b",
+        D="((a - 2)^2 + 1)*t*log(t)",
+        b="x + d/100",
+        parameters=[pacregistry.Parameter("a", 0, 5, kind="uniform")],
+    )
+    found = optimal_posterior(bound, [0.1, 0.11], **MNIST)
+    assert found.value == pytest.approx(0.1 - math.log((1 + math.exp(-1)) / 2) / 100, rel=1e-9)
+    assert found.parameters["a"] == pytest.approx(2, abs=1e-4)
+
+
 def test_risks_above_the_largest_loss():
     with refused("risks[1] = 3.1", "[0, 1]"):
         optimal_posterior("maurer", RiskPrior([0.1, 3.1]), **MNIST)

@@ -147,9 +147,8 @@ class Columns:
             if len(set(self._percentages.values())) > 1 and len(self._percentages) == 2:
                 raise PacRegistryError(
                     f"{self.sheet.source}: only one of {' and '.join(map(repr, self._percentages))} has "
-                    "values above 1, "
-                    "so --percent may not fit both. Drop it, and put % in the header of each column of "
-                    "percentages."
+                    "values above 1, so --percent may not fit both. Drop it, and put % in the header of "
+                    "each column of percentages."
                 )
         how = " as a percentage" * bool(percent) + " (risk = 1 - accuracy)" * complement
         self.used[name] = f"{key.replace('_over_', '/')} from {name!r}{how}"

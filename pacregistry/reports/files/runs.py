@@ -102,8 +102,7 @@ def _require_equal(columns: Columns, name: str, value: float, source: str) -> No
         index = int(np.argmax(differs))
         raise PacRegistryError(
             f"{columns.sheet.where(index, name)}: {columns.sheet.columns[name][index]} disagrees with "
-            f"{source} at "
-            f"{rounding.given(value)}. Change the flag, split the file, or rename the column."
+            f"{source} at {rounding.given(value)}. Change the flag, split the file, or rename the column."
         )
 
 
@@ -112,7 +111,6 @@ def _require_one_held_out_set(columns: Columns, read_from: dict[str, str]) -> No
     kinds = {match[0] for name in names if (match := re.search("val|test", name.lower()))}
     if len(kinds) > 1 and not any(key.startswith("test_") for key in columns.options.columns):
         raise PacRegistryError(
-            f"{columns.sheet.source}: {names[0]!r} and {names[1]!r} seem to be about different "
-            "held-out sets. Give "
-            f"the size with --test-n, or confirm it with --test-n-column {names[1]!r}."
+            f"{columns.sheet.source}: {names[0]!r} and {names[1]!r} seem to be about different held-out "
+            f"sets. Give the size with --test-n, or confirm it with --test-n-column {names[1]!r}."
         )

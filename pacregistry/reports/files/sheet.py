@@ -85,8 +85,7 @@ def find_header(source: str, rows: list[tuple[int, Sequence[Any]]], layout: Layo
             if list(map(str, head[index])) == list(map(str, range(len(head[index])))):
                 raise PacRegistryError(
                     f"{source}: row {rows[index][0]} could be data, or the numbered header that pandas "
-                    "writes. Say "
-                    "which with --no-header or --header."
+                    "writes. Say which with --no-header or --header."
                 )
             raise PacRegistryError(
                 f"{source} seems to have no header: row {rows[index][0]} holds numbers. Add one, or pass "
@@ -134,8 +133,8 @@ def from_rows(
         if len(row) != len(header) and not ragged and (len(row) < needed or _filled(row[len(header) :])):
             raise PacRegistryError(
                 f"{source}, row {place} has {len(row)} cell(s) where {len(header)} are expected: "
-                f"{list(row)!s:.80}. Fix or remove it; a number with a decimal comma needs quotes "
-                "or semicolons."
+                f"{list(row)!s:.80}. Fix or remove it; a number with a decimal comma needs quotes or "
+                "semicolons."
             )
     columns = {}
     for position, name in enumerate(unique_names(header)):

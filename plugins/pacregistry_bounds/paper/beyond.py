@@ -1,5 +1,6 @@
 """What the paper leaves open: other bounds, sufficient mass, and where uninformed priors give out."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -26,9 +27,9 @@ def catalogue() -> list[Bound]:
 def every_bound() -> Exhibit:
     table = pacregistry.compare(catalogue(), _R, TARGET, **SETTING)
     text = (
-        "The paper's requirement, for each bound in the catalogue. Bounds that are fast near risk 0 "
-        "need hundreds "
-        "of decades less mass than Catoni's. No mass suffices at this r, since it is above the target."
+        "The paper's requirement, for each bound in the catalogue. Bounds that are fast near risk 0 need "
+        "hundreds of decades less mass than Catoni's. No mass suffices at this r, since it is above the "
+        "target."
     )
     return Exhibit("every_bound", "The requirement under every bound", text, table)
 
@@ -71,11 +72,9 @@ def band() -> Exhibit:
         table.rows += part.rows
     side_legend(figure.axes[1])
     text = (
-        "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. "
-        "One whose mass "
-        "up to r rises over the sufficient curve anywhere does reach it. The first starts, and the "
-        "second ends, at the largest empirical "
-        "risk that the bound can certify."
+        "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. One "
+        "whose mass up to r rises over the sufficient curve anywhere does reach it. The first starts, and "
+        "the second ends, at the largest empirical risk that the bound can certify."
     )
     return Exhibit("band", "Necessary and sufficient mass", text, table, figure)
 
@@ -86,7 +85,19 @@ def _first_miss(value: Callable[[RiskPrior], float], start: int) -> int:
 
 def cluster_limits(bound: Bound) -> tuple[int, int]:
     """The least numbers of clusters at which the prior misses the target, and lacks the necessary mass."""
-    misses = _first_miss(lambda prior: pacregistry.optimal_posterior(bound, prior, **SETTING).value, 1)
+    # This prior's risks are known before any data, so the best parameters can be set in advance, for free.
+    free = [dataclasses.replace(parameter, kind="uniform") for parameter in bound.parameters]
+    planned = Bound(
+        bound.name, D=bound.D, b=bound.b, parameters=free, min_n=bound.min_n, max_loss=bound.max_loss
+    )
+
+    def best(prior: RiskPrior) -> float:
+        quick = pacregistry.optimal_posterior(bound, prior, **SETTING).value
+        return float(
+            quick if quick <= TARGET else pacregistry.optimal_posterior(planned, prior, **SETTING).value
+        )
+
+    misses = _first_miss(best, 1)
     # A prior that reaches the target has the necessary mass, so the second search starts at the first's end.
     return misses, _first_miss(lambda prior: pacregistry.lower_limit(bound, prior, **SETTING), misses)
 
@@ -109,12 +120,9 @@ def clusters() -> Exhibit:
     )
     found = pacregistry.diagnose("maurer", prior, TARGET, **SETTING)
     text = (
-        f"With 40 clusters the prior misses Catoni's necessary mass at r = {_R} by {short:.0f} decades, "
-        "and exceeds "
-        f"Maurer's by {spare:.0f}. Yet its best Maurer bound is {found.posterior.value:.5f}. "
-        f"{found.explanation} "
-        "Reaching the target means a certificate, which pays for choosing a fixed parameter. The "
-        "necessary mass "
-        "does not pay for it."
+        f"With 40 clusters the prior misses Catoni's necessary mass at r = {_R} by {short:.0f} decades, and "
+        f"exceeds Maurer's by {spare:.0f}. Yet its best Maurer bound is {found.posterior.value:.5f}. "
+        f"{found.explanation} Open parameters take their best values, which for such a prior are known "
+        "before the data."
     )
     return Exhibit("clusters", "Where uninformed priors give out", text, table)

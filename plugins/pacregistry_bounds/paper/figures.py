@@ -99,9 +99,8 @@ def figure_1() -> Exhibit:
     best = catoni.best_temperature(TARGET, n=N)
     r = _levels([best])
     text = (
-        "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature "
-        "needs almost "
-        "the limit, Q-bar max. The temperature that is best for large r starts to need mass earlier."
+        "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature needs "
+        "almost the limit, Q-bar max. The temperature that is best for large r starts to need mass earlier."
     )
     return _exhibit(
         1,

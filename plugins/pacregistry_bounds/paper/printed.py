@@ -62,9 +62,8 @@ def table_1() -> Exhibit:
         table.add(row, {key: str(item) for key, item in row.items()} | {"recomputed": f"{value:.6f}"})
     wins = sum(row["tighter"] == "test bound" for row in table)
     text = (
-        "Each test bound is klinv(test score, log(1/0.035)/held out). The PAC-Bayes certificates "
-        "are those of "
-        f"Perez-Ortiz et al. 2021, as the paper lists them. The test bound is tighter in {wins} of "
+        "Each test bound is klinv(test score, log(1/0.035)/held out). The PAC-Bayes certificates are those "
+        f"of Perez-Ortiz et al. 2021, as the paper lists them. The test bound is tighter in {wins} of "
         f"{len(table)} cases."
     )
     return Exhibit("table_1", "Table 1", text, table)
@@ -111,7 +110,7 @@ def _entries() -> list[tuple[str, str, float, str]]:
         r, log_mass = catoni.theorem_3(alpha, TARGET, **SETTING)
         printed = ("0.0165", "5.3e-12") if alpha == 0.1 else ("", "")
         slips = (
-            ("r is G/(1 - alpha), not G(1 + alpha).", "Truncated; it rounds to 5.4e-12.")
+            ("The theorem gives G/(1 - alpha).", "Truncated; it rounds to 5.4e-12.")
             if alpha == 0.1
             else ("", "")
         )
@@ -162,9 +161,8 @@ def numbers() -> Exhibit:
         }
         table.add(shown | {"printed": printed, "log10_recomputed": log_value / math.log(10)}, shown)
     text = (
-        "A dash marks a quantity for which the paper prints no figure. A figure agrees if it is within "
-        "one unit of "
-        "its last printed digit. Recomputed figures here are rounded to nearest."
+        "A dash marks a quantity for which the paper prints no figure. A figure agrees if it is within one "
+        "unit of its last printed digit. Recomputed figures here are rounded to nearest."
     )
     return Exhibit("numbers", "The numbers in the text", text, table)
 
@@ -172,21 +170,29 @@ def numbers() -> Exhibit:
 def slips() -> Exhibit:
     table = Table("Slips")
     for row in (
+        ("Section 4.3", "Corollary 1 is read as asking for mass q below r.", "It asks for 1 - q."),
         (
-            "Section 5, temperature window",
-            "An undefined F, and wrong signs in lambda_max",
-            "lambda = 1/(4n(G \u00b1 sqrt(G\u00b2 + log(delta)/(2n))))",
+            "Section 5",
+            "The window's ends use a symbol F, and the upper end has wrong signs.",
+            "The ends are 1/(4n(G \u00b1 sqrt(G\u00b2 + log(delta)/(2n)))).",
         ),
-        ("Section 5, outside that window", "The prior must be a point mass at 0", "No prior reaches G"),
-        ("Section 4.3, after Corollary 1", "More than q mass below r", "More than 1 - q"),
-        ("After Theorem 3", "1.65% with 5.3e-12; 5.3e-11", "See the recomputed figures above"),
+        (
+            "Section 5",
+            "Outside the window, only a prior concentrated on risk 0 will do.",
+            "Even that prior misses the target.",
+        ),
+        (
+            "Section 5",
+            "Theorem 3 is quoted at r = 1.65%, with masses cut short.",
+            "The recomputed figures are above.",
+        ),
+        ("Equation (12)", "Two weights appear in each other's place.", "Exchange them."),
         (
             "Appendix D",
-            "The displayed formula is an upper bound",
-            "Not when r k p is small; see one cluster above",
+            "Its estimate is offered as an upper limit.",
+            "It falls below the exact mass for one cluster a class.",
         ),
-        ("Equation (12)", "The two weights", "They are swapped"),
     ):
         shown: dict[str, Any] = dict(zip(("where", "printed", "right"), row, strict=True))
         table.add(shown, shown)
-    return Exhibit("slips", "Slips in the paper", "None of these changes the paper's conclusions.", table)
+    return Exhibit("slips", "Slips in the paper", "This report uses the right-hand column throughout.", table)
