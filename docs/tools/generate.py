@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import sympy
-
 import pacregistry
 import pacregistry.reports
 import pacregistry.testing
@@ -24,6 +22,7 @@ from pacregistry.certificates.certificate import Certificate
 from pacregistry.certificates.ledger import Ledger, Share
 from pacregistry.certificates.planning import Solution
 from pacregistry.cli.app import build
+from pacregistry.declaration.typesetting import latex
 from pacregistry.priors.derivation import Derivation
 from pacregistry.priors.diagnosis import Diagnosis
 from pacregistry.priors.masses import LeastBound, Requirement
@@ -63,14 +62,7 @@ def catalogue() -> Iterator[str]:
     )
     for bound in pacregistry_bounds():
         yield f"## {bound.name}"
-        greek = {
-            sympy.Symbol("lam"): r"\lambda",
-            **{sympy.Symbol(s): rf"\mathrm{{{s}}}" for s in ("variance", "scale")},
-        }
-        yield from (
-            f"$${name} = {sympy.latex(f, symbol_names=greek)}$$"
-            for name, f in (("D(t)", bound.D), ("b(x, d)", bound.b))
-        )
+        yield from (f"$${name} = {latex(f)}$$" for name, f in (("D(t)", bound.D), ("b(x, d)", bound.b)))
         facts = [f"`{parameter}`." for parameter in bound.parameters]
         facts += [f"It needs n >= {bound.min_n}."] * (bound.min_n > 1) + ["The loss is unbounded."] * (
             bound.max_loss > 1

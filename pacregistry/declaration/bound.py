@@ -15,6 +15,7 @@ from pacregistry.declaration.exact import exact, substitute
 from pacregistry.declaration.functions import TrustedCall, klinv
 from pacregistry.declaration.parameter import Parameter, constant
 from pacregistry.declaration.parsing import parse
+from pacregistry.declaration.typesetting import latex
 from pacregistry.errors import PacRegistryError, suggestion
 from pacregistry.symbols import t
 
@@ -160,17 +161,17 @@ class Bound:
         return f"Bound({self.spec!r}, D={self._formulas[0]}, b={self._formulas[1]})"
 
     def _repr_latex_(self) -> str:
-        ranges = "".join(rf",\quad {sympy.latex(p.symbol)} \in {_latex_range(p)}" for p in self.parameters)
+        ranges = "".join(rf",\quad {latex(p.symbol)} \in {_latex_range(p)}" for p in self.parameters)
         name = self.spec.replace("_", r"\_")
         return (
-            rf"$\displaystyle \texttt{{{name}}}:\quad D(t) = {sympy.latex(self.D)},\quad "
-            rf"b(x, d) = {sympy.latex(self.b)}{ranges}$"
+            rf"$\displaystyle \texttt{{{name}}}:\quad D(t) = {latex(self.D)},\quad "
+            rf"b(x, d) = {latex(self.b)}{ranges}$"
         )
 
 
 def _latex_range(parameter: Parameter) -> str:
     ends = (parameter.low, parameter.high, not parameter.includes_low, not parameter.includes_high)
-    return sympy.latex(sympy.Interval(*ends))
+    return latex(sympy.Interval(*ends))
 
 
 def _formula(source: Any, what: str, allowed: list[str]) -> Any:

@@ -10,6 +10,7 @@ from pacregistry.assumptions.gate import admitted
 from pacregistry.assumptions.signs import Signs
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import substitute
+from pacregistry.declaration.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics.forms import TARGET, affine_slopes, divergence_form, solve_for_divergence
 from pacregistry.registry.lookup import BoundLike
@@ -31,7 +32,7 @@ class Derivation:
             (r"B_{\min}(r, q)", self.b_min),
             (r"\bar{Q}(r, G)", self.q_bar),
         )
-        lines = r" \\ ".join(f"{name} &= {sympy.latex(value)}" for name, value in parts if value is not None)
+        lines = r" \\ ".join(f"{name} &= {latex(value)}" for name, value in parts if value is not None)
         return rf"$$\begin{{aligned}}{lines}\end{{aligned}}$$"
 
 

@@ -116,7 +116,9 @@ def certificate_table(runs: Runs, bounds: list[Bound], *, joint: bool, holdout_m
     vacuous = {name: certificate.vacuous for name, certificate in columns.items()}
     for index in steps(range(size)):
         row = {name: column[index] for name, column in kept.items()}
-        shown: dict[str, str | Cell] = {name: _as_text(value) for name, value in row.items()}
+        shown: dict[str, str | Cell] = {
+            name: Cell(_as_text(value), verbatim=isinstance(value, str)) for name, value in row.items()
+        }
         useful = {
             name: float(v[index])
             for name, v in numbers.items()
@@ -145,6 +147,8 @@ def certificate_table(runs: Runs, bounds: list[Bound], *, joint: bool, holdout_m
         }
         table.add(row, shown)
     table.notes = [*runs.notes, *_ledger_notes(values, columns, failure, cells, joint)]
+    holds = "All cells hold together" if joint else "Each cell holds by itself"
+    table.footnote = f"{holds}, with confidence {_span(1 - failure)}."
     if held_out:
         table.notes.append(
             f"{HELD_OUT}: the {holdout_method} test bound, for a predictor chosen without the "

@@ -9,6 +9,7 @@ import sympy
 from pacregistry.assumptions.report import CheckReport
 from pacregistry.auditing.search import Audit
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.typesetting import latex
 from pacregistry.priors.derivation import Derivation
 from pacregistry.registry.lookup import PluginInfo
 from pacregistry.reports import rounding
@@ -16,7 +17,7 @@ from pacregistry.reports.table import Cell, Table
 
 
 def _formula(expression: Any) -> Cell:
-    return Cell(str(expression), sympy.latex(expression))
+    return Cell(str(expression), latex(expression))
 
 
 def _facts(bound: Bound) -> dict[str, Any]:

@@ -19,22 +19,30 @@ FORMATS = ("table", "json", "csv", "markdown", "latex")
 
 @dataclass(frozen=True)
 class Cell:
-    """Text for people, with a typeset form if it is mathematics. `best` marks the tightest in a row."""
+    """Text for people, with a typeset form if it is mathematics. `best` marks the tightest in a row.
+
+    `verbatim` text is a user's own, and is never taken for a number.
+    """
 
     text: str
     math: str = ""
     best: bool = False
+    verbatim: bool = False
 
 
 @dataclass
 class Table(Sequence[dict[str, Any]]):
-    """A sequence of `rows`, each a dict at full precision, and the shortened `cells` that people read."""
+    """A sequence of `rows`, each a dict at full precision, and the shortened `cells` that people read.
+
+    LaTeX has the `notes` as comments, and prints only the `footnote`.
+    """
 
     title: str
     header: list[str] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     cells: list[list[Cell]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    footnote: str = ""
 
     def add(self, row: dict[str, Any], shown: Mapping[str, Any]) -> None:
         """Append a row, and the text that people see for it under each heading."""
@@ -99,7 +107,7 @@ class Table(Sequence[dict[str, Any]]):
     def _as_latex(self) -> str:
         def show(cell: Cell) -> str:
             formula = cell.math
-            if escaping.NUMBER.fullmatch(cell.text):
+            if escaping.NUMBER.fullmatch(cell.text) and not cell.verbatim:
                 formula = re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", cell.text)
             if formula:
                 return rf"$\mathbf{{{formula}}}$" if cell.best else f"${formula}$"
@@ -109,9 +117,11 @@ class Table(Sequence[dict[str, Any]]):
             " & ".join(map(show, row)) + r" \\" for row in [list(map(Cell, self.header)), *self.cells]
         )
         comments = [f"% {escaping.visible(line)}" for line in (self.title, *self.notes)]
+        note = rf"\multicolumn{{{len(self.header)}}}{{l}}{{\footnotesize {escaping.latex(self.footnote)}}} \\"
+        foot = [note] if self.footnote else []
         start = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
         return "\n".join(
-            [*comments, start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+            [*comments, start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", *foot, r"\end{tabular}"]
         )
 
     def _repr_html_(self) -> str:

@@ -103,6 +103,18 @@ def test_certify_splits_the_confidence_as_it_says(cli, joint):
     assert "risk from 'risk'" in printed.out
 
 
+def test_latex_says_what_holds_and_keeps_names(cli):
+    Path("runs.csv").write_text(RUNS.replace("a,", "12e3,"))
+    printed = [
+        line
+        for line in cli("certify runs.csv --delta 0.05 --joint --format latex").out.splitlines()
+        if line[0] != "%"
+    ]
+    assert printed[4].startswith("12e3 & $0.04$")
+    assert "All cells hold together, with confidence 0.95." in printed[-2]
+    assert r"\frac{1}{8 \lambda n}" in cli("derive catoni --format latex").out
+
+
 def test_certify_reads_standard_input(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"acc\n0.9\n")))
     found = rows(cli(f"certify - --kl {math.log(20)} -n 1000 --delta 0.05 --format json"))

@@ -28,7 +28,7 @@ def assert_same(printed, shown):
     "page", [p for p in PAGES if re.search("```(console|pycon)", p.read_text("utf-8"))], ids=lambda p: p.name
 )
 def test_examples(page, cli):
-    text, session = page.read_text("utf-8"), ""
+    text, script = page.read_text("utf-8"), ""
     for mark, value, language, body in BLOCK.findall(text):
         if mark == "file":
             Path(value).write_text(body, "utf-8")
@@ -37,11 +37,11 @@ def test_examples(page, cli):
             printed = cli(command, int(value or 0))
             assert_same(printed.out or printed.err, shown)
         elif language == "pycon":
-            session += body + "\n"
-    if "joblib" in session:
+            script += body + "\n"
+    if "joblib" in script:
         pytest.importorskip("joblib")
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    assert not runner.run(doctest.DocTestParser().get_doctest(session, {}, page.name, None, 0)).failed
+    assert not runner.run(doctest.DocTestParser().get_doctest(script, {}, page.name, None, 0)).failed
 
 
 def test_generated_pages_are_current():
