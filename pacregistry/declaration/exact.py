@@ -8,6 +8,7 @@ import sympy
 
 MAX_BITS = 4_000
 """The largest exact number, about 1e1200, that a formula may hold or build."""
+_MAX_ROOT_COST = 500_000
 
 
 def exact(value: Any) -> Any:
@@ -28,6 +29,14 @@ def bits(expression: Any) -> int:
     return max(sizes, default=1)
 
 
+def _root_cost(expression: Any) -> int:
+    """To simplify a q-th root of an integer, sympy builds powers of it with exponents up to q."""
+    roots = [
+        power for power in expression.atoms(sympy.Pow) if power.base.is_Rational and power.exp.is_Rational
+    ]
+    return math.lcm(*(power.exp.q for power in roots)) * bits(expression)
+
+
 def would_explode(function: Any, arguments: list[Any]) -> bool:
     """Whether sympy, building this node, could work out a number far beyond MAX_BITS."""
     if function is sympy.Pow:
@@ -35,9 +44,11 @@ def would_explode(function: Any, arguments: list[Any]) -> bool:
         constant = exponent.as_coeff_Add()[0]
         if not constant.is_Rational or base in (0, 1):
             return False
-        # A root of a large integer makes sympy look for perfect powers, at a cost that grows with q.
-        hard_root = constant.q > 1000 and base.as_coeff_Mul()[0] != 1
+        numeric = any(factor.is_number for factor in sympy.Mul.make_args(base))
+        hard_root = numeric and constant.q * _root_cost(base) > _MAX_ROOT_COST
         return bool(hard_root or abs(constant) * (bits(base) - 1) > MAX_BITS)
+    if function is sympy.Mul:
+        return _root_cost(sympy.Tuple(*arguments)) > _MAX_ROOT_COST
     if function is sympy.exp:
         terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(arguments[0]))
         return any(rest.has(sympy.log) and would_explode(sympy.Pow, [2 * rest, k]) for k, rest in terms)

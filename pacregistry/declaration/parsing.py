@@ -95,7 +95,8 @@ class _Reader:
 
     def too_large(self, node: ast.AST) -> PacRegistryError:
         return PacRegistryError(
-            f"{self.quote(node)} is too large. Exponents are limited to {MAX_EXPONENT}, and "
+            f"{self.quote(node)} is too large, or too high a root. Exponents are limited to "
+            f"{MAX_EXPONENT}, and "
             "numbers to 1e1200 and its inverse."
         )
 
@@ -120,7 +121,7 @@ class _Reader:
                 a, b = self.read(left, depth), self.read(right, depth)
                 if isinstance(op, ast.Add | ast.Sub):
                     return a + b if isinstance(op, ast.Add) else a - b
-                return a * b if isinstance(op, ast.Mult) else a / b
+                return self.guarded(node, sympy.Mul, [a, b if isinstance(op, ast.Mult) else 1 / b])
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self.call(node, name, arguments, depth)
         raise PacRegistryError(
@@ -133,8 +134,6 @@ class _Reader:
             if constant.is_number and abs(constant.evalf(5)) > MAX_EXPONENT:
                 raise self.too_large(node)
         if would_explode(function, arguments):
-            if function is sympy.Pow and arguments[1].is_Rational and abs(arguments[1]) <= 2:
-                return sympy.exp(arguments[1] * sympy.log(arguments[0]), evaluate=False)
             raise self.too_large(node)
         return function(*arguments)
 

@@ -10,6 +10,7 @@ from support import refused
     ("text", "expected"),
     [
         ("2*x^2 + 1", 2 * x**2 + 1),
+        ("(2*n)^0.1234", (2 * n) ** sympy.Rational(617, 5000)),
         ("-x^2", -(x**2)),
         ("0.1*x + 1e-400", x / 10 + sympy.Rational(1, 10**400)),
         ("lambda*d", sympy.Symbol("lambda") * d),
@@ -32,6 +33,8 @@ def test_reads_what_a_mathematician_means(text, expected):
         ("2^(x + 9^9)", "too large"),
         ("exp(exp(exp(100)))", "too large"),
         ("gamma(10^9)", "too large"),
+        ("((1/9999)^(1/9999))^(1/9999)", "too high a root"),
+        ("9999^(1/997) * 9999^(1/991) / 9999^(1/983)", "too high a root"),
         ("expm1(expm1(expm1(expm1(e))))", "too large"),
         ("log(gamma(klinv(9999, 1)))", "is a constant"),
         ("log(gamma(-e) - pi^2)", "not a finite real number"),

@@ -137,11 +137,12 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         ('{"risk": [0.1], "kl": [1, 2]}', ["differ in length"]),
         ("[" * 100_000, ["nested"]),
         ("", ["empty"]),
+        ('{"train": {}}', ["no values"]),
         ("risk,kl,n\n", ["no rows"]),
         (workbook(1)[:200], ["xlsx"]),
         (array(np.array([{}], dtype=object)), ["Python objects"]),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_faults_are_located(content, words):
     with refused(*words):

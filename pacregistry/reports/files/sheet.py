@@ -23,6 +23,10 @@ class Sheet:
     places: Sequence[int]
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if not self.columns:
+            raise PacRegistryError(f"{self.source} holds no values.")
+
     def where(self, index: int, column: str) -> str:
         return f"{self.source}, row {self.places[index]}, column {column!r}"
 
