@@ -15,7 +15,7 @@ from pacregistry.certificates.plan import Plan
 from pacregistry.declaration.bound import Bound
 from pacregistry.numerics import balls, inputs, tuning, wide
 from pacregistry.numerics.batches import Batch, common_shape, in_blocks, spread, take
-from pacregistry.numerics.model import Model, model_of
+from pacregistry.numerics.model import Model, extra_rounding, model_of
 from pacregistry.registry.lookup import BoundLike
 
 # Covers the rounding of d, of the share of delta, and of b itself where balls do not confirm it.
@@ -84,7 +84,7 @@ def upper_value(model: Model, x: Any, excess: wide.Number, data: Batch, confirm:
         ball = model.enclose(take(points, index))
         if ball.is_finite():
             value[row] = balls.float_above(ball)
-    rounded = value * (1 + np.copysign(_OUTWARD, value))
+    rounded = value * (1 + np.copysign(_OUTWARD + extra_rounding(data), value))
     # A bound that is capped at 1 stays at 1.
     return {
         ".value": np.where(capped & (value < 1 + 1e-15), np.minimum(rounded, 1), rounded),

@@ -15,7 +15,7 @@ from pacregistry.certificates.plan import Plan
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics import inputs, tuning, wide
 from pacregistry.numerics.batches import Batch, common_shape, in_blocks
-from pacregistry.numerics.model import model_of
+from pacregistry.numerics.model import extra_rounding, model_of
 from pacregistry.registry.lookup import BoundLike
 
 LARGEST_COUNT = 2**53
@@ -93,7 +93,10 @@ def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: 
         def reaches(code: Any) -> Any:
             values = tuning.least(value, bound.parameters, at(code))
             model.require_real(values)
-            return np.where(values == bound.max_loss, values, values * (1 + _MARGIN)) <= block[".target"]
+            return (
+                np.where(values == bound.max_loss, values, values * (1 + _MARGIN + 2 * extra_rounding(block)))
+                <= block[".target"]
+            )
 
         if counting:
             least = bound.min_n if quantity == "n" else 1

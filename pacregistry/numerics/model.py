@@ -105,6 +105,11 @@ class Model:
                 )
 
 
+def extra_rounding(data: Batch) -> Any:
+    """The relative error that a power of a tiny delta adds to b, through the rounding of its exponent."""
+    return -4e-16 * np.log(data["delta"])
+
+
 def _exact(value: Number) -> Any:
     if isinstance(value, wide.Wide):
         return balls.ball(float(value.mantissa)) * balls.ball(2) ** int(max(value.exponent, -1e18))

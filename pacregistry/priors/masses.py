@@ -14,7 +14,7 @@ from pacregistry.errors import PacRegistryError, warn
 from pacregistry.numerics import inputs
 from pacregistry.numerics.batches import Batch, in_blocks
 from pacregistry.numerics.divergence import FAR
-from pacregistry.numerics.model import model_of
+from pacregistry.numerics.model import extra_rounding, model_of
 from pacregistry.priors.two_atoms import REQUIRED, TwoAtoms
 from pacregistry.registry.lookup import BoundLike
 
@@ -121,7 +121,8 @@ def requirement(
     def solve(block: Batch) -> Batch:
         low, high = (block[".r"], bound.max_loss) if sufficient else (0.0, block[".r"])
         # A bound with a cap reaches it exactly, so that target is left alone.
-        moved = block[".target"] * (1 + outward * _TARGET_OUTWARD * (block[".target"] != solver.model.cap))
+        nudge = (_TARGET_OUTWARD + extra_rounding(block)) * (block[".target"] != solver.model.cap)
+        moved = block[".target"] * (1 + outward * nudge)
         found = solver.least_mass(
             block | {".low": np.float64(low), ".high": np.float64(high), ".target": moved}
         )

@@ -71,3 +71,16 @@ def test_optimal_posterior_on_two_atoms(bound, data, r, log_mass):
     true = oracle.two_atoms(problem.bound, low, r, log_mass, **problem.setting)
     found = pacregistry.optimal_posterior(problem.bound, prior, **problem.setting).value
     assert float(true) <= found <= true * (1 + 1e-9)
+
+
+def test_a_power_of_a_tiny_delta_stays_on_the_safe_side():
+    bound, at = (
+        pacregistry.get("alquier-guedj", alpha=636.8468614424495),
+        {"n": 148, "delta": 1.185728925200446e-298},
+    )
+    true = oracle.two_atoms(bound, 1, 1, 0, **at)
+    assert (
+        pacregistry.requirement(bound, 1, float(true) * (1 - 1e-15), sufficient=True, **at).status
+        == "unreachable"
+    )
+    assert pacregistry.certify(bound, [1.0] * 300, renyi=0, **at).value[0] >= true
