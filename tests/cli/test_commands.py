@@ -238,6 +238,7 @@ def test_slow_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
         while b"Interrupted" not in shown:
             shown += os.read(screen, 4096)
     os.close(screen)
-    assert process.returncode == 130
+    # If the interrupt lands inside an import, Python ends by the signal itself. A shell shows 130 for both.
+    assert process.returncode in (130, -signal.SIGINT)
     assert b"Traceback" not in shown
     assert not list(tmp_path.iterdir())
