@@ -9,7 +9,7 @@ from pacregistry.assumptions import intervals
 from pacregistry.assumptions.intervals import Interval
 from pacregistry.assumptions.realness import why_not_real
 from pacregistry.assumptions.signs import Signs
-from pacregistry.declaration.exact import substitute
+from pacregistry.declaration.exact import substitute, would_explode
 from pacregistry.numerics.calculus import KINKS, branches
 
 MAX_PIECES = 12
@@ -107,10 +107,11 @@ def zeros(node: Any, variable: Any) -> list[Any]:
     factor, power = rest.as_independent(variable, as_Add=False)
     if power.func is sympy.exp and constant != 0:
         return zeros(power.args[0] - sympy.log(-constant / factor), variable)
-    if power.func is sympy.log:
+    if power.func is sympy.log and not would_explode(sympy.exp, [-constant / factor]):
         return zeros(power.args[0] - sympy.exp(-constant / factor), variable)
     if power.is_Pow and not power.exp.is_Integer and not power.exp.has(variable):
-        return zeros(power.base - (-constant / factor) ** (1 / power.exp), variable)
+        root = [-constant / factor, 1 / power.exp]
+        return [] if would_explode(sympy.Pow, root) else zeros(power.base - sympy.Pow(*root), variable)
     top = sympy.numer(sympy.together(node))
     if (
         not top.has(variable)

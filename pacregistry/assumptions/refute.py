@@ -75,6 +75,13 @@ def _parts(expression: Any) -> list[Any]:
     ]
 
 
+def _tame(expression: Any, setting: dict[Any, Fraction]) -> bool:
+    """Whether exponents stay simple. sympy works out exact powers in one step that cannot be interrupted."""
+    exponents = [node.exp for node in expression.atoms(sympy.Pow, sympy.exp)]
+    values = [value for symbol, value in setting.items() if any(e.has(symbol) for e in exponents)]
+    return all(abs(value.numerator) <= 100 and value.denominator <= 20 for value in values)
+
+
 class Refuter:
     """`box` holds every symbol's range. For d it is the range above `d_min`."""
 
@@ -103,7 +110,8 @@ class Refuter:
             return None
         if not abs(least) < 10**300:
             return None
-        exact = substitute(self.d_min, {symbol: sympy.Rational(v) for symbol, v in setting.items()})
+        values = {symbol: sympy.Rational(value) for symbol, value in setting.items()}
+        exact = substitute(self.d_min, values if _tame(self.d_min, setting) else {})
         return (
             Fraction(exact.p, exact.q)
             if exact.is_Rational
@@ -145,7 +153,7 @@ class Refuter:
         points += [side.draw(self.random) for _ in range(30)] + (
             _around(Fraction(1)) if variable == t else []
         )
-        if index < 3 or index % 16 == 0:
+        if (index < 3 or index % 16 == 0) and _tame(self.expression, setting):
             line = substitute(self.expression, {s: sympy.Rational(v) for s, v in setting.items()})
             nodes = _parts(line)
             if index == 0 and is_elementary(line, variable):

@@ -58,12 +58,15 @@ def would_explode(function: Any, arguments: list[Any]) -> bool:
 
 
 def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
-    """`expression.xreplace(values)`, leaving unevaluated whatever would explode."""
+    """`expression.xreplace(values)`, without working out exactly whatever would explode."""
     if expression in values:
         return values[expression]
     arguments = [substitute(argument, values) for argument in expression.args]
     if all(new is old for new, old in zip(arguments, expression.args, strict=True)):
         return expression
     if would_explode(expression.func, arguments):
+        if expression.is_Pow:
+            # An enclosing product would evaluate the power again, so its exponent gives up being exact.
+            return arguments[0] ** arguments[1].evalf(90)
         return expression.func(*arguments, evaluate=False)
     return expression.func(*arguments)

@@ -112,7 +112,7 @@ class _Operations:
         if value.is_Rational:
             return ball(value)
         _refuse(not value.is_finite or not value.is_real, f"it holds {value}")
-        return named[value]() if value in named else arb(f"{value.evalf(60)} +/- 1e-55")
+        return named[value]() if value in named else arb(str(value.evalf(60))) * arb(1, 1e-55)
 
     @staticmethod
     def divide(a: Any, b: Any) -> Any:

@@ -97,6 +97,11 @@ def test_a_failure_at_one_corner_is_not_proved_away(D):
     )
 
 
+def test_extreme_exponents_do_not_stall_the_search():
+    bound = Bound("b", D=KL, b="x + max(d^k, n^3)", parameters=[Parameter("k", 0, 3)])
+    assert Claim(bound, d).refute(100) is None
+
+
 def test_a_set_parameter_is_checked_at_its_value():
     wide = Bound("b", D=KL, b="x/(2 - lam) + d", parameters=[Parameter("lam", 0, 4)])
     assert [check(bound).a1.status for bound in (wide, wide.set(lam=1), wide.set(lam=3))] == [

@@ -27,6 +27,16 @@ def test_setting_a_parameter():
         bound.b = x
 
 
+def test_a_long_decimal_in_the_exponent_of_a_number():
+    bound = Bound("b", D=KL, b="x + d*(12*n)^(1/a)", parameters=[Parameter("a", 1, "oo")]).set(
+        a=1.2345678901234567
+    )
+    assert float(bound.b.subs({x: 0, d: 1, "n": 2})) == pytest.approx(
+        24 ** (1 / 1.2345678901234567), rel=1e-14
+    )
+    assert pacregistry.check(bound).passed
+
+
 @every_bound
 def test_bounds_pickle_and_display(name):
     bound = get(name)
