@@ -1,7 +1,6 @@
 """`audit`: a search for a finite problem on which a formula fails more often than delta."""
 
 import html
-import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from pacregistry.auditing.counterexample import Case, confirm
-from pacregistry.certificates.certificate import unbounded_as_infinite
 from pacregistry.certificates.grids import open_of_kind
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.parameter import constant
@@ -79,11 +77,10 @@ def _settings(bound: Bound) -> Batch:
     axes = []
     for parameter in fixed:
         values = tuning.on_range(parameter, 3 * np.sinh(np.linspace(-2, 2, count)))
-        ends = itertools.compress(parameter.limits, (parameter.includes_low, parameter.includes_high))
         short = [float(f"{value:.7g}") for value in values]
         axes.append(
             [
-                *ends,
+                *parameter.included_ends,
                 *(
                     s if parameter.limits[0] < s < parameter.limits[1] else v
                     for s, v in zip(short, values, strict=True)
@@ -106,8 +103,8 @@ def _scan(bound: Bound, n: int, loss: float) -> tuple[list[Case], int]:
     model, uniform = model_of(bound), open_of_kind(bound, "uniform")
 
     def value(part: Batch) -> Any:
-        return unbounded_as_infinite(
-            model, part[".x"], model.divergence.point_mass(np.log(part[".count"]), part), part
+        return model.extended_value(
+            part[".x"], model.divergence.point_mass(np.log(part[".count"]), part), part
         )
 
     def solve(block: Batch) -> Batch:

@@ -11,7 +11,7 @@ from pacregistry.assumptions.gate import admitted
 from pacregistry.certificates.evidence import Evidence, one_of, require_usable
 from pacregistry.certificates.grids import fixed_grid, grid_size, open_of_kind
 from pacregistry.certificates.ledger import Ledger, Share, monte_carlo_inputs, risk_to_use, split_delta
-from pacregistry.certificates.plan import Plan
+from pacregistry.certificates.plan import Plan, tuned_values
 from pacregistry.declaration.bound import Bound
 from pacregistry.numerics import balls, inputs, tuning, wide
 from pacregistry.numerics.batches import Batch, common_shape, in_blocks, spread, take
@@ -74,7 +74,7 @@ class Certificate(Plan):
 def upper_value(model: Model, x: Any, excess: wide.Number, data: Batch, confirm: bool = True) -> Batch:
     """b at flat points, rounded up, and d."""
     d = spread(wide.add(excess, model.divergence.at_one(data)), x.shape)
-    value = np.array(unbounded_as_infinite(model, x, excess, data))
+    value = np.array(model.extended_value(x, excess, data))
     model.require_real(value)
     capped = value <= 1
     finite = np.flatnonzero(np.isfinite(wide.log(wide.add(wide.absolute(d), 1.0))))
@@ -90,12 +90,6 @@ def upper_value(model: Model, x: Any, excess: wide.Number, data: Batch, confirm:
         ".value": np.where(capped & (value < 1 + 1e-15), np.minimum(rounded, 1), rounded),
         ".d": wide.narrow(d),
     }
-
-
-def unbounded_as_infinite(model: Model, x: Any, excess: wide.Number, data: Batch) -> Any:
-    """b, taking 0 times infinity as infinity where d is infinite."""
-    value = model.value(x, excess, data)
-    return np.where(np.isnan(value) & (wide.log(excess) == np.inf), np.inf, value)
 
 
 def bound_share(bound: Bound, delta: Any, choices: Any, grid_values: Any) -> Share:
@@ -145,16 +139,13 @@ def certify(
     )
     confirm = math.prod(common_shape(data)) <= _MOST_CONFIRMED
 
-    def value(part: Batch) -> Any:
-        return unbounded_as_infinite(model, part[".x"], evidence.excess(part), part)
-
     @np.errstate(all="ignore")
     def solve(block: Batch) -> Batch:
         shape = common_shape(block)
         block = block | {".x": spread(risk_to_use(block, bound.max_loss), shape)}
-        picked = _pick_from_grid(bound, block, value)
+        picked = _pick_from_grid(bound, block, evidence.bound_value)
         block |= picked | {"delta": split_delta(block["delta"], block[".choices"] * picked[".grid"])}
-        block |= tuning.best(value, uniform, block)
+        block |= tuning.best(evidence.bound_value, uniform, block)
         found = upper_value(model, block[".x"], evidence.excess(block), block, confirm)
         return found | {name: block[name] for name in (".x", ".grid", *(p.name for p in bound.parameters))}
 
@@ -164,8 +155,7 @@ def certify(
         shares.append(Share("Monte Carlo estimate", inputs.plain(monte_carlo[".mc_delta"])))
     return Certificate(
         bound,
-        bound.settings
-        | {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters},
+        bound.settings | tuned_values(bound, results),
         inputs.plain(results[".value"]),
         inputs.plain(results[".x"]),
         inputs.plain(results[".d"]),

@@ -91,7 +91,8 @@ class Evidence:
     """`data` goes into the batch, and `excess` reads d - D(1) from the batch."""
 
     def __init__(self, bound: Bound, name: str, value: Any, varying: tuple[str, ...] = ()) -> None:
-        self.name, self.form = name, model_of(bound).divergence
+        self.name, self.model = name, model_of(bound)
+        self.form = self.model.divergence
         self.pair = Pair(*value) if name == "divergence" and _is_pair(value) else None
         self._known: dict[tuple[float, ...], wide.Number] = {}
         self.data: Batch = {}
@@ -101,6 +102,10 @@ class Evidence:
             require_usable(bound, name, varying)
             least = -math.inf if name == "divergence" else 0
             self.data[f".{name}"] = inputs.checked(name, value, least, math.inf)
+
+    def bound_value(self, data: Batch) -> Any:
+        """b at this divergence, and at the batch's risk `.x`."""
+        return self.model.extended_value(data[".x"], self.excess(data), data)
 
     def excess(self, data: Batch) -> wide.Number:
         if self.pair is not None:

@@ -33,8 +33,7 @@ def _candidates(parameter: Parameter, count: int) -> Any:
     for value in tuning.on_range(parameter, np.linspace(-30, 30, count)):
         distance = min(value - low, high - value, abs(value) or 1)
         values.append(round(value, 2 - math.floor(math.log10(distance))) if distance else value)
-    ends = [end for end, closed in ((low, parameter.includes_low), (high, parameter.includes_high)) if closed]
-    return np.array([*ends, *(value for value in values if low < value < high)])
+    return np.array([*parameter.included_ends, *(value for value in values if low < value < high)])
 
 
 def fixed_grid(bound: Bound, n: float, delta: float) -> Batch:

@@ -7,6 +7,13 @@ from typing import Any
 import numpy as np
 
 from pacregistry.declaration.bound import Bound
+from pacregistry.numerics import inputs
+from pacregistry.numerics.batches import Batch
+
+
+def tuned_values(bound: Bound, results: Batch) -> dict[str, Any]:
+    """The values that a search found for the open parameters."""
+    return {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters}
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.certificate import unbounded_as_infinite
 from pacregistry.certificates.evidence import Evidence, natural_argument, one_of
 from pacregistry.certificates.ledger import monte_carlo_inputs, risk_to_use, split_delta
-from pacregistry.certificates.plan import Plan
+from pacregistry.certificates.plan import Plan, tuned_values
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics import inputs, tuning, wide
 from pacregistry.numerics.batches import Batch, common_shape, in_blocks
@@ -55,7 +54,7 @@ def _first_true(test: Callable[[Any], Any], rungs: Any, size: int) -> tuple[Any,
 
 
 def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: Any) -> Solution:
-    """`given` holds a placeholder for the unknown quantity."""
+    """`given` holds the public function's other arguments."""
     bound = admitted(bound, assume)
     inputs.aligned(target=target, **given)
     model = model_of(bound)
@@ -76,9 +75,6 @@ def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: 
     }
     key, counting = quantity if quantity == "n" else f".{quantity}", quantity in ("n", "mc_samples")
 
-    def value(part: Batch) -> Any:
-        return unbounded_as_infinite(model, part[".x"], evidence.excess(part), part)
-
     @np.errstate(all="ignore")
     def solve(block: Batch) -> Batch:
         [size] = common_shape(block)
@@ -91,7 +87,7 @@ def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: 
             return part | {".x": risk_to_use(part, bound.max_loss)}
 
         def reaches(code: Any) -> Any:
-            values = tuning.least(value, bound.parameters, at(code))
+            values = tuning.least(evidence.bound_value, bound.parameters, at(code))
             model.require_real(values)
             return (
                 np.where(values == bound.max_loss, values, values * (1 + _MARGIN + 2 * extra_rounding(block)))
@@ -113,7 +109,7 @@ def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: 
             answer = np.where(limited | (top < 1e300), at(code)[key], np.inf)
             answer = np.where(reachable, answer, -np.inf)
         point = at(code)
-        tuned = tuning.best(value, bound.parameters, point)
+        tuned = tuning.best(evidence.bound_value, bound.parameters, point)
         return {".answer": answer, ".reachable": reachable} | tuned
 
     results = in_blocks(solve, data, 256)
@@ -121,8 +117,7 @@ def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: 
     if counting and isinstance(answer, float) and math.isfinite(answer):
         answer = int(answer)
     status = np.array(["unreachable", "reachable"], dtype=object)[results[".reachable"].astype(int)]
-    tuned = {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters}
-    return Solution(bound, tuned, quantity, answer, status)
+    return Solution(bound, tuned_values(bound, results), quantity, answer, status)
 
 
 def sample_size(
@@ -140,7 +135,7 @@ def sample_size(
     assume: bool = False,
 ) -> Solution:
     """The least n at which this risk and divergence certify `target`. The arguments are `certify`'s."""
-    return _solve(bound, "n", **_without_bound(locals()))
+    return _solve(quantity="n", **locals())
 
 
 def max_divergence(
@@ -156,7 +151,7 @@ def max_divergence(
     assume: bool = False,
 ) -> Solution:
     """The largest divergence that certifies `target`: KL, Renyi or d, as the result's `quantity` says."""
-    return _solve(bound, "divergence", **_without_bound(locals()))
+    return _solve(quantity="divergence", **locals())
 
 
 def max_risk(
@@ -174,7 +169,7 @@ def max_risk(
     assume: bool = False,
 ) -> Solution:
     """The largest empirical risk that certifies `target`."""
-    return _solve(bound, "risk", **_without_bound(locals()))
+    return _solve(quantity="risk", **locals())
 
 
 def mc_sample_size(
@@ -194,8 +189,4 @@ def mc_sample_size(
     """The least number of Monte Carlo draws at which an estimated `risk` certifies `target`."""
     if mc_delta is None:
         raise PacRegistryError("mc_delta is needed to plan the number of Monte Carlo draws.")
-    return _solve(bound, "mc_samples", mc_samples=1, **_without_bound(locals()))
-
-
-def _without_bound(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name != "bound"}
+    return _solve(quantity="mc_samples", mc_samples=1, **locals())

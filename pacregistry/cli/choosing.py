@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -59,6 +60,7 @@ class Selection:
         """The bounds of --plugin files."""
         return [bound for path in self.files for bound in pacregistry.load_plugin(path)]
 
+    @cached_property
     def typed(self) -> list["Bound"]:
         if self.generator is None and self.formula is None:
             if self.parameter or (self.min_n, self.max_loss) != (1, 1):
@@ -84,7 +86,7 @@ class Selection:
     def caveats(self) -> list[str]:
         """Notes for a table of certificates. A typed formula has no source, so it is audited."""
         notes = []
-        for bound in self.typed():
+        for bound in self.typed:
             notes.append(
                 f"{bound.spec} gives certificates only if its formula is a valid bound, which A1 and A2 "
                 "do not show."
@@ -110,7 +112,7 @@ class Selection:
         from pacregistry.reports.selection import chosen
 
         candidates = self._resolve([], beside_main=True)
-        bounds, asked = [], [*map(pacregistry.get, self.bound or []), *self.typed()]
+        bounds, asked = [], [*map(pacregistry.get, self.bound or []), *self.typed]
         for bound in candidates:
             reason = "" if bound in asked else _obstacle(bound, n, assume, bounded)
             if reason:
@@ -121,7 +123,7 @@ class Selection:
 
     def _resolve(self, names: Sequence[str], beside_main: bool) -> list["Bound"]:
         local = self.local()
-        bounds = [*map(pacregistry.get, [*names, *(self.bound or [])]), *self.typed()]
+        bounds = [*map(pacregistry.get, [*names, *(self.bound or [])]), *self.typed]
         if self.every:
             named = {bound.name for bound in bounds}
             bounds += [pacregistry.get(name) for name in pacregistry.names() if name not in named]

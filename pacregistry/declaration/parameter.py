@@ -1,5 +1,6 @@
 """A bound's parameter and its range."""
 
+import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -82,6 +83,10 @@ class Parameter:
     @property
     def includes_high(self) -> bool:
         return self.closed in ("right", "both") and bool(self.high.is_finite)
+
+    @property
+    def included_ends(self) -> list[float]:
+        return list(itertools.compress(self.limits, (self.includes_low, self.includes_high)))
 
     @property
     def interval(self) -> str:

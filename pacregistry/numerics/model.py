@@ -53,6 +53,11 @@ class Model:
         shape = np.broadcast_shapes(np.shape(x), wide.shape(excess), np.shape(value))
         return value if np.shape(value) == shape else np.broadcast_to(value, shape)
 
+    def extended_value(self, x: Any, excess: Number, data: Batch) -> Any:
+        """The same where d may be infinite, taking 0 times infinity as infinity."""
+        value = self.value(x, excess, data)
+        return np.where(np.isnan(value) & (wide.log(excess) == np.inf), np.inf, value)
+
     def budget(self, x: Any, data: Batch) -> Number:
         """The largest excess with b <= the batch's target, for flat x. It is -1 where even 0 is too much."""
         data = data | {"x": x}

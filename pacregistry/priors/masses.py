@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.plan import Plan
-from pacregistry.declaration.bound import Bound
+from pacregistry.certificates.plan import Plan, tuned_values
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.numerics import inputs
 from pacregistry.numerics.batches import Batch, in_blocks
@@ -58,10 +57,6 @@ class Requirement(Plan):
         return inputs.plain(np.where(lost, sys.float_info.min if self.sufficient else 0.0, mass))
 
 
-def _tuned(bound: Bound, results: Batch) -> dict[str, Any]:
-    return {parameter.name: inputs.plain(results[parameter.name]) for parameter in bound.parameters}
-
-
 def least_bound(
     bound: BoundLike, r: Any, q: Any = None, *, log_mass: Any = None, n: Any, delta: Any, assume: bool = False
 ) -> LeastBound:
@@ -81,7 +76,7 @@ def least_bound(
     results = in_blocks(solver.least_bound, data, solver.block)
     value = results[".value"]
     value *= 1 - np.copysign(_OUTWARD, value)
-    return LeastBound(bound, _tuned(bound, results), inputs.plain(value))
+    return LeastBound(bound, tuned_values(bound, results), inputs.plain(value))
 
 
 def b_min(
@@ -136,7 +131,7 @@ def requirement(
     results = in_blocks(solve, data, solver.block)
     return Requirement(
         bound,
-        _tuned(bound, results),
+        tuned_values(bound, results),
         inputs.plain(results[".log_mass"]),
         _STATUSES[results[".status"]],
         inputs.plain(results[".floor"]),

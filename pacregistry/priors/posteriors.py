@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.certificate import Certificate, bound_share, unbounded_as_infinite, upper_value
+from pacregistry.certificates.certificate import Certificate, bound_share, upper_value
 from pacregistry.certificates.grids import fixed_grid, grid_size, open_of_kind
 from pacregistry.certificates.ledger import Ledger, split_delta
 from pacregistry.declaration.bound import Bound
@@ -82,7 +82,7 @@ class _Search:
         return GeneralFrontier(*arguments, self.bound.family.D)
 
     def value(self, part: Batch) -> Any:
-        return unbounded_as_infinite(self.model, part[".x"], part[".excess"], part)
+        return self.model.extended_value(part[".x"], part[".excess"], part)
 
     def values(self, x: Any, excess: wide.Number, data: Batch, grid: Batch) -> Any:
         """b with the free parameters tuned. The first axis runs over the grid."""

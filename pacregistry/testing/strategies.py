@@ -37,14 +37,9 @@ def log_uniform(low: float, high: float) -> st.SearchStrategy[float]:
 
 def parameter_values(parameter: Parameter) -> st.SearchStrategy[float]:
     """Values in the range, up to four decades from each end, and the ends that it includes."""
-    ends = [
-        end
-        for end, closed in zip(
-            parameter.limits, (parameter.includes_low, parameter.includes_high), strict=True
-        )
-        if closed
-    ]
-    return st.one_of(st.floats(-9, 9).map(lambda z: float(on_range(parameter, z))), *map(st.just, ends))
+    return st.one_of(
+        st.floats(-9, 9).map(lambda z: float(on_range(parameter, z))), *map(st.just, parameter.included_ends)
+    )
 
 
 @st.composite
