@@ -5,6 +5,26 @@ theme:
 use_directory_urls: false
 exclude_docs: /tools/
 hooks: [docs/tools/mathml.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., plugins]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            show_signature_annotations: true
+            line_length: 90
+            merge_init_into_class: true
+            inherited_members: true
+            members_order: source
+            filters: ["!^_", "^__call__$"]
+            docstring_section_style: list
 extra_css: [site.css]
 markdown_extensions:
   - tables
@@ -16,18 +36,29 @@ validation:
 nav:
   - index.md
   - theory.md
-  - comparing.md
-  - certificates.md
-  - files.md
-  - training.md
-  - priors.md
-  - meaning.md
-  - plugins.md
-  - assumptions.md
-  - catalogue.md
-  - paper.md
-  - cli.md
-  - api.md
-  - accuracy.md
-  - performance.md
-  - architecture.md
+  - Is my formula a bound:
+      - validity.md
+      - auditing.md
+      - assumptions.md
+      - plugins.md
+  - Which bound is better:
+      - tightest.md
+      - comparing.md
+      - derivations.md
+      - catalogue.md
+      - paper.md
+  - Certify a model:
+      - certificates.md
+      - files.md
+      - beyond.md
+      - torch.md
+      - meaning.md
+  - Examine a prior:
+      - priors.md
+      - tails.md
+  - Reference:
+      - cli.md
+      - api.md
+      - accuracy.md
+      - performance.md
+      - architecture.md

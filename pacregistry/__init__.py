@@ -5,5 +5,9 @@ The public names are listed in __init__.pyi. They load on first use, so that the
 
 import lazy_loader
 
+from pacregistry import moved
+
+moved.install()
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.1.0"
+__version__ = "0.2.0"

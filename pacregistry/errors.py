@@ -1,9 +1,10 @@
 """The library's one error and one warning."""
 
+import contextlib
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class PacRegistryError(ValueError):
@@ -14,12 +15,22 @@ class PacRegistryWarning(UserWarning):
     """A result that comes with a caveat, or a plugin that did not load."""
 
 
-def warn(message: str) -> None:
+def warn(message: str | PacRegistryWarning) -> None:
     """Warn at the first frame outside the library, which is the line that the user wrote."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("pacregistry."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PacRegistryWarning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    """Around the imports of a module that works only with an extra installed."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        error.add_note(f"This needs an extra: pip install 'pacregistry[{name}]'.")
+        raise
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

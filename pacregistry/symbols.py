@@ -2,14 +2,14 @@
 
 D is a function of the density ratio `t`. b is a function of the empirical risk `x`, the divergence `d`,
 the sample size `n` and the failure probability `delta`. `derive` answers in the posterior weight `w`,
-the risk level `r`, the prior mass `q` on that level and the target `G`.
+the risk level `r`, the prior mass `q` on that level, the target `G` and the temperature `T`.
 """
 
 import sympy
 
-from pacregistry.declaration.functions import klinv
+from pacregistry.atoms.klinv import klinv
 
-__all__ = ["G", "d", "delta", "klinv", "n", "q", "r", "t", "w", "x"]
+__all__ = ["G", "T", "d", "delta", "klinv", "n", "q", "r", "t", "w", "x"]
 
 t, x, d, n, delta = sympy.symbols("t x d n delta")
-w, r, q, G = sympy.symbols("w r q G")
+w, r, q, G, T = sympy.symbols("w r q G T")

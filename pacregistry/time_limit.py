@@ -3,7 +3,8 @@
 import ctypes
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from concurrent.futures import Future
+from typing import TypeVar
 
 T = TypeVar("T")
 
@@ -14,16 +15,18 @@ class _Stop(BaseException):
 
 def within(seconds: float, work: Callable[[], T]) -> T:
     """The result of `work`, or TimeoutError. Work that overruns is stopped."""
-    outcome: dict[str, Any] = {}
+    outcome: Future[T] = Future()
     finished = threading.Event()
     exiting = threading.Lock()
 
     def run() -> None:
         try:
             try:
-                outcome["value"] = work()
-            except Exception as error:
-                outcome["error"] = error
+                outcome.set_result(work())
+            except _Stop:
+                return
+            except BaseException as error:  # Not only an Exception: a spent step budget is none.
+                outcome.set_exception(error)
             with exiting:
                 finished.set()
         except _Stop:
@@ -41,6 +44,4 @@ def within(seconds: float, work: Callable[[], T]) -> T:
                 )
     if not in_time:
         raise TimeoutError
-    if "error" in outcome:
-        raise outcome["error"]
-    return outcome["value"]
+    return outcome.result()

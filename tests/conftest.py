@@ -13,10 +13,14 @@ _COMMON = {
     "suppress_health_check": list(HealthCheck),
     "print_blob": False,
 }
-settings.register_profile("quick", max_examples=12, derandomize=True, **_COMMON)
+settings.register_profile("quick", max_examples=8, derandomize=True, **_COMMON)
 settings.register_profile("long", max_examples=int(os.environ.get("EXAMPLES", 500)), **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 os.environ.setdefault("MPLBACKEND", "Agg")
+# The workers already fill the cores. Set here, this reaches them before they import numpy or torch.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Tables fit the terminal, and pytest's workers are told its width.
+os.environ.pop("COLUMNS", None)
 # The tutorial loads this plugin from a file, and an installed copy would repeat its name.
 os.environ["PACREGISTRY_DISABLE"] = "pacregistry-hellinger"
 

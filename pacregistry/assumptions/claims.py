@@ -1,54 +1,62 @@
-"""The three claims about a bound, and how each one is decided."""
+"""A claim about a formula, and how it is decided."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
 
 import sympy
 
-from pacregistry.assumptions import intervals
 from pacregistry.assumptions.convex import prove_convex
-from pacregistry.assumptions.intervals import Interval
-from pacregistry.assumptions.monotone import Step, prove_monotone
-from pacregistry.assumptions.pieces import Resists
-from pacregistry.assumptions.realness import why_not_real
+from pacregistry.assumptions.domain import Domain, primed
+from pacregistry.assumptions.monotone import prove_monotone
 from pacregistry.assumptions.refute import Refuter
-from pacregistry.assumptions.signs import Signs
+from pacregistry.assumptions.steps import Resists, Step
 from pacregistry.assumptions.witness import Witness
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import exact, substitute
-from pacregistry.declaration.functions import TrustedCall
+from pacregistry.atoms import applied
 from pacregistry.errors import PacRegistryError
-from pacregistry.symbols import d, delta, n, t, x
-from pacregistry.time_limit import within
+from pacregistry.rigorous.budget import OutOfSteps, attempt
+from pacregistry.rigorous.realness import why_not_real
+from pacregistry.statuses import Status, StatusValue
+from pacregistry.symbols import d, t
 
-STATEMENTS = {x: "A1: b does not decrease in x", t: "A2: D is convex", d: "A2: b does not decrease in d"}
-_LONGEST_PART = 70
+# An expression is cut to this many characters in a proof. One that resisted is what the reader needs to see.
+_LONGEST_PROVED, _LONGEST_STUCK = 70, 400
+# The hardest claim in the tests takes a third of this budget, which is a few seconds' work.
+_STEPS = 40_000
+# The first settings are the ordinary ones, where most false claims already fail.
+_FIRST_SETTINGS, _ALL_SETTINGS = 4, 400
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`status` is "proved", "refuted" or "unknown". `trusted` lists what a proof took on a plugin's word."""
+    """The verdict on one claim.
+
+    Attributes:
+        claim: The claim, in words.
+        status: "proved", "refuted" or "unknown". It is "trusted" for a bound that brings its own code.
+        witness: An exact point at which a refuted claim fails.
+        trusted: What a proof took on a plugin's word.
+        timed_out: Whether the clock cut an attempt short, so that a faster machine might settle the claim.
+    """
 
     claim: str
-    status: Literal["proved", "refuted", "unknown"]
+    status: StatusValue
     witness: Witness | None = None
     trusted: tuple[str, ...] = ()
     _steps: tuple[Step, ...] = ()
+    timed_out: bool = False
 
     @cached_property
     def steps(self) -> tuple[str, ...]:
         """The proof or the explanation, a sentence at a time."""
-        limit = _LONGEST_PART if self.status == "proved" else 400
-        lines = [
-            text.format(*(_shortened(str(part), limit) for part in parts)) for text, *parts in self._steps
-        ]
+        limit = _LONGEST_PROVED if self.status == Status.PROVED else _LONGEST_STUCK
+        lines = [step[0].format(*(_shortened(str(part), limit) for part in step[1:])) for step in self._steps]
         return (*dict.fromkeys(lines), *(f"Trusted, not proved: {fact}." for fact in self.trusted))
 
     @property
     def reason(self) -> str:
+        """The steps as one paragraph."""
         return " ".join(self.steps)
 
     def __repr__(self) -> str:
@@ -59,75 +67,77 @@ def _shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]} ... {text[-limit // 3 :]}"
 
 
+@dataclass(frozen=True)
 class Claim:
-    """That D is convex (for `variable` t), or that b does not decrease in x or in d."""
+    """That `formula` is convex in t, or does not decrease in another `variable`, on the whole domain.
 
-    def __init__(self, bound: Bound, variable: Any) -> None:
-        self.bound, self.variable = bound, variable
-        self.formula = bound.D if variable == t else bound.b
-        self.box = {
-            t: intervals.POSITIVE,
-            x: Interval.between(0, exact(bound.max_loss)),
-            d: intervals.NON_NEGATIVE,
-            n: Interval.between(bound.min_n, sympy.oo),
-            delta: Interval.between(0, 1, True, True),
-            **{
-                p.symbol: Interval.between(p.low, p.high, not p.includes_low, not p.includes_high)
-                for p in bound.parameters
-            },
-        }
+    With `way` -1, that it does not increase. `D` is the bound's, unless it is known not to be convex: a
+    witness must have a d that some posterior reaches under it.
+    """
+
+    statement: str
+    formula: sympy.Expr
+    variable: sympy.Symbol
+    domain: Domain
+    way: int = 1
+    D: sympy.Expr | None = None
 
     def prove(self, thorough: bool) -> list[Step]:
-        signs = Signs(self.box, thorough)
+        """The steps of a proof, or Resists."""
+        domain, signs = self.domain, self.domain.signs(thorough)
+        formula, steps = domain.placed(self.formula), domain.explain(self.formula)
         if self.variable == t:
-            return prove_convex(self.formula, t, signs)
-        least = self.bound.d_min if self.formula.has(d) else sympy.S.Zero
-        if why_not_real(least, signs) is not None:
-            raise Resists(least, "is real, as D(1) must be")
-        if least.is_Rational:
-            return prove_monotone(
-                self.formula, self.variable, signs.within({d: Interval.between(least, sympy.oo)})
-            )
-        steps = prove_monotone(substitute(self.formula, {d: least + d}), self.variable, signs)
-        return [("Below, d stands for its excess over D(1) = {}.", least), *steps]
+            return steps + prove_convex(formula, t, signs)
+        if self.formula.has(d):
+            if why_not_real(domain.placed(domain.d_min), signs) is not None:
+                raise Resists(domain.d_min, "is real, as D(1) must be")
+            if domain.d_max.is_finite is not False:
+                steps.insert(
+                    0, ("D is convex and at most linear, so d lies in [{}, {}].", domain.d_min, domain.d_max)
+                )
+            if domain.d_max == domain.d_min:
+                formula = domain.placed(self.formula.xreplace({d: domain.d_min}))
+        variable = primed(self.variable) if self.variable in domain.places else self.variable
+        return steps + prove_monotone(formula, variable, signs, self.way)
 
     def refute(self, settings: int) -> Witness | None:
-        box = dict(self.box)
-        for parameter in self.bound.parameters:
-            # A witness must lie inside the true range, so irrational ends are rounded inwards.
-            low, high = (Interval.between(end, end) for end in (parameter.low, parameter.high))
-            box[parameter.symbol] = box[parameter.symbol].meet(Interval(low.high, high.low, False, False))
-        least = self.bound.d_min if self.formula.has(d) else sympy.S.Zero
-        return Refuter(self.formula, self.variable, box, least).search(settings)
+        return Refuter(self.formula, self.variable, self.domain, self.way, self.D).search(settings)
 
     def decide(self, seconds: float) -> Verdict:
-        """Quick attempts first, so that neither side's long search holds up the other's easy answer."""
-        statement, deadline = STATEMENTS[self.variable], time.monotonic() + seconds
-        attempts: list[tuple[float, Callable[[], Any]]] = [
+        """Quick attempts first, so that neither side's long search holds up the other's easy answer.
+
+        Each has a budget of steps. `seconds` is a backstop, of which each may use a share of what is left.
+        """
+        deadline = time.monotonic() + seconds
+        attempts: list[tuple[float, Callable[[], list[Step] | Witness | None]]] = [
             (0.3, lambda: self.prove(False)),
-            (0.3, lambda: self.refute(4)),
+            (0.3, lambda: self.refute(_FIRST_SETTINGS)),
             (0.6, lambda: self.prove(True)),
-            (1.0, lambda: self.refute(400)),
+            (1.0, lambda: self.refute(_ALL_SETTINGS)),
         ]
         stuck: Step = ("No proof was found for {}.", self.formula)
-        late: list[Step] = []
-        for share, attempt in attempts:
+        troubles: list[Step] = []
+        timed_out = False
+        for share, work in attempts:
             try:
-                result = within(share * max(deadline - time.monotonic(), 0), attempt)
+                result = attempt(work, _STEPS, share * max(deadline - time.monotonic(), 0))
             except TimeoutError:
-                late = [(f"The time limit of {seconds:g} s was reached.",)]
+                timed_out = True
+                troubles.append((f"The time limit of {seconds:g} s was reached.",))
+            except OutOfSteps:
+                troubles.append(("The search used up its steps.",))
             except Resists as failure:
                 stuck = (f"Could not show that {{}} {failure.reason}.", failure.node)
             except PacRegistryError:
                 raise
             except Exception as error:  # sympy fails in many ways on odd input, and none is a verdict.
-                late = [(f"One attempt stopped with {type(error).__name__}.",)]
+                troubles.append((f"One attempt stopped with {type(error).__name__}.",))
             else:
                 if isinstance(result, Witness):
-                    return Verdict(
-                        statement, "refuted", result, _steps=((f"{result}.".replace("with", "With", 1),),)
-                    )
+                    sentence = f"{result}.".replace("with", "With", 1)
+                    return Verdict(self.statement, Status.REFUTED, result, _steps=((sentence,),))
                 if result:
-                    trusted = sorted({str(call.function) for call in self.formula.atoms(TrustedCall)})
-                    return Verdict(statement, "proved", None, tuple(trusted), tuple(result))
-        return Verdict(statement, "unknown", _steps=(stuck, ("No witness against it was found.",), *late))
+                    trusted = sorted({atom.trusted for atom, _ in applied(self.formula) if atom.trusted})
+                    return Verdict(self.statement, Status.PROVED, None, tuple(trusted), tuple(result))
+        steps = (stuck, ("No witness against it was found.",), *troubles)
+        return Verdict(self.statement, Status.UNKNOWN, _steps=steps, timed_out=timed_out)

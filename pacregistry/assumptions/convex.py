@@ -1,22 +1,24 @@
 """Proving that an expression is convex in one variable."""
 
 import itertools
-from typing import Any
 
 import sympy
 
 from pacregistry.assumptions import pieces
-from pacregistry.assumptions.monotone import SIGN_WORDS, Step
-from pacregistry.assumptions.pieces import Piece, Resists
-from pacregistry.assumptions.realness import why_not_real
-from pacregistry.assumptions.signs import Signs
+from pacregistry.assumptions.pieces import Piece
+from pacregistry.assumptions.steps import SIGN_WORDS, Resists, Step
+from pacregistry.atoms import atom_of
 from pacregistry.declaration.exact import substitute
 from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
+from pacregistry.rigorous.realness import why_not_real
+from pacregistry.rigorous.signs import Signs
 
 WORDS = {1: "convex", -1: "concave"}
+# A second derivative with more operations than this would not fit a line.
+_LONGEST_SHOWN = 25
 
 
-def prove_convex(expression: Any, variable: Any, signs: Signs) -> list[Step]:
+def prove_convex(expression: sympy.Expr, variable: sympy.Symbol, signs: Signs) -> list[Step]:
     prover = Convex(variable, signs)
     rough = why_not_real(expression, signs)
     if rough is None:
@@ -29,16 +31,16 @@ def prove_convex(expression: Any, variable: Any, signs: Signs) -> list[Step]:
 class Convex:
     """The rules of disciplined convex programming, then second derivatives. `way` is -1 for concave."""
 
-    def __init__(self, variable: Any, signs: Signs) -> None:
+    def __init__(self, variable: sympy.Symbol, signs: Signs) -> None:
         self.variable, self.signs = variable, signs
 
-    def _affine(self, node: Any) -> bool:
+    def _affine(self, node: sympy.Expr) -> bool:
         if node.is_Add:
             return all(map(self._affine, node.args))
         rest = node.as_independent(self.variable, as_Add=False)[1] if node.is_Mul else node
         return not rest.has(self.variable) or rest == self.variable or (rest.is_Add and self._affine(rest))
 
-    def prove(self, node: Any, way: int) -> list[Step]:
+    def prove(self, node: sympy.Expr, way: int) -> list[Step]:
         if self._affine(node):
             return []
         try:
@@ -49,46 +51,45 @@ class Convex:
             except Resists:
                 raise failure from None
 
-    def _from(self, node: Any, way: int, parts: list[tuple[Any, int]], why: str, *extra: Any) -> list[Step]:
+    def _from(
+        self, node: sympy.Expr, way: int, parts: list[tuple[sympy.Expr, int]], why: str, *extra: sympy.Expr
+    ) -> list[Step]:
+        """The node bends its way if each part bends the way beside it, where 0 means affine."""
         if any(part_way == 0 and not self._affine(part) for part, part_way in parts):
             raise Resists(node, f"is {WORDS[way]}")
         steps = [step for part, part_way in parts for step in self.prove(part, part_way)]
-        return [*steps, (f"{{}} is {WORDS[way]}: {why}.", node, *extra)]
+        parts_shown: tuple[object, ...] = (node, *extra)
+        return [*steps, (f"{{}} is {WORDS[way]}: {why}.", *parts_shown)]
 
-    def _by_rule(self, node: Any, way: int) -> list[Step]:
-        signs, word = self.signs, WORDS[way]
-        if node.is_Add or node.func in ((sympy.Max, sympy.exp) if way == 1 else (sympy.Min, sympy.log)):
-            name = "a sum" if node.is_Add else node.func.__name__
-            return self._from(node, way, [(part, way) for part in node.args], f"{name} of {word} parts")
+    def _by_rule(self, node: sympy.Expr, way: int) -> list[Step]:
+        word = WORDS[way]
+        if node.is_Add:
+            return self._from(node, way, [(part, way) for part in node.args], f"a sum of {word} parts")
         if node.is_Mul:
             constant, rest = node.as_independent(self.variable, as_Add=False)
-            if constant != 1 and (sign := signs.sign(constant)):
-                return self._from(
-                    node, way, [(rest, way * sign)], f"the factor {{}} is {SIGN_WORDS[sign]}", constant
-                )
+            if constant != 1 and (sign := self.signs.sign(constant)):
+                why = f"the factor {{}} is {SIGN_WORDS[sign]}"
+                return self._from(node, way, [(rest, way * sign)], why, constant)
         if node.func is sympy.Piecewise and not any(test.has(self.variable) for _, test in node.args):
             return self._from(node, way, [(value, way) for value, _ in node.args], "so is each branch")
-        if node.func is sympy.Abs and way == 1:
-            return self._from(node, way, [(node.args[0], signs.sign(node.args[0]))], "Abs is convex")
-        if node.func in (sympy.gamma, sympy.loggamma) and way == 1:
-            return self._from(node, way, [(node.args[0], 0)], "Gamma is log-convex")
-        if node.is_Pow and not node.exp.has(self.variable):
-            base, exponent = node.args
-            if signs.holds(base):
-                if signs.holds(way * (exponent - 1)) and signs.holds(exponent):
-                    limit = "at least 1" if way == 1 else "in [0, 1]"
-                    return self._from(node, way, [(base, way)], f"its exponent is {limit}")
-                if way == 1 and signs.holds(-exponent):
-                    return self._from(node, way, [(base, -1)], "its exponent is never positive")
-            elif way == 1 and exponent.is_even and exponent > 0:
-                return self._from(node, way, [(base, 0)], "it is an even power of an affine function")
+        if atom := atom_of(node):
+            operands = atom.operands(node)
+            moving = [index for index, operand in enumerate(operands) if operand.has(self.variable)]
+            if atom.curves(way, moving, operands, self.signs):
+                parts = [(operands[i], way * atom.trend(i, operands, self.signs)) for i in moving]
+                affine = all(self._affine(part) for part, _ in parts)
+                inner = "its operand is affine" if affine else "monotone in an operand that bends to match"
+                return self._from(node, way, parts, f"{atom.title} is {word} there, and {inner}")
         raise Resists(node, f"is {word}")
 
-    def by_pieces(self, node: Any, way: int) -> list[Step]:
+    def by_pieces(self, node: sympy.Expr, way: int) -> list[Step]:
         """Convex on each smooth stretch, continuous, and with slopes that never turn the wrong way."""
         variable = self.variable
         if not is_elementary(node, variable) or (node.has(*KINKS) and not self.signs.thorough):
             raise Resists(node, f"is {WORDS[way]}")
+        # The stretches are open, and say nothing of a jump at an end that the range includes.
+        if node.has(sympy.Piecewise) and not all(is_open for _, is_open in self.signs.box[variable].ends):
+            raise Resists(node, f"is continuous at the ends of the range of {variable}")
         parts = pieces.split(node, variable, self.signs)
         steps: list[Step] = []
         for piece in parts:
@@ -96,21 +97,17 @@ class Convex:
             moved, signs = piece.view(way * second)
             if not signs.holds(moved):
                 raise Resists(second, f"is {SIGN_WORDS[way]}")
-            shown = ("{} ", (second,)) if sympy.count_ops(second) < 25 else ("", ())
-            steps.append(
-                (
-                    (
-                        f"On ({{}}, {{}}), {{}} is smooth and its second derivative {shown[0]}is "
-                        f"{SIGN_WORDS[way]}."
-                    ),
-                    *(piece.low, piece.high, piece.formula, *shown[1]),
-                )
-            )
+            opening = "On ({}, {}), {} is smooth and its second derivative"
+            stretch = piece.low, piece.high, piece.formula
+            if sympy.count_ops(second) < _LONGEST_SHOWN:
+                steps.append((f"{opening} {{}} is {SIGN_WORDS[way]}.", *stretch, second))
+            else:
+                steps.append((f"{opening} is {SIGN_WORDS[way]}.", *stretch))
         for left, right in itertools.pairwise(parts):
             steps.append(self._join(node, left, right, way))
         return steps
 
-    def _join(self, node: Any, left: Piece, right: Piece, way: int) -> Step:
+    def _join(self, node: sympy.Expr, left: Piece, right: Piece, way: int) -> Step:
         point, variable = left.high, self.variable
         there = substitute(node, {variable: point})
         for piece in (left, right):

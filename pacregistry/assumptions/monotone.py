@@ -1,33 +1,28 @@
-"""Proving that an expression does not decrease in one variable."""
+"""Proving that an expression is monotone in one variable."""
 
-from typing import Any
+import math
 
 import sympy
 
 from pacregistry.assumptions import pieces
-from pacregistry.assumptions.pieces import Resists
-from pacregistry.assumptions.realness import why_not_real
-from pacregistry.assumptions.signs import Signs
+from pacregistry.assumptions.steps import SIGN_WORDS, Resists, Step
+from pacregistry.atoms import atom_of
 from pacregistry.declaration.exact import substitute
-from pacregistry.declaration.functions import TrustedCall, klinv
-from pacregistry.numerics.calculus import derivative, is_elementary
-
-Step = tuple[Any, ...]
-"""A sentence with {} in place of expressions, then those expressions."""
+from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
+from pacregistry.rigorous.realness import why_not_real
+from pacregistry.rigorous.signs import Signs
 
 WORDS = {1: "does not decrease", -1: "does not increase"}
-SIGN_WORDS = {1: "never negative", -1: "never positive"}
 
 
-def prove_monotone(expression: Any, variable: Any, signs: Signs) -> list[Step]:
+def prove_monotone(expression: sympy.Expr, variable: sympy.Symbol, signs: Signs, way: int = 1) -> list[Step]:
+    """The steps of a proof that it is real and does not decrease, or for `way` -1 increase; or Resists."""
     rough = why_not_real(expression, signs)
     if rough is None:
-        return [
-            ("It is real on the whole domain.",),
-            *Monotone(variable, signs, expression).prove(expression, 1),
-        ]
+        steps = Monotone(variable, signs, expression).prove(expression, way)
+        return [("It is real on the whole domain.",), *steps]
     if signs.thorough and expression.has(sympy.Piecewise):
-        return Monotone(variable, signs).by_pieces(expression, 1)
+        return Monotone(variable, signs).by_pieces(expression, way)
     raise Resists(rough, "is real on the whole domain")
 
 
@@ -37,10 +32,10 @@ class Monotone:
     Steps that a reader takes for granted, sums and numeric factors, are spelt out only for the `whole`.
     """
 
-    def __init__(self, variable: Any, signs: Signs, whole: Any = None) -> None:
+    def __init__(self, variable: sympy.Symbol, signs: Signs, whole: sympy.Expr | None = None) -> None:
         self.variable, self.signs, self.whole = variable, signs, whole
 
-    def prove(self, node: Any, way: int) -> list[Step]:
+    def prove(self, node: sympy.Expr, way: int) -> list[Step]:
         if not node.has(self.variable) or (node == self.variable and way == 1):
             return []
         try:
@@ -55,57 +50,69 @@ class Monotone:
                     continue
             raise (failure if failure.node != self.variable else self._resists(node, way)) from None
 
-    def _resists(self, node: Any, way: int) -> Resists:
+    def _resists(self, node: sympy.Expr, way: int) -> Resists:
         return Resists(node, f"{WORDS[way]} in {self.variable}")
 
-    def _all(self, node: Any, way: int, parts: list[tuple[Any, int]], why: str, *extra: Any) -> list[Step]:
+    def _from_parts(
+        self, node: sympy.Expr, way: int, parts: list[tuple[sympy.Expr, int]], why: str, *extra: sympy.Expr
+    ) -> list[Step]:
+        """The node goes its way if each part goes the way beside it, where 0 means that no way would do."""
         if any(part_way == 0 for part, part_way in parts if part.has(self.variable)):
             raise self._resists(node, way)
         steps = [step for part, part_way in parts for step in self.prove(part, part_way)]
         if node != self.whole and (node.is_Add or any(factor.is_number for factor in extra)):
             return steps
-        return [*steps, (f"{{}} {WORDS[way]} in {self.variable}: {why}.", node, *extra)]
+        parts_shown: tuple[object, ...] = (node, *extra)
+        return [*steps, (f"{{}} {WORDS[way]} in {self.variable}: {why}.", *parts_shown)]
 
-    def _by_rule(self, node: Any, way: int) -> list[Step]:
-        signs, variable = self.signs, self.variable
-        if node.is_Add or node.func in (sympy.Min, sympy.Max, sympy.exp, sympy.log, klinv):
-            name = "a sum" if node.is_Add else node.func.__name__
-            return self._all(node, way, [(part, way) for part in node.args], f"{name} grows with each part")
-        if node.is_Mul:
-            constant, rest = node.as_independent(variable, as_Add=False)
-            if constant != 1:
-                sign = signs.sign(constant)
-                why = f"the factor {{}} is {SIGN_WORDS.get(sign)}"
-                return self._all(node, way, [(rest, way * sign)], why, constant)
-            ways = [signs.sign(part) for part in node.args]
-            product = way * sympy.prod(ways)
-            parts = [(part, product * sign) for part, sign in zip(node.args, ways, strict=True)]
-            return self._all(node, way, parts, "each factor keeps its sign, and they move together")
-        if node.is_Pow:
-            base, exponent = node.args
-            if exponent.is_Integer:
-                slope = (1 if exponent > 0 else -1) * (1 if exponent % 2 else signs.sign(base))
-                # A negative power has a pole at 0, which a jump in the base could step over.
-                slope *= bool(exponent > 0 or signs.sign(base))
-                return self._all(
-                    node, way, [(base, way * slope)], "the power is monotone on its base's range"
-                )
-            parts = [(base, way * signs.sign(exponent)), (exponent, way * signs.sign(base - 1))]
-            return self._all(node, way, parts, "the power is monotone on its base's range")
-        if node.func is sympy.Abs:
-            return self._all(
-                node, way, [(node.args[0], way * signs.sign(node.args[0]))], "its argument keeps its sign"
+    def _by_rule(self, node: sympy.Expr, way: int) -> list[Step]:
+        if node.is_Add:
+            return self._from_parts(
+                node, way, [(part, way) for part in node.args], "a sum grows with each part"
             )
-        if node.func is TrustedCall:
-            trend = {"increasing": 1, "decreasing": -1, None: 0}[node.function.monotone]
-            return self._all(node, way, [(node.args[1], way * trend)], "the plugin declares its trend")
-        if node.func in (sympy.gamma, sympy.loggamma) and signs.holds(node.args[0] - sympy.Rational(3, 2)):
-            return self._all(node, way, [(node.args[0], way)], "Gamma grows from 3/2 on")
-        if node.func is sympy.Piecewise and not any(test.has(variable) for _, test in node.args):
-            return self._all(node, way, [(value, way) for value, _ in node.args], "so does each branch")
+        if node.is_Mul:
+            return self._product(node, way)
+        if node.func is sympy.Piecewise:
+            return self._choice(node, way)
+        atom = atom_of(node)
+        if atom is None:
+            raise self._resists(node, way)
+        operands = atom.operands(node)
+        trends = {
+            i: atom.trend(i, operands, self.signs) for i, u in enumerate(operands) if u.has(self.variable)
+        }
+        if atom.trusted:
+            why = "the plugin declares its trend"
+        elif node.is_Pow:
+            why = "the power is monotone on its base's range"
+        else:
+            why = f"{atom.title} {'falls' if -1 in trends.values() else 'grows'} with each part"
+        return self._from_parts(node, way, [(operands[i], way * trend) for i, trend in trends.items()], why)
+
+    def _product(self, node: sympy.Expr, way: int) -> list[Step]:
+        constant, rest = node.as_independent(self.variable, as_Add=False)
+        if constant != 1:
+            sign = self.signs.sign(constant)
+            why = f"the factor {{}} is {SIGN_WORDS.get(sign)}"
+            return self._from_parts(node, way, [(rest, way * sign)], why, constant)
+        signs = [self.signs.sign(part) for part in node.args]
+        parts = [(part, way * math.prod(signs) * sign) for part, sign in zip(node.args, signs, strict=True)]
+        return self._from_parts(node, way, parts, "each factor keeps its sign, and they move together")
+
+    def _choice(self, node: sympy.Piecewise, way: int) -> list[Step]:
+        branches = [(value, way) for value, _ in node.args]
+        if not any(test.has(self.variable) for _, test in node.args):
+            return self._from_parts(node, way, branches, "so does each branch")
+        (first, test), rest = node.args[0], sympy.Piecewise(*node.args[1:])
+        if test.is_Relational and (higher := self.signs.sign(first - rest)):
+            # If the test is monotone it switches at most once, and then towards the branch that lies ahead.
+            parts = [(first, way), (rest, way), (test.gts - test.lts, way * higher)]
+            return self._from_parts(
+                node, way, parts, "so does each branch, and so does the step between them"
+            )
         raise self._resists(node, way)
 
-    def _by_derivative(self, node: Any, way: int) -> list[Step]:
+    def _by_derivative(self, node: sympy.Expr, way: int) -> list[Step]:
         if not is_elementary(node, self.variable) or not all(map(self._joins, node.atoms(sympy.Piecewise))):
             raise self._resists(node, way)
         slope = derivative(node, self.variable)
@@ -116,7 +123,7 @@ class Monotone:
             (f"{{}} is continuous, and its derivative in {self.variable} is {SIGN_WORDS[way]}{where}.", node)
         ]
 
-    def _joins(self, choice: Any) -> bool:
+    def _joins(self, choice: sympy.Piecewise) -> bool:
         """Whether a two-branch Piecewise is continuous, because its branches agree where it switches."""
         if len(choice.args) != 2 or not choice.args[0].cond.is_Relational:
             return False
@@ -131,16 +138,16 @@ class Monotone:
                 return bool(sympy.expand(substitute(first - second, {symbol: place})) == 0)
         return False
 
-    def by_pieces(self, node: Any, way: int) -> list[Step]:
+    def by_pieces(self, node: sympy.Expr, way: int) -> list[Step]:
         """Monotone on each stretch, with every jump in the same direction."""
-        if not node.has(sympy.Piecewise, sympy.Abs, sympy.Min, sympy.Max):
+        if not any(kink.has(self.variable) for kink in node.atoms(*KINKS)):
             raise self._resists(node, way)
         steps: list[Step] = []
         for piece in pieces.split(node, self.variable, self.signs):
             formula, signs = piece.view(piece.formula)
             Monotone(self.variable, signs).prove(formula, way)
             for end, outward in ((piece.low, -1), (piece.high, 1)):
-                if end is sympy.oo:
+                if end.is_infinite or (end, True) in self.signs.box[self.variable].ends:
                     continue
                 inside, there = piece.at(piece.formula, end), substitute(node, {self.variable: end})
                 if inside is None or why_not_real(there, self.signs) is not None:

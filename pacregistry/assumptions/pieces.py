@@ -1,38 +1,33 @@
 """Cutting a variable's range at the kinks of an expression, so that each stretch is smooth."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 
-from pacregistry.assumptions import intervals
-from pacregistry.assumptions.intervals import Interval
-from pacregistry.assumptions.realness import why_not_real
-from pacregistry.assumptions.signs import Signs
+from pacregistry.assumptions.steps import Resists
 from pacregistry.declaration.exact import substitute, would_explode
 from pacregistry.numerics.calculus import KINKS, branches
+from pacregistry.rigorous.intervals import Interval
+from pacregistry.rigorous.realness import why_not_real
+from pacregistry.rigorous.signs import Signs
 
+# More than any published formula has, and few enough that a proof can list them.
 MAX_PIECES = 12
-
-
-class Resists(Exception):
-    """A proof stopped at this subexpression, for this reason."""
-
-    def __init__(self, node: Any, reason: str) -> None:
-        self.node, self.reason = node, reason
+# sympy factors polynomials up to this degree at once.
+_HIGHEST_DEGREE = 8
 
 
 @dataclass(frozen=True)
 class Piece:
     """`formula` on the open stretch from `low` to `high`. The ends may hold parameters."""
 
-    variable: Any
-    low: Any
-    high: Any
-    formula: Any
+    variable: sympy.Symbol
+    low: sympy.Expr
+    high: sympy.Expr
+    formula: sympy.Expr
     outer: Signs
 
-    def view(self, node: Any, closed_at: Any = None) -> tuple[Any, Signs]:
+    def view(self, node: sympy.Expr, closed_at: sympy.Expr | None = None) -> tuple[sympy.Expr, Signs]:
         """`node`, and a prover, in which the variable runs over this stretch and possibly one end."""
         opens = closed_at != self.low, closed_at != self.high
         if self.low.is_Rational and (self.high.is_Rational or self.high is sympy.oo):
@@ -43,21 +38,23 @@ class Piece:
             place, side = self.low + (self.high - self.low) * self.variable, Interval.between(0, 1, *opens)
         return substitute(node, {self.variable: place}), self.outer.within({self.variable: side})
 
-    def sign(self, node: Any, strict: bool = False) -> int:
+    def sign(self, node: sympy.Expr, strict: bool = False) -> int:
         moved, signs = self.view(node)
         return signs.sign(moved, strict) or signs.sign(sympy.factor_terms(sympy.expand_mul(moved)), strict)
 
-    def at(self, node: Any, end: Any, smooth: bool = False) -> Any:
+    def at(self, node: sympy.Expr, end: sympy.Expr, smooth: bool = False) -> sympy.Expr | None:
         """The limit of `node` at an end, if it is continuous up to there; otherwise None."""
         moved, signs = self.view(node, end)
         real = why_not_real(moved, signs, self.variable if smooth else None) is None
         return substitute(node, {self.variable: end}) if real else None
 
 
-def split(expression: Any, variable: Any, signs: Signs) -> list[Piece]:
+def split(expression: sympy.Expr, variable: sympy.Symbol, signs: Signs) -> list[Piece]:
     """Smooth pieces, in order, that cover the inside of the variable's range."""
     side = signs.box[variable]
-    high = sympy.oo if side.high == intervals.EVERYTHING.high else sympy.Rational(side.high)
+    if isinstance(side.low, float):
+        raise Resists(expression, f"is smooth, with no lower end for {variable}")
+    high = sympy.oo if isinstance(side.high, float) else sympy.Rational(side.high)
     pending = [Piece(variable, sympy.Rational(side.low), high, expression, signs)]
     done: list[Piece] = []
     while pending:
@@ -79,7 +76,7 @@ def split(expression: Any, variable: Any, signs: Signs) -> list[Piece]:
     return done
 
 
-def _resolve(piece: Piece, kink: Any) -> list[Piece]:
+def _resolve(piece: Piece, kink: sympy.Expr) -> list[Piece]:
     for value, condition in branches(kink):
         truths = {}
         for test in sympy.ordered(condition.atoms(sympy.Rel)):
@@ -101,7 +98,7 @@ def _resolve(piece: Piece, kink: Any) -> list[Piece]:
     raise Resists(kink, "has a value everywhere")
 
 
-def zeros(node: Any, variable: Any) -> list[Any]:
+def zeros(node: sympy.Expr, variable: sympy.Symbol) -> list[sympy.Expr]:
     """Candidates for the zeros in one variable, where a formula gives them. Callers verify their use."""
     constant, rest = node.as_independent(variable, as_Add=True)
     factor, power = rest.as_independent(variable, as_Add=False)
@@ -116,7 +113,7 @@ def zeros(node: Any, variable: Any) -> list[Any]:
     if (
         not top.has(variable)
         or not top.is_polynomial(variable)
-        or any(p.exp > 8 for p in top.atoms(sympy.Pow) if p.exp.is_Integer)
+        or any(p.exp > _HIGHEST_DEGREE for p in top.atoms(sympy.Pow) if p.exp.is_Integer)
     ):
         return []
     found = []
@@ -128,7 +125,7 @@ def zeros(node: Any, variable: Any) -> list[Any]:
     return found
 
 
-def _cut(piece: Piece, candidates: list[Any], failure: Resists) -> list[Piece]:
+def _cut(piece: Piece, candidates: list[sympy.Expr], failure: Resists) -> list[Piece]:
     signs = piece.outer
     for node in candidates:
         for point in zeros(node, piece.variable):

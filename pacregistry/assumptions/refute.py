@@ -1,198 +1,222 @@
 """Searching for a witness. Points are exact and values are balls, so whatever is found is certain."""
 
-import contextlib
 import itertools
 import math
 import random
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import sympy
+from flint import arb
 
-from pacregistry.assumptions.cells import simple_between
-from pacregistry.assumptions.intervals import Box, Interval
-from pacregistry.assumptions.pieces import zeros
-from pacregistry.assumptions.polynomials import Ring, TooHard, real_roots
-from pacregistry.assumptions.witness import Witness, exact_text
+from pacregistry.assumptions import sampling
+from pacregistry.assumptions.divergence_range import reached
+from pacregistry.assumptions.domain import Domain, primed
+from pacregistry.assumptions.sampling import LARGEST, Point
+from pacregistry.assumptions.witness import Witness, WitnessKind, exact_text
 from pacregistry.declaration.exact import substitute
-from pacregistry.numerics import balls
-from pacregistry.numerics.calculus import as_pieces, derivative, is_elementary
-from pacregistry.symbols import d, delta, n, t
+from pacregistry.numerics.calculus import derivative, is_elementary
+from pacregistry.rigorous import balls
+from pacregistry.rigorous.budget import spend
+from pacregistry.rigorous.intervals import NON_NEGATIVE, Interval, outward
+from pacregistry.symbols import d, t
 
+# About 96 digits, so that a second difference over a step of 1e-30 still has its sign.
 _BITS = 320
-_POWERS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
-_FAR_POWERS = (100, 200, 400, 700, 1000, 1300)
-_USUAL = {n: Fraction(100), delta: Fraction(1, 20), d: Fraction(1)}
-_TEN = Fraction(10)
+_PLAIN = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
+_RANDOM_POINTS = 30
+# Points of at most this many characters are tried first, for a witness that is easy to read.
+_SHORT = 6
+# A dent is cut into ten this many times, so a failure a millionth of a grid step wide can be found.
+_ZOOMS = 6
+# An irrational end or place is rounded inwards to this many decimals.
+_DECIMALS = 6
+# Far points and zooming triple the cost of a setting, and solving for zeros costs ten times as much.
+_FAR_EVERY, _SOLVE_EVERY, _FIRST_SOLVED = 4, 16, 3
+# Evaluating a formula on balls takes about a third of a step.
+_POINTS_A_STEP = 3
 
 
-def _landmarks(side: Interval, powers: tuple[int, ...]) -> list[Fraction]:
-    """Points that close in on each end of the range, and run out along each infinite one."""
-    anchors = [end for end, _ in side.ends if isinstance(end, Fraction)] or [Fraction(0)]
-    offsets = [Fraction(0), *(m * _TEN**e for k in (0, *powers) for e in (k, -k) for m in (1, 3))]
-    return [anchor + sign * offset for offset in offsets for anchor in anchors for sign in (1, -1)]
+@dataclass(frozen=True)
+class _Effort:
+    """What is tried at one setting, beside the usual grid."""
+
+    far_points: bool
+    zeros: bool
+    zeros_of_slope: bool
+
+    @staticmethod
+    def for_setting(index: int) -> "_Effort":
+        return _Effort(
+            index % _FAR_EVERY == 0, index < _FIRST_SOLVED or index % _SOLVE_EVERY == 0, index == 0
+        )
 
 
-def _around(point: Fraction) -> list[Fraction]:
-    scale = _TEN ** (len(str(abs(point.numerator))) - len(str(point.denominator))) if point else 1
-    return [point, 2 * point, point / 2, *(point + s * scale / _TEN**k for k in _POWERS for s in (1, -1))]
+def _named(point: Point) -> dict[str, Fraction]:
+    return {symbol.name: value for symbol, value in point.items()}
 
 
-def _zeros(nodes: list[Any], symbol: Any) -> list[Fraction]:
-    """Near where these expressions in one symbol vanish or switch branch, as far as that can be solved."""
-    found = []
-    for node in nodes:
-        if node.free_symbols == {symbol}:
-            try:
-                node = as_pieces(node)
-                roots = real_roots(Ring(node, [symbol]).boundaries(), 0, {})
-            except (TooHard, TypeError):
-                found += _irrational_zeros(node, symbol)
-                continue
-            found += [a if a == b else simple_between(a, b) for a, b in roots]
-    return list(dict.fromkeys(found))[:30]
-
-
-def _irrational_zeros(node: Any, symbol: Any) -> list[Fraction]:
-    found = []
-    node = node.lhs - node.rhs if node.is_Relational else node
-    for zero in zeros(node, symbol) if not node.has(sympy.Piecewise) else []:
-        with contextlib.suppress(balls.NotReal):
-            if abs(value := balls.enclose(zero, {})) < 10**300:
-                found.append(round(balls.fraction(value), 20))
-    return found
-
-
-def _parts(expression: Any) -> list[Any]:
-    kinds = (sympy.Add, sympy.Rel, sympy.Min, sympy.Max)
-    nodes = list(sympy.ordered(expression.atoms(*kinds)))
-    return nodes + [
-        a - b
-        for node in nodes
-        if isinstance(node, kinds[2:])
-        for a, b in itertools.combinations(node.args, 2)
-    ]
-
-
-def _tame(expression: Any, setting: dict[Any, Fraction]) -> bool:
+def _tame(expression: sympy.Expr, point: Point) -> bool:
     """Whether exponents stay simple. sympy works out exact powers in one step that cannot be interrupted."""
     exponents = [node.exp for node in expression.atoms(sympy.Pow, sympy.exp)]
-    values = [value for symbol, value in setting.items() if any(e.has(symbol) for e in exponents)]
+    values = [value for symbol, value in point.items() if any(e.has(symbol) for e in exponents)]
     return all(abs(value.numerator) <= 100 and value.denominator <= 20 for value in values)
 
 
-class Refuter:
-    """`box` holds every symbol's range. For d it is the range above `d_min`."""
+def _at(expression: sympy.Expr, point: Point) -> sympy.Expr:
+    try:
+        return substitute(expression, {symbol: sympy.Rational(value) for symbol, value in point.items()})
+    except (ValueError, TypeError):  # sympy refuses to order a pole or a complex number, as in max(d, 1/0).
+        return sympy.nan
 
-    def __init__(self, expression: Any, variable: Any, box: Box, d_min: Any) -> None:
-        self.expression, self.variable, self.box, self.d_min = expression, variable, box, d_min
-        needed = expression.free_symbols | (d_min.free_symbols if expression.has(d) else set())
-        self.others = [symbol for symbol in box if symbol in needed and symbol != variable]
+
+def _rational_above(expression: sympy.Expr, point: Point) -> Fraction | None:
+    """Its value if that is rational, and otherwise a short decimal just above."""
+    try:
+        value = balls.enclose(expression, _named(point))
+    except balls.NotReal:
+        return None
+    if not abs(value) < LARGEST:
+        return None
+    if _tame(expression, point) and (exact := _at(expression, point)).is_Rational:
+        return Fraction(exact.p, exact.q)
+    return Fraction(math.floor(Fraction(balls.float_above(value)) * 10**_DECIMALS) + 1, 10**_DECIMALS)
+
+
+class Refuter:
+    """Looks for a failure of a `Claim` with these fields. Until a setting is placed, d counts from D(1)."""
+
+    def __init__(
+        self,
+        formula: sympy.Expr,
+        variable: sympy.Symbol,
+        domain: Domain,
+        way: int,
+        D: sympy.Expr | None,
+    ) -> None:
+        self.formula, self.variable, self.domain, self.way = formula, variable, domain, way
+        self.D = D
+        self.box = {**domain.box, d: NON_NEGATIVE}
         self.random = random.Random(0)
 
+        parts = [formula, *(need.expression for need in domain.constraints)]
+        if formula.has(d):
+            parts += [domain.d_min, *([] if D is None else [D.xreplace({t: d})])]
+        needed = sympy.Tuple(*parts).free_symbols - {variable}
+        self.places = {s: place for s, place in domain.places.items() if s in needed and s != d}
+        needed = (needed | sympy.Tuple(*self.places.values()).free_symbols) - self.places.keys()
+        self.others = {symbol: side for symbol, side in self.box.items() if symbol in needed}
+
     def search(self, settings: int) -> Witness | None:
-        for index, setting in enumerate(itertools.islice(self._settings(), settings)):
-            floor = self._least_divergence(setting)
-            if floor is not None:
-                setting = {symbol: value + floor * (symbol == d) for symbol, value in setting.items()}
-                witness = self._scan(setting, floor if self.variable == d else Fraction(0), index)
-                if witness:
-                    return witness
+        drawn = sampling.settings(self.formula, self.others, self.random)
+        for index, point in enumerate(itertools.islice(drawn, settings)):
+            spend()
+            if (placed := self._placed(point)) and (
+                witness := self._scan(*placed, _Effort.for_setting(index))
+            ):
+                return witness
         return None
 
-    def _least_divergence(self, setting: dict[Any, Fraction]) -> Fraction | None:
-        if not self.expression.has(d):
-            return Fraction(0)
+    def _placed(self, drawn: Point) -> tuple[Point, Interval] | None:
+        """The point in the formula's own symbols and the variable's range there, if it is in the domain."""
+        point = {s: value for s, value in drawn.items() if s not in map(primed, self.places)}
+        for symbol, place in self.places.items():
+            if (value := _rational_above(place, drawn)) is None or not self.box[symbol].holds(value):
+                return None
+            point[symbol] = value
+        if not self._meets_constraints(point):
+            return None
+        if not self.formula.has(d):
+            return point, self.box[self.variable]
+        span = self._range_of_d(point)
+        if span is None or self.variable == d:
+            return None if span is None else (point, span)
+        excess = point[d]
+        point[d] = Fraction(span.low) + excess
+        if not span.holds(point[d]):
+            # What lies beyond the top is folded back, so that large draws come close to it.
+            point[d] = Fraction(span.low) + Fraction(span.high - span.low) * excess / (1 + excess)
+        return point, self.box[self.variable]
+
+    def _meets_constraints(self, point: Point) -> bool:
         try:
-            least = balls.enclose(self.d_min, {symbol.name: value for symbol, value in setting.items()})
+            gaps = [(balls.enclose(need.expression, _named(point)), need) for need in self.domain.constraints]
         except balls.NotReal:
+            return False
+        return all(gap > 0 if need.strict else gap >= 0 for gap, need in gaps)
+
+    def _range_of_d(self, point: Point) -> Interval | None:
+        """Values that d certainly takes at this setting, or all from D(1) on if there is no `D`."""
+        least = _rational_above(self.domain.d_min, point)
+        if least is None:
             return None
-        if not abs(least) < 10**300:
-            return None
-        values = {symbol: sympy.Rational(value) for symbol, value in setting.items()}
-        exact = substitute(self.d_min, values if _tame(self.d_min, setting) else {})
-        return (
-            Fraction(exact.p, exact.q)
-            if exact.is_Rational
-            else Fraction(math.floor(balls.float_above(least) * 10**6) + 2, 10**6)
+        top = arb.pos_inf() if self.D is None else reached(self.D, _named(point))
+        if top > 10 ** (sampling.FAR_POWERS[-1] + 1):
+            return Interval(least, low_open=False)
+        with balls.precision(_BITS):
+            most = Fraction(max(least, outward(top, -1)))
+        # A simple number just below it, such as 2 - 1e-60, keeps the points near the top readable.
+        simple = most.limit_denominator(10**_DECIMALS) - Fraction(1, 10**60)
+        most = simple if simple <= most else Fraction(math.floor(most * 10**_DECIMALS), 10**_DECIMALS)
+        return Interval(least, max(least, most), False, False)
+
+    def _grids(self, point: Point, side: Interval, effort: _Effort) -> Iterator[list[Fraction]]:
+        variable = self.variable
+        start = Fraction(side.low) if variable == d else 0
+        points = [start + value for value in _PLAIN]
+        yield points
+        points = points + sampling.landmarks(
+            side, sampling.POWERS + (sampling.FAR_POWERS if effort.far_points else ())
         )
-
-    def _allowed(self, symbol: Any, values: list[Fraction]) -> list[Fraction]:
-        values = [Fraction(round(value)) for value in values] if symbol == n else values
-        return [value for value in dict.fromkeys(values) if self.box[symbol].holds(value)]
-
-    def _settings(self) -> Iterator[dict[Any, Fraction]]:
-        """Ordinary values first, so that a witness is easy to read; then extreme ones; then random ones."""
-        usual, extreme, special = {}, {}, {}
-        for symbol in self.others:
-            side = self.box[symbol]
-            middle = simple_between(side.low, side.high)
-            usual[symbol] = self._allowed(symbol, [_USUAL.get(symbol, Fraction(1, 2)), middle])[0]
-            extreme[symbol] = self._allowed(symbol, _landmarks(side, (1, 3, 6, 12, 30, 400)))
-            near = [p for zero in _zeros(_parts(self.expression), symbol) for p in _around(zero)[:15]]
-            special[symbol] = self._allowed(symbol, near)
-        yield usual
-        columns = [
-            [usual | {s: value} for value in (*special[s][:5], *extreme[s], *special[s][5:])]
-            for s in self.others
-        ]
-        yield from (setting for row in itertools.zip_longest(*columns) for setting in row if setting)
-        while True:
-            pools = {
-                s: [self._allowed(s, [self.box[s].draw(self.random)]), extreme[s][:4], extreme[s], special[s]]
-                for s in self.others
-            }
-            yield {s: self.random.choice(self.random.choice(pools[s]) or [usual[s]]) for s in self.others}
-
-    def _grids(self, setting: dict[Any, Fraction], floor: Fraction, index: int) -> Iterator[list[Fraction]]:
-        variable, side = self.variable, self.box[self.variable]
-        plain = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
-        yield plain
-        points = plain + _landmarks(side, _POWERS + (_FAR_POWERS if index % 4 == 0 else ()))
-        points += [side.draw(self.random) for _ in range(30)] + (
-            _around(Fraction(1)) if variable == t else []
-        )
-        if (index < 3 or index % 16 == 0) and _tame(self.expression, setting):
-            line = substitute(self.expression, {s: sympy.Rational(v) for s, v in setting.items()})
-            nodes = _parts(line)
-            if index == 0 and is_elementary(line, variable):
+        points += [side.draw(self.random) for _ in range(_RANDOM_POINTS)]
+        if variable == t:
+            points += sampling.around(Fraction(1))
+        if effort.zeros and _tame(self.formula, point):
+            line = _at(self.formula, point)
+            nodes = sampling.parts_of(line)
+            if effort.zeros_of_slope and is_elementary(line, variable):
                 slope = derivative(line, variable)
                 nodes.append(derivative(slope, variable) if variable == t else slope)
-            points += [point - floor for zero in _zeros(nodes, variable) for point in _around(zero)]
-        yield [point for point in points if len(exact_text(point)) <= 6]
+            points += [near for zero in sampling.zeros_of(nodes, variable) for near in sampling.around(zero)]
+        yield [value for value in points if len(exact_text(value)) <= _SHORT]
         yield points
 
-    def _scan(self, setting: dict[Any, Fraction], floor: Fraction, index: int) -> Witness | None:
-        named = {symbol.name: value for symbol, value in setting.items()}
-        for grid in self._grids(setting, floor, index):
-            points = [floor + point for point in sorted(self._allowed(self.variable, grid))]
-            witness, suspect = self._examine(points, named)
+    def _scan(self, point: Point, side: Interval, effort: _Effort) -> Witness | None:
+        dent = None
+        for grid in self._grids(point, side, effort):
+            witness, dent = self._examine(sorted(sampling.allowed(self.variable, side, grid)), _named(point))
             if witness:
                 return witness
         # A failure too narrow for the grid may still leave a dent in it.
-        for _ in range(6 if index % 4 == 0 else 0):
-            if suspect is None:
+        for _ in range(_ZOOMS if effort.far_points else 0):
+            if dent is None:
                 break
-            low, high = suspect
-            witness, suspect = self._examine([low + (high - low) * k / 10 for k in range(11)], named)
+            low, high = dent
+            witness, dent = self._examine([low + (high - low) * k / 10 for k in range(11)], _named(point))
             if witness:
                 return witness
         return None
 
-    def _examine(self, points: list[Fraction], at: dict[str, Fraction]) -> tuple[Witness | None, Any]:
+    def _examine(
+        self, points: list[Fraction], at: dict[str, Fraction]
+    ) -> tuple[Witness | None, tuple[Fraction, Fraction] | None]:
         """A witness among these points, or else the stretch that comes closest to being one."""
+        spend(len(points) // _POINTS_A_STEP)
         name, known = self.variable.name, []
         with balls.precision(_BITS):
             values = {symbol: balls.ball(value) for symbol, value in at.items()}
             for point in points:
                 try:
-                    value = balls.evaluate(self.expression, values | {name: point})
+                    value = balls.evaluate(self.formula, values | {name: point})
                 except balls.NotReal as failure:
                     return Witness("nonreal", name, (point,), at, (), f"is not real: {failure}"), None
                 if value.is_finite():
                     known.append((point, value))
-            slopes = [(fb - fa) / balls.ball(b - a) for (a, fa), (b, fb) in itertools.pairwise(known)]
+            # Divided differences, of the first order or for convexity the second. None may be negative.
+            slopes = [
+                self.way * (fb - fa) / balls.ball(b - a) for (a, fa), (b, fb) in itertools.pairwise(known)
+            ]
             width = 2
             if self.variable == t:
                 spans = zip(known, known[2:], itertools.pairwise(slopes), strict=False)
@@ -211,16 +235,18 @@ class Refuter:
             return None, (known[dent - 1][0], known[dent + width][0])
 
 
-def _witness(name: str, run: list[tuple[Fraction, Any]], at: dict[str, Fraction]) -> Witness:
+def _witness(name: str, run: list[tuple[Fraction, arb]], at: dict[str, Fraction]) -> Witness:
     points, values = zip(*run, strict=True)
+    kind: WitnessKind
     if len(run) == 2:
-        gap = values[0] - values[1]
-        detail = f"(a fall of {gap.str(3, radius=False)})"
+        kind, change = ("decrease", "fall") if values[0].mid() > values[1].mid() else ("increase", "rise")
+        gap = abs(values[0] - values[1])
+        detail = f"(a {change} of {gap.str(3, radius=False)})"
     else:
         share = balls.ball((points[1] - points[0]) / (points[2] - points[0]))
-        gap = values[1] - (values[0] + share * (values[2] - values[0]))
+        kind, gap = "chord", values[1] - (values[0] + share * (values[2] - values[0]))
         detail = f"(the middle value is {gap.str(3, radius=False)} above the chord)"
-    lost = (sum(abs(value) for value in values) / gap).log() / math.log(10)
-    digits = 6 + (min(int(float(lost)), 90) if lost.is_finite() else 90)
-    shown = tuple(value.str(digits, radius=False) for value in values)
-    return Witness("decrease" if len(run) == 2 else "chord", name, points, at, shown, detail)
+    # Six digits are shown beyond those that the values share, as far as the precision goes.
+    shared = (sum(abs(value) for value in values) / gap).log() / math.log(10)
+    digits = 6 + (min(int(float(shared)), 90) if shared.is_finite() else 90)
+    return Witness(kind, name, points, at, tuple(value.str(digits, radius=False) for value in values), detail)

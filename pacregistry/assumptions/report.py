@@ -2,39 +2,64 @@
 
 import html
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import sympy
 
 from pacregistry.assumptions.claims import Claim, Verdict
+from pacregistry.assumptions.directions import directions
+from pacregistry.assumptions.domain import domain_of, setting_domain
+from pacregistry.boundary import inputs
 from pacregistry.declaration.bound import Bound
-from pacregistry.numerics import inputs
+from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.registry.lookup import BoundLike, get
+from pacregistry.statuses import Status, StatusValue
 from pacregistry.symbols import d, t, x
 
+# Several times what the step budgets take on an idle machine.
 TIME_LIMIT = 15.0
+STATEMENTS = {x: "A1: b does not decrease in x", t: "A2: D is convex", d: "A2: b does not decrease in d"}
+_WORST_FIRST: list[StatusValue] = [Status.REFUTED, Status.UNKNOWN, Status.TRUSTED, Status.PROVED]
 
 
 @dataclass(frozen=True)
 class CheckReport:
-    """The verdicts on A1 and the two halves of A2. They do not say that the formula is a valid bound."""
+    """The verdicts on A1 and the two halves of A2. They do not say that the formula is a valid bound.
+
+    Attributes:
+        a1: That b does not decrease in x.
+        a2_convex: That D is convex.
+        a2_monotone: That b does not decrease in d.
+        statistics: For a bound with other statistics, the direction in which it moves with each.
+    """
 
     bound: Bound
     a1: Verdict
     a2_convex: Verdict
     a2_monotone: Verdict
+    statistics: tuple[Verdict, ...] = ()
 
     @property
-    def verdicts(self) -> tuple[Verdict, Verdict, Verdict]:
-        return self.a1, self.a2_convex, self.a2_monotone
+    def verdicts(self) -> tuple[Verdict, ...]:
+        """Those on A1 and A2, and then one for each further statistic."""
+        return self.a1, self.a2_convex, self.a2_monotone, *self.statistics
 
-    @property
-    def status(self) -> str:
-        """The worst of the three."""
-        return min((verdict.status for verdict in self.verdicts), key=["refuted", "unknown", "proved"].index)
+    if TYPE_CHECKING:
+        # mypy widens the type of a property to its enum, and would then compare it with any string.
+        status: StatusValue = field(init=False)
+    else:
+
+        @property
+        def status(self) -> StatusValue:
+            """The worst of the verdicts."""
+            return min((verdict.status for verdict in self.verdicts), key=_WORST_FIRST.index)
 
     @property
     def passed(self) -> bool:
-        return self.status == "proved"
+        """Whether every claim is proved, or taken on trust from a bound that brings its own code."""
+        return self.status in (Status.PROVED, Status.TRUSTED)
 
     def __repr__(self) -> str:
         lines = [self.bound.spec]
@@ -52,17 +77,47 @@ class CheckReport:
 
 
 @lru_cache(maxsize=1024)
-def _verdict(bound: Bound, variable: object, seconds: float) -> Verdict:
-    if bound.settings and (general := _verdict(bound.family, variable, seconds)).status == "proved":
-        return general
-    return Claim(bound, variable).decide(seconds)
+def _memory(bound: Bound) -> dict[sympy.Symbol, Verdict]:
+    """The verdicts reached on a bound, by variable."""
+    return {}
+
+
+def claim_about(bound: Bound, variable: sympy.Symbol, may_be_convex: bool = True) -> Claim:
+    if variable == t:
+        return Claim(STATEMENTS[t], bound.D, t, setting_domain(bound))
+    D = bound.D if may_be_convex else None
+    return Claim(STATEMENTS[variable], bound.b, variable, domain_of(bound), D=D)
+
+
+def _verdicts(bound: Bound, seconds: float) -> tuple[Verdict, Verdict, Verdict]:
+    """In the order x, t, d. What is proved for every value of a parameter holds for the one that is set."""
+    general = dict(zip((x, t, d), _verdicts(bound.family, seconds), strict=True)) if bound.settings else {}
+    found = {v: verdict for v, verdict in general.items() if verdict.status == Status.PROVED} | _memory(bound)
+    for variable in (t, x, d):
+        if variable not in found:
+            may_be_convex = variable == t or found[t].status != Status.REFUTED
+            found[variable] = claim_about(bound, variable, may_be_convex).decide(seconds)
+            # What the clock decided may come out otherwise next time.
+            if not (found[variable].timed_out or found[t].timed_out):
+                _memory(bound)[variable] = found[variable]
+    return found[x], found[t], found[d]
 
 
 def check(bound: BoundLike, *, time_limit: float = TIME_LIMIT) -> CheckReport:
     """Prove or refute A1 and A2 for every n, delta and value of the open parameters.
 
-    A claim that is not settled within `time_limit` seconds is unknown.
+    A1 is that b does not decrease in x. A2 is that D is convex and b does not decrease in d. Both are judged
+    on the range that d can take. They do not make a formula a valid bound: `prove` is for that.
+
+    For a `LossBound` or a `VoteBound`, it says in which direction the bound moves with d and each statistic.
+
+    Args:
+        bound: A `Bound`, or a registered name.
+        time_limit: Seconds for each claim. The provers count steps, so this is only a backstop.
     """
     bound = get(bound)
     seconds = inputs.single("time_limit", inputs.checked("time_limit", time_limit, 0, math.inf, "()"))
-    return CheckReport(bound, *(_verdict(bound, variable, seconds) for variable in (x, t, d)))
+    if isinstance(bound, StatisticBound):
+        on_x, convex, on_d, *others = directions(bound, seconds)
+        return CheckReport(bound, on_x, convex, on_d, tuple(others))
+    return CheckReport(bound, *_verdicts(bound, seconds))

@@ -1,8 +1,14 @@
 """An exact point at which an assumption fails."""
 
 from dataclasses import dataclass
+from decimal import Context
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, TypeAlias
+
+WitnessKind: TypeAlias = Literal["decrease", "increase", "chord", "nonreal"]
+
+# A decimal with more digits than this is no easier to read than a fraction.
+_EXACTLY = Context(prec=40)
 
 
 def exact_text(value: Fraction) -> str:
@@ -10,7 +16,7 @@ def exact_text(value: Fraction) -> str:
     text = str(value)
     if len(text) <= 14:
         return text
-    for digits in (0, 1, 2, 4):
+    for digits in (0, 1, 2, 4):  # Written as a short number plus a tiny one, if both are short.
         near = Fraction(round(value * 10**digits), 10**digits)
         if (
             near
@@ -28,6 +34,11 @@ def _scientific(value: Fraction) -> str:
     power = len(top) - len(short_top) - len(bottom) + len(short_bottom)
     if abs(power) < 5:
         return str(value)
+    if (
+        1e-4 < abs(value) < 1e6
+        and Fraction(decimal := f"{_EXACTLY.divide(*value.as_integer_ratio()):f}") == value
+    ):
+        return decimal
     return f"{short_top}e{power}" + ("" if short_bottom == "1" else f"/{short_bottom}")
 
 
@@ -35,11 +46,12 @@ def _scientific(value: Fraction) -> str:
 class Witness:
     """`variable` takes the exact `points`, and the other symbols the exact values in `at`.
 
-    A "decrease" has two points, a "chord" three whose middle lies above the chord, and "nonreal" one.
+    A "decrease" or an "increase" has two points, a "chord" three whose middle lies above the chord, and
+    "nonreal" one.
     `values` are the formula's values there, as balls of enough digits to show the failure.
     """
 
-    kind: Literal["decrease", "chord", "nonreal"]
+    kind: WitnessKind
     variable: str
     points: tuple[Fraction, ...]
     at: dict[str, Fraction]

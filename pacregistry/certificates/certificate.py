@@ -1,60 +1,95 @@
 """`certify`: from an observed risk and divergence to a bound that holds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
-from typing import Any
 
 import numpy as np
 
-from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.evidence import Evidence, one_of, require_usable
-from pacregistry.certificates.grids import fixed_grid, grid_size, open_of_kind
-from pacregistry.certificates.ledger import Ledger, Share, monte_carlo_inputs, risk_to_use, split_delta
-from pacregistry.certificates.plan import Plan, tuned_values
+from pacregistry.arithmetic import wide
+from pacregistry.boundary import inputs
+from pacregistry.certificates.distributions import PairLike
+from pacregistry.certificates.evidence import Evidence, Point, best_measure, one_of, varying_symbols
+from pacregistry.certificates.grids import grids_by_rows, has_room
+from pacregistry.certificates.ledger import Ledger, Purpose, Share, bound_share, split_delta
+from pacregistry.certificates.observations import MonteCarlo, Observations, observe
+from pacregistry.certificates.scaling import LossRange, Scale, range_text
+from pacregistry.certificates.tuned import Plan, tuned_values
 from pacregistry.declaration.bound import Bound
-from pacregistry.numerics import balls, inputs, tuning, wide
-from pacregistry.numerics.batches import Batch, common_shape, in_blocks, spread, take
-from pacregistry.numerics.model import Model, extra_rounding, model_of
+from pacregistry.hints import Floats, Mask, Numbers, Reals
+from pacregistry.numerics.batches import Setting, State, common_shape, in_blocks, take
 from pacregistry.registry.lookup import BoundLike
+from pacregistry.statuses import Validity
+from pacregistry.validity.gate import admitted
 
-# Covers the rounding of d, of the share of delta, and of b itself where balls do not confirm it.
-_OUTWARD = 1e-13
+# Up to this many values are each confirmed in balls. Beyond it, only those that floats cannot settle are.
 _MOST_CONFIRMED = 256
+# Points at a time, so that the arrays fit the cache. A search holds some tens of trials for each point.
+_BLOCK, _BLOCK_WITH_SEARCH = 8192, 1024
+
+
+def shown_upward(value: float) -> str:
+    """A limit to six digits, for a sentence."""
+    return str(Context(6, ROUND_CEILING).create_decimal(repr(value)))
 
 
 @dataclass(frozen=True, eq=False)
 class Certificate(Plan):
-    """An upper limit `value` on the posterior's true risk, with the `parameters` used and the `ledger`.
+    """An upper limit on the posterior's true risk.
 
-    `risk` is the empirical risk that went into b, after any Monte Carlo step, and `divergence` is d.
+    Each number is a float, or has the shape of the inputs, with their labels if they were pandas objects.
+
+    Attributes:
+        value: The limit, rounded up, in the loss's own units.
+        risk: The empirical risk that went into b, after any Monte Carlo step, in the same units.
+        divergence: d.
+        n: The number of examples.
+        ledger: Where the failure probability went.
+        loss_range: The range of the loss, if one was given.
     """
 
-    value: Any
-    risk: Any
-    divergence: Any
-    n: Any
+    value: Reals
+    risk: Reals
+    divergence: Reals
+    n: Reals
     ledger: Ledger
+    loss_range: LossRange | None = field(default=None, kw_only=True)
 
     @property
-    def confidence(self) -> Any:
+    def confidence(self) -> Reals:
+        """The probability with which the limit holds."""
         return self.ledger.confidence
 
     @property
-    def vacuous(self) -> Any:
-        return self.value >= self.untuned.max_loss
+    def vacuous(self) -> bool | Mask:
+        """Whether the limit is no lower than the largest loss."""
+        return self.value >= (self.loss_range[1] if self.loss_range else self.untuned.max_loss)
 
     @property
     def meaning(self) -> str:
         """What the certificate says, in one line."""
+        draws = " and Monte Carlo draws" if Purpose.MONTE_CARLO in self.ledger else ""
+        return self._statement("the posterior's true risk", draws)
+
+    def _statement(self, subject: str, other_randomness: str) -> str:
+        loss = f" for a loss in {range_text(self.loss_range)}" if self.loss_range else ""
+        if self.validity == Validity.REFUTED:
+            return f"This is no certificate: {self.untuned.spec} is refuted as a bound. `prove` says where."
+        unproved = self.validity == Validity.UNKNOWN
+        caveat = (
+            f" This rests on {self.untuned.spec} being a valid bound, which is not proved."
+            if unproved
+            else ""
+        )
         if np.ndim(self.value):
-            return "Each value is a certificate of its own, at its own confidence; they do not hold jointly."
-        draws = " and Monte Carlo draws" if len(self.ledger) > 1 else ""
-        shown = Context(6, ROUND_CEILING).create_decimal(repr(self.value))
+            return (
+                f"Each value is a certificate of its own{loss}, at its own confidence; they do not hold "
+                f"jointly.{caveat}"
+            )
         return (
-            f"Over fresh samples of {self.n:.0f} examples{draws}, a limit computed this way is below the "
-            f"posterior's true risk with probability at most {self.ledger.total:.12g}; here the limit is "
-            f"{shown}{', which is vacuous' if self.vacuous else ''}."
+            f"Over fresh samples of {self.n:.17g} examples{other_randomness}, a limit computed this way is "
+            f"below {subject}{loss} with probability at most {self.ledger.total:.12g}; here the limit is "
+            f"{shown_upward(float(self))}{', which is vacuous' if self.vacuous else ''}.{caveat}"
         )
 
     def __float__(self) -> float:
@@ -64,124 +99,163 @@ class Certificate(Plan):
         return format(self.value, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        shown = {"value": self.value, "confidence": self.confidence, "parameters": self.parameters}
         return (
-            f"{type(self).__name__}({self.untuned.name!r}, "
-            f"{', '.join(f'{k}={v!r}' for k, v in shown.items())})"
+            f"{type(self).__name__}({self.untuned.name!r}, value={self.value!r}, "
+            f"confidence={self.confidence!r}, parameters={self.parameters!r})"
         )
-
-
-def upper_value(model: Model, x: Any, excess: wide.Number, data: Batch, confirm: bool = True) -> Batch:
-    """b at flat points, rounded up, and d."""
-    d = spread(wide.add(excess, model.divergence.at_one(data)), x.shape)
-    value = np.array(model.extended_value(x, excess, data))
-    model.require_real(value)
-    capped = value <= 1
-    finite = np.flatnonzero(np.isfinite(wide.log(wide.add(wide.absolute(d), 1.0))))
-    points = take(data | {"x": x, "d": spread(excess, x.shape)}, finite)
-    model.spot_check(points["x"], points["d"], points)
-    for index, row in enumerate(finite if confirm else []):
-        ball = model.enclose(take(points, index))
-        if ball.is_finite():
-            value[row] = balls.float_above(ball)
-    rounded = value * (1 + np.copysign(_OUTWARD + extra_rounding(data), value))
-    # A bound that is capped at 1 stays at 1.
-    return {
-        ".value": np.where(capped & (value < 1 + 1e-15), np.minimum(rounded, 1), rounded),
-        ".d": wide.narrow(d),
-    }
-
-
-def bound_share(bound: Bound, delta: Any, choices: Any, grid_values: Any) -> Share:
-    names = ", ".join(parameter.name for parameter in open_of_kind(bound, "fixed"))
-    splits = [
-        (inputs.plain(choices), "choices"),
-        *([(inputs.plain(grid_values), f"values of {names}")] * bool(names)),
-    ]
-    return Share("PAC-Bayes bound", inputs.plain(delta), tuple(splits))
 
 
 def certify(
     bound: BoundLike,
-    risk: Any,
+    risk: Numbers,
     *,
-    n: Any,
-    delta: Any,
-    kl: Any = None,
-    renyi: Any = None,
-    divergence: Any = None,
-    mc_samples: Any = None,
-    mc_delta: Any = None,
-    choices: Any = 1,
+    n: Numbers,
+    delta: Numbers,
+    kl: Numbers | None = None,
+    renyi: Numbers | None = None,
+    divergence: Numbers | PairLike | None = None,
+    mc_samples: Numbers | None = None,
+    mc_delta: Numbers | None = None,
+    choices: Numbers = 1,
+    loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> Certificate:
-    """An upper limit on the true risk of a posterior whose empirical risk is `risk`.
+    """An upper limit on the true risk of a posterior, from its empirical risk and its divergence.
 
-    Give one of `kl`, `renyi` (in nats, of the order in D) and `divergence` (d, or a (posterior, prior)
-    pair). If `risk` is a mean over `mc_samples` posterior draws, `mc_delta` pays for that. `choices` counts
-    the options, such as priors, that were declared before the data and picked from afterwards.
+    Give one of `kl`, `renyi` and `divergence`. The numbers broadcast, and pandas objects are paired by label.
 
-    An open uniform parameter is tuned for free. An open fixed one is picked from a grid, and paid for.
+    Args:
+        bound: A bound, or its name. An open uniform parameter is tuned for free. An open fixed one is picked
+            from a grid, and paid for.
+        risk: The posterior's empirical risk.
+        n: The number of examples.
+        delta: The bound's failure probability.
+        kl: KL(posterior || prior) in nats.
+        renyi: The Renyi divergence in nats, of the order in the bound's D.
+        divergence: d itself, or a tuple (posterior, prior) from which it is computed.
+        mc_samples: The number of posterior draws, if `risk` is a mean over those.
+        mc_delta: The failure probability of that estimate, which adds to `delta`.
+        choices: The number of options, such as priors, that were declared before the data and picked from
+            afterwards.
+        loss_range: The least and the largest loss, if they are not the bound's own. Risks go in and come out
+            in the loss's own units.
+        assume: Skip the checks of A1, A2 and validity.
     """
     bound = admitted(bound, assume)
-    inputs.aligned(risk=risk, n=n, kl=kl, renyi=renyi, divergence=divergence, mc_samples=mc_samples)
-    model, uniform = model_of(bound), open_of_kind(bound, "uniform")
-    setting, choices = inputs.setting(bound, n, delta), inputs.count("choices", choices)
-    evidence = Evidence(bound, *one_of(kl, renyi, divergence))
-    if evidence.pair is None and (np.any(choices > 1) or open_of_kind(bound, "fixed")):
-        require_usable(bound, evidence.name, ("delta",))
-    monte_carlo = monte_carlo_inputs(bound, setting["delta"], mc_samples, mc_delta)
-    data = (
-        {".risk": inputs.risk("risk", risk, bound), ".choices": choices}
-        | setting
-        | evidence.data
-        | monte_carlo
+    one_of(kl, renyi, divergence)
+    observed = observe(
+        risk=risk,
+        n=n,
+        delta=delta,
+        kl=kl,
+        renyi=renyi,
+        divergence=divergence,
+        mc_samples=mc_samples,
+        mc_delta=mc_delta,
+        choices=choices,
+        loss_range=loss_range,
     )
-    confirm = math.prod(common_shape(data)) <= _MOST_CONFIRMED
+    return certify_observed(bound, observed)
 
-    @np.errstate(all="ignore")
-    def solve(block: Batch) -> Batch:
-        shape = common_shape(block)
-        block = block | {".x": spread(risk_to_use(block, bound.max_loss), shape)}
-        picked = _pick_from_grid(bound, block, evidence.bound_value)
-        block |= picked | {"delta": split_delta(block["delta"], block[".choices"] * picked[".grid"])}
-        block |= tuning.best(evidence.bound_value, uniform, block)
-        found = upper_value(model, block[".x"], evidence.excess(block), block, confirm)
-        return found | {name: block[name] for name in (".x", ".grid", *(p.name for p in bound.parameters))}
 
-    results = in_blocks(solve, data, 1024 if bound.parameters else 8192)
-    shares = [bound_share(bound, setting["delta"], choices, results[".grid"])]
+@dataclass(frozen=True)
+class Run(State):
+    """Observations as one bound sees them: in its units, and with one number for the divergence."""
+
+    risk: Floats
+    amount: Floats
+    monte_carlo: MonteCarlo | None
+
+    def point(self, max_loss: float) -> Point:
+        """Where b is evaluated, after any Monte Carlo step."""
+        x = self.monte_carlo.upper(self.risk, max_loss) if self.monte_carlo else self.risk
+        return Point(self.setting, x, self.amount)
+
+
+def read_evidence(bound: Bound, observed: Observations, varying: tuple[str, ...]) -> tuple[Evidence, Floats]:
+    """How the bound reads d from the observations, and the numbers that it reads. A pair has none."""
+    if observed.pair:
+        return Evidence(bound, observed.pair), np.zeros(())
+    measure = best_measure(bound, observed.divergences)
+    return Evidence(bound, measure, varying), observed.divergences[measure]
+
+
+@dataclass(frozen=True)
+class _Found:
+    value: Floats
+    x: Floats
+    d: Floats
+    grid_size: Floats
+    parameters: Setting
+
+
+def certify_observed(bound: Bound, observed: Observations, cells: int = 1, rows: int = 1) -> Certificate:
+    """`certify`, for a bound that has passed the gate.
+
+    In a table whose cells hold together, delta is split over its `cells` and mc_delta over its `rows`.
+    """
+    labels, monte_carlo, scale = observed.labels, observed.monte_carlo, Scale.of(bound, observed.loss_range)
+    setting = {"n": inputs.sizes(bound, observed.n, labels), **inputs.parameters(bound)}
+    # The exact check is slow, so it gets only the sizes that fail in floats.
+    inputs.require_room(bound, observed.n[~has_room(bound, observed.n)])
+    parts = observed.choices * cells
+    splitting = bool(np.any(parts > 1) or bound.open_of_kind("fixed"))
+    evidence, amount = read_evidence(bound, observed, varying_symbols(delta=splitting))
+    observed.require_bounded_loss(bound)
+    run = Run(
+        setting | {"delta": split_delta(observed.delta, parts)},
+        scale.inward(scale.checked("risk", observed.risk, labels)),
+        amount,
+        monte_carlo and MonteCarlo(monte_carlo.samples, split_delta(monte_carlo.delta, rows)),
+    )
+    few = math.prod(common_shape(run)) <= _MOST_CONFIRMED
+    block = _BLOCK_WITH_SEARCH if bound.open_of_kind("uniform") else _BLOCK
+    found = in_blocks(lambda part: _solve(bound, evidence, part, few), run, block)
+
+    shares = [bound_share(bound, labels.on(observed.delta), observed.choices, found.grid_size, cells)]
     if monte_carlo:
-        shares.append(Share("Monte Carlo estimate", inputs.plain(monte_carlo[".mc_delta"])))
+        over_rows = ((rows, "rows"),) if rows > 1 else ()
+        shares.append(Share(Purpose.MONTE_CARLO, labels.on(monte_carlo.delta), over_rows))
     return Certificate(
         bound,
-        bound.settings | tuned_values(bound, results),
-        inputs.plain(results[".value"]),
-        inputs.plain(results[".x"]),
-        inputs.plain(results[".d"]),
-        inputs.plain(setting["n"]),
-        Ledger(tuple(shares)),
+        bound.settings | tuned_values(bound, found.parameters, labels),
+        labels.on(scale.outward(found.value)),
+        labels.on(scale.outward(found.x) if monte_carlo else np.full(found.x.shape, observed.risk)),
+        labels.on(found.d),
+        labels.on(observed.n),
+        Ledger(tuple(shares), scale.steps),
+        loss_range=observed.loss_range,
     )
 
 
-def _pick_from_grid(bound: Bound, block: Batch, value: Any) -> Batch:
-    """The best grid value of each open fixed parameter, and the grid's size."""
-    fixed, shape = open_of_kind(bound, "fixed"), block[".x"].shape
-    picked = {name: np.ones(shape) for name in (".grid", *(parameter.name for parameter in fixed))}
+@np.errstate(all="ignore")
+def _solve(bound: Bound, evidence: Evidence, run: Run, balls_for_all: bool) -> _Found:
+    """The certificates of one flat block."""
+    shape, model = common_shape(run), evidence.model
+    point = run.point(bound.max_loss)
+    point = Point(point.setting, np.broadcast_to(point.x, shape), point.amount)
+    picked, grid_size = _pick_from_grid(bound, evidence, point)
+    point |= picked | {"delta": split_delta(wide.narrow(point.setting["delta"]), grid_size)}
+    tuned = evidence.best(bound.open_of_kind("uniform"), point)
+    point |= tuned
+    d = wide.narrow(wide.add(evidence.excess(point), model.divergence.at_one(point.setting)))
+    return _Found(evidence.certified(point, balls_for_all), point.x, d, grid_size, picked | tuned)
+
+
+def _pick_from_grid(bound: Bound, evidence: Evidence, point: Point) -> tuple[Setting, Floats]:
+    """The best grid value of each open fixed parameter, and the size of the grid."""
+    fixed, shape = bound.open_of_kind("fixed"), point.x.shape
     if not fixed:
-        return picked
-    keys = np.stack(
-        [spread(block["n"], shape), spread(split_delta(block["delta"], block[".choices"]), shape)], 1
-    )
-    for n, delta in np.unique(keys, axis=0):
-        rows = np.flatnonzero((keys == (n, delta)).all(axis=1))
-        grid = fixed_grid(bound, float(n), float(delta))
-        size = picked[".grid"][rows] = grid_size(grid)
-        part = take(block, rows) | {name: column[:, None] for name, column in grid.items()}
-        values = tuning.least(
-            value, open_of_kind(bound, "uniform"), part | {"delta": split_delta(delta, size)}
-        )
-        best = np.argmin(np.broadcast_to(values, (size, rows.size)), axis=0)
-        for name, column in grid.items():
-            picked[name][rows] = column[best]
-    return picked
+        return {}, np.ones(())
+    picked: dict[str, Floats] = {parameter.name: np.empty(shape) for parameter in fixed}
+    sizes = np.empty(shape)
+    n, delta = (np.broadcast_to(wide.narrow(point.setting[name]), shape) for name in ("n", "delta"))
+    for grid, rows in grids_by_rows(bound, n, delta):
+        sizes[rows] = len(grid)
+        trials = take(point, rows) | grid.at(n[rows], np.arange(len(grid))[:, None])
+        trials |= {"delta": split_delta(delta[rows[0]], len(grid))}
+        values = evidence.least(bound.open_of_kind("uniform"), trials)
+        best = np.argmin(np.broadcast_to(values, (len(grid), rows.size)), axis=0)
+        for name, column in grid.at(n[rows], best).items():
+            picked[name][rows] = column
+    return dict(picked), sizes

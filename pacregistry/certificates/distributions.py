@@ -1,136 +1,222 @@
-"""Posteriors and priors as distributions, and the divergences between them."""
+"""Posteriors and priors as distributions, and what else may stand for one."""
 
 import math
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
-import sympy
 
-from pacregistry.errors import PacRegistryError, warn
-from pacregistry.numerics import inputs, wide
-from pacregistry.numerics.batches import Batch, common_shape
-from pacregistry.numerics.divergence import Divergence, divergence_of
-from pacregistry.numerics.model import model_of
-from pacregistry.registry.lookup import BoundLike, get
-from pacregistry.symbols import t
-
-_BLOCK = 65536
-
-
-def _require_one_shape(arrays: Batch) -> None:
-    """A column against a row would broadcast into more weights than the model has."""
-    if math.prod(common_shape(arrays)) > max(array.size for array in arrays.values()):
-        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise PacRegistryError(f"One of these must have the shape of the weights: {shapes}.")
+from pacregistry.arithmetic.autodiff import Tensor
+from pacregistry.arithmetic.wide import Number
+from pacregistry.boundary import inputs
+from pacregistry.boundary.gradients import Precise, is_differentiable, is_traced, stacked
+from pacregistry.boundary.labels import Index, axes_of, order
+from pacregistry.certificates import gaussians
+from pacregistry.certificates.gaussians import Independent, Layer, Normal, is_named, unwrapped
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats, HasArray, Numbers
+from pacregistry.numerics.batches import Setting
+from pacregistry.numerics.divergence import Divergence
 
 
 class Categorical:
-    """A distribution on finitely many predictors. Weights are normalised."""
+    """A distribution on finitely many predictors.
 
-    def __init__(self, weights: Any = None, *, log_weights: Any = None) -> None:
-        self.log_weights = inputs.log_weights("weights", weights, log_weights)
+    Args:
+        weights: Their weights, which are normalised. A pandas Series is paired with another by label.
+        log_weights: In place of `weights`, their logarithms, for masses too small for a float.
+
+    Attributes:
+        log_weights: The normalised logarithms.
+        index: The labels of a Series, or None.
+    """
+
+    index: Index | None = None
+    _tensor: Tensor = None
+    _holds_logs = False
+
+    def __init__(self, weights: Numbers | None = None, *, log_weights: Numbers | None = None) -> None:
+        given = log_weights if weights is None else weights
+        if not is_traced(given) or (weights is not None and log_weights is not None):
+            self.log_weights = inputs.log_weights("weights", weights, log_weights)
+        if is_differentiable(given):
+            self._tensor, self._holds_logs = stacked(given), weights is None
+            if self._tensor.ndim != 1:
+                raise PacRegistryError(f"weights must be a list, not of shape {tuple(self._tensor.shape)}.")
+        self.index = next(iter(axes_of(given)), None)
+
+    @property
+    def size(self) -> int:
+        """The number of predictors."""
+        return len(self.log_weights if self._tensor is None else self._tensor)
+
+    def _log_tensor(self, precise: Precise) -> Tensor:
+        framework, library = precise.framework, precise.framework.library
+        if self._tensor is None:
+            return framework.array(self.log_weights)
+        logs = framework.array(self._tensor)
+        if not self._holds_logs:
+            # The inner choice keeps a weight of 0 from putting NaN in the gradient.
+            logs = library.where(logs == 0, -math.inf, library.log(library.where(logs == 0, 1.0, logs)))
+        logs = logs - framework.constant(logs.max())
+        return logs - library.log(library.exp(logs).sum())
 
 
 class DiagonalGaussian:
-    """Independent normal weights. `mean` and `std`, the standard deviation, broadcast together."""
+    """Independent normal weights.
 
-    def __init__(self, mean: Any, std: Any) -> None:
-        self.mean = inputs.checked("mean", mean, -math.inf, math.inf, "()")
-        self.std = inputs.checked("std", std, 0, math.inf, "()")
-        _require_one_shape({"mean": self.mean, "std": self.std})
+    Args:
+        mean: Their means: one array, or a list of layers such as `model.parameters()`.
+        std: Their standard deviations, which broadcast with the means. For layers, one value for all or a
+            list with an entry for each.
+    """
 
+    def __init__(self, mean: Numbers | Iterable[HasArray], std: Numbers | Iterable[HasArray]) -> None:
+        self.layers = gaussians.split_into_layers(mean, std)
 
-class Pair:
-    """A posterior and a prior, from which d is computed afresh for each D."""
+    @cached_property
+    def mean(self) -> Floats:
+        """The means as an array. Several layers are flattened and joined."""
+        return self._joined("mean", [layer.mean for layer in self.layers])
 
-    def __init__(self, posterior: Any, prior: Any) -> None:
-        inputs.aligned(posterior=posterior, prior=prior)
-        kinds = (Categorical, DiagonalGaussian)
-        self.posterior, self.prior = (
-            p if isinstance(p, kinds) else Categorical(p) for p in (posterior, prior)
+    @cached_property
+    def std(self) -> Floats:
+        """The standard deviations, likewise."""
+        return self._joined("std", [layer.std for layer in self.layers])
+
+    def _joined(self, name: str, parts: list[Tensor]) -> Floats:
+        arrays = [inputs.floats(name, part) for part in parts]
+        if len(arrays) == 1:
+            return arrays[0]
+        shapes = (layer.shape for layer in self.layers)
+        return np.concatenate(
+            [np.broadcast_to(a, shape).ravel() for a, shape in zip(arrays, shapes, strict=True)]
         )
-        if type(self.posterior) is not type(self.prior):
-            raise PacRegistryError(
-                "The posterior and the prior must both be categorical or both be Gaussian."
-            )
-        if isinstance(self.prior, Categorical):
-            sizes = [vars(p)["log_weights"].size for p in (self.posterior, self.prior)]
-            if sizes[0] != sizes[1]:
-                raise PacRegistryError(f"The posterior has {sizes[0]} weights and the prior has {sizes[1]}.")
 
-    def supports(self, divergence: Divergence) -> bool:
-        return isinstance(self.prior, Categorical) or divergence.form.kind != "general"
-
-    def excess(self, divergence: Divergence, data: Batch) -> wide.Number:
-        """d - D(1), at one setting of the parameters."""
-        if isinstance(self.posterior, Categorical) and isinstance(self.prior, Categorical):
-            return divergence.categorical(self.posterior.log_weights, self.prior.log_weights, data)
-        if not self.supports(divergence):
-            raise PacRegistryError("Between Gaussians, d is known only where D is t*log(t) or a power of t.")
-        order = float(divergence.order(data))
-        # In both forms, the excess is that of a constant log density equal to the Renyi divergence.
-        return divergence.per_posterior(np.float64(self.gaussian_renyi(order)), data)
-
-    @np.errstate(all="ignore")
-    def gaussian_renyi(self, alpha: float) -> float:
-        sides = (("posterior", self.posterior), ("prior", self.prior))
-        arrays = {f"{side} {name}": array for side, p in sides for name, array in vars(p).items()}
-        _require_one_shape(arrays)
-        total = 0.0
-        flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-        for mean, std, centre, spread in np.nditer(list(arrays.values()), flags, buffersize=_BLOCK):
-            shift = ((mean - centre) / spread) ** 2
-            close = np.abs(std - spread) < spread / 2
-            log_ratio = 2 * np.where(close, np.log1p((std - spread) / spread), np.log(std) - np.log(spread))
-            if alpha == 1:
-                total += np.sum(np.expm1(log_ratio) - log_ratio + shift) / 2
-                continue
-            mixed = (1 - alpha) * np.expm1(log_ratio)
-            if np.any(mixed <= -1):
-                return math.copysign(math.inf, alpha)
-            log_mixed = np.where(np.isinf(mixed), math.log(abs(1 - alpha)) + log_ratio, np.log1p(mixed))
-            total += np.sum(alpha * shift / (1 + mixed) - log_ratio - log_mixed / (alpha - 1)) / 2
-        return float(max(total, 0.0) if alpha > 0 else total)
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A pickle from 0.1.0 holds mean and std alone.
+        vars(self).update(state if "layers" in state else {"layers": (Layer(state["mean"], state["std"]),)})
 
 
-def kl_divergence(posterior: Any, prior: Any) -> float:
-    """KL(posterior || prior) in nats, for two lists of weights, `Categorical`s or `DiagonalGaussian`s."""
-    return renyi_divergence(posterior, prior, 1)
+Gaussian: TypeAlias = DiagonalGaussian | Normal | Independent
+Distribution: TypeAlias = Numbers | Categorical | Gaussian | Sequence[Gaussian] | Mapping[str, Gaussian]
+"""Numbers are the weights of a `Categorical`. A list or dict of Gaussians holds a model's layers."""
+PairLike: TypeAlias = tuple[Distribution, Distribution]
+"""A posterior and a prior."""
 
 
-def renyi_divergence(posterior: Any, prior: Any, alpha: float) -> float:
-    """The Renyi divergence of order `alpha` in nats. Order 1 is KL."""
-    alpha = inputs.single("alpha", inputs.checked("alpha", alpha, 0, math.inf, "()"))
-    pair = Pair(posterior, prior)
-    if isinstance(pair.prior, DiagonalGaussian):
-        return pair.gaussian_renyi(alpha)
-    if alpha == 1:
-        return float(wide.narrow(pair.excess(divergence_of(t * sympy.log(t), sympy.S.Zero), {})))
-    order, sign = sympy.Symbol("alpha"), 1 if alpha > 1 else -1
-    excess = pair.excess(divergence_of(sign * t**order, sympy.S(sign)), {"alpha": np.float64(alpha)})
-    if alpha < 1 and excess > 0.5:
-        from scipy.special import logsumexp
-
-        logs = [vars(p)["log_weights"] for p in (pair.posterior, pair.prior)]
-        return float(logsumexp(alpha * logs[0] + (1 - alpha) * logs[1]) / (alpha - 1))
-    return float(wide.narrow(wide.log1p(wide.multiply(excess, float(sign)))) / (alpha - 1))
+def _is_law(value: object) -> bool:
+    """Whether it is an object that stands for a distribution, even one that cannot be used."""
+    return isinstance(value, Categorical | DiagonalGaussian | Normal) or hasattr(value, "log_prob")
 
 
-def divergence(bound: BoundLike, posterior: Any, prior: Any, *, n: Any = None, delta: Any = None) -> float:
-    """d for this bound's D. `n` and `delta` are needed only where D holds them."""
-    bound = get(bound)
-    form = model_of(bound).divergence
-    data: Batch = {name: np.float64(value) for name, value in bound.settings.items()}
-    if n is not None:
-        data["n"] = np.float64(inputs.single("n", inputs.count("n", n, bound.min_n)))
-    if delta is not None:
-        data["delta"] = np.float64(inputs.single("delta", inputs.probability("delta", delta)))
-    if missing := [name for name in form.symbols if name not in data]:
+def is_pair(value: object) -> TypeGuard[PairLike]:
+    """Whether a `divergence` is a posterior and a prior, and not values of d."""
+    if not (isinstance(value, tuple | list) and len(value) == 2):
+        return False
+    if any(_is_law(part) or isinstance(part, Mapping) for part in value):
+        return True
+    nested = all(isinstance(part, list | tuple) or np.ndim(part) for part in value)
+    if nested and isinstance(value, list):
         raise PacRegistryError(
-            f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it."
+            "divergence is a list of two lists. Pass a tuple (posterior, prior) for two distributions, or a "
+            "numpy array for values of d."
         )
-    exact = wide.add(Pair(posterior, prior).excess(form, data), form.at_one(data))
-    value = float(wide.narrow(exact))
-    if math.isinf(value) and isinstance(exact, wide.Wide):
-        warn("d is finite but too large for a float. Pass the pair to certify, or use renyi_divergence.")
-    return value
+    return nested
+
+
+def _layers(name: str, value: object) -> tuple[Layer, ...]:
+    value = unwrapped(value)
+    if isinstance(value, DiagonalGaussian):
+        return value.layers
+    if isinstance(value, Normal) and is_named(value, "Normal"):
+        return (Layer.checked(value.loc, value.scale, f" of the {name}"),)
+    # torch's Categorical is among those refused: it clamps small weights, which would make d too low.
+    raise PacRegistryError(
+        f"The {name} holds a {type(value).__name__}. Use weights, pacregistry's Categorical or "
+        "DiagonalGaussian, a Normal or an Independent of one, or a list with such a Gaussian for each layer."
+    )
+
+
+def _read(name: str, value: Distribution) -> Categorical | tuple[Layer, ...]:
+    if isinstance(value, Categorical):
+        return value
+    if isinstance(value, Mapping) and value:
+        return tuple(layer for key in sorted(value) for layer in _layers(name, value[key]))
+    if isinstance(value, list | tuple) and value and _is_law(value[0]):
+        return tuple(layer for part in value for layer in _layers(name, part))
+    return _layers(name, value) if _is_law(value) else Categorical(value)  # type: ignore[arg-type]
+
+
+class CategoricalPair:
+    """A posterior and a prior on the same predictors. d is computed afresh for each D."""
+
+    def __init__(self, posterior: Categorical, prior: Categorical) -> None:
+        if posterior.size != prior.size:
+            raise PacRegistryError(
+                f"The posterior has {posterior.size} weights and the prior has {prior.size}."
+            )
+        self.posterior, self.prior = posterior, prior
+        labelled = posterior.index is not None and prior.index is not None
+        positions = order(prior.index, posterior.index) if labelled else slice(None)  # type: ignore[arg-type]
+        if positions is None:
+            raise PacRegistryError(
+                "posterior and prior have different indexes. Give them the same labels, each once, or pass "
+                "their values to pair them by position."
+            )
+        self._positions = positions
+        self.precise = Precise.of(posterior._tensor, prior._tensor)
+
+    @property
+    def logs(self) -> tuple[Floats, Floats]:
+        """The log weights of the posterior and of the prior, in one order."""
+        if is_traced([self.posterior._tensor, self.prior._tensor]):
+            raise PacRegistryError("A certificate needs numbers. Inside jit, grad or vmap, use `objective`.")
+        return self.posterior.log_weights, self.prior.log_weights[self._positions]
+
+    def log_tensors(self, precise: Precise) -> tuple[Tensor, Tensor]:
+        """The same, with their derivatives."""
+        return self.posterior._log_tensor(precise), self.prior._log_tensor(precise)[self._positions]
+
+    def excess(self, divergence: Divergence, setting: Setting) -> Number:
+        """d - D(1), at one setting of the parameters."""
+        return divergence.categorical(*self.logs, setting)
+
+
+def renyi_order(divergence: Divergence, setting: Setting) -> float:
+    """The order of the Renyi divergence that decides d."""
+    if divergence.kind == "general":
+        raise PacRegistryError("Between Gaussians, d is known only where D is t*log(t) or a power of t.")
+    return float(divergence.order(setting))
+
+
+class GaussianPair:
+    """A Gaussian posterior and prior, layer by layer."""
+
+    def __init__(self, posterior: tuple[Layer, ...], prior: tuple[Layer, ...]) -> None:
+        self.posterior, self.prior = posterior, prior
+        self.precise = Precise.of(*(part for layer in posterior + prior for part in (layer.mean, layer.std)))
+
+    def excess(self, divergence: Divergence, setting: Setting) -> Number:
+        """d - D(1), which is that of a constant log density equal to the Renyi divergence."""
+        nats = gaussians.renyi(self.posterior, self.prior, renyi_order(divergence, setting))
+        return divergence.per_posterior(np.float64(nats), setting)
+
+
+Pair: TypeAlias = CategoricalPair | GaussianPair
+
+
+def pair_of(posterior: Distribution, prior: Distribution) -> Pair:
+    """The user's two distributions, checked against each other."""
+    if isinstance(posterior, Mapping) and isinstance(prior, Mapping):
+        if odd := sorted(posterior.keys() ^ prior.keys()):
+            raise PacRegistryError(f"Only one of the posterior and the prior has the layer {odd[0]!r}.")
+    elif any(isinstance(p, Mapping) for p in (posterior, prior)) and not _is_law(prior):
+        raise PacRegistryError("If one of the posterior and the prior names its layers, the other must too.")
+    first, second = _read("posterior", posterior), _read("prior", prior)
+    if isinstance(first, Categorical) and isinstance(second, Categorical):
+        return CategoricalPair(first, second)
+    if isinstance(first, Categorical) or isinstance(second, Categorical):
+        raise PacRegistryError("The posterior and the prior must both be categorical or both be Gaussian.")
+    return GaussianPair(first, second)

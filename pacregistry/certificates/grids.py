@@ -5,81 +5,179 @@ a small set of values that comes within about 1% of the best gap b - x in a rang
 """
 
 import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
+from pacregistry.arithmetic import wide
+from pacregistry.boundary import inputs
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.parameter import Parameter
-from pacregistry.numerics import inputs, tuning
-from pacregistry.numerics.batches import Batch
+from pacregistry.hints import Floats, Integers, Mask, Reals
+from pacregistry.numerics import tuning
+from pacregistry.numerics.batches import Setting, State
 from pacregistry.numerics.model import model_of
+from pacregistry.numerics.tuner import Tuner
 from pacregistry.registry.lookup import BoundLike, get
 
+# How much wider than the best a gap may be. A finer grid gains less than 1%, and pays for more values.
 _REGRET = 1.01
+# A union over this many values costs 4.6 nats, which is as much as a grid should ever ask.
 _MOST_VALUES = 100
-_MOST_CANDIDATES = 6_000
+# Candidates lie at these places on the line that `tuning.on_range` maps to the range: 10% apart, and out
+# to 1e-13 of each end. With several parameters there are fewer on each axis.
+_REACH, _MOST_ON_AXIS, _MOST_CANDIDATES = 30, 601, 6_000
+# Sample sizes within 20% of each other share a grid, so a file of many costs little more than one.
+_SIZES_PER_DOUBLING = 4
+# An imagined outcome whose best bound is this close to the largest loss is not worth a grid value.
+_USEFUL = 0.99
+# Imagined divergences lie 28% apart. Past n = 1e21 they thin out, so that the cost stops growing.
+_MOST_DIVERGENCES = 200
 
 
-def open_of_kind(bound: Bound, kind: str) -> list[Parameter]:
-    return [parameter for parameter in bound.parameters if parameter.kind == kind]
+@dataclass(frozen=True)
+class Grid:
+    """Settings of a bound's open fixed parameters, as one column for each.
+
+    The column of a parameter whose range depends on n holds places in the range, not values. Nearby sample
+    sizes share those, and each gets values inside its own range.
+    """
+
+    parameters: tuple[Parameter, ...]
+    columns: tuple[Floats, ...]
+
+    def __len__(self) -> int:
+        return max((len(column) for column in self.columns), default=1)
+
+    def at(self, n: Reals, rows: Integers) -> dict[str, Floats]:
+        """The values in these rows of the grid. `n` and `rows` broadcast."""
+        return {
+            p.name: tuning.on_range(p, column[rows], n) if p.depends_on_n else column[rows]
+            for p, column in zip(self.parameters, self.columns, strict=True)
+        }
 
 
-def _candidates(parameter: Parameter, count: int) -> Any:
-    """Values across the range, to three digits of their distance from its nearer end."""
+@dataclass(frozen=True)
+class _Outcome(State):
+    """An imagined result: the posterior is one of exp(nats) equally likely predictors, with risk x."""
+
+    x: Floats
+    nats: Floats
+
+
+def _candidates(parameter: Parameter, count: int) -> Floats:
+    """Values across the range, to three digits of their distance from its nearer end, or else places."""
+    places = np.linspace(-_REACH, _REACH, count)
+    if parameter.depends_on_n:
+        ends = np.array([-np.inf, np.inf])[[parameter.includes_low, parameter.includes_high]]
+        return np.concatenate([ends, places])
     low, high = parameter.limits
     values = []
-    for value in tuning.on_range(parameter, np.linspace(-30, 30, count)):
+    for value in tuning.on_range(parameter, places):
         distance = min(value - low, high - value, abs(value) or 1)
         values.append(round(value, 2 - math.floor(math.log10(distance))) if distance else value)
     return np.array([*parameter.included_ends, *(value for value in values if low < value < high)])
 
 
-def fixed_grid(bound: Bound, n: float, delta: float) -> Batch:
-    """One array for each open fixed parameter, all of one length. It is empty if none is open."""
-    # Sample sizes within 20% of each other share a grid, so a file of many costs little more than one.
-    return _grid(bound, max(float(round(2 ** (round(4 * math.log2(n)) / 4))), bound.min_n), delta)
+def _imagined_outcomes(bound: Bound, n: float) -> tuple[Floats, Floats]:
+    """Risks from one error to a half, against divergences from 0 to where every bound is vacuous."""
+    largest = bound.max_loss if math.isfinite(bound.max_loss) else 1.0
+    risks = largest * np.append(np.geomspace(min(1 / n, 0.01), 0.1, 6), [0.25, 0.5])
+    nats = np.append(0.0, np.geomspace(1, 2 * n, min(int(4 * math.log(2 * n)) + 2, _MOST_DIVERGENCES)))
+    x, log_count = np.meshgrid(risks, nats)
+    return x.ravel(), log_count.ravel()
 
 
 @lru_cache(maxsize=1024)
 @np.errstate(all="ignore")
-def _grid(bound: Bound, n: float, delta: float) -> Batch:
-    fixed, model = open_of_kind(bound, "fixed"), model_of(bound)
+def _grid(bound: Bound, n: float, delta: float) -> Grid:
+    fixed, model = tuple(bound.open_of_kind("fixed")), model_of(bound)
     if not fixed:
-        return {}
-    count = min(601, int(_MOST_CANDIDATES ** (1 / len(fixed))))
+        return Grid((), ())
+    count = min(_MOST_ON_AXIS, int(_MOST_CANDIDATES ** (1 / len(fixed))))
     mesh = np.meshgrid(*(_candidates(parameter, count) for parameter in fixed))
-    candidates = {parameter.name: axis.ravel() for parameter, axis in zip(fixed, mesh, strict=True)}
+    candidates = Grid(fixed, tuple(axis.ravel() for axis in mesh))
 
-    largest = bound.max_loss if math.isfinite(bound.max_loss) else 1.0
-    risks = largest * np.append(np.geomspace(min(1 / n, 0.01), 0.1, 6), [0.25, 0.5])
-    nats = np.append(0.0, np.geomspace(1, 2 * n, int(4 * math.log(2 * n)) + 2))
-    x, log_count = (axis.ravel() for axis in np.meshgrid(risks, nats))
+    def point(outcome: _Outcome) -> tuple[Floats, wide.Number]:
+        return outcome.x, model.divergence.point_mass(outcome.nats, outcome.setting)
 
-    def value(data: Batch) -> Any:
-        return model.value(data[".x"], model.divergence.point_mass(data[".nats"], data), data)
+    # A set parameter was checked at the user's n, and need not lie in its range at the shared one.
+    setting: Setting = {
+        name: np.float64(v) for name, v in ({"n": n, "delta": delta} | bound.settings).items()
+    }
+    x, nats = _imagined_outcomes(bound, n)
+    outcomes = _Outcome(setting | candidates.at(n, np.arange(len(candidates))[:, None]), x, nats)
+    values = Tuner(model, bound.open_of_kind("uniform")).least(point, outcomes)
+    values = np.broadcast_to(np.nan_to_num(values, nan=np.inf, posinf=np.inf), (len(candidates), x.size))
+    chosen = _cover(values, x, bound.max_loss)
+    return Grid(fixed, tuple(column[chosen] for column in candidates.columns))
 
-    data = inputs.setting(bound, n, delta) | {name: v[:, None] for name, v in candidates.items()}
-    values = tuning.least(value, open_of_kind(bound, "uniform"), data | {".x": x, ".nats": log_count})
-    values = np.broadcast_to(np.nan_to_num(values, nan=np.inf, posinf=np.inf), (mesh[0].size, x.size))
+
+def _cover(values: Floats, x: Floats, max_loss: float) -> list[int]:
+    """Few rows of `values` that come near the least of every useful column, by greedy set cover."""
     best = values.min(axis=0)
     covers = values - best <= (_REGRET - 1) * np.abs(best - x)
-    waiting = (best < 0.99 * bound.max_loss) | (best == best.min())
+    waiting = (best < _USEFUL * max_loss) | (best == best.min())
     chosen: list[int] = []
     while not chosen or (covers[:, waiting].any() and len(chosen) < _MOST_VALUES):
         chosen.append(int(np.argmax(covers[:, waiting].sum(axis=1))))
         waiting &= ~covers[chosen[-1]]
-    return {name: column[sorted(chosen)] for name, column in candidates.items()}
+    return sorted(chosen)
 
 
-def grid_size(grid: Batch) -> int:
+def has_room(bound: Bound, n: Reals) -> Mask:
+    """Where each parameter has a value at this sample size: its range holds the one set, or is not empty."""
+    fits = np.ones(np.shape(n), dtype=bool)
+    for parameter in (p for p in bound.family.parameters if p.depends_on_n):
+        low, high = tuning.limits(parameter, n)
+        fits &= low < high
+        if (value := bound.settings.get(parameter.name)) is not None:
+            fits &= value >= low if parameter.includes_low else value > low
+            fits &= value <= high if parameter.includes_high else value < high
+    return fits
+
+
+def _shared_size(bound: Bound, n: Floats) -> Floats:
+    """The sample size whose grid serves n."""
+    steps = np.round(_SIZES_PER_DOUBLING * np.log2(n)) / _SIZES_PER_DOUBLING
+    # The imagined divergences run to 2n, which must be a float.
+    shared = np.maximum(np.round(2 ** np.minimum(steps, 1022)), bound.min_n)
+    return np.where(has_room(bound, shared), shared, n)
+
+
+def grids_by_rows(bound: Bound, n: Floats, delta: Floats) -> Iterator[tuple[Grid, Integers]]:
+    """Each grid that these flat arrays need, with the rows that it serves."""
+    sizes = _shared_size(bound, n)
+    order = np.lexsort((delta, sizes))
+    starts = np.flatnonzero(np.diff(sizes[order]).astype(bool) | np.diff(delta[order]).astype(bool)) + 1
+    for rows in np.split(order, starts) if order.size else []:
+        yield _grid(bound, float(sizes[rows[0]]), float(delta[rows[0]])), rows
+
+
+def fixed_grid(bound: Bound, n: float, delta: float) -> dict[str, Floats]:
+    """One array for each open fixed parameter, all of one length. It is empty if none is open."""
+    grid = _grid(bound, float(_shared_size(bound, np.asarray(n))), delta)
+    return grid.at(np.float64(n), np.arange(len(grid)))
+
+
+def grid_size(grid: Mapping[str, Floats]) -> int:
     return max((len(column) for column in grid.values()), default=1)
 
 
 def parameter_grid(bound: BoundLike, *, n: float, delta: float) -> list[Bound]:
-    """The settings among which `certify` picks, for a bound with open fixed parameters."""
+    """The settings among which `certify` picks, for a bound with open fixed parameters.
+
+    Args:
+        bound: A bound, or its name.
+        n: The number of examples, one number.
+        delta: The failure probability before it is split over the grid, one number.
+
+    Returns:
+        The bound with each setting in turn, or the bound alone if no fixed parameter is open.
+    """
     bound = get(bound)
     setting = inputs.setting(bound, n, delta)
-    grid = fixed_grid(bound, inputs.single("n", setting["n"]), inputs.single("delta", setting["delta"]))
+    grid = fixed_grid(bound, *(inputs.single(name, setting[name]) for name in ("n", "delta")))
     return [bound.set(**{name: column[i] for name, column in grid.items()}) for i in range(grid_size(grid))]

@@ -1,58 +1,73 @@
 """Test-set bounds for one predictor that was chosen without the held-out examples (Langford 2005)."""
 
-from typing import Any, Literal
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from pacregistry import margins
+from pacregistry.boundary import inputs
+from pacregistry.boundary.arguments import Arguments
+from pacregistry.boundary.labels import Labels
+from pacregistry.certificates.binomial import binomial_upper
+from pacregistry.certificates.observations import HeldOut
+from pacregistry.certificates.scaling import LossRange, Scale, read_loss_range
 from pacregistry.errors import PacRegistryError
-from pacregistry.numerics import inputs
+from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.numerics.batches import common_shape
 from pacregistry.numerics.kl import kl_inverse
 
-METHODS = ("kl", "hoeffding", "binomial")
+Method: TypeAlias = Literal["kl", "hoeffding", "binomial"]
+METHODS = get_args(Method)
+
+# A count that passed through a float32, or was printed to six digits, is still a count. The allowance grows
+# with n as a float32's error does, but never to where it could be taken for another count.
+_OFF_COUNT, _OFF_COUNT_PER_EXAMPLE, _MOST_OFF_COUNT = 1e-6, float(np.finfo(np.float32).eps), 0.01
 
 
 def holdout_bound(
-    risk: Any, *, n: Any, delta: Any, method: Literal["kl", "hoeffding", "binomial"] = "kl"
-) -> Any:
-    """An upper limit on the true risk from the mean `risk` of a loss in [0, 1] on `n` held-out examples.
+    risk: Numbers, *, n: Numbers, delta: Numbers, method: Method = "kl", loss_range: LossRange | None = None
+) -> Reals:
+    """An upper limit on one predictor's true risk, from examples that played no part in choosing it.
 
-    "binomial" is the exact tail. It needs the 0-1 loss, and so a whole number of errors.
+    The numbers broadcast, and pandas objects are paired by label.
+
+    Args:
+        risk: The mean loss on the held-out examples.
+        n: Their number.
+        delta: The failure probability.
+        method: "kl" and "hoeffding" are for any bounded loss. "binomial" is the exact tail. It needs a loss
+            that is always at one end of its range, and so a whole number of errors.
+        loss_range: The least and the largest loss, if not 0 and 1. The result is in the loss's own units.
+
+    Returns:
+        The limit, rounded up.
     """
+    given = Arguments(risk=risk, n=n, delta=delta)
+    scale = Scale(*read_loss_range(loss_range) or (0, 1))
+    score = HeldOut(scale.checked("risk", given["risk"], given.labels), given.count("n"))
+    return given.result(held_out_limit(score, given.probability("delta"), method, scale, given.labels))
+
+
+def held_out_limit(score: HeldOut, delta: Floats, method: str, scale: Scale, labels: Labels) -> Floats:
+    """The same behind the boundary, for a risk that is known to lie in the scale's range."""
     if method not in METHODS:
         raise PacRegistryError(f"method = {method!r} must be one of {', '.join(METHODS)}.")
-    inputs.aligned(risk=risk, n=n)
-    risk, n, delta = (
-        inputs.checked("risk", risk, 0, 1),
-        inputs.count("n", n),
-        inputs.probability("delta", delta),
-    )
-    shape = common_shape({"risk": risk, "n": n, "delta": delta})
-    slack = -np.log(delta) / n * (1 + 1e-15)
+    shape = common_shape({"risk": score.risk, "n": score.n, "delta": delta})
+    risk, n, up = scale.inward(score.risk), score.n, 1 + margins.FEW_ROUNDINGS
+    slack = -np.log(delta) / n * up
     if method == "hoeffding":
-        return inputs.plain((risk + np.sqrt(slack / 2)) * (1 + 1e-15))
+        return scale.outward((risk + np.sqrt(slack / 2)) * up)
     if method == "kl":
-        return kl_inverse(risk, slack)
+        return scale.outward(kl_inverse(risk, slack))
     errors = np.round(risk * n)
-    # A count that passed through a float32 on its way here is still a count.
-    fractional = np.abs(risk * n - errors) > 1e-6 + np.minimum(1.2e-7 * n, 0.01)
-    demand = "times its n is not a whole number of errors, which the binomial method needs; use the kl method"
+    allowed = _OFF_COUNT + np.minimum(_OFF_COUNT_PER_EXAMPLE * n, _MOST_OFF_COUNT)
+    # The doubles' own rounding passes that only beyond 1e12 errors, where the margin covers a count or two.
+    allowed = allowed + 2 * margins.FEW_ROUNDINGS * errors
     inputs.reject(
-        "the held-out risk", np.broadcast_to(risk, shape), np.broadcast_to(fractional, shape), demand
+        "the held-out risk",
+        np.broadcast_to(score.risk, shape),
+        np.broadcast_to(np.abs(risk * n - errors) > allowed, shape),
+        "times its n is not a whole number of errors, which the binomial method needs; use the kl method",
+        labels,
     )
-    return inputs.plain(binomial_upper(errors, n, delta))
-
-
-@np.errstate(all="ignore")
-def binomial_upper(errors: Any, n: Any, delta: Any) -> Any:
-    """The largest p with P(Binomial(n, p) <= errors) >= delta, rounded up."""
-    from scipy.special import betaincc
-
-    # scipy's own inverse returns NaN or stalls in far tails, so bisect below the kl bound.
-    high = np.array(kl_inverse(errors / n, -np.log(delta) / n * (1 + 1e-15)))
-    low = np.zeros_like(high)
-    for _ in range(110):
-        middle = (low + high) / 2
-        plausible = ~(betaincc(errors + 1, np.maximum(n - errors, 1), middle) < delta)
-        low, high = np.where(plausible, middle, low), np.where(plausible, high, middle)
-    return np.where(errors >= n, 1.0, np.minimum(high * (1 + 1e-13), 1.0))
+    return scale.outward(binomial_upper(errors, n, delta))

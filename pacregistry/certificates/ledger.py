@@ -1,44 +1,77 @@
-"""Where each part of the failure probability goes."""
+"""Where each part of the failure probability goes. Every split of delta is made here."""
 
 import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
+from pacregistry.boundary import inputs
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
-from pacregistry.numerics import inputs
-from pacregistry.numerics.batches import Batch, common_shape
-from pacregistry.numerics.kl import kl_inverse
+from pacregistry.hints import Floats, Reals
+from pacregistry.statuses import Word
+
+Split: TypeAlias = tuple[Reals, str]
+"""A count, and what it counts."""
+
+_GRID = "values of "
+
+
+class Purpose(Word):
+    """What a share of the failure probability pays for."""
+
+    BOUND = "PAC-Bayes bound"
+    MONTE_CARLO = "Monte Carlo estimate"
+    COMPRESSION = "compression bound"
+    SUBSAMPLE = "subsample estimate"
 
 
 @dataclass(frozen=True)
 class Share:
-    """`delta` in all, split evenly over the product of `splits`, each a count with what it counts."""
+    """One part of the failure probability.
+
+    Attributes:
+        purpose: What it pays for.
+        delta: Its size in all.
+        splits: Counts, each with what it counts. `delta` is split evenly over their product.
+    """
 
     purpose: str
-    delta: Any
-    splits: tuple[tuple[Any, str], ...] = ()
+    delta: Reals
+    splits: tuple[Split, ...] = ()
 
     @property
-    def each(self) -> Any:
+    def each(self) -> Reals:
+        """The failure probability that one use of the bound gets."""
         return self.delta / math.prod(count for count, _ in self.splits)
 
+    @property
+    def grid(self) -> Split | None:
+        """The split over the grid of the open fixed parameters, if there are any."""
+        return next((split for split in self.splits if split[1].startswith(_GRID)), None)
+
     def __str__(self) -> str:
-        counts = " x ".join(f"{_text(count)} {what}" for count, what in self.splits if np.any(count != 1))
-        return f"{self.purpose}: {_text(self.delta)}" + (
-            f" = {counts} x {_text(self.each)}" if counts else ""
+        counts = " x ".join(
+            f"{number_text(count)} {what}" for count, what in self.splits if np.any(count != 1)
         )
+        whole = f"{self.purpose}: {number_text(self.delta)}"
+        return f"{whole} = {counts} x {number_text(self.each)}" if counts else whole
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """The shares of the failure probability. It is a sequence of `Share`."""
+    """How a certificate was paid for: a sequence of `Share`, which can also be indexed by purpose.
+
+    Attributes:
+        shares: The parts of the failure probability.
+        steps: Sentences on the steps that spend none of it, such as the change of a loss's range.
+    """
 
     shares: tuple[Share, ...]
+    steps: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Share]:
         return iter(self.shares)
@@ -46,26 +79,37 @@ class Ledger:
     def __len__(self) -> int:
         return len(self.shares)
 
-    def __getitem__(self, index: int) -> Share:
-        return self.shares[index]
+    def __contains__(self, item: object) -> bool:
+        return any(item == (share.purpose if isinstance(item, str) else share) for share in self.shares)
+
+    def __getitem__(self, key: int | str) -> Share:
+        if not isinstance(key, str):
+            return self.shares[key]
+        for share in self.shares:
+            if share.purpose == key:
+                return share
+        raise KeyError(f"No share is for {key!r}, only for: {', '.join(s.purpose for s in self.shares)}.")
 
     @property
-    def total(self) -> Any:
+    def total(self) -> Reals:
+        """The probability that anything fails."""
         return sum(share.delta for share in self.shares)
 
     @property
-    def confidence(self) -> Any:
+    def confidence(self) -> Reals:
+        """1 - total."""
         return 1 - self.total
 
     def __str__(self) -> str:
-        return "\n".join([*map(str, self.shares), f"confidence: 1 - {_text(self.total)}"])
+        return "\n".join([*self.steps, *map(str, self.shares), f"confidence: 1 - {number_text(self.total)}"])
 
 
-def _text(value: Any) -> str:
+def number_text(value: Reals) -> str:
     return f"{value:.12g}" if np.ndim(value) == 0 else np.array2string(np.asarray(value), threshold=6)
 
 
-def split_delta(delta: Any, parts: Any) -> Any:
+def split_delta(delta: Reals, parts: Reals) -> Floats:
+    """What each of `parts` events gets in a union bound."""
     with np.errstate(under="ignore"):
         each = np.asarray(delta / parts)
     if np.any((each < sys.float_info.min) & (parts > 1)):
@@ -75,27 +119,20 @@ def split_delta(delta: Any, parts: Any) -> Any:
     return each
 
 
-def monte_carlo_inputs(bound: Bound, delta: Any, mc_samples: Any, mc_delta: Any) -> Batch:
-    """The checked inputs of the Monte Carlo step, or nothing if there is none."""
-    if mc_samples is None and mc_delta is None:
-        return {}
-    if mc_samples is None or mc_delta is None:
-        raise PacRegistryError(
-            "The Monte Carlo step needs both mc_samples and its own failure probability mc_delta."
-        )
-    if math.isinf(bound.max_loss):
-        raise PacRegistryError(
-            f"The Monte Carlo step needs a bounded loss, and {bound.name} is for unbounded ones."
-        )
-    mc_delta = inputs.probability("mc_delta", mc_delta)
-    common_shape({"delta": delta, "mc_delta": mc_delta})
-    inputs.reject("delta + mc_delta", np.asarray(delta + mc_delta), delta + mc_delta >= 1, "must be below 1")
-    return {".mc_samples": inputs.count("mc_samples", mc_samples), ".mc_delta": mc_delta}
+def splits_of(choices: Reals, together: int, what: str = "cells") -> tuple[Split, ...]:
+    """A split over the choices, after one over the parts of a table that hold `together`, if several do."""
+    over_choices = inputs.plain(choices), "choices"
+    return ((together, what), over_choices) if together > 1 else (over_choices,)
 
 
-def risk_to_use(data: Batch, max_loss: float) -> Any:
-    """The risk, or for a Monte Carlo estimate an upper limit on it (Langford and Caruana 2001)."""
-    if ".mc_samples" not in data:
-        return data[".risk"]
-    slack = (math.log(2) - np.log(data[".mc_delta"])) / data[".mc_samples"]
-    return max_loss * np.asarray(kl_inverse(data[".risk"] / max_loss, slack))
+def bound_share(bound: Bound, delta: Reals, choices: Reals, grid_values: Reals, cells: int = 1) -> Share:
+    """The bound's own share, split over a joint table's cells, the choices and its parameters' grid."""
+    splits = splits_of(choices, cells)
+    if names := ", ".join(parameter.name for parameter in bound.open_of_kind("fixed")):
+        splits += ((inputs.plain(grid_values), _GRID + names),)
+    return Share(Purpose.BOUND, inputs.plain(delta), splits)
+
+
+def joint_choices(choices: object, bounds: int, joint: bool) -> int:
+    """The `choices` that each of several bounds on one sample pays for. With `joint`, any may be picked."""
+    return inputs.whole("choices", choices) * (bounds if joint else 1)

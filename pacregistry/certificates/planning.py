@@ -1,192 +1,287 @@
-"""Solving a certificate for one of its inputs: what it takes to reach a target."""
+"""What it takes to reach a target: a certificate, solved for one of its inputs."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.evidence import Evidence, natural_argument, one_of
-from pacregistry.certificates.ledger import monte_carlo_inputs, risk_to_use, split_delta
-from pacregistry.certificates.plan import Plan, tuned_values
+from pacregistry.boundary import inputs
+from pacregistry.boundary.arguments import Arguments
+from pacregistry.certificates.certificate import Run, read_evidence
+from pacregistry.certificates.distributions import Pair, PairLike
+from pacregistry.certificates.evidence import natural_argument, one_of, varying_symbols
+from pacregistry.certificates.inversion import Goal, Inversion, Unknown
+from pacregistry.certificates.ledger import split_delta
+from pacregistry.certificates.observations import read_observations, read_pair
+from pacregistry.certificates.scaling import LossRange, Scale
+from pacregistry.certificates.tuned import Plan, tuned_values
+from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
-from pacregistry.numerics import inputs, tuning, wide
-from pacregistry.numerics.batches import Batch, common_shape, in_blocks
-from pacregistry.numerics.model import extra_rounding, model_of
+from pacregistry.hints import Numbers, Reals
+from pacregistry.numerics.batches import common_shape, in_blocks
 from pacregistry.registry.lookup import BoundLike
+from pacregistry.statuses import PlanStatus, PlanStatusValue, StatusArray
+from pacregistry.validity.gate import admitted
 
-LARGEST_COUNT = 2**53
-# More than certify's own rounding, so that the certificate of a plan does reach its target.
-_MARGIN = 3e-13
+# Goals at a time. Each is tried at 150 counts at once, with a search over the parameters at each.
+_BLOCK = 256
+
+_Given: TypeAlias = Numbers | PairLike | None
 
 
 @dataclass(frozen=True, eq=False)
 class Solution(Plan):
-    """The `value` of the input `quantity` at which the target is just reached.
+    """The value of one input at which the target is just reached.
 
-    `status` is "reachable" or "unreachable". When it is unreachable, the least count is inf and the largest
-    risk or divergence is -inf. The plan holds for `bound`, whose parameters are set before the data.
+    The plan holds for `bound`, whose parameters must be set before the data.
+
+    Attributes:
+        quantity: The input, by its name in `certify`.
+        value: The least count, or the largest risk or divergence. Where the target is unreachable, a count
+            is inf and the others are -inf.
+        status: "reachable" or "unreachable"; for array input, an array of them.
     """
 
     quantity: str
-    value: Any
-    status: Any
+    value: Reals
+    status: PlanStatusValue | StatusArray
 
     @property
-    def n(self) -> Any:
-        if self.quantity != "n":
+    def n(self) -> Reals:
+        """The value, in a plan for the number of examples."""
+        if self.quantity != Unknown.N:
             raise AttributeError(f"This plan is for {self.quantity}; read its value.")
         return self.value
 
 
-def _first_true(test: Callable[[Any], Any], rungs: Any, size: int) -> tuple[Any, Any]:
-    """Neighbouring integers at which `test` turns true, from the first rung at which it holds."""
-    passes = np.broadcast_to(test(rungs[:, None]), (len(rungs), size))
-    index = np.argmax(passes, axis=0)
-    low, high = rungs[np.maximum(index - 1, 0)], rungs[index]
-    while np.any(high - low > 1):
-        middle = low + (high - low) // 2
-        passed = test(middle)
-        low, high = np.where(passed, low, middle), np.where(passed, middle, high)
-    return high, passes.any(axis=0)
+def solve_for(
+    unknown: Unknown, bound: Bound, loss_range: LossRange | None = None, **arguments: _Given
+) -> Solution:
+    """The plan for a bound that has passed the gate. `arguments` are `target` and those of `certify`."""
+    quantity = natural_argument(bound) if unknown is Unknown.DIVERGENCE else unknown
+    # The unknown crosses the boundary as a placeholder that every check accepts.
+    given, pair = _read({"choices": 1, **arguments, quantity: 1})
+    observed = read_observations(given, pair, loss_range)
+    scale = Scale.of(bound, observed.loss_range)
+    varying = varying_symbols(n=unknown is Unknown.N, delta=bool(np.any(observed.choices > 1)))
+    evidence, amount = read_evidence(bound, observed, varying)
+    observed.require_bounded_loss(bound)
+    setting = inputs.parameters(bound) if unknown is Unknown.N else given.setting(bound)
+    risk = observed.risk if unknown is Unknown.RISK else scale.checked("risk", observed.risk, given.labels)
+    share = split_delta(observed.delta, observed.choices)
+    goal = Goal(
+        Run({"n": observed.n} | setting | {"delta": share}, risk, amount, observed.monte_carlo),
+        given.checked("target", scale.low, math.inf, "[)"),
+    )
+    common_shape({"the other arguments": np.broadcast_to(0, observed.shape), "target": goal.target})
+    answer = in_blocks(Inversion(bound, evidence, scale, unknown).solve, goal, _BLOCK)
+
+    value: Reals = given.result(answer.value)
+    if unknown.is_count and isinstance(value, float) and math.isfinite(value):
+        value = int(value)
+    words = np.array([PlanStatus.UNREACHABLE, PlanStatus.REACHABLE], dtype=object)
+    status = words[answer.reachable.astype(int)]
+    parameters = tuned_values(bound, answer.parameters, given.labels)
+    return Solution(
+        bound, parameters, str(quantity), value, given.result(status) if np.ndim(status) else status
+    )
 
 
-def _solve(bound: BoundLike, quantity: str, target: Any, assume: bool, **given: Any) -> Solution:
-    """`given` holds the public function's other arguments."""
-    bound = admitted(bound, assume)
-    inputs.aligned(target=target, **given)
-    model = model_of(bound)
-    if quantity == "divergence":
-        quantity = natural_argument(bound)
-        given[quantity] = math.inf
-    setting = inputs.setting(bound, given.get("n", bound.min_n), given["delta"])
-    choices = inputs.count("choices", given["choices"])
-    varying = ("n",) * (quantity == "n") + ("delta",) * bool(np.any(choices > 1))
-    evidence = Evidence(bound, *one_of(*map(given.get, ("kl", "renyi", "divergence"))), varying)
-    data = {
-        ".risk": inputs.risk("risk", given.get("risk", 0), bound),
-        ".target": inputs.checked("target", target, 0, math.inf, "[)"),
-        ".choices": choices,
-        **setting,
-        **evidence.data,
-        **monte_carlo_inputs(bound, setting["delta"], given["mc_samples"], given["mc_delta"]),
-    }
-    key, counting = quantity if quantity == "n" else f".{quantity}", quantity in ("n", "mc_samples")
-
-    @np.errstate(all="ignore")
-    def solve(block: Batch) -> Batch:
-        [size] = common_shape(block)
-        block = block | {"delta": split_delta(block["delta"], block[".choices"])}
-        offset = wide.narrow(model.divergence.at_one(block)) if quantity == "divergence" else 0.0
-
-        def at(code: Any) -> Batch:
-            # Floats that are not negative are ordered as their bit patterns, so one bisection serves all.
-            part = block | {key: code.astype(float) if counting else code.view(float) + offset}
-            return part | {".x": risk_to_use(part, bound.max_loss)}
-
-        def reaches(code: Any) -> Any:
-            values = tuning.least(evidence.bound_value, bound.parameters, at(code))
-            model.require_real(values)
-            return (
-                np.where(values == bound.max_loss, values, values * (1 + _MARGIN + 2 * extra_rounding(block)))
-                <= block[".target"]
-            )
-
-        if counting:
-            least = bound.min_n if quantity == "n" else 1
-            rungs = np.unique(np.clip(np.geomspace(1, LARGEST_COUNT, 160).astype(np.int64), least, None))
-            code, reachable = _first_true(reaches, rungs, size)
-            code = np.where(reachable, code, rungs[-1])
-            answer = np.where(reachable, code, np.inf)
-        else:
-            top = min(bound.max_loss, 1e300) if quantity == "risk" else 1e300
-            rungs = np.array([0.0, top]).view(np.int64)
-            first, limited = _first_true(lambda code: ~reaches(code), rungs, size)
-            reachable = ~limited | (first > 0)
-            code = np.where(limited, np.maximum(first - 1, 0), rungs[-1])
-            answer = np.where(limited | (top < 1e300), at(code)[key], np.inf)
-            answer = np.where(reachable, answer, -np.inf)
-        point = at(code)
-        tuned = tuning.best(evidence.bound_value, bound.parameters, point)
-        return {".answer": answer, ".reachable": reachable} | tuned
-
-    results = in_blocks(solve, data, 256)
-    answer = inputs.plain(results[".answer"])
-    if counting and isinstance(answer, float) and math.isfinite(answer):
-        answer = int(answer)
-    status = np.array(["unreachable", "reachable"], dtype=object)[results[".reachable"].astype(int)]
-    return Solution(bound, tuned_values(bound, results), quantity, answer, status)
+def _read(arguments: dict[str, _Given]) -> tuple[Arguments, Pair | None]:
+    one_of(arguments.get("kl"), arguments.get("renyi"), arguments.get("divergence"))
+    pair = read_pair(arguments.get("divergence"))
+    return Arguments(**(arguments | {"divergence": None} if pair else arguments)), pair
 
 
 def sample_size(
     bound: BoundLike,
-    risk: Any,
-    target: Any,
+    risk: Numbers,
+    target: Numbers,
     *,
-    delta: Any,
-    kl: Any = None,
-    renyi: Any = None,
-    divergence: Any = None,
-    mc_samples: Any = None,
-    mc_delta: Any = None,
-    choices: Any = 1,
+    delta: Numbers,
+    kl: Numbers | None = None,
+    renyi: Numbers | None = None,
+    divergence: Numbers | PairLike | None = None,
+    mc_samples: Numbers | None = None,
+    mc_delta: Numbers | None = None,
+    choices: Numbers = 1,
+    loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> Solution:
-    """The least n at which this risk and divergence certify `target`. The arguments are `certify`'s."""
-    return _solve(quantity="n", **locals())
+    """The least n at which this risk and divergence certify `target`.
+
+    The numbers broadcast, and pandas objects are paired by label. If the bound jumps up as n grows, the
+    result is an n that reaches the target while n - 1 does not.
+
+    Args:
+        bound: A bound, or its name. Every open parameter is tuned, and must then be set before the data.
+        risk: The empirical risk that is expected.
+        target: The risk to certify, in the loss's own units.
+        delta: The bound's failure probability.
+        kl: KL(posterior || prior) in nats. Give one of `kl`, `renyi` and `divergence`.
+        renyi: The Renyi divergence in nats, of the order in the bound's D.
+        divergence: d itself, or a tuple (posterior, prior).
+        mc_samples: The number of posterior draws, if the risk is a mean over those.
+        mc_delta: The failure probability of the Monte Carlo estimate, which adds to `delta`.
+        choices: The number of options, such as priors, that will be picked from.
+        loss_range: The least and the largest loss, if they are not the bound's own.
+        assume: Skip the checks of A1, A2 and validity.
+    """
+    return solve_for(
+        Unknown.N,
+        admitted(bound, assume),
+        loss_range,
+        risk=risk,
+        target=target,
+        delta=delta,
+        kl=kl,
+        renyi=renyi,
+        divergence=divergence,
+        mc_samples=mc_samples,
+        mc_delta=mc_delta,
+        choices=choices,
+    )
 
 
 def max_divergence(
     bound: BoundLike,
-    risk: Any,
-    target: Any,
+    risk: Numbers,
+    target: Numbers,
     *,
-    n: Any,
-    delta: Any,
-    mc_samples: Any = None,
-    mc_delta: Any = None,
-    choices: Any = 1,
+    n: Numbers,
+    delta: Numbers,
+    mc_samples: Numbers | None = None,
+    mc_delta: Numbers | None = None,
+    choices: Numbers = 1,
+    loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> Solution:
-    """The largest divergence that certifies `target`: KL, Renyi or d, as the result's `quantity` says."""
-    return _solve(quantity="divergence", **locals())
+    """The largest divergence that certifies `target`: KL, Renyi or d, as the result's `quantity` says.
+
+    The numbers broadcast, and pandas objects are paired by label.
+
+    Args:
+        bound: A bound, or its name. Every open parameter is tuned, and must then be set before the data.
+        risk: The empirical risk that is expected.
+        target: The risk to certify, in the loss's own units.
+        n: The number of examples.
+        delta: The bound's failure probability.
+        mc_samples: The number of posterior draws, if the risk is a mean over those.
+        mc_delta: The failure probability of the Monte Carlo estimate, which adds to `delta`.
+        choices: The number of options, such as priors, that will be picked from.
+        loss_range: The least and the largest loss, if they are not the bound's own.
+        assume: Skip the checks of A1, A2 and validity.
+    """
+    return solve_for(
+        Unknown.DIVERGENCE,
+        admitted(bound, assume),
+        loss_range,
+        risk=risk,
+        target=target,
+        n=n,
+        delta=delta,
+        mc_samples=mc_samples,
+        mc_delta=mc_delta,
+        choices=choices,
+    )
 
 
 def max_risk(
     bound: BoundLike,
-    target: Any,
+    target: Numbers,
     *,
-    n: Any,
-    delta: Any,
-    kl: Any = None,
-    renyi: Any = None,
-    divergence: Any = None,
-    mc_samples: Any = None,
-    mc_delta: Any = None,
-    choices: Any = 1,
+    n: Numbers,
+    delta: Numbers,
+    kl: Numbers | None = None,
+    renyi: Numbers | None = None,
+    divergence: Numbers | PairLike | None = None,
+    mc_samples: Numbers | None = None,
+    mc_delta: Numbers | None = None,
+    choices: Numbers = 1,
+    loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> Solution:
-    """The largest empirical risk that certifies `target`."""
-    return _solve(quantity="risk", **locals())
+    """The largest empirical risk that certifies `target`.
+
+    The numbers broadcast, and pandas objects are paired by label.
+
+    Args:
+        bound: A bound, or its name. Every open parameter is tuned, and must then be set before the data.
+        target: The risk to certify, in the loss's own units.
+        n: The number of examples.
+        delta: The bound's failure probability.
+        kl: KL(posterior || prior) in nats. Give one of `kl`, `renyi` and `divergence`.
+        renyi: The Renyi divergence in nats, of the order in the bound's D.
+        divergence: d itself, or a tuple (posterior, prior).
+        mc_samples: The number of posterior draws, if the risk is a mean over those.
+        mc_delta: The failure probability of the Monte Carlo estimate, which adds to `delta`.
+        choices: The number of options, such as priors, that will be picked from.
+        loss_range: The least and the largest loss, if they are not the bound's own.
+        assume: Skip the checks of A1, A2 and validity.
+    """
+    return solve_for(
+        Unknown.RISK,
+        admitted(bound, assume),
+        loss_range,
+        target=target,
+        n=n,
+        delta=delta,
+        kl=kl,
+        renyi=renyi,
+        divergence=divergence,
+        mc_samples=mc_samples,
+        mc_delta=mc_delta,
+        choices=choices,
+    )
 
 
 def mc_sample_size(
     bound: BoundLike,
-    risk: Any,
-    target: Any,
+    risk: Numbers,
+    target: Numbers,
     *,
-    n: Any,
-    delta: Any,
-    mc_delta: Any,
-    kl: Any = None,
-    renyi: Any = None,
-    divergence: Any = None,
-    choices: Any = 1,
+    n: Numbers,
+    delta: Numbers,
+    mc_delta: Numbers,
+    kl: Numbers | None = None,
+    renyi: Numbers | None = None,
+    divergence: Numbers | PairLike | None = None,
+    choices: Numbers = 1,
+    loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> Solution:
-    """The least number of Monte Carlo draws at which an estimated `risk` certifies `target`."""
+    """The least number of Monte Carlo draws at which an estimated `risk` certifies `target`.
+
+    The numbers broadcast, and pandas objects are paired by label.
+
+    Args:
+        bound: A bound, or its name. Every open parameter is tuned, and must then be set before the data.
+        risk: The empirical risk that is expected.
+        target: The risk to certify, in the loss's own units.
+        n: The number of examples.
+        delta: The bound's failure probability.
+        mc_delta: The failure probability of the Monte Carlo estimate, which adds to `delta`.
+        kl: KL(posterior || prior) in nats. Give one of `kl`, `renyi` and `divergence`.
+        renyi: The Renyi divergence in nats, of the order in the bound's D.
+        divergence: d itself, or a tuple (posterior, prior).
+        choices: The number of options, such as priors, that will be picked from.
+        loss_range: The least and the largest loss, if they are not the bound's own.
+        assume: Skip the checks of A1, A2 and validity.
+    """
     if mc_delta is None:
         raise PacRegistryError("mc_delta is needed to plan the number of Monte Carlo draws.")
-    return _solve(quantity="mc_samples", mc_samples=1, **locals())
+    return solve_for(
+        Unknown.MC_SAMPLES,
+        admitted(bound, assume),
+        loss_range,
+        risk=risk,
+        target=target,
+        n=n,
+        delta=delta,
+        mc_delta=mc_delta,
+        kl=kl,
+        renyi=renyi,
+        divergence=divergence,
+        choices=choices,
+    )

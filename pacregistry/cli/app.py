@@ -1,53 +1,75 @@
 """Assembling the commands, and turning errors into exit statuses."""
 
-import os
+import atexit
+import functools
+import gc
+import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import typer
+from typer.core import TyperGroup
 
 import pacregistry
-from pacregistry.cli import (
-    audit,
-    certify,
-    check,
-    compare,
-    coverage,
-    derive,
-    inventory,
-    new_plugin,
-    plan,
-    prior,
-)
+from pacregistry.cli import terminal
 from pacregistry.cli.options import PluginFiles, expand_groups
-from pacregistry.cli.terminal import progress_bar, say
+from pacregistry.cli.terminal import say
 from pacregistry.errors import PacRegistryError, PacRegistryWarning
 
-BAD_INPUT, INTERRUPTED = 2, 130
+Command: TypeAlias = Callable[..., object]
 
-_COMMANDS: dict[str, Callable[..., Any]] = {
-    "compare": compare.run,
-    "certify": certify.run,
-    "prior": prior.run,
-    "plan": plan.run,
-    "list": inventory.list_bounds,
-    "show": inventory.show,
-    "plugins": inventory.plugins,
-    "check": check.run,
-    "audit": audit.run,
-    "coverage": coverage.run,
-    "derive": derive.run,
-    "new-plugin": new_plugin.run,
+# The last two are what a shell reports for a process ended by SIGINT and by SIGPIPE.
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+# Each command is a module of this package and a function in it, imported only when it is wanted.
+_SECTIONS = {
+    "Is my formula a bound": {"prove": "prove:run", "audit": "audit:run", "check": "check:run"},
+    "Which bound is better, and what must a prior hold": {
+        "compare": "compare:run",
+        "derive": "derive:run",
+        "versus": "versus:run",
+        "tightest": "tightest:run",
+        "prior": "prior:run",
+    },
+    "Certify a model": {
+        "certify": "certify:run",
+        "losses": "losses:run",
+        "vote": "vote:run",
+        "plan": "plan:run",
+        "coverage": "coverage:run",
+    },
+    "The registry": {
+        "list": "inventory:list_bounds",
+        "show": "inventory:show",
+        "plugins": "inventory:plugins",
+        "new-plugin": "new_plugin:run",
+    },
 }
-# Some typer releases use click's exceptions, and others a private copy.
+_COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
+# Some typer releases use click's classes, and others a private copy, so they cannot be imported by name.
 _UsageError: Any = typer.BadParameter.__base__
+
+
+class _Sectioned(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections = {**_SECTIONS, "From plugins": [name for name in self.commands if name not in _COMMANDS]}
+        column = max(map(len, self.commands))
+        for title, names in sections.items():
+            rows = [
+                (name.ljust(column), self.commands[name].get_short_help_str(sys.maxsize))
+                for name in names
+                if name in self.commands
+            ]
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 def _version(wanted: bool) -> None:
     if wanted:
-        print(f"pacregistry {pacregistry.__version__}")
+        terminal.show(f"pacregistry {pacregistry.__version__}")
         raise typer.Exit
 
 
@@ -57,16 +79,28 @@ def _root(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Declare, check, compare and use PAC-Bayes generalisation bounds."""
-    for path in plugin or []:
-        pacregistry.load_plugin(path)
+    """Declare, prove, compare and use PAC-Bayes generalisation bounds."""
+    with terminal.results_only():
+        for path in plugin or []:
+            pacregistry.load_plugin(path)
 
 
-def _plugin_commands(wanted: str | None) -> dict[str, Callable[..., Any]]:
+def _built_in(name: str) -> Command:
+    command: Command = expand_groups(pkgutil.resolve_name(f"pacregistry.cli.{_COMMANDS[name]}"))
+
+    @functools.wraps(command)
+    def run(**options: object) -> object:
+        with terminal.results_only():
+            return command(**options)
+
+    return run
+
+
+def _plugin_commands() -> dict[str, Command]:
     from pacregistry.registry import discovery
 
-    found: dict[str, Callable[..., Any]] = {}
-    for plugin in discovery.installed("" if wanted else "pacregistry_commands"):
+    found: dict[str, Command] = {}
+    for plugin in discovery.installed():
         for command in plugin.call("pacregistry_commands", callable, "a function"):
             name = getattr(command, "__name__", "").replace("_", "-")
             try:
@@ -75,7 +109,7 @@ def _plugin_commands(wanted: str | None) -> dict[str, Callable[..., Any]]:
                 trial = typer.Typer(add_completion=False)
                 trial.command(name)(command)
                 typer.main.get_command(trial)
-                found[name] = command
+                found[name] = expand_groups(command)
             except Exception as error:
                 say(f"warning: The command {name!r} of {plugin.name} was skipped: {error}")
         if plugin.error:
@@ -83,27 +117,48 @@ def _plugin_commands(wanted: str | None) -> dict[str, Callable[..., Any]]:
     return found
 
 
-def build(wanted: str | None = None) -> Any:
+def build(wanted: str | None = None) -> TyperGroup:
     """The command tree. Plugins are asked for theirs unless a built-in command is `wanted`."""
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=_Sectioned, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})(_root)
-    commands = {wanted: _COMMANDS[wanted]} if wanted in _COMMANDS else _COMMANDS | _plugin_commands(wanted)
+    if wanted in _COMMANDS:
+        commands = {wanted: _built_in(wanted)}
+    else:
+        with terminal.results_only():
+            commands = {name: _built_in(name) for name in _COMMANDS} | _plugin_commands()
     for name, command in commands.items():
-        app.command(name)(expand_groups(command))
-    return typer.main.get_command(app)
+        app.command(name)(command)
+    return typer.main.get_group(app)
+
+
+def _run(words: list[str]) -> object:
+    with warnings.catch_warnings(action="default", category=PacRegistryWarning), terminal.progress_bar():
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        command = build(None if words[0].startswith("-") else words[0])
+        try:
+            status = command.main(words, prog_name="pacregistry", standalone_mode=False)
+        except SystemExit as stop:
+            # typer turns a closed pipe into status 1, which here means a verdict that did not pass.
+            if isinstance(stop.__context__, BrokenPipeError):
+                raise stop.__context__ from None
+            raise
+    if sys.stdout:
+        sys.stdout.flush()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
-    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        # The process is ours, and short. At the default threshold a tenth of it goes on collecting garbage.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(action="default", category=PacRegistryWarning), progress_bar():
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-            command = build(None if words[0].startswith("-") else words[0])
-            status = command.main(words, prog_name="pacregistry", standalone_mode=False)
-        sys.stdout.flush()
+        status = _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
     except PacRegistryError as error:
         say(f"error: {error}")
         return BAD_INPUT
@@ -116,8 +171,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        terminal.abandon_output()
+        return PIPE_CLOSED
+    except OSError as error:
+        terminal.abandon_output()
+        say(f"error: Cannot use {error.filename or 'standard input or output'}: {error.strerror or error}.")
+        return BAD_INPUT
     if status == INTERRUPTED:
         say("Interrupted.")
     return status if isinstance(status, int) else 0

@@ -11,9 +11,9 @@ def run(*, names: Names = None, selection: Selection, out: Output) -> int:
     The exit status is 1 if one is found. Passing is no proof.
     """
     from pacregistry.numerics.progress import steps
-    from pacregistry.reports.declarations import audit_table
+    from pacregistry.reports.audits import audit_table
 
     out.protect(*selection.files)
-    audits = [pacregistry.audit(bound) for bound in steps(selection.examined(names))]
+    audits = [pacregistry.audit(bound) for bound in steps(selection.ordinary(names))]
     out.write(audit_table(audits))
     return int(not all(result.passed for result in audits))

@@ -8,8 +8,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, MaybeDelta, MaybeN, Observed, Output, Reading, column, number
-from pacregistry.errors import PacRegistryError
+from pacregistry.cli.options import (
+    Assume,
+    LossRange,
+    MaybeDelta,
+    MaybeN,
+    Observed,
+    Output,
+    RiskReading,
+    column,
+    number,
+)
 
 
 class Method(StrEnum):
@@ -24,6 +33,7 @@ class RunColumns:
     kl_over_n_column: Annotated[str | None, column("--kl-over-n-column", "KL/n")] = None
     renyi_column: Annotated[str | None, column("--renyi-column", "the Renyi divergence")] = None
     divergence_column: Annotated[str | None, column("--divergence-column", "d")] = None
+    bits_column: Annotated[str | None, column("--bits-column", "the length of the code")] = None
     n_column: Annotated[str | None, column("--n-column", "n")] = None
     delta_column: Annotated[str | None, column("--delta-column", "delta")] = None
     mc_samples_column: Annotated[str | None, column("--mc-samples-column", "the number of draws")] = None
@@ -36,10 +46,26 @@ class RunColumns:
     test_n_column: Annotated[str | None, column("--test-n-column", "the held-out sample size")] = None
 
 
+@dataclass
+class Code:
+    """A compressed predictor."""
+
+    bits: Annotated[float | None, number("--bits", "The length of its code, for the compression bound.")] = (
+        None
+    )
+    prefix_free: Annotated[bool, Option("--prefix-free", help="No code word starts another.")] = False
+    subsample: Annotated[
+        float | None, number("--subsample", "With --bits: the risk was measured on only so many examples.")
+    ] = None
+    subsample_delta: Annotated[
+        float | None, number("--subsample-delta", "The failure probability of that estimate.")
+    ] = None
+
+
 def run(
     *,
     file: Annotated[
-        Path | None, Argument(help="CSV, TSV, JSON, JSON Lines, xlsx, npy, or - for standard input.")
+        Path | None, Argument(help="CSV, TSV, JSON, JSON Lines, xlsx, npy, Parquet, or - for standard input.")
     ] = None,
     n: MaybeN = None,
     delta: MaybeDelta = None,
@@ -52,9 +78,11 @@ def run(
     ] = None,
     test_n: Annotated[float | None, number("--test-n", "The number of held-out examples.")] = None,
     holdout_method: Annotated[Method, Option(help="The held-out bound.")] = Method.kl,
+    loss_range: LossRange = None,
+    code: Code,
     selection: Selection,
     assume: Assume = False,
-    reading: Reading,
+    reading: RiskReading,
     named: RunColumns,
     out: Output,
 ) -> None:
@@ -62,22 +90,22 @@ def run(
 
     A flag gives one value for every row, in place of a column.
     """
-    from pacregistry.reports.certificate_table import certificate_table
-    from pacregistry.reports.files.columns import Columns
-    from pacregistry.reports.files.runs import runs_from_file, runs_from_flags
+    from pacregistry.reports.certificate_table import certify_table
 
     out.protect(file, *selection.files)
-    flags = observed.given(n=n, delta=delta, test_risk=test_risk, test_n=test_n)
-    bounds = selection.applicable(n, assume, bounded="mc_samples" in flags)
-    max_loss = min(bound.max_loss for bound in bounds)
-    if reading.percent and (file is None or {"risk", "test_risk"} & set(flags)):
-        raise PacRegistryError(
-            "--percent is for a file's columns. Give --risk and --test-risk as fractions, without it."
-        )
-    if file is None:
-        runs = runs_from_flags(flags, max_loss)
-    else:
-        runs = runs_from_file(Columns.of_file(file, reading.options(**vars(named)), max_loss), flags, bounds)
-    table = certificate_table(runs, bounds, joint=joint, holdout_method=holdout_method.value)
-    table.notes += selection.caveats()
+    table = certify_table(
+        file,
+        selection.applicable(n, assume, observed.mc_samples is not None, loss_range),
+        joint=joint,
+        n=n,
+        delta=delta,
+        test_risk=test_risk,
+        test_n=test_n,
+        holdout_method=holdout_method.value,
+        loss_range=loss_range,
+        assume=True,  # The selection has checked them.
+        **vars(observed),
+        **vars(code),
+        **reading.keywords(**vars(named)),
+    )
     out.write(table)

@@ -1,12 +1,11 @@
 """The options that say which bounds a command works on."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
@@ -17,14 +16,17 @@ from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
     from pacregistry import Bound, Parameter
+    from pacregistry.declaration.parameter import Closed, Kind
 
 Names = Annotated[
     list[str] | None, Argument(help="Bounds, each NAME or NAME:PARAMETER=VALUE.", metavar="[NAME]...")
 ]
 Name = Annotated[str | None, Argument(help="A bound: NAME or NAME:PARAMETER=VALUE.", metavar="NAME")]
 
-_RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])([^,]+),([^,]+)([)\]])[\s,:]*(\w*)\s*")
-_CLOSED: dict[str, Any] = {"()": "neither", "[)": "left", "(]": "right", "[]": "both"}
+# The ends are formulas, which may hold brackets and commas of their own: (0, min(n, 10)].
+_RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])(.+)([)\]])[\s,:]*(\w*)\s*")
+_VALUE = re.compile(r"\s*(\w+)\s*=([^,]+)")
+_CLOSED: dict[str, "Closed"] = {"()": "neither", "[)": "left", "(]": "right", "[]": "both"}
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Selection:
         Option(
             "--parameter",
             "--param",
-            help="Its parameter: 'lam in (0, oo)', 'lam in (0, 2) uniform' or 'lam=0.1'.",
+            help="Its parameter: 'lam in (0, oo)', 'lam in (0, 2*n) uniform' or 'lam=0.1'.",
             metavar="RANGE",
         ),
     ] = None
@@ -83,23 +85,21 @@ class Selection:
         )
         return [bound.set(**{parameter.name: value for parameter, value in declared if value})]
 
-    def caveats(self) -> list[str]:
-        """Notes for a table of certificates. A typed formula has no source, so it is audited."""
-        notes = []
-        for bound in self.typed:
-            notes.append(
-                f"{bound.spec} gives certificates only if its formula is a valid bound, which A1 and A2 "
-                "do not show."
-            )
-            with contextlib.suppress(PacRegistryError):
-                if not (result := pacregistry.audit(bound)).passed:
-                    notes[-1] = repr(result)
-                    say(f"warning: {bound.spec} fails the audit, so its numbers are not certificates.")
-        return notes
-
     def examined(self, names: Sequence[str] | None) -> list["Bound"]:
         """For commands about the bounds themselves. A plugin file's bounds replace the default."""
         return self._resolve(names or [], beside_main=False)
+
+    def ordinary(self, names: Sequence[str] | None) -> list["Bound"]:
+        """`examined`, without a plugin file's bounds for losses and votes. One that is named stays."""
+        from pacregistry.declaration.statistics import StatisticBound
+
+        bounds = self.examined(names)
+        others = [bound for bound in bounds if isinstance(bound, StatisticBound)]
+        if names or self.bound or len(others) == len(bounds):
+            return bounds
+        for bound in others:
+            say(f"Skipped {bound.name}: it takes more than a risk and a divergence.")
+        return [bound for bound in bounds if bound not in others]
 
     def one(self, name: str | None) -> "Bound":
         bounds = self.examined([name] if name else None)
@@ -107,19 +107,22 @@ class Selection:
             raise PacRegistryError("Name one bound. `pacregistry list` shows the names.")
         return bounds[0]
 
-    def applicable(self, n: float | None, assume: bool, bounded: bool = False) -> list["Bound"]:
+    def applicable(
+        self,
+        n: float | None,
+        assume: bool,
+        bounded: bool = False,
+        loss_range: tuple[float, float] | None = None,
+    ) -> list["Bound"]:
         """For commands that give numbers. A bound that was not asked for is skipped if it does not apply."""
-        from pacregistry.reports.selection import chosen
+        from pacregistry.reports.selection import applicable
 
         candidates = self._resolve([], beside_main=True)
-        bounds, asked = [], [*map(pacregistry.get, self.bound or []), *self.typed]
-        for bound in candidates:
-            reason = "" if bound in asked else _obstacle(bound, n, assume, bounded)
-            if reason:
-                say(f"Skipped {bound.spec}: {reason}.")
-            else:
-                bounds.append(bound)
-        return chosen(bounds, assume)
+        asked = [*map(pacregistry.get, self.bound or []), *self.typed]
+        bounds, skipped = applicable(candidates, asked, n, assume, bounded, loss_range)
+        for sentence in skipped:
+            say(sentence)
+        return bounds
 
     def _resolve(self, names: Sequence[str], beside_main: bool) -> list["Bound"]:
         local = self.local()
@@ -139,20 +142,26 @@ class Selection:
         return list(dict.fromkeys(bounds))
 
 
-def _obstacle(bound: "Bound", n: float | None, assume: bool, bounded: bool) -> str:
-    if given := [parameter.name for parameter in bound.parameters if parameter.kind == "given"]:
-        return f"it needs {' and '.join(given)} set"
-    if n is not None and 1 <= n < bound.min_n:
-        return f"it needs n >= {bound.min_n}"
-    if bounded and bound.max_loss == float("inf"):
-        return "the Monte Carlo step needs a bounded loss"
-    return "" if assume or pacregistry.check(bound).status != "refuted" else "A1 or A2 is refuted"
+def _ends(text: str) -> list[str]:
+    """The text split at each comma that is outside all brackets."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts
 
 
 def _parameter(text: str) -> tuple["Parameter", str]:
-    if match := _RANGE.fullmatch(text):
-        name, left, low, high, right, kind = match.groups()
-        return pacregistry.Parameter(name, low, high, closed=_CLOSED[left + right], kind=kind or "fixed"), ""  # type: ignore[arg-type]
-    if match := re.fullmatch(r"\s*(\w+)\s*=([^,]+)", text):
+    """The parameter that the text declares, and its value if the text sets one."""
+    if (match := _RANGE.fullmatch(text)) and len(ends := _ends(match[3])) == 2:
+        name, left, _, right, kind = match.groups()
+        closed = _CLOSED[left + right]
+        return pacregistry.Parameter(name, *ends, closed=closed, kind=cast("Kind", kind or "fixed")), ""
+    if match := _VALUE.fullmatch(text):
         return pacregistry.Parameter(match[1], "-oo", "oo"), match[2]
-    raise PacRegistryError(f"Cannot read --parameter {text!r}. Write it like 'lam in (0, oo)' or 'lam=0.1'.")
+    raise PacRegistryError(
+        f"Cannot read --parameter {text!r}. Write it like 'lam in (0, oo)', 'lam in (0, 2*n)' or 'lam=0.1'."
+    )

@@ -1,6 +1,7 @@
 """pacregistry compare"""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +11,8 @@ from pacregistry.cli.options import Assume, Delta, N, Output, Plot, Target, mind
 from pacregistry.cli.ranges import read_numbers
 from pacregistry.errors import PacRegistryError
 
-_PLOTTED = 121
+if TYPE_CHECKING:
+    from pacregistry import Bound, Table
 
 
 def run(
@@ -25,6 +27,9 @@ def run(
     target: Target = None,
     q: Annotated[float | None, number("--q", "Compare B_min, for this prior mass on risk r.")] = None,
     log_mass: Annotated[float | None, number("--log-mass", "The same, given as log(1 - q).")] = None,
+    certified: Annotated[
+        bool, Option("--certified", help="Add intervals that are certain to hold the true values.")
+    ] = False,
     plot: Plot = None,
     selection: Selection,
     assume: Assume = False,
@@ -36,26 +41,28 @@ def run(
     """
     if [target, q, log_mass].count(None) != 2:
         raise PacRegistryError("Give exactly one of --target, --q and --log-mass.")
+    for name in (word for word in more or [] if word[:1].isalpha()):
+        raise PacRegistryError(f"{name!r} is no risk level. To choose a bound, write --bound {name}.")
     levels = sorted(read_numbers("-r", [*r, *(more or [])]))
     out.protect(*selection.files, plot=plot)
     bounds = selection.applicable(n, assume)
     mind_percentages(target, bounds)
 
-    def table(at: Any) -> Any:
+    def table(of: "list[Bound]", at: float | list[float], certified: bool, assume: bool) -> "Table":
         if target is None:
             return pacregistry.compare_b_min(
-                bounds, at, q, log_mass=log_mass, n=n, delta=delta, assume=assume
+                of, at, q, log_mass=log_mass, n=n, delta=delta, certified=certified, assume=assume
             )
-        return pacregistry.compare(bounds, at, target, n=n, delta=delta, assume=assume)
+        return pacregistry.compare(of, at, target, n=n, delta=delta, certified=certified, assume=assume)
 
-    result = table(levels[0] if len(levels) == 1 else levels)
+    result = table(bounds, levels[0] if len(levels) == 1 else levels, certified, assume)
     if plot:
         from pacregistry.reports import new_figure, save_figure
+        from pacregistry.reports.comparison_figure import plot_comparison, smooth_curves
 
-        # One level makes no curve, so the figure covers the range around it.
-        top = min(2 * max(levels[0], target or 0) or 1, *(bound.max_loss for bound in bounds))
-        curves = result if len(levels) > 1 else table(read_numbers("-r", [f"0:{top}:{_PLOTTED}"]))
+        # The bounds have passed the gate, which would only repeat its warnings.
+        curves = smooth_curves(result, bounds, partial(table, certified=False, assume=True))
         figure = new_figure(8.5, max(4.8, 0.25 * len(bounds)))
-        pacregistry.plot_comparison(curves, figure.subplots())
+        plot_comparison(curves, figure.subplots())
         save_figure(figure, plot)
     out.write(result)

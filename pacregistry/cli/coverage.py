@@ -1,7 +1,7 @@
 """pacregistry coverage"""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -40,14 +40,14 @@ def run(
 ) -> None:
     """How often a bound fails on a finite problem, overall and given what was seen."""
     out.protect(*selection.files, plot=plot)
-    kind: Any = str(posterior or ("best" if beta is None else "gibbs"))
+    gibbs = posterior == Posterior.gibbs if posterior else beta is not None
     result = pacregistry.coverage(
         selection.one(name),
         read_numbers("--risks", risks),
         read_numbers("--prior", prior) if prior else None,
         n=n,
         delta=delta,
-        posterior=kind,
+        posterior="gibbs" if gibbs else "best",
         beta=beta,
         trials=trials,
         seed=seed,
@@ -57,7 +57,8 @@ def run(
         from pacregistry.reports import new_figure, save_figure
 
         figure = new_figure(9, 7)
-        for ax, given in zip(figure.subplots(2), ("risk", "predictor"), strict=True):
-            pacregistry.plot_coverage(result, ax, given=given)
+        above, below = figure.subplots(2)
+        pacregistry.plot_coverage(result, above, given="risk")
+        pacregistry.plot_coverage(result, below, given="predictor")
         save_figure(figure, plot)
     out.write(pacregistry.coverage_table(result))

@@ -12,15 +12,16 @@ def _load(files: PluginFiles, out: Output) -> None:
 
 
 def list_bounds(*, plugin: PluginFiles = None, out: Output) -> None:
-    """The registered bounds."""
+    """The registered bounds of every kind, and whether each is valid."""
+    from pacregistry.registry.lookup import every_bound
     from pacregistry.reports.declarations import listing
 
     _load(plugin, out)
-    out.write(listing(map(pacregistry.get, pacregistry.names())))
+    out.write(listing(every_bound()))
 
 
 def show(*, name: Name = None, selection: Selection, out: Output) -> None:
-    """A bound's formulas, parameters and source."""
+    """A bound's formulas, parameters, source and validity."""
     from pacregistry.reports.declarations import description
 
     out.protect(*selection.files)

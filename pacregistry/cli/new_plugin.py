@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pacregistry
+from pacregistry.cli.terminal import show
 from pacregistry.errors import PacRegistryError
 
 
@@ -37,7 +38,7 @@ def run(
             draft.rename(folder)
     except OSError as error:
         raise PacRegistryError(f"Cannot write {folder}: {error.strerror}.") from None
-    print(
+    show(
         f"Wrote {folder}. Put your D and b in {module}.py, then:\n\n  cd {folder}\n  pip install -e "
         '".[test]"\n  pytest'
     )

@@ -3,18 +3,19 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
-from pacregistry.cli.terminal import clear_progress, say
+from pacregistry.cli.terminal import output, say, show
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
-    from pacregistry.reports.files.columns import Options
+    from pacregistry.declaration.bound import Bound
+    from pacregistry.io.options import FileOptions
     from pacregistry.reports.table import Table
 
 
@@ -25,11 +26,19 @@ def _number(text: str) -> float:
         raise BadParameter(f"{text!r} is not a number. Write it like 0.05, 60000 or 6e4.") from None
 
 
-def number(flag: str, text: str, *aliases: str) -> Any:
-    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=_number)
+def _failure_probability(text: str) -> float:
+    value = _number(text)
+    if 1 / 2 < value < 1:
+        say(f"warning: {value:g} is taken as a failure probability. For that confidence, give {1 - value:g}.")
+    return value
 
 
-def column(flag: str, holds: str) -> Any:
+def number(flag: str, text: str, *aliases: str) -> object:
+    parser = _failure_probability if flag.endswith("delta") else _number
+    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=parser)
+
+
+def column(flag: str, holds: str) -> object:
     return Option(flag, help=f"The column that holds {holds}.", metavar="NAME")
 
 
@@ -41,6 +50,9 @@ Delta = Annotated[float, _DELTA]
 MaybeDelta = Annotated[float | None, _DELTA]
 Target = Annotated[float | None, number("--target", "The risk to certify.")]
 Choices = Annotated[float | None, number("--choices", "How many options, such as priors, were picked from.")]
+LossRange = Annotated[
+    tuple[float, float] | None, Option(help="The least and the largest loss, if not 0 and 1.", metavar="A B")
+]
 Assume = Annotated[bool, Option("--assume", help="Skip the check of A1 and A2.")]
 Plot = Annotated[Path | None, Option(help="Draw a figure into this .png, .pdf or .svg file.", metavar="FILE")]
 PluginFiles = Annotated[
@@ -48,8 +60,10 @@ PluginFiles = Annotated[
 ]
 
 
-def mind_percentages(target: float | None, bounds: list[Any]) -> None:
-    if target is not None and target > max(bound.max_loss for bound in bounds):
+def mind_percentages(
+    target: float | None, bounds: Sequence["Bound"], loss_range: tuple[float, float] | None = None
+) -> None:
+    if target is not None and target > (loss_range[1] if loss_range else max(b.max_loss for b in bounds)):
         say(
             f"warning: The target {target:g} is above the largest loss. For {target:g}%, write "
             f"{target / 100:g}."
@@ -65,7 +79,7 @@ class Format(StrEnum):
 
 
 _SUFFIXES = {".json": Format.json, ".csv": Format.csv, ".md": Format.markdown, ".tex": Format.latex}
-_OTHER_SUFFIXES = (".xlsx", ".xls", ".npy", ".pdf", ".png", ".tsv", ".html", ".jsonl")
+_OTHER_SUFFIXES = (".xlsx", ".xls", ".npy", ".pdf", ".png", ".tsv", ".html", ".jsonl", ".parquet")
 
 
 @dataclasses.dataclass
@@ -73,6 +87,13 @@ class Output:
     format: Annotated[Format | None, Option(help="The default is table, or what --output ends in.")] = None
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the table to this file.", metavar="FILE")
+    ] = None
+    columns: Annotated[
+        list[str] | None, Option(help="Show only these columns, in this order.", metavar="NAME,NAME...")
+    ] = None
+    digits: Annotated[
+        int | None,
+        Option(min=1, max=17, help="Significant digits to show. JSON and CSV keep all.", metavar="NUMBER"),
     ] = None
 
     def protect(self, *inputs: Path | None, plot: Path | None = None, other: Path | None = None) -> None:
@@ -98,15 +119,25 @@ class Output:
         return self.format or _SUFFIXES.get(self.output.suffix.lower() if self.output else "", Format.table)
 
     def write(self, *tables: "Table") -> None:
+        """--columns is about the first table. The others only add to it."""
         from pacregistry.reports.output import write_text
+        from pacregistry.reports.terminal_table import width_for
 
-        text = "\n\n".join(table.render(self.chosen) for table in tables)
-        clear_progress()
+        text = "\n\n".join(
+            table.render(
+                self.chosen,
+                columns=None if index else self.columns,
+                digits=self.digits,
+                width=None if self.output else width_for(table, output()),
+            )
+            for index, table in enumerate(tables)
+        )
         if self.output:
             write_text(self.output, text + "\n")
         else:
-            print(text)
-        if self.chosen == Format.csv:
+            show(text)
+        # CSV has no place for notes, and nobody opens a .tex file to read its comments.
+        if self.chosen == Format.csv or (self.chosen == Format.latex and self.output):
             for note in (note for table in tables for note in table.notes):
                 say(note)
 
@@ -135,8 +166,6 @@ class Observed:
 class Reading:
     """How to read a file."""
 
-    risk_column: Annotated[str | None, column("--risk-column", "the empirical risk")] = None
-    accuracy_column: Annotated[str | None, column("--accuracy-column", "1 - risk")] = None
     header: Annotated[
         bool | None,
         Option(
@@ -150,22 +179,59 @@ class Reading:
         Option("--percent/--no-percent", help="Whether risks are percentages.", show_default=False),
     ] = None
     decimal: Annotated[str | None, Option(help="The decimal mark, . or ,", metavar="MARK")] = None
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.", metavar="NAME")] = None
+    delimiter: Annotated[
+        str | None, Option(help="What stands between cells: a character, tab or space.", metavar="SIGN")
+    ] = None
+    encoding: Annotated[str | None, Option(help="The text's encoding, such as cp1250.", metavar="NAME")] = (
+        None
+    )
+    sheet: Annotated[
+        str | None,
+        Option(help="The sheet of a workbook, or the JSON key that holds the rows.", metavar="NAME"),
+    ] = None
+    transpose: Annotated[bool, Option("--transpose", help="The file's columns are its rows.")] = False
+    skip_incomplete: Annotated[
+        bool, Option("--skip-incomplete", help="Leave out rows that lack a value, and say which.")
+    ] = False
+    ignore_column: Annotated[
+        list[str] | None, Option(help="A column that is no input, whatever its name.", metavar="NAME")
+    ] = None
 
-    def options(self, **more: str | None) -> "Options":
-        from pacregistry.reports.files.columns import Options
+    def keywords(self, **more: str | None) -> dict[str, Any]:
+        """As `certify_table` takes them, with `more` flags that name columns."""
+        return vars(self) | more
 
-        named = {
-            name.removesuffix("_column"): v
-            for name, v in (vars(self) | more).items()
-            if name.endswith("_column") and v
-        }
-        return Options(named, self.header, self.percent, self.decimal, self.sheet)
+    def options(self, **more: str | None) -> "FileOptions":
+        from pacregistry.io.options import FileOptions
+
+        return FileOptions.of(self.keywords(**more))
 
 
-def expand_groups(command: Callable[..., Any]) -> Callable[..., Any]:
+@dataclasses.dataclass
+class RiskReading(Reading):
+    """The same, for a file with a column of risks."""
+
+    risk_column: Annotated[str | None, column("--risk-column", "the empirical risk")] = None
+    accuracy_column: Annotated[str | None, column("--accuracy-column", "1 - risk")] = None
+    scale: Annotated[
+        list[str] | None, Option(help="Multiply an input's column, as in kl=1000.", metavar="INPUT=FACTOR")
+    ] = None
+
+    def keywords(self, **more: str | None) -> dict[str, Any]:
+        return super().keywords(**more) | {"scale": dict(map(_factor, self.scale or []))}
+
+
+def _factor(text: str) -> tuple[str, float]:
+    name, _, factor = text.partition("=")
+    try:
+        return name.strip().replace("-", "_"), float(factor)
+    except ValueError:
+        raise PacRegistryError(f"Cannot read --scale {text!r}. Write it like kl=1000.") from None
+
+
+def expand_groups(command: Callable[..., object]) -> Callable[..., object]:
     """Let a command take a dataclass of options as one argument. typer sees the fields."""
-    groups: dict[str, Any] = {}
+    groups: dict[str, type] = {}
     flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         if dataclasses.is_dataclass(parameter.annotation) and isinstance(parameter.annotation, type):
@@ -175,7 +241,7 @@ def expand_groups(command: Callable[..., Any]) -> Callable[..., Any]:
             flat.append(parameter)
 
     @functools.wraps(command)
-    def expanded(**values: Any) -> Any:
+    def expanded(**values: object) -> object:
         built = {
             name: kind(**{f.name: values.pop(f.name) for f in dataclasses.fields(kind)})
             for name, kind in groups.items()

@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Option
 
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Delta, MaybeN, Observed, Output, mind_percentages, number
+from pacregistry.cli.options import (
+    Assume,
+    Delta,
+    LossRange,
+    MaybeN,
+    Observed,
+    Output,
+    mind_percentages,
+    number,
+)
 from pacregistry.errors import PacRegistryError
 
 
@@ -26,6 +35,7 @@ def run(
     solve: Annotated[
         Unknown | None, Option(help="What to solve for. The default is the one left out.")
     ] = None,
+    loss_range: LossRange = None,
     selection: Selection,
     assume: Assume = False,
     out: Output,
@@ -35,6 +45,8 @@ def run(
     Leave out one of -n, --risk and --kl to get the least n, the largest risk or the largest divergence. Give
     --mc-delta without --mc-samples to get the least number of Monte Carlo draws.
     """
+    from pacregistry.certificates import inversion
+    from pacregistry.certificates.scaling import read_loss_range
     from pacregistry.reports.plans import plan_table
 
     out.protect(*selection.files)
@@ -53,6 +65,9 @@ def run(
             f"--mc-samples{f', namely {solve}' if solve else ''}. Left out now: "
             f"{', '.join(missing) or 'none'}."
         )
-    bounds = selection.applicable(n, assume, bounded="mc_delta" in given)
-    mind_percentages(target, bounds)
-    out.write(plan_table(bounds, missing[0].name, target, delta, given))
+    loss_range = read_loss_range(loss_range)
+    bounds = selection.applicable(n, assume, "mc_delta" in given, loss_range)
+    if not loss_range:
+        mind_percentages(target, bounds)
+    unknown = inversion.Unknown(missing[0].name)
+    out.write(plan_table(bounds, unknown, target, given | {"delta": delta}, loss_range))

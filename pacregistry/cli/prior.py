@@ -1,7 +1,8 @@
 """pacregistry prior"""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,26 +11,38 @@ from pacregistry.cli.choosing import Selection
 from pacregistry.cli.options import (
     Assume,
     Choices,
-    Delta,
     Format,
-    N,
+    LossRange,
+    MaybeDelta,
+    MaybeN,
     Output,
     Plot,
-    Reading,
+    RiskReading,
     Target,
     column,
     mind_percentages,
 )
+from pacregistry.cli.terminal import say
 from pacregistry.errors import PacRegistryError
+
+
+@dataclass
+class PriorColumns:
+    weight_column: Annotated[str | None, column("--weight-column", "the prior weights")] = None
+    log_weight_column: Annotated[str | None, column("--log-weight-column", "their logarithms")] = None
+    n_column: Annotated[str | None, column("--n-column", "n")] = None
+    delta_column: Annotated[str | None, column("--delta-column", "delta")] = None
+    choices_column: Annotated[str | None, column("--choices-column", "the number of choices")] = None
 
 
 def run(
     *,
     file: Annotated[Path, Argument(help="Empirical risks, one predictor a row, or - for standard input.")],
-    n: N,
-    delta: Delta,
+    n: MaybeN = None,
+    delta: MaybeDelta = None,
     target: Target = None,
     choices: Choices = None,
+    loss_range: LossRange = None,
     joint: Annotated[
         bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")
     ] = False,
@@ -42,30 +55,40 @@ def run(
     selection: Selection,
     assume: Assume = False,
     losses: Annotated[bool, Option("--losses", help="The file is a matrix: predictors by examples.")] = False,
-    reading: Reading,
-    weight_column: Annotated[str | None, column("--weight-column", "the prior weights")] = None,
-    log_weight_column: Annotated[str | None, column("--log-weight-column", "their logarithms")] = None,
+    reading: RiskReading,
+    named: PriorColumns,
     out: Output,
 ) -> None:
     """The best certificate that a finite prior allows, and why a target is out of reach."""
+    from pacregistry.certificates.scaling import read_loss_range
+    from pacregistry.io.columns import Columns
+    from pacregistry.io.matrices import open_matrix
+    from pacregistry.io.predictors import read_predictors
+    from pacregistry.io.values import Values
     from pacregistry.reports import new_figure, prior_tables, save_figure
-    from pacregistry.reports.files.columns import Columns
-    from pacregistry.reports.files.predictors import prior_from_file
+    from pacregistry.reports.certificate_cells import large_enough
+    from pacregistry.reports.selection import validity_notes
 
     if (plot or masses) and target is None:
         raise PacRegistryError("--plot and --masses set the prior against a target, so they need --target.")
     out.protect(file, *selection.files, plot=plot, other=weights)
-    bounds = selection.applicable(n, assume)
-    mind_percentages(target, bounds)
-    options = reading.options(weight_column=weight_column, log_weight_column=log_weight_column)
-    columns = Columns.of_file(file, options, min(bound.max_loss for bound in bounds))
-    prior, labels = prior_from_file(columns, losses, n)
-    setting: dict[str, Any] = {"n": n, "delta": delta, "choices": 1 if choices is None else choices}
-    table, posteriors, diagnoses = prior_tables.analyse(bounds, prior, target, joint, **setting)
-    table.notes = [*columns.notes(), *table.notes, *selection.caveats()]
+    loss_range = read_loss_range(loss_range)
+    bounds = selection.applicable(n, assume, loss_range=loss_range)
+    mind_percentages(target, bounds, loss_range)
+    columns = (open_matrix if losses else Columns.of)(file, reading.options(**vars(named)))
+    flags = {key: v for key, v in (("n", n), ("delta", delta), ("choices", choices)) if v is not None}
+    ends = loss_range or (0, min(bound.max_loss for bound in bounds))
+    found = read_predictors(Values(columns, *ends), flags, losses)
+    bounds, skipped = large_enough(bounds, found.n) if n is None else (bounds, [])
+    table, results = prior_tables.analyse(bounds, found, target, joint, loss_range)
+    diagnoses = [best.diagnosis for best in results if best.diagnosis]
+    table.notes = [*found.notes, *table.notes, *skipped]
+    shown = prior_tables.mass_table(diagnoses) if masses else table
+    shown.view(out.columns)  # A misspelt name is found before any file is written.
 
     if weights:
-        prior_tables.write_weights(weights, prior, posteriors, labels)
+        prior_tables.write_weights(weights, found, results)
+        say(f"warning: The weights in {weights} are for the randomised predictor, not for a weighted vote.")
     if plot:
         across = 1 if len(bounds) == 1 else 2
         figure = new_figure(7 * across, 3.8 * -(-len(bounds) // across))
@@ -75,7 +98,8 @@ def run(
             )
         save_figure(figure, plot)
     if masses:
-        out.write(prior_tables.mass_table(diagnoses))
+        shown.notes = [*found.notes, *validity_notes(bounds)]
+        out.write(shown)
     elif diagnoses and out.chosen not in (Format.json, Format.csv):
         out.write(table, prior_tables.mass_table(diagnoses))
     else:

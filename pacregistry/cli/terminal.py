@@ -1,23 +1,63 @@
-"""Standard error: messages, and a progress bar for work that turns out to be slow."""
+"""The standard streams: results on one, and on the other messages and a progress bar for slow work."""
 
 import contextlib
+import os
 import sys
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, TextIO
 
+from pacregistry.errors import PacRegistryError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+# Seconds before the bar appears, so that a quick command never flickers.
 _DELAY = 1.5
+_real_outputs: list[TextIO] = []
+
+
+@contextlib.contextmanager
+def results_only() -> Iterator[None]:
+    """Only `show` reaches standard output. What a plugin prints goes with the messages."""
+    _real_outputs.append(output())
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _real_outputs.pop()
+
+
+def output() -> TextIO:
+    """Standard output, even within `results_only`."""
+    return _real_outputs[-1] if _real_outputs else sys.stdout
+
+
+def show(text: str) -> None:
+    """Write a result."""
+    _clear_progress()
+    if not output():
+        raise PacRegistryError("Standard output is closed. Give a file with --output.")
+    print(text, file=output())
+
+
+def abandon_output() -> None:
+    """After a write has failed, keep Python from trying it again as it exits."""
+    with contextlib.suppress(AttributeError, OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say(message: str) -> None:
     """One line, with no character that a terminal would act on."""
     line = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in message.replace("\n", " "))
-    print(line, file=sys.stderr)
+    if sys.stderr:
+        with contextlib.suppress(OSError):
+            print(line, file=sys.stderr)
 
 
 class _Bar:
     def __init__(self) -> None:
-        self.display: Any = None
+        self.display: Progress | None = None
         self.timer = threading.Timer(_DELAY, self.show)
         self.timer.daemon = True
 
@@ -45,7 +85,7 @@ class _Bar:
 _open_bars: list[_Bar] = []
 
 
-def clear_progress() -> None:
+def _clear_progress() -> None:
     """Take the bar down, before results go to the same terminal."""
     while _open_bars:
         _open_bars.pop().close()
@@ -53,7 +93,7 @@ def clear_progress() -> None:
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[None]:
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
     from pacregistry.numerics.progress import listener
@@ -64,5 +104,5 @@ def progress_bar() -> Iterator[None]:
     try:
         yield
     finally:
-        clear_progress()
+        _clear_progress()
         listener.reset(token)

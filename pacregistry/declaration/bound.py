@@ -1,38 +1,21 @@
 """The declaration of a bound."""
 
 import copy
-import math
 import numbers
 import re
 from collections.abc import Iterable
 from dataclasses import FrozenInstanceError
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import sympy
 
 from pacregistry.declaration.exact import exact, substitute
-from pacregistry.declaration.functions import TrustedCall, klinv
-from pacregistry.declaration.parameter import Parameter, constant
-from pacregistry.declaration.parsing import parse
+from pacregistry.declaration.formulas import Verbatim, read_formula
+from pacregistry.declaration.parameter import Formula, Kind, Parameter, constant
 from pacregistry.declaration.typesetting import latex
-from pacregistry.errors import PacRegistryError, suggestion
+from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import t
-
-_NODES = (
-    *(sympy.Symbol, sympy.Rational, sympy.NumberSymbol, sympy.Add, sympy.Mul, sympy.Pow, sympy.exp),
-    *(sympy.log, sympy.Abs, sympy.Min, sympy.Max, sympy.gamma, sympy.loggamma, klinv),
-    *(sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge, sympy.And, sympy.Or, type(sympy.true)),
-    *(sympy.Piecewise, sympy.functions.elementary.piecewise.ExprCondPair),
-)
-_HINTS = {
-    "E": "For Euler's number write e or exp(1).",
-    "x": "Write D as a function of the density ratio t.",
-    "N": "The sample size is n.",
-    "m": "The sample size is n.",
-    "KL": "The divergence is d.",
-    "kl": "The divergence is d.",
-}
 
 
 class Bound:
@@ -51,7 +34,7 @@ class Bound:
     max_loss: float
     reference: str
     tags: tuple[str, ...]
-    _formulas: tuple[Any, Any]
+    _formulas: tuple[sympy.Expr, sympy.Expr]
     _declared: tuple[Parameter, ...]
     _settings: tuple[tuple[str, float], ...]
 
@@ -59,11 +42,11 @@ class Bound:
         self,
         name: str,
         *,
-        D: Any,
-        b: Any,
-        parameters: Iterable[Parameter] = (),
+        D: Formula,
+        b: Formula,
+        parameters: Parameter | Iterable[Parameter] = (),
         min_n: int = 1,
-        max_loss: Any = 1,
+        max_loss: Formula = 1,
         reference: str = "",
         tags: Iterable[str] = (),
     ) -> None:
@@ -88,33 +71,35 @@ class Bound:
             reference=str(reference),
             tags=(tags,) if isinstance(tags, str) else tuple(tags),
             _formulas=(
-                _formula(D, f"D of {name}", ["t", "n", "delta", *names]),
-                _formula(b, f"b of {name}", ["x", "d", "n", "delta", *names]),
+                read_formula(D, f"D of {name}", ["t", "n", "delta", *names]),
+                read_formula(b, f"b of {name}", ["x", "d", "n", "delta", *names]),
             ),
             _declared=declared,
             _settings=(),
         )
 
     @cached_property
-    def D(self) -> Any:
+    def D(self) -> sympy.Expr:
         return self._with_settings(self._formulas[0])
 
     @cached_property
-    def b(self) -> Any:
+    def b(self) -> sympy.Expr:
         return self._with_settings(self._formulas[1])
 
     @cached_property
-    def d_min(self) -> Any:
+    def d_min(self) -> sympy.Expr:
         """D(1), the least value of the divergence."""
         value = substitute(self.D, {t: sympy.S.One})
         return sympy.limit(self.D, t, 1) if value.has(sympy.nan) else value
 
     @property
     def settings(self) -> dict[str, float]:
+        """The values of the parameters that are set."""
         return dict(self._settings)
 
     @property
     def family(self) -> "Bound":
+        """The bound as it was declared, with every parameter open."""
         return self._copy(self._declared, ()) if self._settings else self
 
     @property
@@ -123,7 +108,11 @@ class Bound:
         settings = ",".join(f"{name}={repr(value).removesuffix('.0')}" for name, value in self._settings)
         return f"{self.name}:{settings}" if settings else self.name
 
-    def set(self, /, **settings: Any) -> "Bound":
+    def open_of_kind(self, kind: Kind) -> list[Parameter]:
+        """The parameters of one kind that have no value yet."""
+        return [parameter for parameter in self.parameters if parameter.kind == kind]
+
+    def set(self, /, **settings: Formula) -> "Bound":
         """A copy with these parameters set."""
         declared = {parameter.name: parameter for parameter in self._declared}
         values = self.settings
@@ -142,17 +131,30 @@ class Bound:
         other.__dict__.update(parameters=parameters, _settings=settings)
         return other
 
-    def _with_settings(self, formula: Any) -> Any:
+    def _with_settings(self, formula: sympy.Expr) -> sympy.Expr:
         return substitute(formula, {sympy.Symbol(name): exact(value) for name, value in self._settings})
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key not in ("D", "b", "d_min")}
+    def _declaration(self) -> dict[str, object]:
+        """The attributes, without those that are cached."""
+        return {
+            key: value
+            for key, value in vars(self).items()
+            if not isinstance(getattr(type(self), key, None), cached_property)
+        }
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __getstate__(self) -> dict[str, object]:
+        return self._declaration() | {"_formulas": tuple(map(Verbatim, self._formulas))}
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(self._declaration())
+        return other
+
+    def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"A Bound is frozen; cannot assign to {name}.")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Bound) and self.__getstate__() == other.__getstate__()
+        return isinstance(other, Bound) and self._declaration() == other._declaration()
 
     def __hash__(self) -> int:
         return hash((self.name, self._formulas, self._settings))
@@ -170,42 +172,5 @@ class Bound:
 
 
 def _latex_range(parameter: Parameter) -> str:
-    ends = (parameter.low, parameter.high, not parameter.includes_low, not parameter.includes_high)
-    return latex(sympy.Interval(*ends))
-
-
-def _formula(source: Any, what: str, allowed: list[str]) -> Any:
-    """An exact expression in plain symbols, holding only what the whole library can handle."""
-    if isinstance(source, str):
-        source = parse(source, allowed)
-    elif isinstance(source, numbers.Real) and math.isfinite(source):
-        source = exact(source)
-    if not isinstance(source, sympy.Expr):
-        raise PacRegistryError(f"{what} must be a sympy expression or a string, not {source!r}.")
-    plain = {symbol: sympy.Symbol(symbol.name) for symbol in source.free_symbols}
-    plain |= {number: exact(number) for number in source.atoms(sympy.Float)}
-    formula = substitute(source, {old: new for old, new in plain.items() if old != new or old.is_Float})
-    for name in sorted(symbol.name for symbol in formula.free_symbols):
-        if name not in allowed:
-            hint = _HINTS.get(name) or suggestion(name, allowed).strip()
-            raise PacRegistryError(
-                f"{what} has a stray symbol {name}; it may use {', '.join(allowed)}. "
-                f"{hint or f'Declare {name} as a parameter if it is one.'}"
-            )
-    _check_nodes(formula, what)
-    return formula
-
-
-def _check_nodes(node: Any, what: str) -> None:
-    if isinstance(node, TrustedCall):
-        return _check_nodes(node.args[1], what)
-    if not isinstance(node, _NODES):
-        raise PacRegistryError(
-            f"{what} holds {node}, which is not supported. Use arithmetic, log, exp, Abs, Min, Max, "
-            "Piecewise, gamma, loggamma and klinv, or declare a TrustedFunction."
-        )
-    if isinstance(node, sympy.Piecewise) and node.args[-1].cond is not sympy.true:
-        raise PacRegistryError(f"{what} holds a Piecewise whose last condition is not True.")
-    for argument in node.args:
-        _check_nodes(argument, what)
-    return None
+    left, right = "[" if parameter.includes_low else "(", "]" if parameter.includes_high else ")"
+    return rf"\left{left}{latex(parameter.low)}, {latex(parameter.high)}\right{right}"

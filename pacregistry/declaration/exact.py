@@ -1,17 +1,19 @@
 """Exact numbers, and substitution that never expands an enormous power."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import SupportsFloat
 
 import sympy
 
-MAX_BITS = 4_000
-"""The largest exact number, about 1e1200, that a formula may hold or build."""
-_MAX_ROOT_COST = 500_000
+from pacregistry.arithmetic.sizes import product_explodes
+from pacregistry.atoms import ATOMS
+
+# An exponent that cannot stay exact keeps far more digits than any result is computed to.
+_INEXACT_DIGITS = 90
 
 
-def exact(value: Any) -> Any:
+def exact(value: SupportsFloat) -> sympy.Expr:
     """A sympy number for `value`. A float is read as its shortest decimal, so 0.1 is 1/10."""
     if isinstance(value, sympy.Basic) and not isinstance(value, sympy.Float):
         return value
@@ -23,41 +25,14 @@ def exact(value: Any) -> Any:
     return sympy.Rational(repr(value))
 
 
-def bits(expression: Any) -> int:
-    """The size of the largest exact number in an expression."""
-    sizes = (max(abs(number.p), number.q).bit_length() for number in expression.atoms(sympy.Rational))
-    return max(sizes, default=1)
-
-
-def _root_cost(expression: Any) -> int:
-    """To simplify a q-th root of an integer, sympy builds powers of it with exponents up to q."""
-    roots = [
-        power for power in expression.atoms(sympy.Pow) if power.base.is_Rational and power.exp.is_Rational
-    ]
-    return math.lcm(*(power.exp.q for power in roots)) * bits(expression)
-
-
-def would_explode(function: Any, arguments: list[Any]) -> bool:
-    """Whether sympy, building this node, could work out a number far beyond MAX_BITS."""
-    if function is sympy.Pow:
-        base, exponent = arguments
-        constant = exponent.as_coeff_Add()[0]
-        if not constant.is_Rational or base in (0, 1):
-            return False
-        numeric = any(factor.is_number for factor in sympy.Mul.make_args(base))
-        hard_root = numeric and constant.q * _root_cost(base) > _MAX_ROOT_COST
-        return bool(hard_root or abs(constant) * (bits(base) - 1) > MAX_BITS)
+def would_explode(function: type, arguments: Sequence[sympy.Expr]) -> bool:
+    """Whether sympy, building this node, could work out a number far beyond the largest allowed."""
     if function is sympy.Mul:
-        return _root_cost(sympy.Tuple(*arguments)) > _MAX_ROOT_COST
-    if function is sympy.exp:
-        terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(arguments[0]))
-        return any(rest.has(sympy.log) and would_explode(sympy.Pow, [2 * rest, k]) for k, rest in terms)
-    if function in (sympy.gamma, sympy.loggamma):
-        return bool(arguments[0].is_Rational and abs(arguments[0]) > 400)
-    return False
+        return product_explodes(*arguments)
+    return function in ATOMS and ATOMS[function].explodes(*arguments)
 
 
-def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
+def substitute(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
     """`expression.xreplace(values)`, without working out exactly whatever would explode."""
     if expression in values:
         return values[expression]
@@ -67,6 +42,6 @@ def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
     if would_explode(expression.func, arguments):
         if expression.is_Pow:
             # An enclosing product would evaluate the power again, so its exponent gives up being exact.
-            return arguments[0] ** arguments[1].evalf(90)
+            return arguments[0] ** arguments[1].evalf(_INEXACT_DIGITS)
         return expression.func(*arguments, evaluate=False)
     return expression.func(*arguments)

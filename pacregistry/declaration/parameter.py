@@ -2,91 +2,158 @@
 
 import itertools
 import math
+from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, lru_cache
+from typing import Literal, SupportsFloat, TypeAlias, get_args
 
 import sympy
 
-from pacregistry.declaration.exact import exact
+from pacregistry import symbols
+from pacregistry.declaration.exact import exact, substitute
 from pacregistry.declaration.parsing import parse
 from pacregistry.errors import PacRegistryError
 
+Formula: TypeAlias = str | SupportsFloat
+"""A number, a sympy expression, or a string that spells one."""
+Kind: TypeAlias = Literal["fixed", "uniform", "given"]
+Closed: TypeAlias = Literal["neither", "left", "right", "both"]
+
 RESERVED = ("t", "x", "d", "n", "delta")
 _INFINITIES = {"oo": sympy.oo, "inf": sympy.oo, "-oo": -sympy.oo, "-inf": -sympy.oo}
+# Sample sizes at which a range that depends on n is tried when it is declared. Each use checks its own n.
+_TRIAL_SIZES = (1, 2, 10, 10**3, 10**6, 10**18)
 
 
-def constant(value: Any, what: str) -> Any:
-    """An exact real constant, or an infinity, from a number or a string."""
+# A name such as "catoni:lam=0.01" is read again on every call.
+_parsed = lru_cache(maxsize=256)(parse)
+
+
+def constant(value: Formula, what: str, names: Collection[str] = ()) -> sympy.Expr:
+    """An exact real constant or an infinity, or else an expression in the symbols with these `names`."""
     try:
         if isinstance(value, str):
-            value = _INFINITIES.get(value.strip()) or parse(value)
-        number = exact(value)
+            number = _INFINITIES.get(value.strip()) or _parsed(value, tuple(names))
+        else:
+            number = exact(value)
         if number.is_number and number.is_extended_real:
             return number
+        if number.free_symbols and all(symbol.name in names for symbol in number.free_symbols):
+            return parse(str(number), names)
     except (TypeError, ValueError):
         pass
-    raise PacRegistryError(f"{what} = {value} must be a real number.")
+    also = f", or a formula in {' and '.join(names)}" if names else ""
+    raise PacRegistryError(f"{what} = {value} must be a real number{also}.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Parameter:
     """A named constant of a bound, between `low` and `high`.
 
-    `closed` says which ends belong to the range. A "fixed" parameter is chosen before the data, a
-    "uniform" one may be tuned on the data for free, and a "given" one is a fact about the problem.
-    `unit_loss_value` is a value of a given parameter that every loss in [0, 1] satisfies.
+    Args:
+        name: The symbol that D and b use.
+        low: The lower end: a number, -oo, or a formula in n.
+        high: The upper end: a number, oo, or a formula in n such as "2*n".
+        closed: Which ends belong to the range.
+        kind: A "fixed" parameter is chosen before the data. A "uniform" one may be tuned on the data for
+            free, because the bound holds for all its values at once. A "given" one is a fact about the
+            problem, such as a variance, and is never tuned.
+        unit_loss_value: For a given parameter, a value that every loss in [0, 1] satisfies.
+        bernoulli_value: For a given parameter, its value for a loss that is `scale` with probability `p`
+            and otherwise 0, as a formula in those two. `audit` tests the bound on such losses.
+        condition: For a given parameter, what it says about the loss. A proof may use a premise's given
+            parameter in place of this one only if both declare the same condition.
     """
 
     name: str
-    low: Any
-    high: Any
+    low: sympy.Expr
+    high: sympy.Expr
     _: KW_ONLY
-    closed: Literal["neither", "left", "right", "both"] = "neither"
-    kind: Literal["fixed", "uniform", "given"] = "fixed"
-    unit_loss_value: Any = None
+    closed: Closed = "neither"
+    kind: Kind = "fixed"
+    unit_loss_value: Formula | None = None
+    bernoulli_value: sympy.Expr | None = None
+    condition: str = ""
 
-    def __post_init__(self) -> None:
-        name = str(self.name)
-        object.__setattr__(self, "name", name)
+    def __init__(
+        self,
+        name: str,
+        low: Formula,
+        high: Formula,
+        *,
+        closed: Closed = "neither",
+        kind: Kind = "fixed",
+        unit_loss_value: Formula | None = None,
+        bernoulli_value: Formula | None = None,
+        condition: str = "",
+    ) -> None:
+        name = str(name)
         if not name.isidentifier() or name in RESERVED:
             raise PacRegistryError(
                 f"Parameter name {name!r} must be a word other than {', '.join(RESERVED)}."
             )
-        for field, allowed in (
-            ("closed", ("neither", "left", "right", "both")),
-            ("kind", ("fixed", "uniform", "given")),
-        ):
-            if getattr(self, field) not in allowed:
-                raise PacRegistryError(
-                    f"{field} = {getattr(self, field)!r} of {name} must be one of {', '.join(allowed)}."
-                )
-        for end in ("low", "high"):
-            object.__setattr__(self, end, constant(getattr(self, end), f"{end} of {name}"))
-        if not self.low < self.high:
+        for field, value, allowed in (("closed", closed, get_args(Closed)), ("kind", kind, get_args(Kind))):
+            if value not in allowed:
+                raise PacRegistryError(f"{field} = {value!r} of {name} must be one of {', '.join(allowed)}.")
+        if bernoulli_value is not None:
+            bernoulli_value = constant(bernoulli_value, f"bernoulli_value of {name}", ("p", "scale"))
+        vars(self).update(
+            name=name,
+            low=constant(low, f"low of {name}", ("n",)),
+            high=constant(high, f"high of {name}", ("n",)),
+            closed=closed,
+            kind=kind,
+            unit_loss_value=unit_loss_value,
+            bernoulli_value=bernoulli_value,
+            condition=str(condition),
+        )
+        if not any(map(self._has_room, _TRIAL_SIZES)):
             raise PacRegistryError(f"The range of {name} is empty: low = {self.low}, high = {self.high}.")
-        if self.unit_loss_value is not None:
-            self.validate(self.unit_loss_value)
+        if unit_loss_value is not None:
+            self.validate(unit_loss_value)
 
     @property
-    def symbol(self) -> Any:
+    def symbol(self) -> sympy.Symbol:
         return sympy.Symbol(self.name)
 
     @cached_property
+    def depends_on_n(self) -> bool:
+        return bool(self.low.free_symbols or self.high.free_symbols)
+
+    @cached_property
     def limits(self) -> tuple[float, float]:
-        return float(self.low), float(self.high)
+        """The ends as floats. One that depends on n counts as infinite here; see `at`."""
+        low, high = self.low, self.high
+        return -math.inf if low.free_symbols else float(low), math.inf if high.free_symbols else float(high)
+
+    def _ends_at(self, n: float) -> list[sympy.Expr]:
+        return [substitute(end, {symbols.n: sympy.Integer(int(n))}) for end in (self.low, self.high)]
+
+    def _has_room(self, n: float) -> bool:
+        low, high = self._ends_at(n)
+        return bool(low.is_extended_real and high.is_extended_real and low < high)
+
+    def at(self, n: float) -> "Parameter":
+        """The parameter with its ends worked out for this sample size."""
+        if not self.depends_on_n:
+            return self
+        if not self._has_room(n):
+            raise PacRegistryError(f"The range {self.interval} of {self.name} is empty at n = {n:g}.")
+        return Parameter(self.name, *self._ends_at(n), closed=self.closed, kind=self.kind)
 
     @property
     def includes_low(self) -> bool:
-        return self.closed in ("left", "both") and bool(self.low.is_finite)
+        return self.closed in ("left", "both") and not self.low.is_infinite
 
     @property
     def includes_high(self) -> bool:
-        return self.closed in ("right", "both") and bool(self.high.is_finite)
+        return self.closed in ("right", "both") and not self.high.is_infinite
 
     @property
     def included_ends(self) -> list[float]:
-        return list(itertools.compress(self.limits, (self.includes_low, self.includes_high)))
+        """The ends that belong to the range and do not depend on n."""
+        ends = itertools.compress(self.limits, (self.includes_low, self.includes_high))
+        return [end for end in ends if math.isfinite(end)]
 
     @property
     def interval(self) -> str:
@@ -95,13 +162,17 @@ class Parameter:
             f"{'[' if self.includes_low else '('}{self.low}, {self.high}{']' if self.includes_high else ')'}"
         )
 
-    def validate(self, value: Any) -> float:
-        """`value` as a float, or an error if it is outside the range."""
-        number, (low, high) = float(constant(value, self.name)), self.limits
+    def validate(self, value: Formula, n: float | None = None) -> float:
+        """`value` as a float, or an error if it is outside the range.
+
+        An end that depends on the sample size is checked only if `n` is given.
+        """
+        number, (low, high) = float(constant(value, self.name)), (self if n is None else self.at(n)).limits
         above = number >= low if self.includes_low else number > low
         below = number <= high if self.includes_high else number < high
         if not (above and below and math.isfinite(number)):
-            raise PacRegistryError(f"{self.name} = {value} is outside its range {self.interval}.")
+            where = f" at n = {n:g}" if n is not None and self.depends_on_n else ""
+            raise PacRegistryError(f"{self.name} = {value} is outside its range {self.interval}{where}.")
         return number
 
     def __str__(self) -> str:

@@ -2,40 +2,31 @@
 
 import ast
 import decimal
+import math
 import re
 import warnings
 from collections.abc import Collection
-from typing import Any
 
 import sympy
 
-from pacregistry.declaration.exact import MAX_BITS, bits, would_explode
-from pacregistry.declaration.functions import klinv
+from pacregistry.arithmetic.sizes import MAX_BITS, bits
+from pacregistry.atoms import ATOMS
+from pacregistry.declaration.exact import would_explode
 from pacregistry.errors import PacRegistryError, suggestion
 from pacregistry.time_limit import within
 
+# Each limit is several times what the longest published bound needs, and keeps sympy's work to a moment.
 MAX_LENGTH = 2_000
 MAX_DEPTH = 40
 MAX_EXPONENT = 10_000
 MAX_BRANCHES = 8
+# A backstop, for a slow step of sympy's that the limits above do not foresee.
 MAX_SECONDS = 5
 
-_ONE_ARGUMENT = {
-    "log": sympy.log,
-    "ln": sympy.log,
-    "exp": sympy.exp,
-    # Evaluating Abs makes sympy expand its argument into real and imaginary parts.
-    "abs": lambda u: sympy.Abs(u, evaluate=bool(u.is_number)),
-    "gamma": sympy.gamma,
-    "loggamma": sympy.loggamma,
-    "lgamma": sympy.loggamma,
-    "sqrt": lambda u: sympy.sqrt(u),
-    "log1p": lambda u: sympy.log(1 + u),
-    "expm1": lambda u: sympy.exp(u) - 1,
-    "log2": lambda u: sympy.log(u) / sympy.log(2),
-    "log10": lambda u: sympy.log(u) / sympy.log(10),
-}
-_FUNCTIONS = [*_ONE_ARGUMENT, "min", "max", "klinv", "piecewise"]
+_NAMED = {name: atom for atom in ATOMS.values() for name in atom.names}
+_SHORTHANDS = {name: build for atom in ATOMS.values() for name, build in atom.shorthands.items()}
+FUNCTIONS = sorted([*_NAMED, *_SHORTHANDS, "piecewise"])
+"""The functions that a string may hold, in any case."""
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
 _RELATIONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
 _TYPOGRAPHY = str.maketrans({"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*", "\u00b2": "**2"})
@@ -43,7 +34,7 @@ _GREEK = {"\u03b1": "alpha", "\u03b3": "gamma", "\u03b4": "delta", "\u03bb": "la
 _LAMBDA = "lambda_keyword_"
 
 
-def parse(text: str, names: Collection[str] = ()) -> Any:
+def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
     """The expression that `text` spells. `names` are symbols even if they spell a constant, like e."""
     if len(text) > MAX_LENGTH:
         raise PacRegistryError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
@@ -76,7 +67,7 @@ class _Reader:
     def quote(self, node: ast.AST) -> str:
         return (ast.get_source_segment(self.source, node) or "").replace(_LAMBDA, "lambda")
 
-    def read(self, node: ast.AST, depth: int) -> Any:
+    def read(self, node: ast.AST, depth: int) -> sympy.Expr:
         if depth > MAX_DEPTH:
             raise PacRegistryError(f"it is nested more than {MAX_DEPTH} deep.")
         value = self.build(node, depth + 1)
@@ -84,8 +75,6 @@ class _Reader:
             raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
         if bits(value) > MAX_BITS:
             raise self.too_large(node)
-        if value.func is klinv and value.is_number:
-            raise PacRegistryError(f"{self.quote(node)} is a constant. Write its value, from kl_inverse.")
         if value.is_number and not value.is_Rational:
             if not (size := value.evalf(15)).is_real:
                 raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
@@ -100,7 +89,7 @@ class _Reader:
             "numbers to 1e1200 and its inverse."
         )
 
-    def build(self, node: ast.AST, depth: int) -> Any:
+    def build(self, node: ast.AST, depth: int) -> sympy.Expr:
         match node:
             case ast.Constant(value=int() as value) if not isinstance(value, bool):
                 return sympy.Integer(value)
@@ -125,44 +114,48 @@ class _Reader:
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self.call(node, name, arguments, depth)
         raise PacRegistryError(
-            f"{self.quote(node)} is not allowed. Use numbers, symbols, + - * / ^ and {', '.join(_FUNCTIONS)}."
+            f"{self.quote(node)} is not allowed. Use numbers, symbols, + - * / ^ and {', '.join(FUNCTIONS)}."
         )
 
-    def guarded(self, node: ast.AST, function: Any, arguments: list[Any]) -> Any:
-        if function in (sympy.Pow, sympy.exp, sympy.gamma):
+    def guarded(self, node: ast.AST, function: type, arguments: list[sympy.Expr]) -> sympy.Expr:
+        atom = ATOMS.get(function)
+        if atom and atom.exponential:
             constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
             if constant.is_number and abs(constant.evalf(5)) > MAX_EXPONENT:
                 raise self.too_large(node)
         if would_explode(function, arguments):
             raise self.too_large(node)
-        return function(*arguments)
+        return (atom.build if atom else function)(*arguments)
 
-    def call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> Any:
+    def call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
         key = name.lower()
-        if key not in _FUNCTIONS:
-            name = name.replace(_LAMBDA, "lambda")
-            hint = (
-                suggestion(name, _FUNCTIONS) if len(name) > 1 else ""
-            ) + f" For a product, write {name}*(...)."
-            raise PacRegistryError(f"{name} is not a known function.{hint}")
+        if key not in FUNCTIONS:
+            raise self.unknown(name.replace(_LAMBDA, "lambda"))
         if name in self.names:
             raise PacRegistryError(
-                f"{name} is a parameter: write {name}*(...), or Gamma(...) for the function."
+                f"{name} is a parameter: write {name}*(...), or {name.swapcase()}(...) for the function."
             )
-        least, most = (1, 1) if key in _ONE_ARGUMENT else (2, 2 if key == "klinv" else MAX_BRANCHES)
+        least, most = _NAMED[key].arity if key in _NAMED else (1, 1) if key in _SHORTHANDS else (2, math.inf)
+        most = min(most, MAX_BRANCHES)
         if not least <= len(nodes) <= most:
             count = least if least == most else f"{least} to {most}"
             raise PacRegistryError(f"{name} takes {count} argument(s), not {len(nodes)}.")
         if key == "piecewise":
             return sympy.Piecewise(*(self.piece(piece, depth) for piece in nodes))
         arguments = [self.read(argument, depth) for argument in nodes]
-        if key in ("min", "max"):
-            # sympy's own evaluation of Min and Max compares every pair, which takes seconds when nested.
-            numbers = all(argument.is_Rational for argument in arguments)
-            return (sympy.Min if key == "min" else sympy.Max)(*arguments, evaluate=numbers)
-        return self.guarded(node, _ONE_ARGUMENT.get(key, klinv), arguments)
+        if key in _SHORTHANDS:
+            return _SHORTHANDS[key](*arguments)
+        return self.guarded(node, _NAMED[key].function, arguments)
 
-    def piece(self, node: ast.AST, depth: int) -> tuple[Any, Any]:
+    def unknown(self, name: str) -> PacRegistryError:
+        if name in self.names or name in _CONSTANTS or len(name) == 1:
+            return PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
+        return PacRegistryError(
+            f"{name} is not a known function.{suggestion(name, FUNCTIONS)} The known ones are "
+            f"{', '.join(FUNCTIONS)}."
+        )
+
+    def piece(self, node: ast.AST, depth: int) -> tuple[sympy.Expr, sympy.Basic]:
         match node:
             case ast.Tuple(elts=[value, ast.Constant(value=True)]):
                 return self.read(value, depth), sympy.true

@@ -1,61 +1,57 @@
-"""The arithmetic that runs programs on numpy arrays, with no overflow."""
+"""The arithmetics that run programs on numpy arrays, with no overflow, and on torch and JAX arrays."""
 
-from typing import Any
+import operator
 
 import numpy as np
+import sympy
 
-from pacregistry.declaration.functions import TrustedFunction
-from pacregistry.errors import PacRegistryError
-from pacregistry.numerics import kl, wide
-from pacregistry.numerics.wide import Number, narrow
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.wide import Number
+from pacregistry.atoms import Operation
+from pacregistry.hints import Mask
 
 
 class Arrays:
     """Outside a function's domain the result is NaN, which callers turn into an error."""
 
     key = "arrays"
-    both, either = np.logical_and, np.logical_or
 
-    def __getattr__(self, name: str) -> Any:
-        setattr(self, name, function := getattr(wide, name))
-        return function
+    def __init__(self) -> None:
+        self.add, self.subtract = wide.add, wide.subtract
+        self.multiply, self.divide = wide.multiply, wide.divide
+        self.less, self.where = wide.less, wide.where
+        self.both, self.either = np.logical_and, np.logical_or
 
-    def at_most(self, a: Number, b: Number) -> Any:
+    def number(self, value: sympy.Basic) -> Number:
+        return bool(value) if value.is_Boolean else wide.number(value)
+
+    def at_most(self, a: Number, b: Number) -> Mask:
         return ~wide.less(b, a)
 
-    def minus_one(self, value: Number, logarithm: Number) -> Number:
-        near = np.abs(narrow(logarithm)) < 0.5
-        if not near.any():
-            return wide.subtract(value, 1.0)
-        return wide.where(near, wide.expm1(wide.where(near, logarithm, 0.0)), wide.subtract(value, 1.0))
-
-    def loggamma(self, a: Number) -> Number:
-        from scipy.special import gammaln
-
-        a = narrow(a)
-        return np.where(a > 0, gammaln(a), np.nan)
-
-    def klinv(self, x: Number, c: Number) -> Number:
-        return kl.upper(narrow(x), narrow(c))
-
-    def trusted(self, function: TrustedFunction, a: Number) -> Number:
-        a = np.asarray(narrow(a), dtype=float)
-        inside = (a >= function.domain[0]) & (a <= function.domain[1])
-        result = np.full(a.shape, np.nan)
-        result[inside] = function.evaluate(a[inside])
-        wrong = inside & np.isfinite(a) & ~((result >= function.range[0]) & (result <= function.range[1]))
-        if wrong.any():
-            raise PacRegistryError(
-                f"{function.name}({a[wrong][0]}) = {result[wrong][0]}, but it is declared that {function}."
-            )
-        return result
-
-    def forward_kl(self, x: Number, p: Number) -> Number:
-        x, p = narrow(x), narrow(p)
-        return np.where((x <= p) & (p < 1), kl.kl(x, p), np.nan)
-
-    def if_positive(self, a: Number) -> Number:
-        return wide.where(wide.less(a, 0.0), np.nan, a)
+    def apply(self, operation: Operation, *operands: Number) -> Number:
+        return operation.on_arrays(*operands)
 
 
 ARRAYS = Arrays()
+
+
+class Tensors:
+    """Constants stay Python floats, so that they take the device and the precision of what they meet."""
+
+    key = "tensors"
+    add, subtract, multiply, divide = operator.add, operator.sub, operator.mul, operator.truediv
+    less, at_most, both, either = operator.lt, operator.le, operator.and_, operator.or_
+
+    def __init__(self, framework: Framework) -> None:
+        self.framework = framework
+
+    def number(self, value: sympy.Basic) -> Tensor:
+        return bool(value) if value.is_Boolean else float(value)
+
+    def where(self, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+        a, b = (self.framework.array(v) if isinstance(v, float) else v for v in (a, b))
+        return self.framework.library.where(condition, a, b)
+
+    def apply(self, operation: Operation, *operands: Tensor) -> Tensor:
+        return operation.on_tensors(self.framework, *map(self.framework.array, operands))

@@ -1,41 +1,52 @@
 """Derivatives of real expressions, valid away from kinks."""
 
-from typing import Any
+from functools import lru_cache
 
 import sympy
 
-from pacregistry.declaration.functions import TrustedCall, klinv
+from pacregistry.atoms import ATOMS, applied, atom_of, holds_any
 
-KINKS = (sympy.Abs, sympy.Min, sympy.Max, sympy.Piecewise)
-_OPAQUE = (klinv, TrustedCall, sympy.gamma, sympy.loggamma)
-
-
-def is_elementary(node: Any, variable: Any = None) -> bool:
-    """Whether `derivative` applies, in one variable or in all."""
-    return not any(variable is None or part.has(variable) for part in node.atoms(*_OPAQUE))
+KINKS = (sympy.Piecewise, *(kind for kind, atom in ATOMS.items() if atom.regularity == "kinked"))
 
 
-def branches(node: Any) -> list[tuple[Any, Any]]:
+def is_elementary(node: sympy.Expr, *variables: sympy.Symbol) -> bool:
+    """Whether derivatives in these variables, or in all, exist and are simple enough for sign proofs."""
+    return not holds_any(node, lambda atom: not atom.elementary, *variables)
+
+
+@lru_cache(maxsize=4096)
+def is_smooth(node: sympy.Expr, *variables: sympy.Symbol) -> bool:
+    """Whether it has no kink and no jump in these variables, or in any, inside its domain."""
+    switches = any(not variables or part.has(*variables) for part in node.atoms(sympy.Rel))
+    return not switches and not holds_any(node, lambda atom: atom.regularity != "smooth", *variables)
+
+
+def is_differentiable(node: sympy.Expr, variable: sympy.Symbol) -> bool:
+    """Whether `derivative` applies."""
+    return all(
+        atom.regularity == "kinked" or atom.derivative(index, *atom.operands(part)) is not None
+        for atom, part in applied(node)
+        for index, operand in enumerate(atom.operands(part))
+        if operand.has(variable)
+    )
+
+
+def branches(node: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
     """The (value, condition) pairs of a kinked node. The first condition that holds decides."""
-    if node.func is sympy.Piecewise:
-        return [tuple(pair) for pair in node.args]
-    if node.func is sympy.Abs:
-        return [(node.args[0], sympy.Ge(node.args[0], 0, evaluate=False)), (-node.args[0], sympy.true)]
-    first, rest = node.args[0], node.func(*node.args[1:], evaluate=False)
-    wins = (sympy.Le if node.func is sympy.Min else sympy.Ge)(first - rest, 0, evaluate=False)
-    return [(first, wins), (rest, sympy.true)]
+    atom = atom_of(node)
+    return atom.branches(*node.args) if atom else [(value, condition) for value, condition in node.args]
 
 
-def as_pieces(node: Any) -> Any:
-    """The same expression with Abs, Min and Max written as Piecewise."""
-    if not node.has(sympy.Abs, sympy.Min, sympy.Max):
+def as_pieces(node: sympy.Expr) -> sympy.Expr:
+    """The same expression with every kinked atom written as a Piecewise."""
+    if not node.has(*KINKS[1:]):
         return node
     if node.func in KINKS:
         return sympy.Piecewise(*((as_pieces(v), as_pieces(c)) for v, c in branches(node)), evaluate=False)
     return node.func(*map(as_pieces, node.args))
 
 
-def derivative(node: Any, variable: Any) -> Any:
+def derivative(node: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
     """sympy's own `diff` treats symbols as complex, which is wrong for Abs and slow for Min and Max."""
     if not node.has(variable):
         return sympy.S.Zero
@@ -43,15 +54,17 @@ def derivative(node: Any, variable: Any) -> Any:
         return sympy.S.One
     if node.func in KINKS:
         return sympy.Piecewise(*((derivative(v, variable), c) for v, c in branches(node)), evaluate=False)
-    parts = node.args
+    atom = atom_of(node)
+    parts = atom.operands(node) if atom else node.args
     slopes = [derivative(part, variable) for part in parts]
     if node.is_Add:
         return sympy.Add(*slopes)
-    if node.is_Mul:
+    if atom is None:
         return sympy.Add(*(sympy.Mul(*parts[:i], slope, *parts[i + 1 :]) for i, slope in enumerate(slopes)))
-    if node.is_Pow:
-        lowered = node.base ** (node.exp - 1) if node.exp.is_Rational else sympy.Mul(node, 1 / node.base)
-        return node.exp * lowered * slopes[0] + (
-            node * sympy.log(node.base) * slopes[1] if slopes[1] != 0 else 0
-        )
-    return {sympy.exp: node, sympy.log: 1 / parts[0]}[node.func] * slopes[0]
+    terms = []
+    for index, slope in enumerate(slopes):
+        if parts[index].has(variable):
+            if (partial := atom.derivative(index, *parts)) is None:
+                raise NotImplementedError(f"{atom.title} has no derivative")
+            terms.append(partial * slope)
+    return sympy.Add(*terms)

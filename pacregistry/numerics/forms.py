@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import sympy
 
-from pacregistry.declaration.functions import klinv
+from pacregistry.atoms import Demand, Inverse, atom_of
 from pacregistry.symbols import d, t, x
 
 TARGET = sympy.Symbol(".target")
@@ -17,17 +17,18 @@ class DivergenceForm:
     """D is `scale` times t log t, or times t**order, plus an affine part that only shifts d."""
 
     kind: Literal["kl", "power", "general"]
-    scale: Any = sympy.S.One
-    order: Any = sympy.S.One
+    scale: sympy.Expr = sympy.S.One
+    order: sympy.Expr = sympy.S.One
 
 
 @lru_cache(maxsize=512)
-def divergence_form(D: Any) -> DivergenceForm:
+def divergence_form(D: sympy.Expr) -> DivergenceForm:
     powers = [node.exp for node in D.atoms(sympy.Pow) if node.base.is_Add and node.base.has(t)]
+    # Expanding is safe, and can reveal a form, only for a couple of squares.
     if any(exponent not in (1, 2) for exponent in powers) or len(powers) > 2:
         return DivergenceForm("general")
     positive = sympy.Dummy(positive=True)
-    shapes: dict[Any, Any] = {}
+    shapes: dict[sympy.Expr, sympy.Expr] = {}
     for term in sympy.Add.make_args(sympy.expand(D.xreplace({t: positive}), power_exp=False)):
         factor, shape = term.as_independent(positive, as_Add=False)
         shape = sympy.powsimp(shape).xreplace({positive: t})
@@ -43,10 +44,10 @@ def divergence_form(D: Any) -> DivergenceForm:
 
 
 @lru_cache(maxsize=512)
-def affine_slopes(b: Any) -> tuple[Any, Any] | None:
+def affine_slopes(b: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
     """The slopes of b in x and in d, if it is affine in both."""
 
-    def slope(node: Any, variable: Any) -> Any:
+    def slope(node: sympy.Expr, variable: sympy.Expr) -> sympy.Expr:
         if not node.has(x, d) or node.is_Symbol:
             return sympy.S(int(node == variable))
         if node.is_Add:
@@ -58,41 +59,36 @@ def affine_slopes(b: Any) -> tuple[Any, Any] | None:
     return None if any(value.has(sympy.nan) for value in slopes) else slopes
 
 
-class forward_kl(sympy.Function):
-    """kl(x, p) for x <= p < 1, and NaN elsewhere."""
-
-
-class if_positive(sympy.Function):
-    """Its argument, and NaN where that is negative."""
-
-
-def solve_for_divergence(b: Any) -> Any:
-    """The d at which b equals TARGET, when d occurs once and under one-to-one functions; otherwise None.
-
-    The result is NaN, or below D(1), wherever b never equals the target.
-    """
-    side, value = b, TARGET
-    while side != d:
-        holding = [argument for argument in side.args if argument.has(d)]
+def solve_for(expression: sympy.Expr, symbol: sympy.Symbol, value: sympy.Expr) -> Inverse | None:
+    """The `symbol` at which `expression` equals `value`, if it occurs once and under one-to-one functions."""
+    conditions: list[Demand] = []
+    while expression != symbol:
+        atom = atom_of(expression)
+        parts = list(atom.operands(expression) if atom else expression.args)
+        holding = [index for index, part in enumerate(parts) if part.has(symbol)]
         if len(holding) != 1:
             return None
-        inner = holding[0]
-        others = [argument for argument in side.args if argument is not inner]
-        if side.is_Add:
+        [index] = holding
+        others = parts[:index] + parts[index + 1 :]
+        if expression.is_Add:
             value = value - sympy.Add(*others)
-        elif side.is_Mul:
+        elif expression.is_Mul:
             value = value / sympy.Mul(*others)
-        elif side.func is sympy.exp:
-            value = sympy.log(value)
-        elif side.func is sympy.log:
-            value = sympy.exp(value)
-        elif side.is_Pow and inner is side.base:
-            value = 1 / value if side.exp == -1 else if_positive(value) ** (1 / side.exp)
-            if side.exp.is_integer and side.exp != -1:
-                return None
-        elif side.func is klinv and inner is side.args[1]:
-            value = forward_kl(side.args[0], value)
+        elif atom and (inverse := atom.inverse(index, value, *parts)):
+            value = inverse.expression
+            conditions += inverse.conditions
         else:
             return None
-        side = inner
-    return value
+        expression = parts[index]
+    return Inverse(value, tuple(conditions))
+
+
+def solve_for_divergence(b: sympy.Expr) -> sympy.Expr | None:
+    """The d at which b equals TARGET. It is NaN, or below D(1), wherever b never equals the target."""
+    found = solve_for(b, d, TARGET)
+    if found is None:
+        return None
+    solution = found.expression
+    for condition in found.conditions:
+        solution = sympy.Piecewise((solution, condition.relation), (sympy.nan, True), evaluate=False)
+    return solution

@@ -1,19 +1,31 @@
 """Inversion of a non-decreasing function, for every point of a batch at once."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from pacregistry.numerics.batches import Batch, take
+from pacregistry.hints import Floats, Reals
+from pacregistry.numerics.batches import take
 
-Function = Callable[[Any, Batch], Any]
+B = TypeVar("B")
+
+# Two steps between neighbouring floats, which is as narrow as a bracket gets.
+_NARROWEST = 4e-16
+# Bisection alone narrows any bracket that the callers use, down to 1e-30, in about a hundred steps.
+_MOST_STEPS = 400
+# The first step is a secant's, kept this share of the bracket away from its ends so that it always gains.
+_FIRST_SHARE = 0.02
 
 
 @np.errstate(all="ignore")
 def crossing(
-    f: Function, bracket: Sequence[Any], data: Batch, absolute: float, relative: float = 4e-16
-) -> tuple[Any, Any]:
+    f: Callable[[Floats, B], Floats],
+    bracket: Sequence[Reals],
+    data: B,
+    absolute: float,
+    relative: float = _NARROWEST,
+) -> tuple[Floats, Floats]:
     """Narrow (low, high, f(low), f(high)), with f(low) <= 0 < f(high), by Chandrupatla's method.
 
     Both ends are returned, so the caller can take the safe one. Zero counts as the low side, so a flat
@@ -22,8 +34,8 @@ def crossing(
     b, a, fb, fa = (np.array(array, dtype=float) for array in np.broadcast_arrays(*bracket))
     low, high = b.copy(), a.copy()
     rows = np.arange(a.size)
-    share = np.where(np.isfinite(fa - fb), np.clip(fa / (fa - fb), 0.02, 0.98), 0.5)
-    for _ in range(400):
+    share = np.where(np.isfinite(fa - fb), np.clip(fa / (fa - fb), _FIRST_SHARE, 1 - _FIRST_SHARE), 0.5)
+    for _ in range(_MOST_STEPS):
         limit = (relative * np.abs(a) + absolute) / np.abs(b - a)
         active = (limit < 0.5) & ~np.isnan(fa)
         if not active.all():
@@ -40,6 +52,7 @@ def crossing(
         c, fc = np.where(same, a, b), np.where(same, fa, fb)
         b, fb = np.where(same, b, a), np.where(same, fb, fa)
         a, fa = u, fu
+        # Inverse quadratic interpolation through a, b and c, where it is monotone between a and b.
         xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
         quadratic = fa / (fb - fc) * (fc / (fb - fa) - (c - a) / (b - a) * fb / (fc - fa))
         share = np.where((phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi), quadratic, 0.5)
@@ -48,7 +61,9 @@ def crossing(
 
 
 @np.errstate(all="ignore")
-def ladder(f: Function, rungs: Sequence[float], data: Batch, size: int, absolute: float) -> tuple[Any, Any]:
+def ladder(
+    f: Callable[[Floats, B], Floats], rungs: Sequence[float], data: B, size: int, absolute: float
+) -> tuple[Floats, Floats]:
     """The same, when all that is known is a list of increasing arguments to try, from the middle outwards.
 
     A crossing beyond the last rung gives (inf, inf), and one before the first gives (-inf, -inf).

@@ -5,28 +5,45 @@ It is convex, and it depends on D alone. The point at which its slope is -beta m
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from pacregistry.numerics import wide
-from pacregistry.numerics.batches import Batch
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.wide import Number
+from pacregistry.hints import Floats
+from pacregistry.numerics.batches import Setting
 from pacregistry.numerics.divergence import Divergence
 
+Place = TypeVar("Place")
+"""What a frontier needs to rebuild one of its posteriors."""
+
 NEGLIGIBLE = -600.0
+"""A log weight that adds nothing to a sum. exp is many times slower where it underflows, below -708."""
+
+# Logarithms further apart than this are halved on the arcsinh scale.
+_FAR_APART = 20
 
 
 @dataclass(frozen=True)
-class Point:
-    """`place` is whatever its frontier needs to rebuild the posterior."""
+class Atoms:
+    """Risks, and the logs of their prior masses, all of which are positive."""
+
+    risks: Floats
+    log_masses: Floats
+
+
+@dataclass(frozen=True)
+class Point(Generic[Place]):
+    """A posterior on the frontier, whose slope there is -exp(`log_slope`)."""
 
     x: float
-    excess: wide.Number
+    excess: Number
     log_slope: float
-    place: Any
+    place: Place
 
 
-def normalised(logs: Any) -> tuple[Any, float]:
+def normalised(logs: Floats) -> tuple[Floats, float]:
     """Log weights that sum to 1, and the log of their former sum."""
     top = np.argmax(logs)
     shifted = logs - logs[top]
@@ -41,42 +58,47 @@ def halfway(low: float, high: float) -> float:
     if math.isinf(low) or math.isinf(high):
         end, way = (high, -1) if math.isinf(low) else (low, 1)
         return 0.0 if math.isinf(end) else end + way * max(2.0, abs(end) / 2)
-    return math.sinh((math.asinh(low) + math.asinh(high)) / 2) if high - low > 20 else (low + high) / 2
+    if high - low > _FAR_APART:
+        return math.sinh((math.asinh(low) + math.asinh(high)) / 2)
+    return (low + high) / 2
 
 
-class Frontier:
-    """The atoms all have mass. `gaps` are their risks above the least."""
+def chord_slope(a: Point[Place], b: Point[Place]) -> float:
+    """The log of the chord's slope. The point with that slope is the one farthest from the chord."""
+    return float(wide.log(wide.subtract(b.excess, a.excess)) - np.log(a.x - b.x))
 
-    def __init__(self, risks: Any, log_masses: Any, divergence: Divergence, data: Batch) -> None:
-        self.least = float(risks.min())
-        self.gaps, self.log_masses = risks - self.least, log_masses
-        self.divergence, self.data = divergence, data
 
-    def log_posterior(self, place: Any) -> Any:
+class Frontier(Generic[Place]):
+    """`gaps` are the risks above the least."""
+
+    def __init__(self, atoms: Atoms, divergence: Divergence, setting: Setting) -> None:
+        self.least = float(atoms.risks.min())
+        self.gaps, self.log_masses = atoms.risks - self.least, atoms.log_masses
+        self.divergence, self.setting = divergence, setting
+
+    def log_posterior(self, place: Place) -> Floats:
         raise NotImplementedError
 
-    def at_slope(self, log_slope: float) -> Point:
+    def at_slope(self, log_slope: float) -> Point[Place]:
         raise NotImplementedError
 
-    def measured(self, log_posterior: Any, log_slope: float, place: Any) -> Point:
-        size = log_posterior.size
-        excess = self.divergence.categorical(log_posterior, self.log_masses, self.data)
-        x = self.least + float(np.sum(np.exp(log_posterior) * self.gaps[:size]))
-        return Point(x, excess, log_slope, place)
+    def measure(self, log_posterior: Floats) -> tuple[float, Number]:
+        """A posterior's mean gap and excess. It may leave out the last atoms, if dropping mass is free."""
+        excess = self.divergence.categorical(log_posterior, self.log_masses, self.setting)
+        return float(np.sum(np.exp(log_posterior) * self.gaps[: log_posterior.size])), excess
 
-    def stand_in(self) -> "Frontier":
-        """A frontier that is cheaper to search, whose places serve for this one."""
+    def point(self, log_posterior: Floats, log_slope: float, place: Place) -> Point[Place]:
+        gap, excess = self.measure(log_posterior)
+        return Point(self.least + gap, excess, log_slope, place)
+
+    def stand_in(self) -> "Frontier[Place]":
+        """A frontier that is cheaper to search for a gentle b, whose places serve for this one."""
         return self
 
-    def ends(self) -> list[Point]:
+    def ends(self) -> list[Point[Place]]:
         """The prior, and the prior given the least risk."""
         return [self.at_slope(-math.inf), self.at_slope(math.inf)]
 
-    def between(self, a: Point, b: Point) -> list[Point]:
+    def between(self, a: Point[Place], b: Point[Place]) -> list[Point[Place]]:
         """New points between two, of which `a` has the higher risk. Nothing if floats allow no more."""
         return [self.at_slope(slope) for slope in [chord_slope(a, b)] if a.log_slope < slope < b.log_slope]
-
-
-def chord_slope(a: Point, b: Point) -> float:
-    """The point with the chord's slope is the one farthest from the chord."""
-    return float(wide.log(wide.subtract(b.excess, a.excess)) - np.log(a.x - b.x))

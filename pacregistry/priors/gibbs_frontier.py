@@ -1,41 +1,50 @@
 """The frontier for KL, on which the density is proportional to exp(-beta R)."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pacregistry.numerics.batches import Batch
+from pacregistry.arithmetic.wide import Number
+from pacregistry.hints import Floats
+from pacregistry.numerics.batches import Setting
 from pacregistry.numerics.divergence import Divergence
-from pacregistry.priors.frontier import NEGLIGIBLE, Frontier, Point, normalised
+from pacregistry.priors.frontier import NEGLIGIBLE, Atoms, Frontier, Point, normalised
 
+# Atoms summed at a time, so that the temporaries fit the cache.
 _BLOCK = 32768
+# Up to this many atoms, the plain formulas cost no more than the blocked ones, and are more accurate.
 _FEW = 4096
+# The bins make about 25,000 atoms, so they pay only for a prior well above that.
 _MANY = 60_000
 # A float's leading bits number bins that are 2**-10 of their distance from the least risk wide.
 _BIN_SHIFT = 42
+# Gaps below this share of the largest are lost in the rounding of a risk, and share the first bin.
+_LEAST_GAP = 2.0**-60
+# Masses within this log range keep beta times a bin's width under about 0.03 wherever there is weight.
 _WIDEST_LOG_RANGE = 30
+# Below this KL, the sum of weights times log ratios has lost too many digits to cancellation.
+_NEAR_PRIOR = 1e-4
 
 
-class GibbsFrontier(Frontier):
+class GibbsFrontier(Frontier[float]):
     """A place is beta. Atoms need be neither sorted nor distinct."""
 
-    def __init__(self, risks: Any, log_masses: Any, divergence: Divergence, data: Batch) -> None:
-        super().__init__(risks, log_masses, divergence, data)
-        self.scale = float(divergence.scale(data))
-        self.log_range = float(np.ptp(log_masses))
+    def __init__(self, atoms: Atoms, divergence: Divergence, setting: Setting) -> None:
+        super().__init__(atoms, divergence, setting)
+        self.scale = float(divergence.scale(setting))
+        self.log_range = float(np.ptp(atoms.log_masses))
 
     def _blocks(self) -> list[slice]:
         return [slice(start, start + _BLOCK) for start in range(0, self.gaps.size, _BLOCK)]
 
-    def stand_in(self) -> Frontier:
+    def stand_in(self) -> Frontier[float]:
         """Each bin of risks as two atoms with its mass, mean and variance, which is right to third order.
 
         That needs beta times a bin's width to be small wherever there is weight, so masses must be alike.
         """
         if self.gaps.size < _MANY or self.log_range > _WIDEST_LOG_RANGE:
             return self
-        first, last = (self.gaps.max() * np.array([2.0**-60, 1])).view(np.int64) >> _BIN_SHIFT
+        first, last = (self.gaps.max() * np.array([_LEAST_GAP, 1])).view(np.int64) >> _BIN_SHIFT
         moments = np.zeros((3, last - first + 1))
         for start in range(0, self.gaps.size, 8 * _BLOCK):
             gaps = self.gaps[start : start + 8 * _BLOCK]
@@ -49,9 +58,9 @@ class GibbsFrontier(Frontier):
         mean, logs = mean / mass, np.log(mass / (2 * mass.sum()))
         spread = np.sqrt(np.maximum(square / mass - mean**2, 0))
         gaps = np.maximum(np.append(mean - spread, mean + spread), 0)
-        return GibbsFrontier(self.least + gaps, np.append(logs, logs), self.divergence, self.data)
+        return GibbsFrontier(Atoms(self.least + gaps, np.append(logs, logs)), self.divergence, self.setting)
 
-    def log_posterior(self, place: float) -> Any:
+    def log_posterior(self, place: float) -> Floats:
         if math.isinf(place):
             logs, least = np.full(self.gaps.size, -np.inf), np.flatnonzero(self.gaps == 0)
             logs[least] = normalised(self.log_masses[least])[0]
@@ -63,7 +72,7 @@ class GibbsFrontier(Frontier):
         logs -= self._partition(place)[0]
         return logs
 
-    def measured(self, log_posterior: Any, log_slope: float, place: Any) -> Point:
+    def measure(self, log_posterior: Floats) -> tuple[float, Number]:
         gap = excess = 0.0
         for rows in self._blocks():
             logs = log_posterior[rows]
@@ -71,14 +80,14 @@ class GibbsFrontier(Frontier):
             weights = np.exp(np.maximum(logs, NEGLIGIBLE)) * (logs > NEGLIGIBLE)
             gap += np.einsum("i,i", weights, self.gaps[rows])
             excess += np.einsum("i,i", weights, np.maximum(logs, NEGLIGIBLE) - self.log_masses[rows])
-        if excess < 1e-4:
-            return super().measured(log_posterior, log_slope, place)
-        return Point(self.least + float(gap), np.float64(self.scale * excess), log_slope, place)
+        if excess < _NEAR_PRIOR:
+            return super().measure(log_posterior)
+        return float(gap), np.float64(self.scale * excess)
 
-    def at_slope(self, log_slope: float) -> Point:
+    def at_slope(self, log_slope: float) -> Point[float]:
         beta = float(np.exp(log_slope)) / self.scale
         if math.isinf(beta) or self.gaps.size <= _FEW or self.log_range > _WIDEST_LOG_RANGE:
-            return self.measured(self.log_posterior(beta), log_slope, beta)
+            return self.point(self.log_posterior(beta), log_slope, beta)
         log_total, gap = self._partition(beta)
         excess = max(-beta * gap - log_total, 0.0) if beta else 0.0
         return Point(self.least + gap, np.float64(self.scale * excess), log_slope, beta)

@@ -2,162 +2,249 @@
 
 import math
 import sys
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.plan import Plan, tuned_values
+from pacregistry import margins
+from pacregistry.arithmetic import wide
+from pacregistry.boundary import inputs
+from pacregistry.boundary.arguments import Arguments
+from pacregistry.boundary.labels import Labels, axes_of
+from pacregistry.certificates.tuned import Plan, tuned_values
 from pacregistry.errors import PacRegistryError, warn
-from pacregistry.numerics import inputs
-from pacregistry.numerics.batches import Batch, in_blocks
+from pacregistry.hints import Floats, Numbers, Reals
+from pacregistry.numerics.batches import Setting, common_shape, in_blocks
 from pacregistry.numerics.divergence import FAR
-from pacregistry.numerics.model import extra_rounding, model_of
-from pacregistry.priors.two_atoms import REQUIRED, TwoAtoms
+from pacregistry.priors.least_mass import Goal, LeastMass, least_mass
+from pacregistry.priors.two_atoms import Prior, TwoAtoms
 from pacregistry.registry.lookup import BoundLike
-
-# Well above the searches' error and well inside the stated accuracy of 1e-9.
-_OUTWARD = 2e-11
-# Where B_min is flat, the rounding of b moves the mass by more than that. Moving the target covers it.
-_TARGET_OUTWARD = 3e-14
-_STATUSES = np.array(["required", "none", "unreachable"], dtype=object)
+from pacregistry.statuses import MassStatus, MassStatusValue, StatusArray
+from pacregistry.validity.gate import admitted
 
 
 @dataclass(frozen=True, eq=False)
 class LeastBound(Plan):
-    """B_min as `value`, with the tuned `parameters` and `bound`."""
+    """B_min, with the tuned `parameters` and the `bound` that has them set.
 
-    value: Any
+    Attributes:
+        value: B_min, rounded down.
+    """
+
+    value: Reals
 
 
 @dataclass(frozen=True, eq=False)
 class Requirement(Plan):
-    """The prior mass that a target calls for.
+    """The prior mass that a target calls for. For array input, each attribute is an array.
 
-    `status` is "required", "none" (any mass will do, and `log_mass` is -inf) or "unreachable" (no mass is
-    enough, and `log_mass` is 0). `floor` is the bound of a prior that has all its mass on the good risk.
+    Attributes:
+        log_mass: The natural log of the mass, rounded to the safe side.
+        status: "required"; "none" if any mass will do, and `log_mass` is then -inf; or "unreachable" if no
+            mass is enough, and `log_mass` is then 0.
+        floor: The bound of a prior that has all its mass on the good risk.
+        sufficient: Whether the mass is enough for every prior, rather than needed by every prior.
     """
 
-    log_mass: Any
-    status: Any
-    floor: Any
+    log_mass: Reals
+    status: MassStatusValue | StatusArray
+    floor: Reals
     sufficient: bool
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Reals:
         """exp(log_mass), rounded to the safe side. It warns if that underflows."""
+        log_mass = np.asarray(self.log_mass)
         with np.errstate(under="ignore"):
-            mass = np.exp(self.log_mass)
-        lost = (mass < sys.float_info.min) & np.isfinite(self.log_mass)
+            mass = np.exp(log_mass)
+        lost = (mass < sys.float_info.min) & np.isfinite(log_mass)
         if np.any(lost):
             name = "log_sufficient_mass" if self.sufficient else "log_q_bar"
-            exponent = np.min(np.where(lost, self.log_mass, 0)) / math.log(10)
+            exponent = np.min(np.where(lost, log_mass, 0)) / math.log(10)
             warn(f"A mass of 10^{exponent:.3f} is too small for a float. Use {name}.")
-        return inputs.plain(np.where(lost, sys.float_info.min if self.sufficient else 0.0, mass))
+        return Labels(axes_of(self.log_mass)).on(
+            np.where(lost, sys.float_info.min if self.sufficient else 0.0, mass)
+        )
+
+
+def _log_mass(given: Arguments) -> Floats:
+    if ("q" in given) == ("log_mass" in given):
+        raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
+    if "q" in given:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log1p(-given.checked("q", 0, 1)))
+    log_mass = given.checked("log_mass", -math.inf, 0)
+    too_far = np.isfinite(log_mass) & (log_mass < -FAR)
+    inputs.reject("log_mass", log_mass, too_far, f"must be -inf or at least {-FAR:g}", given.labels)
+    return log_mass
+
+
+@dataclass(frozen=True)
+class _Question:
+    """The arguments of `least_bound`."""
+
+    r: Floats
+    log_mass: Floats
+    setting: Setting
 
 
 def least_bound(
-    bound: BoundLike, r: Any, q: Any = None, *, log_mass: Any = None, n: Any, delta: Any, assume: bool = False
+    bound: BoundLike,
+    r: Numbers,
+    q: Numbers | None = None,
+    *,
+    log_mass: Numbers | None = None,
+    n: Numbers,
+    delta: Numbers,
+    assume: bool = False,
 ) -> LeastBound:
-    """The full answer behind `b_min`."""
+    """`b_min`, with the setting of the open parameters that attains it. It takes the same arguments."""
     bound = admitted(bound, assume)
-    if (q is None) == (log_mass is None):
-        raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
-    if q is None:
-        log_mass = inputs.checked("log_mass", log_mass, -math.inf, 0)
-        too_far = np.isfinite(log_mass) & (log_mass < -FAR)
-        inputs.reject("log_mass", log_mass, too_far, f"must be -inf or at least {-FAR:g}")
-    else:
-        with np.errstate(divide="ignore"):
-            log_mass = np.log1p(-inputs.checked("q", q, 0, 1))
-    data = {".r": inputs.risk("r", r, bound), ".log_mass": log_mass} | inputs.setting(bound, n, delta)
-    solver = TwoAtoms(model_of(bound), bound.parameters)
-    results = in_blocks(solver.least_bound, data, solver.block)
-    value = results[".value"]
-    value *= 1 - np.copysign(_OUTWARD, value)
-    return LeastBound(bound, tuned_values(bound, results), inputs.plain(value))
+    given = Arguments(r=r, q=q, log_mass=log_mass, n=n, delta=delta)
+    logs = _log_mass(given)
+    question = _Question(given.risk("r", bound), logs, given.setting(bound))
+    common_shape({"r": question.r, "q" if "q" in given else "log_mass": logs} | question.setting)
+    solver = TwoAtoms(bound)
+
+    @np.errstate(all="ignore")
+    def solve(block: _Question) -> tuple[Floats, Setting]:
+        value, weights = solver.least_bound(Prior.of(block.setting, 0.0, block.r, block.log_mass))
+        return value * (1 - np.copysign(margins.SEARCH, value)), solver.parameters(weights)
+
+    value, tuned = in_blocks(solve, question, solver.block)
+    return LeastBound(bound, tuned_values(bound, tuned, given.labels), given.result(value))
 
 
 def b_min(
-    bound: BoundLike, r: Any, q: Any = None, *, log_mass: Any = None, n: Any, delta: Any, assume: bool = False
-) -> Any:
-    """B_min(r, q): the least bound when the prior has mass q on risk r and the rest on risk 0.
+    bound: BoundLike,
+    r: Numbers,
+    q: Numbers | None = None,
+    *,
+    log_mass: Numbers | None = None,
+    n: Numbers,
+    delta: Numbers,
+    assume: bool = False,
+) -> Reals:
+    """B_min(r, q): the least bound of any posterior, when the prior has mass q on risk r and the rest on 0.
 
-    `log_mass` is log(1 - q), given in place of q. Open parameters are tuned. The result is rounded down.
+    No prior with mass q on risks of r or more does better. Numbers broadcast, and pandas objects are paired
+    by label.
+
+    Args:
+        bound: A bound or its name. Open parameters are tuned, as if chosen before the data.
+        r: The empirical risk of the poor predictors.
+        q: Their prior mass.
+        log_mass: log(1 - q), in place of q, for a mass on risk 0 that is too small for a float.
+        n: The sample size.
+        delta: The probability with which the bound may fail.
+        assume: Skip the checks of the bound.
+
+    Returns:
+        B_min, rounded down.
     """
     return least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=assume).value
 
 
+@dataclass(frozen=True)
+class _Wish:
+    """The arguments of `requirement`."""
+
+    r: Floats
+    target: Floats
+    setting: Setting
+
+
 def requirement(
     bound: BoundLike,
-    r: Any,
-    target: Any,
+    r: Numbers,
+    target: Numbers,
     *,
-    n: Any,
-    delta: Any,
+    n: Numbers,
+    delta: Numbers,
     sufficient: bool = False,
     assume: bool = False,
 ) -> Requirement:
-    """The mass that a prior needs on risks below r to reach `target`, with open parameters tuned.
+    """The mass that any prior needs on risks below r, for some posterior's bound to reach `target`.
 
-    With `sufficient`, the mass on risks up to and including r with which every prior reaches it.
+    Numbers broadcast, and pandas objects are paired by label.
+
+    Args:
+        bound: A bound or its name. Open parameters are tuned, as if chosen before the data.
+        r: The empirical risk that separates good predictors from poor ones.
+        target: The value that the bound is to reach.
+        n: The sample size.
+        delta: The probability with which the bound may fail.
+        sufficient: Give instead the mass on risks up to and including r with which every prior reaches it.
+        assume: Skip the checks of the bound.
     """
     bound = admitted(bound, assume)
-    r = inputs.risk("r", r, bound)
-    outward = -1 if sufficient else 1
-    data = {
-        ".r": r,
-        ".target": inputs.checked("target", target, 0, math.inf, "[)"),
-        **inputs.setting(bound, n, delta),
-    }
-    solver = TwoAtoms(model_of(bound), bound.parameters)
+    given = Arguments(r=r, target=target, n=n, delta=delta)
+    wish = _Wish(given.risk("r", bound), given.checked("target", 0, math.inf, "[)"), given.setting(bound))
+    solver = TwoAtoms(bound)
+    # A necessary mass is safe if too small, and a sufficient one if too large.
+    leniency = -1 if sufficient else 1
 
-    def solve(block: Batch) -> Batch:
-        low, high = (block[".r"], bound.max_loss) if sufficient else (0.0, block[".r"])
+    def solve(block: _Wish) -> LeastMass:
+        low, high = (block.r, np.asarray(bound.max_loss)) if sufficient else (np.zeros(()), block.r)
+        nudge = margins.TARGET + margins.power_of_delta(wide.narrow(block.setting["delta"]))
         # A bound with a cap reaches it exactly, so that target is left alone.
-        nudge = (_TARGET_OUTWARD + extra_rounding(block)) * (block[".target"] != solver.model.cap)
-        moved = block[".target"] * (1 + outward * nudge)
-        found = solver.least_mass(
-            block | {".low": np.float64(low), ".high": np.float64(high), ".target": moved}
-        )
-        log_mass = found[".log_mass"]
-        with np.errstate(invalid="ignore"):
-            rounded = np.minimum(log_mass - outward * _OUTWARD * np.maximum(1, -log_mass), 0)
-        found[".log_mass"] = np.where(found[".status"] == REQUIRED, rounded, log_mass)
-        found[".status"] = found[".status"].astype(np.int8)
-        return found
+        moved = block.target * (1 + leniency * nudge * (block.target != solver.model.cap))
+        found = least_mass(solver, Goal(block.setting, low, high, moved))
+        margin = margins.SEARCH * np.clip(-found.log_mass, 1, sys.float_info.max)
+        rounded = np.minimum(found.log_mass - leniency * margin, 0)
+        return replace(found, log_mass=np.where(found.unreachable, 0.0, rounded))
 
-    results = in_blocks(solve, data, solver.block)
+    found = in_blocks(solve, wish, solver.block)
+    status = np.empty(found.log_mass.shape, object)
+    status[...] = MassStatus.REQUIRED
+    status[found.log_mass == -np.inf] = MassStatus.NONE
+    status[found.unreachable] = MassStatus.UNREACHABLE
     return Requirement(
         bound,
-        tuned_values(bound, results),
-        inputs.plain(results[".log_mass"]),
-        _STATUSES[results[".status"]],
-        inputs.plain(results[".floor"]),
+        tuned_values(bound, found.parameters, given.labels),
+        given.result(found.log_mass),
+        cast(MassStatus, given.result(status)),
+        given.result(found.floor),
         sufficient,
     )
 
 
-def log_q_bar(bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, assume: bool = False) -> Any:
-    """log Q-bar, rounded down: 0 if the target is unreachable, and -inf if no mass is needed."""
+def log_q_bar(
+    bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
+) -> Reals:
+    """The natural log of `q_bar`, rounded down: 0 if the target is unreachable, -inf if no mass is needed.
+
+    The arguments are those of `requirement`, and broadcast.
+    """
     return requirement(bound, r, target, n=n, delta=delta, assume=assume).log_mass
 
 
-def q_bar(bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, assume: bool = False) -> Any:
-    """Q-bar: the mass that any prior must put on risks below r to reach `target`."""
+def q_bar(
+    bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
+) -> Reals:
+    """Q-bar: the mass that any prior must put on risks below r to reach `target`, rounded down.
+
+    The arguments are those of `requirement`, and broadcast. It warns if the mass is too small for a float.
+    """
     return requirement(bound, r, target, n=n, delta=delta, assume=assume).mass
 
 
 def log_sufficient_mass(
-    bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, assume: bool = False
-) -> Any:
-    """The log of the sufficient mass, rounded up: 0 if no mass is enough, and -inf if any is."""
+    bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
+) -> Reals:
+    """The natural log of `sufficient_mass`, rounded up: 0 if no mass is enough, and -inf if any is.
+
+    The arguments are those of `requirement`, and broadcast.
+    """
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).log_mass
 
 
 def sufficient_mass(
-    bound: BoundLike, r: Any, target: Any, *, n: Any, delta: Any, assume: bool = False
-) -> Any:
-    """The mass on risks up to and including r with which every prior reaches `target`."""
+    bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
+) -> Reals:
+    """The mass on risks up to and including r with which every prior reaches `target`, rounded up.
+
+    The arguments are those of `requirement`, and broadcast. It warns if the mass is too small for a float.
+    """
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).mass

@@ -1,181 +1,182 @@
 """`optimal_posterior`: the best certificate that a finite prior allows."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from pacregistry.assumptions.gate import admitted
-from pacregistry.certificates.certificate import Certificate, bound_share, upper_value
-from pacregistry.certificates.grids import fixed_grid, grid_size, open_of_kind
-from pacregistry.certificates.ledger import Ledger, split_delta
+from pacregistry import margins
+from pacregistry.arithmetic import wide
+from pacregistry.boundary import inputs
+from pacregistry.certificates.certificate import Certificate, shown_upward
+from pacregistry.certificates.grids import fixed_grid, grid_size
+from pacregistry.certificates.ledger import Ledger, bound_share, split_delta
+from pacregistry.certificates.scaling import LossRange, Scale, range_text, read_loss_range
+from pacregistry.certificates.tuned import tuned_values
 from pacregistry.declaration.bound import Bound
-from pacregistry.numerics import inputs, tuning, wide
-from pacregistry.numerics.arrays import ARRAYS
-from pacregistry.numerics.batches import Batch, common_shape, flatten, take
-from pacregistry.numerics.forms import affine_slopes
+from pacregistry.errors import PacRegistryError, warn
+from pacregistry.hints import Floats, Numbers
+from pacregistry.numerics.batches import take
 from pacregistry.numerics.model import model_of
-from pacregistry.numerics.program import Program
-from pacregistry.numerics.progress import steps
-from pacregistry.priors.frontier import Frontier
-from pacregistry.priors.general_frontier import GeneralFrontier
-from pacregistry.priors.gibbs_frontier import GibbsFrontier
-from pacregistry.priors.power_frontier import PowerFrontier
+from pacregistry.priors.frontier import Atoms
+from pacregistry.priors.posterior_search import PosteriorSearch, Trial
 from pacregistry.priors.risk_prior import RiskPrior
-from pacregistry.priors.sandwich import Mixture, least_on_frontier
+from pacregistry.priors.two_atoms import check_beside
 from pacregistry.registry.lookup import BoundLike
-
-# Logarithms of masses near exp(-1e6) carry errors of 1e-10, and sums over many atoms add their own.
-_OUTWARD = 2e-12
+from pacregistry.rigorous.confirming import raised, rounded_up
+from pacregistry.validity.gate import admitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior(Certificate):
-    """A certificate, with the posterior `weights` that attain it, in the prior's order."""
+    """A certificate, with the posterior that attains it.
 
-    log_weights: Any
+    Attributes:
+        log_weights: The logs of the posterior's weights, in the prior's order.
+        estimated: Whether the prior's masses were measured. `value` is then an estimate, and no certificate.
+    """
+
+    log_weights: Floats
+    estimated: bool = False
 
     @property
-    def weights(self) -> Any:
+    def weights(self) -> Floats:
+        """The posterior's weights, in which those below 1e-308 are 0."""
         with np.errstate(under="ignore"):
             return np.exp(self.log_weights)
 
+    @property
+    def meaning(self) -> str:
+        """What the value says, in one line."""
+        if not self.estimated:
+            return super().meaning
+        return (
+            f"{shown_upward(float(self))} is an estimate of the best bound, and no certificate: the prior's "
+            "masses were measured, and their errors are not paid for. MeasuredTail.certify gives one."
+        )
 
-def as_prior(prior: Any, bound: Bound) -> RiskPrior:
-    prior = prior if isinstance(prior, RiskPrior) else RiskPrior(prior)
-    inputs.risk("risks", prior.risks, bound)
-    return prior
+    def __repr__(self) -> str:
+        if not self.estimated:
+            return super().__repr__()
+        return (
+            f"Posterior({self.untuned.name!r}, estimate={self.value!r}, parameters={self.parameters!r}; "
+            "from a measured prior, so no certificate)"
+        )
 
 
-@lru_cache(maxsize=256)
-def _best_slope(b: Any) -> Program | None:
-    """Where b is affine, the best point is the one at which the frontier has b's own slope."""
-    slopes = affine_slopes(b)
-    return Program(slopes[0] / slopes[1]) if slopes and slopes[1] != 0 else None
+def read_prior(
+    prior: RiskPrior | Numbers, bound: Bound, loss_range: LossRange | None
+) -> tuple[RiskPrior, LossRange | None]:
+    """The user's prior in the bound's units, and the range of its loss, which it or the call may state."""
+    loss_range = read_loss_range(loss_range)
+    prior = prior if isinstance(prior, RiskPrior) else RiskPrior(prior, loss_range=loss_range)
+    if loss_range and prior.loss_range and loss_range != prior.loss_range:
+        raise PacRegistryError(
+            f"loss_range is {range_text(loss_range)}, but the prior was made for a loss in "
+            f"{range_text(prior.loss_range)}. Give the range once."
+        )
+    loss_range = loss_range or prior.loss_range
+    return prior._mapped(Scale.of(bound, loss_range)), loss_range
 
 
-class _Search:
-    def __init__(self, bound: Bound, prior: RiskPrior) -> None:
-        self.bound, self.prior, self.model = bound, prior, model_of(bound)
-        self.form = self.model.divergence
-        self.live = prior.log_weights > -np.inf
-        # Gibbs posteriors need neither sorting nor merging, which would be most of their cost.
-        self.unmerged = self.form.form.kind == "kl"
-        if not self.unmerged:
-            self.risks, self.logs = prior.merged()
-        elif self.live.all():
-            self.risks, self.logs = prior.risks, prior.log_weights
-        else:
-            self.risks, self.logs = prior.risks[self.live], prior.log_weights[self.live]
-        uniform = open_of_kind(bound, "uniform")
-        self.shaping = [parameter for parameter in uniform if parameter.name in self.form.symbols]
-        self.free = [parameter for parameter in uniform if parameter not in self.shaping]
+def _atoms(prior: RiskPrior, merge: bool) -> tuple[Atoms, Callable[[Floats], Floats]]:
+    """The predictors that have mass, and the way from a posterior on those back to one on the prior's own.
 
-    def frontier(self, data: Batch) -> Frontier:
-        arguments = self.risks, self.logs, self.form, data
-        if self.unmerged:
-            return GibbsFrontier(*arguments)
-        if self.form.form.kind == "power" and self.form.order(data) > 1 and self.form.scale(data) > 0:
-            return PowerFrontier(*arguments)
-        return GeneralFrontier(*arguments, self.bound.family.D)
+    With `merge` they are sorted, and those of equal risk become one atom, and so share a density.
+    """
+    if not merge and prior.log_weights.min() > -np.inf:
+        return Atoms(prior.risks, prior.log_weights), lambda logs: logs
+    rows = np.argsort(prior.risks) if merge else np.arange(len(prior))
+    if prior.log_weights.min() == -np.inf:
+        rows = rows[prior.log_weights[rows] > -np.inf]
+    live = atoms = Atoms(prior.risks[rows], prior.log_weights[rows])
+    if merge and not np.all(is_first := np.diff(live.risks, prepend=-1) > 0):
+        starts = np.flatnonzero(is_first)
+        counts, tops = np.diff(starts, append=rows.size), np.maximum.reduceat(live.log_masses, starts)
+        sums = np.add.reduceat(np.exp(live.log_masses - np.repeat(tops, counts)), starts)
+        atoms = Atoms(live.risks[starts], tops + np.log(sums))
 
-    def value(self, part: Batch) -> Any:
-        return self.model.extended_value(part[".x"], part[".excess"], part)
+    def spread_out(logs: Floats) -> Floats:
+        whole = np.full(len(prior), -np.inf)
+        whole[rows] = (
+            logs
+            if atoms is live
+            else np.repeat(logs, counts) + (live.log_masses - np.repeat(atoms.log_masses, counts))
+        )
+        return whole
 
-    def values(self, x: Any, excess: wide.Number, data: Batch, grid: Batch) -> Any:
-        """b with the free parameters tuned. The first axis runs over the grid."""
-        point = {".x": x, ".excess": excess}
-        shape = (-1,) + (1,) * len(common_shape(point))
-        columns = {name: column.reshape(shape) for name, column in grid.items()}
-        values = tuning.least(self.value, self.free, data | point | columns)
-        return np.broadcast_to(values, (grid_size(grid), *common_shape(point)))
+    return atoms, spread_out
 
-    def solve(self, data: Batch, grid: Batch, rival: float = math.inf) -> tuple[Mixture, Frontier]:
-        """For one D. The grid's parameters occur in b alone."""
-        frontier = self.frontier(data)
-        slope = _best_slope(self.bound.family.b)
-        if self.risks.min() == self.risks.max():
-            point = frontier.ends()[0]
-        elif slope is not None and not (grid or self.free) and self.unmerged:
-            point = frontier.at_slope(float(wide.log(slope(ARRAYS, data))))
-        else:
-            tolerance = 1e-12 if self.risks.size < 20_000 else 2e-10
-            best = least_on_frontier(
-                frontier.stand_in(), lambda x, e: self.values(x, e, data, grid).min(axis=0), tolerance, rival
-            )
-            return best, frontier
-        return Mixture(self.values(point.x, point.excess, data, grid).min(), point, point, math.inf), frontier
 
-    def tune_shape(self, data: Batch, grid: Batch) -> Batch:
-        """The best values of uniform parameters that occur in D. Each trial needs a frontier of its own."""
+def optimal_posterior(
+    bound: BoundLike,
+    prior: RiskPrior | Numbers,
+    *,
+    n: float,
+    delta: float,
+    choices: int = 1,
+    loss_range: LossRange | None = None,
+    assume: bool = False,
+) -> Posterior:
+    """The posterior on a prior's predictors that minimises the bound, and its certificate.
 
-        def least(batch: Batch) -> Any:
-            flat, shape = flatten(batch)
-            return np.reshape(
-                [self.solve(take(flat, i), grid)[0].value for i in range(math.prod(shape))], shape
-            )
-
-        return tuning.best(least, self.shaping, data)
-
-    def spread_out(self, log_posterior: Any) -> Any:
-        """From the atoms searched to the prior's own, which share a density where they share a risk."""
-        if self.unmerged and self.live.all():
-            return log_posterior
-        logs = np.full(len(self.prior), -np.inf)
-        if self.unmerged:
-            logs[self.live] = log_posterior
-        else:
-            index = np.searchsorted(self.risks, self.prior.risks[self.live])
-            logs[self.live] = log_posterior[index] + (self.prior.log_weights[self.live] - self.logs[index])
-        return logs
+    Args:
+        bound: A bound or its name. Open parameters are treated as in `certify`.
+        prior: A `RiskPrior`, or a list of the empirical risks of equally likely predictors.
+        n: The number of examples, one number. A prior that knows its own refuses any other.
+        delta: The bound's failure probability, one number.
+        choices: The number of options that were declared before the data and picked from afterwards.
+        loss_range: The least and the largest loss, if they are not the bound's own and the prior does not
+            state them. Risks and results are then in the loss's own units.
+        assume: Skip the checks of A1, A2 and validity.
+    """
+    bound = admitted(bound, assume)
+    prior, loss_range = read_prior(prior, bound, loss_range)
+    return best_posterior(bound, prior, loss_range, n, delta, choices)
 
 
 @np.errstate(all="ignore")
-def optimal_posterior(
-    bound: BoundLike, prior: Any, *, n: float, delta: float, choices: int = 1, assume: bool = False
+def best_posterior(
+    bound: Bound, prior: RiskPrior, loss_range: LossRange | None, n: float, delta: float, choices: int
 ) -> Posterior:
-    """The posterior on a `RiskPrior`'s predictors that minimises the bound, and its certificate.
-
-    Open parameters and `choices` are treated as in `certify`.
-    """
-    bound = admitted(bound, assume)
-    search = _Search(bound, as_prior(prior, bound))
-    data = inputs.setting(bound, n, delta)
-    n, delta = inputs.single("n", data["n"]), inputs.single("delta", data["delta"])
+    """`optimal_posterior`, for a bound that has passed the gate and what `read_prior` gave."""
+    model, scale = model_of(bound), Scale.of(bound, loss_range)
+    setting = inputs.setting(bound, n, delta)
+    n, delta = (inputs.single(name, wide.narrow(setting[name])) for name in ("n", "delta"))
+    prior.require_n(n)
     count = inputs.single("choices", inputs.count("choices", choices))
     grid = fixed_grid(bound, n, float(split_delta(delta, count)))
     size = grid_size(grid)
-    data["delta"] = split_delta(delta, count * size)
+    setting["delta"] = split_delta(delta, count * size)
 
-    shapes_d = any(name in search.form.symbols for name in grid)
-    trials = [(data | take(grid, index), {}) for index in range(size)] if shapes_d else [(data, grid)]
-    winner = None
-    for setting, rest in steps(trials):
-        setting = setting | search.tune_shape(setting, rest)
-        best, frontier = search.solve(setting, rest, winner[0].value if winner else math.inf)
-        search.model.require_real(best.value)
-        if winner is None or best.value < winner[0].value:
-            winner = best, frontier, setting, rest
-    assert winner is not None
-    best, frontier, data, rest = winner
+    # Gibbs posteriors need neither sorting nor merging, which would be most of their cost.
+    atoms, spread_out = _atoms(prior, merge=model.divergence.kind != "kl")
+    search = PosteriorSearch(bound, atoms)
+    if any(name in model.divergence.symbols for name in grid):
+        found = search.best([Trial(setting | take(grid, index), {}) for index in range(size)])
+    else:
+        found = search.best([Trial(setting, grid)])
 
-    logs = best.log_posterior(frontier)
-    point = frontier.measured(logs, math.nan, None)
-    x = np.array([min(point.x * (1 + 1e-15), search.risks.max())])
-    if rest:
-        data = data | take(rest, np.argmin(search.values(x, point.excess, data, rest)))
-    data = data | take(tuning.best(search.value, search.free, data | {".x": x, ".excess": point.excess}), 0)
-    found = upper_value(search.model, x, point.excess, data)
-    value = float(found[".value"][0])
+    x, excess, trial = np.array([found.x]), found.excess, found.trial
+    setting = dict(trial.setting)
+    if trial.grid:
+        setting |= take(trial.grid, int(np.argmin(search.values(x, excess, trial))))
+    setting |= take(search.tuner.best_free(x, excess, setting), 0)
+    if not search.is_direct(trial):
+        check_beside(model, x, excess, setting)
+    value = float(raised(rounded_up(bound, x, excess, setting), margins.LONG_SUM, bound.max_loss)[0])
+    if found.limit < value - margins.ACCURACY * abs(value):
+        limit = scale.lower_limit_outward(found.limit)
+        warn(f"The certificate is valid, but a better one, down to {limit:.10g}, was not ruled out.")
     return Posterior(
         bound,
-        bound.settings | {parameter.name: float(data[parameter.name]) for parameter in bound.parameters},
-        value if value == 1 else value + _OUTWARD * abs(value),
-        float(x[0]),
-        float(found[".d"][0]),
+        {**bound.settings, **tuned_values(bound, setting)},
+        float(scale.outward(value)),
+        float(scale.level_outward(found.x)),
+        float(wide.narrow(wide.add(excess, model.divergence.at_one(setting)))),
         n,
-        Ledger((bound_share(bound, delta, count, size),)),
-        search.spread_out(logs),
+        Ledger((bound_share(bound, delta, count, size),), scale.steps),
+        spread_out(found.log_posterior),
+        prior.estimated,
+        loss_range=loss_range,
     )

@@ -1,29 +1,36 @@
 """The frontier for a power of t."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from pacregistry.numerics.batches import Batch
+from pacregistry.hints import Floats
+from pacregistry.numerics.batches import Setting
 from pacregistry.numerics.divergence import Divergence
-from pacregistry.priors.frontier import Frontier, Point, halfway, normalised
+from pacregistry.priors.frontier import Atoms, Frontier, Point, halfway, normalised
 
 
-class PowerFrontier(Frontier):
+class Cutoff(NamedTuple):
+    """The `last` atom with weight, and the log of the cutoff's distance above it, which may be exp(-1e6)."""
+
+    last: int
+    offset: float
+
+
+class PowerFrontier(Frontier[Cutoff]):
     """For t**alpha, alpha > 1, the density is proportional to max(0, cutoff - R) ** (1/(alpha - 1)).
 
-    Risks are distinct and sorted. A place is (j, log(cutoff - R_j)) for the last atom j with weight, since
-    the cutoff may lie within exp(-1e6) of a risk.
+    Risks are distinct and sorted.
     """
 
-    def __init__(self, risks: Any, log_masses: Any, divergence: Divergence, data: Batch) -> None:
-        super().__init__(risks, log_masses, divergence, data)
-        self.risks, self.order = risks, float(divergence.order(data))
-        self.log_factor = math.log(self.order * float(divergence.scale(data)))
-        self.widths = np.append(np.log(np.diff(risks)), np.inf)
+    def __init__(self, atoms: Atoms, divergence: Divergence, setting: Setting) -> None:
+        super().__init__(atoms, divergence, setting)
+        self.risks, self.order = atoms.risks, float(divergence.order(setting))
+        self.log_factor = math.log(self.order * float(divergence.scale(setting)))
 
-    def _weights(self, place: tuple[int, float]) -> tuple[Any, float]:
+    def _weights(self, place: Cutoff) -> tuple[Floats, float]:
+        """Log weights up to the last atom, and the log of the frontier's slope."""
         last, offset = place
         if offset == math.inf:
             return self.log_masses, -math.inf
@@ -31,6 +38,7 @@ class PowerFrontier(Frontier):
         log_cutoff = float(np.logaddexp(np.log(gaps[-1]), offset))
         share = gaps * np.exp(-log_cutoff)
         heights = np.log1p(-share)
+        # Past half way 1 - share cancels, and the distance below the cutoff does not.
         near = int(np.searchsorted(share, 0.5))
         heights[near:] = np.log(self.risks[last] - self.risks[near : last + 1] + np.exp(offset)) - log_cutoff
         if near <= last:
@@ -38,23 +46,29 @@ class PowerFrontier(Frontier):
         logs, log_total = normalised(self.log_masses[: last + 1] + heights / (self.order - 1))
         return logs, self.log_factor - log_cutoff - (self.order - 1) * log_total
 
-    def log_posterior(self, place: tuple[int, float]) -> Any:
+    def log_posterior(self, place: Cutoff) -> Floats:
         logs = self._weights(place)[0]
         return np.append(logs, np.full(self.gaps.size - logs.size, -np.inf))
 
-    def _at(self, last: int, offset: float) -> Point:
+    def _at(self, place: Cutoff) -> Point[Cutoff]:
         # Atoms with no weight add nothing to this form's excess, so they are left out.
-        return self.measured(*self._weights((last, offset)), (last, offset))
+        return self.point(*self._weights(place), place)
 
-    def ends(self) -> list[Point]:
-        return [self._at(self.gaps.size - 1, math.inf), self._at(0, self.widths[0])]
+    def _after(self, last: int) -> Cutoff:
+        """The cutoff at the next atom's risk, or at infinity after the last."""
+        return Cutoff(
+            last,
+            math.log(self.risks[last + 1] - self.risks[last]) if last + 1 < self.risks.size else math.inf,
+        )
 
-    def between(self, a: Point, b: Point) -> list[Point]:
+    def ends(self) -> list[Point[Cutoff]]:
+        return [self._at(self._after(self.gaps.size - 1)), self._at(self._after(0))]
+
+    def between(self, a: Point[Cutoff], b: Point[Cutoff]) -> list[Point[Cutoff]]:
         (last, high), (first, low) = a.place, b.place
         if last > first + 1:
-            middle = (last + first) // 2
-            return [self._at(middle, self.widths[middle])]
-        if last > first and low < self.widths[first]:
-            return [self._at(first, self.widths[first])]
+            return [self._at(self._after((last + first) // 2))]
+        if last > first and low < self._after(first).offset:
+            return [self._at(self._after(first))]
         low = low if last == first else -math.inf
-        return [self._at(last, offset) for offset in [halfway(low, high)] if low < offset < high]
+        return [self._at(Cutoff(last, offset)) for offset in [halfway(low, high)] if low < offset < high]

@@ -1,24 +1,79 @@
 """A finite risk prior: the law of the empirical risk under the prior."""
 
+import copy
 import math
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
+from pacregistry.boundary import inputs
+from pacregistry.boundary.arguments import Arguments
+from pacregistry.boundary.labels import Labels, axes_of
+from pacregistry.boundary.strays import mind_names
+from pacregistry.certificates.scaling import LossRange, Scale, read_loss_range
 from pacregistry.errors import PacRegistryError
-from pacregistry.numerics import inputs
-from pacregistry.priors import laws
+from pacregistry.hints import Floats, Numbers, Reals
+from pacregistry.priors import discretising, laws
+from pacregistry.statuses import Word
+
+
+class PriorOrigin(Word):
+    """Where a risk prior came from: a list of predictors, a formula, or `measure_tail`."""
+
+    LISTED = "listed"
+    LAW = "law"
+    MEASURED = "measured"
+
+
+PriorOriginValue: TypeAlias = Literal[
+    PriorOrigin.LISTED, PriorOrigin.LAW, PriorOrigin.MEASURED, "listed", "law", "measured"
+]
+
+
+def _ends(loss_range: LossRange | None) -> tuple[float, float, inputs.Ends]:
+    return (*loss_range, "[]") if loss_range else (0, math.inf, "[)")
+
+
+def mean_losses(matrix: Floats) -> Floats:
+    """Each row's mean. That of equal losses could round past them, and so out of their range."""
+    return np.asarray(np.clip(matrix.mean(axis=1), matrix.min(), matrix.max()))
 
 
 class RiskPrior:
-    """Predictors with these empirical `risks` and prior `weights`, which are normalised and equal by default.
+    """Finitely many predictors, each with an empirical risk and a prior mass, in the order given.
 
-    `log_weights` reaches masses that a float cannot hold. The attributes keep the order given.
+    Args:
+        risks: The empirical risk of each predictor.
+        weights: Their prior masses, which are normalised. The default is equal masses.
+        log_weights: The masses as natural logarithms, which reach those that a float cannot hold.
+        loss_range: The least and the largest loss, if they are not the bound's own. Results on this prior are
+            then in the loss's own units.
+
+    Attributes:
+        risks: The empirical risk of each predictor.
+        log_weights: The natural logarithm of each predictor's mass.
+        n: The number of examples behind the risks, where it is known. Results for another n are refused.
+        loss_range: The range of the loss, if one was given.
+        origin: Where the risks came from, which decides what a verdict on them is about.
     """
 
-    def __init__(self, risks: Any, weights: Any = None, *, log_weights: Any = None) -> None:
-        inputs.aligned(risks=risks, weights=weights, log_weights=log_weights)
-        self.risks = np.array(inputs.checked("risks", risks, 0, math.inf, "[)"), ndmin=1)
+    n: int | None = None
+    loss_range: LossRange | None = None
+    origin: PriorOriginValue = PriorOrigin.LISTED
+    # The least and the largest loss behind the risks, whose means may lie in a range that they do not.
+    _extremes: tuple[float, ...] = ()
+
+    def __init__(
+        self,
+        risks: Numbers,
+        weights: Numbers | None = None,
+        *,
+        log_weights: Numbers | None = None,
+        loss_range: LossRange | None = None,
+    ) -> None:
+        given = Arguments(risks=risks, weights=weights, log_weights=log_weights)
+        self.loss_range = read_loss_range(loss_range)
+        self.risks: Floats = np.array(given.checked("risks", *_ends(self.loss_range)), ndmin=1)
         if self.risks.ndim != 1:
             raise PacRegistryError(
                 f"risks has shape {self.risks.shape}, and must be one list. For a matrix of losses, use "
@@ -27,56 +82,135 @@ class RiskPrior:
         if not self.risks.size:
             raise PacRegistryError("risks is empty. A prior needs at least one predictor.")
         if weights is None and log_weights is None:
-            self.log_weights = np.full(self.risks.size, -math.log(self.risks.size))
+            self.log_weights: Floats = np.full(self.risks.size, -math.log(self.risks.size))
         else:
-            self.log_weights = inputs.log_weights("weights", weights, log_weights)
+            self.log_weights = inputs.log_weights("weights", given["weights"], given["log_weights"])
         if self.log_weights.size != self.risks.size:
             raise PacRegistryError(f"There are {self.risks.size} risks and {self.log_weights.size} weights.")
         self.risks.flags.writeable = self.log_weights.flags.writeable = False
 
     @classmethod
-    def from_losses(cls, losses: Any, weights: Any = None, *, log_weights: Any = None) -> "RiskPrior":
-        """From a matrix with one row for each predictor and one column for each example."""
-        losses = inputs.checked("losses", losses, 0, math.inf, "[)")
-        if losses.ndim != 2 or not losses.size:
-            raise PacRegistryError(f"losses has shape {losses.shape}, and must be predictors by examples.")
-        return cls(losses.mean(axis=1), weights, log_weights=log_weights)
+    def from_losses(
+        cls,
+        losses: Numbers,
+        weights: Numbers | None = None,
+        *,
+        log_weights: Numbers | None = None,
+        loss_range: LossRange | None = None,
+    ) -> "RiskPrior":
+        """From a matrix of losses, whose number of columns sets `n`.
+
+        Args:
+            losses: One row for each predictor, and one column for each example.
+            weights: The predictors' prior masses. The default is equal masses.
+            log_weights: The masses as natural logarithms.
+            loss_range: The least and the largest loss, if they are not the bound's own.
+        """
+        matrix = inputs.checked("losses", losses, *_ends(read_loss_range(loss_range)))
+        if matrix.ndim != 2 or not matrix.size:
+            raise PacRegistryError(f"losses has shape {matrix.shape}, and must be predictors by examples.")
+        mind_names("losses", axes_of(losses))
+        # The rows of a DataFrame keep their labels, by which the weights are paired with them.
+        risks = Labels(axes_of(losses)[:1]).on(mean_losses(matrix))
+        prior = cls(risks, weights, log_weights=log_weights, loss_range=loss_range)
+        prior.n, prior._extremes = matrix.shape[1], (float(matrix.min()), float(matrix.max()))
+        return prior
+
+    @classmethod
+    def _of_law(cls, law: laws.Atoms) -> "RiskPrior":
+        prior = cls(law.risks, log_weights=law.log_masses)
+        prior.origin = PriorOrigin.LAW
+        return prior
 
     @classmethod
     def from_distribution(
-        cls, distribution: Any, *, side: Literal["upper", "lower"] = "upper", atoms: int = 4096
+        cls, distribution: discretising.Distribution, *, side: discretising.Side = "upper", atoms: int = 4096
     ) -> "RiskPrior":
         """From a scipy.stats distribution of risks.
 
-        "upper" rounds each risk up, so certificates stay valid. "lower" rounds down, for lower limits.
+        Args:
+            distribution: A distribution with its parameters set, such as `beta(2, 5)`.
+            side: "upper" rounds each risk up, so certificates stay valid. "lower" rounds down, for lower
+                limits.
+            atoms: About how many atoms to use. A discrete distribution with no more values is taken as it is.
         """
-        risks, log_weights = laws.discretised(distribution, side, _whole("atoms", atoms, 2))
-        return cls(risks, log_weights=log_weights)
+        return cls._of_law(discretising.discretised(distribution, side, inputs.whole("atoms", atoms, 2)))
 
     @classmethod
     def random_clusters(cls, classes: int, clusters: int) -> "RiskPrior":
-        """Each class is made of `clusters` equal clusters, and each cluster gets a label at random."""
-        return cls.random_labelling(classes, _whole("classes", classes, 2) * _whole("clusters", clusters, 1))
+        """Each class is made of equal clusters, and each cluster gets a label at random.
+
+        Args:
+            classes: The number of classes.
+            clusters: The number of clusters in each class.
+        """
+        return cls.random_labelling(
+            classes, inputs.whole("classes", classes, 2) * inputs.whole("clusters", clusters, 1)
+        )
 
     @classmethod
     def random_labelling(cls, classes: int, n: int) -> "RiskPrior":
-        """Each of `n` examples gets one of `classes` labels at random."""
-        risks, log_weights = laws.labelling(_whole("classes", classes, 2), _whole("n", n, 1))
-        return cls(risks, log_weights=log_weights)
+        """Each example gets a label at random.
+
+        Args:
+            classes: The number of classes.
+            n: The number of examples.
+        """
+        return cls._of_law(laws.labelling(inputs.whole("classes", classes, 2), inputs.whole("n", n, 1)))
 
     @classmethod
     def random_permutation(cls, classes: int) -> "RiskPrior":
-        """Equal classes are told apart perfectly, and their names are permuted at random."""
-        risks, log_weights = laws.permutation(_whole("classes", classes, 2))
-        return cls(risks, log_weights=log_weights)
+        """Equal classes are told apart perfectly, and their names are permuted at random.
+
+        Args:
+            classes: The number of classes.
+        """
+        return cls._of_law(laws.permutation(inputs.whole("classes", classes, 2)))
 
     @property
-    def weights(self) -> Any:
+    def estimated(self) -> bool:
+        """Whether the masses were measured, so that results from them are estimates and not certificates."""
+        return self.origin == PriorOrigin.MEASURED
+
+    @property
+    def caveat(self) -> str:
+        """What a verdict on this prior is about. It is empty for a prior that comes from a formula."""
+        if self.origin == PriorOrigin.LAW:
+            return ""
+        if self.estimated:
+            risks, log_masses = self.merged()
+            return (
+                f"This is an estimate, from a tail measured down to risk {risks[0]:.4g} and log10 mass "
+                f"{log_masses[0] / math.log(10):z.1f}, in which lower risks count as having none. The prior "
+                "may have more mass than was measured, or less."
+            )
+        if len(self) == 1:
+            return "This is about this one predictor alone, and not about a prior that it was drawn from."
+        return (
+            f"This is about these {len(self)} predictors alone. If they are draws from another prior, it "
+            f"says nothing about that prior's masses below 1/{len(self)}."
+        )
+
+    def require_n(self, n: float) -> None:
+        """Raise an error if the risks are known to be means over another number of examples.
+
+        Args:
+            n: The number of examples that a result is asked for.
+        """
+        if self.n is not None and inputs.whole("n", n, 1) != self.n:
+            raise PacRegistryError(
+                f"n = {inputs.whole('n', n, 1)}, but these risks are means over {self.n} examples. Pass "
+                f"n={self.n}. A matrix of losses has one row for each predictor and one column for each "
+                "example."
+            )
+
+    @property
+    def weights(self) -> Floats:
         """The masses as floats, in which those below 1e-308 are 0."""
         with np.errstate(under="ignore"):
             return np.exp(self.log_weights)
 
-    def merged(self) -> tuple[Any, Any]:
+    def merged(self) -> tuple[Floats, Floats]:
         """The distinct risks that have mass, in increasing order, and their log masses."""
         live = self.log_weights > -np.inf
         risks, logs = self.risks[live], self.log_weights[live]
@@ -85,30 +219,44 @@ class RiskPrior:
             return risks, np.log(counts / logs.size)
         order = np.argsort(risks)
         risks, logs = risks[order], logs[order]
-        starts = np.flatnonzero(np.diff(risks, prepend=-1))
+        starts = np.flatnonzero(np.diff(risks, prepend=-np.inf))
         with np.errstate(under="ignore"):
             return risks[starts], np.logaddexp.reduceat(logs, starts)
 
-    def log_mass_below(self, r: Any, *, inclusive: bool = False) -> Any:
-        """The log of the mass on risks below `r`, or with `inclusive` up to and including it."""
+    def log_mass_below(self, r: Numbers, *, inclusive: bool = False) -> Reals:
+        """The natural log of the mass on risks below `r`.
+
+        Args:
+            r: A risk, or an array of them.
+            inclusive: Count the mass at `r` too.
+        """
         risks, logs = self.merged()
-        index = np.searchsorted(risks, inputs.checked("r", r, 0, math.inf), "right" if inclusive else "left")
-        return inputs.plain(cumulative(logs)[index])
+        given = Arguments(r=r)
+        index = np.searchsorted(
+            risks, given.checked("r", _ends(self.loss_range)[0], math.inf), "right" if inclusive else "left"
+        )
+        return given.result(cumulative(logs)[index])
+
+    def _mapped(self, scale: Scale) -> "RiskPrior":
+        """This prior in a bound's units, with each risk rounded up."""
+        for name, loss in zip(("the least loss", "the largest loss"), self._extremes, strict=False):
+            scale.checked(name, loss)
+        mapped = copy.copy(self)
+        mapped._extremes = ()
+        mapped.risks, mapped.loss_range = scale.inward(scale.checked("risks", self.risks)), None
+        return mapped
 
     def __len__(self) -> int:
         return int(self.risks.size)
 
     def __repr__(self) -> str:
-        return f"RiskPrior({len(self)} atoms, risks from {self.risks.min():g} to {self.risks.max():g})"
+        kind = "estimated " if self.estimated else ""
+        return f"RiskPrior({len(self)} {kind}atoms, risks from {self.risks.min():g} to {self.risks.max():g})"
 
 
 @np.errstate(all="ignore")
-def cumulative(log_masses: Any) -> Any:
+def cumulative(log_masses: Floats) -> Floats:
     """Entry k is the log mass of the first k atoms. Near 1 it comes from the other end, for accuracy."""
     head = np.logaddexp.accumulate(np.append(-np.inf, log_masses))
     tail = np.logaddexp.accumulate(np.append(log_masses, -np.inf)[::-1])[::-1]
     return np.where(tail < -1, np.log1p(-np.exp(tail)), head)
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    return int(inputs.single(name, inputs.count(name, value, least)))

@@ -1,19 +1,20 @@
 """Loading plugins one at a time, so that a broken one costs only itself."""
 
+import contextlib
 import importlib.metadata
-import importlib.util
 import os
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pluggy
 
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import PacRegistryError, warn
 from pacregistry.registry import hooks
 
 DISABLE = "PACREGISTRY_DISABLE"
@@ -25,83 +26,112 @@ class Plugin:
 
     name: str
     version: str = ""
+    folder: Path | None = None
+    """Where a plugin file lies, so that it can import the modules beside it."""
     error: str = ""
     manager: pluggy.PluginManager = field(default_factory=lambda: pluggy.PluginManager(hooks.GROUP))
 
-    def call(self, hook: str, accepts: Callable[[Any], bool], expected: str) -> list[Any]:
-        """What the hook returns. A failure is recorded in `error` and gives nothing."""
-        if self.error:
-            return []
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[None]:
+        """Around the plugin's own code. A failure is recorded in `error`."""
         try:
-            items = []
-            for result in getattr(self.manager.hook, hook)():
+            with _importing_from(self.folder) if self.folder else contextlib.nullcontext():
+                yield
+        except (Exception, SystemExit) as error:
+            self.error = " ".join(f"{type(error).__name__}: {error}".split())
+
+    def load(self, importer: Callable[[], object]) -> "Plugin":
+        self.manager.add_hookspecs(hooks)
+        with self._running():
+            module = importer()
+            self.manager.register(module, self.name)
+            self.manager.check_pending()
+            if not self.manager.get_hookcallers(module):
+                raise LookupError("it has no function pacregistry_bounds marked with @hookimpl")
+        return self
+
+    def call(self, hook: str, accepts: Callable[[object], bool], expected: str) -> list[Any]:
+        """What the hook returns, all of which `accepts`; or nothing if the plugin has failed."""
+        items = []
+        with self._running():
+            for result in [] if self.error else getattr(self.manager.hook, hook)():
                 items += [result] if accepts(result) else list(result)
             for item in items:
                 if not accepts(item):
                     raise TypeError(f"{hook} returned {item!r}, which is not {expected}")
-        except (Exception, SystemExit) as error:
-            self.error = _describe(error)
-            return []
-        return items
-
-
-def _describe(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split())
-
-
-def _load(name: str, version: str, importer: Callable[[], Any]) -> Plugin:
-    plugin = Plugin(name, version)
-    plugin.manager.add_hookspecs(hooks)
-    try:
-        module = importer()
-        plugin.manager.register(module, name)
-        plugin.manager.check_pending()
-        if not plugin.manager.get_hookcallers(module):
-            raise LookupError("it has no function pacregistry_bounds marked with @hookimpl")
-    except (Exception, SystemExit) as error:
-        plugin.error = _describe(error)
-    return plugin
+        return [] if self.error else items
 
 
 @cache
 def _installed(name: str, version: str, entry: importlib.metadata.EntryPoint) -> Plugin:
-    return _load(name, version, entry.load)
+    return Plugin(name, version).load(entry.load)
 
 
-def _mentions(entry: importlib.metadata.EntryPoint, word: str) -> bool:
+def _entry_points(distribution: importlib.metadata.Distribution) -> list[importlib.metadata.EntryPoint]:
+    """The stock search stops at the first package whose metadata is malformed, even one that is no plugin."""
+    text = ""
     try:
-        spec = importlib.util.find_spec(entry.module)
-        return word.encode() in Path(spec.origin if spec and spec.origin else "").read_bytes()
-    except (Exception, SystemExit):
-        return False
+        text = distribution.read_text("entry_points.txt") or ""
+        return list(distribution.entry_points.select(group=hooks.GROUP)) if hooks.GROUP in text else []
+    except (OSError, TypeError, ValueError):
+        if hooks.GROUP in text:
+            warn(f"The plugin {distribution.name} did not load: its entry_points.txt is malformed.")
+        return []
 
 
-def installed(mentioning: str = "") -> list[Plugin]:
-    """The plugins in the entry-point group, except those that PACREGISTRY_DISABLE lists.
-
-    Importing a plugin usually imports sympy. `mentioning` skips those whose source lacks that word.
-    """
+def installed() -> list[Plugin]:
+    """The plugins in the entry-point group, ours first, except those that PACREGISTRY_DISABLE lists."""
     disabled = {name.strip() for name in os.environ.get(DISABLE, "").split(",")}
-    found = {}
-    for entry in importlib.metadata.entry_points(group=hooks.GROUP):
-        distribution, version = (entry.dist.name, entry.dist.version) if entry.dist else ("unknown", "")
-        name = f"{distribution}:{entry.name}"
-        if not disabled & {name, distribution} and (not mentioning or _mentions(entry, mentioning)):
-            found[distribution != hooks.GROUP, name] = (name, version, entry)
+    found: dict[tuple[bool, str], tuple[str, str, importlib.metadata.EntryPoint]] = {}
+    for distribution in importlib.metadata.distributions():
+        for entry in _entry_points(distribution):
+            name = f"{distribution.name}:{entry.name}"
+            if not disabled & {name, distribution.name}:
+                # A package that is on the path twice is imported from the first place.
+                found.setdefault(
+                    (distribution.name != hooks.GROUP, name), (name, distribution.version, entry)
+                )
     return [_installed(*found[key]) for key in sorted(found)]
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """The modules in `folder` can be imported, as beside a script, and are forgotten afterwards.
+
+    So a later load sees their changes, and another plugin may have modules of the same names. No bytecode is
+    written, since Python would reuse it for a file that is rewritten within a second.
+    """
+    before, no_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.path.append(str(folder))
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = no_bytecode
+        sys.path.remove(str(folder))
+        for name in set(sys.modules) - before:
+            home = folder / name.partition(".")[0]
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if file == home.with_suffix(".py") or home in file.parents:
+                del sys.modules[name]
 
 
 def from_file(path: Path) -> Plugin:
     """The plugin in a Python file, which is run."""
-    module_name = f"pacregistry_file_{zlib.crc32(os.fsencode(path.resolve())):08x}"
-    spec = importlib.util.spec_from_file_location(module_name, path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        raise PacRegistryError(f"The plugin {path} is not a Python file that exists.")
-    loader = spec.loader
+    import cloudpickle
 
-    def importer() -> Any:
-        module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
-        loader.exec_module(module)
+    if not path.is_file() or path.suffix != ".py":
+        raise PacRegistryError(f"The plugin {path} is not a Python file that exists.")
+
+    def importer() -> ModuleType:
+        # Pickles from 0.1.0 name this module.
+        module = ModuleType(f"pacregistry_file_{zlib.crc32(os.fsencode(path.resolve())):08x}")
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        # Another process could not import it, so its functions travel whole.
+        cloudpickle.register_pickle_by_value(module)
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
         return module
 
-    return _load(f"file:{path}", "", importer)
+    return Plugin(f"file:{path}", folder=path.parent).load(importer)

@@ -4,23 +4,35 @@ import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.parameter import Formula
+from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError, suggestion, warn
 from pacregistry.registry import discovery
+from pacregistry.registry.hooks import GROUP
 
-BoundLike = Bound | str
+BoundLike: TypeAlias = Bound | str
 
 
 @dataclass(frozen=True)
 class PluginInfo:
-    """A plugin as `distribution:name`, the bounds that it provides, and why it failed if it did."""
+    """A plugin, and what it provides.
+
+    Attributes:
+        name: As `distribution:name`.
+        version: The distribution's version.
+        bounds: Its bounds that take a risk and a divergence.
+        error: Why it failed to load, or "" if it did not.
+        others: Its bounds for per-example losses and votes.
+    """
 
     name: str
     version: str
     bounds: tuple[Bound, ...]
     error: str
+    others: tuple[StatisticBound, ...] = ()
 
 
 _lock = threading.RLock()
@@ -30,13 +42,15 @@ _discovered = False
 
 def _describe(plugin: discovery.Plugin) -> PluginInfo:
     bounds = plugin.call("pacregistry_bounds", lambda item: isinstance(item, Bound), "a Bound")
-    return PluginInfo(plugin.name, plugin.version, tuple(bounds), plugin.error)
+    in_class = tuple(bound for bound in bounds if not isinstance(bound, StatisticBound))
+    others = tuple(bound for bound in bounds if isinstance(bound, StatisticBound))
+    return PluginInfo(plugin.name, plugin.version, in_class, plugin.error, others)
 
 
 def _providers() -> dict[str, list[tuple[str, Bound]]]:
     table: dict[str, list[tuple[str, Bound]]] = {}
     for plugin in plugins():
-        for bound in plugin.bounds:
+        for bound in (*plugin.bounds, *plugin.others):
             table.setdefault(bound.name, []).append((plugin.name, bound))
     return table
 
@@ -78,22 +92,49 @@ def load_plugin(path: str | os.PathLike[str]) -> list[Bound]:
         raise PacRegistryError(f"The plugin {path} did not load: {info.error}")
     with _lock:
         _loaded[info.name] = info
-    providers = _providers()
-    for bound in info.bounds:
+    providers, bounds = _providers(), [*info.bounds, *info.others]
+    for bound in bounds:
         if len(providers[bound.name]) > 1:
             warn(_clash(bound.name, providers[bound.name]))
-    return list(info.bounds)
+    return bounds
+
+
+def is_shipped(bound: Bound) -> bool:
+    """Whether pacregistry's own distribution declares it. Any other plugin has only its own word."""
+    providers = _providers().get(bound.name, [])
+    return any(source.partition(":")[0] == GROUP and own == bound.family for source, own in providers)
+
+
+def every_bound() -> list[Bound]:
+    """The bounds of every kind in the order declared, leaving out names that are repeated."""
+    return [providers[0][1] for providers in _providers().values() if len(providers) == 1]
 
 
 def registered(tag: str | None = None) -> list[Bound]:
-    """The registered bounds in the order declared, leaving out names that are repeated."""
-    bounds = [providers[0][1] for providers in _providers().values() if len(providers) == 1]
-    return [bound for bound in bounds if tag is None or tag in bound.tags]
+    """The bounds that `names` lists."""
+
+    def listed(bound: Bound) -> bool:
+        if isinstance(bound, StatisticBound):
+            return tag == bound.kind
+        return tag is None or tag in bound.tags
+
+    return list(filter(listed, every_bound()))
 
 
 def names(tag: str | None = None) -> list[str]:
-    """The registered names, or those with a tag such as "main". `get` accepts every one."""
+    """The names of the bounds that take a risk and a divergence, or of those with a tag such as "main".
+
+    The other bounds are listed only under "losses" and "vote". `get` accepts every name.
+    """
     return [bound.name for bound in registered(tag)]
+
+
+def ordinary(bound: BoundLike) -> Bound:
+    """The bound, or the reason why it is not of the form b(x, d)."""
+    bound = get(bound)
+    if isinstance(bound, StatisticBound):
+        bound.refuse()
+    return bound
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
@@ -108,7 +149,7 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), settings
 
 
-def get(name: BoundLike, /, **settings: Any) -> Bound:
+def get(name: BoundLike, /, **settings: Formula) -> Bound:
     """A bound by name, with these parameters set. The name may carry settings, as in "name:lam=0.01"."""
     if isinstance(name, Bound):
         return name.set(**settings) if settings else name

@@ -1,4 +1,4 @@
-"""Tables, figures, and users' files. The names here are for plugins that add a command."""
+"""Tables and figures. The names here are for plugins that add a command."""
 
 from pacregistry.numerics.progress import steps
 from pacregistry.reports.figures import (

@@ -1,135 +1,199 @@
-"""Tables about the bounds themselves: what is registered, checked, audited and derived."""
+"""Tables about the bounds themselves: what is registered, what it declares, and whether it checks."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
 import sympy
 
+from pacregistry.assumptions.claims import Verdict
 from pacregistry.assumptions.report import CheckReport
-from pacregistry.auditing.search import Audit
+from pacregistry.assumptions.witness import Witness
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.statistics import LossBound, StatisticBound, VoteBound
 from pacregistry.declaration.typesetting import latex
-from pacregistry.priors.derivation import Derivation
 from pacregistry.registry.lookup import PluginInfo
 from pacregistry.reports import rounding
-from pacregistry.reports.table import Cell, Table
+from pacregistry.reports.selection import validity, validity_notes
+from pacregistry.reports.table import Cell, Row, Table
+from pacregistry.statuses import Status, Validity
+from pacregistry.validity.proof import prove
+
+_ORDINARY = "ordinary"
+# In the order in which they are listed, with what certifies each.
+_KINDS = {
+    _ORDINARY: "take a risk and a divergence; use certify or `pacregistry certify`",
+    LossBound.kind: f"take each predictor's loss on each example; use {LossBound.certified_by}",
+    VoteBound.kind: f"are for a majority vote; use {VoteBound.certified_by}",
+}
+# A plugin with more bounds than this shows the first three and a count.
+_MOST_NAMED = 5
 
 
-def _formula(expression: Any) -> Cell:
+def _formula(expression: sympy.Expr) -> Cell:
     return Cell(str(expression), latex(expression))
 
 
-def _facts(bound: Bound) -> dict[str, Any]:
+def _kind(bound: Bound) -> str:
+    return bound.kind if isinstance(bound, StatisticBound) else _ORDINARY
+
+
+def _value(bound: Bound) -> Cell:
+    formula = bound.formula if isinstance(bound, StatisticBound) else bound.b
+    return Cell("trusted code") if formula is None else _formula(formula)
+
+
+def _loss(bound: Bound) -> str:
+    return "unbounded" if math.isinf(bound.max_loss) else f"in [0, {rounding.given(bound.max_loss)}]"
+
+
+def _parameters(bound: Bound) -> list[str]:
+    return [str(parameter) for parameter in bound.parameters]
+
+
+def _facts(bound: Bound) -> Row:
     return {
         "name": bound.spec,
         "D": str(bound.D),
-        "b": str(bound.b),
-        "parameters": [str(parameter) for parameter in bound.parameters],
+        "b": _value(bound).text,
+        "parameters": _parameters(bound),
         "min_n": bound.min_n,
         "max_loss": bound.max_loss,
-        "loss": "unbounded" if bound.max_loss == sympy.oo else f"in [0, {rounding.given(bound.max_loss)}]",
+        "loss": _loss(bound),
         "tags": list(bound.tags),
         "reference": bound.reference,
+        "validity": validity(bound),
+        "kind": _kind(bound),
+        "statistics": list(map(str, bound.statistics)) if isinstance(bound, StatisticBound) else [],
     }
 
 
 def listing(bounds: Iterable[Bound]) -> Table:
-    table = Table("Registered bounds", notes=["`pacregistry show NAME` gives the formula and its source."])
-    for bound in bounds:
-        facts = _facts(bound)
-        shown = {"name": bound.spec, "tags": ", ".join(bound.tags), "D": _formula(bound.D)}
-        table.add(facts, shown | {"parameters": "; ".join(facts["parameters"])})
+    """One row a bound, grouped by kind."""
+    table = Table("Registered bounds", spare=("tags", "parameters"))
+    for bound in sorted(bounds, key=lambda bound: list(_KINDS).index(_kind(bound))):
+        shown: dict[str, str | Cell] = {
+            "name": bound.spec,
+            "kind": _kind(bound),
+            "validity": validity(bound),
+            "tags": ", ".join(tag for tag in bound.tags if tag != _kind(bound)),
+            "D": _formula(bound.D),
+            "parameters": "; ".join(_parameters(bound)),
+        }
+        table.add(_facts(bound), shown)
+    kinds = {row["kind"] for row in table}
+    table.notes = [f"{kind}: these {use}." for kind, use in _KINDS.items() if kind in kinds]
+    table.notes += [
+        "A cited bound rests on its source or its stated derivation. A proved one follows from those.",
+        "`pacregistry show NAME` gives the formula and its source. `pacregistry prove NAME` gives the proof "
+        "of an ordinary bound.",
+    ]
     return table
 
 
 def description(bound: Bound) -> Table:
-    facts = _facts(bound)
-    lines = {
-        "D(t)": _formula(bound.D),
-        "b(x, d)": _formula(bound.b),
-        "parameters": Cell("; ".join(facts["parameters"]) or "none open"),
-        "holds for": Cell(f"n >= {bound.min_n}, loss {facts['loss']}"),
+    """All that one bound declares, and its validity."""
+    lines = {"D(t)": _formula(bound.D)}
+    lines |= _beyond_lines(bound) if isinstance(bound, StatisticBound) else {"b(x, d)": _value(bound)}
+    classes = ", two classes" if isinstance(bound, VoteBound) and bound.two_classes else ""
+    lines |= {
+        "parameters": Cell("; ".join(_parameters(bound)) or "none open"),
+        "holds for": Cell(f"n >= {bound.min_n}, loss {_loss(bound)}{classes}"),
+        "validity": Cell(_validity_text(bound)),
     }
     cells = [[Cell(name), cell] for name, cell in lines.items()]
-    return Table(bound.spec, ["field", "value"], [facts], cells, [bound.reference] if bound.reference else [])
+    notes = [bound.reference] if bound.reference else []
+    return Table(bound.spec, ["field", "value"], [_facts(bound)], cells, notes + validity_notes([bound]))
+
+
+def _beyond_lines(bound: StatisticBound) -> dict[str, Cell]:
+    lines = {"bound": _value(bound)}
+    if bound.least_over:
+        symbol, last = bound.least_over
+        lines["least over"] = Cell(
+            f"{symbol} = 1, ..., {last}", rf"{latex(symbol)} = 1, \dots, {latex(last)}"
+        )
+    for statistic in bound.statistics:
+        lines[f"statistic {statistic.name}"] = Cell(str(statistic).removeprefix(f"{statistic.name} = "))
+    for name, values in bound.grids.items():
+        lines[f"grid of {name}"] = Cell(", ".join(map(rounding.given, values)))
+    return lines | {"certified by": Cell(bound.certified_by)}
+
+
+def _validity_text(bound: Bound) -> str:
+    status = validity(bound)
+    return (
+        f"proved from {', '.join(prove(bound).premises)}"
+        if status == Validity.PROVED and prove(bound).premises
+        else str(status)
+    )
 
 
 def plugin_table(plugins: Iterable[PluginInfo]) -> Table:
+    """One row a plugin, with what it provides or why it failed."""
     table = Table("Plugins")
     for plugin in plugins:
-        names = [bound.name for bound in plugin.bounds]
-        status = "failed" if plugin.error else "loaded"
-        row = {"plugin": plugin.name, "version": plugin.version, "status": status}
-        provided = ", ".join(names) if len(names) < 6 else f"{', '.join(names[:3])} and {len(names) - 3} more"
-        table.add(row | {"bounds": names, "error": plugin.error}, {**row, "bounds": provided})
-        table.notes += [f"{plugin.name} failed: {plugin.error}"] * bool(plugin.error)
-    return table
-
-
-def check_table(reports: list[CheckReport], proofs: bool) -> Table:
-    table = Table("Assumptions A1 and A2")
-    for report in reports:
-        row: dict[str, Any] = {"bound": report.bound.spec, "status": report.status}
-        for key, verdict in zip(("a1", "a2_convex", "a2_monotone"), report.verdicts, strict=True):
-            row |= {
-                key: verdict.status,
-                f"{key}_reason": verdict.reason,
-                f"{key}_witness": _witness(verdict.witness),
-            }
-            heading = f'{report.bound.spec}, "{verdict.claim}", {verdict.status}:'
-            if proofs or verdict.status != "proved":
-                table.notes += [heading, *(f"  {step}" for step in verdict.steps)]
-            elif verdict.trusted:
-                table.notes += [f"{heading} {verdict.steps[-1]}"]
-        statuses = {
-            "A1": row["a1"],
-            "A2: D convex": row["a2_convex"],
-            "A2: b grows with d": row["a2_monotone"],
+        ordinary, others = ([bound.name for bound in bounds] for bounds in (plugin.bounds, plugin.others))
+        names = ordinary + others
+        provided = ", ".join(names)
+        if len(names) > _MOST_NAMED:
+            provided = f"{', '.join(names[:3])} and {len(names) - 3} more"
+        row = {
+            "plugin": plugin.name,
+            "version": plugin.version,
+            "status": "failed" if plugin.error else "loaded",
         }
-        table.add(row, {"bound": report.bound.spec} | statuses)
-    table.notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry audit` tests that.")
+        table.add(
+            {**row, "bounds": ordinary, "error": plugin.error, "others": others}, {**row, "bounds": provided}
+        )
+        if plugin.error:
+            table.notes.append(f"{plugin.name} failed: {plugin.error}")
     return table
 
 
-def _witness(witness: Any) -> dict[str, Any] | None:
+def check_table(reports: Iterable[CheckReport], proofs: bool) -> Table:
+    """One row a bound. The steps of a claim are noted if it is not proved, or always with `proofs`."""
+    table = Table("Assumptions A1 and A2")
+    reports = list(reports)
+    beyond = any(isinstance(report.bound, StatisticBound) for report in reports)
+    for report in reports:
+        name = report.bound.spec
+        main = {"a1": report.a1, "a2_convex": report.a2_convex, "a2_monotone": report.a2_monotone}
+        row: Row = {"bound": name, "status": report.status}
+        for key, verdict in main.items():
+            row |= {key: verdict.status, f"{key}_reason": verdict.reason}
+            row[f"{key}_witness"] = _witness(verdict.witness)
+        shown = {
+            "bound": name,
+            "A1": report.a1.status,
+            "A2: D convex": report.a2_convex.status,
+            "A2: b grows with d": report.a2_monotone.status,
+        }
+        if beyond:
+            directions = {verdict.claim: verdict.status for verdict in report.verdicts[len(main) :]}
+            row["directions"] = directions
+            shown["other statistics"] = "; ".join(
+                f"{claim}: {status}" for claim, status in directions.items()
+            )
+        table.add(row, shown)
+        table.notes += [line for verdict in report.verdicts for line in _steps(name, verdict, proofs)]
+    if not all(isinstance(report.bound, StatisticBound) for report in reports):
+        table.notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry prove` decides that.")
+    else:
+        table.notes.append("These do not make a formula a valid bound. The conformance suite tests that.")
+    return table
+
+
+def _steps(name: str, verdict: Verdict, proofs: bool) -> list[str]:
+    heading = f'{name}, "{verdict.claim}", {verdict.status}:'
+    if proofs or verdict.status != Status.PROVED:
+        return [heading, *(f"  {step}" for step in verdict.steps)]
+    return [f"{heading} {verdict.steps[-1]}"] if verdict.trusted else []
+
+
+def _witness(witness: Witness | None) -> dict[str, object] | None:
+    """With its fractions as text, which keeps them exact in JSON."""
     if witness is None:
         return None
     exact = {"points": list(map(str, witness.points)), "at": {name: str(v) for name, v in witness.at.items()}}
     return asdict(witness) | exact
-
-
-def audit_table(audits: Iterable[Audit]) -> Table:
-    table = Table("Audit: exact failure probabilities on finite problems")
-    for result in audits:
-        case = result.counterexample or result.worst
-        row = {"bound": result.bound.spec, "passed": result.passed, "cases": result.cases}
-        ratio = result.worst.ratio if result.worst else 0.0
-        shown = {
-            "bound": result.bound.spec,
-            "result": "passed" if result.passed else "FAILED",
-            "cases": str(result.cases),
-        }
-        table.add(
-            row | {"worst_failure_over_delta": ratio} | (asdict(case) if case else {}),
-            {**shown, "worst failure / delta": rounding.significant(ratio, digits=4)},
-        )
-        table.notes += [] if result.passed else [repr(result)]
-    if any(row["passed"] for row in table):
-        table.notes.append(
-            "Passing is no proof that a formula is a valid bound. Only a failure is conclusive."
-        )
-    return table
-
-
-def derivation_table(derivation: Derivation) -> Table:
-    table = Table(f"{derivation.bound.spec}, for a prior with mass q on risk r and 1 - q on risk 0")
-    for key, name in (("objective", "objective(w)"), ("b_min", "B_min(r, q)"), ("q_bar", "Q-bar(r, G)")):
-        formula = getattr(derivation, key)
-        cell = Cell("no closed form found") if formula is None else _formula(formula)
-        row = {"quantity": key, "text": None if formula is None else cell.text, "latex": cell.math or None}
-        table.add(row, {"quantity": name, "formula": cell})
-    table.notes = [
-        "B_min is the least objective over the posterior's weight w in [0, q] on risk r. G is the target."
-    ]
-    return table

@@ -46,4 +46,4 @@ def markdown(text: str) -> str:
 def spreadsheet(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
     runs = text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text.strip())
-    return "'" * runs + "\n".join(map(visible, text.split("\n")))
+    return ("'" if runs else "") + "\n".join(map(visible, text.split("\n")))

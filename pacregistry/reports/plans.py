@@ -1,79 +1,90 @@
 """The table of what each bound takes to reach a target."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
 
-from pacregistry.certificates import planning
-from pacregistry.certificates.evidence import ARGUMENTS, NeedsOwnDivergence
+from pacregistry.certificates.evidence import Measure, NeedsOwnDivergence, assign_measures, varying_symbols
+from pacregistry.certificates.inversion import Unknown
+from pacregistry.certificates.planning import Solution, solve_for
+from pacregistry.certificates.scaling import LossRange, range_text
 from pacregistry.declaration.bound import Bound
 from pacregistry.numerics.progress import steps
 from pacregistry.reports import rounding
-from pacregistry.reports.certificate_table import assign_arguments
 from pacregistry.reports.comparison import PLANNED
-from pacregistry.reports.selection import settings_text
+from pacregistry.reports.selection import settings_text, validity, validity_notes
 from pacregistry.reports.table import Table
+from pacregistry.statuses import PlanStatus
 
-_SOLVERS: dict[str, tuple[Callable[..., planning.Solution], str]] = {
-    "n": (planning.sample_size, "least n"),
-    "divergence": (planning.max_divergence, "largest divergence"),
-    "risk": (planning.max_risk, "largest empirical risk"),
-    "mc_samples": (planning.mc_sample_size, "least Monte Carlo draws"),
+_HEADINGS = {
+    Unknown.N: "least n",
+    Unknown.DIVERGENCE: "largest divergence",
+    Unknown.RISK: "largest empirical risk",
+    Unknown.MC_SAMPLES: "least Monte Carlo draws",
 }
-_UNITS = {"kl": " (KL)", "renyi": " (Renyi)", "divergence": " (d)"}
+_UNITS: dict[str, str] = {Measure.KL: " (KL)", Measure.RENYI: " (Renyi)", Measure.DIVERGENCE: " (d)"}
 
 
 def plan_table(
-    bounds: list[Bound], unknown: str, target: float, delta: float, given: dict[str, float]
+    bounds: Sequence[Bound],
+    unknown: Unknown,
+    target: float,
+    given: Mapping[str, float],
+    loss_range: LossRange | None = None,
 ) -> Table:
-    """The bounds have passed the gate already."""
-    solver, heading = _SOLVERS[unknown]
-    setting = ", ".join(
-        f"{name} = {rounding.given(value)}" for name, value in (given | {"delta": delta}).items()
-    )
-    table = Table(f"To certify {rounding.given(target)}: {setting}")
-    others = {name: value for name, value in given.items() if name not in ARGUMENTS.values()}
-    arguments: dict[Bound, str] = {}
-    lacking: dict[Bound, str] = {}
-    if unknown != "divergence":
-        varying = ("n",) * (unknown == "n") + ("delta",) * (given.get("choices", 1) > 1)
-        arguments, lacking = assign_arguments(bounds, given, varying)
-    for bound in steps(bounds):
-        row: dict[str, Any] = {
-            "bound": bound.spec,
-            "quantity": unknown,
-            "value": None,
-            "status": lacking.get(bound),
-            "parameters": {},
-        }
-        if bound not in lacking:
-            evidence = {arguments[bound]: given[arguments[bound]]} if arguments else {}
-            try:
-                found = solver(bound, target=target, delta=delta, assume=True, **others, **evidence)
-            except NeedsOwnDivergence as error:
-                if len(bounds) == 1:
-                    raise
-                row["status"] = error.needs
-            else:
-                status = (
-                    "no limit"
-                    if found.status == "reachable" and found.value == float("inf")
-                    else found.status
-                )
-                tuned = found.parameters if found.status == "reachable" else {}
-                row |= {
-                    "quantity": found.quantity,
-                    "value": found.value,
-                    "status": status,
-                    "parameters": tuned,
-                }
-        text = row["status"]
-        if text == "reachable":
-            text = (
-                str(row["value"])
-                if isinstance(row["value"], int)
-                else rounding.significant(row["value"], rounding.DOWN)
-            )
-            text += _UNITS.get(row["quantity"], "")
-        table.add(row, {"bound": bound.spec, heading: text, "tuned": settings_text(bound, row["parameters"])})
-    table.notes = [PLANNED] * any(row["parameters"] for row in table)
+    """One row a bound. They have passed the gate, and `given` holds the known arguments of `certify`."""
+    known = [f"{name} = {rounding.given(value)}" for name, value in given.items()]
+    known += [f"loss in {range_text(loss_range)}"] if loss_range else []
+    table = Table(f"To certify {rounding.given(target)}: {', '.join(known)}")
+    for bound, plan in _plans(bounds, unknown, target, given, loss_range).items():
+        if isinstance(plan, str):
+            quantity, value, status, tuned, text = str(unknown), None, plan, {}, plan
+        else:
+            quantity, value, (status, text) = plan.quantity, plan.value, _outcome(plan)
+            reachable = plan.status == PlanStatus.REACHABLE
+            tuned = {name: float(v) for name, v in plan.parameters.items()} if reachable else {}
+        row = {"bound": bound.spec, "quantity": quantity, "value": value, "status": status}
+        shown = {"bound": bound.spec, _HEADINGS[unknown]: text, "tuned": settings_text(bound, tuned)}
+        table.add(
+            row | {"parameters": tuned, "validity": validity(bound)}, {**shown, "validity": validity(bound)}
+        )
+    if any(row["parameters"] for row in table):
+        table.notes.append(PLANNED)
+    table.notes += validity_notes(bounds)
     return table
+
+
+def _plans(
+    bounds: Sequence[Bound],
+    unknown: Unknown,
+    target: float,
+    given: Mapping[str, float],
+    loss_range: LossRange | None,
+) -> dict[Bound, Solution | str]:
+    """Each bound's plan, or what it lacks."""
+    measures, lacking = dict[Bound, Measure](), dict[Bound, str]()
+    if unknown is not Unknown.DIVERGENCE:
+        varying = varying_symbols(n=unknown is Unknown.N, delta=given.get("choices", 1) > 1)
+        measures, lacking = assign_measures(bounds, given, varying, grids=False)
+
+    def plan(bound: Bound) -> Solution | str:
+        others = set(Measure) - {measures.get(bound)}
+        arguments = {name: value for name, value in given.items() if name not in others}
+        try:
+            return lacking.get(bound) or solve_for(unknown, bound, loss_range, target=target, **arguments)
+        except NeedsOwnDivergence as error:
+            if len(bounds) == 1:
+                raise
+            return error.needs
+
+    return {bound: plan(bound) for bound in steps(bounds)}
+
+
+def _outcome(plan: Solution) -> tuple[str, str]:
+    """The row's status, and the text of its cell."""
+    status, value = str(plan.status), plan.value
+    if status != PlanStatus.REACHABLE:
+        return status, status
+    if value == math.inf:
+        return "no limit", "no limit"
+    number = str(value) if isinstance(value, int) else rounding.significant(float(value), rounding.DOWN)
+    return status, number + _UNITS.get(plan.quantity, "")

@@ -1,106 +1,134 @@
 """Tables about a finite prior: its best certificates, and its mass against a target."""
 
-import csv
-import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from pacregistry.certificates.ledger import Purpose, joint_choices, split_delta
+from pacregistry.certificates.scaling import LossRange, range_text
 from pacregistry.declaration.bound import Bound
-from pacregistry.numerics import inputs
+from pacregistry.io.predictors import Predictors
 from pacregistry.numerics.progress import steps
 from pacregistry.priors.diagnosis import Diagnosis, diagnose, lower_limit
 from pacregistry.priors.posteriors import Posterior, optimal_posterior
 from pacregistry.priors.risk_prior import RiskPrior
-from pacregistry.reports import escaping, rounding
+from pacregistry.reports import exports, rounding
+from pacregistry.reports.certificate_cells import (
+    NEARLY_VACUOUS,
+    certificate_cell,
+    doubts,
+    says_little,
+    unless_invalid,
+)
 from pacregistry.reports.comparison import mass_text
-from pacregistry.reports.output import replacing
-from pacregistry.reports.rounding import DOWN, UP
-from pacregistry.reports.selection import settings_text
-from pacregistry.reports.table import Cell, Table
+from pacregistry.reports.output import write_text
+from pacregistry.reports.rounding import DOWN
+from pacregistry.reports.selection import settings_text, validity, validity_notes
+from pacregistry.reports.table import Cell, Row, Table
+from pacregistry.statuses import MassStatus, Validity
 
 _LEVELS_SHOWN = 10
-_BLOCK = 50_000
+NOT_FOR_THE_VOTE = (
+    "The certificates and the posterior weights are for the randomised predictor, which draws one "
+    "predictor for each example, and not for the weighted vote. Such weights can ruin a vote; `pacregistry "
+    "vote` certifies that."
+)
+
+
+@dataclass(frozen=True)
+class Best:
+    """The best that one bound allows."""
+
+    posterior: Posterior
+    lower_limit: float
+    diagnosis: Diagnosis | None
+
+
+def _best(bound: Bound, prior: RiskPrior, n: float, delta: float, target: float | None, choices: int) -> Best:
+    if target is not None:
+        found = diagnose(bound, prior, target, n=n, delta=delta, choices=choices, assume=True)
+        return Best(found.posterior, found.lower_limit, found)
+    posterior = optimal_posterior(bound, prior, n=n, delta=delta, choices=choices, assume=True)
+    limit = lower_limit(bound, prior, n=n, delta=float(split_delta(delta, choices)), assume=True)
+    return Best(posterior, limit, None)
 
 
 def analyse(
     bounds: Sequence[Bound],
-    prior: RiskPrior,
+    found: Predictors,
     target: float | None,
     joint: bool,
-    *,
-    n: float,
-    delta: float,
-    choices: float,
-) -> tuple[Table, list[Posterior], list[Diagnosis]]:
+    loss_range: LossRange | None,
+) -> tuple[Table, list[Best]]:
     """Each bound's optimal posterior, and its diagnosis if there is a target. Nothing is gated here."""
-    count = int(inputs.count("choices", choices)) * (len(bounds) if joint else 1)
-    setting: dict[str, Any] = {"n": n, "assume": True}
-    posteriors, limits, diagnoses = [], [], []
-    for bound in steps(bounds):
-        if target is None:
-            posteriors.append(optimal_posterior(bound, prior, delta=delta, choices=count, **setting))
-            limits.append(lower_limit(bound, prior, delta=delta / count, **setting))
-        else:
-            diagnoses.append(found := diagnose(bound, prior, target, delta=delta, choices=count, **setting))
-            posteriors.append(found.posterior)
-            limits.append(found.lower_limit)
-    given = {"n": n, "delta": delta} | ({} if target is None else {"target": target})
+    count, size, delta = joint_choices(found.choices, len(bounds), joint), len(found.risks), found.delta
+    prior = found.prior(loss_range)
+    results = [_best(bound, prior, found.n, delta, target, count) for bound in steps(bounds)]
+    given = {"n": found.n, "delta": delta} | ({} if target is None else {"target": target})
     title = "Best certificates: " + ", ".join(
         f"{name} = {rounding.given(value)}" for name, value in given.items()
     )
-    table = _posterior_table(title, posteriors, limits, diagnoses)
+    table = _posterior_table(title, results)
     holds = "The certificates hold together" if joint else "Each certificate holds by itself"
-    picking = " Picking the tightest (marked) needs --joint." * (not joint and len(bounds) > 1)
+    picking = " Picking the tightest (marked) needs --joint." if not joint and len(bounds) > 1 else ""
+    table.footnote = (
+        f"{holds}, with confidence 1 - {delta:.12g}, for the randomised predictor.{doubts(bounds)}"
+    )
+    if loss_range:
+        table.notes.append(f"The loss is in {range_text(loss_range)}, and risks and limits are in its units.")
     table.notes += [
-        f"{holds}, with confidence 1 - {delta:.12g}.{picking} No posterior goes below the lower limit.",
-        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they are a "
+        f"{holds}, with confidence 1 - {delta:.12g}{unless_invalid(bounds)}.{picking} No posterior goes "
+        "below the lower limit.",
+        f"If these {size} predictors and their weights were chosen without the n examples, they are a "
         "valid finite prior of their own. If they are draws from another prior, they say nothing about its "
-        f"masses below 1/{len(prior)}.",
+        f"masses below 1/{size}.",
+        NOT_FOR_THE_VOTE,
+        *validity_notes(bounds),
     ]
-    return table, posteriors, diagnoses
+    return table, results
 
 
-def _posterior_table(
-    title: str, posteriors: Sequence[Posterior], limits: Sequence[float], diagnoses: Sequence[Diagnosis]
-) -> Table:
-    table = Table(title)
-    tightest = min(posterior.value for posterior in posteriors)
-    for index, (posterior, limit) in enumerate(zip(posteriors, limits, strict=True)):
-        name = posterior.untuned.spec
-        tuned = {p.name: posterior.parameters[p.name] for p in posterior.untuned.parameters}
-        row: dict[str, Any] = {
-            "bound": name,
+def _posterior_table(title: str, results: Sequence[Best]) -> Table:
+    table = Table(title, spare=("d", "risk", "parameters", "lower limit"))
+    valid = [best for best in results if validity(best.posterior.untuned) != Validity.REFUTED]
+    least = min((best.posterior.value for best in valid), default=None) if len(results) > 1 else None
+    for best in results:
+        posterior, bound = best.posterior, best.posterior.untuned
+        tuned = {p.name: float(posterior.parameters[p.name]) for p in bound.parameters}
+        row: Row = {
+            "bound": bound.spec,
             "certificate": posterior.value,
             "status": "vacuous" if posterior.vacuous else "ok",
             "confidence": posterior.confidence,
             "risk": posterior.risk,
             "divergence": posterior.divergence,
-            "lower_limit": limit,
+            "lower_limit": best.lower_limit,
             "parameters": tuned,
-            "ledger": [str(share) for share in posterior.ledger],
+            "ledger": [*map(str, posterior.ledger), *posterior.ledger.steps],
         }
-        text = rounding.significant(posterior.value, UP) + " (vacuous)" * posterior.vacuous
+        weak = bool(says_little(posterior.value, *(posterior.loss_range or (0, bound.max_loss))))
+        if weak and not posterior.vacuous and NEARLY_VACUOUS not in table.notes:
+            table.notes.append(NEARLY_VACUOUS)
+        tightest = posterior.value == least and validity(bound) != Validity.REFUTED
         shown: dict[str, str | Cell] = {
-            "bound": name,
-            "certificate": Cell(
-                text, best=posterior.value == tightest and len(posteriors) > 1 and not posterior.vacuous
-            ),
-            "risk": rounding.significant(posterior.risk, digits=4),
-            "d": rounding.significant(posterior.divergence, digits=4),
-            "lower limit": rounding.significant(limit, DOWN),
-            "parameters": settings_text(posterior.untuned, tuned),
+            "bound": bound.spec,
+            "certificate": certificate_cell(float(posterior), bool(posterior.vacuous), weak, tightest, 6),
+            "risk": rounding.significant(float(posterior.risk), digits=4),
+            "d": rounding.significant(float(posterior.divergence), digits=4),
+            "lower limit": rounding.significant(best.lower_limit, DOWN),
+            "parameters": settings_text(bound, tuned),
         }
-        if posterior.ledger[0].each != posterior.ledger[0].delta:
-            table.notes.append(f"{name}: {posterior.ledger[0]}.")
-        if diagnoses:
-            found = diagnoses[index]
+        if (share := posterior.ledger[Purpose.BOUND]).each != share.delta:
+            table.notes.append(f"{bound.spec}: {share}.")
+        if found := best.diagnosis:
             row |= {"target": found.target, "verdict": found.verdict, "shortest_r": found.shortest_r}
             row |= {"log10_shortfall": rounding.log10(found.shortfall)}
             shown["verdict"] = found.verdict
-            table.notes.append(f"{name}: {found.explanation}{_shortfall(found)}")
+            # The caveat is the same for every bound, so `analyse` gives it once.
+            table.notes.append(f"{bound.spec}: {found.finding}{_shortfall(found)}")
+        row["validity"] = shown["validity"] = validity(bound)
         table.add(row, shown)
     return table
 
@@ -116,11 +144,17 @@ def _shortfall(found: Diagnosis) -> str:
     return f" It has least to spare at r = {found.shortest_r:.6g}: {decades} decades."
 
 
+def _mass_status(log_mass: float) -> MassStatus:
+    return {0: MassStatus.UNREACHABLE, -np.inf: MassStatus.NONE}.get(log_mass, MassStatus.REQUIRED)
+
+
 def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
     """Every level is in the rows. People see a few, with the one at which the prior falls shortest."""
     table = Table("Prior mass at each risk level, against what the target calls for")
     for found in diagnoses:
-        marks = [*np.linspace(0, 1.5 * found.target, _LEVELS_SHOWN - 3), found.r[-1], found.shortest_r or 0]
+        low = found.r[0]
+        near = np.linspace(low, low + 1.5 * (found.target - low), _LEVELS_SHOWN - 3)
+        marks = [*near, found.r[-1], low if found.shortest_r is None else found.shortest_r]
         visible = {int(np.argmin(np.abs(found.r - mark))) for mark in marks}
         for index, r in enumerate(found.r.tolist()):
             logs = {
@@ -129,12 +163,10 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
                 "mass_up_to": found.log_mass_inclusive[index],
                 "sufficient_mass": found.log_sufficient[index],
             }
-            status, enough = (
-                {0: "unreachable", -np.inf: "none"}.get(logs[key], "required")
-                for key in ("q_bar", "sufficient_mass")
-            )
-            row = {"bound": found.bound.spec, "r": r, "status": status, "sufficient_status": enough}
+            status, enough = _mass_status(logs["q_bar"]), _mass_status(logs["sufficient_mass"])
+            row: Row = {"bound": found.bound.spec, "r": r, "status": status, "sufficient_status": enough}
             row |= {f"log10_{name}": rounding.log10(value) for name, value in logs.items()}
+            row["validity"] = validity(found.bound)
             if index not in visible:
                 table.rows.append(row)
                 continue
@@ -150,18 +182,9 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
     return table
 
 
-def write_weights(
-    path: Path, prior: RiskPrior, posteriors: Sequence[Posterior], labels: dict[str, Any]
-) -> None:
+def write_weights(path: Path, found: Predictors, results: Sequence[Best]) -> None:
     """A CSV with one row for each predictor, in the order given, and one column of weights for each bound."""
-    numbers = {"risk": prior.risks, "prior": prior.weights} | {p.untuned.spec: p.weights for p in posteriors}
-    names = [*(f"{name} (input)" if name in numbers else name for name in labels), *numbers]
-    with replacing(path) as stream:
-        text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(map(escaping.spreadsheet, names))
-        for start in steps(range(0, len(prior), _BLOCK)):
-            rows = slice(start, start + _BLOCK)
-            kept = [[escaping.spreadsheet(str(cell)) for cell in column[rows]] for column in labels.values()]
-            writer.writerows(zip(*kept, *(column[rows].tolist() for column in numbers.values()), strict=True))
-        text.detach()
+    numbers = {"risk": found.risks, "prior": found.prior(results[0].posterior.loss_range).weights}
+    numbers |= {best.posterior.untuned.spec: best.posterior.weights for best in results}
+    kept = {f"{name} (input)" if name in numbers else name: cells for name, cells in found.labels.items()}
+    write_text(path, exports.as_csv(kept | numbers) + "\n")

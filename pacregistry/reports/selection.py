@@ -1,15 +1,19 @@
 """Which bounds a table shows, and how it names them."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
 
-from pacregistry.assumptions.gate import admitted
 from pacregistry.assumptions.report import check
+from pacregistry.certificates.scaling import LossRange, why_not_scalable
+from pacregistry.certificates.tuned import validity as validity
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError
-from pacregistry.registry.lookup import BoundLike, registered
+from pacregistry.registry.lookup import BoundLike, is_shipped, registered
 from pacregistry.reports import rounding
+from pacregistry.statuses import Status, Validity
+from pacregistry.validity.gate import admitted
+from pacregistry.validity.proof import prove
 
 Bounds = BoundLike | Iterable[BoundLike] | None
 
@@ -26,11 +30,71 @@ def chosen(bounds: Bounds, assume: bool) -> list[Bound]:
     return list(dict.fromkeys(found))
 
 
+def applicable(
+    candidates: Iterable[Bound],
+    asked: Collection[Bound],
+    n: float | None,
+    assume: bool,
+    bounded: bool = False,
+    loss_range: LossRange | None = None,
+) -> tuple[list[Bound], list[str]]:
+    """The candidates that apply, past the gate, and a sentence on each that was skipped.
+
+    One that was `asked` for by name is never skipped, so that using it raises the full reason. `bounded` says
+    that there is a Monte Carlo step.
+    """
+    bounds, skipped = [], []
+    for bound in candidates:
+        if bound not in asked and (reason := obstacle(bound, n, assume, bounded, loss_range)):
+            skipped.append(f"Skipped {bound.spec}: {reason}.")
+        else:
+            bounds.append(bound)
+    return chosen(bounds, assume), skipped
+
+
+def obstacle(bound: Bound, n: float | None, assume: bool, bounded: bool, loss_range: LossRange | None) -> str:
+    """Why the bound does not apply to such runs, or nothing if it does."""
+    if isinstance(bound, StatisticBound):
+        return "it takes more than a risk and a divergence"
+    if given := [parameter.name for parameter in bound.open_of_kind("given")]:
+        return f"it needs {' and '.join(given)} set"
+    if n is not None and 1 <= n < bound.min_n:
+        return f"it needs n >= {bound.min_n}"
+    if bounded and math.isinf(bound.max_loss):
+        return "the Monte Carlo step needs a bounded loss"
+    if reason := why_not_scalable(bound, loss_range):
+        return reason
+    return "" if assume or check(bound).status != Status.REFUTED else "A1 or A2 is refuted"
+
+
+def validity_notes(bounds: Iterable[Bound]) -> list[str]:
+    """What a reader must know before trusting these bounds' numbers: nothing, if all are valid outright."""
+    return [note for bound in bounds if (note := _validity_note(bound))]
+
+
+def _validity_note(bound: Bound) -> str:
+    if isinstance(bound, StatisticBound):
+        unproved = "rests on its plugin's word: no prover covers its kind. The conformance suite can test it."
+        return "" if is_shipped(bound) else f"{bound.spec} {unproved}"
+    proof = prove(bound)
+    if proof.status == Validity.REFUTED:
+        return (
+            f"{bound.spec} is refuted: it is not a valid bound, and its numbers certify nothing. "
+            f"Counterexample: {proof.counterexample}."
+        )
+    if proof.status == Validity.UNKNOWN:
+        return (
+            f"{bound.spec} is neither proved nor refuted. Its numbers are certificates only if its formula "
+            "is a valid bound, which A1 and A2 do not show; `pacregistry prove` says what resisted."
+        )
+    return f"{bound.spec} holds only if {'; and '.join(proof.conditions)}." if proof.conditions else ""
+
+
 def assumptions(bound: Bound, assume: bool) -> str:
     return "assumed" if assume else check(bound).status
 
 
-def settings_text(bound: Bound, values: dict[str, Any]) -> str:
+def settings_text(bound: Bound, values: Mapping[str, float]) -> str:
     """The open parameters, each with enough digits to tell it from the nearer end of its range."""
     parts = []
     for parameter in (p for p in bound.parameters if p.name in values):

@@ -1,20 +1,23 @@
-"""A table of results, and its five formats."""
+"""A table of results: its rows at full precision, and the cells that people read."""
 
-import csv
-import html
-import io
-import json
-import math
-import re
-import textwrap
+import copy
+import numbers
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
-from pacregistry.errors import PacRegistryError
-from pacregistry.reports import escaping
+from pacregistry.errors import PacRegistryError, suggestion
+from pacregistry.reports import escaping, exports, rounding
+
+if TYPE_CHECKING:
+    import pandas
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
+_MOST_DIGITS = 17  # They tell any two floats apart.
+_PREVIEW = 500  # A notebook is slow to show more rows than this.
+
+Row: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,48 @@ class Cell:
     best: bool = False
     verbatim: bool = False
 
+    def to(self, digits: int) -> "Cell":
+        """With its number rounded to so many digits, on the safe side if it has one."""
+        return replace(self, text=self.text.to(digits)) if isinstance(self.text, rounding.Figure) else self
+
+
+@dataclass(frozen=True)
+class Page:
+    """What people see of a table. Each column starts with its heading."""
+
+    title: str
+    columns: list[list[Cell]]
+    notes: list[str]
+    footnote: str = ""
+    spare: Sequence[str] = ()
+
 
 @dataclass
-class Table(Sequence[dict[str, Any]]):
-    """A sequence of `rows`, each a dict at full precision, and the shortened `cells` that people read.
+class Table(Sequence[Row]):
+    """A sequence of rows, which prints for people and displays in a notebook. `add` builds one.
 
-    LaTeX has the `notes` as comments, and prints only the `footnote`.
+    Args:
+        title: What the table shows.
+        header: The names of the columns that people read.
+        rows: One dict for each row, at full precision.
+        cells: The shortened text of each row.
+        notes: Sentences under the table. LaTeX has them as comments.
+        footnote: The one note that LaTeX prints.
+        spare: Columns that a narrow terminal leaves out, in this order, before it wraps the others.
     """
 
     title: str
     header: list[str] = field(default_factory=list)
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     cells: list[list[Cell]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     footnote: str = ""
+    spare: Sequence[str] = ()
 
-    def add(self, row: dict[str, Any], shown: Mapping[str, Any]) -> None:
+    _columns: list[str] | None = field(default=None, init=False)
+    _digits: int | None = field(default=None, init=False)
+
+    def add(self, row: Row, shown: Mapping[str, str | Cell]) -> None:
         """Append a row, and the text that people see for it under each heading."""
         self.header = list(shown)
         self.rows.append(row)
@@ -53,117 +82,151 @@ class Table(Sequence[dict[str, Any]]):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
         return self.rows[index]
 
-    def render(self, format: str = "table") -> str:
-        """The table as "table", "json", "csv", "markdown" or "latex"."""
+    def view(self, columns: str | Sequence[str] | None = None, digits: int | None = None) -> Self:
+        """The same table, shown with only some columns or with other digits.
+
+        Args:
+            columns: Headings or keys, in the order wanted: a list, or one text with commas between them.
+            digits: Significant digits, for people. Each result is rounded to its safe side. JSON, CSV and
+                `to_pandas` keep full precision.
+        """
+        if digits is not None and not (isinstance(digits, numbers.Integral) and 1 <= digits <= _MOST_DIGITS):
+            raise PacRegistryError(f"digits = {digits!r} must be a whole number from 1 to {_MOST_DIGITS}.")
+        viewed = copy.copy(self)
+        viewed._digits = self._digits if digits is None else int(digits)
+        if columns is not None:
+            viewed._columns = _chosen([columns] if isinstance(columns, str) else columns, self._names())
+        return viewed
+
+    def render(
+        self,
+        format: str = "table",
+        *,
+        columns: str | Sequence[str] | None = None,
+        digits: int | None = None,
+        width: int | None = None,
+    ) -> str:
+        """The table as "table", "json", "csv", "markdown" or "latex".
+
+        `columns` and `digits` are as in `view`. A "table" is made to fit in `width` characters.
+        """
+        from pacregistry.reports import markup, terminal_table
+
         if format not in FORMATS:
             raise PacRegistryError(f"format = {format!r} must be one of {', '.join(FORMATS)}.")
-        return str(getattr(self, f"_as_{format}")())
+        table = self.view(columns, digits)
+        if format == "csv":
+            return exports.as_csv(table._selected())
+        if format == "json":
+            rows = table.rows if table._columns is None else exports.rows_of(table._selected())
+            return exports.as_json(table.title, rows, table.notes)
+        if format == "table":
+            return terminal_table.as_text(table._page(), width)
+        return markup.as_latex(table._page()) if format == "latex" else markup.as_markdown(table._page())
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The rows at full precision, with the input's index. `attrs["notes"]` has the notes."""
+        frame = exports.as_frame(self._selected())
+        frame.attrs["notes"] = list(self.notes)
+        return frame
 
     def __repr__(self) -> str:
-        return self._as_table()
+        from pacregistry.reports import terminal_table
 
-    def _grid(self, show: Any, style: str | Any) -> str:
-        from tabulate import tabulate
-
-        header, body = (
-            [show(Cell(name)) for name in self.header],
-            [[show(c) for c in row] for row in self.cells],
-        )
-        return tabulate(body, header, tablefmt=style, disable_numparse=True)
-
-    def _as_table(self) -> str:
-        grid = self._grid(lambda cell: escaping.visible(cell.text) + " *" * cell.best, "simple")
-        notes = "\n".join(
-            textwrap.fill(
-                escaping.visible(note),
-                100,
-                subsequent_indent="    " * note.startswith(" "),
-                break_on_hyphens=False,
-            )
-            for note in self.notes
-        )
-        return "\n\n".join(filter(None, [escaping.visible(self.title), grid, notes]))
-
-    def _as_markdown(self) -> str:
-        def show(cell: Cell) -> str:
-            text = (
-                "$" + cell.math.replace("|", r"\vert ") + "$" if cell.math else escaping.markdown(cell.text)
-            )
-            return f"**{text}**" if cell.best else text
-
-        parts = [
-            escaping.markdown(self.title),
-            self._grid(show, "github"),
-            *map(escaping.markdown, self.notes),
-        ]
-        return "\n\n".join(filter(None, parts))
-
-    def _as_latex(self) -> str:
-        def show(cell: Cell) -> str:
-            formula = cell.math
-            if escaping.NUMBER.fullmatch(cell.text) and not cell.verbatim:
-                formula = re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", cell.text)
-            if formula:
-                return rf"$\mathbf{{{formula}}}$" if cell.best else f"${formula}$"
-            return escaping.latex(cell.text)
-
-        head, *body = (
-            " & ".join(map(show, row)) + r" \\" for row in [list(map(Cell, self.header)), *self.cells]
-        )
-        comments = [f"% {escaping.visible(line)}" for line in (self.title, *self.notes)]
-        note = rf"\multicolumn{{{len(self.header)}}}{{l}}{{\footnotesize {escaping.latex(self.footnote)}}} \\"
-        foot = [note] if self.footnote else []
-        start = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        return "\n".join(
-            [*comments, start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", *foot, r"\end{tabular}"]
-        )
+        return terminal_table.as_text(self._page(_PREVIEW), terminal_table.width_for(self, sys.stdout))
 
     def _repr_html_(self) -> str:
-        def show(cell: Cell) -> str:
-            text = html.escape(escaping.visible(cell.text))
-            return f"<b>{text}</b>" if cell.best else text
+        from pacregistry.reports import markup
 
-        head = "".join(f"<th>{show(Cell(name))}</th>" for name in self.header)
-        body = "".join(
-            "<tr>" + "".join(f"<td>{show(cell)}</td>" for cell in row) + "</tr>" for row in self.cells
+        return markup.as_html(self._page(_PREVIEW))
+
+    def _data(self) -> dict[str, exports.Column]:
+        keys = dict.fromkeys(key for row in self.rows for key in row)
+        return {key: [row.get(key) for row in self.rows] for key in keys}
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys([*self.header, *self._data()]))
+
+    def _shown(self, position: int, most: int | None) -> list[Cell]:
+        return [row[position] for row in self.cells[:most]]
+
+    def _selected(self) -> dict[str, exports.Column]:
+        """The data of the chosen columns. A heading that has no key of its own gives its text."""
+        data = self._data()
+        if self._columns is None:
+            return data
+        keys = {_plain(key): key for key in data} | {key: key for key in data}
+        found: dict[str, exports.Column] = {}
+        for name in self._columns:
+            if key := keys.get(name) or keys.get(_plain(name)):
+                found[key] = data[key]
+            elif len(self.cells) == len(self):
+                found[name] = [str(cell.text) for cell in self._shown(self.header.index(name), None)]
+            else:
+                raise PacRegistryError(
+                    f"{name!r} is only a heading. The keys are {', '.join(map(repr, data))}."
+                )
+        return found
+
+    def _page(self, most: int | None = None) -> Page:
+        names = self._columns or self.header
+        positions = {name: position for position, name in enumerate(self.header)}
+        data = self._data() if set(names) - positions.keys() else {}
+        columns = []
+        for position, name in enumerate(names):
+            if name in positions:
+                cells = self._shown(positions[name] if self._columns else position, most)
+            elif len(self.cells) == len(self):
+                cells = [input_cell(value) for value in exports.listed(data[name][:most])]
+            else:
+                raise PacRegistryError(
+                    f"{name!r} is only in JSON and CSV. Choose from {', '.join(self.header)}."
+                )
+            columns.append([Cell(name), *(cell.to(self._digits) if self._digits else cell for cell in cells)])
+        cut = most is not None and bool(columns) and len(columns[0]) > most and len(self) > most
+        notes = [f"The first {most} of {len(self):,} rows. render() gives them all."] if cut else []
+        return Page(
+            self.title, columns, notes + self.notes, self.footnote, () if self._columns else self.spare
         )
-        notes = "".join(f"<p>{show(Cell(note))}</p>" for note in self.notes)
-        # The classes stop a notebook from typesetting dollar signs in users' text.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{show(Cell(self.title))}</caption>'
-            f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{notes}</div>"
-        )
-
-    def _as_json(self) -> str:
-        document = {"title": self.title, "rows": self.rows, "notes": self.notes}
-        return json.dumps(_strict(document), indent=2, allow_nan=False)
-
-    def _as_csv(self) -> str:
-        def show(value: Any) -> Any:
-            if isinstance(value, dict):
-                value = ",".join(f"{name}={item}" for name, item in value.items())
-            if isinstance(value, list):
-                value = "; ".join(map(str, value))
-            return escaping.spreadsheet(value) if isinstance(value, str) else value
-
-        names = list(dict.fromkeys(name for row in self.rows for name in row))
-        text = io.StringIO()
-        lines = [names, *([row.get(name) for name in names] for row in _strict(self.rows))]
-        csv.writer(text, lineterminator="\n").writerows(map(show, line) for line in lines)
-        return text.getvalue().removesuffix("\n")
 
 
-def _strict(value: Any) -> Any:
-    """Plain Python values, with None for what JSON cannot hold."""
-    if isinstance(value, dict):
-        return {name: _strict(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    value = value.item() if hasattr(value, "item") else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def input_cell(value: object) -> Cell:
+    """A value as it was given. A number in it is shortened only if digits are asked for."""
+    text = rounding.given(value) if isinstance(value, float) else exports.as_text(value)
+    # Text without a point, such as 007 or 12e3, is a name.
+    if isinstance(value, float) or ("." in text and escaping.NUMBER.fullmatch(text)):
+        return Cell(rounding.as_given(float(text), text), verbatim=isinstance(value, str))
+    return Cell(text, verbatim=isinstance(value, str))
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _chosen(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The names that are meant. One may hold commas itself, as a bound with two parameters does."""
+    known = {name.lower(): name for name in reversed(names)} | {name: name for name in names}
+    pieces, found = [piece for text in wanted for piece in str(text).split(",")], []
+    while pieces:
+        texts = [",".join(pieces[:count]).strip() for count in range(len(pieces), 0, -1)]
+        text = next((text for text in texts if text in known or text.lower() in known), None)
+        if text is None:
+            raise PacRegistryError(
+                f"The table has no column {texts[-1]!r}.{suggestion(texts[-1], names[:1000])} Its columns "
+                f"are {', '.join(map(repr, names[:100]))}."
+            )
+        found.append(known.get(text) or known[text.lower()])
+        pieces = pieces[text.count(",") + 1 :]
+    if not found:
+        raise PacRegistryError("columns is empty. Name at least one.")
+    return list(dict.fromkeys(found))

@@ -1,6 +1,10 @@
 """The conformance suite and hypothesis strategies for plugin authors. They need the `test` extra."""
 
-from pacregistry.testing import strategies
-from pacregistry.testing.conformance import ReferenceValue, parametrize_with_checks
+from pacregistry.errors import needs_extra
 
-__all__ = ["ReferenceValue", "parametrize_with_checks", "strategies"]
+with needs_extra("test"):
+    from pacregistry.testing import strategies
+    from pacregistry.testing.beyond import LossReference, VoteReference
+    from pacregistry.testing.conformance import ReferenceValue, parametrize_with_checks
+
+__all__ = ["LossReference", "ReferenceValue", "VoteReference", "parametrize_with_checks", "strategies"]

@@ -4,27 +4,47 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from pacregistry import margins
 from pacregistry.assumptions.report import check
-from pacregistry.auditing.search import audit
 from pacregistry.certificates.certificate import certify
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats
 from pacregistry.priors.masses import b_min, requirement
 from pacregistry.registry.lookup import BoundLike, get
-from pacregistry.testing import strategies
+from pacregistry.statuses import MassStatus, Validity
+from pacregistry.testing import beyond, strategies
+from pacregistry.testing.beyond import LossReference, VoteReference
+from pacregistry.validity.audit import audit
+from pacregistry.validity.proof import prove
 
-_ACCURACY = 1e-9
+if TYPE_CHECKING:
+    import pytest
+
+# The solvers handle log masses down to -1e15, and the test steps to both sides of this one.
+_LEAST_LOG_MASS = -1e14
 
 
 @dataclass(frozen=True)
 class ReferenceValue:
-    """b is `value` at these x, d, n, delta and `parameters`, to a relative `tolerance`."""
+    """A value of a `Bound`, worked out independently of its declaration.
+
+    Args:
+        value: What `certify` must give.
+        x: The empirical risk.
+        d: The divergence.
+        n: The number of examples.
+        delta: The failure probability.
+        parameters: A value for each open parameter.
+        tolerance: The relative error that is allowed.
+    """
 
     value: float
     _: KW_ONLY
@@ -36,12 +56,12 @@ class ReferenceValue:
     tolerance: float = 1e-7
 
 
-def _expect(condition: Any, message: object) -> None:
+def _expect(condition: object, message: object) -> None:
     if not condition:
         raise AssertionError(message)
 
 
-def _for_all(examples: int, **drawn: Any) -> Callable[[Any], None]:
+def _for_all(examples: int, **drawn: st.SearchStrategy[object]) -> Callable[[Callable[..., None]], None]:
     """Run the decorated property at once, with the same examples every time."""
     seeded = settings(
         max_examples=examples,
@@ -50,16 +70,26 @@ def _for_all(examples: int, **drawn: Any) -> Callable[[Any], None]:
         deadline=None,
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
+        # Explaining reruns a failure hundreds of times, and the message already says what went wrong.
+        phases=[Phase.generate, Phase.shrink],
     )
     return lambda test: seeded(given(**drawn)(test))()
 
 
 def check_assumptions(bound: Bound) -> None:
+    """A1 and A2 are proved."""
     report = check(bound)
     _expect(report.passed, report)
 
 
+def check_validity(bound: Bound) -> None:
+    """A refuted bound fails. An unknown one does not, since a new theorem may be beyond the rules."""
+    proof = prove(bound)
+    _expect(proof.status != Validity.REFUTED, proof)
+
+
 def check_audit(bound: Bound) -> None:
+    """The audit runs even on a bound that is proved or cited, as a test of the proof or the citation."""
     result = audit(bound)
     _expect(result.passed, result)
 
@@ -75,9 +105,11 @@ def check_stochastic_order(bound: Bound, examples: int) -> None:
     )
     def _(problem: strategies.Problem, risks: list[float], logs: list[float]) -> None:
         r, log_mass = np.sort(risks)[:, None], np.sort(logs)[::-1]
-        values = b_min(problem.bound, r, log_mass=log_mass, assume=True, **problem.setting)
+        values = np.asarray(
+            b_min(problem.bound, r, log_mass=log_mass, assume=True, n=problem.n, delta=problem.delta)
+        )
         for name, table in (("r", values), ("q", values.T)):
-            falls = table[1:] < table[:-1] * (1 - np.copysign(_ACCURACY, table[:-1]))
+            falls = table[1:] < table[:-1] * (1 - np.copysign(margins.ACCURACY, table[:-1]))
             _expect(
                 not falls.any(),
                 f"B_min decreases in {name}: at r = {r.ravel()} and log(1 - q) = {log_mass} it is\n{values}",
@@ -91,28 +123,33 @@ def check_inversion(bound: Bound, examples: int) -> None:
         examples, problem=strategies.problems(bound), r=strategies.risks(bound), share=st.floats(-0.1, 1.1)
     )
     def _(problem: strategies.Problem, r: float, share: float) -> None:
-        def least(log_mass: Any) -> Any:
-            return b_min(problem.bound, r, log_mass=log_mass, assume=True, **problem.setting)
+        def least(log_mass: list[float]) -> Floats:
+            return np.asarray(
+                b_min(problem.bound, r, log_mass=log_mass, assume=True, n=problem.n, delta=problem.delta)
+            )
 
         floor, ceiling = least([0, -math.inf])
-        target = max(floor + share * (ceiling - floor), 0)
+        target = max(float(floor + share * (ceiling - floor)), 0)
         if not math.isfinite(target):
             return
-        found = requirement(problem.bound, r, target, assume=True, **problem.setting)
-        log_mass = max(found.log_mass, -1e14)
-        step = 2 * _ACCURACY * max(1, -log_mass)
+        found = requirement(problem.bound, r, target, assume=True, n=problem.n, delta=problem.delta)
+        log_mass = max(float(found.log_mass), _LEAST_LOG_MASS)
+        step = 2 * margins.ACCURACY * max(1, -log_mass)
         more, less = least([min(log_mass + step, 0), log_mass - step])
         context = (
             f"for r = {r!r} and target {target!r}, where log Q-bar = {found.log_mass!r} ({found.status})"
         )
-        if found.status != "unreachable":
-            _expect(more <= target * (1 + _ACCURACY), f"More mass gives {more!r}, {context}")
-        if found.status != "none":
-            _expect(less >= target * (1 - _ACCURACY), f"Less mass gives {less!r}, {context}")
+        if found.status != MassStatus.UNREACHABLE:
+            _expect(more <= target * (1 + margins.ACCURACY), f"More mass gives {more!r}, {context}")
+        if found.status != MassStatus.NONE:
+            _expect(less >= target * (1 - margins.ACCURACY), f"Less mass gives {less!r}, {context}")
 
 
-def check_reference_values(bound: Bound, values: Sequence[ReferenceValue]) -> None:
+def check_reference_values(bound: Bound, values: Sequence[object]) -> None:
+    """`certify` gives each of the values."""
     for case in values:
+        if not isinstance(case, ReferenceValue):
+            raise AssertionError(f"The reference values of {bound.name} must each be a ReferenceValue.")
         at = bound.set(**case.parameters)
         _expect(not at.parameters, f"{case} must set every parameter of {bound.name}.")
         found = certify(at, case.x, divergence=case.d, n=case.n, delta=case.delta, assume=True).value
@@ -121,28 +158,46 @@ def check_reference_values(bound: Bound, values: Sequence[ReferenceValue]) -> No
         )
 
 
+def _checks(bound: Bound, references: Sequence[object], examples: int) -> dict[str, Callable[[], None]]:
+    """The checks that apply to this bound, by name."""
+    found: dict[str, Callable[[], None]] = {
+        "assumptions": functools.partial(check_assumptions, bound),
+        "validity": functools.partial(check_validity, bound),
+        "audit": functools.partial(check_audit, bound),
+        "stochastic-order": functools.partial(check_stochastic_order, bound, examples),
+        "inversion": functools.partial(check_inversion, bound, examples),
+    }
+    if references:
+        found["reference-values"] = functools.partial(check_reference_values, bound, references)
+    return found
+
+
 def parametrize_with_checks(
     bounds: Iterable[BoundLike],
-    reference_values: Mapping[str, Sequence[ReferenceValue]] | None = None,
+    reference_values: Mapping[str, Sequence[ReferenceValue | LossReference | VoteReference]] | None = None,
     *,
     examples: int = 25,
-) -> Any:
+) -> "pytest.MarkDecorator":
     """A pytest mark that runs a test once for each bound and check. The test calls its argument `check`.
 
-    `reference_values` maps a bound's name to values worked out independently of the code.
+    A `Bound` must have A1 and A2 proved, must not be refuted by `prove` or `audit`, and must give a B_min
+    that grows with the stochastic order and that Q-bar inverts. A validity of "unknown" passes. A `LossBound`
+    or a `VoteBound` is tried on problems whose true risk is known.
+
+    Args:
+        bounds: Bounds of any kind, or their names.
+        reference_values: For a bound's name, values that were worked out independently of the code.
+        examples: How many random problems each property is tried on. They are the same on every run.
     """
     import pytest
 
     cases, waiting = [], dict(reference_values or {})
     for bound in map(get, bounds):
-        checks: dict[str, Callable[[], None]] = {
-            "assumptions": functools.partial(check_assumptions, bound),
-            "audit": functools.partial(check_audit, bound),
-            "stochastic-order": functools.partial(check_stochastic_order, bound, examples),
-            "inversion": functools.partial(check_inversion, bound, examples),
-        }
-        if values := waiting.pop(bound.name, None):
-            checks["reference-values"] = functools.partial(check_reference_values, bound, values)
+        values = waiting.pop(bound.name, ())
+        if isinstance(bound, StatisticBound):
+            checks = beyond.checks(bound, values)
+        else:
+            checks = _checks(bound, values, examples)
         cases += [pytest.param(run, id=f"{bound.spec}-{name}") for name, run in checks.items()]
     if waiting:
         raise PacRegistryError(f"reference_values names {', '.join(waiting)}, which is not among the bounds.")

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
+import numpy as np
 from hypothesis import strategies as st
 
-from pacregistry.auditing.search import with_unit_loss
 from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.parameter import Parameter
+from pacregistry.declaration.parameter import Parameter, constant
+from pacregistry.errors import PacRegistryError
 from pacregistry.numerics.tuning import on_range
 from pacregistry.priors.risk_prior import RiskPrior
 from pacregistry.registry.lookup import BoundLike, get
@@ -25,7 +25,7 @@ class Problem:
     delta: float
 
     @property
-    def setting(self) -> dict[str, Any]:
+    def setting(self) -> dict[str, float]:
         """The keywords n and delta."""
         return {"n": self.n, "delta": self.delta}
 
@@ -35,21 +35,48 @@ def log_uniform(low: float, high: float) -> st.SearchStrategy[float]:
     return st.floats(math.log(low), math.log(high)).map(lambda z: min(max(math.exp(z), low), high))
 
 
-def parameter_values(parameter: Parameter) -> st.SearchStrategy[float]:
-    """Values in the range, up to four decades from each end, and the ends that it includes."""
-    return st.one_of(
-        st.floats(-9, 9).map(lambda z: float(on_range(parameter, z))), *map(st.just, parameter.included_ends)
-    )
+def parameter_values(parameter: Parameter, n: int | None = None) -> st.SearchStrategy[float]:
+    """Values in the range, up to four decades from each end, and the ends that it includes.
+
+    A range that depends on the sample size needs `n`.
+    """
+    if n is None and parameter.depends_on_n:
+        raise PacRegistryError(f"The range {parameter.interval} of {parameter.name} depends on n, so give n.")
+    at_n = parameter if n is None else parameter.at(n)
+    # exp(9) is about four decades.
+    inside = st.floats(-9, 9).map(lambda z: float(on_range(at_n, np.float64(z))))
+    return st.one_of(inside, *map(st.just, at_n.included_ends))
+
+
+def _allows(bound: Bound, n: int) -> bool:
+    """Whether, at this n, each range that depends on it has room, and holds any value that is set."""
+    try:
+        for parameter in bound.family.parameters:
+            at_n = parameter.at(n)
+            if parameter.name in bound.settings:
+                at_n.validate(bound.settings[parameter.name])
+    except PacRegistryError:
+        return False
+    return True
 
 
 @st.composite
 def problems(draw: st.DrawFn, bound: BoundLike, max_n: float = 1e12, min_delta: float = 1e-300) -> Problem:
-    """Given parameters take their `unit_loss_value`. Most draws are of everyday size."""
-    bound = with_unit_loss(get(bound))
-    bound = bound.set(**{parameter.name: draw(parameter_values(parameter)) for parameter in bound.parameters})
-    n = draw(log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n))
+    """A value for n, delta and each open parameter. Most draws are of everyday size.
+
+    An open given parameter takes its `unit_loss_value`, if it has one.
+    """
+    found = get(bound)
+    sizes = log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n)
+    n = draw(sizes.map(lambda size: max(round(size), found.min_n)).filter(lambda size: _allows(found, size)))
     delta = draw(log_uniform(max(1e-3, min_delta), 0.5) | log_uniform(min_delta, 0.999))
-    return Problem(bound, max(round(n), bound.min_n), delta)
+    values = {
+        parameter.name: constant(parameter.unit_loss_value, parameter.name)
+        if parameter.kind == "given" and parameter.unit_loss_value is not None
+        else draw(parameter_values(parameter, n))
+        for parameter in found.parameters
+    }
+    return Problem(found.set(**values), n, delta)
 
 
 def risks(bound: BoundLike) -> st.SearchStrategy[float]:

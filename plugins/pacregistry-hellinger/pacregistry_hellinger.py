@@ -5,9 +5,8 @@ from sympy import Min, log, sqrt
 from pacregistry import Bound, hookimpl
 from pacregistry.symbols import d, delta, klinv, n, t, x
 
-# Le Cam's inequality: total variation is at most sqrt(d (1 - d/4)). That grows only up to d = 2.
-capped = Min(d, 2)
-shift = sqrt(capped * (1 - capped / 4))
+# Le Cam's inequality: total variation is at most sqrt(d (1 - d/4)).
+shift = sqrt(d * (1 - d / 4))
 
 BOUND = Bound(
     "hellinger",

@@ -6,15 +6,30 @@ from typing import TYPE_CHECKING
 from pacregistry import hookimpl
 
 if TYPE_CHECKING:
-    from pacregistry import Bound
+    from pacregistry import Bound, Premise
 
 
 @hookimpl
 def pacregistry_bounds() -> "list[Bound]":
-    from pacregistry_bounds import catoni, inverse_kl, other_divergences, square_root, unbounded
+    from pacregistry_bounds import (
+        catoni,
+        inverse_kl,
+        other_divergences,
+        per_example,
+        square_root,
+        unbounded,
+        votes,
+    )
 
-    families = (catoni, square_root, inverse_kl, other_divergences, unbounded)
+    families = (catoni, square_root, inverse_kl, other_divergences, unbounded, per_example, votes)
     return [bound for family in families for bound in family.BOUNDS]
+
+
+@hookimpl
+def pacregistry_premises() -> "list[Premise]":
+    from pacregistry_bounds.premises import PREMISES
+
+    return PREMISES
 
 
 @hookimpl

@@ -3,11 +3,12 @@
 They are the formulas as they stand, rounded to nearest. Numbers broadcast as in numpy.
 """
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from pacregistry import PacRegistryError
+from pacregistry.hints import Floats, Mask, Numbers, Reals
 
 __all__ = [
     "b_min",
@@ -21,81 +22,95 @@ __all__ = [
     "threshold_temperature",
 ]
 
-_RANGES = {"delta": "(0, 1)", "alpha": "(0, 1)", "q": "[0, 1]", "r": "[0, 1]", "n": "[1, inf)"}
+
+def _checked(name: str, value: Numbers, inside: Callable[[Floats], Mask], span: str) -> Floats:
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise PacRegistryError(f"{name} = {value!r:.60} must be a number or an array of numbers.") from None
+    if not inside(array).all():
+        raise PacRegistryError(f"{name} = {array[~inside(array)][0]} must lie in {span}.")
+    return array
 
 
-def _checked(**values: Any) -> list[Any]:
-    arrays = []
-    for name, value in values.items():
-        span, array = _RANGES.get(name, "(0, inf)"), np.asarray(value, dtype=float)
-        low, high = map(float, span[1:-1].split(","))
-        inside = (array >= low if span[0] == "[" else array > low) & (
-            array <= high if span[-1] == "]" else array < high
-        )
-        if not inside.all():
-            raise PacRegistryError(f"{name} = {array[~inside][0]} must lie in {span}.")
-        arrays.append(array)
-    return arrays
+def _positive(name: str, value: Numbers) -> Floats:
+    return _checked(name, value, lambda a: (a > 0) & (a < np.inf), "(0, inf)")
+
+
+def _unit(name: str, value: Numbers) -> Floats:
+    return _checked(name, value, lambda a: (a >= 0) & (a <= 1), "[0, 1]")
+
+
+def _inside_unit(name: str, value: Numbers) -> Floats:
+    return _checked(name, value, lambda a: (a > 0) & (a < 1), "(0, 1)")
+
+
+def _size(n: Numbers) -> Floats:
+    return _checked("n", n, lambda a: (a >= 1) & (a < np.inf), "[1, inf)")
+
+
+def _log_inverse(delta: Numbers) -> Floats:
+    return -np.log(_inside_unit("delta", delta))
 
 
 @np.errstate(divide="ignore", under="ignore")
-def b_min(r: Any, q: Any, lam: Any, *, n: Any, delta: Any) -> Any:
-    """PW eq. (5)."""
-    r, q, lam, n, delta = _checked(r=r, q=q, lam=lam, n=n, delta=delta)
-    return -lam * (np.logaddexp(np.log1p(-q), np.log(q) - r / lam) + np.log(delta)) + 1 / (8 * lam * n)
+def b_min(r: Numbers, q: Numbers, lam: Numbers, *, n: Numbers, delta: Numbers) -> Reals:
+    """B_min(r, q) at temperature `lam`: PW eq. (5)."""
+    r, q, lam = _unit("r", r), _unit("q", q), _positive("lam", lam)
+    free_energy: Floats = -lam * np.logaddexp(np.log1p(-q), np.log(q) - r / lam)
+    return free_energy + lam * _log_inverse(delta) + 1 / (8 * lam * _size(n))
 
 
 @np.errstate(all="ignore")
-def log_q_bar(r: Any, target: Any, lam: Any, *, n: Any, delta: Any) -> Any:
-    """The log of one minus PW eq. (6)."""
+def log_q_bar(r: Numbers, target: Numbers, lam: Numbers, *, n: Numbers, delta: Numbers) -> Reals:
+    """log Q-bar(r, target) at temperature `lam`: the log of one minus PW eq. (6)."""
     top = log_q_bar_max(target, lam, n=n, delta=delta)
-    r, lam = _checked(r=r, lam=lam)
-    log_mass = top + np.log(-np.expm1(-r / lam - top)) - np.log(-np.expm1(-r / lam))
-    return np.where(top == 0, 0.0, np.where(top <= -r / lam, -np.inf, log_mass))[()]
+    fade = -_unit("r", r) / _positive("lam", lam)
+    log_mass = top + np.log(-np.expm1(fade - top)) - np.log(-np.expm1(fade))
+    return np.where(top == 0, 0.0, np.where(top <= fade, -np.inf, log_mass))[()]
 
 
-def log_q_bar_max(target: Any, lam: Any = None, *, n: Any, delta: Any) -> Any:
+def log_q_bar_max(target: Numbers, lam: Numbers | None = None, *, n: Numbers, delta: Numbers) -> Reals:
     """The limit of log Q-bar for large r, at `lam` or by default at the best temperature."""
-    lam = best_temperature(target, n=n) if lam is None else lam
-    target, lam, n, delta = _checked(target=target, lam=lam, n=n, delta=delta)
-    return np.minimum(0, -target / lam + 1 / (8 * n * lam**2) - np.log(delta))
+    lam = _positive("lam", best_temperature(target, n=n) if lam is None else lam)
+    return np.minimum(
+        0, -_positive("target", target) / lam + 1 / (8 * _size(n) * lam**2) + _log_inverse(delta)
+    )
 
 
-def best_temperature(target: Any, *, n: Any) -> Any:
-    """The temperature at which that limit is least."""
-    target, n = _checked(target=target, n=n)
-    return 1 / (4 * target * n)
+def best_temperature(target: Numbers, *, n: Numbers) -> Reals:
+    """The temperature at which the limit of Q-bar for large r is least."""
+    return 1 / (4 * _positive("target", target) * _size(n))
 
 
-def least_target(*, n: Any, delta: Any) -> Any:
+def least_target(*, n: Numbers, delta: Numbers) -> Reals:
     """No prior reaches a lower target at any temperature."""
-    n, delta = _checked(n=n, delta=delta)
-    return np.sqrt(-np.log(delta) / (2 * n))
+    return np.sqrt(_log_inverse(delta) / (2 * _size(n)))
 
 
-def temperature_window(target: Any, *, n: Any, delta: Any) -> tuple[Any, Any]:
+def temperature_window(target: Numbers, *, n: Numbers, delta: Numbers) -> tuple[Reals, Reals]:
     """The least and the largest temperature at which some prior reaches the target."""
-    floor = least_target(n=n, delta=delta)
-    target, n, delta = _checked(target=target, n=n, delta=delta)
+    floor, target = least_target(n=n, delta=delta), _positive("target", target)
     if np.any(target < floor):
         raise PacRegistryError(f"target = {target} is below {floor}, so no temperature reaches it.")
+    # The larger root is written through the product of the two, so that nothing cancels.
     wide = target + np.sqrt((target - floor) * (target + floor))
-    return 1 / (4 * n * wide), wide / (-2 * np.log(delta))
+    return 1 / (4 * _size(n) * wide), wide / (2 * _log_inverse(delta))
 
 
-def threshold(target: Any, *, n: Any, delta: Any) -> Any:
+def threshold(target: Numbers, *, n: Numbers, delta: Numbers) -> Reals:
     """Up to this r, some temperature needs no mass below r."""
-    return _checked(target=target)[0] - least_target(n=n, delta=delta)
+    return _positive("target", target) - least_target(n=n, delta=delta)
 
 
-def threshold_temperature(*, n: Any, delta: Any) -> Any:
+def threshold_temperature(*, n: Numbers, delta: Numbers) -> Reals:
     """The last temperature to need no mass, as r rises to the threshold."""
     return best_temperature(least_target(n=n, delta=delta), n=n)
 
 
-def theorem_3(alpha: Any, target: Any, *, n: Any, delta: Any) -> tuple[Any, Any]:
+def theorem_3(alpha: Numbers, target: Numbers, *, n: Numbers, delta: Numbers) -> tuple[Reals, Reals]:
     """(r, log mass): at every temperature, a prior that reaches the target has that mass on risks up to r."""
-    alpha, target = _checked(alpha=alpha, target=target)
+    alpha, target = _inside_unit("alpha", alpha), _positive("target", target)
     reachable = target >= least_target(n=n, delta=delta)
     log_mass = np.log(alpha) + log_q_bar_max(target, n=n, delta=delta)
     return np.where(reachable, target / (1 - alpha), 0.0)[()], np.where(reachable, log_mass, 0.0)[()]

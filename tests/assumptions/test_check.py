@@ -1,15 +1,20 @@
+import collections
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 
 import pacregistry
 from pacregistry import Bound, Parameter, check
 from pacregistry.assumptions.claims import Claim
+from pacregistry.assumptions.report import claim_about
+from pacregistry.assumptions.steps import Resists
+from pacregistry.declaration.parsing import parse
+from pacregistry.rigorous.budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t, x
 from support import KL, MNIST, K, rows, times
 
@@ -97,9 +102,14 @@ def test_a_failure_at_one_corner_is_not_proved_away(D):
     )
 
 
+def test_a_pole_under_a_maximum_does_not_stop_the_search():
+    witness = claim_about(Bound("b", D=KL, b="max(d, 1/x)"), d).refute(10)
+    assert witness is None or witness.kind == "nonreal"
+
+
 def test_extreme_exponents_do_not_stall_the_search():
     bound = Bound("b", D=KL, b="x + max(d^k, n^3)", parameters=[Parameter("k", 0, 3)])
-    assert Claim(bound, d).refute(100) is None
+    assert claim_about(bound, d).refute(100) is None
 
 
 def test_a_set_parameter_is_checked_at_its_value():
@@ -114,11 +124,12 @@ def test_a_set_parameter_is_checked_at_its_value():
 def test_unknown_names_what_resisted_and_only_warns(monkeypatch):
     monkeypatch.setattr(Claim, "refute", lambda *_: None)
     bound = Bound("b", D=KL, b="x + d + 2*x - klinv(x, 1)/10^6*x")
-    verdict = check(bound, time_limit=2).a1
+    verdict = check(bound).a1
     assert verdict.status == "unknown"
     assert "klinv(x, 1)" in verdict.reason
-    with pytest.warns(pacregistry.PacRegistryWarning, match="unknown"):
+    with pytest.warns(pacregistry.PacRegistryWarning) as caught:
         assert pacregistry.b_min(bound, 0.1, 0.5, **MNIST) > 0
+    assert "unknown" in str(caught[0].message)
 
 
 def test_a_hang_becomes_unknown_in_any_thread(monkeypatch):
@@ -135,6 +146,8 @@ def test_a_hang_becomes_unknown_in_any_thread(monkeypatch):
         if worker.name == "pacregistry-check":
             worker.join(60)
             assert not worker.is_alive()
+    monkeypatch.undo()
+    assert check(report.bound).status == "proved", "what the clock decided must not be remembered"
 
 
 def expressions(*leaves):
@@ -153,6 +166,10 @@ def expressions(*leaves):
         "exp({})",
         "exp(-{})",
         "abs({})",
+        "floor({})",
+        "tanh({})",
+        "cosh({})",
+        "LambertW({})",
         "({})^2",
         "({})^3",
         "({})^k",
@@ -170,14 +187,101 @@ def expressions(*leaves):
 
 
 @pytest.mark.parametrize("variable", [t, x, d], ids=str)
-@times(4)
-@given(data=st.data())
-def test_nothing_is_both_proved_and_refuted(variable, data):
-    text = data.draw(expressions("t") if variable == t else expressions(variable.name, "x", "d"))
-    formulas = {"D": text, "b": "x"} if variable == t else {"D": KL, "b": text}
-    try:
-        claim = Claim(Bound("b", **formulas, parameters=[Parameter("k", 0, 3)]), variable)
-    except pacregistry.PacRegistryError:
-        return
-    if claim.decide(1).status == "proved":
-        assert claim.refute(20) is None
+def test_nothing_is_both_proved_and_refuted(variable):
+    """The prover and the refuter each run whatever the other found, and each must succeed often."""
+    tally = collections.Counter()
+
+    @times(6)
+    @given(expressions("t") if variable == t else expressions(variable.name, "x", "d"))
+    def run(text):
+        formulas = {"D": text, "b": "x"} if variable == t else {"D": KL, "b": text}
+        try:
+            bound = Bound("b", **formulas, parameters=[Parameter("k", 0, 3)])
+        except pacregistry.PacRegistryError:
+            reject()
+        claim = claim_about(bound, variable)
+        assume(claim.formula.has(variable))
+        try:
+            proved = bool(attempt(lambda: claim.prove(True), 3_000, 60))
+        except (Resists, OutOfSteps):
+            proved = False
+        refuted = claim.refute(10) is not None
+        assert not (proved and refuted)
+        tally.update(all=1, proved=proved, refuted=refuted)
+
+    run()
+    assert min(tally["proved"], tally["refuted"]) >= tally["all"] / 5, tally
+
+
+@pytest.mark.parametrize(
+    ("D", "top"),
+    [
+        ("(sqrt(t) - 1)^2", "2"),
+        ("1 - sqrt(t)", "1"),
+        ("abs(t - 1)/2", "1"),
+        ("(t - 1)^2/(t + 1)", "2"),
+        ("t*log(t) - (1 + t)*log((1 + t)/2)", "2*log(2)"),
+        ("(t^a - 1)/(a - 1)", "1/(1 - a)"),
+    ],
+)
+def test_assumptions_are_judged_on_the_range_of_d(D, top):
+    """The tops are D(0) + lim D(t)/t, by hand. The parabola turns at the top, or just before it."""
+    for share, status in (("1", "proved"), ("0.999", "refuted")):
+        bound = Bound("b", D=D, b=f"x + d*(2*{share}*{top} - d)", parameters=[Parameter("a", 0, 1)])
+        verdict = check(bound).a2_monotone
+        assert verdict.status == status
+    assert recompute(bound, verdict.witness)
+    assert verdict.witness.points[-1] < parse(top).subs(verdict.witness.at)
+
+
+@pytest.mark.parametrize(
+    ("D", "top"),
+    [
+        # These overflow a ball far out.
+        ("log(cosh(t - 1))", "log(cosh(1)) + 1"),
+        ("log(1 + exp(t))", "log(2) + 1"),
+        # Far out, their d is too close to 0 to be written as a fraction.
+        ("-sqrt(t)", "0"),
+        ("-lambertw(t)", "0"),
+        # It is convex, but its long constant keeps that from being proved.
+        ("1/(1 + t) - (19/2 + 1e-250)/(2 + t) + 30/(4 + t)", "15/4"),
+    ],
+)
+def test_no_witness_has_a_d_that_no_posterior_reaches(D, top):
+    """The tops are D(0) + lim D(t)/t, by hand. Each formula goes wrong just above the top, or just below."""
+    for b, variable in (("x + d*(2*({}) - d)", d), ("x*({} - d) + 99*d", x)):
+        above, below = (Bound("b", D=D, b=b.format(f"{top} {gap}")) for gap in ("+ 0.001", "- 0.001"))
+        assert claim_about(above, variable).refute(10) is None
+        [witness] = [verdict.witness for verdict in check(below).verdicts if verdict.witness]
+        assert recompute(below, witness)
+        assert witness.at.get("d", witness.points[-1]) < parse(top)
+
+
+@pytest.mark.parametrize(
+    "D", [KL, "-log(t)", "t^2", "exp(t)", "exp(exp(t))", "t^t", "sqrt(t)", "min(1, (t - 1)^2)"]
+)
+def test_the_range_of_d_does_not_end_unless_a_convex_generator_ends_it(D):
+    assert check(Bound("b", D=D, b="x + d*(1e50 - d)")).a2_monotone.status == "refuted"
+
+
+def test_a_range_that_depends_on_n():
+    def thiemann(high):
+        b = "x/(1 - lam/(2*n)) + (d + log(2*sqrt(n)/delta))/(lam*(1 - lam/(2*n)))"
+        return Bound("b", D=KL, b=b, parameters=[Parameter("lam", 0, high)])
+
+    assert check(thiemann("2*n")).status == check(thiemann("2*n").set(lam=500)).status == "proved"
+    wide = thiemann("2*n + 1")
+    witness = check(wide).a1.witness
+    assert 2 * witness.at["n"] <= witness.at["lam"] < 2 * witness.at["n"] + 1
+    assert recompute(wide, witness)
+    # It fails for n <= 250, where the value that is set is outside its range.
+    assert claim_about(thiemann("2*n").set(lam=500), x).refute(100) is None
+
+
+def test_a_jump_is_not_taken_for_smooth():
+    assert check(Bound("b", D=KL, b="x + floor(d) + ceil(10*x)")).status == "proved"
+    for b in ("x + d - floor(d)/1000", "x + min(d, 3) - floor(d/100)/1000"):
+        claim = claim_about(Bound("b", D=KL, b=b), d)
+        assert claim.refute(4)
+        with pytest.raises(Resists):
+            claim.prove(True)

@@ -1,184 +1,30 @@
 """Times the product beside each baseline, checks that they agree, and prints the ratios.
 
 python tests/benchmarks/run.py [WORD...]     runs the rows whose names hold one of the words
+
+Each rows_*.py file has a function `rows` that yields a name, a unit, and a function that measures it.
 """
 
-import math
+import importlib
+import os
 import platform
-import subprocess
 import sys
-import time
-import tracemalloc
-from functools import partial
+from pathlib import Path
 
-import baselines
-import numpy as np
-from baselines import DELTA, N
-from scipy.special import logsumexp
 from tabulate import tabulate
-
-import pacregistry
-from pacregistry import Bound, RiskPrior
-
-SETTING = {"n": N, "delta": DELTA}
-K = "(d + log(2*sqrt(n)/delta))/n"
-TYPED = {
-    "maurer": Bound("typed", D="t*log(t)", b=f"klinv(x, {K})"),
-    "mcallester": Bound("typed", D="t*log(t)", b="x + sqrt((d + log(n/delta))/(2*(n - 1)))", min_n=2),
-    "renyi:alpha=2": Bound("typed", D="t^2", b="klinv(x, sqrt(2*d/delta)/n)"),
-}
-NO_FAST_PATH = Bound("typed", D="(sqrt(t) - 1)^2", b=f"x + sqrt({K}/2)")
-RANDOM = np.random.default_rng(0)
-
-
-def timed(work, repeats=5):
-    """The best of several runs, and the result."""
-    best = math.inf
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        best = min(best, time.perf_counter() - start)
-    return best, result
-
-
-def speed_up(product, baseline, columns, sample, tolerance):
-    """How many times faster an element. The baseline runs on an even sample of the same points."""
-    ours, values = timed(lambda: product(*columns))
-    rows = np.linspace(0, len(values) - 1, sample).astype(int)
-    points = list(zip(*(column[rows].tolist() for column in columns), strict=True))
-    theirs, expected = timed(lambda: [baseline(*point) for point in points], 3)
-    np.testing.assert_allclose(values[rows], expected, rtol=tolerance)
-    return theirs / sample / (ours / len(values))
-
-
-def kl_pairs(size):
-    return RANDOM.uniform(0, 0.5, size), 10 ** RANDOM.uniform(-5, 0, size)
-
-
-def one_pair():
-    def one_at_a_time(x, c):
-        return np.array([pacregistry.kl_inverse(*pair) for pair in zip(x.tolist(), c.tolist(), strict=True)])
-
-    return speed_up(one_at_a_time, baselines.kl_inverse, kl_pairs(5_000), 5_000, 1e-10)
-
-
-def q_bar(bound, b, lowest, target=0.015):
-    product = partial(pacregistry.log_q_bar, bound, target=target, **SETTING)
-    baseline = partial(baselines.log_q_bar, b, target=target, lowest=lowest)
-    return speed_up(product, baseline, [np.linspace(0.0165, 0.5, 10_000)], 60, 1e-6)
-
-
-def b_min(bound):
-    columns = RANDOM.uniform(0.01, 0.5, 100_000), -(10 ** RANDOM.uniform(-1, 2.5, 100_000))
-
-    def product(r, log_mass):
-        return pacregistry.b_min(bound, r, log_mass=log_mass, **SETTING)
-
-    return speed_up(product, partial(baselines.b_min, baselines.maurer), columns, 300, 1e-6)
-
-
-def posterior_in_logsumexps(bound):
-    risks = RANDOM.beta(5, 15, 1_000_000)
-    ours, found = timed(lambda: pacregistry.optimal_posterior(bound, RiskPrior(risks), **SETTING))
-    np.testing.assert_allclose(found.value, baselines.maurer_by_gibbs_scan(risks), rtol=1e-8)
-    return ours / timed(lambda: logsumexp(risks), 20)[0]
-
-
-def posterior_against_cvxpy(bound):
-    # cvxpy's default solver fails on some random draws, so the risks are evenly spaced.
-    risks = np.linspace(0.05, 0.5, 10_000)
-    ours, found = timed(lambda: pacregistry.optimal_posterior(bound, RiskPrior(risks), **SETTING), 20)
-    theirs, expected = timed(lambda: baselines.catoni_by_cvxpy(risks, 0.01), 3)
-    np.testing.assert_allclose(found.value, expected, rtol=1e-4)
-    return theirs / ours
-
-
-def process(arguments, expected):
-    def run(*words):
-        return subprocess.run([sys.executable, *words], check=True, capture_output=True, text=True).stdout
-
-    ours, output = timed(lambda: run("-m", "pacregistry", *arguments.split()))
-    assert expected in output
-    return ours / timed(lambda: run("-c", "import sympy, scipy.special"))[0]
-
-
-# Each gives the work at a size, and the number of float arrays of that size that go in and come out.
-SCALING = {
-    "kl_inverse": lambda size: (partial(pacregistry.kl_inverse, *kl_pairs(size)), 3),
-    "optimal_posterior": lambda size: (
-        partial(pacregistry.optimal_posterior, "maurer", RANDOM.beta(5, 15, size), **SETTING),
-        2,
-    ),
-    "log_q_bar": lambda size: (
-        partial(pacregistry.log_q_bar, "mcallester", np.linspace(0.0165, 0.5, size), 0.015, **SETTING),
-        2,
-    ),
-}
-
-
-def growth(name):
-    repeats = 1 if name == "log_q_bar" else 3
-    small, large = (timed(SCALING[name](size)[0], repeats)[0] for size in (10**6, 10**7))
-    return large / small
-
-
-def memory(name):
-    work, arrays = SCALING[name](10**7)
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / (10 * arrays * 8 * 10**7 + 300e6)
-
-
-def rows():
-    """Name, unit, goal and run. A positive goal is a least ratio, and a negative one a most."""
-    faster = "times faster"
-    yield (
-        "kl_inverse, 1e6 pairs",
-        faster,
-        150,
-        lambda: speed_up(pacregistry.kl_inverse, baselines.kl_inverse, kl_pairs(10**6), 5_000, 1e-10),
-    )
-    yield "kl_inverse, one pair", faster, 1, one_pair
-    for name, b, lowest, goal in (
-        ("maurer", baselines.maurer, -2_000, 500),
-        ("mcallester", baselines.mcallester, -2_000, 100),
-        ("renyi:alpha=2", baselines.renyi_2, -100, 20),
-    ):
-        yield f"log_q_bar, {name}", faster, goal, partial(q_bar, name, b, lowest)
-        yield f"log_q_bar, {name} typed", faster, goal, partial(q_bar, TYPED[name], b, lowest)
-    yield (
-        "log_q_bar, no fast path",
-        faster,
-        20,
-        partial(q_bar, NO_FAST_PATH, baselines.hellinger_pinsker, -100, 0.009),
-    )
-    for label, bound in (("maurer", "maurer"), ("maurer typed", TYPED["maurer"])):
-        yield f"b_min, {label}", faster, 20, partial(b_min, bound)
-        yield f"optimal_posterior, {label}", "logsumexp calls", -10, partial(posterior_in_logsumexps, bound)
-    typed = Bound("typed", D="t*log(t)", b="x + (d - log(delta))/100 + 100/(8*n)")
-    for label, bound in (("catoni", "catoni:lam=0.01"), ("catoni typed", typed)):
-        yield f"optimal_posterior, {label}", faster, 100, partial(posterior_against_cvxpy, bound)
-    compare = "compare -n 60000 --delta 0.035 --target 0.015 -r 0.0165"
-    yield "process, compare", "times the imports", -3, partial(process, compare, "-389.680")
-    yield "process, --help", "times the imports", -0.5, partial(process, "--help", "compare")
-    for name in SCALING:
-        yield f"scale, {name}: time", "times, 1e6 to 1e7", -13, partial(growth, name)
-        yield f"scale, {name}: memory", "of the allowance", -1, partial(memory, name)
 
 
 def main(words):
+    # One thread, so that processor time is the time that a user waits. It is read when numpy is imported.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     results = []
-    for name, unit, goal, run in rows():
-        if not words or any(word in name for word in words):
-            ratio = run()
-            met = ratio >= goal if goal > 0 else ratio <= -goal
-            aim = f"{'at least' if goal > 0 else 'at most'} {abs(goal)}"
-            results.append([name, f"{float(f'{ratio:.3g}'):g} {unit}", aim, "yes" if met else "NO"])
-            print(*results[-1], sep="; ", file=sys.stderr)
-    print(f"Python {platform.python_version()}, numpy {np.__version__}, {platform.machine()}\n")
-    print(tabulate(results, ["work", "measured", "goal", "met"], "github"))
+    for path in sorted(Path(__file__).parent.glob("rows_*.py")):
+        for name, unit, measure in importlib.import_module(path.stem).rows():
+            if not words or any(word in name for word in words):
+                results.append([name, f"{float(f'{measure():.3g}'):g} {unit}"])
+                print(*results[-1], sep="; ", file=sys.stderr)
+    print(f"Python {platform.python_version()}, {platform.machine()}\n")
+    print(tabulate(results, ["work", "measured"], "github"))
 
 
 if __name__ == "__main__":

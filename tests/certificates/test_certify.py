@@ -1,6 +1,5 @@
 import math
 import pickle
-import types
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from scipy.stats import binom
 import oracle
 import pacregistry
 from pacregistry import certify, holdout_bound
-from support import refused
+from support import KL, refused
 
 AT = {"n": 1000, "delta": 0.05}
 PAIR = [1] + [0] * 19, [1] * 20
@@ -75,7 +74,7 @@ def test_a_vast_divergence_never_looks_small(renyi):
 @pytest.mark.parametrize("shift", [0, 2e-9])
 def test_an_infinite_slope_at_the_prior(D, least, curvature, shift):
     bound = pacregistry.Bound("b", D=D, b=f"x + sqrt(d - {least}) + 1/10")
-    found = certify(bound, 0, divergence=([0.5 + shift, 0.5 - shift], [0.5, 0.5]), **AT).value
+    found = certify(bound, 0, divergence=([0.5 + shift, 0.5 - shift], [0.5, 0.5]), assume=True, **AT).value
     assert found == pytest.approx(0.1 + shift * math.sqrt(2 * curvature), rel=1e-12, abs=0)
 
 
@@ -113,14 +112,7 @@ def test_refusals(name, arguments, words):
         certify(name, 0.1, **arguments, **AT)
 
 
-def test_inputs_that_would_be_paired_wrongly():
-    def series(*labels):
-        return types.SimpleNamespace(
-            index=types.SimpleNamespace(labels=labels, equals=lambda other: other.labels == labels)
-        )
-
-    with refused("different indexes"):
-        certify("maurer", series("a", "b"), kl=series("b", "a"), **AT)
+def test_a_column_of_means_against_a_row_of_deviations():
     with refused("shape of the weights"):
         pacregistry.DiagonalGaussian(np.ones((9, 1)), np.ones(9))
 
@@ -142,3 +134,27 @@ def test_held_out_bounds():
     assert holdout_bound(1, method="binomial", **AT) == 1
     with refused("whole number of errors"):
         holdout_bound(0.1005, method="binomial", **AT)
+
+
+@pytest.mark.parametrize("rows", [256, 257, 20_000])
+def test_one_row_that_cancels_among_many(rows):
+    bound = pacregistry.Bound("b", D=KL, b="x + (sqrt(1 + (d + log(1/delta))/n) - 1)*sqrt(n)")
+    n = np.full(rows, 1000.0)
+    n[101] = 1e15
+    true = math.expm1(math.log1p((10 + math.log(20)) / 1e15) / 2) * math.sqrt(1e15)
+    assert true <= certify(bound, 0, kl=10, n=n, delta=0.05, assume=True).value[101] <= true * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("name", ["catoni", "mcallester", "maurer", "thiemann"])
+def test_the_largest_n(name):
+    assert 0.1 <= certify(name, 0.1, kl=1, n=1.7e308, delta=0.05).value <= 0.1 + 1e-9
+
+
+@pytest.mark.parametrize("d", [2, 2.5, math.inf])
+def test_a_divergence_past_its_top_counts_as_the_top(d):
+    """b is x + 1 at d = 2, the most that this D allows, and falls again beyond."""
+    bound = pacregistry.Bound("b", D="(sqrt(t) - 1)^2", b="x + d*(4 - d)/4")
+    assert 1.1 <= certify(bound, 0.1, divergence=d, assume=True, **AT).value <= 1.1 + 1e-12
+    # The target is met at d = 1, which is 2 - 2 exp(-renyi/2).
+    plan = pacregistry.max_divergence(bound, 0.1, 0.85, assume=True, **AT)
+    assert (plan.quantity, plan.value) == ("renyi", pytest.approx(2 * math.log(2)))

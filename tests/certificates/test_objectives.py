@@ -1,7 +1,9 @@
 import math
 import subprocess
 import sys
+from functools import partial
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -58,6 +60,61 @@ def test_a_large_renyi_value_does_not_overflow_in_single_precision(differentiate
     value, *slopes = differentiate(lambda x, c: loss(x, renyi=c), (0.1, 120.0), "float32")
     assert value == pytest.approx(pacregistry.kl_inverse(0.1, math.exp(60) * math.sqrt(40) / 1e30), rel=1e-5)
     assert np.isfinite(slopes).all()
+
+
+@pytest.mark.parametrize("renyi", [170.0, 176.0, 180.0, 1e4])
+def test_a_bound_that_has_reached_its_cap_is_flat(differentiate, renyi):
+    loss = pacregistry.objective("renyi:alpha=2", **AT)
+    assert differentiate(lambda x, c: loss(x, renyi=c), (0.1, renyi), "float32") == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [(1.0, [0.75**0.5, 0.25 / 0.75**0.5]), (2.0, [1, 0]), (5.0, [1, 0])]
+)
+def test_a_divergence_past_its_top_counts_as_the_top(differentiate, given, expected):
+    bound = pacregistry.Bound("b", D="(sqrt(t) - 1)^2", b="x + sqrt(d*(1 - d/4))")
+    loss = pacregistry.objective(bound, assume=True, **AT)
+    found = differentiate(lambda x, c: loss(x, divergence=c), (0.1, given))
+    assert found == pytest.approx([0.1 + expected[0], 1, expected[1]])
+
+
+@pytest.fixture(params=["torch", "jax"])
+def transforms(request):
+    """A library's functional transforms, and its arrays in double precision."""
+    library = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return library.func, partial(library.tensor, dtype=library.float64)
+    library.config.update("jax_enable_x64", True)
+    return library, library.numpy.asarray
+
+
+def maurer(x, kl):
+    """To 40 digits, with the root of kl found by mpmath."""
+    c = (kl + mpmath.log(2 * mpmath.sqrt(1000) / mpmath.mpf("0.05"))) / 1000
+    return mpmath.findroot(
+        lambda p: x * mpmath.log(x / p) + (1 - x) * mpmath.log((1 - x) / (1 - p)) - c, 0.15
+    )
+
+
+def test_second_derivatives(transforms):
+    func, array = transforms
+    loss = pacregistry.objective("maurer", **AT)
+    found = func.hessian(lambda point: loss(point[0], kl=point[1]))(array([0.1, 3.0]))
+    with mpmath.workdps(40):
+        exact = [float(mpmath.diff(maurer, (0.1, 3), orders)) for orders in ((2, 0), (1, 1), (1, 1), (0, 2))]
+    assert np.ravel(found).tolist() == pytest.approx(exact, rel=1e-9)
+
+
+def test_a_tuned_parameter_has_first_derivatives_only(transforms):
+    func, array = transforms
+    tuned, same = (pacregistry.objective(name, **AT) for name in ("strong-catoni", "maurer"))
+    risks = array([0.05, 0.1, 0.3])
+    found, expected = (func.vmap(func.grad(partial(loss, kl=3.0)))(risks) for loss in (tuned, same))
+    assert found.tolist() == pytest.approx(expected.tolist(), rel=1e-5)
+    with mpmath.workdps(40):
+        assert expected[1].item() == pytest.approx(float(mpmath.diff(maurer, (0.1, 3), (1, 0))), rel=1e-9)
+    with refused("only its first derivatives", "strong-catoni:C=..."):
+        func.hessian(partial(tuned, kl=3.0))(risks[0])
 
 
 def test_refusals():

@@ -158,10 +158,11 @@ def test_a_column_that_a_flag_replaces_is_labelled(cli):
     assert (first["kl (not used)"], first["kl (used)"], first["risk"]) == ("300", 5, 0.04)
 
 
-def test_a_typed_formula_is_audited_before_it_certifies(cli):
+def test_a_refuted_formula_certifies_with_a_warning(cli):
     printed = cli(f"certify --risk 0.02 --kl 9 {MNIST} --D 't*log(t)' --b x+d/n")
     assert "not a valid bound" in printed.out
-    assert "fails the audit" in printed.err
+    assert "refuted as a bound" in printed.err
+    assert "if its bound is valid" in " ".join(printed.out.split())
 
 
 def test_a_typed_bound(cli):
@@ -242,3 +243,26 @@ def test_slow_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
     assert process.returncode in (130, -signal.SIGINT)
     assert b"Traceback" not in shown
     assert not list(tmp_path.iterdir())
+
+
+def test_slips_that_get_advice(cli):
+    assert "give 0.05" in cli("certify --risk 0.03 --kl 12 -n 500 --delta 0.95").err
+    assert "--bound maurer" in cli(f"{COMPARE} -r 0.2 maurer", 2).err
+    assert "--min-n" in cli("prove --D 't*log(t)' --b 'x + sqrt((d + log(n/delta))/(2*n - 2))'", 1).out
+    assert "depends on the variance" in cli("versus catoni sub-gaussian").out
+
+
+@pytest.mark.parametrize(
+    ("module", "lacking", "extra"),
+    [
+        ("adapters.sklearn", "sklearn", "sklearn"),
+        ("adapters.torch", "torch", "torch"),
+        ("testing", "hypothesis", "test"),
+    ],
+)
+def test_a_missing_extra_is_named(module, lacking, extra):
+    code = f"import sys; sys.modules['{lacking}'] = None; import pacregistry.{module}"
+    assert (
+        f"pacregistry[{extra}]"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )

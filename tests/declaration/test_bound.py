@@ -1,4 +1,6 @@
+import copy
 import dataclasses
+import math
 import pickle
 
 import pytest
@@ -71,3 +73,27 @@ def test_bad_declarations(make, words):
 
 def test_every_public_name_loads():
     assert all(getattr(pacregistry, name).__doc__ for name in pacregistry.__all__ if name != "hookimpl")
+
+
+@pytest.mark.parametrize(
+    "D", ["abs(1 - t)", "abs(exp(t) - 3*t) + abs(2*t)", "max(t, 2*t, 1, 0)", "min(t^2, t^2)"]
+)
+def test_a_pickled_bound_is_the_same_bound(D):
+    bound = Bound("b", D=D, b="x + min(1, d, 2)")
+    assert pickle.loads(pickle.dumps(bound)) == bound
+    assert hash(copy.deepcopy(bound)) == hash(bound)
+
+
+def test_a_range_may_depend_on_n():
+    parameter = Parameter("lam", "1/n", "2*n", closed="right")
+    assert (parameter.interval, parameter.at(50).limits) == ("(1/n, 2*n]", (0.02, 100))
+    bound = Bound("b", D="t*log(t)", b="x + (d + log(1/delta))/lam + lam/(8*n)", parameters=[parameter])
+    assert pacregistry.certify(bound.set(lam=100), 0, kl=0, n=50, delta=1 / math.e).value == pytest.approx(
+        0.26
+    )
+    with refused("lam = 100", "(1/n, 2*n] at n = 49"):
+        pacregistry.certify(bound.set(lam=100), 0, kl=0, n=[50, 49], delta=0.1)
+    with refused("high of lam", "a formula in n"):
+        Parameter("lam", 0, "2*d")
+    with refused("is empty"):
+        Parameter("lam", "2*n", "n")

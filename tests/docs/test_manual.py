@@ -2,13 +2,13 @@
 
 import doctest
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import pacregistry
 from support import ROOT
 
 BLOCK = re.compile(r"(?:<!-- (file|status): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
@@ -44,9 +44,17 @@ def test_examples(page, cli):
     assert not runner.run(doctest.DocTestParser().get_doctest(script, {}, page.name, None, 0)).failed
 
 
-def test_generated_pages_are_current():
-    for path, text in runpy.run_path(ROOT / "docs" / "tools" / "generate.py")["pages"]().items():
-        assert path.read_text("utf-8") == text, "Run python docs/tools/generate.py"
+def test_the_api_page_lists_what_the_manual_uses():
+    listed = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    # The site lists a class with its members.
+    listed |= {member for name in pacregistry.__all__ for member in dir(getattr(pacregistry, name))}
+    sources = [*PAGES, *(ROOT / "docs" / "examples").glob("*.py")]
+    text = "\n".join(path.read_text("utf-8") for path in sources if path.name != "api.md")
+    uses = re.findall(
+        r"(?<![\w./-])pacregistry(?:\.\w+)+|from pacregistry(?:_bounds)?\b\S* import [\w, ]+", text
+    )
+    used = {word for use in uses for word in re.findall(r"\w+", use)} - {"import", "as"}
+    assert {"certify", "prove", "hookimpl"} <= used <= listed
 
 
 def test_the_tutorial_builds_the_real_plugin():

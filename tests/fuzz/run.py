@@ -6,6 +6,7 @@ python tests/fuzz/run.py reader -max_total_time=300 -timeout=10
 """
 
 import contextlib
+import copy
 import importlib.util
 import sys
 import tempfile
@@ -16,10 +17,14 @@ import atheris
 
 with atheris.instrument_imports(include=["pacregistry"]):
     from pacregistry import Bound, PacRegistryError, Parameter
-    from pacregistry.reports.files.columns import Columns, Options
-    from pacregistry.reports.files.predictors import prior_from_file
-    from pacregistry.reports.files.reader import parse_sheet
-    from pacregistry.reports.files.runs import runs_from_file
+    from pacregistry.errors import PacRegistryWarning
+    from pacregistry.io.columns import Columns
+    from pacregistry.io.options import FileOptions
+    from pacregistry.io.predictors import read_predictors
+    from pacregistry.io.reader import parse_sheet
+    from pacregistry.io.runs import runs_from_table
+    from pacregistry.io.values import Values
+    from pacregistry.reports.exports import as_csv
 
 ATOMS = [
     "t",
@@ -61,18 +66,30 @@ def parser(data):
             Bound("fuzzed", D=text, b="x", parameters=[Parameter("lambda", 0, 1)])
 
 
+OPTIONS = [
+    FileOptions(),
+    FileOptions({"risk": "1"}, header=False, percent=True, decimal=","),
+    FileOptions(transpose=True, skip_incomplete=True),
+]
+READINGS = [
+    lambda values: as_csv(runs_from_table(values, {"delta": 0.05}).kept),
+    lambda values: read_predictors(values, {"n": 10, "delta": 0.05}),
+    lambda values: read_predictors(values, {"delta": 0.05}, losses=True),
+]
+
+
 def reader(data):
-    for options in (Options(), Options({"risk": "1"}, header=False, percent=True, decimal=",")):
+    for options in OPTIONS:
         with contextlib.suppress(PacRegistryError):
-            sheet = parse_sheet("file", data, options.layout)
-            with contextlib.suppress(PacRegistryError):
-                prior_from_file(Columns(sheet, options), False, 10)
-            runs_from_file(Columns(sheet, options), {"delta": 0.05})
+            sheet = parse_sheet("file", data, options)
+            for read in READINGS:
+                with contextlib.suppress(PacRegistryError):
+                    read(Values(Columns(copy.deepcopy(sheet), options)))
 
 
 def sample_files():
     sys.path.insert(0, str(tests := Path(__file__).parent.parent))
-    spec = importlib.util.spec_from_file_location("samples", tests / "reports" / "test_files.py")
+    spec = importlib.util.spec_from_file_location("samples", tests / "io" / "test_files.py")
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     return [text.encode() if isinstance(text, str) else text for text in module.SAME.values()]
 
@@ -85,6 +102,7 @@ if __name__ == "__main__":
         else [b"t*log(t) + Min(1, t^2)/n", b"Piecewise((t, t < 2), (1e3, True))"]
     )
     warnings.simplefilter("error", RuntimeWarning)
+    warnings.simplefilter("ignore", PacRegistryWarning)
     with tempfile.TemporaryDirectory() as corpus:
         for index, seed in enumerate(seeds):
             Path(corpus, str(index)).write_bytes(seed)

@@ -9,6 +9,9 @@ from pacregistry.numerics.forms import DivergenceForm, affine_slopes, solve_for_
 from pacregistry.numerics.model import model_of
 from support import KL, MNIST, K, refused
 
+# Formulas made up to exercise a solver need not be valid bounds.
+pytestmark = pytest.mark.filterwarnings("ignore::pacregistry.validity.gate.RefutedBoundWarning")
+
 PINSKER = f"x + sqrt({K}/2)"
 
 
@@ -35,11 +38,11 @@ def same_results(fast, general):
 )
 def test_forms_of_d(D, kind, monkeypatch):
     fast, general = (Bound(name, D=D, b=PINSKER) for name in ("fast", "general"))
-    assert model_of(fast).divergence.form.kind == kind
+    assert model_of(fast).divergence.kind == kind
     monkeypatch.setattr(
         "pacregistry.numerics.divergence.divergence_form", lambda _: DivergenceForm("general")
     )
-    assert model_of(general).divergence.form.kind == "general"
+    assert model_of(general).divergence.kind == "general"
     same_results(fast, general)
 
 

@@ -4,16 +4,16 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pacregistry
-from pacregistry import Bound, certify
+from pacregistry import Bound, certify, prove
 from pacregistry.testing import ReferenceValue, conformance, parametrize_with_checks, strategies
-from pacregistry_bounds import pacregistry_bounds
 from pacregistry_bounds.inverse_kl import xi
 from support import KL, times
 
+[BUILT_IN] = (plugin.bounds for plugin in pacregistry.plugins() if plugin.name == "pacregistry:builtin")
 LOG_20 = math.log(20)
 ZCP_C = 2 * math.sqrt(2000) / 0.05
 ZCP_D = 0.95 * (math.sqrt(math.log1p((19 * ZCP_C) ** 2)) + math.sqrt(math.log1p(ZCP_C**2)))
@@ -51,13 +51,13 @@ VALUES = {
 }
 
 
-@parametrize_with_checks(pacregistry_bounds(), VALUES)
+@parametrize_with_checks(BUILT_IN, VALUES, examples=settings().max_examples)
 def test_conformance(check):
     check()
 
 
 def test_every_bound_has_a_value():
-    assert {bound.name for bound in pacregistry_bounds()} == set(VALUES)
+    assert {bound.name for bound in BUILT_IN} == set(VALUES)
     assert len(VALUES) == 23
 
 
@@ -68,12 +68,22 @@ def test_every_bound_has_a_value():
         (conformance.check_inversion, "x + (d - 1)^2/10", [100]),
         (conformance.check_assumptions, "(x - 1/2)^2 + d/n", []),
         (conformance.check_audit, "x + d/n", []),
+        (conformance.check_validity, "x + d/n", []),
         (conformance.check_reference_values, "x + d/n", [[at(0.1)]]),
     ],
 )
 def test_each_check_can_fail(check, b, arguments):
     with pytest.raises(AssertionError):
         check(Bound("wrong", D=KL, b=b), *arguments)
+
+
+def test_a_bound_of_unknown_validity_conforms():
+    # Its flaw lies beyond every sample size that the audit tries.
+    b = "Piecewise((x, n > 1e20), (klinv(x, (d + log(2*sqrt(n)/delta))/n), True))"
+    bound = Bound("open", D=KL, b=b)
+    assert prove(bound).status == "unknown"
+    conformance.check_validity(bound)
+    conformance.check_audit(bound)
 
 
 @times(5)
@@ -101,7 +111,7 @@ def test_identities(problem, x, kl):
 
 
 def test_xi_against_its_sum():
-    sizes = [1, 2, 3, 19, 20, 21, 300]
+    sizes = [1, 2, 3, 19, 20, 21, 99, 100, 101, 300]
     sums = [float(sum(Fraction(math.perm(m, j), m**j) for j in range(m + 1))) for m in sizes]
     for m in (60_000, 9_999_999, 10**7, 10**10):
         sizes.append(m)

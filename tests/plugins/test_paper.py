@@ -1,5 +1,9 @@
+"""The paper's results. An expected value is either printed in the paper, or computed here by the oracle."""
+
 import csv
+import math
 import re
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import oracle
 import pacregistry
 from pacregistry.testing.strategies import log_uniform
 from pacregistry_bounds import catoni_formulas as catoni
@@ -34,40 +39,84 @@ def test_theorem_3(at, target, alpha):
 
 def test_the_window_and_the_threshold():
     window = catoni.temperature_window(0.015, **MNIST)
-    assert window == pytest.approx((1.434905e-4, 4.330906e-3), rel=1e-6)
+    assert window == pytest.approx(oracle.catoni_window(0.015, **MNIST), rel=1e-12)
     lams = np.outer(window, [0.999, 1.001]).ravel()
     statuses = [pacregistry.requirement(f"catoni:lam={lam}", 0.5, 0.015, **MNIST).status for lam in lams]
     assert statuses == ["unreachable", "required", "required", "unreachable"]
-    assert catoni.threshold(0.015, **MNIST) == pytest.approx(0.00971448, abs=5e-9)
+    threshold = catoni.threshold(0.015, **MNIST)
+    assert threshold == pytest.approx(oracle.catoni_threshold(0.015, **MNIST), rel=1e-12)
+    assert f"{threshold:.6f}" == "0.009714"  # As printed in section 5.
     with refused("no temperature"):
         catoni.temperature_window(0.001, **MNIST)
 
 
+def held_out(score, size):
+    return float(oracle.klinv(score, -math.log(0.035) / size))
+
+
 def test_table_1():
+    """Each `figure` is the test bound that Table 1 prints."""
     for _, figure, score, size in printed.TABLE_1.values():
-        assert f"{pacregistry.holdout_bound(score, n=size, delta=0.035):.{len(figure) - 2}f}" == figure
+        found = pacregistry.holdout_bound(score, n=size, delta=0.035)
+        assert f"{found:.{len(figure) - 2}f}" == figure
+        assert found == pytest.approx(held_out(score, size), rel=1e-12)
+
+
+def best_for_clusters(name, clusters):
+    """Each of 10 classes has so many clusters, and each cluster gets a wrong label with chance 9/10."""
+    items = 10 * clusters
+    risks = [wrong / items for wrong in range(items + 1)]
+    log_weights = [math.log(math.comb(items, wrong) * 9**wrong) for wrong in range(items + 1)]
+    return float(oracle.finite_prior(oracle.named(name), risks, log_weights, **MNIST))
 
 
 def test_the_command(cli, monkeypatch):
-    main = [
-        bound for bound in beyond.catalogue() if bound.name in ("catoni", "mcallester", "maurer", "pinsker")
-    ]
+    main = [bound for bound in beyond.catalogue() if bound.name in ("catoni", "mcallester", "maurer")]
     monkeypatch.setattr(beyond, "catalogue", lambda: main)
-    cli("paper --out report")
+    assert cli("paper --out report").err == ""
 
     def table(name):
         with open(f"report/{name}.csv", encoding="utf-8") as stream:
             return list(csv.DictReader(stream))
 
-    for name in ("figure_1", "figure_2", "figure_3", "band"):
+    for name in ("figure_1", "figure_2", "figure_3", "theorem_3", "band"):
         assert all(Path(f"report/{name}.{kind}").stat().st_size > 1000 for kind in ("png", "pdf", "csv"))
     assert len(table("figure_2")[0]) == 2 + 40
-    assert [(row["printed"], bool(row["slip"])) for row in table("numbers") if row["agrees"] == "NO"] == [
-        ("0.0165", True)
-    ]
-    assert {"1.000e-20", "9.010e-98", "2.916e-382"} <= {row["recomputed"] for row in table("numbers")}
-    assert [row["first to miss the target"] for row in table("clusters")] == ["2", "1", "1", "39"]
     page = Path("report/report.html").read_text("utf-8")
-    assert "0.01539" in page
-    assert "13 of 14" in page
     assert not re.search(r'(src|href)="(?!data:)', page)
+
+    # The paper quotes Theorem 3 at 0.0165, where it gives 0.015/0.9. All its other figures agree.
+    wrong = [(row["printed"], bool(row["slip"])) for row in table("numbers") if row["agrees"] == "NO"]
+    assert wrong == [("0.0165", True)]
+    recomputed = {row["quantity"]: float(row["log10_recomputed"]) for row in table("numbers")}
+    for clusters in (1, 2, 10, 40):
+        mass = oracle.binomial_tail(10 * clusters, Fraction(9, 10), 15 * clusters // 100)
+        found = recomputed[f"{clusters} cluster(s) a class, mass up to 0.015: exact"]
+        assert found == pytest.approx(float(mass.log()) / math.log(10), rel=1e-11)
+
+    wins = sum(held_out(score, size) < float(theirs) for theirs, _, score, size in printed.TABLE_1.values())
+    assert f"{wins} of 14" in page
+
+    assert [row["bound"] for row in table("clusters")] == [bound.name for bound in main]
+    for row in table("clusters"):
+        first = int(row["first to miss the target"])
+        assert best_for_clusters(row["bound"], first) > 0.015
+        assert first == 1 or best_for_clusters(row["bound"], first - 1) <= 0.015
+    assert f"{best_for_clusters('maurer', 40):.5f}" in page
+
+    assert "This result is ours, not the paper" in page
+    assert_the_sharper_theorem(table("theorem_3"))
+
+
+def assert_the_sharper_theorem(rows):
+    """It lies over the printed theorem and under Q-bar, and is the formula that the oracle's numbers give."""
+    assert {row["bound"] for row in rows} == {"catoni", "mcallester", "maurer"}
+    edge = oracle.catoni_threshold(0.015, **MNIST)
+    most = math.exp(oracle.least_log_mass(oracle.named("catoni"), 0, 1, 0.015, **MNIST))
+    for row in rows:
+        keys = ("printed", "derived_here", "q_bar", "q_bar_max")
+        theirs, ours, solved, limit = (float(row[f"log10_{key}"] or "-inf") for key in keys)
+        assert theirs <= ours <= solved + 1e-7 <= limit + 2e-7
+        if row["bound"] == "catoni" and (r := float(row["r"])) > edge * (1 + 1e-9):
+            fade = most ** (r / edge)
+            assert 10**ours == pytest.approx((most - fade) / (1 - fade), rel=1e-8, abs=0)

@@ -10,6 +10,9 @@ from pacregistry import Bound, PacRegistryWarning, b_min, log_q_bar, q_bar, requ
 from pacregistry.testing import strategies
 from support import KL, MNIST, K, every_bound, refused, rows, setting
 
+# Formulas made up to exercise a solver need not be valid bounds.
+pytestmark = pytest.mark.filterwarnings("ignore::pacregistry.validity.gate.RefutedBoundWarning")
+
 
 def test_b_min_reference_rows():
     for row in rows("b_min.csv"):

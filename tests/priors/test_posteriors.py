@@ -12,6 +12,9 @@ from pacregistry import Bound, Categorical, RiskPrior, optimal_posterior
 from pacregistry.testing import strategies
 from support import MNIST, every_bound, refused, rows, setting
 
+# Formulas made up to exercise a solver need not be valid bounds.
+pytestmark = pytest.mark.filterwarnings("ignore::pacregistry.validity.gate.RefutedBoundWarning")
+
 SLACK = 1 + 1e-9
 
 

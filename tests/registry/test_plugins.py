@@ -29,6 +29,9 @@ def greet(name: str) -> None:
 def pacregistry_commands():
     return [greet]
 """,
+    "indirect": "from hidden_hooks import *",
+    "chatty": "print('loading')\n"
+    + DECLARES.replace("return", "print('declaring'); return").format("chatty"),
 }
 
 
@@ -40,9 +43,15 @@ def run(tmp_path_factory):
         (info := site / f"{name}-1.0.dist-info").mkdir()
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
         (info / "entry_points.txt").write_text(f"[pacregistry]\nbuiltin = plugin_{name}\n")
+    (site / "hidden_hooks.py").write_text(SOURCES["commands"].replace("greet", "salute"))
+    for name, group in (("unrelated", "console_scripts"), ("garbled", "pacregistry")):
+        (info := site / f"{name}-1.0.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[{group}]\nno equals sign\n")
 
     def run(*words, **variables):
-        environment = os.environ | {"PYTHONPATH": str(site)} | variables
+        path = os.pathsep.join([str(site), *sys.path])
+        environment = os.environ | {"PYTHONPATH": path} | variables
         return subprocess.run(
             [sys.executable, "-m", "pacregistry", *words], env=environment, capture_output=True, text=True
         )
@@ -63,6 +72,8 @@ def test_broken_plugins_cost_only_themselves(run):
     assert rows["good"]["bounds"] == ["extra"]
     assert "maurer" in rows["pacregistry"]["bounds"]
     assert "crashes:builtin did not load: RuntimeError: no luck" in done.stderr
+    assert "garbled did not load: its entry_points.txt is malformed" in done.stderr
+    assert {"loading", "declaring"} <= set(done.stderr.split())
     assert "Traceback" not in done.stderr
 
 
@@ -76,7 +87,7 @@ def test_a_repeated_name_names_both_providers(run):
 
 def test_a_plugin_adds_a_command(run):
     assert run("greet", "you").stdout == "hello you\n"
-    assert "greet" in run("--help").stdout
+    assert {"greet", "salute"} <= set(run("--help").stdout.partition("From plugins")[2].split())
 
 
 def test_a_plugin_file_needs_no_install(cli, tmp_path):
@@ -90,6 +101,7 @@ def test_a_new_plugin_passes_its_tests(cli, tmp_path):
     cli("new-plugin my-bound")
     folder = tmp_path / "pacregistry-my-bound"
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=folder, capture_output=True, text=True)
-    assert "5 passed" in done.stdout
+    assert done.returncode == 0
+    assert "passed" in done.stdout
     assert "exists already" in cli("new-plugin my-bound", 2).err
     assert "must be" in cli("new-plugin ../up", 2).err

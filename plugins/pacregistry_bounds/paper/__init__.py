@@ -9,7 +9,7 @@ from typer import Option
 def paper(
     out: Annotated[Path, Option(help="The folder for the report, figures and data.", metavar="DIR")],
 ) -> None:
-    """Reproduce Picard-Weibel et al. 2025, and extend it to every bound."""
+    """Reproduce the 2025 paper of Picard-Weibel and others, and extend it to every bound."""
     from pacregistry_bounds.paper.report import write_report
 
     print(f"Wrote {write_report(out)}, with its figures and data beside it.")

@@ -3,24 +3,29 @@
 import dataclasses
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 import pacregistry
-from pacregistry import Bound, RiskPrior
+from pacregistry import Bound, LossBound, RiskPrior, VoteBound
 from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
 from pacregistry_bounds import pacregistry_bounds
-from pacregistry_bounds.paper.setting import CLASSES, LOG_10, SETTING, TARGET, Exhibit
+from pacregistry_bounds.paper.setting import CLASSES, LOG_10, SETTING, TARGET, Exhibit, column
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The risk level at which the paper quotes its masses.
 _R = 0.0165
 
 
 def catalogue() -> list[Bound]:
-    """The built-in bounds, with given parameters at the values that a loss in [0, 1] satisfies."""
+    """The built-in bounds of the paper's class. Given parameters take values that suit a loss in [0, 1]."""
     return [
-        b.set(**{p.name: p.unit_loss_value for p in b.parameters if p.kind == "given"})
-        for b in pacregistry_bounds()
+        bound.set(**{p.name: p.unit_loss_value for p in bound.parameters if p.unit_loss_value is not None})
+        for bound in pacregistry_bounds()
+        if not isinstance(bound, LossBound | VoteBound)
     ]
 
 
@@ -34,12 +39,10 @@ def every_bound() -> Exhibit:
     return Exhibit("every_bound", "The requirement under every bound", text, table)
 
 
-def plot_band(table: Table, ax: Any = None) -> Any:
+def plot_band(table: Table, ax: "Axes | None" = None) -> "Axes":
     """The necessary and the sufficient mass of one bound, from `compare`."""
     ax = axes_or_new(ax)
-    r, needed, enough = (
-        np.array([row[key] for row in table]) for key in ("r", "log10_q_bar", "log10_sufficient_mass")
-    )
+    r, needed, enough = (column(table, key) for key in ("r", "log10_q_bar", "log10_sufficient_mass"))
     log_mass_axis(ax, np.append(needed, enough))
     bottom = ax.get_ylim()[0]
     ax.fill_between(
@@ -63,7 +66,7 @@ def band() -> Exhibit:
     names = [bound.name for bound in catalogue() if "main" in bound.tags]
     table = Table("Necessary and sufficient mass")
     for name, ax in zip(names, figure.subplots(2, 2).flat, strict=False):
-        edge = pacregistry.max_risk(name, TARGET, divergence=(np.ones(1), np.ones(1)), **SETTING).value
+        edge = pacregistry.compare(name, 0, TARGET, **SETTING)[0]["threshold"]
         near = edge + np.outer([-1, 1], np.geomspace(1e-7, 1e-3, 20))
         part = pacregistry.compare(
             name, np.unique(np.append(np.linspace(0, 0.02, 81), near)), TARGET, **SETTING
@@ -74,7 +77,7 @@ def band() -> Exhibit:
     text = (
         "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. One "
         "whose mass up to r rises over the sufficient curve anywhere does reach it. The first starts, and "
-        "the second ends, at the largest empirical risk that the bound can certify."
+        "the second ends, at the threshold: the largest empirical risk that the bound can certify."
     )
     return Exhibit("band", "Necessary and sufficient mass", text, table, figure)
 
@@ -92,10 +95,11 @@ def cluster_limits(bound: Bound) -> tuple[int, int]:
     )
 
     def best(prior: RiskPrior) -> float:
-        quick = pacregistry.optimal_posterior(bound, prior, **SETTING).value
-        return float(
-            quick if quick <= TARGET else pacregistry.optimal_posterior(planned, prior, **SETTING).value
-        )
+        quick = float(pacregistry.optimal_posterior(bound, prior, **SETTING).value)
+        if quick <= TARGET or not free:
+            return quick
+        # `planned` has the A1 and A2 of `bound`. For other priors it is not valid, so the gate would warn.
+        return float(pacregistry.optimal_posterior(planned, prior, **SETTING, assume=True).value)
 
     misses = _first_miss(best, 1)
     # A prior that reaches the target has the necessary mass, so the second search starts at the first's end.

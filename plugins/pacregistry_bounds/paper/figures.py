@@ -1,34 +1,35 @@
 """The paper's three figures. Each plotting function draws its table on the axes given, and returns them."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 import pacregistry
+from pacregistry.hints import Floats, Numbers
 from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
 from pacregistry_bounds import catoni_formulas as catoni
-from pacregistry_bounds.paper.setting import DELTA, LOG_10, SETTING, TARGET, Exhibit, N
+from pacregistry_bounds.paper.setting import CAPTION, LOG_10, SETTING, TARGET, Exhibit, N, column
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CLASSES = (2, 3, 5, 10, 20, 50, 100)
-_CAPTION = f"n = {N}, delta = {DELTA}, target = {TARGET}"
+# A log10 mass far below any axis, which stands in for -inf so that a curve is seen to fall.
+_NO_MASS = -1e3
 _Q_BAR = r"$\log_{10} \bar{Q}$"
 
 
-def _table(title: str, columns: dict[str, Any]) -> Table:
-    rows = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
+def _table(title: str, columns: Mapping[str, Numbers]) -> Table:
+    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
     return Table(title, rows=[dict(zip(columns, row, strict=True)) for row in rows])
 
 
-def _column(table: Table, name: str) -> Any:
-    return np.array([row[name] for row in table])
+def _curve(table: Table, name: str) -> tuple[Floats, Floats]:
+    return column(table, "r"), np.maximum(column(table, name), _NO_MASS)
 
 
-def _curve(ax: Any, table: Table, name: str, **style: Any) -> None:
-    """Where Q-bar is 0 its logarithm is drawn far below the axes, so that the curve is seen to fall."""
-    ax.plot(_column(table, "r"), np.maximum(_column(table, name), -1e3), **style)
-
-
-def _levels(temperatures: Any) -> Any:
+def _levels(temperatures: list[float]) -> Floats:
     """An even grid, closing in on each point at which a curve leaves 0."""
     lam = np.append(temperatures, catoni.threshold_temperature(**SETTING))
     starts = -lam * catoni.log_q_bar_max(TARGET, lam, **SETTING)
@@ -36,25 +37,29 @@ def _levels(temperatures: Any) -> Any:
     return np.unique(np.append(r, starts[-1] - 1e-8))
 
 
-def _log10_q_bar(r: Any, lam: float | None = None) -> Any:
+def _log10_q_bar(r: Floats, lam: float | None = None) -> Floats:
     bound = pacregistry.get("catoni", **({} if lam is None else {"lam": lam}))
-    return pacregistry.log_q_bar(bound, r, TARGET, **SETTING) / LOG_10
+    return np.asarray(pacregistry.log_q_bar(bound, r, TARGET, **SETTING) / LOG_10)
 
 
-def plot_figure_1(table: Table, ax: Any = None) -> Any:
-    ax, limit = axes_or_new(ax), catoni.log_q_bar_max(TARGET, **SETTING) / LOG_10
-    _curve(ax, table, "log10_q_bar", color="black", linewidth=2.4, label="temperature-free")
-    _curve(ax, table, "log10_q_bar_at_best", label=r"at $\lambda_{\mathrm{opt}} = 1/(4Gn)$", **line_style(1))
-    edge = catoni.threshold(TARGET, **SETTING)
+def plot_figure_1(table: Table, ax: "Axes | None" = None) -> "Axes":
+    """The temperature-free Q-bar against r, beside Q-bar at the temperature that is best for large r."""
+    ax, limit = axes_or_new(ax), float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
+    ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label="temperature-free")
+    ax.plot(
+        *_curve(table, "log10_q_bar_at_best"), label=r"at $\lambda_{\mathrm{opt}} = 1/(4Gn)$", **line_style(1)
+    )
+    edge = float(catoni.threshold(TARGET, **SETTING))
     ax.plot([edge], [limit], "o", color=line_style(0)["color"], label=f"phase transition, r = {edge:.6f}")
     ax.set(xlim=(0, 0.02), ylim=(limit - 2.5, limit + 0.7), xlabel="risk level r", ylabel=_Q_BAR)
-    ax.set_title(f"Catoni's necessary mass\n{_CAPTION}")
+    ax.set_title(f"Catoni's necessary mass\n{CAPTION}")
     ax.grid(alpha=0.25)
     ax.legend(loc="lower right")
     return ax
 
 
-def plot_figure_2(table: Table, ax: Any = None) -> Any:
+def plot_figure_2(table: Table, ax: "Axes | None" = None) -> "Axes":
+    """Q-bar against r at each temperature, and their lower envelope."""
     from matplotlib import cm, colors
 
     ax = axes_or_new(ax)
@@ -63,24 +68,25 @@ def plot_figure_2(table: Table, ax: Any = None) -> Any:
         colors.LogNorm(min(temperatures.values()), max(temperatures.values())), "viridis"
     )
     for name, lam in temperatures.items():
-        _curve(ax, table, name, color=scale.to_rgba(np.array(lam)), linewidth=1)
-    _curve(ax, table, "log10_q_bar", color="black", linewidth=2.4, label="least over all temperatures")
+        ax.plot(*_curve(table, name), color=scale.to_rgba(np.array(lam)), linewidth=1)
+    ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label="least over all temperatures")
     ax.figure.colorbar(scale, ax=ax, label=r"temperature $\lambda$")
     ax.set(xlim=(0, 0.02), ylim=(-13, 0.4), xlabel="risk level r", ylabel=_Q_BAR)
     ax.locator_params(axis="x", nbins=5)
-    ax.set_title(f"Catoni's necessary mass at {len(temperatures)} temperatures\n{_CAPTION}")
+    ax.set_title(f"Catoni's necessary mass at {len(temperatures)} temperatures\n{CAPTION}")
     ax.legend(loc="lower right")
     return ax
 
 
-def plot_figure_3(table: Table, ax: Any = None) -> Any:
+def plot_figure_3(table: Table, ax: "Axes | None" = None) -> "Axes":
+    """The mass that priors which label clusters at random put on good predictors."""
     ax = axes_or_new(ax)
-    classes, clusters, mass = (_column(table, name) for name in ("classes", "clusters", "log10_mass"))
+    classes, clusters, mass = (column(table, name) for name in ("classes", "clusters", "log10_mass"))
     for index, count in enumerate(np.unique(classes)):
         ax.plot(
             clusters[classes == count], mass[classes == count], label=f"{count} classes", **line_style(index)
         )
-    needed = catoni.log_q_bar_max(TARGET, **SETTING) / LOG_10
+    needed = float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
     ax.axhline(needed, color="grey", linewidth=1, label="Catoni's necessary mass")
     log_mass_axis(ax, mass)
     ax.set(xlabel="clusters in each class", ylabel=rf"$\log_{{10}}$ prior mass on risks up to {TARGET}")
@@ -89,14 +95,16 @@ def plot_figure_3(table: Table, ax: Any = None) -> Any:
     return ax
 
 
-def _exhibit(number: int, text: str, columns: dict[str, Any], plot: Any) -> Exhibit:
+def _exhibit(
+    number: int, text: str, columns: Mapping[str, Numbers], plot: "Callable[[Table, Axes], Axes]"
+) -> Exhibit:
     table, figure = _table(f"Figure {number}", columns), new_figure()
     plot(table, figure.subplots())
     return Exhibit(f"figure_{number}", table.title, text, table, figure)
 
 
 def figure_1() -> Exhibit:
-    best = catoni.best_temperature(TARGET, n=N)
+    best = float(catoni.best_temperature(TARGET, n=N))
     r = _levels([best])
     text = (
         "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature needs "

@@ -1,10 +1,11 @@
 """The numbers printed in the paper, beside the same numbers recomputed."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import pacregistry
 from pacregistry import RiskPrior
+from pacregistry.hints import Reals
 from pacregistry.reports import Table
 from pacregistry_bounds import catoni_formulas as catoni
 from pacregistry_bounds.paper.setting import CLASSES, DELTA, SETTING, TARGET, Exhibit, N, scientific
@@ -39,6 +40,7 @@ def agrees(printed: str, log_value: float) -> bool:
     scaled = log_value - int(exponent or 0) * math.log(10)
     if printed.startswith("<"):
         return scaled < math.log(float(mantissa))
+    # A value that is far too large could overflow the exponential.
     return scaled < 10 and abs(math.exp(scaled) - float(mantissa)) < _last_digit(printed)
 
 
@@ -79,57 +81,63 @@ def _mass(prior: RiskPrior, r: float) -> float:
     return float(prior.log_mass_below(r, inclusive=True))
 
 
-def _entries() -> list[tuple[str, str, float, str]]:
-    """What it is, what is printed, the log of the recomputed value, and the slip if there is one."""
-    log = math.log
-    example: dict[str, Any] = {"n": 500, "delta": 0.05}
+class _Entry(NamedTuple):
+    """A quantity, the log of its recomputed value, the paper's figure if it prints one, and any slip."""
+
+    what: str
+    log_value: float
+    printed: str = ""
+    slip: str = ""
+
+
+def _entry(what: str, value: Reals, printed: str = "", slip: str = "") -> _Entry:
+    return _Entry(what, math.log(value), printed, slip)
+
+
+def _two_priors() -> list[_Entry]:
     two, one = (
-        pacregistry.optimal_posterior("catoni:lam=0.01", RiskPrior(r), **example).value
-        for r in ([0, 0.5], [0.1])
+        pacregistry.optimal_posterior("catoni:lam=0.01", RiskPrior(risks), n=500, delta=0.05).value
+        for risks in ([0, 0.5], [0.1])
     )
+    return [
+        _entry("Two predictors of risk 0 and 1/2: best bound", two, "0.062"),
+        _entry("One predictor of risk 0.1: best bound", one, "0.155"),
+    ]
+
+
+def _section_5() -> list[_Entry]:
     coldest, hottest = catoni.temperature_window(TARGET, **SETTING)
     window = "The printed formulas hold an undefined F, which is G, and lambda_max has wrong signs."
-    entries = [
-        ("Two predictors of risk 0 and 1/2: best bound", "0.062", log(two), ""),
-        ("One predictor of risk 0.1: best bound", "0.155", log(one), ""),
-        ("Least reachable target", "", log(catoni.least_target(**SETTING)), ""),
-        ("Threshold r", "0.009714", log(catoni.threshold(TARGET, **SETTING)), ""),
-        ("Temperature at the threshold", "", log(catoni.threshold_temperature(**SETTING)), ""),
-        ("Asymptotically best temperature", "", log(catoni.best_temperature(TARGET, n=N)), ""),
-        ("Temperature window: lambda_min", "", log(coldest), window),
-        ("Temperature window: lambda_max", "", log(hottest), window),
-        ("Q-bar max", "", catoni.log_q_bar_max(TARGET, **SETTING), ""),
-        (
-            "Q-bar at r = 0.01",
-            "5.3e-11",
-            pacregistry.log_q_bar("catoni", 0.01, TARGET, **SETTING),
-            "Truncated; it rounds to 5.4e-11.",
-        ),
+    needed = float(pacregistry.log_q_bar("catoni", 0.01, TARGET, **SETTING))
+    return [
+        _entry("Least reachable target", catoni.least_target(**SETTING)),
+        _entry("Threshold r", catoni.threshold(TARGET, **SETTING), "0.009714"),
+        _entry("Temperature at the threshold", catoni.threshold_temperature(**SETTING)),
+        _entry("Asymptotically best temperature", catoni.best_temperature(TARGET, n=N)),
+        _entry("Temperature window: lambda_min", coldest, slip=window),
+        _entry("Temperature window: lambda_max", hottest, slip=window),
+        _Entry("Q-bar max", float(catoni.log_q_bar_max(TARGET, **SETTING))),
+        _Entry("Q-bar at r = 0.01", needed, "5.3e-11", "Truncated; it rounds to 5.4e-11."),
     ]
-    for alpha in (0.01, 0.1, 0.5, 0.9):
-        r, log_mass = catoni.theorem_3(alpha, TARGET, **SETTING)
-        printed = ("0.0165", "5.3e-12") if alpha == 0.1 else ("", "")
-        slips = (
-            ("The theorem gives G/(1 - alpha).", "Truncated; it rounds to 5.4e-12.")
-            if alpha == 0.1
-            else ("", "")
-        )
-        entries.append((f"Theorem 3 at alpha = {alpha}: r", printed[0], log(r), slips[0]))
-        entries.append((f"Theorem 3 at alpha = {alpha}: mass", printed[1], log_mass, slips[1]))
-    estimate = "The printed figure is the displayed formula, not the exact mass."
-    entries += [
-        (
-            "Random labels: mass up to 0.0165",
-            "< 1e-50000",
-            _mass(RiskPrior.random_labelling(CLASSES, N), 0.0165),
-            "",
-        ),
-        (
-            "Random permutation of classes: mass up to 0.0165",
-            "2.8e-7",
-            _mass(RiskPrior.random_permutation(CLASSES), 0.0165),
-            "",
-        ),
+
+
+def _theorem_3(alpha: float) -> list[_Entry]:
+    r, log_mass = catoni.theorem_3(alpha, TARGET, **SETTING)
+    level = _entry(f"Theorem 3 at alpha = {alpha}: r", r)
+    mass = _Entry(f"Theorem 3 at alpha = {alpha}: mass", float(log_mass))
+    if alpha != 0.1:
+        return [level, mass]
+    return [
+        level._replace(printed="0.0165", slip="The theorem gives G/(1 - alpha)."),
+        mass._replace(printed="5.3e-12", slip="Truncated; it rounds to 5.4e-12."),
+    ]
+
+
+def _uninformed_priors() -> list[_Entry]:
+    labels, classes = RiskPrior.random_labelling(CLASSES, N), RiskPrior.random_permutation(CLASSES)
+    entries = [
+        _Entry("Random labels: mass up to 0.0165", _mass(labels, 0.0165), "< 1e-50000"),
+        _Entry("Random permutation of classes: mass up to 0.0165", _mass(classes, 0.0165), "2.8e-7"),
     ]
     for clusters, r, figure in (
         (2, 0.0165, "1.9e-20"),
@@ -138,21 +146,25 @@ def _entries() -> list[tuple[str, str, float, str]]:
         (40, TARGET, "2.45e-378"),
         (1, TARGET, ""),
     ):
-        what = f"{clusters} cluster(s) a class, mass up to {r}"
-        slip = (
-            estimate if figure else "The displayed formula is below the exact mass, so it is no upper bound."
+        what, exact = (
+            f"{clusters} cluster(s) a class, mass up to {r}",
+            RiskPrior.random_clusters(CLASSES, clusters),
         )
-        entries.append((f"{what}: displayed formula", figure, displayed_formula(r, clusters), ""))
-        entries.append((f"{what}: exact", "", _mass(RiskPrior.random_clusters(CLASSES, clusters), r), slip))
+        slip = "The displayed formula is below the exact mass, so it is no upper bound."
+        if figure:
+            slip = "The printed figure is the displayed formula, not the exact mass."
+        entries.append(_Entry(f"{what}: displayed formula", displayed_formula(r, clusters), figure))
+        entries.append(_Entry(f"{what}: exact", _mass(exact, r), slip=slip))
     return entries
 
 
 def numbers() -> Exhibit:
     table = Table("Printed and recomputed")
-    for what, printed, log_value, slip in _entries():
+    theorem = [entry for alpha in (0.01, 0.1, 0.5, 0.9) for entry in _theorem_3(alpha)]
+    for what, log_value, printed, slip in [*_two_priors(), *_section_5(), *theorem, *_uninformed_priors()]:
         verdict = "" if not printed else "yes" if agrees(printed, log_value) else "NO"
         text = f"{math.exp(log_value):.7g}" if log_value > -10 else scientific(log_value)
-        shown: dict[str, Any] = {
+        shown = {
             "quantity": what,
             "printed": printed or "-",
             "recomputed": text,
@@ -193,6 +205,6 @@ def slips() -> Exhibit:
             "It falls below the exact mass for one cluster a class.",
         ),
     ):
-        shown: dict[str, Any] = dict(zip(("where", "printed", "right"), row, strict=True))
+        shown = dict(zip(("where", "printed", "right"), row, strict=True))
         table.add(shown, shown)
     return Exhibit("slips", "Slips in the paper", "This report uses the right-hand column throughout.", table)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pacregistry
 from pacregistry.reports import save_figure, steps, write_text
-from pacregistry_bounds.paper import beyond, figures, printed
+from pacregistry_bounds.paper import beyond, figures, printed, sharper
 from pacregistry_bounds.paper.setting import DELTA, TARGET, Exhibit, N
 
 _PARTS = {
@@ -18,7 +18,7 @@ _PARTS = {
         printed.numbers,
         printed.slips,
     ),
-    "Past the paper": (beyond.every_bound, beyond.band, beyond.clusters),
+    "Past the paper": (sharper.theorem_3, beyond.every_bound, beyond.band, beyond.clusters),
 }
 _TITLE = "How good is PAC-Bayes at explaining generalisation? Recomputed"
 _STYLE = """
@@ -63,11 +63,9 @@ def write_report(folder: Path) -> Path:
         f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{_TITLE}</title>'
         f'<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_STYLE}</style>'
         f"<h1>{_TITLE}</h1><p>The paper is by Picard-Weibel, Clerico, Moscoviz and Guedj, 2025 (arXiv "
-        "2503.08231). "
-        f"This page was computed by pacregistry {pacregistry.__version__}. Unless stated, there are n = "
-        f"{N} examples, "
-        f"delta = {DELTA}, and the target is G = {TARGET}. Q-bar is the mass that a prior must put "
-        "on predictors "
-        f"with empirical risk below r to reach the target.</p>{body}</html>\n",
+        f"2503.08231). This page was computed by pacregistry {pacregistry.__version__}. Unless stated, there "
+        f"are n = {N} examples, delta = {DELTA}, and the target is G = {TARGET}. Q-bar is the mass that a "
+        "prior must put on predictors with empirical risk below r to reach the target."
+        f"</p>{body}</html>\n",
     )
     return page

@@ -1,0 +1,58 @@
+"""The catalogue: each built-in bound with its source and its verdict, and the proved order among them."""
+
+from collections.abc import Iterable, Iterator
+
+import pacregistry
+from pacregistry import Bound, LossBound, VoteBound
+from pacregistry.declaration.typesetting import latex
+from pacregistry_bounds import pacregistry_bounds
+
+INTRODUCTION = r"""Each bound holds with probability at least $1 - \delta$ over $n$ i.i.d. examples, for a
+prior chosen without them. Unless its entry says otherwise, $n \ge 1$ and the loss is in $[0, 1]$. Each entry
+says how the statement was checked against its source; second hand means in another paper or the authors'
+code.
+[The theory](theory.md) defines the symbols and the kinds of parameter."""
+
+
+def _facts(bound: Bound) -> list[str]:
+    facts = [f"`{parameter}`." for parameter in bound.parameters]
+    if bound.min_n > 1:
+        facts.append(f"It needs n >= {bound.min_n}.")
+    if bound.max_loss > 1:
+        facts.append("The loss is unbounded.")
+    if "main" in bound.tags:
+        facts.append("It is a main bound.")
+    return facts
+
+
+def _in_class(bound: Bound) -> Iterator[str]:
+    yield from (f"### {bound.name}", f"$$D(t) = {latex(bound.D)}$$", f"$$b(x, d) = {latex(bound.b)}$$")
+    yield " ".join([*_facts(bound), bound.reference, f"Validity: **{pacregistry.prove(bound).status}**."])
+
+
+def _beyond(bound: LossBound | VoteBound) -> Iterator[str]:
+    yield f"### {bound.name}"
+    yield (
+        "It is no formula, and its code is trusted."
+        if bound.formula is None
+        else f"$${latex(bound.formula)}$$"
+    )
+    facts = [f"`{statistic}`." for statistic in bound.statistics[1:]] + _facts(bound)
+    if bound.least_over:
+        symbol, count = bound.least_over
+        facts.append(f"The bound is the least of these for ${latex(symbol)} = 1, \\dots, {latex(count)}$.")
+    if isinstance(bound, VoteBound) and bound.two_classes:
+        facts.append("It is for two classes.")
+    yield " ".join([*facts, bound.reference])
+
+
+def catalogue(order: Iterable[str]) -> Iterator[str]:
+    """`order` is the section on the proved order."""
+    bounds = pacregistry_bounds()
+    yield from ("# The catalogue", INTRODUCTION, *order, "## Bounds on a risk and a divergence")
+    for bound in bounds:
+        if not isinstance(bound, LossBound | VoteBound):
+            yield from _in_class(bound)
+    for title, kind in (("per-example losses", LossBound), ("the majority vote", VoteBound)):
+        yield from (f"## Bounds for {title}", "Here $d$ is KL. See [beyond the class](beyond.md).")
+        yield from (text for bound in bounds if isinstance(bound, kind) for text in _beyond(bound))

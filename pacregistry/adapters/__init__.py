@@ -1,0 +1,1 @@
+"""Models from other libraries. Each module imports its library, so none is imported here."""

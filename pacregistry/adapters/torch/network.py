@@ -1,0 +1,190 @@
+"""A module as a fixed function of one vector of weights."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import FunctionType, ModuleType
+
+import numpy as np
+import torch
+from torch import nn
+
+from pacregistry.errors import PacRegistryError
+
+# torch counts the writes into a tensor. Initialisers make up to about ten, and each optimiser step makes one.
+_MOST_WRITES_UNTRAINED = 20
+# A batch's variance is within about 10% at this size, and the batches are averaged.
+_REFIT_BATCH = 256
+
+
+class Network:
+    """A private copy of a module, always in eval mode, whose trainable parameters are an argument.
+
+    A parameter that several layers share is one stretch of the vector. Everything else in the module stays
+    as it was when it was copied, whatever happens to the original.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        _require_supported(module)
+        self._module = copy.deepcopy(module).eval()
+        self.parameters: dict[str, torch.Tensor] = {
+            name: value.detach() for name, value in self._module.named_parameters() if value.requires_grad
+        }
+        if not self.parameters:
+            raise PacRegistryError("The module has no parameter that requires a gradient, so none is random.")
+        self._fixed: dict[str, torch.Tensor] = {
+            name: value
+            for name, value in (*self._module.named_parameters(), *self._module.named_buffers())
+            if name not in self.parameters
+        }
+
+    @property
+    def weights(self) -> torch.Tensor:
+        """The module's own weights as one vector, on its device."""
+        return torch.cat([value.reshape(-1) for value in self.parameters.values()])
+
+    @property
+    def fixed_names(self) -> list[str]:
+        """Frozen parameters, buffers and other arrays in the module. The divergence pays for none of them."""
+        return [*self._fixed, *dict(_loose_arrays(self._module))]
+
+    @property
+    def running_norms(self) -> dict[str, nn.Module]:
+        """The batch and instance norms that keep statistics of their inputs, by name."""
+        return {
+            name: layer
+            for name, layer in self._module.named_modules()
+            if isinstance(layer, nn.modules.batchnorm._NormBase) and layer.track_running_stats
+        }
+
+    def refit_norms(self, inputs: torch.Tensor) -> None:
+        """Replace every running statistic with its mean over batches of these inputs."""
+        count, layers = math.ceil(len(inputs) / _REFIT_BATCH), self.running_norms.values()
+        for layer in layers:
+            layer.reset_running_stats()
+            layer.train()
+        momenta = [layer.momentum for layer in layers]
+        for index in range(count):
+            for layer in layers:
+                layer.momentum = 1 / (index + 1)
+            # Strided, so that inputs which are sorted by class still give mixed batches.
+            with torch.no_grad():
+                self._module(self.as_input(inputs[index::count]))
+        for layer, momentum in zip(layers, momenta, strict=True):
+            layer.eval().momentum = momentum
+
+    def as_input(self, batch: torch.Tensor) -> torch.Tensor:
+        """A copy in the module's float type, since a module may write into its input."""
+        first = next(iter(self.parameters.values()))
+        return batch.to(first.device, first.dtype if batch.is_floating_point() else None, copy=True)
+
+    def widest(self, weights: torch.Tensor, inputs: torch.Tensor) -> int:
+        """The most values for one example in these inputs, or in any layer's output for them."""
+        sizes = [inputs.numel()]
+
+        def note(_layer: nn.Module, _inputs: object, output: object) -> None:
+            parts = output if isinstance(output, tuple) else (output,)
+            sizes.extend(part.numel() for part in parts if isinstance(part, torch.Tensor))
+
+        with ExitStack() as hooks:
+            for layer in self._module.modules():
+                hooks.enter_context(layer.register_forward_hook(note))
+            self(weights, inputs)
+        return max(math.ceil(max(sizes) / len(inputs)), 1)
+
+    def _pieces(self, weights: torch.Tensor) -> Iterator[tuple[str, torch.Tensor]]:
+        pieces = weights.split([value.numel() for value in self.parameters.values()])
+        for (name, value), piece in zip(self.parameters.items(), pieces, strict=True):
+            yield name, piece.reshape(value.shape).to(value.dtype)
+
+    def __call__(self, weights: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
+        # Copies, so that a layer that keeps statistics even in eval mode learns nothing from these inputs.
+        fixed = {name: value.to(weights.device, copy=True) for name, value in self._fixed.items()}
+        with _restored(self._module):
+            return torch.func.functional_call(self._module, dict(self._pieces(weights)) | fixed, (inputs,))
+
+    def module(self, weights: torch.Tensor) -> nn.Module:
+        """A new module with these weights, in eval mode."""
+        module = copy.deepcopy(self._module)
+        for name, piece in self._pieces(weights):
+            module.get_parameter(name).detach().copy_(piece)
+        return module
+
+
+@contextmanager
+def _restored(module: nn.Module) -> Iterator[None]:
+    """Undo what `functional_call` leaves in a layer that is listed twice, or that keeps its results."""
+    saved = [
+        (d, dict(d)) for layer in module.modules() for d in (vars(layer), layer._parameters, layer._buffers)
+    ]
+    try:
+        yield
+    finally:
+        for holder, content in saved:
+            holder.clear()
+            holder.update(content)
+
+
+def _require_supported(module: nn.Module) -> None:
+    if not isinstance(module, nn.Module):
+        raise PacRegistryError(f"module must be a torch.nn.Module, not {module!r:.60}.")
+    for layer in module.modules():
+        if isinstance(layer, torch.jit.ScriptModule | nn.DataParallel):
+            raise PacRegistryError(
+                f"torch cannot swap the weights of a {type(layer).__name__}. Pass the module that it wraps."
+            )
+    for name, value in _loose_arrays(module):
+        if isinstance(value, torch.Tensor) and not value.is_leaf:
+            raise PacRegistryError(
+                f"The module's {name} is part of a computation, which torch cannot copy. Detach it, or for "
+                "a weight norm use torch.nn.utils.parametrizations."
+            )
+    for name, value in module.named_parameters():
+        if nn.parameter.is_lazy(value):
+            raise PacRegistryError(f"The parameter {name} is lazy. Run the module on a dummy input first.")
+        if value.requires_grad and not value.is_floating_point():
+            raise PacRegistryError(f"The parameter {name} is {value.dtype}, and must be real.")
+    for name, layer in module.named_modules():
+        if isinstance(layer, nn.modules.batchnorm._BatchNorm) and layer.running_mean is None:
+            raise PacRegistryError(
+                f"The batch norm {name!r} keeps no running statistics, so it would take them from the "
+                "certifying examples. Use LayerNorm or GroupNorm, or track them on the prior's own examples."
+            )
+
+
+def _loose_arrays(module: nn.Module) -> Iterator[tuple[str, object]]:
+    """The arrays that torch does not list, each with the attribute that holds it.
+
+    They may lie in a plain list of layers, or in a helper such as a fitted scaler.
+    """
+    seen = {id(listed) for listed in (*module.modules(), *module.parameters(), *module.buffers())}
+
+    def arrays_in(value: object) -> Iterator[object]:
+        if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
+            return
+        seen.add(id(value))
+        if isinstance(value, torch.Tensor | np.ndarray):
+            yield value
+            return
+        holder = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
+        for inner in holder.values() if isinstance(holder, dict) else holder:
+            yield from arrays_in(inner)
+
+    for prefix, layer in module.named_modules():
+        for name, value in vars(layer).items():
+            yield from ((f"{prefix}.{name}".lstrip("."), array) for array in arrays_in(value))
+
+
+def sign_of_training(module: nn.Module, names: list[str]) -> str | None:
+    """What shows that one of these tensors has seen data. Finding nothing does not show that none has."""
+    for name, value in (*module.named_buffers(), *module.named_parameters()):
+        if name not in names:
+            continue
+        if name.endswith("running_mean") and value.any():
+            return f"{name} holds batch-norm statistics"
+        if value.grad is not None:
+            return f"{name} has a gradient"
+        if not value.is_inference() and value._version > _MOST_WRITES_UNTRAINED:
+            return f"{name} has been updated {value._version} times"
+    return None

@@ -1,0 +1,166 @@
+"""The exact empirical risk of a module, for many draws of its weights at once."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+
+from pacregistry.adapters.torch.examples import Examples
+from pacregistry.adapters.torch.losses import Loss, bounded
+from pacregistry.adapters.torch.network import Network
+from pacregistry.boundary import inputs
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats, Numbers
+
+# The values in the widest layer of one forward pass, over its draws and examples. More fall out of the cache.
+_VALUES_AT_ONCE = 2**21
+# Enough examples for dropout or a statistic of the batch to show.
+_PROBED = 32
+# A batch of another size may take another kernel. Those agree to within this many rounding steps of the
+# largest output.
+_KERNEL_STEPS = 1000
+
+
+class ModelRisk:
+    """A risk function for `measure_tail`, from `GaussianPrior.risk_function`.
+
+    It maps standard normal draws z, one model a row, to the mean loss of the weights mean + std z.
+
+    Attributes:
+        dimension: The number of random weights.
+        n: The number of examples that the loss is averaged over.
+        left_out: The number of examples that trained the prior, and are not among them.
+        max_loss: The largest loss.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        mean: torch.Tensor,
+        std: torch.Tensor,
+        examples: Examples,
+        left_out: int,
+        loss: Loss,
+        max_loss: float | None,
+    ) -> None:
+        self.dimension, self.n, self.left_out = len(mean), len(examples), left_out
+        self._loss, self.max_loss = bounded(loss, max_loss)
+        self._network, self._examples = network, examples
+        self._mean, self._std = mean.detach().double(), std.detach().double()
+        # Spread over the data, which may be sorted by class.
+        self._probed = slice(None, None, math.ceil(self.n / _PROBED))
+        weights = self._weights(np.random.default_rng(0).standard_normal((2, self.dimension)), 2)
+        with torch.no_grad():
+            # Random weights can saturate a network and hide a fault, so the module's own are tried too.
+            for tried in (*weights, network.weights.double()):
+                self._require_separate_examples(tried)
+            self._draws_at_once, self._examples_at_once = self._sizes(weights)
+
+    def _weights(self, draws: Numbers, axes: int) -> torch.Tensor:
+        z = inputs.floats("draws", draws)
+        if z.ndim != axes or z.shape[-1] != self.dimension:
+            raise PacRegistryError(
+                f"The draws have shape {z.shape}, and one model takes a row of {self.dimension}. That is "
+                "this risk function's `dimension`."
+            )
+        return self._mean + self._std * torch.tensor(np.ascontiguousarray(z), device=self._mean.device)
+
+    def model(self, draw: Numbers) -> nn.Module:
+        """A new deterministic module, in eval mode.
+
+        Args:
+            draw: One row of standard normal draws, such as a row of a certificate's `models`.
+        """
+        return self._network.module(self._weights(draw, 1))
+
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def __call__(self, draws: Numbers) -> Floats:
+        weights = self._weights(draws, 2)
+        totals = [self._total_loss(part) for part in weights.split(self._draws_at_once)]
+        return np.asarray((torch.cat(totals) / self.n).clamp(max=self.max_loss).cpu(), dtype=float)
+
+    def _total_loss(self, weights: torch.Tensor) -> torch.Tensor:
+        total = torch.zeros(len(weights), dtype=torch.float64, device=weights.device)
+        for start in range(0, self.n, self._examples_at_once):
+            batch = self._batch(slice(start, start + self._examples_at_once))
+            if len(weights) > 1:
+                losses = torch.vmap(self._losses, (0, None, None))(weights, *batch)
+            else:
+                losses = self._losses(weights[0], *batch)[None]
+            if not losses.min() >= 0:
+                raise PacRegistryError(f"The loss gave {float(losses.min())}, and must be at least 0.")
+            total += losses.double().clamp(max=self.max_loss).sum(1)
+        return total
+
+    def _batch(self, rows: slice) -> tuple[torch.Tensor, torch.Tensor]:
+        """Copies of these inputs and targets, since a module or a loss may write into them."""
+        batch = self._network.as_input(self._examples.inputs[rows])
+        # No gradient is taken. The flag makes matmul use one product for all draws, and not one for each.
+        batch.requires_grad_(batch.is_floating_point())
+        return batch, self._examples.targets[rows].to(batch.device, copy=True)
+
+    def _losses(self, weights: torch.Tensor, batch: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        return self._scored(self._network(weights, batch), targets)
+
+    def _scored(self, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        losses = self._loss(outputs, targets)
+        if not torch.is_tensor(losses) or losses.shape not in ((len(targets),), (len(targets), 1)):
+            given = (
+                f"shape {tuple(losses.shape)}" if torch.is_tensor(losses) else f"a {type(losses).__name__}"
+            )
+            raise PacRegistryError(
+                f"The loss gave {given} for {len(targets)} examples. It must give a tensor with one value "
+                "for each, as with reduction='none'."
+            )
+        return losses.reshape(-1)
+
+    def _require_separate_examples(self, weights: torch.Tensor) -> None:
+        """Refuse a module or a loss that is no fixed function of one example."""
+        whole, half = self._probed, slice(None, None, 2 * self._probed.step)
+
+        def outputs_of(rows: slice) -> torch.Tensor:
+            return self._network(weights, self._batch(rows)[0])
+
+        outputs = outputs_of(whole)
+        if not torch.is_tensor(outputs):
+            raise PacRegistryError(f"The module must return a tensor, not a {type(outputs).__name__}.")
+        if not _agree(outputs, outputs_of(whole)):
+            raise PacRegistryError(
+                "The module gives different outputs for the same input, even in eval mode. Look for dropout "
+                "that ignores `training`, noise, or state that it keeps between calls."
+            )
+        if not _agree(outputs[::2], outputs_of(half)):
+            raise PacRegistryError(
+                "The module's output for an example depends on the others in its batch, so the losses are "
+                "not independent. Look for statistics of the batch, or a layer without batch_first."
+            )
+        losses = self._scored(outputs.clone(), self._batch(whole)[1])
+        if not _agree(losses[::2], self._scored(outputs[::2], self._batch(half)[1])):
+            raise PacRegistryError(
+                "The loss of an example is random, or depends on the others in its batch. Look for a "
+                "division by the batch size, or outputs and targets whose shapes broadcast."
+            )
+
+    def _sizes(self, weights: torch.Tensor) -> tuple[int, int]:
+        """How many draws and how many examples go through the module at once."""
+        rows = self._probed
+        pairs = max(_VALUES_AT_ONCE // self._network.widest(weights[0], self._batch(rows)[0]), 1)
+        draws = max(min(pairs // self.n, _VALUES_AT_ONCE // self.dimension), 1)
+        try:
+            torch.vmap(self._losses, (0, None, None))(weights, *self._batch(rows))
+        except RuntimeError:
+            # vmap lacks recurrent layers and branches on values. Such a module takes one draw at a time.
+            draws = 1
+        return draws, min(pairs, self.n)
+
+
+def _agree(first: torch.Tensor, second: torch.Tensor) -> bool:
+    if first.shape != second.shape:
+        return False
+    # In half precision that many steps would hide anything, so there is a cap.
+    step = torch.finfo(first.dtype if first.is_floating_point() else torch.float32).eps
+    allowed = min(_KERNEL_STEPS * step, math.sqrt(step)) * float(
+        first.double().nan_to_num(0, 0, 0).abs().max()
+    )
+    return bool(torch.allclose(first, second, rtol=0, atol=allowed, equal_nan=True))

@@ -1,0 +1,157 @@
+"""The arithmetics that run programs on torch and JAX arrays.
+
+Neither library is imported here unless the caller has passed one of its arrays.
+"""
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pacregistry.hints import Floats
+
+Tensor: TypeAlias = Any
+"""A torch or JAX array. Neither library is a dependency, so their types cannot be named."""
+Slopes: TypeAlias = Callable[..., Sequence[Tensor]]
+
+EDGE = 1e-12
+"""Most bounds have an infinite slope at a risk of 0. Here it is small enough for a float32."""
+
+
+class Framework:
+    """One library, at one precision. What torch and jax.numpy spell alike is taken from `library`."""
+
+    library: Any
+    dtype: Any
+
+    def array(self, value: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def constant(self, value: Tensor) -> Tensor:
+        """The value, with no gradient."""
+        raise NotImplementedError
+
+    def loggamma(self, value: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def implicit(self, solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
+        """An elementwise numpy function of the arguments, which is run in double precision.
+
+        `slopes(result, *arguments)` gives its partial derivatives. It is written in the framework's own
+        operations, so derivatives of every order follow from it.
+        """
+        raise NotImplementedError
+
+    @property
+    def epsilon(self) -> float:
+        return float(self.library.finfo(self.dtype).eps)
+
+    @property
+    def largest(self) -> float:
+        return float(self.library.finfo(self.dtype).max)
+
+    def clamp(self, value: Tensor, low: float, high: float) -> Tensor:
+        """The value moved into [low, high], with the gradient passed straight through."""
+        fixed = self.constant(value)
+        return self.library.clip(fixed, low, high) + (value - fixed)
+
+    def where(self, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+        return self.library.where(condition, self.array(a), self.array(b))
+
+
+@functools.cache
+def _torch_function() -> Any:
+    torch = sys.modules["torch"]
+
+    class Implicit(torch.autograd.Function):  # type: ignore[misc, name-defined]
+        @staticmethod
+        def forward(solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
+            result = solve(*(a.detach().cpu().double().numpy() for a in arguments))
+            return torch.tensor(result, dtype=arguments[0].dtype, device=arguments[0].device)
+
+        @staticmethod
+        def setup_context(context: Any, inputs: Sequence[Any], result: Tensor) -> None:
+            _, context.slopes, *arguments = inputs
+            context.save_for_backward(result, *arguments)
+            context.save_for_forward(result, *arguments)
+
+        @staticmethod
+        def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+            return None, None, *(gradient * slope for slope in context.slopes(*context.saved_tensors))
+
+        @staticmethod
+        def jvp(context: Any, _: None, __: None, *changes: Tensor) -> Tensor:
+            slopes = context.slopes(*context.saved_tensors)
+            return sum(change * slope for change, slope in zip(changes, slopes, strict=True))
+
+        @staticmethod
+        def vmap(_: Any, axes: Sequence[int | None], *inputs: Any) -> tuple[Tensor, int]:
+            pairs = zip(inputs[2:], axes[2:], strict=True)
+            batched = [a.unsqueeze(0) if axis is None else a.movedim(axis, 0) for a, axis in pairs]
+            return Implicit.apply(*inputs[:2], *torch.broadcast_tensors(*batched)), 0
+
+    return Implicit
+
+
+class Torch(Framework):
+    def __init__(self, like: Tensor) -> None:
+        self.library = torch = sys.modules["torch"]
+        self.device = like.device
+        self.dtype = torch.promote_types(like.dtype, torch.float32)
+
+    def array(self, value: Tensor) -> Tensor:
+        return self.library.as_tensor(value, dtype=self.dtype, device=self.device)
+
+    def constant(self, value: Tensor) -> Tensor:
+        return value.detach()
+
+    def loggamma(self, value: Tensor) -> Tensor:
+        return self.library.lgamma(value)
+
+    def implicit(self, solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
+        return _torch_function().apply(solve, slopes, *self.library.broadcast_tensors(*arguments))
+
+
+class Jax(Framework):
+    def __init__(self, like: Tensor) -> None:
+        self.jax = sys.modules["jax"]
+        self.library = self.jax.numpy
+        self.dtype = self.library.promote_types(like.dtype, "float32")
+
+    def array(self, value: Tensor) -> Tensor:
+        return self.library.asarray(value, dtype=self.dtype)
+
+    def constant(self, value: Tensor) -> Tensor:
+        return self.jax.lax.stop_gradient(value)
+
+    def loggamma(self, value: Tensor) -> Tensor:
+        return self.jax.lax.lgamma(value)
+
+    def implicit(self, solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
+        def on_host(*values: Tensor) -> Floats:
+            return np.asarray(solve(*(np.asarray(value, float) for value in values)), self.dtype)
+
+        def called(*values: Tensor) -> Tensor:
+            shape = self.jax.ShapeDtypeStruct(values[0].shape, self.dtype)
+            return self.jax.pure_callback(on_host, shape, *values, vmap_method="broadcast_all")
+
+        def with_change(values: Sequence[Tensor], changes: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+            result = function(*values)
+            pairs = zip(changes, slopes(result, *values), strict=True)
+            return result, sum(change * slope for change, slope in pairs)
+
+        function = self.jax.custom_jvp(called)
+        function.defjvp(with_change)
+        return function(*self.library.broadcast_arrays(*arguments))
+
+
+def framework_of(*values: object) -> Framework | None:
+    """The framework of the widest torch or JAX array among the values, if there is one."""
+    for module, kind, framework in (("torch", "Tensor", Torch), ("jax", "Array", Jax)):
+        array_type = getattr(sys.modules.get(module), kind, ())
+        arrays: list[Tensor] = [value for value in values if isinstance(value, array_type)]
+        if arrays:
+            return framework(max(arrays, key=lambda array: array.dtype.itemsize))
+    return None

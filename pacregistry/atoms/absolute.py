@@ -1,0 +1,48 @@
+"""The absolute value."""
+
+from collections.abc import Sequence
+
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
+from pacregistry.arithmetic.wide import Number
+from pacregistry.atoms.base import Facts
+from pacregistry.atoms.unary import Unary
+
+
+class Absolute(Unary):
+    function = sympy.Abs
+    names = ("abs",)
+    range = NON_NEGATIVE
+    regularity = "kinked"
+    falling, rising, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
+    keeps_poles = True
+
+    def build(self, u: sympy.Expr) -> sympy.Expr:
+        # Evaluating Abs makes sympy expand its argument into real and imaginary parts.
+        return sympy.Abs(u, evaluate=bool(u.is_number))
+
+    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return way == 1 and facts.sign(operands[0], strict) != 0
+
+    def branches(self, u: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
+        return [(u, sympy.Ge(u, 0, evaluate=False)), (-u, sympy.true)]
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        [u] = operands
+        return abs(u)
+
+    def on_arrays(self, u: Number) -> Number:
+        return wide.absolute(u)
+
+    def on_balls(self, u: arb) -> arb:
+        return abs(u)
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.abs(u)
+
+
+ATOM = Absolute()

@@ -1,0 +1,45 @@
+"""The least whole number that is not below the operand, which is -floor(-u)."""
+
+from collections.abc import Sequence
+
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
+from pacregistry.arithmetic.wide import Number
+from pacregistry.atoms import floor
+from pacregistry.atoms.base import SLACK, Facts, Tie
+from pacregistry.atoms.unary import Unary
+
+
+class Ceiling(Unary):
+    function = sympy.ceiling
+    names = ("ceil", "ceiling")
+    regularity = "jumping"
+    elementary = strict = False
+    rising = EVERYTHING
+
+    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return floor.ATOM.has_sign(-way, strict, [-operands[0]], facts)
+
+    def ties(self, u: sympy.Expr) -> list[Tie]:
+        return [Tie(u + SLACK, UNIT)]
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        [u] = operands
+        return -floor.ATOM.on_intervals(-u)
+
+    def on_arrays(self, u: Number) -> Number:
+        # Subtracting from 0 never gives -0.0.
+        return wide.subtract(0.0, floor.ATOM.on_arrays(wide.negative(u)))
+
+    def on_balls(self, u: arb) -> arb:
+        return u.ceil()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.ceil(u)
+
+
+ATOM = Ceiling()

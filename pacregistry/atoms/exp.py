@@ -1,0 +1,87 @@
+"""The exponential."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, POSITIVE
+from pacregistry.arithmetic.sizes import power_explodes
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import SLACK, Inverse, Operation, Tie
+from pacregistry.atoms.unary import Unary
+
+
+def _without_overflow(framework: Framework, function: Callable[[Tensor], Tensor], u: Tensor) -> Tensor:
+    """An infinite value gets no slope. A bound that is flat out there would make NaN of 0 times infinity."""
+    overflows = u > math.log(framework.largest) - 1e-3  # Allows for the rounding of u.
+    return framework.where(overflows, math.inf, function(framework.where(overflows, 0.0, u)))
+
+
+class Exp(Unary):
+    function = sympy.exp
+    names = ("exp",)
+    shorthands = {"expm1": lambda u: sympy.exp(u) - 1}
+    range = POSITIVE
+    rising = convex = EVERYTHING
+    exponential = True
+
+    def explodes(self, u: sympy.Expr) -> bool:
+        """sympy turns exp(k log v) into v**k."""
+        terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(u))
+        return any(rest.has(sympy.log) and power_explodes(2 * rest, k) for k, rest in terms)
+
+    def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
+        return sympy.exp(u)
+
+    def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
+        return Inverse(sympy.log(value))
+
+    def ties(self, u: sympy.Expr) -> list[Tie]:
+        return [Tie(1 + u + SLACK, NON_NEGATIVE)]
+
+    def on_arrays(self, u: Number) -> Number:
+        return wide.exp(u)
+
+    def on_balls(self, u: arb) -> arb:
+        return u.exp()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return _without_overflow(framework, framework.library.exp, u)
+
+
+class Expm1(Operation):
+    """exp(u) - 1, without cancellation."""
+
+    def on_arrays(self, u: Number) -> Number:
+        return wide.expm1(u)
+
+    def on_balls(self, u: arb) -> arb:
+        return u.expm1()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return _without_overflow(framework, framework.library.expm1, u)
+
+
+class MinusOne(Operation):
+    """v - 1, without cancellation, from v and its logarithm."""
+
+    def on_arrays(self, value: Number, logarithm: Number) -> Number:
+        # Further out, the subtraction loses less than the logarithm's own rounding would.
+        near = np.abs(narrow(logarithm)) < 0.5
+        if not near.any():
+            return wide.subtract(value, 1.0)
+        return wide.where(near, wide.expm1(wide.where(near, logarithm, 0.0)), wide.subtract(value, 1.0))
+
+    def on_balls(self, value: arb, logarithm: arb) -> arb:
+        return value - 1
+
+    def on_tensors(self, framework: Framework, value: Tensor, logarithm: Tensor) -> Tensor:
+        return EXPM1.on_tensors(framework, logarithm)
+
+
+ATOM, EXPM1, MINUS_ONE = Exp(), Expm1(), MinusOne()

@@ -1,0 +1,56 @@
+"""The largest whole number that is not above the operand."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import SLACK, Facts, Tie
+from pacregistry.atoms.unary import Unary
+
+# From here on every float is whole.
+_ALL_WHOLE = 2.0**52
+
+
+class Floor(Unary):
+    function = sympy.floor
+    names = ("floor",)
+    regularity = "jumping"
+    elementary = strict = False
+    rising = EVERYTHING
+
+    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        [u] = operands
+        return facts.holds(u - int(strict)) if way == 1 else facts.holds(int(not strict) - u, strict=True)
+
+    def ties(self, u: sympy.Expr) -> list[Tie]:
+        return [Tie(u - SLACK, UNIT)]
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        [u] = operands
+        low = math.floor(u.low) if isinstance(u.low, Fraction) else u.low
+        if not isinstance(u.high, Fraction):
+            return Interval.between(low, u.high)
+        return Interval.between(low, math.ceil(u.high) - 1 if u.high_open else math.floor(u.high))
+
+    def on_arrays(self, u: Number) -> Number:
+        plain = narrow(u)
+        # A negative number too small for a float still has the floor -1.
+        whole = np.where((plain == 0) & wide.less(u, 0.0), -1.0, np.floor(plain))
+        return wide.where(np.abs(plain) < _ALL_WHOLE, whole, u)
+
+    def on_balls(self, u: arb) -> arb:
+        return u.floor()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.floor(u)
+
+
+ATOM = Floor()

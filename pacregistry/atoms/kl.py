@@ -1,0 +1,111 @@
+"""The kl divergence between two Bernoulli laws. It occurs in what is derived from its inverses."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import sympy
+from flint import arb
+from sympy.printing.latex import LatexPrinter
+
+from pacregistry.arithmetic import balls, intervals
+from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, UNIT, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import Atom, Demand, Facts
+from pacregistry.hints import Floats, Reals
+
+
+@np.errstate(all="ignore")
+def on_floats(x: Reals, p: Reals) -> Floats:
+    """kl(x, p) for x <= p <= 1, with an error no larger than that of rounding p."""
+    gap = p - x
+    # At x = 0 the last term is 0, and the floor on x keeps its logarithm finite.
+    return np.asarray((1 - x) * np.log1p(gap / (1 - p)) - x * np.log1p(gap / np.maximum(x, 1e-300)))
+
+
+def evaluated(node: sympy.Expr, prec: int, on_balls: Callable[..., arb]) -> sympy.Expr | None:
+    """`evalf` for a function of kl's family, by way of balls."""
+    # The operands get spare digits, since kl is a difference of nearly equal terms.
+    values = [operand.evalf(prec // 3 + 40) for operand in node.args]
+    if not all(value.is_Number and value.is_finite for value in values):
+        return None
+    with balls.precision(4 * prec + 200):
+        try:
+            value = on_balls(*(balls.around(sympy.Rational(value)) for value in values))
+        except balls.NotReal:
+            return sympy.nan
+    return sympy.Float(sympy.Rational(balls.fraction(value)), precision=prec) if value.is_finite() else None
+
+
+def typeset(name: str, node: sympy.Expr, printer: LatexPrinter, exponent: str | None) -> str:
+    text = name + r"\left(" + ", ".join(map(printer._print, node.args)) + r"\right)"
+    return text if exponent is None else rf"\left({text}\right)^{{{exponent}}}"
+
+
+class kl(sympy.Function):  # type: ignore[misc]
+    """kl(x, p) = x log(x/p) + (1 - x) log((1 - x)/(1 - p)), for x in [0, 1] and p in (0, 1)."""
+
+    nargs = 2
+
+    @classmethod
+    def eval(cls, x: sympy.Expr, p: sympy.Expr) -> sympy.Expr | None:
+        return -sympy.log(1 - p) if x == 0 else sympy.S.Zero if x == p else None
+
+    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
+        return evaluated(self, prec, ATOM.on_balls)
+
+    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
+        return typeset(r"\mathrm{kl}", self, printer, exp)
+
+
+class BinaryKl(Atom):
+    function = kl
+    arity = (2, 2)
+    range = NON_NEGATIVE
+    elementary = False
+
+    def domain(self, x: sympy.Expr, p: sympy.Expr) -> list[Demand]:
+        return [Demand(x), Demand(1 - x), Demand(p, strict=True), Demand(1 - p, strict=True)]
+
+    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+        return facts.sign(operands[index] - operands[1 - index])
+
+    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return way == 1
+
+    def derivative(self, index: int, x: sympy.Expr, p: sympy.Expr) -> sympy.Expr:
+        return (p - x) / (p * (1 - p)) if index else sympy.log(x / p) - sympy.log((1 - x) / (1 - p))
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        """It grows as x and p move apart."""
+        x, p = operands
+        x, p = x.meet(UNIT), p.meet(UNIT)
+        below = intervals.between_corners(self.on_balls, [x.high, p.low], [x.low, p.high])
+        above = intervals.between_corners(self.on_balls, [x.low, p.high], [x.high, p.low])
+        if x.high <= p.low or p.high <= x.low:
+            return (below if x.high <= p.low else above).meet(NON_NEGATIVE)
+        return Interval.between(0, max(below.high, above.high))
+
+    def on_arrays(self, x: Number, p: Number) -> Number:
+        x, p = narrow(x), narrow(p)
+        value = on_floats(x, p)
+        if np.any(x > p):
+            with np.errstate(all="ignore"):
+                # By symmetry, but from the gap itself, since 1 - x and 1 - p may round a small one away.
+                swapped = x * np.log1p((x - p) / p) - (1 - x) * np.log1p((x - p) / np.maximum(1 - x, 1e-300))
+            value = np.where(x > p, swapped, value)
+        return np.where((x >= 0) & (x <= 1) & (p > 0) & (p < 1), value, np.nan)
+
+    def on_balls(self, x: arb, p: arb) -> arb:
+        balls.refuse(x < 0 or x > 1 or p <= 0 or p >= 1, "kl(x, p) needs x in [0, 1] and p in (0, 1)")
+        if x == p:
+            return arb(0)
+        first = x if x.is_zero() else x * (x / p).log()
+        return first + (arb(0) if x == 1 else (1 - x) * ((-x).log1p() - (-p).log1p()))
+
+    def on_tensors(self, framework: Framework, x: Tensor, p: Tensor) -> Tensor:
+        log, x = framework.library.log, framework.clamp(x, EDGE, 1 - framework.epsilon)
+        return x * log(x / p) + (1 - x) * log((1 - x) / (1 - p))
+
+
+ATOM = BinaryKl()

@@ -1,0 +1,63 @@
+"""The principal branch of Lambert's W: the w >= -1 with w exp(w) = u."""
+
+import math
+
+import numpy as np
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import balls, wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import SLACK, Demand, Inverse, Tie
+from pacregistry.atoms.unary import Unary
+from pacregistry.hints import Floats
+
+# Below this, W(u) is u to every digit, and u may be too small for a float.
+_LINEAR = 1e-17
+
+
+def _on_floats(u: Floats) -> Floats:
+    from scipy.special import lambertw
+
+    return np.where(u > -1 / math.e, lambertw(u).real, np.nan)
+
+
+class LambertW(Unary):
+    function = sympy.LambertW
+    names = ("lambertw",)
+    range = Interval.between(-1, math.inf)
+    rising = concave = EVERYTHING
+    root = 0
+
+    def domain(self, u: sympy.Expr) -> list[Demand]:
+        return [Demand(u + sympy.exp(-1))]
+
+    def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
+        return sympy.exp(-sympy.LambertW(u)) / (1 + sympy.LambertW(u))
+
+    def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
+        return Inverse(value * sympy.exp(value), (Demand(value + 1),))
+
+    def ties(self, u: sympy.Expr) -> list[Tie]:
+        return [Tie(u - SLACK, NON_NEGATIVE)]
+
+    @np.errstate(all="ignore")
+    def on_arrays(self, u: Number) -> Number:
+        from scipy.special import wrightomega
+
+        plain = narrow(u)
+        # Wright's omega is W(exp(v)), so it reaches operands too large for a float.
+        value = np.where(plain == np.inf, wrightomega(wide.log(u)), _on_floats(plain))
+        return wide.where(np.abs(plain) < _LINEAR, u, value)
+
+    def on_balls(self, u: arb) -> arb:
+        balls.refuse(u < -arb(-1).exp(), "LambertW(u) needs u >= -1/e")
+        return u.lambertw()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.implicit(_on_floats, lambda w, _: [framework.library.exp(-w) / (1 + w)], u)
+
+
+ATOM = LambertW()

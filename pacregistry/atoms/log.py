@@ -1,0 +1,109 @@
+"""The natural logarithm."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import balls, wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import SLACK, Demand, Inverse, Operation, Tie
+from pacregistry.atoms.unary import Unary
+
+# u log u is least at 1/e, which lies between these.
+_BEFORE_TURN, _AFTER_TURN = Fraction(36787944117144232, 10**17), Fraction(36787944117144233, 10**17)
+
+
+def _require_positive(u: arb) -> None:
+    balls.refuse(u < 0, "it takes the logarithm of a negative number")
+    balls.refuse(u == 0, "it takes the logarithm of zero", balls.Infinite)
+
+
+class _TimesLog(Unary):
+    """u log u."""
+
+    range = Interval(-_AFTER_TURN, low_open=False)
+    falling, rising = Interval.between(0, _BEFORE_TURN), Interval.between(_AFTER_TURN, math.inf)
+
+    def on_balls(self, u: arb) -> arb:
+        return u if u.is_zero() else u * u.log()
+
+
+class Log(Unary):
+    function = sympy.log
+    names = ("log", "ln")
+    shorthands = {
+        "log1p": lambda u: sympy.log(1 + u),
+        "log2": lambda u: sympy.log(u) / sympy.log(2),
+        "log10": lambda u: sympy.log(u) / sympy.log(10),
+    }
+    rising = concave = EVERYTHING
+    root = 1
+
+    def domain(self, u: sympy.Expr) -> list[Demand]:
+        return [Demand(u, strict=True)]
+
+    def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
+        return 1 / u
+
+    def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
+        return Inverse(sympy.exp(value))
+
+    def tangent(self, slope: sympy.Expr, u: sympy.Expr) -> sympy.Expr:
+        return slope * u - 1 - sympy.log(slope)
+
+    def ties(self, u: sympy.Expr) -> list[Tie]:
+        """From 1 - 1/u <= log u <= u - 1."""
+        return [Tie(1 - 1 / u + SLACK, NON_NEGATIVE), Tie(1 - 1 / u + SLACK * (u - 2 + 1 / u), UNIT)]
+
+    def times_operand(self, operand: Interval) -> Interval:
+        return _TimesLog().on_intervals(operand.meet(NON_NEGATIVE))
+
+    def on_arrays(self, u: Number) -> Number:
+        return wide.log(u)
+
+    def on_balls(self, u: arb) -> arb:
+        _require_positive(u)
+        return u.log()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.log(u)
+
+
+class Log1p(Operation):
+    """log(1 + u), without cancellation."""
+
+    def on_arrays(self, u: Number) -> Number:
+        return wide.log1p(u)
+
+    def on_balls(self, u: arb) -> arb:
+        _require_positive(1 + u)
+        return u.log1p()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.log1p(u)
+
+
+class LogToBase(Operation):
+    """log(u)/log(base), exactly where u is a whole power of the base, since a floor or a ceiling follows."""
+
+    def on_arrays(self, u: Number, base: Number) -> Number:
+        with np.errstate(all="ignore"):
+            value = wide.log(u) / wide.log(base)
+            whole = np.round(value)
+            return np.where(narrow(base) ** whole == narrow(u), whole, value)
+
+    def on_balls(self, u: arb, base: arb) -> arb:
+        value = ATOM.on_balls(u) / base.log()
+        whole = value.unique_fmpz() if value.is_finite() and abs(value) < 2**20 else None
+        return arb(whole) if whole is not None and base ** int(whole) == u else value
+
+    def on_tensors(self, framework: Framework, u: Tensor, base: Tensor) -> Tensor:
+        return framework.library.log(u) / framework.library.log(base)
+
+
+ATOM, LOG1P, LOG_TO_BASE = Log(), Log1p(), LogToBase()

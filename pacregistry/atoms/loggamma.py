@@ -1,0 +1,54 @@
+"""The logarithm of the gamma function, on the positive axis."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import balls
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import Demand
+from pacregistry.atoms.unary import Unary
+
+# sympy works out a factorial for a whole argument. 400! is about 1e869, near the largest exact number.
+_MOST_EXACT = 400
+
+
+class LogGamma(Unary):
+    function = sympy.loggamma
+    names: tuple[str, ...] = ("loggamma", "lgamma")
+    # Its least value is -0.121486, at 1.461632.
+    range = Interval.between(Fraction("-0.1215"), math.inf)
+    falling = Interval.between(-math.inf, Fraction("1.46163"))
+    rising = Interval.between(Fraction("1.46164"), math.inf)
+    convex = EVERYTHING
+    elementary = False
+
+    def explodes(self, u: sympy.Expr) -> bool:
+        return bool(u.is_Rational and abs(u) > _MOST_EXACT)
+
+    def domain(self, u: sympy.Expr) -> list[Demand]:
+        return [Demand(u, strict=True)]
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        [u] = operands
+        return super().on_intervals(u) if u.positive else EVERYTHING
+
+    def on_arrays(self, u: Number) -> Number:
+        from scipy.special import gammaln
+
+        u = narrow(u)
+        return np.where(u > 0, gammaln(u), np.nan)
+
+    def on_balls(self, u: arb) -> arb:
+        return u.lgamma() if u > 0 else balls.UNKNOWN
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.loggamma(u)
+
+
+ATOM = LogGamma()

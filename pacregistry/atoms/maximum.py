@@ -1,0 +1,57 @@
+"""The largest of several values."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import Interval
+from pacregistry.arithmetic.wide import Number
+from pacregistry.atoms.base import Atom, Facts
+
+
+class Maximum(Atom):
+    function = sympy.Max
+    names = ("max",)
+    arity = (2, math.inf)
+    regularity = "kinked"
+    way = 1
+    """-1 makes it the minimum."""
+
+    def build(self, *operands: sympy.Expr) -> sympy.Expr:
+        # sympy's own evaluation compares every pair, which takes seconds when nested.
+        return self.function(*operands, evaluate=all(operand.is_Rational for operand in operands))
+
+    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        enough = any if way == self.way else all
+        return enough(facts.holds(way * operand, strict) for operand in operands)
+
+    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+        return 1
+
+    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return way == self.way
+
+    def branches(self, *operands: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
+        first, rest = operands[0], self.function(*operands[1:], evaluate=False)
+        wins = (sympy.Ge if self.way == 1 else sympy.Le)(first - rest, 0, evaluate=False)
+        return [(first, wins), (rest, sympy.true)]
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        return functools.reduce(Interval.at_least, operands)
+
+    def on_arrays(self, *operands: Number) -> Number:
+        return functools.reduce(wide.maximum, operands)
+
+    def on_balls(self, *operands: arb) -> arb:
+        return functools.reduce(arb.max, operands)
+
+    def on_tensors(self, framework: Framework, *operands: Tensor) -> Tensor:
+        return functools.reduce(framework.library.maximum, operands)
+
+
+ATOM = Maximum()

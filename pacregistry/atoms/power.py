@@ -1,0 +1,164 @@
+"""Powers and roots."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import balls, intervals, wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
+from pacregistry.arithmetic.sizes import power_explodes
+from pacregistry.arithmetic.wide import Number
+from pacregistry.atoms import exp, log
+from pacregistry.atoms.base import Atom, Demand, Facts, Inverse, Operation
+from pacregistry.atoms.unary import Unary
+
+# Up to here, a whole power of an interval's ends is worked out exactly.
+_MOST_EXACT = 64
+# Up to here, a whole power of a ball is found by multiplying, which also suits a negative base.
+_MOST_MULTIPLIED = 10**6
+
+
+class Power(Atom):
+    function = sympy.Pow
+    shorthands = {"sqrt": lambda u: sympy.sqrt(u)}
+    arity = (2, 2)
+    exponential = True
+    title = "the power"
+
+    def explodes(self, base: sympy.Expr, exponent: sympy.Expr) -> bool:
+        return power_explodes(base, exponent)
+
+    def is_real(self, operands: Sequence[sympy.Expr], facts: Facts, inside: bool = False) -> bool:
+        """The domain is a union of cases, so `domain` cannot state it."""
+        base, exponent = operands
+        if exponent.is_Integer:
+            return bool(exponent > 0) or facts.sign(base, strict=True) != 0
+        return facts.holds(base, True) or (not inside and facts.holds(exponent, True) and facts.holds(base))
+
+    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        base, exponent = operands
+        sign = facts.sign(base, strict)
+        if not exponent.is_Integer:
+            return way == sign == 1
+        return way == (sign if exponent % 2 else abs(sign) if strict else 1)
+
+    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+        base, exponent = operands
+        if not exponent.is_Integer:
+            # A negative base has real powers at whole exponents, which follow no trend.
+            return facts.sign(base - 1 if index else exponent) if facts.holds(base) else 0
+        if exponent < 0 and not facts.sign(base):
+            # A jump in the base could step over the pole at 0.
+            return 0
+        return (1 if exponent > 0 else -1) * (1 if exponent % 2 else facts.sign(base))
+
+    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        base, exponent = operands
+        if 1 in moving:
+            return way == 1 and 0 not in moving and facts.holds(base, True)
+        if way == 1 and exponent.is_even and exponent > 0:
+            return True
+        if not facts.holds(base):
+            return False
+        return (facts.holds(way * (exponent - 1)) and facts.holds(exponent)) or (
+            way == 1 and facts.holds(-exponent)
+        )
+
+    def derivative(self, index: int, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+        if exponent.is_Rational:
+            return exponent * base ** (exponent - 1)
+        node = sympy.Pow(base, exponent)
+        # Every derivative holds the same power, so that sign proofs can cancel it.
+        return node * sympy.log(base) if index else exponent * sympy.Mul(node, 1 / base)
+
+    def inverse(
+        self, index: int, value: sympy.Expr, base: sympy.Expr, exponent: sympy.Expr
+    ) -> Inverse | None:
+        if index:
+            return Inverse(sympy.log(value) / sympy.log(base))
+        if exponent.is_integer:
+            return Inverse(1 / value) if exponent == -1 else None
+        return Inverse(value ** (1 / exponent), (Demand(value),))
+
+    def tangent(self, slope: sympy.Expr, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr | None:
+        if not (exponent.is_Rational and 0 < exponent < 1):
+            return None
+        return exponent * slope * base + (1 - exponent) * slope ** (exponent / (exponent - 1))
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        base, exponent = operands
+        fixed = exponent.low if exponent.low == exponent.high else None
+        if isinstance(fixed, Fraction) and fixed.denominator == 1:
+            return self._whole_power(base, fixed.numerator)
+        if base.low < 0 and fixed is None:
+            # A negative base has real powers, of either sign, wherever the exponent is whole.
+            return EVERYTHING
+        if base.high <= 0:
+            return UNIT if fixed is None else Interval.between(0, 0)
+        base = base.meet(NON_NEGATIVE)
+        if fixed is not None:
+            found = _FixedPower(abs(Fraction(fixed))).on_intervals(base)
+            return found if fixed > 0 else found.reciprocal()
+        found = exp.ATOM.on_intervals(log.ATOM.on_intervals(base) * exponent)
+        return found if base.positive else intervals.spanning([*found.ends, (Fraction(0), False)])
+
+    def _whole_power(self, base: Interval, exponent: int) -> Interval:
+        size = abs(exponent)
+        a = base if size % 2 else abs(base)
+        if size <= _MOST_EXACT:
+            found = (
+                Interval(a.low**size, a.high**size, a.low_open, a.high_open)
+                if size
+                else Interval.between(1, 1)
+            )
+        else:
+            found = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else EVERYTHING
+        return found if exponent >= 0 else found.reciprocal()
+
+    def on_arrays(self, base: Number, exponent: Number) -> Number:
+        return wide.power(base, exponent)
+
+    def on_balls(self, base: arb, exponent: arb) -> arb:
+        fractional = not exponent.contains_integer()
+        balls.refuse(base < 0 and fractional, "it takes a fractional power of a negative number")
+        balls.refuse(base == 0 and exponent < 0, "it divides by zero", balls.Infinite)
+        if exponent.is_integer() and abs(exponent) < _MOST_MULTIPLIED:
+            whole = int(exponent.unique_fmpz())
+            return base**whole if whole >= 0 else 1 / base**-whole
+        return arb(0) if base == 0 and exponent > 0 else base**exponent
+
+    def on_tensors(self, framework: Framework, base: Tensor, exponent: Tensor) -> Tensor:
+        return base**exponent
+
+
+class _FixedPower(Unary):
+    """u**exponent for u >= 0 and a positive exponent."""
+
+    range = NON_NEGATIVE
+    rising = EVERYTHING
+
+    def __init__(self, exponent: Fraction) -> None:
+        self.exponent = exponent
+
+    def on_balls(self, u: arb) -> arb:
+        return ATOM.on_balls(u, balls.around(self.exponent))
+
+
+class SquareRoot(Operation):
+    keeps_poles = True
+
+    def on_arrays(self, u: Number) -> Number:
+        return wide.sqrt(u)
+
+    def on_balls(self, u: arb) -> arb:
+        balls.refuse(u < 0, "it takes the square root of a negative number")
+        return u.sqrt()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.sqrt(u)
+
+
+ATOM, SQUARE_ROOT = Power(), SquareRoot()

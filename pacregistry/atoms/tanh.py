@@ -1,0 +1,48 @@
+"""The hyperbolic tangent."""
+
+from fractions import Fraction
+
+import numpy as np
+import sympy
+from flint import arb
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import SLACK, Inverse, Tie
+from pacregistry.atoms.unary import Unary
+
+# Below this, tanh(u) is u to every digit, and u may be too small for a float.
+_LINEAR = 1e-9
+
+
+class Tanh(Unary):
+    function = sympy.tanh
+    names = ("tanh",)
+    range = Interval(Fraction(-1), Fraction(1))
+    rising, convex, concave = EVERYTHING, -NON_NEGATIVE, NON_NEGATIVE
+    root = 0
+
+    def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
+        return 1 - sympy.tanh(u) ** 2
+
+    def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
+        return Inverse((sympy.log(1 + value) - sympy.log(1 - value)) / 2)
+
+    def ties(self, u: sympy.Expr) -> list[Tie]:
+        return [Tie(u * SLACK, UNIT)]
+
+    def on_arrays(self, u: Number) -> Number:
+        plain = narrow(u)
+        with np.errstate(under="ignore"):
+            return wide.where(np.abs(plain) < _LINEAR, u, np.tanh(plain))
+
+    def on_balls(self, u: arb) -> arb:
+        return u.tanh()
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        return framework.library.tanh(u)
+
+
+ATOM = Tanh()

@@ -1,0 +1,193 @@
+"""A plugin's own function, whose shape is taken on the plugin's word."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+import sympy
+from flint import arb
+from sympy.printing.printer import Printer
+
+from pacregistry import margins
+from pacregistry.arithmetic import balls
+from pacregistry.arithmetic.autodiff import Framework, Tensor
+from pacregistry.arithmetic.intervals import EVERYTHING, Interval
+from pacregistry.arithmetic.wide import Number, narrow
+from pacregistry.atoms.base import Demand
+from pacregistry.atoms.unary import Unary
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats
+from pacregistry.pickling import Portable
+
+# A ball known to this many bits is within a few floats, so the values at its ends stand for all of it.
+_ONE_FLOAT = 50
+
+
+@dataclass(frozen=True)
+class TrustedFunction:
+    """A plugin's own function of one argument. Call it on an expression to use it in D or b.
+
+    Proofs take what is stated here on trust, and reports say so.
+
+    Args:
+        name: What formulas and reports call it.
+        evaluate: It maps a float array to a float array, to 1e-13 relatively.
+        domain: The closed interval on which its values are finite.
+        range: A closed interval that holds them.
+        monotone: Its direction on the domain, if it has one.
+    """
+
+    name: str
+    evaluate: Callable[[Floats], Floats]
+    _: KW_ONLY
+    domain: tuple[float, float] = (-math.inf, math.inf)
+    range: tuple[float, float] = (-math.inf, math.inf)
+    monotone: Literal["increasing", "decreasing"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.monotone not in ("increasing", "decreasing", None):
+            raise PacRegistryError(
+                f"monotone = {self.monotone!r} of {self.name} must be 'increasing', 'decreasing' or None."
+            )
+        for field in ("domain", "range"):
+            low, high = map(float, getattr(self, field))
+            if not low <= high:
+                raise PacRegistryError(f"The {field} of {self.name}, [{low}, {high}], is empty.")
+            object.__setattr__(self, field, (low, high))
+
+    def __call__(self, argument: sympy.Expr) -> sympy.Expr:
+        return TrustedCall(_Holder(self), sympy.sympify(argument, strict=True))
+
+    def at(self, points: Floats) -> Floats:
+        """`evaluate`, with whatever goes wrong in it turned into the library's error."""
+        try:
+            with np.errstate(all="ignore"):
+                return np.broadcast_to(np.asarray(self.evaluate(points), dtype=float), points.shape)
+        except (Exception, SystemExit) as error:
+            raise PacRegistryError(
+                f"The plugin's function {self.name} failed: {type(error).__name__}: {error}"
+            ) from error
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"evaluate": Portable(self.evaluate)}
+
+    def __str__(self) -> str:
+        (a, b), (low, high) = self.domain, self.range
+        trend = f" is {self.monotone} and" if self.monotone else ""
+        return f"{self.name}{trend} maps [{a:g}, {b:g}] into [{low:g}, {high:g}]"
+
+
+class _Holder(sympy.AtomicExpr):  # type: ignore[misc]
+    """Carries a TrustedFunction inside an expression tree, so that the tree pickles whole."""
+
+    is_commutative = True
+    function: TrustedFunction
+
+    def __new__(cls, function: TrustedFunction) -> "_Holder":
+        holder: _Holder = super().__new__(cls)
+        holder.function = function
+        return holder
+
+    def __getnewargs__(self) -> tuple[TrustedFunction]:
+        return (self.function,)
+
+    def _hashable_content(self) -> tuple[str, int]:
+        return str(self.function), id(self.function.evaluate)
+
+    def _sympystr(self, printer: Printer) -> str:
+        return str(self.function.name)
+
+
+class TrustedCall(sympy.Function):  # type: ignore[misc]
+    """A TrustedFunction applied to an expression."""
+
+    nargs = 2
+
+    @property
+    def function(self) -> TrustedFunction:
+        holder: _Holder = self.args[0]
+        return holder.function
+
+    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
+        value = self.args[1].evalf()
+        return sympy.Float(self.function.at(np.array([float(value)]))[0]) if value.is_Number else None
+
+    def _sympystr(self, printer: Printer) -> str:
+        return f"{self.function.name}({printer._print(self.args[1])})"
+
+    def _latex(self, printer: Printer, exp: str | None = None) -> str:
+        power = "" if exp is None else f"^{{{exp}}}"
+        name = sympy.latex(sympy.Symbol(self.function.name))
+        return rf"{name}{power}\left({printer._print(self.args[1])}\right)"
+
+
+class Trusted(Unary):
+    """The atom of one TrustedFunction."""
+
+    function = TrustedCall
+    regularity = "jumping"
+    """The plugin does not promise continuity."""
+    elementary = strict = False
+
+    def __init__(self, declared: TrustedFunction) -> None:
+        self.declared, self.trusted = declared, str(declared)
+        self.range = Interval.between(*declared.range)
+        self.rising = EVERYTHING if declared.monotone == "increasing" else None
+        self.falling = EVERYTHING if declared.monotone == "decreasing" else None
+
+    @property
+    def title(self) -> str:
+        return self.declared.name
+
+    def of(self, node: sympy.Expr) -> "Trusted":
+        return Trusted(node.function)
+
+    def operands(self, node: sympy.Expr) -> Sequence[sympy.Expr]:
+        return (node.args[1],)
+
+    def build(self, u: sympy.Expr) -> sympy.Expr:
+        return self.declared(u)
+
+    def domain(self, u: sympy.Expr) -> list[Demand]:
+        ends = zip((1, -1), self.declared.domain, strict=True)
+        return [Demand(way * (u - sympy.Rational(repr(end)))) for way, end in ends if math.isfinite(end)]
+
+    def on_intervals(self, *operands: Interval) -> Interval:
+        [u] = operands
+        # Its declared range serves an unbounded operand, and spares the checker from running the plugin.
+        bounded = isinstance(u.low, Fraction) and isinstance(u.high, Fraction)
+        return super().on_intervals(u) if bounded else self.range
+
+    def on_arrays(self, u: Number) -> Number:
+        declared, u = self.declared, np.asarray(narrow(u), dtype=float)
+        inside = (u >= declared.domain[0]) & (u <= declared.domain[1])
+        result = np.full(u.shape, np.nan)
+        result[inside] = declared.at(u[inside])
+        wrong = inside & np.isfinite(u) & ~((result >= declared.range[0]) & (result <= declared.range[1]))
+        if wrong.any():
+            raise PacRegistryError(
+                f"{declared.name}({u[wrong][0]}) = {result[wrong][0]}, but it is declared that {declared}."
+            )
+        return result
+
+    def on_balls(self, u: arb) -> arb:
+        low, high = self.declared.domain
+        balls.refuse(u < low or u > high, f"{self.title} is used outside its domain")
+        if not (u >= low and u <= high and abs(u) < sys.float_info.max):
+            return balls.UNKNOWN
+        if self.declared.monotone is None and u.rel_accuracy_bits() < _ONE_FLOAT:
+            return balls.UNKNOWN
+        values = self.declared.at(np.clip([balls.float_below(u), balls.float_above(u)], low, high))
+        first, last = (arb(value, abs(value) * margins.TRUSTED_FUNCTION) for value in values.tolist())
+        return first.union(last)
+
+    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
+        raise PacRegistryError(f"{self.title} is a plugin's own function, so it has no gradient.")
+
+
+# It stands for the class in the table of atoms. `of` gives the atom of each node.
+ATOM = Trusted(TrustedFunction("TrustedFunction", np.asarray))

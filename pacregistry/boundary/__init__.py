@@ -1,0 +1,1 @@
+"""Where users' numbers enter: they are converted, checked and aligned here, and nowhere else."""

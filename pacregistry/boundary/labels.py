@@ -1,0 +1,149 @@
+"""pandas labels: arguments are paired by them, and results get them back.
+
+pandas is never imported here. If the caller has not imported it, no argument can have labels.
+"""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol, TypeVar, cast
+
+import numpy as np
+
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Integers, Reals
+
+T = TypeVar("T")
+
+
+class Index(Protocol):
+    """What is used of a pandas index."""
+
+    @property
+    def is_unique(self) -> bool: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, position: int) -> object: ...
+    def tolist(self) -> list[object]: ...
+    def equals(self, other: "Index") -> bool: ...
+    def get_indexer(self, target: "Index") -> Integers: ...
+
+
+def axes_of(value: object) -> tuple[Index, ...]:
+    """The index of a Series, the index and columns of a DataFrame, and nothing for anything else."""
+    pandas = sys.modules.get("pandas")
+    return tuple(value.axes) if pandas and isinstance(value, pandas.Series | pandas.DataFrame) else ()
+
+
+def order(own: Index, wanted: Index) -> Integers | slice | None:
+    """The positions in `own` of the labels `wanted`, or None unless the two hold the same labels."""
+    if own.equals(wanted):
+        return slice(None)
+    if len(own) != len(wanted) or not (own.is_unique and wanted.is_unique):
+        return None
+    positions = own.get_indexer(wanted)
+    return positions if np.all(positions >= 0) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The axes that a call's pandas arguments share. Without such arguments there are none."""
+
+    axes: tuple[Index, ...] = ()
+
+    @property
+    def index(self) -> Index | None:
+        return self.axes[0] if self.axes else None
+
+    def fit(self, shape: tuple[int, ...]) -> bool:
+        return bool(self.axes) and shape == tuple(map(len, self.axes))
+
+    def on(self, result: T) -> T:
+        """A result as users get it: a Python scalar, a pandas object if the labels fit, or an array."""
+        array = np.asarray(result)
+        if not array.ndim:
+            return cast(T, array.item())
+        if not self.fit(array.shape):
+            return result
+        kind = sys.modules["pandas"].Series if array.ndim == 1 else sys.modules["pandas"].DataFrame
+        return cast(T, kind(array, *self.axes, dtype=array.dtype))
+
+    def entry(self, name: str, shape: tuple[int, ...], position: tuple[int, ...]) -> str:
+        """One entry of an argument as its owner would write it: risk[3], or risk['wide']."""
+        keys: list[object] = list(position)
+        if self.fit(shape):
+            keys = [axis[i] for axis, i in zip(self.axes, position, strict=True)]
+        words = [repr(key) if isinstance(key, str) else str(key) for key in keys]
+        return f"{name}[{', '.join(words)}]" if words else name
+
+
+NO_LABELS = Labels()
+
+
+def align(values: Mapping[str, object]) -> tuple[dict[str, object], Labels]:
+    """The values with every pandas object in one order, and the labels of that order.
+
+    The order is that of the first DataFrame, or else of the first Series.
+    """
+    labelled = {name: axes for name, value in values.items() if (axes := axes_of(value))}
+    _require_one_order_in_lists(values)
+    if not labelled:
+        return dict(values), NO_LABELS
+    leader = max(labelled, key=lambda name: len(labelled[name]))
+    aligned, moved = dict(values), []
+    for name, axes in labelled.items():
+        orders = _orders(name, axes, leader, labelled[leader])
+        if any(isinstance(positions, np.ndarray) for positions in orders):
+            moved.append(name)
+        array: Reals = np.asarray(values[name])
+        for axis, positions in enumerate(orders):
+            array = np.asarray(array)[(*[slice(None)] * axis, positions)]
+        aligned[name] = array
+    bare = [name for name, value in values.items() if name not in labelled and _has_entries(value)]
+    if moved and bare:
+        raise PacRegistryError(
+            f"{leader} and {moved[0]} have different indexes, with the same labels in another order, so it "
+            f"is not clear which order {bare[0]} is in. Give {bare[0]} labels too."
+        )
+    return aligned, Labels(labelled[leader])
+
+
+def _require_one_order_in_lists(values: Mapping[str, object]) -> None:
+    """A list of pandas objects is read by position, which is right only if all labels are in one order."""
+    if "pandas" not in sys.modules:
+        return
+    lists = {name: value for name, value in values.items() if isinstance(value, list | tuple) and value}
+    if name := next((name for name, parts in lists.items() if axes_of(parts[0])), None):
+        found = [part for parts in lists.values() for part in parts] + list(values.values())
+        first, *others = (axes[-1] for part in found if (axes := axes_of(part)))
+        if not all(map(first.equals, others)):
+            raise PacRegistryError(
+                f"{name} is a list of pandas objects, and the labels in this call differ. Join them in a "
+                "DataFrame, which is paired by label."
+            )
+
+
+def _has_entries(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))
+
+
+def _orders(
+    name: str, axes: tuple[Index, ...], leader: str, wanted: tuple[Index, ...]
+) -> list[Integers | slice | None]:
+    """How to index each of the leader's axes. None adds the axis that a Series lacks beside a DataFrame."""
+    if len(axes) == len(wanted):
+        orders = [order(own, other) for own, other in zip(axes, wanted, strict=True)]
+        found = all(positions is not None for positions in orders)
+    else:
+        orders = [order(axes[0], other) for other in wanted]
+        found = any(positions is not None for positions in orders)
+        if all(positions is not None for positions in orders):
+            raise PacRegistryError(
+                f"The labels of {name} match both the rows and the columns of {leader}. Pass it as a "
+                "DataFrame of the same shape."
+            )
+    if not found:
+        raise PacRegistryError(
+            f"{leader} and {name} have different indexes. Give them the same labels, each once, or pass "
+            "their values to pair them by position."
+        )
+    return orders

@@ -1,0 +1,73 @@
+"""pacregistry tightest"""
+
+import re
+from typing import Annotated
+
+from typer import Option
+
+import pacregistry
+from pacregistry.cli.choosing import Selection
+from pacregistry.cli.options import Assume, Delta, N, Output, Plot
+from pacregistry.cli.ranges import read_numbers
+from pacregistry.errors import PacRegistryError
+
+# The default grid: risks as shares of the largest loss, and KL as a share of n.
+_RISKS = (0, 0.01, 0.1, 0.3, 0.5)
+_KL_PER_EXAMPLE = (1e-4, 1e-3, 1e-2, 0.1, 1)
+# The figure covers the same ranges with this many points along each axis.
+_PLOTTED = 101
+
+
+def _kl_values(words: list[str]) -> list[float]:
+    """Here 0,10 is a list and not a decimal comma. But no list has a number such as 000 or 05."""
+    for word in words:
+        if re.search(r",0\d", word):
+            raise PacRegistryError(
+                f"--kl {word} looks like one number with a comma in it. Commas separate the values of a list."
+            )
+    return read_numbers("--kl", ",".join(words).split(","))
+
+
+def run(
+    *,
+    n: N,
+    delta: Delta,
+    risk: Annotated[
+        list[str] | None, Option(help="Empirical risks: 0.1, 0.1,0.2 or FROM:TO:COUNT.", metavar="RANGE")
+    ] = None,
+    kl: Annotated[
+        list[str] | None, Option(help="KL values in nats, not divided by n, likewise.", metavar="RANGE")
+    ] = None,
+    plot: Plot = None,
+    selection: Selection,
+    assume: Assume = False,
+    out: Output,
+) -> None:
+    """Which bound gives the lowest certificate, over empirical risk and KL, and by how much.
+
+    The map is for choosing a bound before seeing the data.
+    """
+    import numpy as np
+
+    from pacregistry.boundary import inputs
+
+    out.protect(*selection.files, plot=plot)
+    risks = risk and read_numbers("--risk", risk)
+    kls = kl and _kl_values(kl)
+    n = inputs.whole("n", n)
+    bounds = selection.applicable(n, assume)
+    top = min(1, *(bound.max_loss for bound in bounds))
+    some_risks, some_kls = [top * share for share in _RISKS], [n * share for share in _KL_PER_EXAMPLE]
+    table = pacregistry.tightest(bounds, risks or some_risks, kls or some_kls, n=n, delta=delta, assume=True)
+    if plot:
+        from pacregistry.reports import new_figure, save_figure
+
+        fine = (
+            risks or np.linspace(0, some_risks[-1], _PLOTTED),
+            kls or np.geomspace(some_kls[0], some_kls[-1], _PLOTTED),
+        )
+        drawn = table if risks and kls else pacregistry.tightest(bounds, *fine, n=n, delta=delta, assume=True)
+        figure = new_figure(9, 5.4)
+        pacregistry.plot_tightest(drawn, figure.subplots())
+        save_figure(figure, plot)
+    out.write(table)

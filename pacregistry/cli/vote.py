@@ -1,0 +1,81 @@
+"""pacregistry vote"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import pacregistry
+from pacregistry.cli.options import Choices, Delta, Output, PluginFiles, Reading, column
+from pacregistry.cli.weights import Joint, WeightFiles
+from pacregistry.errors import PacRegistryError
+
+
+def run(
+    *,
+    file: Annotated[
+        Path,
+        Argument(
+            help="Predicted classes: one row an example, one column a voter, and a column of labels. Or an "
+            "npz or JSON file with the arrays predictions, labels and mask."
+        ),
+    ],
+    delta: Delta,
+    bound: Annotated[
+        list[str] | None, Option(help="NAME or NAME:PARAMETER=VALUE. Repeat for more.", metavar="SPEC")
+    ] = None,
+    plugin: PluginFiles = None,
+    optimal: Annotated[
+        bool, Option("--optimal", help="Use the weights that minimise each bound, as --weights optimal does.")
+    ] = False,
+    given: WeightFiles,
+    saved: Annotated[
+        Path | None,
+        Option("--save-weights", help="Write each bound's weights to this CSV file.", metavar="FILE"),
+    ] = None,
+    choices: Choices = None,
+    joint: Joint = False,
+    label_column: Annotated[str | None, column("--label-column", "the true classes")] = None,
+    labels: Annotated[
+        Path | None, Option(help="The true classes, if they are in a file of their own.", metavar="FILE")
+    ] = None,
+    mask: Annotated[
+        Path | None,
+        Option(help="Laid out as the predictions, with 1 where a voter may be scored.", metavar="FILE"),
+    ] = None,
+    reading: Reading,
+    out: Output,
+) -> None:
+    """Certificates for a weighted majority vote, under each bound.
+
+    Where a voter was trained on an example, leave that cell blank, or give --mask.
+    """
+    from pacregistry.certificates.votes import read_vote
+    from pacregistry.io.votes import read_votes
+    from pacregistry.reports import write_text
+    from pacregistry.reports.beyond import read_vote_table, weights_table
+
+    if str(given.weights) == "optimal":
+        optimal, given.weights = True, None
+    if optimal and given.weights:
+        raise PacRegistryError("Give --optimal or --weights, not both.")
+    out.protect(file, labels, mask, given.weights, given.prior, *plugin or [], other=saved)
+    for path in plugin or []:
+        pacregistry.load_plugin(path)
+    asked = [pacregistry.get(name) for name in bound or []]
+    candidates = asked or [pacregistry.get(name) for name in pacregistry.names("vote")]
+    options = reading.options(label_column=label_column)
+    found = read_votes(file, options, labels, mask)
+    read, notes = given.arguments(
+        found.given, {"weights": "optimal" if optimal else None}, found.names, options
+    )
+    vote = read_vote(
+        found.predictions, found.labels, read.get("weights"), read.get("prior"), found.mask, found.names
+    )
+    count = 1 if choices is None else choices
+    table, results = read_vote_table(candidates, asked, vote, delta=delta, choices=count, joint=joint)
+    table.notes = [*found.notes, *notes, *table.notes]
+    if saved:
+        table.view(out.columns)  # A misspelt name is found before any file is written.
+        write_text(saved, weights_table(found.names, results).render("csv") + "\n")
+    out.write(table)

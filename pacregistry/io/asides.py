@@ -1,0 +1,34 @@
+"""Settings that stand outside a table's columns: in a title, a comment, another sheet or a cell of text.
+
+They are never read as inputs. They are found so that none is passed over in silence.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pacregistry.io.names import meaning, resemblance
+
+# A name of a few words, then a number: choices=500, "mc_samples": 100, or two cells side by side. No date.
+_SETTING = re.compile(
+    r"""(?<![\w.])([^\W\d][\w.-]{0,40}(?: [^\W\d]\w{0,20}){0,2})["']?( {0,9}[:=\t]| )[ \t"']{0,9}"""
+    r"(\d[\d.,]{0,20}+(?:[eE][-+]?\d{1,3})?)(?!\w|[-/:]\d)"
+)
+_MOST_CHARACTERS = 100_000  # Far more than any configuration, and quick to search.
+
+
+def _found(texts: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    room = _MOST_CHARACTERS
+    for text in texts:
+        yield from _SETTING.findall(text[:room])
+        if (room := room - len(text) - 1) <= 0:
+            return
+
+
+def settings_in(texts: Iterable[str]) -> dict[str, str]:
+    """The names in these texts that resemble an input, each with the number that follows it."""
+    return {
+        name: number.rstrip(".,")
+        for name, between, number in _found(texts)
+        # In prose, as in "Learnt priors 2024", a number may follow any word.
+        if (meaning if between == " " else resemblance)(name)
+    }

@@ -1,0 +1,48 @@
+"""How a certificate is shown to people, in any table."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pacregistry.declaration.bound import Bound
+from pacregistry.hints import Mask, Reals
+from pacregistry.reports import rounding
+from pacregistry.reports.selection import validity
+from pacregistry.reports.table import Cell
+from pacregistry.statuses import Validity
+
+_NEARLY_ALL = 0.99
+NEARLY_VACUOUS = (
+    "A nearly vacuous limit is in the top 1% of the loss's range, and is not marked as the tightest."
+)
+
+
+def says_little(value: Reals, low: float, high: float) -> Mask:
+    """Whether a limit on a loss in [low, high] is vacuous or nearly so. An inverse kl never reaches 1."""
+    return np.asarray(value >= (low + _NEARLY_ALL * (high - low) if math.isfinite(high) else high))
+
+
+def certificate_cell(value: float, vacuous: bool, weak: bool, best: bool, digits: int) -> Cell:
+    remark = " (vacuous)" if vacuous else " (nearly vacuous)" if weak else ""
+    return Cell(rounding.significant(value, rounding.UP, digits) + remark, best=best and not weak)
+
+
+def doubts(bounds: Sequence[Bound]) -> str:
+    """For the footnote, which is all that a LaTeX table prints: the bounds not known to be valid."""
+    words = {Validity.REFUTED: "is refuted, and certifies nothing", Validity.UNKNOWN: "is not proved valid"}
+    return "".join(f" {b.spec} {words[Validity(validity(b))]}." for b in bounds if validity(b) in words)
+
+
+def unless_invalid(bounds: Sequence[Bound]) -> str:
+    """The end of a sentence on confidence, which no refuted or unproved bound may borrow."""
+    return ", if its bound is valid" if doubts(bounds) else ""
+
+
+def large_enough(bounds: Sequence[Bound], n: float) -> tuple[list[Bound], list[str]]:
+    """The bounds that hold for an n that came from a file, and a note on each other one.
+
+    If none holds, all are kept, so that using one raises the reason.
+    """
+    kept = [bound for bound in bounds if bound.min_n <= n] or list(bounds)
+    return kept, [f"Skipped {b.spec}: it needs n >= {b.min_n}." for b in bounds if b not in kept]

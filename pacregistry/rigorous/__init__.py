@@ -1,0 +1,1 @@
+"""Results that are certain: balls, intervals, signs, and branch and bound."""

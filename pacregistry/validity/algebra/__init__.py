@@ -1,0 +1,1 @@
+"""Proving inequalities between formulas. Nothing here knows what a bound is."""

@@ -1,0 +1,34 @@
+"""Scale: b is valid for a loss in [0, B] if b(s x, d)/s is valid for one in [0, B/s], for a constant s > 0.
+
+The loss divided by s has its empirical and true risks divided by s, and the divergence does not see the loss.
+The conditions of given parameters are statements about the undivided loss, so they are dropped.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy
+
+from pacregistry.atoms.klinv import klinv
+from pacregistry.rigorous.intervals import Interval
+from pacregistry.symbols import x
+from pacregistry.validity.algebra.rewriting import linear, parts, put
+from pacregistry.validity.claim import Claim
+from pacregistry.validity.steps import say
+
+
+def rescaled(claim: Claim) -> Iterator[Claim]:
+    """The claim itself, and claims about a loss in [0, 1] that imply it. The likeliest comes first."""
+    scales = [claim.cap, sympy.S.One] if claim.cap.is_finite else [sympy.S.One]
+    lines = (linear(call.args[0], x) for call in parts(claim.b, klinv))
+    scales += [1 / line[0] for line in lines if line and line[0].is_number and 0 < line[0] * claim.cap <= 1]
+    for s in dict.fromkeys(scales):
+        if s == 1:
+            yield claim
+            continue
+        region = claim.region.within({x: Interval.between(0, claim.cap / s)})
+        b = region.tidy(sympy.Add(*(term / s for term in sympy.Add.make_args(put(claim.b, {x: s * x})))))
+        told = say(
+            "Divide the loss by {}, so that it lies in [0, {}]. The bound becomes {}.", s, claim.cap / s, b
+        )
+        yield replace(claim, region=region, b=b, cap=claim.cap / s, given={}, setup=claim.setup + told)

@@ -1,0 +1,234 @@
+"""Weights reach the predictor that they name, and no other column passes for a predictor or an example."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.special import rel_entr
+
+from beyond import exact
+from pacregistry import Categorical, PacRegistryWarning, RiskPrior, certify_losses, certify_vote
+from support import refused
+
+pd = pytest.importorskip("pandas")
+pytest.importorskip("pyarrow")
+
+N, NAMES = 100, ["good", "fair", "bad"]
+RISKS, POSTERIOR, PRIOR = np.array([0.02, 0.1, 0.3]), np.array([0.1, 0.2, 0.7]), np.array([0.9, 0.09, 0.01])
+LOSSES = pd.DataFrame(np.arange(N) < N * RISKS[:, None], NAMES).astype(int).add_prefix("x")
+VOTES = LOSSES.T.reset_index(drop=True).assign(label=0)
+BOTH = pd.DataFrame({"posterior": POSTERIOR, "prior": PRIOR}, NAMES).iloc[[2, 0, 1]]
+WEIGHTS = BOTH["posterior"]
+
+
+def maurer(prior=1 / 3, posterior=POSTERIOR):
+    risk = posterior @ RISKS
+    budget = (rel_entr(posterior, prior).sum() + np.log(2 * np.sqrt(N) / 0.05)) / N
+    return pytest.approx(float(exact.klinv(risk, budget)), rel=1e-9)
+
+
+def certified(cli, line):
+    bound = "vote-first-order" if line.startswith("vote") else "maurer"
+    table = json.loads(cli(f"{line} --bound {bound} --delta 0.05 --format json").out)
+    return table["rows"][0]["certificate"] / (2 if line.startswith("vote") else 1)
+
+
+WRITERS = {
+    "csv": lambda table, path: table.to_csv(path),
+    "parquet": lambda table, path: pd.DataFrame(table).to_parquet(path),
+    "named index": lambda table, path: pd.DataFrame(table).rename_axis("run").to_parquet(path),
+    "json": lambda table, path: table.to_json(path),
+    "split": lambda table, path: table.to_json(path, orient="split"),
+    "table": lambda table, path: table.to_json(path, orient="table"),
+    "records": lambda table, path: table.rename_axis("run").reset_index().to_json(path, orient="records"),
+    "names last": lambda table, path: pd.DataFrame(table).assign(run=table.index).to_csv(path, index=False),
+    "numbered": lambda table, path: table.rename_axis("model").reset_index().to_csv(path),
+}
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_weights_are_paired_by_name_in_every_format(cli, write):
+    LOSSES.to_csv("l.csv")
+    VOTES.to_csv("v.csv")
+    write(WEIGHTS, "w")
+    write(BOTH, "both")
+    for line in ("losses l.csv", "vote v.csv"):
+        assert certified(cli, f"{line} --weights w") == maurer()
+        assert certified(cli, f"{line} --weights both") == maurer(PRIOR)
+        assert certified(cli, f"{line} --prior both") == maurer(PRIOR)
+
+
+@pytest.mark.parametrize("writer", ["csv", "parquet", "named index", "json", "split", "table", "numbered"])
+def test_a_matrix_keeps_its_names_in_every_format(cli, writer):
+    WRITERS[writer](LOSSES, "l")
+    WEIGHTS.to_csv("w.csv")
+    assert certified(cli, "losses l --weights w.csv") == maurer()
+
+
+@pytest.mark.parametrize("writer", ["csv", "parquet", "json", "split"])
+def test_row_numbers_are_names_and_no_data(cli, writer):
+    numbers = dict(zip(NAMES, range(3), strict=True))
+    WRITERS[writer](LOSSES.rename(index=numbers).set_axis(range(N), axis=1).iloc[::-1], "l")
+    WRITERS[writer](WEIGHTS.rename(index=numbers), "w")
+    assert certified(cli, "losses l --header --weights w") == maurer()
+    WRITERS[writer](VOTES.sample(frac=1, random_state=0), "v")
+    assert certified(cli, "vote v") == maurer(posterior=np.full(3, 1 / 3))
+
+
+def test_weights_in_one_row_under_their_names(cli):
+    LOSSES.to_csv("l.csv")
+    WEIGHTS.to_frame().T.to_csv("w.csv", index=False)
+    assert certified(cli, "losses l.csv --weights w.csv") == maurer()
+
+
+def test_one_file_for_both_flags_leaves_nothing_unused(cli):
+    LOSSES.to_csv("l.csv")
+    BOTH.to_csv("w.csv")
+    assert "Not used" not in cli("losses l.csv --weights w.csv --prior w.csv --delta 0.05").out
+
+
+def test_the_weights_that_prior_saves_bring_their_prior(cli):
+    LOSSES.assign(prior=PRIOR).to_csv("with.csv")
+    LOSSES.to_csv("without.csv")
+    best = certified(cli, "prior with.csv --losses --save-weights w.csv")
+    assert certified(cli, "losses without.csv --weights w.csv") == maurer(
+        PRIOR, pd.read_csv("w.csv")["maurer"]
+    )
+    assert best == maurer(PRIOR, pd.read_csv("w.csv")["maurer"])
+    said = " ".join(cli("losses without.csv --weights w.csv --kl 9 --delta 0.05").out.split())
+    assert "Not used in w.csv, though named like an input: 'prior'." in said
+
+
+def test_two_orders_beside_a_matrix_with_no_names(cli):
+    np.save("l.npy", LOSSES)
+    WEIGHTS.to_csv("w.csv")
+    BOTH["prior"].iloc[::-1].to_csv("p.csv")
+    assert "same order" in cli("losses l.npy --weights w.csv --prior p.csv --delta 0.05", 2).err
+
+    given = {"weights": WEIGHTS, "prior": BOTH["prior"].iloc[::-1], "delta": 0.05}
+    with refused("weights and prior have different indexes"):
+        certify_losses("maurer", LOSSES.to_numpy(), **given)
+    with refused("weights and prior have different indexes"):
+        certify_vote("vote-tandem", LOSSES.to_numpy(), [0] * N, **given)
+    rows = [VOTES["good"], VOTES["bad"]]
+    with refused(r"losses[0] and losses[1] have different indexes"):
+        certify_losses("maurer", [rows[0], rows[1][::-1]], delta=0.05)
+    with refused(r"predictions[0] and labels have different indexes"):
+        certify_vote("vote-tandem", rows, VOTES["label"][::-1], delta=0.05)
+
+
+def test_a_categorical_keeps_its_labels():
+    given = {"weights": Categorical(WEIGHTS), "prior": Categorical(BOTH["prior"][::-1]), "delta": 0.05}
+    assert certify_losses("maurer", LOSSES, **given).value == maurer(PRIOR)
+    assert certify_vote("vote-first-order", LOSSES, [0] * N, **given).value / 2 == maurer(PRIOR)
+
+
+@pytest.mark.parametrize("name", ["y_true", "target", "is_train", "isTest", "val_mask", "fold", "correct"])
+@pytest.mark.parametrize(
+    "line", ["losses l.csv --transpose", "prior l.csv --losses --transpose", "vote v.csv"]
+)
+def test_a_column_about_the_examples_is_no_predictor(cli, line, name):
+    LOSSES.T.assign(**{name: 0}).to_csv("l.csv")
+    VOTES.assign(**{name: 0}).to_csv("v.csv")
+    assert repr(name) in cli(f"{line} --delta 0.05", 2).err
+    if not line.startswith("prior"):
+        assert certified(cli, f"{line} --ignore-column {name}") == maurer(posterior=np.full(3, 1 / 3))
+
+
+def test_a_column_that_is_named_unlike_the_rest_gets_a_warning(cli):
+    VOTES.set_axis(["tree_1", "tree_2", "tree_3", "label"], axis=1).assign(forest=1).to_csv("v.csv")
+    assert "'forest' is named unlike" in cli("vote v.csv --delta 0.05").err
+
+
+@pytest.mark.parametrize("names", [NAMES[:2], [0, 1]])
+def test_a_long_table_would_inflate_n(cli, names):
+    pd.DataFrame({"model": np.repeat(names, N), "loss": LOSSES.iloc[:2].to_numpy().ravel()}).to_csv("l.csv")
+    assert "needs pivoting" in cli("losses l.csv --transpose --delta 0.05", 2).err
+
+
+def test_tree_may_be_a_predictor(cli):
+    LOSSES.T.set_axis(["tree", "svm", "knn"], axis=1).to_csv("l.csv")
+    assert certified(cli, "losses l.csv --transpose") == maurer(posterior=np.full(3, 1 / 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "array"),
+    [("val_mask", np.arange(N) % 2), ("prior_idx", [3, 4]), ("q", POSTERIOR), ("n_draws", 3)],
+)
+def test_an_array_that_may_matter_is_not_passed_over(cli, name, array):
+    np.savez("v.npz", predictions=LOSSES, labels=[0] * N, seed=1, **{name: array})
+    assert f"{name!r} may matter" in cli("vote v.npz --delta 0.05", 2).err
+
+
+def test_a_voter_that_may_have_abstained(cli):
+    VOTES.assign(bad=VOTES["bad"].where(VOTES["bad"] == 0)).to_csv("v.csv")
+    assert "abstained" in cli("vote v.csv --delta 0.05").err
+
+
+MASK = pd.DataFrame(np.arange(N)[:, None] % [2, 3, 5] > 0, columns=NAMES)
+
+
+@pytest.mark.parametrize("writer", ["csv", "parquet", "split"])
+def test_a_mask_or_labels_in_another_order(cli, writer):
+    WRITERS[writer](VOTES.iloc[::-1], "v")
+    WRITERS[writer](VOTES[NAMES].iloc[::-1], "p")
+    WRITERS[writer](MASK, "m")
+    WRITERS[writer](VOTES[["label"]], "y")
+    for line in ("v --mask m", "p --labels y"):
+        assert "Put both in the same order" in cli(f"vote {line} --delta 0.05", 2).err
+    VOTES.to_csv("bare.csv", index=False)
+    WRITERS[writer](MASK.iloc[::-1], "m")
+    assert "paired by position" in cli("vote bare.csv --mask m --delta 0.05").err
+
+
+def test_a_mask_whose_names_show_another_order(cli):
+    VOTES.rename(index="im{}".format).rename_axis("image_id").to_csv("v.csv")
+    MASK.rename(index="im{}".format).rename_axis("image_id").iloc[::-1].to_csv("rows.csv")
+    MASK[NAMES[::-1]].add_prefix("oob_").to_csv("columns.csv", index=False)
+    for flags in ("rows.csv", "rows.csv --ignore-column image_id", "columns.csv"):
+        assert "Put both in the same order" in cli(f"vote v.csv --mask {flags} --delta 0.05", 2).err
+
+
+def test_weights_with_a_default_index_beside_sorted_rows(cli):
+    LOSSES.reset_index(drop=True).iloc[::-1].to_parquet("l.parquet")
+    pd.DataFrame({"weight": POSTERIOR}).to_parquet("w.parquet")
+    assert certified(cli, "losses l.parquet --weights w.parquet") == maurer()
+
+
+def test_a_split_beside_the_labels(cli):
+    VOTES[NAMES].to_csv("p.csv")
+    VOTES[["label"]].assign(is_train=np.arange(N) % 2).to_csv("y.csv")
+    assert "'is_train' seems to say" in cli("vote p.csv --labels y.csv --delta 0.05", 2).err
+
+
+@pytest.mark.parametrize(("name", "voters"), [("classifier", [0, 1]), ("algorithm", [7, 8])])
+def test_a_long_table_of_votes(cli, name, voters):
+    pd.DataFrame({name: np.repeat(voters, N), "y_pred": 0, "y_true": [0, 1] * N}).to_csv("v.csv")
+    assert "needs pivoting" in cli("vote v.csv --delta 0.05", 2).err
+
+
+def test_examples_in_the_rows_are_not_taken_for_predictors(cli):
+    upright = LOSSES.T.reset_index(drop=True)
+    upright.rename_axis("example_id").to_csv("rows.csv")
+    upright.set_axis(range(3), axis=1).add_prefix("model_").to_csv("columns.csv")
+    for name in ("rows.csv", "columns.csv"):
+        assert "Pass --transpose" in cli(f"prior {name} --losses --delta 0.05", 2).err
+    upright.to_csv("plain.csv")
+    assert "more predictors than examples" in cli("prior plain.csv --losses --delta 0.05").err
+    with pytest.warns(PacRegistryWarning, match="named like predictors"):
+        RiskPrior.from_losses(pd.read_csv("columns.csv", index_col=0))
+
+
+def test_strays_in_a_dataframe_get_a_warning():
+    with pytest.warns(PacRegistryWarning, match="'label' in predictions was read as a predictor"):
+        certify_vote("vote-tandem", VOTES.T, VOTES["label"], delta=0.05)
+    with pytest.warns(PacRegistryWarning, match="'prior' in losses was read as an example"):
+        certify_losses("maurer", LOSSES.assign(prior=PRIOR), delta=0.05)
+
+
+def test_part_of_a_prior_gets_a_warning(cli):
+    LOSSES.to_csv("l.csv")
+    LOSSES.assign(prior=PRIOR / 1000).to_csv("with.csv")
+    BOTH.assign(prior=BOTH["prior"] / 1000, risk=0.1).to_csv("w.csv")
+    for line in ("losses l.csv --weights w.csv", "losses with.csv", "prior w.csv -n 100"):
+        assert f"too small by {np.log(1000):.6g}" in " ".join(cli(f"{line} --delta 0.05").err.split())

@@ -1,0 +1,108 @@
+"""Catalogue formulas with random slips: the prover and the audit each run, and never both succeed."""
+
+import collections
+import dataclasses
+
+import sympy
+from hypothesis import given, reject
+from hypothesis import strategies as st
+
+import pacregistry
+from pacregistry import Bound
+from pacregistry.registry.premises import shipped
+from pacregistry.symbols import d, delta, n, t, x
+from pacregistry.validity.audit import refute
+from pacregistry.validity.proof import _attempt
+from support import times
+
+# The unbounded two are left out, since their given parameters have no meaning once D or the range changes.
+BOUNDS = [bound for bound in map(pacregistry.get, pacregistry.names()) if bound.max_loss == 1]
+FACTORS = st.sampled_from([sympy.Rational(f) for f in ("2", "1/2", "101/100", "99/100", "10", "1/10", "5/4")])
+DIVERGENCES = [t * sympy.log(t), -sympy.log(t), t**2, (t - 1) ** 2, abs(t - 1) / 2, (sympy.sqrt(t) - 1) ** 2]
+
+
+def places(node, path=()):
+    """The path to each part of a formula that is a number in its own right."""
+    yield path, node
+    if node.func in (sympy.Add, sympy.Mul, sympy.log, sympy.exp, sympy.Min, pacregistry.symbols.klinv):
+        for index, part in enumerate(node.args):
+            yield from places(part, (*path, index))
+    elif node.is_Pow:
+        yield from places(node.base, (*path, 0))
+
+
+def replaced(node, path, value):
+    if not path:
+        return value
+    parts = list(node.args)
+    parts[path[0]] = replaced(parts[path[0]], path[1:], value)
+    return node.func(*parts)
+
+
+def another_constant(draw, declared):
+    path, part = draw(st.sampled_from(list(places(declared["b"]))))
+    declared["b"] = replaced(declared["b"], path, part * draw(FACTORS))
+
+
+def a_dropped_term(draw, declared):
+    sums = [(path, part) for path, part in places(declared["b"]) if part.is_Add]
+    if sums:
+        path, total = draw(st.sampled_from(sums))
+        declared["b"] = replaced(declared["b"], path, total - draw(st.sampled_from(total.args)))
+
+
+def another_argument(draw, declared):
+    symbol = draw(st.sampled_from([d, delta, n]))
+    declared["b"] = declared["b"].xreplace({symbol: symbol * draw(FACTORS)})
+
+
+def another_kind(draw, declared):
+    swapped = {"fixed": "uniform", "uniform": "fixed"}
+    declared["parameters"] = [dataclasses.replace(p, kind=swapped[p.kind]) for p in declared["parameters"]]
+
+
+def another_divergence(draw, declared):
+    declared["D"] = draw(st.sampled_from([*DIVERGENCES, declared["D"] * 2, declared["D"] / 2]))
+
+
+def another_range(draw, declared):
+    scale = draw(FACTORS)
+    declared["max_loss"] = float(declared["max_loss"] * scale)
+    if draw(st.booleans()):
+        declared["b"] = scale * declared["b"].xreplace({x: x / scale})
+
+
+SLIPS = [another_constant, a_dropped_term, another_argument, another_kind, another_divergence, another_range]
+
+
+@st.composite
+def mutants(draw):
+    original = draw(st.sampled_from(BOUNDS))
+    declared = {name: getattr(original, name) for name in ("D", "b", "parameters", "min_n", "max_loss")}
+    before = dict(declared, parameters=list(original.parameters))
+    try:
+        for slip in draw(st.lists(st.sampled_from(SLIPS), min_size=1, max_size=2)):
+            slip(draw, declared)
+        used = declared["D"].free_symbols | declared["b"].free_symbols
+        declared["parameters"] = [p for p in declared["parameters"] if p.symbol in used]
+        if declared == before:
+            reject()
+        return Bound("mutant", **declared)
+    except pacregistry.PacRegistryError:
+        reject()
+
+
+def test_no_mutant_is_both_proved_and_refuted():
+    tally = collections.Counter()
+
+    @times(3)
+    @given(mutants())
+    def run(bound):
+        proof, hints = _attempt(bound, shipped())
+        case = refute(bound, hints)
+        assert not (proof.passed and case), f"{bound.D}, {bound.b}\n{proof}\n{case}"
+        tally.update(all=1, proved=proof.passed, refuted=case is not None)
+
+    run()
+    print(tally)  # For a long run, with -s.
+    assert min(tally["proved"], tally["refuted"]) >= tally["all"] / 5, tally

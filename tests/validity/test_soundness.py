@@ -1,0 +1,347 @@
+"""Traps that would give a wrong proof. Each has a true twin, so that a prover that proves nothing fails.
+
+Floats stop most false claims before a rule sees them, so most tests here switch that filter off.
+"""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import mpmath
+import pytest
+import sympy
+
+from pacregistry import Bound, Parameter, Premise, TrustedFunction, get, prove
+from pacregistry.assumptions.convex import prove_convex
+from pacregistry.declaration.parsing import parse
+from pacregistry.registry import discovery, premises
+from pacregistry.rigorous.intervals import POSITIVE, UNIT, Interval
+from pacregistry.rigorous.signs import Signs
+from pacregistry.symbols import d, delta, klinv, n, t, x
+from pacregistry.validity import search
+from pacregistry.validity.algebra.comparing import no_less
+from pacregistry.validity.algebra.nonnegative import is_real, positive
+from pacregistry.validity.algebra.region import Region
+from pacregistry.validity.claim import Stuck, claim_of
+from pacregistry.validity.rules import divergence, kl_slope, levels, stitching
+from pacregistry.validity.rules.above import above
+from pacregistry_bounds.inverse_kl import xi
+from support import KL, E, K
+
+LAM, UNIFORM = Parameter("lam", 0, "oo"), Parameter("lam", 0, "oo", kind="uniform")
+CATONI = f"x + {E}/lam + lam/8"
+GAUSSIAN = f"x + {E}/lam + lam*variance/2"
+VARIANCE = get("sub-gaussian").parameters[1]
+CEILINGS = tuple(fact for premise in premises.shipped() for fact in premise.ceilings)
+BOX = {
+    x: UNIT,
+    d: Interval.between(0, sympy.oo),
+    n: Interval.between(1, sympy.oo),
+    delta: Interval(Fraction(0), Fraction(1)),
+    t: POSITIVE,
+}
+
+
+@pytest.fixture
+def unfiltered(monkeypatch):
+    monkeypatch.setattr(Region, "plausible", lambda *_: True)
+    monkeypatch.setattr(Signs, "_plainly_false", lambda *_: False)
+
+
+def formula(b, *parameters, D=KL, **more):
+    return Bound("f", D=D, b=b, parameters=parameters, **more)
+
+
+def follows(bound, premise):
+    """Whether the quick methods derive the bound from this premise, however many steps it takes."""
+    try:
+        claim = claim_of(bound, CEILINGS)
+    except Stuck:
+        return False
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "with_more_effort", lambda claim: [replace(claim, region=claim.region.hasty())])
+        return bool(search.Search([get(premise)]).proof(claim))
+
+
+def halves(share):
+    return f"min(x + (d + log({share}/delta))/n + 1/8, x + 4*(d + log({share}/delta))/n + 1/32)"
+
+
+def linear(low):
+    return formula(CATONI, Parameter("lam", low, 2))
+
+
+def power(low, high, **more):
+    return formula("x + d/(n*delta) + 1/alpha", Parameter("alpha", low, high, **more), D="t^alpha")
+
+
+def theorem(**more):
+    """A premise that is no shipped one, and needs no algebra."""
+    return formula("x + d + 1/(n*delta)", **more)
+
+
+UNBOUNDED = {"max_loss": "oo"}
+TRAPS = {
+    "a fixed parameter is uniform": ("catoni-2007", formula(CATONI, LAM), formula(CATONI, UNIFORM)),
+    "a fixed parameter follows x": (
+        "catoni-2007",
+        formula(CATONI.replace("lam", "(1 + n)")),
+        formula(CATONI.replace("lam", "(1 + x)")),
+    ),
+    "a fixed parameter follows d": (
+        "catoni-2007",
+        formula(f"(1 - exp(-(1 + delta)*x - {E}))/(1 - exp(-1 - delta))"),
+        formula(f"(1 - exp(-(1 + d)*x - {E}))/(1 - exp(-1 - d))"),
+    ),
+    "an order follows a uniform parameter": (power(2, 4), power(3, 4), power(3, 4, kind="uniform")),
+    "a parameter leaves its range": (linear(1), linear(1), linear(0.999999)),
+    "a parameter leaves its range by an irrational hair": (
+        "sub-gaussian",
+        *(
+            formula(GAUSSIAN.replace("lam", "(3 - sqrt(2)*c)"), Parameter("c", 0, top), VARIANCE, **UNBOUNDED)
+            for top in (2.12132034, 2.12132035)
+        ),
+    ),
+    "a given parameter matches by name": (
+        "sub-gaussian",
+        formula(GAUSSIAN, LAM, VARIANCE, **UNBOUNDED),
+        formula(GAUSSIAN, LAM, Parameter("variance", 0, "oo", kind="given"), **UNBOUNDED),
+    ),
+    "a given parameter has another condition": (
+        "sub-gaussian",
+        formula(GAUSSIAN, LAM, VARIANCE, **UNBOUNDED),
+        formula(GAUSSIAN, LAM, get("sub-gamma").parameters[1], **UNBOUNDED),
+    ),
+    "a condition outlives a change of scale": (
+        "sub-gaussian",
+        formula(GAUSSIAN, LAM, VARIANCE, max_loss=0.5),
+        formula(f"x + ({E}/lam + lam*variance/2)/2", LAM, VARIANCE, max_loss=0.5),
+    ),
+    "the value for a unit loss serves a larger one": (
+        "sub-gaussian",
+        formula(CATONI, LAM),
+        formula(CATONI, LAM, max_loss=1.000001),
+    ),
+    "the loss is larger": (theorem(), theorem(), theorem(**UNBOUNDED)),
+    "n is smaller": (theorem(min_n=8), theorem(min_n=8), theorem(min_n=7)),
+    "a minimum does not pay": ("catoni", formula(halves(2)), formula(halves(1.999999))),
+    "cases follow the data": (
+        "catoni",
+        *(formula(f"piecewise((x + {E} + 1/8, {s} < 5), (x + 4*{E} + 1/32, True))") for s in "nd"),
+    ),
+    "the divergence is reversed": (
+        "germain",
+        formula(f"klinv(x, {K})"),
+        formula(f"klinv(x, {K})", D="-log(t)"),
+    ),
+    "D is not convex": (theorem(D="t^2"), theorem(D="t^2"), theorem(D="t^2 + 9*sqrt(t)")),
+    "Hoeffding's constant is short": (
+        "catoni-2007",
+        formula(CATONI, LAM),
+        formula(f"x + {E}/lam + lam/8.000001", LAM),
+    ),
+}
+
+
+@pytest.mark.usefixtures("unfiltered")
+@pytest.mark.parametrize("trap", TRAPS)
+def test_a_rule_insists_on_its_conditions(trap):
+    premise, true, false = TRAPS[trap]
+    assert follows(true, premise)
+    assert not follows(false, premise)
+
+
+@pytest.mark.usefixtures("unfiltered")
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [
+        ("x + sqrt(2*x*K) + K", "x + sqrt(2*x*K) + 0.99*K"),
+        ("x + sqrt(K/2)", "x + sqrt(K/2.000001)"),
+        # It is 0 at x = 0, where it meets the condition on the slope.
+        ("x + sqrt(x*K*2) + 2*K", "x + sqrt(x*K*2) + 2*x*K"),
+        # Below x it falls, and its slope has the right product.
+        ("x + sqrt(K)", "x - sqrt(K)"),
+    ],
+)
+def test_the_slope_rule(true, false):
+    proofs = [kl_slope.by_slope(Region({}), parse(f, ["K"]), sympy.Symbol("K")) for f in (true, false)]
+    assert [bool(proof) for proof in proofs] == [True, False]
+
+
+@pytest.mark.parametrize(("low", "high", "holds"), [(1, 2, True), (-1, 0, False)])
+def test_only_an_order_above_one_limits_kl_by_a_logarithm(low, high, holds):
+    claim = claim_of(formula("x + d", Parameter("alpha", low, high), D="t^alpha"))
+    assert any(limit.g.has(sympy.log) for limit in divergence.limits(claim, divergence.KL)) == holds
+
+
+def test_hellinger_is_capped_before_le_cams_inequality():
+    """Two laws that nearly exclude each other have a total variation near 1, and a d near 3."""
+    claim = claim_of(formula("x + d", D="(sqrt(t) - 1)^2 + max(t - 2, 0)"))
+    limits = list(divergence.limits(claim, divergence.VARIATION))
+    assert any(limit.g.has(sympy.Min) for limit in limits)
+    assert all(limit.g.subs(d, 3) > 0.99 for limit in limits)
+
+
+@pytest.mark.parametrize(
+    "D",
+    ["t*log(t)", "-log(t)", "t^3", "1 - sqrt(t)", "max(t - 1, 0)", "(t - 1)^2/t", "(t - 1)^2/(t + 1)"],
+)
+def test_limits_on_other_divergences_hold_for_laws_on_two_points(D):
+    claim = claim_of(formula("x + d", D=D))
+    masses = [mpmath.mpf(m) for m in ("1e-9", "0.1", "0.49", "0.5", "0.51", "0.999")]
+
+    def divergences(generator):
+        f = sympy.lambdify(t, generator, "mpmath")
+        return [p * f(q / p) + (1 - p) * f((1 - q) / (1 - p)) for p in masses for q in masses if p != q]
+
+    found = [limit for other in (divergence.VARIATION, t**2) for limit in divergence.limits(claim, other)]
+    assert found
+    for limit in found:
+        g = sympy.lambdify(d, limit.g, "mpmath")
+        pairs = zip(divergences(claim.D), divergences(limit.D), strict=True)
+        assert all(theirs <= g(ours) * (1 + 1e-9) for ours, theirs in pairs)
+
+
+@pytest.mark.usefixtures("unfiltered")
+def test_a_grid_must_reach_the_temperature():
+    """Five temperatures in ratio 2 from 1/32 cover a range of 32, and no more."""
+
+    def stitched(low):
+        b = "x + lam/8 + 2*(d + log(min(5, n)/delta))/(n*lam)"
+        claim = claim_of(formula(b, Parameter("lam", low, 1, kind="uniform"), min_n=5))
+        found = stitching.instances(claim, get("catoni-2007"))
+        hasty = claim.region.hasty()
+        return any(above(hasty, claim.b, i.target, claim.cap) for i, _ in found if i.target.has(LAM.symbol))
+
+    assert stitched("1/32")
+    assert not stitched("1/32.000001")
+
+
+def test_levels_of_the_divergence_pay_for_each_other():
+    """The first is the parameter-free bound: level j has 6/(pi j)^2 of delta, and d is rounded up to j."""
+
+    def leveled(cost, D=KL):
+        claim = claim_of(formula(f"x + sqrt((d + log({cost}/delta))/(2*n))", D=D))
+        found = levels.instances(claim, get("sub-gaussian"))
+        return any(above(claim.region.hasty(), claim.b, i.target, claim.cap) for i, _ in found)
+
+    assert leveled("e*pi^2*(d + 1)^2/6")
+    assert not leveled("e*pi^2*(d + 1)^2/6.000001")
+    assert not leveled("e*pi^2*(d + 1)^2/6", D="-log(t)")
+
+
+# Each false inequality differs from the true one only on a tiny set, at an end, or far out.
+@pytest.mark.usefixtures("unfiltered")
+@pytest.mark.parametrize(
+    ("inequality", "true", "false"),
+    [
+        ("n + 1 >= 2*c*sqrt(n)", "1", "1 + 1e-40"),
+        ("(n - 1000)^2 >= c", "0", "1e-40"),
+        ("(n - 7)^2 + log(n) >= log(7) + c*(n - 7)", "1/7", "1.3"),
+        ("log(n)/2 + 1000 >= c*log(n)", "1/2", "1/2 + 1e-40"),
+        ("log(1/delta) + d >= c", "0", "1e-40"),
+        ("log(1/delta) >= c*(1 - delta)", "1", "1 + 1e-40"),
+        ("sqrt(x) + d >= x + c", "0", "1e-40"),
+        ("min(d, 1e40) + x >= min(d, c)", "1e40", "1e40 + 1"),
+        ("ceil(log2(n)) >= log2(n) + c", "0", "1e-40"),
+        ("floor(x) + c >= x", "1", "1 - 1e-40"),
+        ("t*log(t) >= c*(t - 1)", "1", "1 + 1e-40"),
+        ("exp(d) >= 1 + d + c*d^2", "1/2", "1/2 + 1e-40"),
+        ("sqrt((x - 2)^2) >= c*(2 - x)", "1/2", "1 + 1e-40"),
+        ("klinv(x, d + 1) >= klinv(x, c*d)", "1", "1 + 1e-40"),
+        ("piecewise((c, x <= 0), (1, True)) >= 1", "1", "1 - 1e-40"),
+    ],
+)
+def test_the_algebra(inequality, true, false):
+    region = Region(BOX)
+    for c, holds in ((true, True), (false, False)):
+        sides = [parse(side, ["c"]).subs("c", parse(c)) for side in inequality.split(">=")]
+        assert all(is_real(region, side) for side in sides)
+        assert bool(no_less(region, *sides)) == holds
+
+
+@pytest.mark.usefixtures("unfiltered")
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [
+        ("3 - sqrt(2)*(x + 1.12)", "3 - sqrt(2)*(x + 1.13)"),
+        ("2.42 - sqrt(2) - x", "2.41 - sqrt(2) - x"),
+        ("log(t + 1) - log(t)", "log(d + 1) - log(1)"),
+        ("(x - 1/3)^2 + 1e-40", "(x - 1/3)^2"),
+        ("1 - delta", "1 - x"),
+    ],
+)
+def test_strict_signs(true, false):
+    assert [positive(Region(BOX), parse(text)) for text in (true, false)] == [True, False]
+
+
+@pytest.mark.parametrize("falling", ["abs(x - 1/2) - t", "min(piecewise((3, t < 1/2), (t, True))/t, t + 4)"])
+def test_a_kink_in_another_symbol_or_a_pole_does_not_stop_the_search(falling):
+    assert not Region(BOX).grows(parse(falling), t, POSITIVE)
+
+
+def test_a_jump_at_an_included_end_is_not_convex():
+    step = parse("piecewise((0, x < 1), (-1, True))")
+    assert not Region(BOX).ask(lambda signs: prove_convex(step, x, signs))
+
+
+def test_the_ceilings_on_the_moment_against_its_sum():
+    """Beyond these, Ramanujan's xi(n) < n! (e/n)^n / 2 + 2/3 and Stirling's formula give both."""
+    for size in [*range(1, 20), 300]:
+        exactly = sympy.Rational(sum(Fraction(math.perm(size, j), size**j) for j in range(size + 1)))
+        assert all(exactly <= ceiling.subs(n, size) for _, ceiling in CEILINGS)
+
+
+@pytest.mark.usefixtures("unfiltered")
+def test_a_function_is_not_xi_for_having_its_name_and_shape():
+    twin = TrustedFunction(
+        "xi", lambda m: 0 * m + 2, domain=(1, sympy.oo), range=(2, sympy.oo), monotone="increasing"
+    )
+    assert str(twin) == str(xi)
+    region = Region(BOX, CEILINGS, thorough=False)
+    assert not no_less(region, twin(n), xi(n))
+    assert not no_less(region, 2 * sympy.sqrt(n), twin(n))
+    assert not Premise(get("germain")).states(formula(klinv(x, (d + sympy.log(twin(n) / delta)) / n)))
+
+
+@pytest.mark.usefixtures("unfiltered")
+def test_a_ceiling_is_for_xi_at_n_alone_and_limits_it_from_above():
+    region = Region(BOX, CEILINGS, thorough=False)
+    assert no_less(region, 2 * sympy.sqrt(n), xi(n))
+    assert not no_less(region, 2 * sympy.sqrt(n), xi(9 * n))
+    assert not no_less(region, xi(n), 2 * sympy.sqrt(n))
+
+
+def test_a_callers_ceiling_is_named_even_if_it_only_settles_a_side_condition():
+    ceiling = parse("sqrt(pi*n/2) + 3/4")
+    mine = Premise(get("seeger"), ceilings=[(xi(n), ceiling)])
+    bound = formula(parse(f"x + {E} + 1/8") + sympy.sqrt(ceiling - xi(n)))
+    assert "seeger" in prove(bound, premises=[mine]).premises
+
+
+def test_a_plugin_cannot_vouch_for_itself(tmp_path):
+    path = tmp_path / "vouching.py"
+    path.write_text(
+        "from pacregistry import Bound, Premise, hookimpl\n"
+        "BOUND = Bound('vouched', D='t*log(t)', b='klinv(x, (d + log((sqrt(n) + 2)/delta))/n)')\n"
+        "@hookimpl\ndef pacregistry_bounds(): return [BOUND]\n"
+        "@hookimpl\ndef pacregistry_premises(): return [Premise(BOUND)]\n"
+    )
+    plugin = discovery.from_file(path)
+    assert plugin.call("pacregistry_premises", bool, "")
+    installed = discovery.installed()
+    with pytest.MonkeyPatch.context() as patch:
+        plugin.name = "pacregistry-vouching:vouching"
+        patch.setattr(discovery, "installed", lambda: [*installed, plugin])
+        assert premises.shipped.__wrapped__() == premises.shipped()
+
+
+def test_two_formulas_do_not_prove_each_other():
+    first, second = (
+        Bound(name, D=KL, b=f"klinv(x, (d + {moment})/n)")
+        for name, moment in (("a", "log((sqrt(n) + 2)/delta)"), ("b", "log(sqrt(n) + 2) - log(delta)"))
+    )
+    assert prove(first, premises=[second]).premises == ("b",)
+    assert prove(second, premises=[first]).premises == ("a",)
+    assert prove(first, premises=[first]).status == "cited"
+    assert prove(first).status == "unknown"
