@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = "\t;,| "
+_VISIBLE_CUT = re.compile(r"[\t;,|]")
 _SAMPLED_CHARACTERS = 200_000
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')
 _OPENING_COMMENTS = re.compile(r"(?:(?:#.*)?\r?\n)*+")
@@ -67,10 +68,19 @@ def _merit(sample: str, delimiter: str, options: FileOptions) -> tuple[int, bool
     return known, width > 1 or bool(known), round(even, 1), blank and bool(known)
 
 
+def _without_title(sample: str, options: FileOptions) -> str:
+    """Above a row of names, a title such as "Errors" must not pass for the header of a single column."""
+    title, *rest = re.split(r"[\r\n]+", sample.lstrip(), maxsplit=2)
+    names = _VISIBLE_CUT.split(rest[0]) if rest else []
+    alone = options.known([title]) and not _VISIBLE_CUT.search(title)
+    return "\n".join(rest) if alone and len(names) > 1 and not any(map(looks_numeric, names)) else sample
+
+
 def _delimiter(source: str, text: str, options: FileOptions) -> str:
     # A whole configuration may stand above the table in comments. Only their last lines can be its header.
     start = match.end() if (match := _OPENING_COMMENTS.match(text)) else 0
     sample = "".join(text[:start].splitlines(keepends=True)[-10:]) + text[start : start + _SAMPLED_CHARACTERS]
+    sample = _without_title(sample, options)
     merits = {delimiter: _merit(sample, delimiter, options) for delimiter in _DELIMITERS}
     best = max(merits, key=merits.__getitem__)
     if best != "," or merits[best][0]:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Integers, Mask
 from pacregistry.io.numbers import looks_numeric
-from pacregistry.io.options import FileOptions
+from pacregistry.io.options import FileOptions, ListShape
 from pacregistry.io.sheet import Cells, Sheet, counts_up, objects, require_size, serial_names, some
 
 PREAMBLE = 50
@@ -77,14 +77,25 @@ def _filled(row: Sequence[object]) -> list[object]:
     return [cell for cell in row if cell != ""]
 
 
+def _known_names(rows: Sequence[Sequence[object]], options: FileOptions) -> Iterator[int]:
+    """Each row's count. One with numbers, under text that reaches as far, is data: a run called "prior"."""
+    text_reach = 0
+    for row in rows:
+        reach = max((position + 1 for position, cell in enumerate(row) if cell != ""), default=0)
+        numeric = any(map(looks_numeric, row))
+        yield 0 if numeric and reach <= text_reach else options.known(row)
+        text_reach = text_reach if numeric else max(text_reach, reach)
+
+
 def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
     """The row with the most known names, or else the first wide one. What is above it is a title."""
-    head = [_filled(grid.row(index, SAMPLED_CELLS)) for index in range(min(len(grid), PREAMBLE))]
+    rows = [grid.row(index, SAMPLED_CELLS) for index in range(min(len(grid), PREAMBLE))]
+    head = list(map(_filled, rows))
     # Of rows that tie, a title such as "Errors" comes before the header "tree, error".
-    scores = [(options.known(cells), len(cells)) for cells in head]
+    scores = list(zip(_known_names(rows, options), map(len, head), strict=True))
     index = scores.index(max(scores))
     widest = max(map(len, head))
-    if not scores[index][0] or 2 * len(head[index]) < widest:
+    if options.holds_classes or not scores[index][0] or 2 * len(head[index]) < widest:
         index = next(i for i, cells in enumerate(head) if 2 * len(cells) > widest or not widest)
     if not scores[index][0] and not options.header and any(map(looks_numeric, head[index])):
         numeric = [str(cell) for cell in head[index] if looks_numeric(cell)]
@@ -106,14 +117,34 @@ def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
     return index
 
 
+def _list_start(grid: Grid, shape: ListShape) -> int:
+    """The header's row, if a list is too long by just the text above that. Otherwise 0."""
+    if len(grid) in shape.lengths or len(grid) - 1 in shape.lengths:
+        return 0
+    for index in range(min(len(grid), PREAMBLE)):
+        row = grid.row(index, SAMPLED_CELLS)
+        if any(map(looks_numeric, row)):
+            break
+        headings = [position for position, cell in enumerate(row) if shape.is_heading(str(cell))]
+        # A name that comes again below is a class, as "y" is among "y" and "n".
+        alone = any(row[position] not in grid.column(position)[index + 1 :] for position in headings)
+        if alone and len(grid) - index - 1 in shape.lengths:
+            return index
+        if headings and len(_filled(row)) > 1:  # This is no title, but the first row of a header of two.
+            break
+    return 0
+
+
+def _title_notes(grid: Grid, index: int) -> list[str]:
+    if not index:
+        return []
+    title = grid.quoted(range(index))
+    return [f"The header is in row {grid.places[index]}; the text above it was skipped: {title}."]
+
+
 def _below_header(source: str, grid: Grid, options: FileOptions) -> tuple[list[object], Grid, list[str]]:
-    index, notes = _header_index(source, grid, options), []
-    header, body = grid.row(index), grid.only(slice(index + 1, None))
-    if index:
-        notes.append(
-            f"The header is in row {grid.places[index]}; the text above it was skipped: "
-            f"{grid.quoted(range(index))}."
-        )
+    index = _header_index(source, grid, options)
+    header, body, notes = grid.row(index), grid.only(slice(index + 1, None)), _title_notes(grid, index)
     if len(body) and all(_RULE.fullmatch(str(cell)) for cell in _filled(body.row(0))):
         body = body.only(slice(1, None))
     if not any(map(looks_numeric, header[:SAMPLED_CELLS])):
@@ -168,10 +199,11 @@ def sheet_of(
         upright = replace(options, transpose=False)
         sheet = sheet_of(f"{source} (transposed)", grid.transposed(source), upright, ragged)
         return replace(sheet, transposed=True)
-    notes: list[str] = []
     header: list[object]
     if options.header is False:
-        header, body = list(range(1, 1 + (reach.max() if ragged else grid.reach()[0]))), grid
+        start = _list_start(grid, options.list_shape) if options.list_shape else 0
+        body, notes = grid.only(slice(start, None)), _title_notes(grid, start)
+        header = list(range(1, 1 + (reach.max() if ragged else body.reach()[0])))
     else:
         header, body, notes = _below_header(source, grid, options)
     if ragged:

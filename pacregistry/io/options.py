@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypedDict
@@ -45,6 +45,14 @@ class FileKeywords(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
+class ListShape:
+    """What is known of a list beforehand: how long it may be, and the names that would head it."""
+
+    lengths: Sequence[int]
+    is_heading: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
 class FileOptions:
     """None leaves a question to the reader, which answers it only if the file is unambiguous.
 
@@ -52,6 +60,8 @@ class FileOptions:
         columns: The name of the column that holds a quantity, by the quantity's key.
         ignored: Columns that are no input, whatever they are called.
         scale: What to multiply a quantity's column by, by the quantity's key.
+        holds_classes: The cells are classes, so one that reads "n" or "error" is no sign of a header.
+        list_shape: Tells a title from the first rows of a list, which is read as if it had no header.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -65,6 +75,8 @@ class FileOptions:
     sheet: str | None = None
     transpose: bool = False
     skip_incomplete: bool = False
+    holds_classes: bool = False
+    list_shape: ListShape | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -12,7 +12,7 @@ from pacregistry.hints import Mask
 from pacregistry.io.classes import Classes, truths
 from pacregistry.io.columns import Columns
 from pacregistry.io.layout import entries, row_names
-from pacregistry.io.options import FileOptions
+from pacregistry.io.options import FileOptions, ListShape
 from pacregistry.io.sheet import counts_up, serial_names
 from pacregistry.io.weights import read_list
 
@@ -88,7 +88,12 @@ def _require_same_order(path: Path, own: list[str], theirs: list[str], layout: L
 
 def labels_in(path: Path, layout: Layout, options: FileOptions) -> tuple[Classes, bool]:
     """The labels in a file of their own, and whether their number says that an example is a column."""
-    columns = read_list(path, (layout.length, len(layout.columns)), "examples", options)
+    shape = ListShape(
+        (layout.length, len(layout.columns)),
+        lambda name: name == options.columns.get("label") or bool(LABELS.fullmatch(name)),
+    )
+    columns = read_list(path, shape, "examples", options)
+    layout.table.sheet.notes += columns.sheet.notes
     if "label" in options.columns:
         columns = Columns(columns.sheet, FileOptions({"label": options.columns["label"]}))
     names, identifier = entries(columns, text_is_label=False)

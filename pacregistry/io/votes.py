@@ -81,7 +81,8 @@ def _mind_abstentions(columns: Columns, names: list[str], blank: Mask) -> None:
 
 
 def _from_table(path: Path, labels: Path | None, mask: Path | None, options: FileOptions) -> Votes:
-    columns = Columns.of(path, replace(options, columns={}) if labels else options)
+    flagged = {} if labels else options.columns
+    columns = Columns.of(path, replace(options, columns=flagged, holds_classes=True))
     if not labels:
         label = label_column(columns)
         columns.keep_runs([label])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -12,7 +12,7 @@ from pacregistry.io import doubts
 from pacregistry.io.columns import Columns, Found
 from pacregistry.io.layout import entries, is_text, names_predictors, row_names
 from pacregistry.io.names import meaning, resemblance, words
-from pacregistry.io.options import FileOptions
+from pacregistry.io.options import FileOptions, ListShape
 from pacregistry.io.quantities import COSTLY, WEIGHTS
 from pacregistry.io.reader import read_sheet
 from pacregistry.io.sheet import Cells, Sheet, counts_up, objects, some
@@ -31,7 +31,7 @@ class WeightFile:
 
     Attributes:
         reading: A note on what was read.
-        unused: Notes on columns that were not.
+        unused: Notes on the columns and the text that were not.
         unmatched: The rows' names, if they could not be used.
     """
 
@@ -50,12 +50,14 @@ def _upright(source: str, columns: Sequence[Cells]) -> Sheet:
     return Sheet.of(source, ["1"], [objects([cells[-1] for cells in columns])])
 
 
-def read_list(path: Path, lengths: Sequence[int], of: str, options: FileOptions) -> Columns:
-    """A file with one row for each of some things, whose number is one of `lengths`.
+def read_list(path: Path, shape: ListShape, of: str, options: FileOptions) -> Columns:
+    """A file with one row for each of some things, which `of` names.
 
     The flags about a header are for the main file. Here the number of rows tells whether there is one.
     """
-    sheet = read_sheet(path, FileOptions(header=False, decimal=options.decimal, encoding=options.encoding))
+    listed = FileOptions(header=False, decimal=options.decimal, encoding=options.encoding, list_shape=shape)
+    sheet, lengths = read_sheet(path, listed), shape.lengths
+    notes = [f"{sheet.source}: {note}" for note in sheet.notes]
     own = {name: cells for name, cells in sheet.columns.items() if name not in sheet.index_columns}
     columns = list(own.values())
     unnamed_text = not sheet.index_columns and list(own)[-1].isdecimal() and columns[0].dtype == object
@@ -70,7 +72,7 @@ def read_list(path: Path, lengths: Sequence[int], of: str, options: FileOptions)
         raise PacRegistryError(
             f"{sheet.source} has {len(sheet):,} row(s), with any header, but there are {lengths[0]:,} {of}."
         )
-    return Columns(sheet, FileOptions(decimal=options.decimal))
+    return Columns(replace(sheet, notes=notes), FileOptions(decimal=options.decimal))
 
 
 def _key(heading: str) -> str:
@@ -140,7 +142,8 @@ def read_weights(
     lacking: Collection[Role],
 ) -> WeightFile:
     """The weights for `role`, and those for a `lacking` one if a column is named for it."""
-    columns = read_list(path, [len(predictors)], "predictors", options)
+    shape = ListShape([len(predictors)], lambda name: name == column or _role(name) is not None)
+    columns = read_list(path, shape, "predictors", options)
     sheet, (names, first) = columns.sheet, entries(columns, text_is_label=True)
     if column is None:
         read = {role: _column(columns, role, [n for n in names if not names_predictors(n)] or names)}
@@ -163,7 +166,8 @@ def read_weights(
     unused = [f"Not used in {sheet.source}, though named like an input: {name!r}." for name in unread]
     unpaired = [] if order else row_names(columns, label)
     unmatched = [] if counts_up(unpaired) else unpaired
-    return WeightFile(logs, f"Read {sources} in {sheet.source}, paired by {pairing}.", unused, unmatched)
+    reading = f"Read {sources} in {sheet.source}, paired by {pairing}."
+    return WeightFile(logs, reading, [*sheet.notes, *unused], unmatched)
 
 
 def take_weights(reader: Values) -> dict[Role, Floats]:

@@ -48,6 +48,10 @@ def value(cli, command, files, flags):
         ({"v.csv": TABLE.astype({"label": bool, "b": float})}, "", False),
         ({"v.csv": TABLE.replace(dict(enumerate(WORDS)))}, "", False),
         ({"v.csv": TABLE.replace({0: "1.1", 1: "1.10"})}, "", False),
+        ({"v.csv": TABLE.replace({0: "n", 1: "y"})}, "", False),
+        ({"v.csv": TABLE.replace({0: "n", 1: "y"}).T}, "--transpose", False),
+        ({"v.csv": TABLE.replace({0: "error", 1: "ok"}).to_csv(index=False)}, "", False),
+        ({"v.csv": VOTERS.assign(y=Y).replace({0: "n", 1: "y"})}, "--label-column y", False),
         ({"v.csv": IN_BAG}, "", True),
         ({"v.csv": IN_BAG.replace({0: "-", 1: "+"})}, "", True),
         ({"v.csv": IN_BAG.fillna(0.5), "m.npy": MASK}, "--mask m.npy", True),
@@ -89,6 +93,44 @@ def test_weights(cli, weights):
     exact.assert_just_above(found, exact.of_vote("vote-tandem", WRONG, None, W, [1] * 3, 0.05))
 
 
+@pytest.mark.parametrize("title", ["Run 3\n", "Weights\n\n", '"Forest, tuned"\nsecond try\n'])
+@pytest.mark.parametrize(
+    ("flags", "table"),
+    [
+        ("--weights", "voter,weight\nb,0.3\nc,0.2\na,0.5\n"),
+        ("--weights", ",posterior\nb,0.3\nc,0.2\na,0.5\n"),
+        ("--weights", "voter;weight\nb;0,3\nc;0,2\na;0,5\n"),
+        ("--weights", "weight\n0.5\n0.3\n0.2\n"),
+        ("--weights-column share --weights", "share\n0.5\n0.3\n0.2\n"),
+        ("--labels", "label\n" + "\n".join(WORDS[Y])),
+        ("--label-column gold --labels", "gold\n" + "\n".join(WORDS[Y])),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_title_above_a_list(cli, title, flags, table):
+    labels = "--labels" in flags
+    files = {"v.csv": VOTERS.replace(dict(enumerate(WORDS))) if labels else TABLE, "list.csv": title + table}
+    true = exact.of_vote("vote-tandem", WRONG, None, [1] * 3 if labels else W, [1] * 3, 0.05)
+    exact.assert_just_above(value(cli, "vote", files, f"{flags} list.csv"), true)
+    notes = json.loads(cli(f"vote v.csv {flags} list.csv --delta 0.05 --format json").out)["notes"]
+    assert any("list.csv" in note and "text above it was skipped" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("flag", "table"),
+    [
+        ("--labels", "n\ny\n" + "\n".join(np.array(["n", "y"])[Y])),
+        ("--weights", "0.4\nweight\n0.5\n0.3\n0.2\n"),
+        ("--weights", "weight\nunknown\n0.5\n0.3\n0.2\n"),
+        ("--weights", "voter,posterior,prior\n,weight,\na,0.5,0.1\nb,0.3,0.1\nc,0.2,0.8\n"),
+    ],
+    ids=["classes", "a number", "a missing value", "a header of two rows"],
+)
+def test_surplus_rows_of_a_list_are_no_title(cli, flag, table):
+    write({"v.csv": VOTERS.replace({0: "n", 1: "y"}) if flag == "--labels" else TABLE, "list.csv": table})
+    assert "with any header" in cli(f"vote v.csv {flag} list.csv --delta 0.05", 2).err
+
+
 PRIOR = [0.1, 0.1, 0.8]
 BOTH = pd.DataFrame({"prior": PRIOR, "posterior": W}, index=list("abc"))
 
@@ -102,6 +144,10 @@ BOTH = pd.DataFrame({"prior": PRIOR, "posterior": W}, index=list("abc"))
             "--transpose --weights w.csv --prior w.csv",
         ),
         ({"l.csv": MATRIX.join(BOTH)}, ""),
+        (
+            {"l.csv": MATRIX.rename({"b": "prior"}), "w.npy": W, "p.npy": PRIOR},
+            "--weights w.npy --prior p.npy",
+        ),
         ({"l.csv": MATRIX.assign(prior=PRIOR), "w.npy": W}, "--weights w.npy"),
         ({"l.npz": {"losses": LOSSES, "weights": W, "prior": PRIOR}}, ""),
         ({"l.json": {"losses": LOSSES.T, "rho": W, "kl": float(exact.divergence(W, PRIOR))}}, "--transpose"),

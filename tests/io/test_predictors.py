@@ -41,6 +41,27 @@ def test_a_large_file_follows_the_rules_of_a_small_one(read):
         read(text + "7,1")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Risks\ntree,risk\na,0.1\nb,0.25\n",
+        "Errors\r\n\r\ntree;error\r\na;0,1\r\nb;0,25\r\n",
+        "error, train\n0,1\n0,25\n",
+        "risk\n0,1\n0,25\n",
+        ",risk\nprior,0.1\nposterior,0.25\n",
+        "tree,metric,risk\nn,error,0.1\nm,error,0.25\n",
+    ],
+)
+def test_a_title_or_a_cell_that_spells_a_quantity_is_no_header(read, content):
+    assert read(content).risks.tolist() == [0.1, 0.25]
+
+
+def test_a_title_does_not_turn_decimal_commas_into_delimiters(read):
+    # As two columns, these risks would be 0.
+    with refused("row 2", "not a number"):
+        read("Errors\nerror, train\n0,1\n0,25\n")
+
+
 def test_priors_as_pandas_writes_them(read):
     series = "0\n0.1\n0\n0.3\n"
     with refused("--no-header or --header"):
