@@ -115,6 +115,11 @@ def _grid(source: str, text: str, delimiter: str) -> Grid:
     return Grid.of(list(map(str.strip, cells)), widths, np.array(ends[:-1]) + 1)
 
 
+def _numbers_beside(grid: Grid, index: int) -> list[bool]:
+    """Which of a row's cells after the first are numbers."""
+    return list(map(looks_numeric, grid.row(index, SAMPLED_CELLS)[1:]))
+
+
 def _without_comments(source: str, grid: Grid, options: FileOptions) -> tuple[Grid, Grid]:
     """The table, and the lines that start with #, unless they are the header or as wide as the data."""
     firsts = grid.column(0).astype("U2")
@@ -143,6 +148,13 @@ def _without_comments(source: str, grid: Grid, options: FileOptions) -> tuple[Gr
             looks_numeric(" ".join(map(str, grid.row(i))).lstrip("#"))
             for i in np.flatnonzero(marked).tolist()
         ]
+    else:
+        # Under the header, a lone # may be the name of a row that is shaped like the others.
+        lone = np.flatnonzero((firsts == "#") & (grid.widths == width) & (grid.places > grid.places[data[0]]))
+        usual = _numbers_beside(grid, data[-1])
+        for index in lone.tolist():
+            own = _numbers_beside(grid, index)
+            doubtful[index] = own == usual or all(own)
     for index in np.flatnonzero(doubtful)[:1]:
         raise PacRegistryError(
             f"{source}, row {grid.places[index]} could be a comment or data. Delete it, or its #."

@@ -63,6 +63,11 @@ def _mind_strays(
                 f"{columns.sheet.source}: {name!r} does not seem to hold predictions. A long table needs "
                 f"pivoting, to one column for each voter. Otherwise pass --ignore-column {name!r}."
             )
+        if some_give_classes and len(own) == 1 and not own & classes:
+            columns.caution(
+                f"{name!r} is always {min(own)!r}, which no label is. If it is no voter, pass "
+                "--ignore-column."
+            )
     if foreign := [name for name, own in zip(names, values, strict=True) if len(own) > most]:
         columns.caution(
             f"{some(map(repr, foreign))} takes far more values than there are classes. If it is no voter, "

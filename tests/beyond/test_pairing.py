@@ -160,6 +160,11 @@ def test_an_array_that_may_matter_is_not_passed_over(cli, name, array):
     assert f"{name!r} may matter" in cli("vote v.npz --delta 0.05", 2).err
 
 
+def test_a_constant_remark_is_pointed_out(cli):
+    VOTES.replace({0: "cat", 1: "dog"}).assign(remarks="checked").to_csv("v.csv")
+    assert "'remarks' is always 'checked'" in cli("vote v.csv --delta 0.05").err
+
+
 def test_a_voter_that_may_have_abstained(cli):
     VOTES.assign(bad=VOTES["bad"].where(VOTES["bad"] == 0)).to_csv("v.csv")
     assert "abstained" in cli("vote v.csv --delta 0.05").err

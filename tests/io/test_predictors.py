@@ -162,6 +162,16 @@ def test_a_cell_in_one_column_does_not_pass_for_a_comment(read, cell):
         read(f"risk\n0.1\n{cell}\n0.2")
 
 
+@pytest.mark.parametrize("rows", ["a,0.1\n#,0.2", "#,0.2\na,0.1", "#,0.2"])
+def test_a_row_that_is_named_like_a_comment_is_not_dropped(read, rows):
+    with refused("could be a comment or data"):
+        read(f"tree,risk\n{rows}")
+
+
+def test_a_comment_as_wide_as_the_data(read):
+    assert read("tree risk weight\na 0.1 1\n# epoch 3\nb 0.2 1").risks.tolist() == [0.1, 0.2]
+
+
 def test_one_column_with_a_blank_beside_it(read):
     assert read("risk,\n0.1,\n0.2,").risks.tolist() == [0.1, 0.2]
     with refused("row 2 has 2 cell"):

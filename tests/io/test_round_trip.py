@@ -111,7 +111,11 @@ def text_forms(rows, draw):
                 rows, spell, delimiter, quoting, draw(st.sampled_from(["", "My runs\n\n", "# v2\n"]))
             )
             encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
-            yield f"{name}, {delimiter!r}", text.encode(encoding), "," if "comma" in name else "."
+            mark = "," if "comma" in name else "."
+            numbers = "".join(spell(key, v) for row in rows for key, v in row.items() if key != "run")
+            # Such a file has the very bytes of an ordinary CSV, in which 2.300 is 2.3. Only its owner knows.
+            said = {"decimal": mark} if mark == delimiter and "." in numbers and "," not in numbers else {}
+            yield f"{name}, {delimiter!r}", text.encode(encoding), mark, said
 
 
 def check(rows, draw, folder, read, expected):
@@ -128,9 +132,9 @@ def check(rows, draw, folder, read, expected):
         pandas.DataFrame(rows).astype({k: float for k in rows[0] if k != "run"})
     ):
         assert outcome(content) == right, name
-    for name, content, mark in text_forms(rows, draw):
+    for name, content, mark, said in text_forms(rows, draw):
         try:
-            found = outcome(content)
+            found = outcome(content, **said)
         except PacRegistryError as error:
             if "could be a comment" in str(error):
                 continue
