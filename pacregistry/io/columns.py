@@ -21,7 +21,12 @@ from pacregistry.io.sheet import Sheet, objects, some
 _LISTED = 60  # Real logs have up to 50 columns, and a message lists them all.
 _CLOSING_ROWS = 4  # Such as a total, a mean, a median and a deviation.
 _LABEL_COLUMNS = 10  # A row's label is its first cell that is not empty, among so many.
-_ABOVE_ONE = r"(?!1(\.0+)?$)[1-9]\d*(,\d{3})*(\.0+)?|\d(\.\d+)?[eE]\+?\d+"  # A count, as text.
+_ABOVE_ONE = r"(?!1(\.0+)?$)[1-9]\d*(,\d{3})*(\.0+)?|\d+(\.\d+)?[eE]\+?\d+"  # A count, as text.
+
+
+def _stands_for_a_number(cell: object) -> bool:
+    """A formula, or a count such as 150k."""
+    return str(cell).startswith("=") or bool(numbers.ABBREVIATED.fullmatch(str(cell)))
 
 
 class Found(NamedTuple):
@@ -99,7 +104,7 @@ class Columns:
         filled = (cell for cell in cells if cell is not None and not (isinstance(cell, str) and not cell))
         first = next(filled, None)
         first = first[0] if isinstance(first, list) and first else first
-        return numbers.looks_numeric(first) or str(first).startswith("=")
+        return numbers.looks_numeric(first) or _stands_for_a_number(first)
 
     def find(self, *keys: str) -> Found | None:
         """The one column that holds a quantity, in any of the forms that `keys` name."""
@@ -210,8 +215,8 @@ class Columns:
         """Stop at a count that seems to be this quantity, since leaving it out would lower a certificate."""
         for _, name in (found for found in self.resembling() if found.key == key):
             values = numbers.parse(self.sheet.columns[name], numbers.as_thousands, lenient=True).values
-            formula = str(self.sheet.columns[name][0]).startswith("=")
-            if formula or np.any((values > 1) & (values == values.round())):
+            unread = _stands_for_a_number(self.sheet.columns[name][0])
+            if unread or np.any((values > 1) & (values == values.round())):
                 raise PacRegistryError(
                     f"{self.sheet.source}: {name!r} seems to be {why}. {remedy.format(name=repr(name))}, or "
                     f"if it is something else, pass --ignore-column {name!r}."

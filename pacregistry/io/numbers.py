@@ -35,7 +35,14 @@ _EVIDENCE = {
     for mark, other in (".,", ",.")
 }
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "--", "?", "#n/a", "<na>", "nat"})
-_NUMERIC = re.compile(r"\s*[-+\u2212]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*|(tensor|array)?[(\[].*\d.*[)\]]")
+GROUP_SIGN = r"[ '_\u00a0\u202f\u2009\u2019](?=\d{3}(?!\d))"
+"""What parts thousands and cannot be a decimal mark, as in 150 000 or 150_000."""
+ABBREVIATED = re.compile(r"\d[\d.,]* ?[kKM]")
+"""A count such as 150k. It is never read, but it must not pass for a name."""
+_NUMERIC = re.compile(
+    rf"\s*[-+]?[.,]?\d([\d.,]|{GROUP_SIGN})*([eE][-+]?\d+)?\s*%?\s*|(tensor|array)?[(\[].*\d.*[)\]]"
+)
+_DIGIT = re.compile(r"\d")
 _LONGEST = 200  # Ten times the digits of a float.
 
 
@@ -60,7 +67,9 @@ class Parsed:
 
 def looks_numeric(cell: object) -> bool:
     if isinstance(cell, str):
-        return len(cell) < _LONGEST and bool(_NUMERIC.fullmatch(cell))
+        if len(cell) >= _LONGEST or not _DIGIT.search(cell):
+            return False
+        return bool(_NUMERIC.fullmatch(cell) or _NUMERIC.fullmatch(_bare(cell)))
     return isinstance(cell, int | float | np.number)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import xlsxwriter
 
-from pacregistry import PacRegistryWarning
+from pacregistry import PacRegistryWarning, certify_table
 from pacregistry.io.columns import Columns
 from pacregistry.io.options import FileOptions
 from pacregistry.io.reader import parse_sheet
@@ -161,3 +161,18 @@ def test_a_largest_loss_beyond_the_range():
 )
 def test_settings_of_the_training_raise_no_doubt(risk, other, value):
     assert read(f"{risk},kl,n,{other}\n0.6,40,2000,{value}") == [[0.6], [40], [2000]]
+
+
+COUNTS = ["1 500", "1\u202f500", "1'500", "1_500", "1,500", "1.5k", "1.5 K", "np.int64(1500)", "tensor(1500)"]
+
+
+@pytest.mark.parametrize("count", COUNTS)
+@pytest.mark.parametrize(
+    "content",
+    ["risk;kl;n;posterior_samples\n0.02;180;30000;{}", "# mc_samples = {}\nrisk;kl;n\n0.02;180;30000"],
+    ids=["column", "comment"],
+)
+def test_unread_draws_are_asked_about_however_they_are_written(tmp_path, content, count):
+    (path := tmp_path / "runs.csv").write_text(content.format(count), "utf-8")
+    with refused("posterior draws", "--mc-samples"):
+        certify_table(path, "maurer", delta=0.05)
