@@ -7,6 +7,8 @@ from pacregistry.errors import warn
 
 LABELS = re.compile(r"(true[ _]?)?(labels?|y|targets?|class)|y[ _]?true|(ground[ _]?)?truth", re.IGNORECASE)
 """The name of the true classes."""
+LOSSES = re.compile("loss(es)?(_matrix)?", re.IGNORECASE)
+"""The name of a whole matrix of losses."""
 PREDICTOR = "predictor|model|tree|voter|classifier|estimator"
 """What people call one."""
 

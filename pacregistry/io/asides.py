@@ -15,6 +15,7 @@ _SETTING = re.compile(
     r"(?:(?:tensor|array|np\.\w{1,9})\()?"
     rf"(\d(?:[\d.,]|{GROUP_SIGN}){{0,20}}+(?:[eE][-+]?\d{{1,3}}| ?[kKM](?!\w))?)(?!\w|[-/:]\d)"
 )
+# 150k becomes 150e3, so that a message can offer it as a flag's value.
 _SPELT_OUT = str.maketrans({"k": "e3", "K": "e3", "M": "e6", " ": ""})
 _MOST_CHARACTERS = 100_000  # Far more than any configuration, and quick to search.
 

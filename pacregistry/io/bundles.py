@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pacregistry.boundary.matrices import ROUNDED_SUM
-from pacregistry.boundary.strays import LABELS, is_about_examples, sorts_examples
+from pacregistry.boundary.strays import LABELS, LOSSES, is_about_examples, sorts_examples
 from pacregistry.errors import PacRegistryError
 from pacregistry.io.names import resemblance
 from pacregistry.io.options import FileOptions
@@ -20,7 +20,7 @@ from pacregistry.io.sheet import MAX_BYTES, Cells, some, too_large
 
 # The usual names of each argument of `certify_losses` and `certify_vote`.
 _NAMES = {
-    "losses": "loss(es)?(_matrix)?",
+    "losses": LOSSES.pattern,
     "predictions": "pred(iction)?s|y_pred|votes",
     "labels": LABELS.pattern,
     "mask": "(oob_)?masks?|oob|out_of_bag",

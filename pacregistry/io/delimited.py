@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = "\t;,| "
-_VISIBLE_CUT = re.compile(r"[\t;,|]")
+_ANY_DELIMITER = re.compile(f"[{_DELIMITERS.strip(' ')}]")  # But a space, which any title has.
 _SAMPLED_CHARACTERS = 200_000
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')
 _OPENING_COMMENTS = re.compile(r"(?:(?:#.*)?\r?\n)*+")
@@ -71,8 +71,8 @@ def _merit(sample: str, delimiter: str, options: FileOptions) -> tuple[int, bool
 def _without_title(sample: str, options: FileOptions) -> str:
     """Above a row of names, a title such as "Errors" must not pass for the header of a single column."""
     title, *rest = re.split(r"[\r\n]+", sample.lstrip(), maxsplit=2)
-    names = _VISIBLE_CUT.split(rest[0]) if rest else []
-    alone = options.known([title]) and not _VISIBLE_CUT.search(title)
+    names = _ANY_DELIMITER.split(rest[0]) if rest else []
+    alone = options.known([title]) and not _ANY_DELIMITER.search(title)
     return "\n".join(rest) if alone and len(names) > 1 and not any(map(looks_numeric, names)) else sample
 
 

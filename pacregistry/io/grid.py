@@ -77,12 +77,16 @@ def _filled(row: Sequence[object]) -> list[object]:
     return [cell for cell in row if cell != ""]
 
 
+def _reach(row: Sequence[object]) -> int:
+    """`Grid.reach`, for one row."""
+    return max((position + 1 for position, cell in enumerate(row) if cell != ""), default=0)
+
+
 def _known_names(rows: Sequence[Sequence[object]], options: FileOptions) -> Iterator[int]:
     """Each row's count. One with numbers, under text that reaches as far, is data: a run called "prior"."""
     text_reach = 0
     for row in rows:
-        reach = max((position + 1 for position, cell in enumerate(row) if cell != ""), default=0)
-        numeric = any(map(looks_numeric, row))
+        reach, numeric = _reach(row), any(map(looks_numeric, row))
         yield 0 if numeric and reach <= text_reach else options.known(row)
         text_reach = text_reach if numeric else max(text_reach, reach)
 
@@ -161,8 +165,7 @@ def _below_header(source: str, grid: Grid, options: FileOptions) -> tuple[list[o
 
 def _require_even(source: str, body: Grid, header: Sequence[object]) -> None:
     """A row that is too short or too long has its cells under the wrong names."""
-    named = max(position + 1 for position, name in enumerate(header) if name != "")
-    reach = body.reach()
+    named, reach = _reach(header), body.reach()
     uneven = (body.widths < named) | (reach > len(header))
     # A decimal comma pushes a number under the empty headings that a spreadsheet leaves at the end.
     for position in range(named, min(len(header), named + SAMPLED_CELLS)):

@@ -1,10 +1,10 @@
 """Files that hold a matrix of per-example losses."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pacregistry.boundary.strays import LOSSES
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 from pacregistry.io import numbers
@@ -27,7 +27,6 @@ from pacregistry.io.sheet import Sheet, objects, require_size, serial_names, som
 from pacregistry.io.values import Values
 
 _BLOCK = 500_000  # Cells converted at one time.
-_PACKED = re.compile("loss(es)?(_matrix)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def open_matrix(data: Data, options: FileOptions) -> Columns:
 def _unpacked(sheet: Sheet) -> Sheet:
     """A matrix that is stored under one name, beside its weights, with a column for each of its own."""
     packed = [name for name, cells in sheet.columns.items() if isinstance(cells[0], list)]
-    if len(packed) != 1 or not _PACKED.fullmatch(packed[0]):
+    if len(packed) != 1 or not LOSSES.fullmatch(packed[0]):
         return sheet
     rows = sheet.columns[packed[0]].tolist()
     if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
@@ -102,7 +101,7 @@ def losses_of(reader: Values) -> Losses:
     log_weights = reader.read(weights) if weights else None
     sheet, (names, label) = columns.sheet, entries(columns, text_is_label=True)
     # Where a row is an example, "tree" may be a predictor. Beside "loss", it numbers those of a long table.
-    if not transposed or any(map(_PACKED.fullmatch, names)):
+    if not transposed or any(map(LOSSES.fullmatch, names)):
         for name in [name for name in names if names_predictors(name)][: len(names) - 1]:
             names.remove(name)
             columns.settled.add(name)

@@ -35,14 +35,15 @@ _EVIDENCE = {
     for mark, other in (".,", ",.")
 }
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "--", "?", "#n/a", "<na>", "nat"})
-GROUP_SIGN = r"[ '_\u00a0\u202f\u2009\u2019](?=\d{3}(?!\d))"
+_TYPESET_GAPS = "".join(sign for sign, plain in _TYPOGRAPHY.items() if plain in (" ", "'"))
+GROUP_SIGN = rf"[ '_{_TYPESET_GAPS}](?=\d{{3}}(?!\d))"
 """What parts thousands and cannot be a decimal mark, as in 150 000 or 150_000."""
 ABBREVIATED = re.compile(r"\d[\d.,]* ?[kKM]")
 """A count such as 150k. It is never read, but it must not pass for a name."""
 _NUMERIC = re.compile(
     rf"\s*[-+]?[.,]?\d([\d.,]|{GROUP_SIGN})*([eE][-+]?\d+)?\s*%?\s*|(tensor|array)?[(\[].*\d.*[)\]]"
 )
-_DIGIT = re.compile(r"\d")
+_DIGIT = re.compile(r"\d")  # A quick first test, for columns of millions of blanks or names.
 _LONGEST = 200  # Ten times the digits of a float.
 
 

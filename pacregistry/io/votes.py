@@ -57,13 +57,13 @@ def _mind_strays(
     has_predictions = any(map(_PREDICTIONS.fullmatch, names))
     some_give_classes = any(classes & own for own in values)
     for name, own in zip(names, values, strict=True):
-        gives_no_class = 1 < len(own) <= most and not own & classes
-        if (has_predictions and names_predictors(name)) or (some_give_classes and gives_no_class):
+        gives_no_class = some_give_classes and not own & classes
+        if (has_predictions and names_predictors(name)) or (gives_no_class and 1 < len(own) <= most):
             raise PacRegistryError(
                 f"{columns.sheet.source}: {name!r} does not seem to hold predictions. A long table needs "
                 f"pivoting, to one column for each voter. Otherwise pass --ignore-column {name!r}."
             )
-        if some_give_classes and len(own) == 1 and not own & classes:
+        if gives_no_class and len(own) == 1:
             columns.caution(
                 f"{name!r} is always {min(own)!r}, which no label is. If it is no voter, pass "
                 "--ignore-column."
