@@ -135,6 +135,10 @@ def whole(name: str, value: object, least: int = 1) -> int:
     return int(single(name, count(name, value, least)))
 
 
+def one_probability(name: str, value: object) -> float:
+    return single(name, probability(name, value))
+
+
 def parameters(bound: Bound) -> dict[str, Number]:
     """The bound's set parameters. Every given one must be among them."""
     if missing := [parameter.name for parameter in bound.open_of_kind("given")]:

@@ -44,6 +44,14 @@ def order(own: Index, wanted: Index) -> Integers | slice | None:
     return positions if np.all(positions >= 0) else None
 
 
+def different_indexes(first: str, second: str) -> PacRegistryError:
+    """The error for two arguments that `order` cannot pair."""
+    return PacRegistryError(
+        f"{first} and {second} have different indexes. Give them the same labels, each once, or pass "
+        "their values to pair them by position."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The axes that a call's pandas arguments share. Without such arguments there are none."""
@@ -142,8 +150,5 @@ def _orders(
                 "DataFrame of the same shape."
             )
     if not found:
-        raise PacRegistryError(
-            f"{leader} and {name} have different indexes. Give them the same labels, each once, or pass "
-            "their values to pair them by position."
-        )
+        raise different_indexes(leader, name)
     return orders

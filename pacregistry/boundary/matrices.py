@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pacregistry.boundary import inputs
-from pacregistry.boundary.labels import Index, Labels, axes_of, order
+from pacregistry.boundary.labels import Index, Labels, axes_of, different_indexes, order
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import Floats
 
@@ -45,10 +45,7 @@ def in_order(name: str, value: object, matrix: str, wanted: tuple[Index, ...]) -
     for axis, (labels, target) in enumerate(zip(own, wanted, strict=True)):
         positions = order(labels, target)
         if positions is None:
-            raise PacRegistryError(
-                f"{matrix} and {name} have different indexes. Give them the same labels, each once, or pass "
-                "their values to pair them by position."
-            )
+            raise different_indexes(matrix, name)
         array = array.take(np.arange(len(target))[positions], axis=axis)
     return array
 

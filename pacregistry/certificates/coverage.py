@@ -193,7 +193,7 @@ def coverage(
         seed: That of the simulation.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound, delta = admitted(bound, assume), inputs.single("delta", inputs.probability("delta", delta))
+    bound, delta = admitted(bound, assume), inputs.one_probability("delta", delta)
     if posterior not in ("best", "gibbs") or (posterior == "gibbs") != (beta is not None):
         raise PacRegistryError(
             "posterior must be 'best', or 'gibbs' with an inverse temperature beta (--beta)."

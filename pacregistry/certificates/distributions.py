@@ -11,7 +11,7 @@ from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.arithmetic.wide import Number
 from pacregistry.boundary import inputs
 from pacregistry.boundary.gradients import Precise, is_differentiable, is_traced, stacked
-from pacregistry.boundary.labels import Index, axes_of, order
+from pacregistry.boundary.labels import Index, axes_of, different_indexes, order
 from pacregistry.certificates import gaussians
 from pacregistry.certificates.gaussians import Independent, Layer, Normal, is_named, unwrapped
 from pacregistry.errors import PacRegistryError
@@ -161,10 +161,7 @@ class CategoricalPair:
         labelled = posterior.index is not None and prior.index is not None
         positions = order(prior.index, posterior.index) if labelled else slice(None)  # type: ignore[arg-type]
         if positions is None:
-            raise PacRegistryError(
-                "posterior and prior have different indexes. Give them the same labels, each once, or pass "
-                "their values to pair them by position."
-            )
+            raise different_indexes("posterior", "prior")
         self._positions = positions
         self.precise = Precise.of(posterior._tensor, prior._tensor)
 

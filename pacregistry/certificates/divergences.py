@@ -140,7 +140,7 @@ def _setting(bound: Bound, n: float | None, delta: float | None) -> Setting:
     if n is not None:
         setting["n"] = np.float64(inputs.whole("n", n, bound.min_n))
     if delta is not None:
-        setting["delta"] = np.float64(inputs.single("delta", inputs.probability("delta", delta)))
+        setting["delta"] = np.float64(inputs.one_probability("delta", delta))
     if missing := [name for name in model_of(bound).divergence.symbols if name not in setting]:
         raise PacRegistryError(
             f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it."

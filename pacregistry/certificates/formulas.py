@@ -79,7 +79,7 @@ def paid_settings(
 ) -> tuple[list[Point], Share]:
     """Each setting that may be picked, with n and its part of delta, and the ledger's share for them all."""
     given = inputs.setting(bound, n, delta)
-    whole = {name: inputs.single(name, wide.narrow(value)) for name, value in given.items()}
+    whole = {name: inputs.single(name, value) for name, value in given.items()}
     options = inputs.single("choices", inputs.count("choices", choices))
     fixed = [parameter.name for parameter in bound.open_of_kind("fixed")]
     for name in fixed:

@@ -192,7 +192,7 @@ def certify_matrix(
         observed = observe(
             risk=risk,
             n=matrix.n,
-            delta=inputs.single("delta", inputs.probability("delta", delta)),
+            delta=inputs.one_probability("delta", delta),
             kl=matrix.known_kl,
             divergence=(matrix.posterior, matrix.prior) if matrix.known_kl is None else None,
             choices=inputs.single("choices", inputs.count("choices", choices)),

@@ -149,4 +149,4 @@ def objective(bound: BoundLike, *, n: float, delta: float, assume: bool = False)
             f"objective needs the fixed parameter {fixed[0].name} of {bound.name} set before the data, as in "
             f"'{bound.name}:{fixed[0].name}=...'."
         )
-    return Objective(bound, *(inputs.single(name, wide.narrow(setting[name])) for name in ("n", "delta")))
+    return Objective(bound, *(inputs.single(name, setting[name]) for name in ("n", "delta")))

@@ -7,8 +7,8 @@ from typer import Argument
 
 import pacregistry
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Choices, Delta, LossRange, Output, Reading, number
-from pacregistry.cli.weights import Joint, WeightFiles
+from pacregistry.cli.options import Assume, Choices, Delta, Joint, LossRange, Output, Reading, number
+from pacregistry.cli.weights import WeightFiles
 
 
 def run(

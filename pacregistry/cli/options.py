@@ -50,6 +50,7 @@ Delta = Annotated[float, _DELTA]
 MaybeDelta = Annotated[float | None, _DELTA]
 Target = Annotated[float | None, number("--target", "The risk to certify.")]
 Choices = Annotated[float | None, number("--choices", "How many options, such as priors, were picked from.")]
+Joint = Annotated[bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")]
 LossRange = Annotated[
     tuple[float, float] | None, Option(help="The least and the largest loss, if not 0 and 1.", metavar="A B")
 ]

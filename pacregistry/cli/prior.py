@@ -12,6 +12,7 @@ from pacregistry.cli.options import (
     Assume,
     Choices,
     Format,
+    Joint,
     LossRange,
     MaybeDelta,
     MaybeN,
@@ -43,9 +44,7 @@ def run(
     target: Target = None,
     choices: Choices = None,
     loss_range: LossRange = None,
-    joint: Annotated[
-        bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")
-    ] = False,
+    joint: Joint = False,
     weights: Annotated[
         Path | None,
         Option("--save-weights", help="Write the posterior weights to this CSV file.", metavar="FILE"),

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pacregistry
-from pacregistry.cli.options import Choices, Delta, Output, PluginFiles, Reading, column
-from pacregistry.cli.weights import Joint, WeightFiles
+from pacregistry.cli.options import Choices, Delta, Joint, Output, PluginFiles, Reading, column
+from pacregistry.cli.weights import WeightFiles
 from pacregistry.errors import PacRegistryError
 
 

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from pacregistry.io.options import FileOptions
     from pacregistry.io.weights import Role
 
-Joint = Annotated[bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")]
-
 
 @dataclass
 class WeightFiles:

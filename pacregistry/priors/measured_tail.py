@@ -127,7 +127,7 @@ class MeasuredTail:
             curve: Make the limit hold at every r at once, so that r may be chosen afterwards. This splits
                 delta over the pilot's levels, and rounds r down to one of them.
         """
-        delta = inputs.single("delta", inputs.probability("delta", delta))
+        delta = inputs.one_probability("delta", delta)
         given = Arguments(r=r)
         asked = given.checked("r", 0, math.inf)
         paid_for = self._level_risks if curve else np.unique(asked)
@@ -187,7 +187,7 @@ class MeasuredTail:
             index=self.drawn_index if drawn else None,
             max_loss=self.max_loss,
             n=n,
-            delta=inputs.single("delta", inputs.probability("delta", delta)),
+            delta=inputs.one_probability("delta", delta),
             choices=inputs.whole("choices", choices),
         )
 

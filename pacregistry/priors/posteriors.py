@@ -142,7 +142,7 @@ def best_posterior(
     """`optimal_posterior`, for a bound that has passed the gate and what `read_prior` gave."""
     model, scale = model_of(bound), Scale.of(bound, loss_range)
     setting = inputs.setting(bound, n, delta)
-    n, delta = (inputs.single(name, wide.narrow(setting[name])) for name in ("n", "delta"))
+    n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
     prior.require_n(n)
     count = inputs.single("choices", inputs.count("choices", choices))
     grid = fixed_grid(bound, n, float(split_delta(delta, count)))

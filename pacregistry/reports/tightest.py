@@ -139,7 +139,7 @@ def tightest(
     """
     usable, left_out = _on_the_map(bounds, assume)
     named, largest = _column_names(usable), min(bound.max_loss for bound in usable)
-    n, delta = inputs.whole("n", n), inputs.single("delta", inputs.probability("delta", delta))
+    n, delta = inputs.whole("n", n), inputs.one_probability("delta", delta)
     risks, kls = _axis("risk", risk, largest), _axis("kl", kl, math.inf)
     if risks.size * kls.size > MOST_POINTS:
         raise PacRegistryError(

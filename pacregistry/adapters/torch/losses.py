@@ -45,7 +45,7 @@ def bounded_cross_entropy(
         floor: The probability that is mixed in. A larger one makes the loss more like the 0-1 loss.
         reduction: "mean" for the batch's mean, or "none" for each example's loss.
     """
-    floor = inputs.single("floor", inputs.probability("floor", floor))
+    floor = inputs.one_probability("floor", floor)
     if reduction not in ("mean", "none"):
         raise PacRegistryError(f"reduction = {reduction!r} must be 'mean' or 'none'.")
     log_p = outputs.log_softmax(1).gather(1, _classes(outputs, targets))[:, 0]

@@ -145,8 +145,8 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         """
         bound, draws, weights = get(bound), inputs.whole("draws", draws), self.distribution
         choices = inputs.whole("choices", choices)
-        mc_delta = inputs.single("mc_delta", inputs.probability("mc_delta", mc_delta))
-        if inputs.single("delta", inputs.probability("delta", delta)) + mc_delta >= 1:
+        mc_delta = inputs.one_probability("mc_delta", mc_delta)
+        if inputs.one_probability("delta", delta) + mc_delta >= 1:
             raise PacRegistryError(f"delta + mc_delta = {delta + mc_delta:g} must be below 1.")
         pair = _numbers(weights), _numbers(self.prior.distribution)
         risk = risk_under(weights, self.prior, data, loss, max_loss, allow_duplicates)
