@@ -20,7 +20,7 @@ from pacregistry.hints import Floats, Reals
 from pacregistry.numerics import tuning
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Setting
-from pacregistry.numerics.program import Program
+from pacregistry.numerics.program import compiled
 from pacregistry.rigorous import balls
 from pacregistry.rigorous.confirming import raised, upper_limit
 
@@ -32,13 +32,12 @@ Evaluator: TypeAlias = Callable[[Values], Floats]
 
 # The geometric grids that `least_over` is meant for have a few dozen points.
 _MOST_INDEXES = 10_000
-_program = lru_cache(maxsize=256)(Program)
 
 
 @np.errstate(all="ignore")
 def _floats(expression: sympy.Expr, values: Values) -> Floats:
     numbers = {name: np.asarray(value, dtype=float)[()] for name, value in values.items()}
-    return np.asarray(wide.narrow(_program(expression)(ARRAYS, numbers)), dtype=float)
+    return np.asarray(wide.narrow(compiled(expression)(ARRAYS, numbers)), dtype=float)
 
 
 @lru_cache(maxsize=256)
@@ -117,7 +116,7 @@ class Formula:
         if bound.least_over:
             symbol, count = bound.least_over
             # Should a ceiling be in doubt, the ball's lower end counts only the values that are paid for.
-            last = -balls.float_above(-balls.enclose(count, setting))
+            last = balls.float_below(balls.enclose(count, setting))
             if not 1 <= last <= _MOST_INDEXES:
                 raise PacRegistryError(
                     f"least_over of {bound.name} is {last:g} here, and must be from 1 to {_MOST_INDEXES}."

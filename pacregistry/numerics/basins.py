@@ -15,7 +15,7 @@ from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Setting
 from pacregistry.numerics.calculus import is_smooth
 from pacregistry.numerics.forms import affine_slopes
-from pacregistry.numerics.spans import compiled
+from pacregistry.numerics.program import compiled
 from pacregistry.numerics.tuning import on_range
 from pacregistry.symbols import d, delta, n, x
 

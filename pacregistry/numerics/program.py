@@ -63,6 +63,10 @@ class Program:
         return cast(list[V], self._starts[key].copy())
 
 
+# A program serves every arithmetic. The cache is sized for proofs, which evaluate each part of a formula.
+compiled = functools.lru_cache(maxsize=4096)(Program)
+
+
 class _Lowering:
     """Each method emits the steps for an expression, and returns the slot that will hold its value."""
 

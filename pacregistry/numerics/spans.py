@@ -18,9 +18,7 @@ from pacregistry.atoms.unary import Unary
 from pacregistry.hints import Mask
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Setting
-from pacregistry.numerics.program import Program
-
-compiled = functools.lru_cache(maxsize=1024)(Program)
+from pacregistry.numerics.program import compiled
 
 
 class Span(NamedTuple):

@@ -19,10 +19,10 @@ from pacregistry.numerics.basins import core_of, has_one_basin, is_convex_in_inv
 from pacregistry.numerics.batches import Setting, flatten, take
 from pacregistry.numerics.exclusion import NESTED, Limits, minimise_everywhere
 from pacregistry.numerics.model import Model
-from pacregistry.numerics.program import Program
+from pacregistry.numerics.program import Program, compiled
 from pacregistry.numerics.scales import compressed
 from pacregistry.numerics.search import descend
-from pacregistry.numerics.spans import Span, compiled, span
+from pacregistry.numerics.spans import Span, span
 from pacregistry.numerics.tuning import S, setting_of, updated
 from pacregistry.symbols import d, t
 

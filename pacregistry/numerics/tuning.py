@@ -12,8 +12,8 @@ from pacregistry.declaration.parameter import Parameter
 from pacregistry.hints import Floats, Reals
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Setting, State, flatten
+from pacregistry.numerics.program import compiled
 from pacregistry.numerics.search import minimise, stretched_grid
-from pacregistry.numerics.spans import compiled
 
 S = TypeVar("S", bound=Setting | State)
 

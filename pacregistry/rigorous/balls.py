@@ -7,7 +7,6 @@ a finite real number.
 import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import lru_cache
 from typing import TypeAlias
 
 import sympy
@@ -25,7 +24,7 @@ from pacregistry.arithmetic.balls import (
     refuse,
 )
 from pacregistry.atoms import Operation
-from pacregistry.numerics.program import Program
+from pacregistry.numerics.program import compiled
 
 __all__ = [
     "UNKNOWN",
@@ -135,12 +134,11 @@ class _Balls:
 
 
 _BALLS = _Balls()
-_program = lru_cache(maxsize=512)(Program)
 
 
 def evaluate(expression: sympy.Expr, values: Mapping[str, Exact]) -> arb:
     """A ball around the expression at these values, at the current precision."""
-    result = _program(expression)(_BALLS, {name: ball(value) for name, value in values.items()})
+    result = compiled(expression)(_BALLS, {name: ball(value) for name, value in values.items()})
     if isinstance(result, NotReal):
         raise type(result)(*result.args)
     return result

@@ -8,7 +8,6 @@ estimate to first order, with a ninefold allowance: it finds the points that bal
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import sympy
@@ -19,7 +18,7 @@ from pacregistry.arithmetic.wide import Number
 from pacregistry.hints import Floats
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Setting
-from pacregistry.numerics.program import Program
+from pacregistry.numerics.program import compiled
 
 
 @dataclass(frozen=True)
@@ -104,12 +103,11 @@ class _Drift:
 
 
 _DRIFT = _Drift()
-_program = lru_cache(maxsize=256)(Program)
 
 
 @np.errstate(all="ignore")
 def value_and_drift(expression: sympy.Expr, values: Setting) -> tuple[Floats, Floats]:
     """The expression in floats, at exact `values`, and how far that may be from its true value."""
-    value, error = _parts(_program(expression)(_DRIFT, values))
+    value, error = _parts(compiled(expression)(_DRIFT, values))
     floats, drift = np.broadcast_arrays(wide.narrow(value), wide.narrow(error))
     return floats, drift

@@ -11,7 +11,7 @@ import sympy
 from pacregistry.arithmetic import wide
 from pacregistry.hints import Floats
 from pacregistry.numerics.arrays import ARRAYS
-from pacregistry.numerics.program import Program
+from pacregistry.numerics.program import compiled
 from pacregistry.rigorous.intervals import Interval
 from pacregistry.symbols import n
 
@@ -23,13 +23,11 @@ ROUNDING = 1e-13
 # The share of the points that lie on each end that the range includes.
 _ON_AN_END = 0.08
 
-_program = lru_cache(maxsize=4096)(Program)
-
 
 def evaluated(node: sympy.Expr, values: Mapping[str, Floats | float]) -> Floats:
     """The node in floats, with NaN where it is not real."""
     with np.errstate(all="ignore"):
-        return np.asarray(wide.narrow(_program(node)(ARRAYS, values)), dtype=float)
+        return np.asarray(wide.narrow(compiled(node)(ARRAYS, values)), dtype=float)
 
 
 @lru_cache(maxsize=1024)

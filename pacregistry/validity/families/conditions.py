@@ -8,7 +8,6 @@ only if the bound fails at the loss's own value too.
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
-from functools import cache
 
 import numpy as np
 import sympy
@@ -19,7 +18,7 @@ from pacregistry.declaration.exact import exact, substitute
 from pacregistry.declaration.parameter import constant
 from pacregistry.hints import Floats, Mask
 from pacregistry.numerics.arrays import ARRAYS
-from pacregistry.numerics.program import Program
+from pacregistry.numerics.program import compiled
 from pacregistry.rigorous import balls
 from pacregistry.rigorous.intervals import outward
 from pacregistry.validity.families.subject import Values
@@ -28,7 +27,6 @@ NO_UNIT_VALUE = "a given parameter has no unit_loss_value"
 ANY_UNIT_LOSS = np.array(0.5), np.array(1.0)
 """A p and a scale for `unit_losses`, whose values depend on neither."""
 
-_program = cache(Program)
 # A loss's own value is printed, so it is rounded up to fewer digits than a float holds.
 _PRINTED = Context(12, ROUND_CEILING)
 
@@ -52,7 +50,7 @@ class Conditions:
     def own_values(self, p: Floats, scale: Floats) -> Values:
         """For a loss that is `scale` with probability p."""
         return {
-            name: wide.narrow(_program(formula)(ARRAYS, {"p": p, "scale": scale}))
+            name: wide.narrow(compiled(formula)(ARRAYS, {"p": p, "scale": scale}))
             for name, formula in self.own.items()
         }
 
