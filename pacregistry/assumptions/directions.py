@@ -11,12 +11,11 @@ import sympy
 
 from pacregistry.assumptions.claims import Claim, Verdict
 from pacregistry.assumptions.domain import Domain, setting_domain
+from pacregistry.assumptions.monotone import WORDS
 from pacregistry.declaration.statistics import N_PAIR, StatisticBound
 from pacregistry.rigorous.intervals import NON_NEGATIVE, Interval
 from pacregistry.statuses import Status
 from pacregistry.symbols import d, n, t, x
-
-_WORDS = {1: "does not decrease", -1: "does not increase"}
 
 
 def _domain(bound: StatisticBound) -> Domain:
@@ -38,7 +37,7 @@ def _memory(bound: StatisticBound) -> dict[tuple[sympy.Symbol, int], Verdict]:
 
 def moves(bound: StatisticBound, variable: sympy.Symbol, seconds: float, way: int = 1) -> Verdict:
     """The verdict on the claim that the bound does not decrease in a variable, or with `way` -1 increase."""
-    statement = f"b {_WORDS[way]} in {variable}"
+    statement = f"b {WORDS[way]} in {variable}"
     if bound.formula is None:
         if variable == d:
             return Verdict(statement, Status.TRUSTED, trusted=(f"{bound.name} brings its own code",))

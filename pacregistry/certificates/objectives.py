@@ -16,7 +16,7 @@ from pacregistry.certificates.certificate import certify
 from pacregistry.certificates.evidence import Measure, one_of, require_usable
 from pacregistry.certificates.top import top_of
 from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import exact, substitute
+from pacregistry.declaration.exact import by_symbol, substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 from pacregistry.numerics.arrays import Tensors
@@ -98,7 +98,7 @@ class Objective:
     def _compile(self, measure: Measure) -> Program:
         require_usable(self.bound, measure)
         form = divergence_form(self.bound.family.D)
-        settings = {sympy.Symbol(key): exact(value) for key, value in self.bound.settings.items()}
+        settings = by_symbol(self.bound.settings)
         scale, order = (substitute(part, settings) for part in (form.scale, form.order))
         # As one exponential, sympy cancels the power that b takes of d, which would otherwise overflow.
         excess = scale * (_GIVEN if measure == "kl" else sympy.exp((order - 1) * _GIVEN) - 1)

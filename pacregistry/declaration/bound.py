@@ -10,7 +10,7 @@ from typing import Self
 
 import sympy
 
-from pacregistry.declaration.exact import exact, substitute
+from pacregistry.declaration.exact import by_symbol, substitute
 from pacregistry.declaration.formulas import Verbatim, read_formula
 from pacregistry.declaration.parameter import Formula, Kind, Parameter, constant
 from pacregistry.declaration.typesetting import latex
@@ -132,7 +132,7 @@ class Bound:
         return other
 
     def _with_settings(self, formula: sympy.Expr) -> sympy.Expr:
-        return substitute(formula, {sympy.Symbol(name): exact(value) for name, value in self._settings})
+        return substitute(formula, by_symbol(self.settings))
 
     def _declaration(self) -> dict[str, object]:
         """The attributes, without those that are cached."""

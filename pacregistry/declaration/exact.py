@@ -25,6 +25,11 @@ def exact(value: SupportsFloat) -> sympy.Expr:
     return sympy.Rational(repr(value))
 
 
+def by_symbol(settings: Mapping[str, float]) -> dict[sympy.Symbol, sympy.Expr]:
+    """Named values as exact numbers, ready to be put into a formula."""
+    return {sympy.Symbol(name): exact(value) for name, value in settings.items()}
+
+
 def would_explode(function: type, arguments: Sequence[sympy.Expr]) -> bool:
     """Whether sympy, building this node, could work out a number far beyond the largest allowed."""
     if function is sympy.Mul:

@@ -30,6 +30,12 @@ _LOG_EXCESSES = np.arcsinh([-1e4, -100.0, -30.0, -5.0, 2.0, 10.0, 40.0, 700.0, 1
 _NO_SLACK = 4 * margins.FEW_ROUNDINGS
 
 
+@lru_cache(maxsize=256)
+def b_in_excess(bound: Bound) -> sympy.Expr:
+    """b with d standing for d - D(1), which is exactly 0 at the prior, where a root of it must be real."""
+    return substitute(bound.b, {d: d + bound.d_min})
+
+
 class Model:
     """A setting passed in holds n, delta and every parameter.
 
@@ -40,7 +46,7 @@ class Model:
 
     def __init__(self, family: Bound) -> None:
         self.name, self.D, self.parameters = family.name, family.D, family.parameters
-        self.formula = substitute(family.b, {d: d + family.d_min})
+        self.formula = b_in_excess(family)
         roots = [power.base for power in self.formula.atoms(sympy.Pow) if not power.exp.is_Integer]
         steep = any(substitute(base, {d: sympy.S.Zero}) == 0 for base in roots)
         self.divergence = divergence_of(family.D, family.d_min, steep)

@@ -23,9 +23,9 @@ from pacregistry.assumptions.divergence_range import end_limits
 from pacregistry.assumptions.domain import domain_of
 from pacregistry.atoms import atom_of
 from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.numerics.calculus import derivative, is_differentiable
+from pacregistry.numerics.model import b_in_excess
 from pacregistry.rigorous import balls
 from pacregistry.rigorous.branching import Bracket, branch_and_bound
 from pacregistry.rigorous.budget import OutOfSteps, attempt
@@ -93,7 +93,7 @@ def steepest_slope(family: Bound) -> sympy.Expr | None:
 
 @lru_cache(maxsize=256)
 def formulas_of(family: Bound) -> Formulas:
-    b = substitute(family.b, {d: d + family.d_min})
+    b = b_in_excess(family)
     slope = None
     if is_differentiable(b, x) and is_differentiable(b, d):
         slope = derivative(b, x) * _X_RATE + derivative(b, d) * _D_RATE

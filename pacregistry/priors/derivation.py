@@ -9,7 +9,7 @@ import sympy
 
 from pacregistry.assumptions.domain import primed, setting_domain
 from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import exact, substitute
+from pacregistry.declaration.exact import by_symbol, substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.priors.best_parameters import closed_tuning, tuned_bound
 from pacregistry.priors.derivation_lines import LABELS, as_latex, as_text
@@ -112,7 +112,7 @@ def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:
     family = bound.family
     exponents = sympy.Tuple(*(node.exp for node in sympy.Tuple(family.D, family.b).atoms(sympy.Pow)))
     placed = setting_domain(family).places
-    settings = {sympy.Symbol(name): exact(value) for name, value in bound.settings.items()}
+    settings = by_symbol(bound.settings)
     return {s: v for s, v in settings.items() if s in placed or (exponents.has(s) and not v.is_Integer)}
 
 
@@ -168,7 +168,7 @@ def _derived(bound: Bound) -> Derivation:
     tuning = closed_tuning(bound)
     if tuning is None:
         return derivation
-    settings = {sympy.Symbol(name): exact(value) for name, value in bound.settings.items()}
+    settings = by_symbol(bound.settings)
     best = {name: substitute(value, settings) for name, value in tuning.values.items()}
     tuned = _derived(tuned_bound(bound, tuning))
     at_most = _at_q_bar_max(best, tuned) or None

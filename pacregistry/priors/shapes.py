@@ -9,6 +9,7 @@ from pacregistry.atoms import atom_of
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import substitute
 from pacregistry.numerics.forms import affine_slopes
+from pacregistry.numerics.model import b_in_excess
 from pacregistry.rigorous.intervals import NON_NEGATIVE
 from pacregistry.rigorous.signs import Signs
 from pacregistry.symbols import d, x
@@ -25,7 +26,7 @@ def is_low_power(node: sympy.Expr) -> bool:
 def in_excess(bound: Bound) -> tuple[sympy.Expr, Signs]:
     """b with d standing for its excess over D(1), and a prover of signs for every excess from 0 up."""
     signs = setting_domain(bound).signs(thorough=True).within({d: NON_NEGATIVE})
-    return substitute(bound.b, {d: d + bound.d_min}), signs
+    return b_in_excess(bound), signs
 
 
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:

@@ -9,7 +9,7 @@ import sympy
 from pacregistry.assumptions.convex import prove_convex
 from pacregistry.assumptions.domain import domain_of, primed, setting_domain
 from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import exact
+from pacregistry.declaration.exact import by_symbol, exact
 from pacregistry.rigorous.intervals import Interval
 from pacregistry.symbols import d, n, t, x
 from pacregistry.validity.algebra.nonnegative import not_real
@@ -65,7 +65,7 @@ class Claim:
 def parameter_values(bound: Bound) -> dict[sympy.Expr, sympy.Expr]:
     """Each parameter as the number that it is set to, or in symbols whose ranges are fixed and rational."""
     domain = setting_domain(bound)
-    values = {sympy.Symbol(name): exact(value) for name, value in bound.settings.items()}
+    values = by_symbol(bound.settings)
     return values | {parameter.symbol: domain.placed(parameter.symbol) for parameter in bound.parameters}
 
 

@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache, partial
 import sympy
 
 from pacregistry.boundary import inputs
-from pacregistry.boundary.arguments import Arguments
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import exact
 from pacregistry.errors import PacRegistryError
@@ -216,9 +215,9 @@ def dominates(
     Returns:
         The verdict, with its steps or its witness.
     """
-    first, second, given = ordinary(tighter), ordinary(looser), Arguments(n=n, delta=delta)
-    size = None if n is None else int(inputs.single("n", given.count("n")))
-    failure = None if delta is None else inputs.single("delta", given.probability("delta"))
+    first, second = ordinary(tighter), ordinary(looser)
+    size = None if n is None else inputs.whole("n", n)
+    failure = None if delta is None else inputs.one_probability("delta", delta)
     if size is not None:
         _check_ranges(first, second, n=size)
     try:

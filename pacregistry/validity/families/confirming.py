@@ -17,8 +17,9 @@ from flint import arb
 from pacregistry.atoms import holds_any
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import exact, substitute
+from pacregistry.numerics.model import b_in_excess
 from pacregistry.rigorous import balls
-from pacregistry.symbols import d, t
+from pacregistry.symbols import t
 from pacregistry.time_limit import within
 from pacregistry.validity.counterexample import MEAN_ERROR, Case
 from pacregistry.validity.families.conditions import Conditions
@@ -80,14 +81,8 @@ def _excess(bound: Bound, groups: Sequence[tuple[arb, arb | None]], values: Exac
     return total
 
 
-@lru_cache(maxsize=256)
-def _in_excess(family: Bound) -> sympy.Expr:
-    """b with d standing for d - D(1), which is exactly 0 at the prior, where a root of it must be real."""
-    return substitute(family.b, {d: d + family.d_min})
-
-
 def _b(bound: Bound, x: arb, excess: arb, values: Mapping[str, arb | sympy.Expr]) -> arb:
-    return balls.evaluate(_in_excess(bound.family), {**values, "x": x, "d": excess})
+    return balls.evaluate(b_in_excess(bound.family), {**values, "x": x, "d": excess})
 
 
 def _in_range(bound: Bound, values: Exact) -> bool:
@@ -116,7 +111,7 @@ def _settings(case: Case, parameters: Mapping[str, float], own: Exact) -> list[E
 def _confirmed(case: Case, failure: arb) -> Case | None:
     if not failure > balls.ball(exact(case.delta)):
         return None
-    return replace(case, failure=-balls.float_above(-failure), confirmed=True)
+    return replace(case, failure=balls.float_below(failure), confirmed=True)
 
 
 @_in_balls

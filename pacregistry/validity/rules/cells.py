@@ -48,7 +48,7 @@ def by_cells(
     def lower(risk: End, divergence: End) -> float:
         spend()
         value = balls.enclose(b, {x.name: risk, d.name: divergence}, good_bits=40)
-        return -balls.float_above(-value) if value.is_finite() else -math.inf
+        return balls.float_below(value) if value.is_finite() else -math.inf
 
     @cache
     def upper(risk: End, divergence: End) -> float:

@@ -21,7 +21,7 @@ import sympy
 
 from pacregistry.atoms.klinv import klinv
 from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import exact
+from pacregistry.declaration.exact import by_symbol, exact
 from pacregistry.declaration.parameter import Parameter, constant
 from pacregistry.rigorous.polynomials import TooHard
 from pacregistry.symbols import d, delta, t, x
@@ -84,7 +84,7 @@ def unknown(parameter: Parameter) -> sympy.Symbol:
 
 def tuned(bound: Bound) -> tuple[sympy.Expr, list[Parameter]]:
     """b and its open parameters, after taking the infimum over a uniform temperature of Catoni's function."""
-    b = put(bound.family.b, {sympy.Symbol(name): exact(value) for name, value in bound.settings.items()})
+    b = put(bound.family.b, by_symbol(bound.settings))
     for parameter in bound.open_of_kind("uniform"):
         C, c = catoni.arguments(b) or (None, None)
         whole_range = (parameter.low, parameter.high) == (0, sympy.oo)
@@ -98,7 +98,7 @@ def instances(claim: Claim, bound: Bound, share: sympy.Expr, convert: bool) -> I
     if not applies(claim, bound):
         return
     b, parameters = tuned(bound)
-    D = put(bound.family.D, {sympy.Symbol(name): exact(value) for name, value in bound.settings.items()})
+    D = put(bound.family.D, by_symbol(bound.settings))
     renamed = {**claim.known, **{parameter.symbol: unknown(parameter) for parameter in parameters}}
     renamed[delta] = share * claim.known.get(delta, delta)
     D, b = put(D, renamed), put(b, renamed)
