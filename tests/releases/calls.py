@@ -4,6 +4,7 @@ import json
 import math
 
 import numpy as np
+from scipy import stats
 from sympy import log
 
 import pacregistry
@@ -28,16 +29,26 @@ LOSSES, LABELS = CELLS % 11 / 40, CELLS[0] % 2
 PREDICTIONS = LABELS ^ (CELLS % 13 < 2)
 
 
+def share_positive(draws):
+    return (draws > 0).mean(axis=1)
+
+
 def namespace():
     """What the calls may use. They are strings, so that a fixture can hold the ones that it was made with."""
     names = {name: getattr(pacregistry, name) for name in pacregistry.__all__}
+    reports = []
     return names | {
         "S": SETTING,
+        "triang": stats.triang,
+        "repeated": pacregistry.measure_tail(
+            share_positive, 8, particles=16, steps=2, repeats=2, progress=reports.append
+        ),
+        "progress": reports[0],
         "PAIR": PAIR,
         "LOSSES": LOSSES,
         "VOTES": (PREDICTIONS, LABELS),
         "inf": math.inf,
-        "tail": pacregistry.measure_tail(lambda draws: (draws > 0).mean(axis=1), 8, particles=16, steps=2),
+        "tail": pacregistry.measure_tail(share_positive, 8, particles=16, steps=2),
         "prior": RiskPrior([0.05, 0.1, 0.12, 0.4], [0.01, 0.2, 0.3, 0.49]),
         "kinked": Bound(
             "kinked",
@@ -142,6 +153,19 @@ def calls():
         dominates("maurer", "pinsker")
         tightest(["pinsker", "quadratic"], [0.01, 0.4], [20], **S)
         b_min_interval("maurer", 0.2, 0.999, **S)
+        log_q_bar_interval("maurer", 0.2, 0.1, **S)
+        dominates("pinsker", "maurer")
+        prove(invalid)
+        versus("maurer", "pinsker")
+        proof_table([prove("pinsker")])
+        derivation_table(derive("mcallester"))
+        tail.certify("maurer", drawn=True, **S)
+        repeated.spread(0.2)
+        progress
+        optimal_posterior("maurer", tail.prior, **S)
+        RiskPrior.from_distribution(triang(0.3), atoms=16)
+        RiskPrior.from_distribution(triang(0.3), side="lower", atoms=16)
+        Premise(get("pinsker"))
     """.strip().split("\n        ")
 
 

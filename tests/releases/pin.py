@@ -10,6 +10,7 @@ import shlex
 from pathlib import Path
 
 import calls
+import models
 import surface
 
 import pacregistry
@@ -34,6 +35,11 @@ def pin():
     results = {call: eval(call, names) for call in calls.calls()}
     Path("results.pickle").write_bytes(pickle.dumps(results))
     write_json("results.json", {call: surface.plain(result) for call, result in results.items()})
+
+    for library, build in models.BUILDERS.items():
+        objects = build()
+        Path(f"{library}.pickle").write_bytes(pickle.dumps(objects))
+        write_json(f"{library}.json", models.USES[library](objects))
 
     for name, text in calls.FILES.items():
         Path(name).write_text(text, "utf-8")

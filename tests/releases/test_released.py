@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import pacregistry
-from releases import calls, surface
+from releases import calls, models, surface
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/results.pickle"))
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -117,6 +117,18 @@ def test_pickled_bounds_and_priors_still_compute(release):
         == pacregistry.certify("maurer", 0.1, kl=3, **calls.SETTING).value
     )
     assert loaded["get('maurer')"] == pacregistry.get("maurer")
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+@pytest.mark.parametrize(
+    "path",
+    [path for library in models.USES for path in sorted(Path(__file__).parent.glob(f"*/{library}.pickle"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_pickled_models_still_compute(path):
+    pytest.importorskip(path.stem)
+    new = models.USES[path.stem](pickle.loads(path.read_bytes()))
+    assert_holds(new, stored(path.parent, f"{path.stem}.json"), path.stem, models.ACCURACY)
 
 
 @each_entry("results.json")
