@@ -2,9 +2,11 @@
 
 import contextlib
 import difflib
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 
 class PacRegistryError(ValueError):
@@ -21,6 +23,23 @@ def warn(message: str | PacRegistryWarning) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("pacregistry."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PacRegistryWarning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def ignoring(category: type[Warning], package: str) -> Iterator[None]:
+    """Silence one package's warnings of one kind.
+
+    `catch_warnings` restores the whole list of filters, so two threads can leave each other's installed for
+    good. This adds one filter and takes the same one out.
+    """
+    filters: Any = warnings.filters
+    entry = ("ignore", None, category, re.compile(rf"{package}\b"), 0)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # Someone has reset the filters meanwhile.
+            filters.remove(entry)
 
 
 @contextlib.contextmanager

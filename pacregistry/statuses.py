@@ -59,6 +59,9 @@ ValidityValue: TypeAlias = (
     | Literal["proved", "cited", "refuted", "unknown"]
 )
 
+DOUBTS: dict[str, str] = {Validity.UNKNOWN: "unproved", Validity.REFUTED: "refuted"}
+"""The word that stands beside every number from a bound that is not known to be valid."""
+
 
 class MassStatus(Word):
     """Whether a target needs some prior mass, needs none, or is out of reach of every prior."""

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+from pacregistry.arithmetic import balls
+
 T = TypeVar("T")
 
 
@@ -31,6 +33,9 @@ def within(seconds: float, work: Callable[[], T]) -> T:
                 finished.set()
         except _Stop:
             pass
+        finally:
+            # _Stop can land between any two instructions, such as just after the lock on balls is taken.
+            balls.abandon_precision()
 
     worker = threading.Thread(target=run, daemon=True, name="pacregistry-check")
     worker.start()

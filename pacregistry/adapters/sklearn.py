@@ -11,8 +11,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from pacregistry.boundary import matrices
-from pacregistry.boundary.ballots import Classes, ClassesLike
+from pacregistry.boundary import masses, matrices
+from pacregistry.boundary.ballots import Classes, ClassesLike, TrainingVotes
 from pacregistry.certificates.votes import VoteCertificate, certify_vote, vote_bound
 from pacregistry.errors import PacRegistryError, needs_extra
 from pacregistry.hints import Floats, HasArray, Integers, Mask, Numbers
@@ -24,12 +24,12 @@ with needs_extra("sklearn"):
     from sklearn.utils.parallel import Parallel, delayed
     from sklearn.utils.validation import column_or_1d, has_fit_parameter, validate_data
 
+    from pacregistry.adapters.sklearn_rows import Rows, are_training_rows, copies
     from pacregistry.adapters.sklearn_rules import require_ensemble, require_out_of_bag
 
 __all__ = ["EnsembleCertificate", "HardVote", "certify_ensemble"]
 
 Features: TypeAlias = HasArray | Sequence[Sequence[float]] | csr_matrix
-Rows: TypeAlias = Floats | csr_matrix
 
 _OTHER_DATA = "Give the X and y that it was fitted on, with the rows in the same order."
 
@@ -69,7 +69,7 @@ class HardVote:
         self._ensemble.estimators_ = list(ensemble.estimators_)
         self.classes_: Classes = ensemble.classes_
         logs = matrices.row_weights("weights", weights, "the ensemble", len(ensemble.estimators_), ())
-        self.weights: Floats = np.exp(logs)
+        self.weights: Floats = np.exp(masses.normalised(logs)[0])
 
     def _choice(self, voter: int, rows: Rows) -> Integers:
         """Members are fitted to the positions of the classes, and so predict those."""
@@ -79,12 +79,16 @@ class HardVote:
     def votes(self, X: Features) -> Classes:
         """Each member's class for each row of X, members by rows, as `certify_vote` takes them.
 
+        If X is recognised as the ensemble's training rows, `certify_vote` refuses the result without a mask.
+
         Args:
             X: Features, with the columns that the ensemble was fitted on.
         """
         rows = _rows(self._ensemble, X)
         chosen = np.array([self._choice(voter, rows) for voter in range(len(self.weights))])
-        return np.asarray(self.classes_[chosen])
+        votes = np.asarray(self.classes_[chosen])
+        is_training = are_training_rows(self._ensemble, lambda i: _seen_by(self._ensemble, i, rows), chosen)
+        return votes.view(TrainingVotes) if is_training else votes
 
     def predict(self, X: Features) -> Classes:
         """The class with the most weight, for each row of X.
@@ -121,6 +125,14 @@ class EnsembleCertificate(VoteCertificate):
 
     classifier: HardVote
 
+    @property
+    def meaning(self) -> str:
+        """What the certificate says, and on what conditions."""
+        return (
+            f"{super().meaning} The rows must be i.i.d., and any preprocessing and settings must have been "
+            "chosen without them."
+        )
+
 
 def _positions(ensemble: BaseEstimator, y: ClassesLike, examples: int) -> Integers:
     """The position of each label among the ensemble's classes."""
@@ -136,6 +148,14 @@ def _positions(ensemble: BaseEstimator, y: ClassesLike, examples: int) -> Intege
             f"{ensemble.classes_.tolist()!r:.80}. {_OTHER_DATA}"
         )
     return np.asarray(positions)
+
+
+def _missing_only_outside(rows: Rows, bag: Integers) -> bool:
+    """Whether some feature has a NaN, but none in this bag. Sparse rows cannot have one."""
+    if not isinstance(rows, np.ndarray):
+        return False
+    missing = np.isnan(rows.astype(float))
+    return bool(np.any(missing.any(axis=0) & ~missing[bag].any(axis=0)))
 
 
 def _refitted(
@@ -157,6 +177,12 @@ def _refitted(
     if same and hasattr(member, "tree_"):
         new, old = (tree.predict_proba(rows).max(axis=1) for tree in (again, member))
         same = np.allclose(new, old, rtol=0)
+    if not same and _missing_only_outside(rows, bag):
+        raise PacRegistryError(
+            f"estimators_[{voter}] depends on rows outside its bag: X has missing values only there, and "
+            "this version of scikit-learn grows another tree when it sees any. Fill them in X with a "
+            "constant, and fit again."
+        )
     if not same:
         raise PacRegistryError(
             f"estimators_[{voter}] is not what its own bag of this X and y gives. {_OTHER_DATA} If they "
@@ -191,6 +217,9 @@ def certify_ensemble(
     delta: float,
     prior: Numbers | None = None,
     choices: int = 1,
+    partial: bool = False,
+    normalize: bool = False,
+    allow_duplicates: bool = False,
 ) -> EnsembleCertificate:
     """Certify the weighted hard vote of a fitted ensemble, on the rows that each member did not draw.
 
@@ -207,6 +236,9 @@ def certify_ensemble(
         delta: The failure probability.
         prior: One weight for each member, chosen before the data. The default is uniform.
         choices: How many ensembles or bounds, declared before the data, this one was picked from.
+        partial: As for `certify_vote`.
+        normalize: Likewise.
+        allow_duplicates: State that equal rows were drawn independently, and are not copies.
 
     Returns:
         The certificate. Deploy its `classifier`, and not the ensemble.
@@ -221,12 +253,27 @@ def certify_ensemble(
     rows, bags = _rows(ensemble, X), ensemble.estimators_samples_
     mask = _out_of_bag(ensemble, bags, rows.shape[0])
     labels = _positions(ensemble, y, rows.shape[0])
+    if not allow_duplicates and (count := copies(rows, labels)):
+        raise PacRegistryError(
+            f"{count} of the {len(labels)} rows are copies of others, so a member would be scored on rows "
+            "that it was fitted on. If they were drawn independently and happen to be equal, pass "
+            "allow_duplicates=True."
+        )
     refits = Parallel(n_jobs=ensemble.n_jobs, prefer="threads")(
         delayed(_refitted)(ensemble, voter, bag, rows, labels) for voter, bag in enumerate(bags)
     )
     predictions = np.array([predicted for _, predicted in refits], dtype=np.int64)
     found = certify_vote(
-        bound, predictions, labels, weights, delta=delta, prior=prior, mask=mask, choices=choices
+        bound,
+        predictions,
+        labels,
+        weights,
+        delta=delta,
+        prior=prior,
+        mask=mask,
+        choices=choices,
+        partial=partial,
+        normalize=normalize,
     )
     # The refitted members are the ones that certainly saw their bags alone.
     checked = copy.copy(ensemble)

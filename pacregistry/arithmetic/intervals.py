@@ -36,7 +36,7 @@ class Interval:
 
     @staticmethod
     def between(low: End, high: End, low_open: bool = False, high_open: bool = False) -> "Interval":
-        """The interval between two floats, fractions or sympy constants, widened to fractions."""
+        """The interval between two floats, fractions or constants such as pi, widened to fractions."""
         low, high = _end(low, -1), _end(high, 1)
         return Interval(low, high, low_open or low == -math.inf, high_open or high == math.inf)
 
@@ -163,10 +163,10 @@ def _end(value: "End | sympy.Expr", direction: int) -> End:
         return Fraction(value)
     if isinstance(value, numbers.Rational):
         return Fraction(int(value.numerator), int(value.denominator))
-    # sympy's evalf raises if it cannot give the digits asked for.
-    digits = value.evalf(40, strict=True)
+    if value.args:
+        raise TypeError(f"{value} is a formula, whose interval `enclosure` gives")
     with balls.precision(BITS):
-        return outward(arb(str(digits)) * arb(1, 1e-35), direction)
+        return outward(balls.of_number(value), direction)
 
 
 def between_corners(function: Callable[..., arb], least: Sequence[End], most: Sequence[End]) -> Interval:

@@ -14,6 +14,8 @@ from pacregistry.assumptions.refute import Refuter
 from pacregistry.assumptions.steps import Resists, Step
 from pacregistry.assumptions.witness import Witness
 from pacregistry.atoms import applied
+from pacregistry.declaration.constants import UndecidedConstant
+from pacregistry.declaration.exact import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.rigorous.budget import OutOfSteps, attempt
 from pacregistry.rigorous.realness import why_not_real
@@ -96,7 +98,7 @@ class Claim:
                     0, ("D is convex and at most linear, so d lies in [{}, {}].", domain.d_min, domain.d_max)
                 )
             if domain.d_max == domain.d_min:
-                formula = domain.placed(self.formula.xreplace({d: domain.d_min}))
+                formula = domain.placed(substitute(self.formula, {d: domain.d_min}))
         variable = primed(self.variable) if self.variable in domain.places else self.variable
         return steps + prove_monotone(formula, variable, signs, self.way)
 
@@ -128,6 +130,8 @@ class Claim:
                 troubles.append(("The search used up its steps.",))
             except Resists as failure:
                 stuck = (f"Could not show that {{}} {failure.reason}.", failure.node)
+            except UndecidedConstant as error:
+                troubles.append(("{}", error))
             except PacRegistryError:
                 raise
             except Exception as error:  # sympy fails in many ways on odd input, and none is a verdict.

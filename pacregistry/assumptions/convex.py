@@ -8,7 +8,7 @@ from pacregistry.assumptions import pieces
 from pacregistry.assumptions.pieces import Piece
 from pacregistry.assumptions.steps import SIGN_WORDS, Resists, Step
 from pacregistry.atoms import atom_of
-from pacregistry.declaration.exact import substitute
+from pacregistry.declaration.exact import rewritten, substitute
 from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
 from pacregistry.rigorous.realness import why_not_real
 from pacregistry.rigorous.signs import Signs
@@ -112,12 +112,12 @@ class Convex:
         there = substitute(node, {variable: point})
         for piece in (left, right):
             limit = piece.at(piece.formula, point)
-            if limit is None or there.has(sympy.nan) or sympy.expand(limit - there) != 0:
+            if limit is None or there.has(sympy.nan) or rewritten(sympy.expand, limit - there) != 0:
                 raise Resists(node, f"is continuous at {variable} = {point}")
         slopes = [derivative(piece.formula, variable) for piece in (left, right)]
         before, after = left.at(slopes[0], point), right.at(slopes[1], point)
         if before is not None and after is not None:
-            if self.signs.holds(sympy.expand(way * (after - before))):
+            if self.signs.holds(rewritten(sympy.expand, way * (after - before))):
                 return ("At {} it is continuous, and its slope goes from {} to {}.", point, before, after)
         else:
             # The formula for a slope is 0/0 here. It is enough that some number separates the two sides.

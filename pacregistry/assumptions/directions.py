@@ -13,7 +13,7 @@ from pacregistry.assumptions.claims import Claim, Verdict
 from pacregistry.assumptions.domain import Domain, setting_domain
 from pacregistry.assumptions.monotone import WORDS
 from pacregistry.declaration.statistics import N_PAIR, StatisticBound
-from pacregistry.rigorous.intervals import NON_NEGATIVE, Interval
+from pacregistry.rigorous.intervals import NON_NEGATIVE, Interval, enclosure
 from pacregistry.statuses import Status
 from pacregistry.symbols import d, n, t, x
 
@@ -22,7 +22,7 @@ def _domain(bound: StatisticBound) -> Domain:
     """Each statistic ranges over its own interval, whatever the others are."""
     domain = setting_domain(bound)
     box = {**domain.box, d: NON_NEGATIVE, N_PAIR: domain.box[n]}
-    box |= {statistic.symbol: Interval.between(0, statistic.largest) for statistic in bound.statistics}
+    box |= {s.symbol: Interval.between(0, enclosure(s.largest, {}).high) for s in bound.statistics}
     if bound.least_over:
         # The least of several formulas moves as they all do, and their number does not depend on the data.
         box[bound.least_over[0]] = Interval.between(1, sympy.oo)

@@ -10,6 +10,8 @@ from flint import arb
 from pacregistry.assumptions import pieces
 from pacregistry.assumptions.convex import prove_convex
 from pacregistry.assumptions.steps import Resists
+from pacregistry.declaration.constants import UndecidedConstant
+from pacregistry.declaration.exact import rewritten
 from pacregistry.numerics.calculus import KINKS
 from pacregistry.numerics.forms import divergence_form
 from pacregistry.rigorous import balls
@@ -63,12 +65,12 @@ def largest_divergence(D: sympy.Expr, box: Box) -> sympy.Expr:
         if at_zero is None or slope is None or why_not_real(at_zero + slope, signs) is not None:
             return sympy.oo
         gap = at_zero + slope * t - D
-        forms = gap, sympy.expand(gap), _as_logarithms_of_ratios(gap)
+        forms = gap, rewritten(sympy.expand, gap), rewritten(_as_logarithms_of_ratios, gap)
         return at_zero + slope if any(map(signs.holds, forms)) else sympy.oo
 
     try:
         return attempt(proved_top, _STEPS, _SECONDS)
-    except (Resists, OutOfSteps):
+    except (Resists, OutOfSteps, UndecidedConstant):
         return sympy.oo
 
 

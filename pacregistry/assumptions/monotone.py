@@ -7,7 +7,8 @@ import sympy
 from pacregistry.assumptions import pieces
 from pacregistry.assumptions.steps import SIGN_WORDS, Resists, Step
 from pacregistry.atoms import atom_of
-from pacregistry.declaration.exact import substitute
+from pacregistry.declaration.building import build
+from pacregistry.declaration.exact import rewritten, substitute
 from pacregistry.numerics.calculus import KINKS, derivative, is_elementary
 from pacregistry.rigorous.realness import why_not_real
 from pacregistry.rigorous.signs import Signs
@@ -103,7 +104,7 @@ class Monotone:
         branches = [(value, way) for value, _ in node.args]
         if not any(test.has(self.variable) for _, test in node.args):
             return self._from_parts(node, way, branches, "so does each branch")
-        (first, test), rest = node.args[0], sympy.Piecewise(*node.args[1:])
+        (first, test), rest = node.args[0], build(sympy.Piecewise, node.args[1:])
         if test.is_Relational and (higher := self.signs.sign(first - rest)):
             # If the test is monotone it switches at most once, and then towards the branch that lies ahead.
             parts = [(first, way), (rest, way), (test.gts - test.lts, way * higher)]
@@ -135,7 +136,7 @@ class Monotone:
             slope = derivative(gap, symbol) if is_elementary(gap, symbol) else symbol
             if not slope.has(symbol) and self.signs.sign(slope, strict=True):
                 place = -substitute(gap, {symbol: sympy.S.Zero}) / slope
-                return bool(sympy.expand(substitute(first - second, {symbol: place})) == 0)
+                return bool(rewritten(sympy.expand, substitute(first - second, {symbol: place})) == 0)
         return False
 
     def by_pieces(self, node: sympy.Expr, way: int) -> list[Step]:
@@ -152,7 +153,7 @@ class Monotone:
                 inside, there = piece.at(piece.formula, end), substitute(node, {self.variable: end})
                 if inside is None or why_not_real(there, self.signs) is not None:
                     raise Resists(node, f"is real at {self.variable} = {end}")
-                if not self.signs.holds(sympy.expand(way * outward * (there - inside))):
+                if not self.signs.holds(rewritten(sympy.expand, way * outward * (there - inside))):
                     raise Resists(node, f"{WORDS[way]} at {self.variable} = {end}")
             steps.append((f"From {{}} to {{}}, {{}} {WORDS[way]}.", piece.low, piece.high, piece.formula))
         return [*steps, ("No jump between those stretches goes the other way.",)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sympy
 
 from pacregistry.assumptions.steps import Resists
-from pacregistry.declaration.exact import substitute, would_explode
+from pacregistry.declaration.exact import rewritten, substitute, would_explode
 from pacregistry.numerics.calculus import KINKS, branches
 from pacregistry.rigorous.intervals import Interval
 from pacregistry.rigorous.realness import why_not_real
@@ -40,7 +40,9 @@ class Piece:
 
     def sign(self, node: sympy.Expr, strict: bool = False) -> int:
         moved, signs = self.view(node)
-        return signs.sign(moved, strict) or signs.sign(sympy.factor_terms(sympy.expand_mul(moved)), strict)
+        return signs.sign(moved, strict) or signs.sign(
+            rewritten(lambda node: sympy.factor_terms(sympy.expand_mul(node)), moved), strict
+        )
 
     def at(self, node: sympy.Expr, end: sympy.Expr, smooth: bool = False) -> sympy.Expr | None:
         """The limit of `node` at an end, if it is continuous up to there; otherwise None."""

@@ -2,7 +2,7 @@
 
 import html
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,8 @@ from pacregistry.assumptions.directions import directions
 from pacregistry.assumptions.domain import domain_of, setting_domain
 from pacregistry.boundary import inputs
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.building import build
+from pacregistry.declaration.exact import exact
 from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.registry.lookup import BoundLike, get
 from pacregistry.statuses import Status, StatusValue
@@ -89,6 +91,23 @@ def claim_about(bound: Bound, variable: sympy.Symbol, may_be_convex: bool = True
     return Claim(STATEMENTS[variable], bound.b, variable, domain_of(bound), D=D)
 
 
+def _with_advice(bound: Bound, claim: Claim, verdict: Verdict, seconds: float) -> Verdict:
+    """A b that falls only where it is vacuous meets the assumptions once it is capped at the largest loss."""
+    if not (verdict.witness and verdict.witness.kind == "decrease" and math.isfinite(bound.max_loss)):
+        return verdict
+    if min(map(float, verdict.witness.values)) < bound.max_loss:
+        return verdict
+    capped = replace(claim, formula=build(sympy.Min, [claim.formula, exact(bound.max_loss)]))
+    if capped.decide(seconds).status == Status.REFUTED:
+        return verdict
+    cap = f"{bound.max_loss:.15g}"
+    advice = (
+        f"It was seen to fall only where it is above the largest loss, {cap}, and so says nothing. Cap it: "
+        f"declare Min({cap}, b) in place of b.",
+    )
+    return replace(verdict, _steps=(*verdict._steps, advice))
+
+
 def _verdicts(bound: Bound, seconds: float) -> tuple[Verdict, Verdict, Verdict]:
     """In the order x, t, d. What is proved for every value of a parameter holds for the one that is set."""
     general = dict(zip((x, t, d), _verdicts(bound.family, seconds), strict=True)) if bound.settings else {}
@@ -96,7 +115,8 @@ def _verdicts(bound: Bound, seconds: float) -> tuple[Verdict, Verdict, Verdict]:
     for variable in (t, x, d):
         if variable not in found:
             may_be_convex = variable == t or found[t].status != Status.REFUTED
-            found[variable] = claim_about(bound, variable, may_be_convex).decide(seconds)
+            claim = claim_about(bound, variable, may_be_convex)
+            found[variable] = _with_advice(bound, claim, claim.decide(seconds), seconds)
             # What the clock decided may come out otherwise next time.
             if not (found[variable].timed_out or found[t].timed_out):
                 _memory(bound)[variable] = found[variable]

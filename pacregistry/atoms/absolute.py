@@ -23,7 +23,7 @@ class Absolute(Unary):
 
     def build(self, u: sympy.Expr) -> sympy.Expr:
         # Evaluating Abs makes sympy expand its argument into real and imaginary parts.
-        return sympy.Abs(u, evaluate=bool(u.is_number))
+        return sympy.Abs(u, evaluate=bool(u.is_Rational))
 
     def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         return way == 1 and facts.sign(operands[0], strict) != 0

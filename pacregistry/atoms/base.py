@@ -102,8 +102,11 @@ class Atom(Operation):
         return tuple(node.args)
 
     def build(self, *operands: sympy.Expr) -> sympy.Expr:
-        """The node, as the parser makes it."""
+        """The node, without any evaluation by sympy that is slow."""
         return self.function(*operands)
+
+    def check_typed(self, *operands: sympy.Expr) -> None:
+        """Raise an error if a formula that is typed may not apply it to these operands."""
 
     def explodes(self, *operands: sympy.Expr) -> bool:
         """Whether sympy, building this node, could start on an exact number that it cannot finish."""

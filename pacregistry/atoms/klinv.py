@@ -126,10 +126,9 @@ class KlInverse(Atom):
     range = UNIT
     elementary = False
 
-    def build(self, x: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
+    def check_typed(self, x: sympy.Expr, c: sympy.Expr) -> None:
         if x.is_number and c.is_number:
             raise PacRegistryError(f"klinv({x}, {c}) is a constant. Write its value, from kl_inverse.")
-        return klinv(x, c)
 
     def domain(self, x: sympy.Expr, c: sympy.Expr) -> list[Demand]:
         return [Demand(x), Demand(1 - x), Demand(c)]

@@ -59,7 +59,12 @@ class TrustedFunction:
                 raise PacRegistryError(f"The {field} of {self.name}, [{low}, {high}], is empty.")
             object.__setattr__(self, field, (low, high))
 
-    def __call__(self, argument: sympy.Expr) -> sympy.Expr:
+    def __call__(self, argument: sympy.Expr, *others: sympy.Expr) -> sympy.Expr:
+        if others:
+            raise PacRegistryError(
+                f"{self.name} was given {1 + len(others)} arguments, and a TrustedFunction takes one. "
+                "Combine them in one expression, or declare a function for each."
+            )
         return TrustedCall(_Holder(self), sympy.sympify(argument, strict=True))
 
     def at(self, points: Floats) -> Floats:

@@ -37,8 +37,8 @@ class Arguments:
     def count(self, name: str, least: int = 1, reason: str = "") -> Floats:
         return inputs.count(name, self[name], least, reason, self.labels)
 
-    def probability(self, name: str) -> Floats:
-        return inputs.probability(name, self[name], self.labels)
+    def certificate_delta(self, name: str) -> Floats:
+        return inputs.certificate_delta(name, self[name], self.labels)
 
     def risk(self, name: str, bound: Bound) -> Floats:
         return inputs.risk(name, self[name], bound, self.labels)

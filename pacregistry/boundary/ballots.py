@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pacregistry.boundary import inputs, matrices
 from pacregistry.boundary.labels import Labels, axes_of
-from pacregistry.boundary.strays import mind_names
+from pacregistry.boundary.strays import require_plain_matrix
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import HasArray, Mask
 
@@ -23,6 +23,13 @@ ClassesLike: TypeAlias = HasArray | Sequence[object]
 _BEYOND_CHANCE = 20
 # Unscored entries that are wrong more often than this may be filling, and not predictions.
 _LIKE_GUESSING = 0.4
+
+
+class TrainingVotes(np.ndarray[Any, Any]):
+    """Predictions on rows that the voters were fitted on. Slices keep the mark, and arithmetic drops it."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Ballots:
 
 
 def _array(name: str, value: object) -> Classes:
-    if np.ma.is_masked(value):
+    if inputs.has_masked_entries(value):
         raise PacRegistryError(f"{name} has masked entries. Pass its data, and say with mask what is scored.")
     if hasattr(value, "detach"):
         value = value.detach().cpu()
@@ -135,7 +142,7 @@ def _other_classes(predictions: Classes, wrong: Mask, known: list[Any], labels: 
     return sorted(others)
 
 
-def _doubt_inverted(votes: Classes, differs: Mask, wrong: Mask, scored: Mask) -> None:
+def _refuse_inverted(votes: Classes, differs: Mask, wrong: Mask, scored: Mask) -> None:
     """Voters do better in their bags than out of them, so a mask of the bags gives far too low a bound."""
     count, errors = np.count_nonzero(scored), np.count_nonzero(wrong)
     if not 0 < count < scored.size:
@@ -144,9 +151,10 @@ def _doubt_inverted(votes: Classes, differs: Mask, wrong: Mask, scored: Mask) ->
     if 2 * inside + _BEYOND_CHANCE / scored.shape[1] < outside < _LIKE_GUESSING:
         unscored = votes[~scored]
         if (unscored != unscored[0]).any():
-            warn(
+            raise PacRegistryError(
                 f"The voters' error rate is {inside:.3g} where mask is True, and {outside:.3g} where it is "
-                "False. Is it the wrong way round? It must be True where a voter was not trained."
+                "False, so mask seems to be the wrong way round. It must be True where a voter was not "
+                "trained. If it is right, put one constant in every prediction that it leaves out."
             )
 
 
@@ -155,7 +163,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
     axes = Labels(axes_of(predictions))
     votes = _array("predictions", predictions)
     matrices.require_matrix("predictions", votes.shape, "voter")
-    mind_names("predictions", axes.axes)
+    require_plain_matrix("predictions", axes.axes)
     if not axes.axes:
         first = predictions[0] if isinstance(predictions, list | tuple) else None
         columns = {"predictions[0]": axes_of(first), "labels": axes_of(labels), "mask": axes_of(mask)[1:]}
@@ -168,6 +176,12 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
             f"example, and {votes.shape[0]} rows, one for each voter.{hint}"
         )
     scored = None if mask is None else _scored(mask, votes.shape, axes)
+    parts = predictions if isinstance(predictions, list | tuple) else [predictions]
+    if any(isinstance(part, TrainingVotes) for part in parts) and (scored is None or scored.all()):
+        raise PacRegistryError(
+            "predictions are an ensemble's votes on the rows that it was fitted on, where its members err "
+            "far too seldom. Use a validation set, certify_ensemble, or a mask that is True only out of bag."
+        )
     examples = Labels(axes.axes[1:] or axes_of(labels))
     like, kind = _first("labels", truth, np.ones(truth.shape, dtype=bool), examples)
     _of_kind("labels", truth, "text" if kind == "missing" else kind, None, examples, like)
@@ -181,7 +195,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
         wrong = differs = votes != truth
     if scored is not None:
         wrong = differs & scored
-        _doubt_inverted(votes, differs, wrong, scored)
+        _refuse_inverted(votes, differs, wrong, scored)
     known = sorted(set(truth.tolist()))
     others = _other_classes(votes, wrong, known, axes)
     if others and (

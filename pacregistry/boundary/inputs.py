@@ -30,9 +30,18 @@ def _without_tensors(value: object) -> object:
     return value
 
 
+def has_masked_entries(value: object) -> bool:
+    """numpy drops the masks of the arrays in a list, so those are looked at one by one."""
+    if isinstance(value, list | tuple):
+        return not set(map(type, value)) <= {float, int, bool, str} and any(map(has_masked_entries, value))
+    if isinstance(value, np.ndarray) and value.dtype == object and not np.ma.is_masked(value):
+        return has_masked_entries(value.tolist())
+    return bool(np.ma.is_masked(value))
+
+
 def floats(name: str, value: object) -> Floats:
     """Numbers from Python, numpy, pandas, torch or JAX as an array of doubles. Text is no number."""
-    if np.ma.is_masked(value):
+    if has_masked_entries(value):
         raise PacRegistryError(f"{name} has masked entries. Remove them or fill them in.")
     try:
         array = np.asarray(_without_tensors(value))
@@ -97,29 +106,16 @@ def probability(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
     return checked(name, value, 0, 1, "()", labels)
 
 
+def certificate_delta(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
+    """A certificate's failure probability. One above 1/2 is a confidence level given by mistake."""
+    array = probability(name, value, labels)
+    demand = f"is above 1/2. It is a failure probability: 95% confidence is {name} = 0.05"
+    reject(name, array, array > 0.5, demand, _own(value, labels))
+    return array
+
+
 def risk(name: str, value: object, bound: Bound, labels: Labels = NO_LABELS) -> Floats:
     return checked(name, value, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)", labels)
-
-
-def log_weights(name: str, weights: object, logs: object) -> Floats:
-    """Normalised log weights, from exactly one of weights and their logarithms."""
-    if (weights is None) == (logs is None):
-        raise PacRegistryError(f"Give {name} or log_{name}, not both.")
-    if logs is None:
-        with np.errstate(divide="ignore"):
-            found = np.log(checked(name, weights, 0, math.inf, "[)"))
-    else:
-        found = checked(f"log_{name}", logs, -math.inf, math.inf, "[)")
-    if found.ndim != 1 or not found.size:
-        raise PacRegistryError(f"{name} must be a list with at least one entry, not of shape {found.shape}.")
-    top = np.argmax(found)
-    if found[top] == -math.inf:
-        raise PacRegistryError(f"{name} are all zero, so they are no distribution.")
-    found = found - found[top]
-    with np.errstate(under="ignore"):
-        others = np.exp(found)
-    others[top] = 0
-    return np.asarray(found - np.log1p(others.sum()))
 
 
 def single(name: str, value: Number) -> float:
@@ -137,6 +133,10 @@ def whole(name: str, value: object, least: int = 1) -> int:
 
 def one_probability(name: str, value: object) -> float:
     return single(name, probability(name, value))
+
+
+def one_delta(name: str, value: object) -> float:
+    return single(name, certificate_delta(name, value))
 
 
 def parameters(bound: Bound) -> dict[str, Number]:

@@ -5,13 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from pacregistry.boundary import inputs
+from pacregistry.boundary import masses
 from pacregistry.boundary.labels import Index, Labels, axes_of, different_indexes, order
-from pacregistry.errors import PacRegistryError, warn
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
-
-# Weights saved in single precision, or to six digits, add up to 1 this closely.
-ROUNDED_SUM = 1e-3
 
 
 def require_matrix(name: str, shape: tuple[int, ...], rows: str) -> None:
@@ -75,20 +72,14 @@ def require_one_row_order(matrix: str, axes: tuple[Index, ...], **arguments: obj
 
 
 def row_weights(name: str, value: object, matrix: str, rows: int, axes: tuple[Index, ...]) -> Floats:
-    """Normalised log weights, one for each row. None gives equal ones."""
+    """The log weights as they were given, one for each row. None gives equal ones, which add up to 1."""
     if value is None:
         return np.full(rows, -np.log(rows))
     if hasattr(value, "log_weights"):
-        labelled = Labels(_rows_of(value)).on(value.log_weights)
-        logs = inputs.log_weights(name, None, in_order(name, labelled, matrix, axes[:1]))
+        labelled = Labels(_rows_of(value)).on(value.log_weights + getattr(value, "_log_total", 0.0))
+        logs = masses.log_weights(name, None, in_order(name, labelled, matrix, axes[:1]))
     else:
-        value = in_order(name, value, matrix, axes[:1])
-        logs = inputs.log_weights(name, value, None)
-        if name == "prior" and (total := inputs.floats(name, value).sum()) < 1 - ROUNDED_SUM:
-            warn(
-                f"prior adds up to {total:.6g}, and was scaled to 1. If the rest of its mass is on "
-                f"predictors that {matrix} leaves out, this makes KL too small by {-np.log(total):.6g}."
-            )
+        logs = masses.log_weights(name, in_order(name, value, matrix, axes[:1]), None)
     if len(logs) != rows:
         raise PacRegistryError(
             f"{name} has {len(logs)} entries, but {matrix} has {rows} rows. Each row is one predictor, and "

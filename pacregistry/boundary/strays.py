@@ -3,7 +3,7 @@
 import re
 
 from pacregistry.boundary.labels import Index
-from pacregistry.errors import warn
+from pacregistry.errors import PacRegistryError
 
 LABELS = re.compile(r"(true[ _]?)?(labels?|y|targets?|class)|y[ _]?true|(ground[ _]?)?truth", re.IGNORECASE)
 """The name of the true classes."""
@@ -40,16 +40,22 @@ def is_numbered_predictor(name: object) -> bool:
     return isinstance(name, str) and bool(_NUMBERED_PREDICTOR.fullmatch(name))
 
 
-def mind_names(matrix: str, axes: tuple[Index, ...]) -> None:
-    """Warn of a DataFrame that holds more than the matrix, or that lies the other way."""
+def require_plain_matrix(matrix: str, axes: tuple[Index, ...]) -> None:
+    """Refuse a DataFrame that holds more than the matrix, or that lies the other way."""
     if len(axes) != 2:
         return
     rows, columns = (axis.tolist() for axis in axes)
+    as_it_is = f"If it is right as it is, pass {matrix}.to_numpy()."
     for names, role in ((rows, "a predictor"), (columns, "an example")):
         for name in names:
             letters = _letters(name)
             if _ABOUT_EXAMPLES.fullmatch(letters) or _ABOUT_PREDICTORS.fullmatch(letters):
-                warn(f"{name!r} in {matrix} was read as {role}. If it is not, the result may be too low.")
-                break
+                raise PacRegistryError(
+                    f"{name!r} in {matrix} would be read as {role}, which could make the result too low. "
+                    f"Drop it. {as_it_is}"
+                )
     if all(map(is_numbered_predictor, columns)):
-        warn(f"The columns of {matrix} are named like predictors, but each is an example. Is it transposed?")
+        raise PacRegistryError(
+            f"The columns of {matrix} are named like predictors, but each would be read as an example. Pass "
+            f"{matrix}.T. {as_it_is}"
+        )

@@ -1,36 +1,51 @@
 """`certify`: from an observed risk and divergence to a bound that holds."""
 
 import math
+import re
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, Context, Decimal, localcontext
 
 import numpy as np
 
 from pacregistry.arithmetic import wide
 from pacregistry.boundary import inputs
 from pacregistry.certificates.distributions import PairLike
-from pacregistry.certificates.evidence import Evidence, Point, best_measure, one_of, varying_symbols
+from pacregistry.certificates.evidence import Evidence, Measure, Point, best_measure, one_of, varying_symbols
 from pacregistry.certificates.grids import grids_by_rows, has_room
 from pacregistry.certificates.ledger import Ledger, Purpose, Share, bound_share, split_delta
 from pacregistry.certificates.observations import MonteCarlo, Observations, observe
 from pacregistry.certificates.scaling import LossRange, Scale, range_text
 from pacregistry.certificates.tuned import Plan, tuned_values
 from pacregistry.declaration.bound import Bound
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Mask, Numbers, Reals
 from pacregistry.numerics.batches import Setting, State, common_shape, in_blocks, take
 from pacregistry.registry.lookup import BoundLike
-from pacregistry.statuses import Validity
-from pacregistry.validity.gate import admitted
+from pacregistry.statuses import DOUBTS, Validity
+from pacregistry.validity.gate import Needs, admitted
 
 # Up to this many values are each confirmed in balls. Beyond it, only those that floats cannot settle are.
 _MOST_CONFIRMED = 256
 # Points at a time, so that the arrays fit the cache. A search holds some tens of trials for each point.
 _BLOCK, _BLOCK_WITH_SEARCH = 8192, 1024
+# The precision and the type, with which a format specification ends.
+_FORMAT = re.compile(r"(\.\d+)?[,_]?([eEfFgGn%]?)$")
 
 
 def shown_upward(value: float) -> str:
     """A limit to six digits, for a sentence."""
     return str(Context(6, ROUND_CEILING).create_decimal(repr(value)))
+
+
+def _rounded_up_for(value: Reals, spec: str) -> Reals:
+    """The least number that is not below the value, among those that this format prints in full."""
+    precision, kind = _FORMAT.search(spec).groups()  # type: ignore[union-attr]
+    if not (isinstance(value, float) and math.isfinite(value) and (precision or kind)):
+        return value
+    kind = kind.lower() if kind in ("e", "E", "f", "F", "%") else "g"
+    with localcontext(rounding=ROUND_CEILING):
+        text = format(Decimal(repr(float(value))), f"{precision or '.6'}{kind}")
+    return float(Decimal(text.removesuffix("%")).scaleb(-2 if kind == "%" else 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +61,7 @@ class Certificate(Plan):
         n: The number of examples.
         ledger: Where the failure probability went.
         loss_range: The range of the loss, if one was given.
+        clipped: For a torch module, the share of its observed losses that were clipped at the largest loss.
     """
 
     value: Reals
@@ -54,6 +70,7 @@ class Certificate(Plan):
     n: Reals
     ledger: Ledger
     loss_range: LossRange | None = field(default=None, kw_only=True)
+    clipped: float = field(default=0.0, kw_only=True)
 
     @property
     def confidence(self) -> Reals:
@@ -77,10 +94,12 @@ class Certificate(Plan):
             return f"This is no certificate: {self.untuned.spec} is refuted as a bound. `prove` says where."
         unproved = self.validity == Validity.UNKNOWN
         caveat = (
-            f" This rests on {self.untuned.spec} being a valid bound, which is not proved."
+            f" It is unproved: it rests on {self.untuned.spec} being a valid bound, which is not proved."
             if unproved
             else ""
         )
+        if self.clipped:
+            caveat += f" {self._clipped_text} of the observed losses were clipped."
         if np.ndim(self.value):
             return (
                 f"Each value is a certificate of its own{loss}, at its own confidence; they do not hold "
@@ -92,15 +111,22 @@ class Certificate(Plan):
             f"{shown_upward(float(self))}{', which is vacuous' if self.vacuous else ''}.{caveat}"
         )
 
+    @property
+    def _clipped_text(self) -> str:
+        return f"{100 * self.clipped:.3g}%"
+
     def __float__(self) -> float:
         return float(self.value)
 
     def __format__(self, spec: str) -> str:
-        return format(self.value, spec) if spec else repr(self)
+        """The value, rounded up to the digits that `spec` asks for."""
+        return format(_rounded_up_for(self.value, spec), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
+        remark = f" ({doubt})" if (doubt := DOUBTS.get(self.validity)) else ""
+        remark += f", clipped={self._clipped_text}" if self.clipped else ""
         return (
-            f"{type(self).__name__}({self.untuned.name!r}, value={self.value!r}, "
+            f"{type(self).__name__}({self.untuned.name!r}, value={self.value!r}{remark}, "
             f"confidence={self.confidence!r}, parameters={self.parameters!r})"
         )
 
@@ -118,6 +144,8 @@ def certify(
     mc_delta: Numbers | None = None,
     choices: Numbers = 1,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
     assume: bool = False,
 ) -> Certificate:
     """An upper limit on the true risk of a posterior, from its empirical risk and its divergence.
@@ -139,9 +167,11 @@ def certify(
             afterwards.
         loss_range: The least and the largest loss, if they are not the bound's own. Risks go in and come out
             in the loss's own units.
-        assume: Skip the checks of A1, A2 and validity.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
+        assume: Skip the checks of A1, A2 and validity, and so accept a formula that is refuted.
     """
-    bound = admitted(bound, assume)
+    bound = admitted(bound, assume, Needs.VALIDITY if mc_samples is None else Needs.BOTH)
     one_of(kl, renyi, divergence)
     observed = observe(
         risk=risk,
@@ -154,6 +184,8 @@ def certify(
         mc_delta=mc_delta,
         choices=choices,
         loss_range=loss_range,
+        partial=partial,
+        normalize=normalize,
     )
     return certify_observed(bound, observed)
 
@@ -194,6 +226,33 @@ def certify_observed(bound: Bound, observed: Observations, cells: int = 1, rows:
 
     In a table whose cells hold together, delta is split over its `cells` and mc_delta over its `rows`.
     """
+    found = _certificate(bound, observed, cells, rows)
+    require_possible(bound, found.value, observed.loss_range)
+    return found
+
+
+def values_of(bound: Bound, risk: Floats, divergence: Floats, n: float, delta: float) -> Reals:
+    """What `certify` computes, at any delta and whether or not it can be a bound. It is for failure rates."""
+    n_and_delta = np.asarray(float(n)), np.asarray(delta)
+    observed = Observations(risk, *n_and_delta, np.ones(()), {Measure.DIVERGENCE: divergence})
+    return _certificate(bound, observed, 1, 1).value
+
+
+class ImpossibleBound(PacRegistryError):
+    """A bound came out below the least loss, and so has certainly failed."""
+
+
+def require_possible(bound: Bound, value: Reals, loss_range: LossRange | None = None) -> None:
+    least = loss_range[0] if loss_range else 0
+    if np.any(np.asarray(value) < least):
+        raise ImpossibleBound(
+            f"{bound.spec} gives {np.min(np.asarray(value)):.3g}, and no risk is below {least:g}, so it has "
+            "failed on these data. A valid bound does that with probability at most delta. Use another "
+            "bound, and check that no prior or mask depends on the data."
+        )
+
+
+def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) -> Certificate:
     labels, monte_carlo, scale = observed.labels, observed.monte_carlo, Scale.of(bound, observed.loss_range)
     setting = {"n": inputs.sizes(bound, observed.n, labels), **inputs.parameters(bound)}
     # The exact check is slow, so it gets only the sizes that fail in floats.

@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from pacregistry.arithmetic import wide
-from pacregistry.boundary import inputs
+from pacregistry.boundary import inputs, masses
 from pacregistry.boundary.arguments import Arguments
 from pacregistry.certificates.binomial import binomial_upper
-from pacregistry.certificates.certificate import certify
+from pacregistry.certificates.certificate import values_of
 from pacregistry.certificates.evidence import Measure, require_usable, varying_symbols
 from pacregistry.certificates.sampled_problems import Problem
 from pacregistry.declaration.bound import Bound
@@ -19,7 +19,8 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.numerics.model import model_of
 from pacregistry.registry.lookup import BoundLike
-from pacregistry.validity.gate import admitted
+from pacregistry.rigorous.divergences import check_divergence
+from pacregistry.validity.gate import Needs, admitted
 
 MOST_OUTCOMES = 2_000_000
 """Up to here the rates are exact. Enumerating that many takes a few seconds."""
@@ -140,13 +141,15 @@ def _problem(
         raise PacRegistryError(f"coverage needs a bound for the 0-1 loss, and n up to {MOST_EXAMPLES}.")
     given = Arguments(true_risks=true_risks, prior=prior)
     risks = np.atleast_1d(given.checked("true_risks", 0, 1))
-    log_prior = inputs.log_weights("prior", given["prior"] if "prior" in given else np.ones(risks.size), None)
+    logs = masses.log_weights("prior", given["prior"] if "prior" in given else np.ones(risks.size), None)
+    log_prior = masses.normalised(logs)[0]
     if log_prior.shape != risks.shape or np.isinf(log_prior).any():
         raise PacRegistryError(
             f"prior must hold one positive weight for each of the {risks.size} true risks."
         )
     if beta is not None:
         beta = inputs.single("beta", inputs.checked("beta", beta, 0, math.inf, "[)"))
+    check_divergence(model_of(bound), setting)
     return Problem(risks, log_prior, size, beta, model_of(bound).divergence, setting)
 
 
@@ -193,7 +196,7 @@ def coverage(
         seed: That of the simulation.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound, delta = admitted(bound, assume), inputs.one_probability("delta", delta)
+    bound, delta = admitted(bound, assume, Needs.NOTHING), inputs.one_probability("delta", delta)
     if posterior not in ("best", "gibbs") or (posterior == "gibbs") != (beta is not None):
         raise PacRegistryError(
             "posterior must be 'best', or 'gibbs' with an inverse temperature beta (--beta)."
@@ -207,7 +210,7 @@ def coverage(
     by_risk, by_predictor = _Tally(), _Tally()
     for block in blocks:
         d = wide.narrow(wide.add(block.excess, problem.divergence.at_one(problem.setting)))
-        limit = certify(bound, block.observed_risk, n=n, delta=delta, divergence=d, assume=True).value
+        limit = values_of(bound, block.observed_risk, d, problem.n, delta)
         failed = block.weight * (limit < block.true_risk)
         by_risk.add(np.round(block.observed_risk * n).astype(int), block.weight, failed)
         if block.chosen.ndim == 1:

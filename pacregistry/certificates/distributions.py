@@ -1,5 +1,6 @@
 """Posteriors and priors as distributions, and what else may stand for one."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -7,9 +8,10 @@ from typing import TypeAlias, TypeGuard
 
 import numpy as np
 
+from pacregistry import margins
 from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.arithmetic.wide import Number
-from pacregistry.boundary import inputs
+from pacregistry.boundary import inputs, masses
 from pacregistry.boundary.gradients import Precise, is_differentiable, is_traced, stacked
 from pacregistry.boundary.labels import Index, axes_of, different_indexes, order
 from pacregistry.certificates import gaussians
@@ -24,8 +26,12 @@ class Categorical:
     """A distribution on finitely many predictors.
 
     Args:
-        weights: Their weights, which are normalised. A pandas Series is paired with another by label.
+        weights: Their weights. A pandas Series is paired with another by label. A posterior's are normalised,
+            and so are a prior's if they add up to 1 or more. For less, say what they mean, here or in the
+            call.
         log_weights: In place of `weights`, their logarithms, for masses too small for a float.
+        partial: As a prior, it has the rest of its mass on predictors that are not listed.
+        normalize: As a prior, it has no other predictors, and its weights are to be scaled up to 1.
 
     Attributes:
         log_weights: The normalised logarithms.
@@ -34,12 +40,24 @@ class Categorical:
 
     index: Index | None = None
     _tensor: Tensor = None
-    _holds_logs = False
+    _holds_logs = _partial = _normalize = False
+    # The log of the weights' total as they were given. Inside jit or vmap it cannot be seen.
+    _log_total = 0.0
 
-    def __init__(self, weights: Numbers | None = None, *, log_weights: Numbers | None = None) -> None:
+    def __init__(
+        self,
+        weights: Numbers | None = None,
+        *,
+        log_weights: Numbers | None = None,
+        partial: bool = False,
+        normalize: bool = False,
+    ) -> None:
+        masses.require_one_meaning(partial, normalize)
+        self._partial, self._normalize = partial, normalize
         given = log_weights if weights is None else weights
         if not is_traced(given) or (weights is not None and log_weights is not None):
-            self.log_weights = inputs.log_weights("weights", weights, log_weights)
+            logs = masses.log_weights("weights", weights, log_weights)
+            self.log_weights, self._log_total = masses.normalised(logs)
         if is_differentiable(given):
             self._tensor, self._holds_logs = stacked(given), weights is None
             if self._tensor.ndim != 1:
@@ -51,16 +69,39 @@ class Categorical:
         """The number of predictors."""
         return len(self.log_weights if self._tensor is None else self._tensor)
 
-    def _log_tensor(self, precise: Precise) -> Tensor:
+    def _meaning(self, partial: bool, normalize: bool) -> "Categorical":
+        """A copy that also has what a call says about its total."""
+        masses.require_one_meaning(partial or self._partial, normalize or self._normalize)
+        told = copy.copy(self)
+        told._partial, told._normalize = partial or self._partial, normalize or self._normalize
+        return told
+
+    @property
+    def _log_listed(self) -> float:
+        """As a prior, the log of its mass on the listed predictors."""
+        return masses.log_listed_mass(self._log_total, self._partial, self._normalize)
+
+    def _log_tensor(self, precise: Precise) -> tuple[Tensor, Tensor]:
+        """The normalised log weights and the log of their former total, with derivatives."""
         framework, library = precise.framework, precise.framework.library
         if self._tensor is None:
-            return framework.array(self.log_weights)
+            return framework.array(self.log_weights), framework.array(self._log_total)
         logs = framework.array(self._tensor)
         if not self._holds_logs:
             # The inner choice keeps a weight of 0 from putting NaN in the gradient.
             logs = library.where(logs == 0, -math.inf, library.log(library.where(logs == 0, 1.0, logs)))
-        logs = logs - framework.constant(logs.max())
-        return logs - library.log(library.exp(logs).sum())
+        top = framework.constant(logs.max())
+        rest = library.log(library.exp(logs - top).sum())
+        return logs - top - rest, top + rest
+
+
+def prior_on_rows(logs: Floats, given: object, partial: bool, normalize: bool) -> Categorical:
+    """The prior with these log weights, which were read from `given`. Its total is checked here."""
+    prior = Categorical(log_weights=logs, partial=partial, normalize=normalize)
+    if isinstance(given, Categorical):
+        prior = prior._meaning(given._partial, given._normalize)
+    _ = prior._log_listed
+    return prior
 
 
 class DiagonalGaussian:
@@ -150,14 +191,17 @@ def _read(name: str, value: Distribution) -> Categorical | tuple[Layer, ...]:
 
 
 class CategoricalPair:
-    """A posterior and a prior on the same predictors. d is computed afresh for each D."""
+    """A posterior and a prior on the same predictors. d is computed afresh for each D.
+
+    The predictors that a partial prior does not list count as one more, on which the posterior has no weight.
+    """
 
     def __init__(self, posterior: Categorical, prior: Categorical) -> None:
         if posterior.size != prior.size:
             raise PacRegistryError(
                 f"The posterior has {posterior.size} weights and the prior has {prior.size}."
             )
-        self.posterior, self.prior = posterior, prior
+        self.posterior, self.prior, self._log_listed = posterior, prior, prior._log_listed
         labelled = posterior.index is not None and prior.index is not None
         positions = order(prior.index, posterior.index) if labelled else slice(None)  # type: ignore[arg-type]
         if positions is None:
@@ -170,11 +214,27 @@ class CategoricalPair:
         """The log weights of the posterior and of the prior, in one order."""
         if is_traced([self.posterior._tensor, self.prior._tensor]):
             raise PacRegistryError("A certificate needs numbers. Inside jit, grad or vmap, use `objective`.")
-        return self.posterior.log_weights, self.prior.log_weights[self._positions]
+        own, other = self.posterior.log_weights, self.prior.log_weights[self._positions]
+        if not self._log_listed:
+            return own, other
+        rest = masses.log_complement(self._log_listed)
+        return np.append(own, -np.inf), np.append(other + self._log_listed, rest)
 
     def log_tensors(self, precise: Precise) -> tuple[Tensor, Tensor]:
         """The same, with their derivatives."""
-        return self.posterior._log_tensor(precise), self.prior._log_tensor(precise)[self._positions]
+        (own, _), (other, total) = self.posterior._log_tensor(precise), self.prior._log_tensor(precise)
+        if not self.prior._partial:
+            return own, other[self._positions]
+        framework, library = precise.framework, precise.framework.library
+        is_short = total < -margins.LONG_SUM
+        # The inner choice keeps a total of 1 from putting NaN in the gradient.
+        rest = library.where(
+            is_short, library.log(-library.expm1(library.where(is_short, total, -1.0))), -math.inf
+        )
+        listed = other[self._positions] + library.where(is_short, total, 0.0)
+        return library.concatenate([own, framework.array([-math.inf])]), library.concatenate(
+            [listed, rest[None]]
+        )
 
     def excess(self, divergence: Divergence, setting: Setting) -> Number:
         """d - D(1), at one setting of the parameters."""
@@ -204,7 +264,9 @@ class GaussianPair:
 Pair: TypeAlias = CategoricalPair | GaussianPair
 
 
-def pair_of(posterior: Distribution, prior: Distribution) -> Pair:
+def pair_of(
+    posterior: Distribution, prior: Distribution, partial: bool = False, normalize: bool = False
+) -> Pair:
     """The user's two distributions, checked against each other."""
     if isinstance(posterior, Mapping) and isinstance(prior, Mapping):
         if odd := sorted(posterior.keys() ^ prior.keys()):
@@ -213,7 +275,7 @@ def pair_of(posterior: Distribution, prior: Distribution) -> Pair:
         raise PacRegistryError("If one of the posterior and the prior names its layers, the other must too.")
     first, second = _read("posterior", posterior), _read("prior", prior)
     if isinstance(first, Categorical) and isinstance(second, Categorical):
-        return CategoricalPair(first, second)
+        return CategoricalPair(first, second._meaning(partial, normalize))
     if isinstance(first, Categorical) or isinstance(second, Categorical):
         raise PacRegistryError("The posterior and the prior must both be categorical or both be Gaussian.")
     return GaussianPair(first, second)

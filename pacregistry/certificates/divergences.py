@@ -27,36 +27,50 @@ from pacregistry.numerics.divergence import Divergence, divergence_of
 from pacregistry.numerics.model import model_of
 from pacregistry.numerics.program import Program
 from pacregistry.registry.lookup import BoundLike, get
+from pacregistry.rigorous.divergences import check_divergence
 from pacregistry.symbols import t
 
 
-def kl_divergence(posterior: Distribution, prior: Distribution) -> float | Tensor:
+def kl_divergence(
+    posterior: Distribution, prior: Distribution, *, partial: bool = False, normalize: bool = False
+) -> float | Tensor:
     """KL(posterior || prior) in nats.
 
     Args:
         posterior: A list of weights or a `Categorical`; or a `DiagonalGaussian`, a torch `Normal` or an
             `Independent` of one; or a list or dict of such Gaussians, one for each layer.
         prior: The same. A Gaussian with one mean and one std may serve as the prior of every layer.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
 
     Returns:
         A float. If an input is a torch or JAX array that carries derivatives, a scalar array that does too.
     """
-    return renyi_divergence(posterior, prior, 1)
+    return renyi_divergence(posterior, prior, 1, partial=partial, normalize=normalize)
 
 
-def renyi_divergence(posterior: Distribution, prior: Distribution, alpha: float) -> float | Tensor:
+def renyi_divergence(
+    posterior: Distribution,
+    prior: Distribution,
+    alpha: float,
+    *,
+    partial: bool = False,
+    normalize: bool = False,
+) -> float | Tensor:
     """The Renyi divergence of the posterior from the prior, in nats.
 
     Args:
         posterior: As for `kl_divergence`.
         prior: Likewise.
         alpha: The order, one number above 0. Order 1 is KL.
+        partial: As for `kl_divergence`.
+        normalize: Likewise.
 
     Returns:
         As for `kl_divergence`.
     """
     alpha = inputs.single("alpha", inputs.checked("alpha", alpha, 0, math.inf, "()"))
-    pair = pair_of(posterior, prior)
+    pair = pair_of(posterior, prior, partial, normalize)
     if pair.precise:
         return pair.precise.result(_differentiable_renyi(pair, alpha, pair.precise))
     if isinstance(pair, GaussianPair):
@@ -110,6 +124,8 @@ def divergence(
     *,
     n: float | None = None,
     delta: float | None = None,
+    partial: bool = False,
+    normalize: bool = False,
 ) -> float | Tensor:
     """d for this bound's D: the prior's mean of D(posterior density).
 
@@ -119,13 +135,16 @@ def divergence(
         prior: Likewise.
         n: One number, needed only if D holds it.
         delta: Likewise.
+        partial: As for `kl_divergence`.
+        normalize: Likewise.
 
     Returns:
         As for `kl_divergence`.
     """
     bound = get(bound)
     form, setting = model_of(bound).divergence, _setting(bound, n, delta)
-    pair = pair_of(posterior, prior)
+    check_divergence(model_of(bound), setting)
+    pair = pair_of(posterior, prior, partial, normalize)
     if pair.precise:
         return pair.precise.result(_differentiable_d(bound, pair, setting, pair.precise))
     exact = wide.add(pair.excess(form, setting), form.at_one(setting))

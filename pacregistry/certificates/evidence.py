@@ -26,6 +26,7 @@ from pacregistry.numerics.forms import divergence_form
 from pacregistry.numerics.model import model_of
 from pacregistry.numerics.tuner import Tuner
 from pacregistry.rigorous.confirming import certificate_margin, raised, rounded_up, upper_limit
+from pacregistry.rigorous.divergences import check_divergence
 from pacregistry.statuses import Word
 
 T = TypeVar("T")
@@ -194,6 +195,8 @@ class Evidence:
     def certified(self, point: Point, balls_for_all: bool = False) -> Floats:
         """b as a certificate states it, with every parameter in the point's setting."""
         excess, setting = self.excess(point), point.setting
+        if self.source is not Measure.DIVERGENCE:
+            check_divergence(self.model, setting)
         if self._may_slip_over_a_jump:
             excess = wide.multiply(excess, 1 + margins.LONG_SUM)
         if not self.top or not (at_top := self.top.reached(excess, setting)).any():

@@ -12,10 +12,11 @@ import sympy
 from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.boundary import inputs
+from pacregistry.certificates.certificate import require_possible
 from pacregistry.certificates.ledger import Share, bound_share, split_delta
 from pacregistry.declaration.exact import substitute
 from pacregistry.declaration.statistics import Statistic, StatisticBound
-from pacregistry.errors import PacRegistryError, warn
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
 from pacregistry.numerics import tuning
 from pacregistry.numerics.arrays import ARRAYS
@@ -77,7 +78,7 @@ def paid_settings(
     bound: StatisticBound, n: int, delta: object, choices: object, cells: int
 ) -> tuple[list[Point], Share]:
     """Each setting that may be picked, with n and its part of delta, and the ledger's share for them all."""
-    given = inputs.setting(bound, n, delta)
+    given = inputs.setting(bound, n, inputs.one_delta("delta", delta))
     whole = {name: inputs.single(name, value) for name, value in given.items()}
     options = inputs.single("choices", inputs.count("choices", choices))
     fixed = [parameter.name for parameter in bound.open_of_kind("fixed")]
@@ -94,13 +95,9 @@ def paid_settings(
 
 
 def as_limit(bound: StatisticBound, value: float, margin: float) -> float:
-    """A value as a certificate states it: raised by the margin, and not below 0, as no risk is."""
-    if value < 0:
-        warn(
-            f"{bound.name} gives {value:.3g}, and no risk is negative, so it has failed on these data. A "
-            "valid bound does that with probability at most delta. Check that no mask depends on the data."
-        )
-    return float(raised(np.asarray(max(value, 0.0)), margin, 1.0))
+    """A value as a certificate states it, raised by the margin."""
+    require_possible(bound, value)
+    return float(raised(np.asarray(value), margin, 1.0))
 
 
 class Formula:

@@ -4,8 +4,9 @@ It depends on the declaration, n and delta, and never on data, so a union bound 
 a small set of values that comes within about 1% of the best gap b - x in a range of imagined outcomes.
 """
 
+import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from pacregistry.arithmetic import wide
 from pacregistry.boundary import inputs
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.parameter import Parameter
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Integers, Mask, Reals
 from pacregistry.numerics import tuning
 from pacregistry.numerics.batches import Setting, State
@@ -29,6 +31,13 @@ _MOST_VALUES = 100
 # Candidates lie at these places on the line that `tuning.on_range` maps to the range: 10% apart, and out
 # to 1e-13 of each end. With several parameters there are fewer on each axis.
 _REACH, _MOST_ON_AXIS, _MOST_CANDIDATES = 30, 601, 6_000
+# With more parameters than this, that many candidates lie too far apart. They are then only the start of a
+# descent, for which they stay within a factor of 400 of the middle, where b is seldom flat.
+_MOST_ON_A_MESH, _START_REACH = 2, 6
+# Parameters that do not interact need one sweep. The others are for those that do.
+_SWEEPS = 6
+# Up to here the mesh has three values on each axis.
+_MOST_OPEN = 7
 # Sample sizes within 20% of each other share a grid, so a file of many costs little more than one.
 _SIZES_PER_DOUBLING = 4
 # An imagined outcome whose best bound is this close to the largest loss is not worth a grid value.
@@ -53,10 +62,14 @@ class Grid:
 
     def at(self, n: Reals, rows: Integers) -> dict[str, Floats]:
         """The values in these rows of the grid. `n` and `rows` broadcast."""
-        return {
-            p.name: tuning.on_range(p, column[rows], n) if p.depends_on_n else column[rows]
-            for p, column in zip(self.parameters, self.columns, strict=True)
-        }
+        return _values(self.parameters, [column[rows] for column in self.columns], n)
+
+
+def _values(parameters: Sequence[Parameter], columns: Sequence[Floats], n: Reals) -> dict[str, Floats]:
+    return {
+        p.name: tuning.on_range(p, column, n) if p.depends_on_n else column
+        for p, column in zip(parameters, columns, strict=True)
+    }
 
 
 @dataclass(frozen=True)
@@ -67,9 +80,9 @@ class _Outcome(State):
     nats: Floats
 
 
-def _candidates(parameter: Parameter, count: int) -> Floats:
+def _candidates(parameter: Parameter, count: int, reach: float = _REACH) -> Floats:
     """Values across the range, to three digits of their distance from its nearer end, or else places."""
-    places = np.linspace(-_REACH, _REACH, count)
+    places = np.linspace(-reach, reach, count)
     if parameter.depends_on_n:
         ends = np.array([-np.inf, np.inf])[[parameter.includes_low, parameter.includes_high]]
         return np.concatenate([ends, places])
@@ -79,6 +92,18 @@ def _candidates(parameter: Parameter, count: int) -> Floats:
         distance = min(value - low, high - value, abs(value) or 1)
         values.append(round(value, 2 - math.floor(math.log10(distance))) if distance else value)
     return np.array([*parameter.included_ends, *(value for value in values if low < value < high)])
+
+
+def _mesh(fixed: Sequence[Parameter], name: str) -> list[Floats]:
+    """Every combination of some values of each parameter, as one column for each."""
+    if len(fixed) > _MOST_OPEN:
+        raise PacRegistryError(
+            f"{name} has {len(fixed)} open fixed parameters, and the limit for a grid is {_MOST_OPEN}. Set "
+            f"some, as in '{name}:{fixed[-1].name}=...'."
+        )
+    count = min(_MOST_ON_AXIS, int(_MOST_CANDIDATES ** (1 / len(fixed))))
+    reach = _REACH if len(fixed) <= _MOST_ON_A_MESH else _START_REACH
+    return [axis.ravel() for axis in np.meshgrid(*(_candidates(p, count, reach) for p in fixed))]
 
 
 def _imagined_outcomes(bound: Bound, n: float) -> tuple[Floats, Floats]:
@@ -96,9 +121,7 @@ def _grid(bound: Bound, n: float, delta: float) -> Grid:
     fixed, model = tuple(bound.open_of_kind("fixed")), model_of(bound)
     if not fixed:
         return Grid((), ())
-    count = min(_MOST_ON_AXIS, int(_MOST_CANDIDATES ** (1 / len(fixed))))
-    mesh = np.meshgrid(*(_candidates(parameter, count) for parameter in fixed))
-    candidates = Grid(fixed, tuple(axis.ravel() for axis in mesh))
+    candidates = _mesh(fixed, bound.name)
 
     def point(outcome: _Outcome) -> tuple[Floats, wide.Number]:
         return outcome.x, model.divergence.point_mass(outcome.nats, outcome.setting)
@@ -108,11 +131,33 @@ def _grid(bound: Bound, n: float, delta: float) -> Grid:
         name: np.float64(v) for name, v in ({"n": n, "delta": delta} | bound.settings).items()
     }
     x, nats = _imagined_outcomes(bound, n)
-    outcomes = _Outcome(setting | candidates.at(n, np.arange(len(candidates))[:, None]), x, nats)
-    values = Tuner(model, bound.open_of_kind("uniform")).least(point, outcomes)
-    values = np.broadcast_to(np.nan_to_num(values, nan=np.inf, posinf=np.inf), (len(candidates), x.size))
-    chosen = _cover(values, x, bound.max_loss)
-    return Grid(fixed, tuple(column[chosen] for column in candidates.columns))
+    tuner = Tuner(model, bound.open_of_kind("uniform"))
+
+    def values_at(columns: Sequence[Floats]) -> Floats:
+        """b for each candidate and outcome. A column has a row for each candidate, and broadcasts."""
+        values = tuner.least(point, _Outcome(setting | _values(fixed, columns, n), x, nats))
+        shape = np.broadcast_shapes(x.shape, *(column.shape for column in columns))
+        return np.broadcast_to(np.nan_to_num(values, nan=np.inf, posinf=np.inf), shape)
+
+    if len(fixed) > _MOST_ON_A_MESH:
+        candidates = _by_coordinate_descent(fixed, candidates, values_at)
+    chosen = _cover(values_at([column[:, None] for column in candidates]), x, bound.max_loss)
+    return Grid(fixed, tuple(column[chosen] for column in candidates))
+
+
+def _by_coordinate_descent(
+    fixed: Sequence[Parameter], mesh: Sequence[Floats], values_at: Callable[[Sequence[Floats]], Floats]
+) -> list[Floats]:
+    """The best setting for each imagined outcome, found one parameter at a time from the best of the mesh."""
+    start = values_at([column[:, None] for column in mesh]).argmin(axis=0)
+    best = [column[start] for column in mesh]
+    for _, (index, parameter) in itertools.product(range(_SWEEPS), enumerate(fixed)):
+        axis = _candidates(parameter, _MOST_ON_AXIS)
+        # The present value comes first, so that it stays where b is flat in this parameter.
+        trials = np.vstack([best[index], np.broadcast_to(axis[:, None], (axis.size, start.size))])
+        winners = values_at([*best[:index], trials, *best[index + 1 :]]).argmin(axis=0)
+        best[index] = trials[winners, np.arange(start.size)]
+    return best
 
 
 def _cover(values: Floats, x: Floats, max_loss: float) -> list[int]:

@@ -11,9 +11,9 @@ from pacregistry.assumptions.directions import moves
 from pacregistry.assumptions.report import TIME_LIMIT
 from pacregistry.boundary import inputs, matrices
 from pacregistry.boundary.labels import Labels, axes_of
-from pacregistry.boundary.strays import mind_names
+from pacregistry.boundary.strays import require_plain_matrix
 from pacregistry.certificates.certificate import Certificate, certify_observed
-from pacregistry.certificates.distributions import Categorical
+from pacregistry.certificates.distributions import Categorical, prior_on_rows
 from pacregistry.certificates.divergences import kl_divergence
 from pacregistry.certificates.formulas import (
     Formula,
@@ -28,12 +28,12 @@ from pacregistry.certificates.observations import observe
 from pacregistry.certificates.scaling import LossRange, Scale, read_loss_range
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.statistics import LOSS, RISK, LossBound, Statistic, VoteBound
-from pacregistry.errors import PacRegistryError, warn
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
 from pacregistry.registry.lookup import BoundLike, get
 from pacregistry.statuses import Status
 from pacregistry.symbols import d
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import Needs, admitted
 
 # Entries in one block of rows, so that a statistic's temporaries stay in the processor's cache.
 _BLOCK = 2**15
@@ -113,6 +113,8 @@ def read_losses(
     kl_at_most: float | None = None,
     prior: Numbers | Categorical | None = None,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
 ) -> LossMatrix:
     if sum(value is not None for value in (kl, kl_at_most, prior)) > 1:
         raise PacRegistryError("Give at most one of prior, kl and kl_at_most, since each of them settles KL.")
@@ -124,12 +126,13 @@ def read_losses(
     matrices.require_equal_rows("losses", losses)
     matrix = inputs.floats("losses", losses)
     matrices.require_matrix("losses", matrix.shape, "predictor")
-    mind_names("losses", axes)
+    require_plain_matrix("losses", axes)
     matrices.require_one_row_order("losses", axes, weights=weights, prior=prior)
-    posterior, before = (
-        Categorical(log_weights=matrices.row_weights(name, value, "losses", len(matrix), axes))
+    own, other = (
+        matrices.row_weights(name, value, "losses", len(matrix), axes)
         for name, value in (("weights", weights), ("prior", prior))
     )
+    posterior, before = Categorical(log_weights=own), prior_on_rows(other, prior, partial, normalize)
     name, known = ("kl", kl) if kl_at_most is None else ("kl_at_most", kl_at_most)
     if known is not None:
         known = inputs.single(name, inputs.checked(name, known, 0, math.inf))
@@ -138,12 +141,12 @@ def read_losses(
     return LossMatrix(matrix, Labels(axes), posterior, before, known, at_most, read_loss_range(loss_range))
 
 
-def loss_bound(bound: BoundLike, assume: bool) -> Bound:
+def loss_bound(bound: BoundLike, assume: bool, needs: Needs = Needs.VALIDITY) -> Bound:
     """A `LossBound`, or an ordinary bound that has passed the gate."""
     bound = get(bound)
     if isinstance(bound, VoteBound):
         raise PacRegistryError(f"{bound.name} is for a majority vote. Use {bound.certified_by}.")
-    return bound if isinstance(bound, LossBound) else admitted(bound, assume)
+    return bound if isinstance(bound, LossBound) else admitted(bound, assume, needs)
 
 
 def certify_losses(
@@ -157,6 +160,8 @@ def certify_losses(
     kl_at_most: float | None = None,
     choices: int = 1,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
     assume: bool = False,
 ) -> LossCertificate:
     """An upper limit on the true risk of a posterior on finitely many predictors, from all their losses.
@@ -169,16 +174,27 @@ def certify_losses(
         weights: The posterior's weight on each row. They are normalised, and by default equal.
         delta: The failure probability.
         kl: KL(posterior || prior) in nats, for a prior that also has predictors beyond the rows.
-        prior: The prior's weight on each row, from which KL is computed. It is normalised, and by default
-            uniform. Then the rows themselves must have been chosen without these examples.
+        prior: The prior's mass on each row, from which KL is computed. The default is uniform, and then the
+            rows themselves must have been chosen without these examples. A total above 1 is scaled down.
         kl_at_most: An upper limit on KL, in place of its value. The bound must not decrease in d.
         choices: The number of options that were declared before the data and picked from afterwards.
         loss_range: The least and the largest loss, if they are not 0 and 1. The limit is in the loss's own
             units, and the bound's parameters are for the loss mapped onto [0, 1].
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
         assume: Skip the checks of directions, A1, A2 and validity.
     """
-    bound = loss_bound(bound, assume)
-    matrix = read_losses(losses, weights, kl=kl, kl_at_most=kl_at_most, prior=prior, loss_range=loss_range)
+    bound = loss_bound(bound, assume, Needs.VALIDITY if kl_at_most is None else Needs.BOTH)
+    matrix = read_losses(
+        losses,
+        weights,
+        kl=kl,
+        kl_at_most=kl_at_most,
+        prior=prior,
+        loss_range=loss_range,
+        partial=partial,
+        normalize=normalize,
+    )
     return certify_matrix(bound, matrix, delta, choices, assume)
 
 
@@ -234,7 +250,7 @@ def _require_growth_in_d(bound: LossBound) -> None:
     if verdict.status == Status.REFUTED:
         raise PacRegistryError(f"{needs} Give the exact kl, or the prior.")
     if verdict.status == Status.UNKNOWN:
-        warn(needs)
+        raise PacRegistryError(f"{needs} Give the exact kl or the prior, or vouch for it with assume=True.")
 
 
 def _mean(statistic: Statistic, support: LossMatrix, setting: Point) -> float:

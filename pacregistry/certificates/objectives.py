@@ -14,6 +14,8 @@ from pacregistry.atoms import atom_of
 from pacregistry.boundary import inputs
 from pacregistry.certificates.certificate import certify
 from pacregistry.certificates.evidence import Measure, one_of, require_usable
+from pacregistry.certificates.observations import NEGATIVE_ROUNDING
+from pacregistry.certificates.scaling import LossRange, Scale, range_text, read_loss_range
 from pacregistry.certificates.top import top_of
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.exact import by_symbol, substitute
@@ -28,19 +30,32 @@ from pacregistry.numerics.tuner import Tuner
 from pacregistry.registry.lookup import BoundLike
 from pacregistry.rigorous import balls
 from pacregistry.symbols import d, delta, n
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import Needs, admitted
 
 # The caller's KL, Renyi divergence or d. As a real symbol, it lets sympy cancel powers of its exponential.
 _GIVEN = sympy.Symbol("given divergence", real=True)
 # Enough to give back the same float.
 _FLOAT_DIGITS = 17
+# b has levelled off if doubling the divergence raises it by less than this share. Single precision can still
+# tell that, and Adam, whose epsilon is 1e-8, no longer follows such slopes.
+_LEVEL = 1e-6
+
+
+def _seen(condition: Tensor) -> bool:
+    """Whether the condition is seen to hold. Inside jit or vmap there are no values to look at."""
+    try:
+        return bool(condition)
+    except (TypeError, RuntimeError):  # What JAX and torch raise there.
+        return False
 
 
 class Objective:
     """What `objective` returns. Call it with the risk and one of `kl`, `renyi` and `divergence`."""
 
-    def __init__(self, bound: Bound, n: float, delta: float) -> None:
-        self.bound, self.n, self.delta = bound, n, delta
+    loss_range: LossRange | None = None
+
+    def __init__(self, bound: Bound, n: float, delta: float, loss_range: LossRange | None = None) -> None:
+        self.bound, self.n, self.delta, self.loss_range = bound, n, delta, loss_range
         self._programs: dict[Measure, Program] = {}
 
     def __call__(
@@ -51,14 +66,51 @@ class Objective:
         framework = framework_of(risk, given)
         if framework is None:
             setting = {"kl": kl, "renyi": renyi, "divergence": divergence}
-            return certify(self.bound, risk, n=self.n, delta=self.delta, assume=True, **setting).value
+            return certify(
+                self.bound,
+                risk,
+                n=self.n,
+                delta=self.delta,
+                loss_range=self.loss_range,
+                assume=True,
+                **setting,
+            ).value
         if measure not in self._programs:
             self._programs[measure] = self._compile(measure)
         risk, given = framework.array(risk), framework.array(given)
+        scale = Scale.of(self.bound, self.loss_range)
         # Only the ends are clamped. A risk outside the range is a mistake, and must not look like a result.
-        outside = (risk < 0) | (risk > self.bound.max_loss)
+        outside = ~((risk >= scale.low) & (risk <= scale.high))
+        if _seen(outside.any()):
+            raise PacRegistryError(
+                f"A risk is outside {range_text((scale.low, scale.high))}, or is NaN. Train on a bounded "
+                "loss, such as bounded_cross_entropy, and give its range to `objective` as loss_range."
+            )
+        if _seen((~(given >= (-math.inf if measure == "divergence" else -NEGATIVE_ROUNDING))).any()):
+            raise PacRegistryError(f"{measure} is negative or NaN.")
         ceiling = self.bound.max_loss * (1 - framework.epsilon)
-        risk = framework.where(outside, math.nan, framework.clamp(risk, EDGE, ceiling))
+        risk = framework.clamp((risk - scale.low) / scale.unit, EDGE, ceiling)
+        risk = framework.where(outside, math.nan, risk)
+        return scale.low + scale.unit * self._sloped(framework, measure, risk, given)
+
+    def _sloped(self, framework: Framework, measure: Measure, risk: Tensor, given: Tensor) -> Tensor:
+        """b, with the slopes of x + log(1 + divergence/n) added where it is vacuous and has levelled off.
+
+        Its own slopes there are 0 or lost in rounding, so training would never start. The value is not
+        changed.
+        """
+        value = self._value(framework, measure, risk, given)
+        vacuous = value >= (1 - _LEVEL) * self.bound.max_loss
+        if _seen(~vacuous.any()):
+            return value
+        held_risk, held, level = map(framework.constant, (risk, given, value))
+        further = self._value(framework, measure, held_risk, held + abs(held) + self.n)
+        is_level = vacuous & (further <= (1 + _LEVEL) * level) & (abs(held) < math.inf)
+        guide = risk + framework.library.log1p(abs(framework.where(is_level, given, 0.0)) / self.n)
+        return value + framework.where(is_level, guide - framework.constant(guide), 0.0)
+
+    def _value(self, framework: Framework, measure: Measure, risk: Tensor, given: Tensor) -> Tensor:
+        """b, for a risk in the bound's own units."""
         tuned = {
             p.name: framework.implicit(
                 partial(self._tune, p.name, measure), partial(self._no_slope, framework), risk, given
@@ -129,24 +181,36 @@ class Objective:
         return vars(self) | {"_programs": {}}
 
 
-def objective(bound: BoundLike, *, n: float, delta: float, assume: bool = False) -> Objective:
+def objective(
+    bound: BoundLike, *, n: float, delta: float, loss_range: LossRange | None = None, assume: bool = False
+) -> Objective:
     """The bound as a function of the risk and the divergence that torch and JAX can differentiate.
 
     The slope in the risk can be infinite at 0, so risks below 1e-12 are treated as 1e-12, and likewise at
     the largest loss. Open uniform parameters are tuned at each call, and then only first derivatives are
-    available. Fixed ones must be set.
+    available. Fixed ones must be set. Where the bound is vacuous and flat, the slopes lead back towards a
+    lower risk and divergence.
+
+    A risk outside the loss's range is an error. Inside jit or vmap, where it cannot be seen, it gives NaN.
 
     Args:
         bound: A `Bound`, or a registered name.
         n: The number of examples. It is one number, as `delta` is.
         delta: The failure probability.
+        loss_range: The least and the largest loss, if they are not the bound's own. Risks go in and come out
+            in the loss's own units.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume)
-    setting = inputs.setting(bound, n, delta)
+    bound = admitted(bound, assume, Needs.VALIDITY)
+    setting = inputs.setting(bound, n, inputs.one_delta("delta", delta))
     if fixed := bound.open_of_kind("fixed"):
         raise PacRegistryError(
             f"objective needs the fixed parameter {fixed[0].name} of {bound.name} set before the data, as in "
             f"'{bound.name}:{fixed[0].name}=...'."
         )
-    return Objective(bound, *(inputs.single(name, setting[name]) for name in ("n", "delta")))
+    loss_range = read_loss_range(loss_range)
+    Scale.of(
+        bound, loss_range
+    )  # A range that the bound cannot take is refused now, and not at the first step.
+    n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
+    return Objective(bound, n, delta, loss_range)

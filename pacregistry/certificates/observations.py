@@ -129,12 +129,14 @@ def observe(
     subsample_delta: Numbers | None = None,
     subsample_choices: Numbers = 1,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
 ) -> Observations:
     """The arguments of `certify` and `certify_compressed`, and a held-out score, across the boundary.
 
     Several kinds of divergence may be given, for different bounds.
     """
-    pair = read_pair(divergence)
+    pair = read_pair(divergence, partial, normalize)
     given = Arguments(
         risk=risk,
         n=n,
@@ -155,16 +157,16 @@ def observe(
     return read_observations(given, pair, loss_range, prefix_free)
 
 
-def read_pair(divergence: object) -> Pair | None:
+def read_pair(divergence: object, partial: bool, normalize: bool) -> Pair | None:
     """The posterior and the prior, if `divergence` is those and not values of d."""
-    return pair_of(*divergence) if is_pair(divergence) else None
+    return pair_of(*divergence, partial, normalize) if is_pair(divergence) else None
 
 
 def read_observations(
     given: Arguments, pair: Pair | None, loss_range: LossRange | None, prefix_free: bool = False
 ) -> Observations:
     """The same, for a call that has other arguments to align with them."""
-    delta = given.probability("delta")
+    delta = given.certificate_delta("delta")
     found = Observations(
         given.floats("risk"),
         given.count("n"),
@@ -208,7 +210,7 @@ def _monte_carlo(given: Arguments, delta: Floats) -> MonteCarlo | None:
 
 def _added_delta(given: Arguments, name: str, delta: Floats) -> Floats:
     """The failure probability of an estimate, which must leave some confidence beside the bound's own."""
-    added = given.probability(name)
+    added = given.certificate_delta(name)
     common_shape({"delta": delta, name: added})
     inputs.reject(f"delta + {name}", delta + added, delta + added >= 1, "must be below 1", given.labels)
     return added

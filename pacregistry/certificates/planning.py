@@ -22,7 +22,7 @@ from pacregistry.hints import Numbers, Reals
 from pacregistry.numerics.batches import common_shape, in_blocks
 from pacregistry.registry.lookup import BoundLike
 from pacregistry.statuses import PlanStatus, PlanStatusValue, StatusArray
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import Needs, admitted
 
 # Goals at a time. Each is tried at 150 counts at once, with a search over the parameters at each.
 _BLOCK = 256
@@ -56,12 +56,20 @@ class Solution(Plan):
 
 
 def solve_for(
-    unknown: Unknown, bound: Bound, loss_range: LossRange | None = None, **arguments: _Given
+    unknown: Unknown,
+    bound: Bound,
+    loss_range: LossRange | None = None,
+    prior_total: tuple[bool, bool] = (False, False),
+    /,
+    **arguments: _Given,
 ) -> Solution:
-    """The plan for a bound that has passed the gate. `arguments` are `target` and those of `certify`."""
+    """The plan for a bound that has passed the gate.
+
+    `prior_total` is (partial, normalize). `arguments` are `target` and the numbers that `certify` takes.
+    """
     quantity = natural_argument(bound) if unknown is Unknown.DIVERGENCE else unknown
     # The unknown crosses the boundary as a placeholder that every check accepts.
-    given, pair = _read({"choices": 1, **arguments, quantity: 1})
+    given, pair = _read({"choices": 1, **arguments, quantity: 1}, *prior_total)
     observed = read_observations(given, pair, loss_range)
     scale = Scale.of(bound, observed.loss_range)
     varying = varying_symbols(n=unknown is Unknown.N, delta=bool(np.any(observed.choices > 1)))
@@ -88,9 +96,9 @@ def solve_for(
     )
 
 
-def _read(arguments: dict[str, _Given]) -> tuple[Arguments, Pair | None]:
+def _read(arguments: dict[str, _Given], partial: bool, normalize: bool) -> tuple[Arguments, Pair | None]:
     one_of(arguments.get("kl"), arguments.get("renyi"), arguments.get("divergence"))
-    pair = read_pair(arguments.get("divergence"))
+    pair = read_pair(arguments.get("divergence"), partial, normalize)
     return Arguments(**(arguments | {"divergence": None} if pair else arguments)), pair
 
 
@@ -107,6 +115,8 @@ def sample_size(
     mc_delta: Numbers | None = None,
     choices: Numbers = 1,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
     assume: bool = False,
 ) -> Solution:
     """The least n at which this risk and divergence certify `target`.
@@ -126,12 +136,15 @@ def sample_size(
         mc_delta: The failure probability of the Monte Carlo estimate, which adds to `delta`.
         choices: The number of options, such as priors, that will be picked from.
         loss_range: The least and the largest loss, if they are not the bound's own.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
         assume: Skip the checks of A1, A2 and validity.
     """
     return solve_for(
         Unknown.N,
-        admitted(bound, assume),
+        admitted(bound, assume, Needs.BOTH),
         loss_range,
+        (partial, normalize),
         risk=risk,
         target=target,
         delta=delta,
@@ -175,7 +188,7 @@ def max_divergence(
     """
     return solve_for(
         Unknown.DIVERGENCE,
-        admitted(bound, assume),
+        admitted(bound, assume, Needs.BOTH),
         loss_range,
         risk=risk,
         target=target,
@@ -200,6 +213,8 @@ def max_risk(
     mc_delta: Numbers | None = None,
     choices: Numbers = 1,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
     assume: bool = False,
 ) -> Solution:
     """The largest empirical risk that certifies `target`.
@@ -218,12 +233,15 @@ def max_risk(
         mc_delta: The failure probability of the Monte Carlo estimate, which adds to `delta`.
         choices: The number of options, such as priors, that will be picked from.
         loss_range: The least and the largest loss, if they are not the bound's own.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
         assume: Skip the checks of A1, A2 and validity.
     """
     return solve_for(
         Unknown.RISK,
-        admitted(bound, assume),
+        admitted(bound, assume, Needs.BOTH),
         loss_range,
+        (partial, normalize),
         target=target,
         n=n,
         delta=delta,
@@ -249,6 +267,8 @@ def mc_sample_size(
     divergence: Numbers | PairLike | None = None,
     choices: Numbers = 1,
     loss_range: LossRange | None = None,
+    partial: bool = False,
+    normalize: bool = False,
     assume: bool = False,
 ) -> Solution:
     """The least number of Monte Carlo draws at which an estimated `risk` certifies `target`.
@@ -267,14 +287,17 @@ def mc_sample_size(
         divergence: d itself, or a tuple (posterior, prior).
         choices: The number of options, such as priors, that will be picked from.
         loss_range: The least and the largest loss, if they are not the bound's own.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
         assume: Skip the checks of A1, A2 and validity.
     """
     if mc_delta is None:
         raise PacRegistryError("mc_delta is needed to plan the number of Monte Carlo draws.")
     return solve_for(
         Unknown.MC_SAMPLES,
-        admitted(bound, assume),
+        admitted(bound, assume, Needs.BOTH),
         loss_range,
+        (partial, normalize),
         risk=risk,
         target=target,
         n=n,

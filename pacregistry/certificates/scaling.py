@@ -44,6 +44,12 @@ def why_not_scalable(bound: Bound, loss_range: LossRange | None) -> str:
     return ""
 
 
+def range_up_to(max_loss: float, bound: Bound) -> LossRange | None:
+    """The range to which a bound is scaled for a loss in [0, max_loss], or None to use it as it stands."""
+    is_covered = max_loss < bound.max_loss and why_not_scalable(bound, (0, max_loss))
+    return None if is_covered or max_loss == bound.max_loss else (0, max_loss)
+
+
 @dataclass(frozen=True)
 class Scale:
     """The affine map from the loss's own range [low, high] onto a bound's [0, max_loss].
@@ -103,7 +109,8 @@ class Scale:
         return np.asarray(np.minimum(share, 1) * self.max_loss)
 
     @property
-    def _unit(self) -> float:
+    def unit(self) -> float:
+        """One unit of the bound's loss, in the loss's own units."""
         return 1.0 if self.is_identity else (self.high - self.low) / self.max_loss
 
     @property
@@ -113,11 +120,11 @@ class Scale:
 
     def target_inward(self, target: float) -> float:
         """A target in the bound's units, such that a certificate which meets it there meets it here."""
-        return max(target - self._slack - self.low, 0.0) / self._unit
+        return max(target - self._slack - self.low, 0.0) / self.unit
 
     def level_outward(self, level: Reals) -> Floats:
         """A risk level in the loss's own units, rounded to the nearest."""
-        return np.asarray(self.low + self._unit * level)
+        return np.asarray(self.low + self.unit * level)
 
     def lower_limit_outward(self, limit: float) -> float:
         """A lower limit in the loss's own units, rounded down."""

@@ -51,14 +51,19 @@ class Together:
 
 
 def certify_together(
-    bounds: Sequence[Bound], observed: Observations, *, joint: bool = False, holdout_method: str = "kl"
+    bounds: Sequence[Bound],
+    observed: Observations,
+    *,
+    joint: bool = False,
+    holdout_method: str = "kl",
+    runs: int = 0,
 ) -> Together:
     """Certify every run under every bound that applies. The bounds have passed the gate.
 
     With `joint`, delta is split over all the cells that hold a number, and mc_delta or subsample_delta over
-    the runs.
+    the runs. `runs` is their number in the whole table, if only some of them are `observed`.
     """
-    runs = math.prod(observed.shape)
+    runs = runs or math.prod(observed.shape)
     if joint:
         _require_one("delta", observed.delta)
     if joint and observed.monte_carlo:

@@ -14,14 +14,14 @@ from pacregistry.hints import Reals
 from pacregistry.numerics.batches import Setting
 from pacregistry.registry.lookup import is_shipped
 from pacregistry.statuses import Validity, ValidityValue
-from pacregistry.validity.proof import prove
+from pacregistry.validity.proof import latest_proof
 
 
 def validity(bound: Bound) -> ValidityValue:
     """The verdict of `prove`. It covers no bound with other statistics: those shipped here are cited."""
     if isinstance(bound, StatisticBound):
         return Validity.CITED if is_shipped(bound) else Validity.UNKNOWN
-    return prove(bound).status
+    return latest_proof(bound).status
 
 
 def tuned_values(bound: Bound, found: Setting, labels: Labels = NO_LABELS) -> dict[str, Reals]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pacregistry import margins
+from pacregistry.boundary import masses
 from pacregistry.certificates.formulas import Evaluator, Formula, Point
 from pacregistry.certificates.tallies import Tally
 from pacregistry.hints import Floats
@@ -95,7 +96,7 @@ def optimal_weights(
     value, weights, tuned = _descend(objective, *_start(objective, error_rates))
     # One voter who outweighs the rest can be a local minimum of a bound that rewards disagreement.
     if weights.max() > 1 / 2:
-        prior = np.exp(log_prior)
+        prior = np.exp(masses.normalised(log_prior)[0])
         other = _descend(objective, prior, formula.tune(objective.measure(prior)[0]))
         if other[0] < value:
             _, weights, tuned = other

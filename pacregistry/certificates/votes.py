@@ -11,7 +11,7 @@ from pacregistry.boundary import matrices
 from pacregistry.boundary.ballots import ClassesLike, read_ballots
 from pacregistry.boundary.labels import Labels
 from pacregistry.certificates.certificate import Certificate
-from pacregistry.certificates.distributions import Categorical
+from pacregistry.certificates.distributions import Categorical, prior_on_rows
 from pacregistry.certificates.divergences import kl_divergence
 from pacregistry.certificates.formulas import Formula, Point, paid_settings, used_parameters
 from pacregistry.certificates.ledger import Ledger
@@ -73,6 +73,9 @@ def read_vote(
     prior: Numbers | Categorical | None,
     mask: Numbers | None,
     names: Sequence[str] = (),
+    *,
+    partial: bool,
+    normalize: bool,
 ) -> Vote:
     if isinstance(weights, str) and weights != "optimal":
         raise PacRegistryError(
@@ -83,12 +86,13 @@ def read_vote(
         "predictions", ballots.labels.axes, weights=weights, prior=prior, mask=mask
     )
 
-    def on_voters(name: str, value: object) -> Categorical:
-        logs = matrices.row_weights(name, value, "predictions", len(ballots.wrong), ballots.labels.axes)
-        return Categorical(log_weights=logs)
+    def on_voters(name: str, value: object) -> Floats:
+        return matrices.row_weights(name, value, "predictions", len(ballots.wrong), ballots.labels.axes)
 
-    posterior = None if isinstance(weights, str) else on_voters("weights", weights)
-    return Vote(Tallies(ballots), posterior, on_voters("prior", prior))
+    posterior = None if isinstance(weights, str) else Categorical(log_weights=on_voters("weights", weights))
+    return Vote(
+        Tallies(ballots), posterior, prior_on_rows(on_voters("prior", prior), prior, partial, normalize)
+    )
 
 
 def vote_bound(bound: BoundLike) -> VoteBound:
@@ -111,6 +115,8 @@ def certify_vote(
     prior: Numbers | Categorical | None = None,
     mask: Numbers | None = None,
     choices: int = 1,
+    partial: bool = False,
+    normalize: bool = False,
 ) -> VoteCertificate:
     """An upper limit on the true error of a weighted majority vote, in which a tie counts as an error.
 
@@ -123,13 +129,16 @@ def certify_vote(
         weights: Each voter's weight. They are normalised, and by default equal. "optimal" minimises the
             bound. Weights may depend on the data.
         delta: The failure probability.
-        prior: One weight for each voter, chosen before the data. It is normalised, and by default uniform.
+        prior: One weight for each voter, chosen before the data. The default is uniform.
         mask: The shape of `predictions`, and True where a voter may be scored, such as out of its bag. It
             must not depend on the data. By default no voter has seen any of the examples.
         choices: The number of options that were declared before the data and picked from afterwards.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
     """
     bound = vote_bound(bound)
-    return certify_read_vote(bound, read_vote(predictions, labels, weights, prior, mask), delta, choices)
+    vote = read_vote(predictions, labels, weights, prior, mask, partial=partial, normalize=normalize)
+    return certify_read_vote(bound, vote, delta, choices)
 
 
 def certify_read_vote(
@@ -178,7 +187,8 @@ def _at(bound: VoteBound, vote: Vote, setting: Point) -> tuple[float, Point, tup
     posterior, tuned = vote.posterior, None
     if posterior is None:
         # The search only proposes. The certificate is computed afresh, as for any other weights.
-        found, tuned = optimal_weights(formula, tallies, vote.prior.log_weights, vote.tallies.error_rates)
+        log_prior = vote.prior.log_weights + vote.prior._log_listed
+        found, tuned = optimal_weights(formula, tallies, log_prior, vote.tallies.error_rates)
         posterior = Categorical(found)
     weights = np.exp(posterior.log_weights)
     point = {name: tally(weights)[0] for name, tally in tallies.items()}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeAlias
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 import pacregistry
 from pacregistry.cli import terminal
@@ -65,6 +65,17 @@ class _Sectioned(TyperGroup):
             if rows:
                 with formatter.section(title):
                     formatter.write_dl(rows)
+
+
+class _EachOptionOnce(TyperCommand):
+    """click keeps the last value of an option that is repeated, and drops the others without a word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise PacRegistryError(f"{option.opts[0]} is given more than once, and takes one value.")
+        return super().parse_args(ctx, args)
 
 
 def _version(wanted: bool) -> None:
@@ -129,7 +140,7 @@ def build(wanted: str | None = None) -> TyperGroup:
         with terminal.results_only():
             commands = {name: _built_in(name) for name in _COMMANDS} | _plugin_commands()
     for name, command in commands.items():
-        app.command(name)(command)
+        app.command(name, cls=_EachOptionOnce)(command)
     return typer.main.get_group(app)
 
 

@@ -91,11 +91,12 @@ def run(
     A flag gives one value for every row, in place of a column.
     """
     from pacregistry.reports.certificate_table import certify_table
+    from pacregistry.validity.gate import Needs
 
     out.protect(file, *selection.files)
     table = certify_table(
         file,
-        selection.applicable(n, assume, observed.mc_samples is not None, loss_range),
+        selection.applicable(n, assume, Needs.VALIDITY, observed.mc_samples is not None, loss_range),
         joint=joint,
         n=n,
         delta=delta,
@@ -103,7 +104,7 @@ def run(
         test_n=test_n,
         holdout_method=holdout_method.value,
         loss_range=loss_range,
-        assume=True,  # The selection has checked them.
+        assume=assume,
         **vars(observed),
         **vars(code),
         **reading.keywords(**vars(named)),

@@ -17,6 +17,7 @@ from pacregistry.errors import PacRegistryError
 if TYPE_CHECKING:
     from pacregistry import Bound, Parameter
     from pacregistry.declaration.parameter import Closed, Kind
+    from pacregistry.validity.gate import Needs
 
 Names = Annotated[
     list[str] | None, Argument(help="Bounds, each NAME or NAME:PARAMETER=VALUE.", metavar="[NAME]...")
@@ -111,6 +112,7 @@ class Selection:
         self,
         n: float | None,
         assume: bool,
+        needs: "Needs",
         bounded: bool = False,
         loss_range: tuple[float, float] | None = None,
     ) -> list["Bound"]:
@@ -119,7 +121,7 @@ class Selection:
 
         candidates = self._resolve([], beside_main=True)
         asked = [*map(pacregistry.get, self.bound or []), *self.typed]
-        bounds, skipped = applicable(candidates, asked, n, assume, bounded, loss_range)
+        bounds, skipped = applicable(candidates, asked, n, assume, needs, bounded, loss_range)
         for sentence in skipped:
             say(sentence)
         return bounds

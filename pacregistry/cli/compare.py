@@ -7,7 +7,17 @@ from typer import Argument, Option
 
 import pacregistry
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Delta, N, Output, Plot, Target, mind_percentages, number
+from pacregistry.cli.options import (
+    Assume,
+    Delta,
+    N,
+    Output,
+    Plot,
+    Target,
+    mind_confidence,
+    mind_percentages,
+    number,
+)
 from pacregistry.cli.ranges import read_numbers
 from pacregistry.errors import PacRegistryError
 
@@ -39,13 +49,16 @@ def run(
 
     With --q or --log-mass in place of --target, the least value that each bound can take.
     """
+    from pacregistry.validity.gate import Needs
+
     if [target, q, log_mass].count(None) != 2:
         raise PacRegistryError("Give exactly one of --target, --q and --log-mass.")
     for name in (word for word in more or [] if word[:1].isalpha()):
         raise PacRegistryError(f"{name!r} is no risk level. To choose a bound, write --bound {name}.")
     levels = sorted(read_numbers("-r", [*r, *(more or [])]))
     out.protect(*selection.files, plot=plot)
-    bounds = selection.applicable(n, assume)
+    mind_confidence(delta)
+    bounds = selection.applicable(n, assume, Needs.ASSUMPTIONS)
     mind_percentages(target, bounds)
 
     def table(of: "list[Bound]", at: float | list[float], certified: bool, assume: bool) -> "Table":

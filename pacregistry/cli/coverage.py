@@ -7,7 +7,7 @@ from typer import Option
 
 import pacregistry
 from pacregistry.cli.choosing import Name, Selection
-from pacregistry.cli.options import Assume, Delta, N, Output, Plot, number
+from pacregistry.cli.options import Assume, Delta, N, Output, Plot, mind_confidence, number
 from pacregistry.cli.ranges import read_numbers
 
 
@@ -40,6 +40,7 @@ def run(
 ) -> None:
     """How often a bound fails on a finite problem, overall and given what was seen."""
     out.protect(*selection.files, plot=plot)
+    mind_confidence(delta)
     gibbs = posterior == Posterior.gibbs if posterior else beta is not None
     result = pacregistry.coverage(
         selection.one(name),

@@ -4,7 +4,16 @@ from typing import Annotated
 
 import pacregistry
 from pacregistry.cli.choosing import Name, Selection
-from pacregistry.cli.options import Assume, MaybeDelta, MaybeN, Output, Target, mind_percentages, number
+from pacregistry.cli.options import (
+    Assume,
+    MaybeDelta,
+    MaybeN,
+    Output,
+    Target,
+    mind_confidence,
+    mind_percentages,
+    number,
+)
 
 
 def run(
@@ -26,6 +35,7 @@ def run(
     from pacregistry.reports.derivations import derivation_table
 
     out.protect(*selection.files)
+    mind_confidence(delta)
     bound = selection.one(name)
     mind_percentages(target, [bound])
     out.write(

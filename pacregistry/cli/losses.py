@@ -54,7 +54,9 @@ def run(
     options = reading.options()
     found = read_loss_file(file, options, ends)
     arguments, notes = given.arguments(found.given, {"kl": kl}, found.names, options)
-    matrix = read_losses(found.matrix, **arguments, loss_range=loss_range)
+    matrix = read_losses(
+        found.matrix, **arguments, loss_range=loss_range, partial=given.partial, normalize=given.normalize
+    )
     count = 1 if choices is None else choices
     table = matrix_table(candidates, asked, matrix, delta=delta, choices=count, joint=joint, assume=assume)
     table.notes = [*found.notes, *notes, *table.notes]

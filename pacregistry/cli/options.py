@@ -26,16 +26,8 @@ def _number(text: str) -> float:
         raise BadParameter(f"{text!r} is not a number. Write it like 0.05, 60000 or 6e4.") from None
 
 
-def _failure_probability(text: str) -> float:
-    value = _number(text)
-    if 1 / 2 < value < 1:
-        say(f"warning: {value:g} is taken as a failure probability. For that confidence, give {1 - value:g}.")
-    return value
-
-
 def number(flag: str, text: str, *aliases: str) -> object:
-    parser = _failure_probability if flag.endswith("delta") else _number
-    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=parser)
+    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=_number)
 
 
 def column(flag: str, holds: str) -> object:
@@ -54,11 +46,22 @@ Joint = Annotated[bool, Option("--joint", help="Split delta over the bounds, so 
 LossRange = Annotated[
     tuple[float, float] | None, Option(help="The least and the largest loss, if not 0 and 1.", metavar="A B")
 ]
-Assume = Annotated[bool, Option("--assume", help="Skip the check of A1 and A2.")]
+Partial = Annotated[
+    bool,
+    Option("--partial", help="Prior masses that add up to less than 1 are kept: the rest is not listed."),
+]
+Normalize = Annotated[bool, Option("--normalize", help="They are relative weights: scale them up to 1.")]
+Assume = Annotated[bool, Option("--assume", help="Skip the checks of A1, A2 and validity.")]
 Plot = Annotated[Path | None, Option(help="Draw a figure into this .png, .pdf or .svg file.", metavar="FILE")]
 PluginFiles = Annotated[
     list[Path] | None, Option(help="Run this plugin file and use its bounds.", metavar="FILE.py")
 ]
+
+
+def mind_confidence(delta: float | None) -> None:
+    """For a command that describes a formula, and so takes every delta. A certificate refuses this one."""
+    if delta is not None and 1 / 2 < delta < 1:
+        say(f"warning: {delta:g} is taken as a failure probability. For that confidence, give {1 - delta:g}.")
 
 
 def mind_percentages(

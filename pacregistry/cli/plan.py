@@ -48,6 +48,7 @@ def run(
     from pacregistry.certificates import inversion
     from pacregistry.certificates.scaling import read_loss_range
     from pacregistry.reports.plans import plan_table
+    from pacregistry.validity.gate import Needs
 
     out.protect(*selection.files)
     given = observed.given(n=n)
@@ -66,7 +67,7 @@ def run(
             f"{', '.join(missing) or 'none'}."
         )
     loss_range = read_loss_range(loss_range)
-    bounds = selection.applicable(n, assume, "mc_delta" in given, loss_range)
+    bounds = selection.applicable(n, assume, Needs.BOTH, "mc_delta" in given, loss_range)
     if not loss_range:
         mind_percentages(target, bounds)
     unknown = inversion.Unknown(missing[0].name)

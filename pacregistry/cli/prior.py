@@ -16,7 +16,9 @@ from pacregistry.cli.options import (
     LossRange,
     MaybeDelta,
     MaybeN,
+    Normalize,
     Output,
+    Partial,
     Plot,
     RiskReading,
     Target,
@@ -45,6 +47,8 @@ def run(
     choices: Choices = None,
     loss_range: LossRange = None,
     joint: Joint = False,
+    partial: Partial = False,
+    normalize: Normalize = False,
     weights: Annotated[
         Path | None,
         Option("--save-weights", help="Write the posterior weights to this CSV file.", metavar="FILE"),
@@ -67,26 +71,28 @@ def run(
     from pacregistry.reports import new_figure, prior_tables, save_figure
     from pacregistry.reports.certificate_cells import large_enough
     from pacregistry.reports.selection import validity_notes
+    from pacregistry.validity.gate import Needs
 
     if (plot or masses) and target is None:
         raise PacRegistryError("--plot and --masses set the prior against a target, so they need --target.")
     out.protect(file, *selection.files, plot=plot, other=weights)
     loss_range = read_loss_range(loss_range)
-    bounds = selection.applicable(n, assume, loss_range=loss_range)
+    bounds = selection.applicable(n, assume, Needs.BOTH, loss_range=loss_range)
     mind_percentages(target, bounds, loss_range)
     columns = (open_matrix if losses else Columns.of)(file, reading.options(**vars(named)))
     flags = {key: v for key, v in (("n", n), ("delta", delta), ("choices", choices)) if v is not None}
     ends = loss_range or (0, min(bound.max_loss for bound in bounds))
     found = read_predictors(Values(columns, *ends), flags, losses)
     bounds, skipped = large_enough(bounds, found.n) if n is None else (bounds, [])
-    table, results = prior_tables.analyse(bounds, found, target, joint, loss_range)
+    prior = found.prior(loss_range, partial, normalize)
+    table, results = prior_tables.analyse(bounds, found, prior, target, joint)
     diagnoses = [best.diagnosis for best in results if best.diagnosis]
     table.notes = [*found.notes, *table.notes, *skipped]
     shown = prior_tables.mass_table(diagnoses) if masses else table
     shown.view(out.columns)  # A misspelt name is found before any file is written.
 
     if weights:
-        prior_tables.write_weights(weights, found, results)
+        prior_tables.write_weights(weights, found, prior, results)
         say(f"warning: The weights in {weights} are for the randomised predictor, not for a weighted vote.")
     if plot:
         across = 1 if len(bounds) == 1 else 2

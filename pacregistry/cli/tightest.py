@@ -50,12 +50,13 @@ def run(
     import numpy as np
 
     from pacregistry.boundary import inputs
+    from pacregistry.validity.gate import Needs
 
     out.protect(*selection.files, plot=plot)
     risks = risk and read_numbers("--risk", risk)
     kls = kl and _kl_values(kl)
     n = inputs.whole("n", n)
-    bounds = selection.applicable(n, assume)
+    bounds = selection.applicable(n, assume, Needs.VALIDITY)
     top = min(1, *(bound.max_loss for bound in bounds))
     some_risks, some_kls = [top * share for share in _RISKS], [n * share for share in _KL_PER_EXAMPLE]
     table = pacregistry.tightest(bounds, risks or some_risks, kls or some_kls, n=n, delta=delta, assume=True)

@@ -6,7 +6,7 @@ from typer import Argument
 
 import pacregistry
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import MaybeDelta, MaybeN, Output, Plot
+from pacregistry.cli.options import MaybeDelta, MaybeN, Output, Plot, mind_confidence
 from pacregistry.errors import PacRegistryError
 
 
@@ -29,6 +29,7 @@ def run(
     The answer is for every n and delta, unless they are given. The exit status is 1 if it is unknown.
     """
     out.protect(*selection.files, plot=plot)
+    mind_confidence(delta)
     selection.local()
     bounds = [*map(pacregistry.get, [*(names or []), *(selection.bound or [])]), *selection.typed]
     if len(bounds) != 2 or selection.every:

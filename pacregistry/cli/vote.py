@@ -70,7 +70,14 @@ def run(
         found.given, {"weights": "optimal" if optimal else None}, found.names, options
     )
     vote = read_vote(
-        found.predictions, found.labels, read.get("weights"), read.get("prior"), found.mask, found.names
+        found.predictions,
+        found.labels,
+        read.get("weights"),
+        read.get("prior"),
+        found.mask,
+        found.names,
+        partial=given.partial,
+        normalize=given.normalize,
     )
     count = 1 if choices is None else choices
     table, results = read_vote_table(candidates, asked, vote, delta=delta, choices=count, joint=joint)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import pacregistry
-from pacregistry.cli.options import column
+from pacregistry.cli.options import Normalize, Partial, column
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class WeightFiles:
         Path | None, Option(help="The prior's weights. The default is uniform.", metavar="FILE")
     ] = None
     prior_column: Annotated[str | None, column("--prior-column", "them, in that file")] = None
+    partial: Partial = False
+    normalize: Normalize = False
 
     def arguments(
         self,

@@ -10,12 +10,17 @@ from typing import Self
 
 import sympy
 
+from pacregistry import moved
+from pacregistry.declaration.constants import to_float
 from pacregistry.declaration.exact import by_symbol, substitute
 from pacregistry.declaration.formulas import Verbatim, read_formula
 from pacregistry.declaration.parameter import Formula, Kind, Parameter, constant
 from pacregistry.declaration.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import t
+
+# The format of a pickle. Formats 1 and 2 did not state theirs.
+_FORMAT = 3
 
 
 class Bound:
@@ -60,7 +65,7 @@ class Bound:
             raise PacRegistryError(f"{name} declares a parameter twice: {', '.join(names)}.")
         if not (isinstance(min_n, numbers.Integral) and min_n >= 1):
             raise PacRegistryError(f"min_n = {min_n} of {name} must be a whole number, at least 1.")
-        largest = float(constant(max_loss, "max_loss"))
+        largest = to_float(constant(max_loss, "max_loss"))
         if not largest > 0:
             raise PacRegistryError(f"max_loss = {max_loss} of {name} must be positive.")
         self.__dict__.update(
@@ -143,7 +148,13 @@ class Bound:
         }
 
     def __getstate__(self) -> dict[str, object]:
-        return self._declaration() | {"_formulas": tuple(map(Verbatim, self._formulas))}
+        return self._declaration() | {"_formulas": tuple(map(Verbatim, self._formulas)), "format": _FORMAT}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        stored_format = state.pop("format", None)
+        vars(self).update(state)
+        if stored_format != _FORMAT:
+            vars(self).update(moved.catalogue_updates(self))
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))

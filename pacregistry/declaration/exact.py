@@ -1,13 +1,14 @@
 """Exact numbers, and substitution that never expands an enormous power."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import SupportsFloat
 
 import sympy
 
 from pacregistry.arithmetic.sizes import product_explodes
 from pacregistry.atoms import ATOMS
+from pacregistry.declaration.building import SWITCHES, build
 
 # An exponent that cannot stay exact keeps far more digits than any result is computed to.
 _INEXACT_DIGITS = 90
@@ -38,7 +39,7 @@ def would_explode(function: type, arguments: Sequence[sympy.Expr]) -> bool:
 
 
 def substitute(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
-    """`expression.xreplace(values)`, without working out exactly whatever would explode."""
+    """`expression.xreplace(values)` by way of `build`, without working out exactly what would explode."""
     if expression in values:
         return values[expression]
     arguments = [substitute(argument, values) for argument in expression.args]
@@ -49,4 +50,12 @@ def substitute(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) 
             # An enclosing product would evaluate the power again, so its exponent gives up being exact.
             return arguments[0] ** arguments[1].evalf(_INEXACT_DIGITS)
         return expression.func(*arguments, evaluate=False)
-    return expression.func(*arguments)
+    return build(expression.func, arguments)
+
+
+def rewritten(rewrite: Callable[..., sympy.Expr], expression: sympy.Expr, **hints: bool) -> sympy.Expr:
+    """One of sympy's rewritings, such as `expand`, kept from the nodes that it would decide in floats."""
+    switches = sympy.ordered(expression.atoms(*SWITCHES))
+    masks = {node: sympy.Symbol(f".switch{index}") for index, node in enumerate(switches)}
+    result = rewrite(expression.xreplace(masks), **hints)
+    return substitute(result, {mask: node for node, mask in masks.items()}) if masks else result

@@ -1,5 +1,6 @@
 """From what a user writes for a formula to an exact expression that the whole library can handle."""
 
+import contextlib
 import math
 import numbers
 from collections.abc import Sequence
@@ -7,7 +8,9 @@ from dataclasses import dataclass
 
 import sympy
 
-from pacregistry.atoms import ATOMS, atom_of
+from pacregistry.atoms import atom_of
+from pacregistry.declaration.building import SWITCHES, build
+from pacregistry.declaration.constants import UndecidedConstant
 from pacregistry.declaration.exact import exact, substitute, would_explode
 from pacregistry.declaration.parameter import Formula
 from pacregistry.declaration.parsing import FUNCTIONS, parse
@@ -49,7 +52,14 @@ def read_formula(source: Formula, what: str, allowed: Sequence[str]) -> sympy.Ex
                 f"{hint or f'Declare {name} as a parameter if it is one.'}"
             )
     _check_nodes(formula, what)
-    return formula
+    return formula if isinstance(source, str) else _built(formula)
+
+
+def _built(node: sympy.Basic) -> sympy.Expr:
+    """A caller's own expression, in which any comparison of constants that sympy has left is decided."""
+    if not node.has(*SWITCHES, sympy.Rel):
+        return node
+    return build(node.func, [_built(part) for part in node.args])
 
 
 def _check_nodes(node: sympy.Basic, what: str) -> None:
@@ -81,9 +91,8 @@ def _rebuilt(function: type | None, *arguments: sympy.Basic) -> sympy.Basic:
     """Pickles name this function, so it keeps its name and its module."""
     if function is None:
         return arguments[0]
-    kinked = function in ATOMS and ATOMS[function].regularity == "kinked"
-    return (
-        function(*arguments, evaluate=False)
-        if kinked or would_explode(function, arguments)
-        else function(*arguments)
-    )
+    if not would_explode(function, arguments):
+        # An earlier release may have stored a constant that is refused today, and it must still open.
+        with contextlib.suppress(UndecidedConstant):
+            return build(function, arguments)
+    return function(*arguments, evaluate=False)

@@ -10,6 +10,7 @@ from typing import Literal, SupportsFloat, TypeAlias, get_args
 import sympy
 
 from pacregistry import symbols
+from pacregistry.declaration.constants import to_float
 from pacregistry.declaration.exact import exact, substitute
 from pacregistry.declaration.parsing import parse
 from pacregistry.errors import PacRegistryError
@@ -36,7 +37,7 @@ def constant(value: Formula, what: str, names: Collection[str] = ()) -> sympy.Ex
             number = _INFINITIES.get(value.strip()) or _parsed(value, tuple(names))
         else:
             number = exact(value)
-        if number.is_number and number.is_extended_real:
+        if number.is_number and not math.isnan(to_float(number)):
             return number
         if number.free_symbols and all(symbol.name in names for symbol in number.free_symbols):
             return parse(str(number), names)
@@ -124,14 +125,17 @@ class Parameter:
     def limits(self) -> tuple[float, float]:
         """The ends as floats. One that depends on n counts as infinite here; see `at`."""
         low, high = self.low, self.high
-        return -math.inf if low.free_symbols else float(low), math.inf if high.free_symbols else float(high)
+        return (
+            -math.inf if low.free_symbols else to_float(low),
+            math.inf if high.free_symbols else to_float(high),
+        )
 
     def _ends_at(self, n: float) -> list[sympy.Expr]:
         return [substitute(end, {symbols.n: sympy.Integer(int(n))}) for end in (self.low, self.high)]
 
     def _has_room(self, n: float) -> bool:
         low, high = self._ends_at(n)
-        return bool(low.is_extended_real and high.is_extended_real and low < high)
+        return to_float(low) < to_float(high)
 
     def at(self, n: float) -> "Parameter":
         """The parameter with its ends worked out for this sample size."""
@@ -167,7 +171,7 @@ class Parameter:
 
         An end that depends on the sample size is checked only if `n` is given.
         """
-        number, (low, high) = float(constant(value, self.name)), (self if n is None else self.at(n)).limits
+        number, (low, high) = to_float(constant(value, self.name)), (self if n is None else self.at(n)).limits
         above = number >= low if self.includes_low else number > low
         below = number <= high if self.includes_high else number < high
         if not (above and below and math.isfinite(number)):

@@ -4,14 +4,15 @@ import ast
 import decimal
 import math
 import re
-import warnings
 from collections.abc import Collection
 
 import sympy
 
 from pacregistry.arithmetic.sizes import MAX_BITS, bits
 from pacregistry.atoms import ATOMS
-from pacregistry.declaration.exact import would_explode
+from pacregistry.declaration import constants
+from pacregistry.declaration.building import build
+from pacregistry.declaration.exact import substitute, would_explode
 from pacregistry.errors import PacRegistryError, suggestion
 from pacregistry.time_limit import within
 
@@ -32,6 +33,10 @@ _RELATIONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sy
 _TYPOGRAPHY = str.maketrans({"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*", "\u00b2": "**2"})
 _GREEK = {"\u03b1": "alpha", "\u03b3": "gamma", "\u03b4": "delta", "\u03bb": "lambda", "\u03c0": "pi"}
 _LAMBDA = "lambda_keyword_"
+_OPERAND = sympy.Symbol(".operand")
+# A comment would hide the rest of a formula. Python warns of an escape and of a keyword that touches a
+# number, and a warning cannot be silenced for one thread alone.
+_NEVER_PARSED = re.compile(r"[#\\]|(?<![\w.])\.?\d[\w.]*?(and|else|for|i[fns]|not|or)")
 
 
 def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
@@ -42,10 +47,9 @@ def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
     source = re.sub(r"\b\w\b", lambda m: m[0] if m[0] in names else _GREEK.get(m[0], m[0]), source)
     source = re.sub(r"\blambda\b", _LAMBDA, source)
     try:
-        if "#" in source:
+        if _NEVER_PARSED.search(source):
             raise SyntaxError
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source, mode="eval")
+        tree = ast.parse(source, mode="eval")
         return within(MAX_SECONDS, lambda: _Reader(source, names).read(tree.body, 0))
     except TimeoutError:
         raise PacRegistryError(
@@ -70,15 +74,15 @@ class _Reader:
     def read(self, node: ast.AST, depth: int) -> sympy.Expr:
         if depth > MAX_DEPTH:
             raise PacRegistryError(f"it is nested more than {MAX_DEPTH} deep.")
-        value = self.build(node, depth + 1)
+        value = self.value_of(node, depth + 1)
         if value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
             raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
         if bits(value) > MAX_BITS:
             raise self.too_large(node)
         if value.is_number and not value.is_Rational:
-            if not (size := value.evalf(15)).is_real:
+            if (ball := next(constants.enclosures(value), None)) is None:
                 raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
-            if size.is_Float and abs(size.num.exp) > MAX_BITS:
+            if abs(ball) > 2**MAX_BITS or 0 < abs(ball) * 2**MAX_BITS < 1:
                 raise self.too_large(node)
         return value
 
@@ -89,7 +93,7 @@ class _Reader:
             "numbers to 1e1200 and its inverse."
         )
 
-    def build(self, node: ast.AST, depth: int) -> sympy.Expr:
+    def value_of(self, node: ast.AST, depth: int) -> sympy.Expr:
         match node:
             case ast.Constant(value=int() as value) if not isinstance(value, bool):
                 return sympy.Integer(value)
@@ -121,11 +125,13 @@ class _Reader:
         atom = ATOMS.get(function)
         if atom and atom.exponential:
             constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
-            if constant.is_number and abs(constant.evalf(5)) > MAX_EXPONENT:
+            if constant.is_number and abs(constants.to_float(constant)) > MAX_EXPONENT:
                 raise self.too_large(node)
         if would_explode(function, arguments):
             raise self.too_large(node)
-        return (atom.build if atom else function)(*arguments)
+        if atom:
+            atom.check_typed(*arguments)
+        return build(function, arguments)
 
     def call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
         key = name.lower()
@@ -141,10 +147,10 @@ class _Reader:
             count = least if least == most else f"{least} to {most}"
             raise PacRegistryError(f"{name} takes {count} argument(s), not {len(nodes)}.")
         if key == "piecewise":
-            return sympy.Piecewise(*(self.piece(piece, depth) for piece in nodes))
+            return build(sympy.Piecewise, [self.piece(piece, depth) for piece in nodes])
         arguments = [self.read(argument, depth) for argument in nodes]
         if key in _SHORTHANDS:
-            return _SHORTHANDS[key](*arguments)
+            return substitute(_SHORTHANDS[key](_OPERAND), {_OPERAND: arguments[0]})
         return self.guarded(node, _NAMED[key].function, arguments)
 
     def unknown(self, name: str) -> PacRegistryError:
@@ -163,5 +169,5 @@ class _Reader:
                 if type(op) in _RELATIONS:
                     sides = self.read(left, depth), self.read(right, depth)
                     if not any(side.has(sympy.Piecewise) for side in sides):
-                        return self.read(value, depth), _RELATIONS[type(op)](*sides)
+                        return self.read(value, depth), build(_RELATIONS[type(op)], sides)
         raise PacRegistryError("write pieces like Piecewise((t - 1, t < 2), (t**2 - 3, True)).")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pacregistry.boundary.matrices import ROUNDED_SUM
+from pacregistry.boundary.masses import ROUNDED_SUM
 from pacregistry.boundary.strays import LABELS, LOSSES, is_about_examples, sorts_examples
 from pacregistry.errors import PacRegistryError
 from pacregistry.io.names import resemblance

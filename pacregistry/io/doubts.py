@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pacregistry.boundary.matrices import ROUNDED_SUM
 from pacregistry.hints import Floats, Reals
 from pacregistry.io import numbers
 from pacregistry.io.columns import Columns, Found
@@ -98,17 +97,6 @@ def mind_sampling(columns: Columns, risk: Found) -> None:
         columns.caution(
             f"{risk.name!r} was read as exact. If it is a mean over posterior draws, {_TOO_LOW}: `certify` "
             "pays for that with --mc-samples and --mc-delta."
-        )
-
-
-def mind_total(columns: Columns, name: str, logs: Floats) -> None:
-    """A prior's masses are scaled to 1, which is too generous if the file lists only part of the prior."""
-    with np.errstate(under="ignore"):
-        missing = -np.logaddexp.reduce(logs)
-    if missing > ROUNDED_SUM:
-        columns.caution(
-            f"The masses in {name!r} add up to less than 1, and were scaled to 1. If the rest is on "
-            f"predictors that are not listed, KL is too small by {missing:.6g}, and {_TOO_LOW}."
         )
 
 

@@ -34,8 +34,14 @@ class Predictors:
     labels: dict[str, Cells]
     notes: list[str]
 
-    def prior(self, loss_range: LossRange | None) -> RiskPrior:
-        return RiskPrior(self.risks, log_weights=self.log_weights, loss_range=loss_range)
+    def prior(self, loss_range: LossRange | None, partial: bool, normalize: bool) -> RiskPrior:
+        return RiskPrior(
+            self.risks,
+            log_weights=self.log_weights,
+            loss_range=loss_range,
+            partial=partial,
+            normalize=normalize,
+        )
 
 
 def read_predictors(reader: Values, flags: Mapping[str, float], losses: bool = False) -> Predictors:
@@ -51,8 +57,6 @@ def read_predictors(reader: Values, flags: Mapping[str, float], losses: bool = F
         doubts.mind_n(columns, setting["n"])
         doubts.mind_range(columns, risk, reader.risk.low, reader.risk.high)
         doubts.mind_subsample(columns)
-        if weight and logs is not None and "prior" in weight.name.lower():
-            doubts.mind_total(columns, weight.name, logs)
         if not weight:
             doubts.mind_weights(columns)
         labels = {name: cells for name, cells in columns.sheet.shown.items() if name not in columns.used}

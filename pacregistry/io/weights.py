@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias
 
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
-from pacregistry.io import doubts
 from pacregistry.io.columns import Columns, Found
 from pacregistry.io.layout import entries, is_text, names_predictors, row_names
 from pacregistry.io.names import meaning, resemblance, words
@@ -157,9 +156,6 @@ def read_weights(
     order = _order(columns, label, predictors) if label else None
     logs = {key: Values(columns).read(Found(_key(n), n))[order or slice(None)] for key, n in read.items()}
 
-    if "prior" in read:
-        doubts.mind_total(columns, read["prior"], logs["prior"])
-
     sources = " and ".join(f"the {_TITLES[key]} from {name!r}" for key, name in read.items())
     pairing = f"the names in {label!r}" if order else "position"
     unread = [n for n in others if n not in read.values() and (_role(n) or resemblance(n) in COSTLY)]
@@ -183,7 +179,5 @@ def take_weights(reader: Values) -> dict[Role, Floats]:
                     f"Pass --ignore-column {name!r}."
                 )
             found[role] = reader.read(Found(_key(heading), name))
-            if role == "prior":
-                doubts.mind_total(columns, name, found[role])
             columns.used[name] = f"the {_TITLES[role]} from {name!r}"
     return found

@@ -4,13 +4,12 @@ import io
 import itertools
 import operator
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import PacRegistryError, ignoring
 from pacregistry.io.grid import PREAMBLE, SAMPLED_CELLS, Grid, sheet_of
 from pacregistry.io.numbers import Percentage
 from pacregistry.io.options import FileOptions
@@ -115,7 +114,7 @@ def read_workbook(source: str, content: bytes, archive: zipfile.ZipFile, options
         pending = re.search(
             rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"', archive.read("xl/workbook.xml")
         )
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring(Warning, "openpyxl"):
             sheets = _sheets(content, bool(pending))
     except Exception as error:  # A damaged archive surfaces as almost any type of error.
         raise PacRegistryError(f"{source} cannot be read as an xlsx workbook: {error}.") from None

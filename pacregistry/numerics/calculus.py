@@ -5,6 +5,7 @@ from functools import lru_cache
 import sympy
 
 from pacregistry.atoms import ATOMS, applied, atom_of, holds_any
+from pacregistry.declaration.building import build
 
 KINKS = (sympy.Piecewise, *(kind for kind, atom in ATOMS.items() if atom.regularity == "kinked"))
 
@@ -43,7 +44,7 @@ def as_pieces(node: sympy.Expr) -> sympy.Expr:
         return node
     if node.func in KINKS:
         return sympy.Piecewise(*((as_pieces(v), as_pieces(c)) for v, c in branches(node)), evaluate=False)
-    return node.func(*map(as_pieces, node.args))
+    return build(node.func, [as_pieces(part) for part in node.args])
 
 
 def derivative(node: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:

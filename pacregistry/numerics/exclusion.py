@@ -14,10 +14,10 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 
 from pacregistry import margins
-from pacregistry.errors import warn
 from pacregistry.hints import Floats, Integers, Mask
 from pacregistry.numerics.batches import take
 from pacregistry.numerics.search import NARROWEST, minimise
+from pacregistry.numerics.unresolved import report_unresolved
 
 B = TypeVar("B")
 Test: TypeAlias = Callable[[Floats, Floats, Floats, B], Mask]
@@ -31,7 +31,7 @@ where it stays within that tolerance of the best value."""
 THOROUGH: Levels = ((0, margins.ACCURACY / 10), (128, 1e-6), (4096, 1e-4))
 # For a search that runs inside another, or around one, where the counts multiply.
 NESTED: Levels = ((0, margins.ACCURACY / 10), (32, 1e-4))
-# Beyond this many open cells for one point, the search gives up with a warning.
+# Beyond this many open cells for one point, the search gives up.
 _MOST_CELLS = 2**15
 # Up to this many cells, a round costs only numpy's overhead, so a few cells are cut finer to save rounds.
 _FREE_CELLS, _MOST_PIECES = 256, 16
@@ -139,9 +139,9 @@ class _Exclusion(Generic[B]):
         level = self._ask(self.limits.must, cells, tolerance).copy()
         level[level] = ~self._ask(self.limits.may, take(cells, level), -tolerance[level])
         if np.any(crowd > _MOST_CELLS):
-            warn(
-                "The bound is so flat, or so jagged, that a search could not rule out a narrow dip. The true "
-                "minimum may be lower than the one found."
+            report_unresolved(
+                "The bound is so flat, or so jagged, that a search could not rule out a narrow minimum.",
+                "With every parameter set, b_min_interval and log_q_bar_interval enclose the true value.",
             )
         return take(cells, ~level & (crowd <= _MOST_CELLS))
 

@@ -7,6 +7,7 @@ from typing import Literal
 import sympy
 
 from pacregistry.atoms import Demand, Inverse, atom_of
+from pacregistry.declaration.exact import rewritten, substitute
 from pacregistry.symbols import d, t, x
 
 TARGET = sympy.Symbol(".target")
@@ -29,7 +30,7 @@ def divergence_form(D: sympy.Expr) -> DivergenceForm:
         return DivergenceForm("general")
     positive = sympy.Dummy(positive=True)
     shapes: dict[sympy.Expr, sympy.Expr] = {}
-    for term in sympy.Add.make_args(sympy.expand(D.xreplace({t: positive}), power_exp=False)):
+    for term in sympy.Add.make_args(rewritten(sympy.expand, substitute(D, {t: positive}), power_exp=False)):
         factor, shape = term.as_independent(positive, as_Add=False)
         shape = sympy.powsimp(shape).xreplace({positive: t})
         if shape.has(t) and shape != t:

@@ -46,7 +46,7 @@ class Model:
 
     def __init__(self, family: Bound) -> None:
         self.name, self.D, self.parameters = family.name, family.D, family.parameters
-        self.formula = b_in_excess(family)
+        self.d_min, self.formula = family.d_min, b_in_excess(family)
         roots = [power.base for power in self.formula.atoms(sympy.Pow) if not power.exp.is_Integer]
         steep = any(substitute(base, {d: sympy.S.Zero}) == 0 for base in roots)
         self.divergence = divergence_of(family.D, family.d_min, steep)

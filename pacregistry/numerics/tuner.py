@@ -11,7 +11,6 @@ from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.wide import Number
 from pacregistry.declaration.parameter import Parameter
-from pacregistry.errors import warn
 from pacregistry.hints import Floats, Mask, Reals
 from pacregistry.numerics import tuning
 from pacregistry.numerics.arrays import ARRAYS
@@ -24,6 +23,7 @@ from pacregistry.numerics.scales import compressed
 from pacregistry.numerics.search import descend
 from pacregistry.numerics.spans import Span, span
 from pacregistry.numerics.tuning import S, setting_of, updated
+from pacregistry.numerics.unresolved import is_exhaustive, report_unresolved
 from pacregistry.symbols import d, t
 
 Point: TypeAlias = tuple[Reals, Number]
@@ -53,7 +53,8 @@ class _Core:
         setting = {name: setting[name] for name in self.inputs}
         if any(isinstance(value, wide.Wide) or np.ndim(value) for value in setting.values()):
             return self.search(setting)
-        return _remembered(self, **{name: float(wide.narrow(value)) for name, value in setting.items()})
+        numbers = {name: float(wide.narrow(value)) for name, value in setting.items()}
+        return _remembered(self, is_exhaustive(), **numbers)
 
     def search(self, setting: Setting) -> Setting:
         if self.simple or len(self.parameters) > 1:
@@ -79,7 +80,8 @@ class _Core:
 
 
 @lru_cache(maxsize=256)
-def _remembered(core: _Core, /, **setting: float) -> Setting:
+def _remembered(core: _Core, exhaustive: bool, /, **setting: float) -> Setting:
+    """`exhaustive` is part of the key, since a search that only warned must not serve a lower bound."""
     return core.search({name: np.float64(value) for name, value in setting.items()})
 
 
@@ -117,11 +119,19 @@ class Tuner:
             and parameters[0].limits[0] >= 1
             and is_convex_in_inverse_order(self._outer, parameters[0].symbol)
         )
+        tuning.require_few(
+            [*self.shaping, *max((core.parameters for core in self._cores), key=len, default=[])]
+        )
         if unchecked := self._unchecked():
-            warn(
+            report_unresolved(
                 f"The search for {' and '.join(p.name for p in unchecked)} of {model.name} uses a grid, and "
-                "the form of the bound leaves room for a dip between its points. A better setting may exist."
+                "the form of the bound leaves room for a lower minimum between its points.",
+                self.how_to_set(unchecked),
             )
+
+    def how_to_set(self, parameters: Sequence[Parameter]) -> str:
+        """The sentence that tells a user how to do without the search for these parameters."""
+        return f"Set {parameters[0].name}, as in '{self.model.name}:{parameters[0].name}=...'."
 
     def _unchecked(self) -> list[Parameter]:
         """The parameters in which a dip is ruled out neither by the form of the bound nor by exclusion."""
@@ -209,5 +219,5 @@ class Tuner:
             gained = wide.less(beyond, further)
             rows = rows[gained]
             excess = wide.put(excess, rows, take(further, gained))
-        warn(f"Tuning {self.model.name} did not settle. A better setting may allow more divergence.")
+        report_unresolved(f"Tuning {self.model.name} did not converge.", self.how_to_set(self.free))
         return excess

@@ -9,6 +9,7 @@ import numpy as np
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.wide import Number
 from pacregistry.declaration.parameter import Parameter
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
 from pacregistry.numerics.arrays import ARRAYS
 from pacregistry.numerics.batches import Setting, State, flatten
@@ -23,15 +24,29 @@ REACH = 45.0
 # Steps of about 1 near the middle. At 37 a value's distance from an end of size 1 falls below one float.
 GRID = stretched_grid(27, 30.0, 6.0, (-REACH, -37.0, 37.0, REACH))
 
+MOST_NESTED = 3
+"""The most parameters that are searched together. Each multiplies the time by about 50."""
+
+
+def require_few(parameters: Sequence[Parameter]) -> None:
+    """Refuse a nested search over more than MOST_NESTED parameters."""
+    if len(parameters) > MOST_NESTED:
+        names = [parameter.name for parameter in parameters]
+        example = ",".join(f"{name}=..." for name in names[MOST_NESTED:])
+        raise PacRegistryError(
+            f"The open parameters {', '.join(names)} interact, and the limit for a joint search is "
+            f"{MOST_NESTED}. Set the others, as in 'NAME:{example}'."
+        )
+
 
 def limits(parameter: Parameter, n: Number | None) -> tuple[Reals, Reals]:
     """The ends of the range at sample size n, which may be None if they do not depend on it."""
     if not parameter.depends_on_n:
         return parameter.limits
     assert n is not None
-    ends = parameter.low, parameter.high
+    ends = zip((parameter.low, parameter.high), parameter.limits, strict=True)
     low, high = (
-        wide.narrow(compiled(end)(ARRAYS, {"n": n})) if end.free_symbols else float(end) for end in ends
+        wide.narrow(compiled(end)(ARRAYS, {"n": n})) if end.free_symbols else value for end, value in ends
     )
     return low, high
 
@@ -84,6 +99,7 @@ def search(
     f: Callable[[S], Floats], parameters: Sequence[Parameter], data: S, unit: float = 0.0
 ) -> tuple[Floats, Floats]:
     """The best z of the first parameter, with the others tuned for each z, and the least value."""
+    require_few(parameters)
     first, rest = parameters[0], parameters[1:]
     flat, shape = flatten(data)
     z, value = minimise(

@@ -11,14 +11,14 @@ from pacregistry.boundary import inputs
 from pacregistry.certificates.ledger import split_delta
 from pacregistry.certificates.scaling import LossRange, Scale
 from pacregistry.declaration.bound import Bound
-from pacregistry.errors import warn
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.priors.masses import Requirement, b_min, requirement
 from pacregistry.priors.posteriors import Posterior, best_posterior, read_prior
 from pacregistry.priors.risk_prior import RiskPrior, cumulative
 from pacregistry.registry.lookup import BoundLike
 from pacregistry.statuses import MassStatus, Word
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import Needs, admitted
 
 # Each atom costs a search over posteriors, so long priors are sampled, this many atoms on each of two scales.
 _POINTS = 128
@@ -37,11 +37,14 @@ class Outcome(Word):
     UNREACHABLE = "unreachable"
     TOO_LITTLE_MASS = "too little mass"
     NOT_REACHED = "not reached"
+    UNKNOWN = "unknown"
 
 
 OutcomeValue: TypeAlias = (
-    Literal[Outcome.REACHED, Outcome.UNREACHABLE, Outcome.TOO_LITTLE_MASS, Outcome.NOT_REACHED]
-    | Literal["reached", "unreachable", "too little mass", "not reached"]
+    Literal[
+        Outcome.REACHED, Outcome.UNREACHABLE, Outcome.TOO_LITTLE_MASS, Outcome.NOT_REACHED, Outcome.UNKNOWN
+    ]
+    | Literal["reached", "unreachable", "too little mass", "not reached", "unknown"]
 )
 
 _FINDINGS: dict[str, str] = {
@@ -51,6 +54,10 @@ _FINDINGS: dict[str, str] = {
         "The prior {has} less mass below r = {r:.6g} than any prior that reaches the target."
     ),
     Outcome.NOT_REACHED: "The prior {has} the necessary mass at every r, but that is not sufficient.",
+    Outcome.UNKNOWN: (
+        "The risks that are known do not reach the target. Whether the prior does depends on risks that were "
+        "not seen."
+    ),
 }
 
 
@@ -68,7 +75,7 @@ class Diagnosis:
             to spare.
         shortest_r: The risk level at which that happens, if any mass is required.
         r: The risk levels of the four arrays below.
-        log_mass: The prior's log mass on risks below r.
+        log_mass: The prior's log mass on risks below r. Mass whose risk is not known counts as below.
         log_necessary: The least `log_mass` of any prior that reaches the target.
         log_mass_inclusive: The prior's log mass on risks up to and including r.
         log_sufficient: The `log_mass_inclusive` with which every prior reaches the target.
@@ -147,7 +154,7 @@ def lower_limit(
 ) -> float:
     """Corollary 1: the largest B_min(r, prior(R >= r)). No posterior has a smaller bound.
 
-    For a measured prior the result is an estimate, and comes with a warning that says so.
+    A measured prior is refused, since nothing limits its mass from above.
 
     Args:
         bound: A bound, or its name.
@@ -161,10 +168,13 @@ def lower_limit(
     bound = admitted(bound, assume)
     prior, loss_range = read_prior(prior, bound, loss_range)
     prior.require_n(n)
-    risks, logs = prior.merged()
-    limit = _corollary_1(bound, risks, cumulative(logs), n, delta)
     if prior.estimated:
-        warn(f"A posterior may have a bound below this lower limit. {prior.caveat}")
+        raise PacRegistryError(
+            "prior is a measured tail, which may have missed mass on low risks, so it gives no lower limit. "
+            "`diagnose` gives an estimate of one."
+        )
+    risks, logs = prior._most_favourable()
+    limit = _corollary_1(bound, risks, cumulative(logs), n, delta)
     return Scale.of(bound, loss_range).lower_limit_outward(limit)
 
 
@@ -201,7 +211,7 @@ def diagnose(
             state them. Risks and results are then in the loss's own units.
         assume: Skip the checks of the bound.
     """
-    bound = admitted(bound, assume)
+    bound = admitted(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)
     prior.require_n(n)
     scale = Scale.of(bound, loss_range)
@@ -209,8 +219,8 @@ def diagnose(
     goal = scale.target_inward(target)
     posterior = best_posterior(bound, prior, loss_range, n, delta, choices)
     each = float(split_delta(delta, choices))
-    risks, logs = prior.merged()
-    below = cumulative(logs)
+    risks, logs = prior._most_favourable()
+    below, least_favourable = cumulative(logs), prior._rounded("upper")
 
     def required(r: Floats, sufficient: bool = False) -> Requirement:
         return requirement(bound, r, goal, sufficient=sufficient, n=n, delta=each, assume=True)
@@ -224,14 +234,15 @@ def diagnose(
     shortest, shortfall = _largest(missing, risks.size)
     r = _levels(risks, shortest, goal, bound.max_loss)
     necessary = required(r)
-    verdict: OutcomeValue = Outcome.NOT_REACHED
+    is_known = not prior.estimated and prior._log_rest == -math.inf
+    verdict: OutcomeValue = Outcome.NOT_REACHED if is_known else Outcome.UNKNOWN
     if posterior.value <= target:
         verdict = Outcome.REACHED
     elif np.asarray(necessary.status)[0] == MassStatus.UNREACHABLE:
         verdict = Outcome.UNREACHABLE
     elif shortfall > 0:
         verdict = Outcome.TOO_LITTLE_MASS
-    has_shortest = shortfall > -math.inf and verdict != Outcome.UNREACHABLE
+    has_shortest = shortfall > -math.inf and verdict not in (Outcome.UNREACHABLE, Outcome.UNKNOWN)
     return Diagnosis(
         bound=bound,
         target=target,
@@ -243,7 +254,7 @@ def diagnose(
         r=scale.level_outward(r),
         log_mass=below[np.searchsorted(risks, r, "left")],
         log_necessary=np.asarray(necessary.log_mass),
-        log_mass_inclusive=below[np.searchsorted(risks, r, "right")],
+        log_mass_inclusive=np.asarray(least_favourable.log_mass_below(r, inclusive=True)),
         log_sufficient=np.asarray(required(r, sufficient=True).log_mass),
         caveat="" if verdict == Outcome.UNREACHABLE else prior.caveat,
         estimated=prior.estimated,

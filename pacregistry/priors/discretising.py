@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import PacRegistryError, ignoring
 from pacregistry.hints import Floats
 from pacregistry.priors.laws import Atoms, counts
 
@@ -27,6 +27,17 @@ class Distribution(Protocol):
     def logcdf(self, x: Floats, /) -> Floats: ...
 
 
+def _has_point_mass(distribution: Any) -> bool:
+    """For scipy's newer family, in which every law has both a density and a mass function.
+
+    The density comes first, since the mass function of a truncated continuous law does not return.
+    """
+    if not hasattr(distribution, "logpmf"):
+        return False
+    middle = distribution.median()
+    return bool(distribution.pdf(middle) == math.inf and distribution.logpmf(middle) > -math.inf)
+
+
 class _Law:
     """One spelling for scipy's two families of distributions, which name the same methods differently."""
 
@@ -45,10 +56,7 @@ class _Law:
         if math.isnan(self.low):
             raise PacRegistryError("The distribution's support is NaN: scipy does not allow its parameters.")
         self.family = getattr(distribution, "dist", distribution)
-        # In the newer family a continuous law has a mass function too, which is 0 everywhere.
-        self.discrete = isinstance(self.family, rv_discrete) or (
-            hasattr(distribution, "logpmf") and distribution.logpmf(distribution.median()) > -math.inf
-        )
+        self.discrete = isinstance(self.family, rv_discrete) or _has_point_mass(distribution)
 
     @property
     def top(self) -> float:
@@ -69,8 +77,12 @@ class _Law:
 
 
 @np.errstate(all="ignore")
-def discretised(distribution: Distribution, side: Side, atoms: int) -> Atoms:
-    """About `atoms` cells, each with its mass at its upper or its lower end."""
+def discretised(distribution: Distribution, side: Side, atoms: int) -> tuple[Atoms, Atoms, float]:
+    """About `atoms` cells with their mass at the end that `side` names, and with it at the other end.
+
+    The last value is the log mass of an unbounded top cell, which has no upper end, or -inf. Rounded up, the
+    cells are those that `side` shows, in the same order, so that one posterior's weights serve for both.
+    """
     if side not in ("upper", "lower"):
         raise PacRegistryError(f"side = {side!r} must be 'upper' or 'lower'.")
     law = _Law(distribution)
@@ -79,17 +91,32 @@ def discretised(distribution: Distribution, side: Side, atoms: int) -> Atoms:
             f"The distribution's support is [{law.low:g}, {law.high:g}]. Risks cannot be negative, and "
             "rounding them up needs a largest one. Truncate it."
         )
-    risks, logs = (_grouped_points if law.discrete else _cells)(law, side, atoms)
+    upper, lower = (
+        (_grouped_points if law.discrete else _cells)(law, end, atoms) for end in ("upper", "lower")
+    )
+    log_top = -math.inf
     if math.isinf(law.high):
-        risks, logs = np.append(risks, law.top), np.append(logs, law.log_above(law.top))
-    return Atoms(risks[logs > -np.inf], logs[logs > -np.inf])
+        log_top = float(law.log_above(law.top))
+        upper = Atoms(np.append(upper.risks, law.top), np.append(upper.log_masses, -np.inf))
+        lower = Atoms(np.append(lower.risks, law.top), np.append(lower.log_masses, log_top))
+    if side == "upper":
+        return _with_mass(upper, upper), _with_mass(lower, lower), log_top
+    return _with_mass(lower, lower), _with_mass(upper, lower), log_top
+
+
+def _with_mass(cells: Atoms, measure: Atoms) -> Atoms:
+    """Those of the cells to which `measure` gives mass."""
+    kept = measure.log_masses > -np.inf
+    return Atoms(cells.risks[kept], cells.log_masses[kept])
 
 
 def _edges(law: _Law, atoms: int) -> Floats:
     """Half are evenly spaced. The rest are quantiles, a quarter of them in the low tail."""
     low_tail = np.geomspace(_LEAST_MASS, _LOW_TAIL, atoms // 8 + 1)
     levels = np.append(low_tail, np.linspace(0, 1, 3 * atoms // 8 + 2)[1:-1])
-    inner = np.asarray(law.quantile(levels), dtype=float)
+    # scipy warns where a far quantile is inexact. Any edge will do, since the masses come from the cdf.
+    with ignoring(RuntimeWarning, "scipy"):
+        inner = np.asarray(law.quantile(levels), dtype=float)
     inner = inner[(inner > law.low) & (inner < law.top)]
     return np.unique(np.append(np.linspace(law.low, law.top, atoms // 2 + 1), inner))
 

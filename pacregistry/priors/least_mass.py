@@ -10,13 +10,13 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arithmetic import wide
-from pacregistry.errors import warn
 from pacregistry.hints import Floats, Mask
 from pacregistry.numerics import tuning
 from pacregistry.numerics.batches import Setting, State, common_shape, flatten, spread, take
 from pacregistry.numerics.divergence import FAR, log_ratio_down
 from pacregistry.numerics.exclusion import minimise_everywhere
 from pacregistry.numerics.roots import crossing
+from pacregistry.numerics.unresolved import report_unresolved
 from pacregistry.priors.two_atoms import GRID, Prior, TwoAtoms, Weights
 
 # The limit on w is found to a float's relative precision, for any limit above 1e-14.
@@ -184,5 +184,6 @@ def _by_rounds(solver: TwoAtoms, allowed: _Range) -> tuple[Floats, _Candidate]:
             found.rest,
         )
         rows = rows[np.isfinite(log_mass[rows])]
-    warn(f"Tuning {solver.model.name} did not settle. A smaller mass may reach the target.")
+    tuner = solver.tuner
+    report_unresolved(f"Tuning {solver.model.name} did not converge.", tuner.how_to_set(tuner.shaping))
     return log_mass, best

@@ -17,6 +17,7 @@ from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.numerics.batches import Setting, common_shape, in_blocks
 from pacregistry.numerics.divergence import FAR
+from pacregistry.numerics.unresolved import exhaustive
 from pacregistry.priors.least_mass import Goal, LeastMass, least_mass
 from pacregistry.priors.two_atoms import Prior, TwoAtoms
 from pacregistry.registry.lookup import BoundLike
@@ -105,14 +106,15 @@ def least_bound(
     logs = _log_mass(given)
     question = _Question(given.risk("r", bound), logs, given.setting(bound))
     common_shape({"r": question.r, "q" if "q" in given else "log_mass": logs} | question.setting)
-    solver = TwoAtoms(bound)
 
     @np.errstate(all="ignore")
     def solve(block: _Question) -> tuple[Floats, Setting]:
         value, weights = solver.least_bound(Prior.of(block.setting, 0.0, block.r, block.log_mass))
         return value * (1 - np.copysign(margins.SEARCH, value)), solver.parameters(weights)
 
-    value, tuned = in_blocks(solve, question, solver.block)
+    with exhaustive():
+        solver = TwoAtoms(bound)
+        value, tuned = in_blocks(solve, question, solver.block)
     return LeastBound(bound, tuned_values(bound, tuned, given.labels), given.result(value))
 
 
@@ -181,7 +183,6 @@ def requirement(
     bound = admitted(bound, assume)
     given = Arguments(r=r, target=target, n=n, delta=delta)
     wish = _Wish(given.risk("r", bound), given.checked("target", 0, math.inf, "[)"), given.setting(bound))
-    solver = TwoAtoms(bound)
     # A necessary mass is safe if too small, and a sufficient one if too large.
     leniency = -1 if sufficient else 1
 
@@ -195,7 +196,9 @@ def requirement(
         rounded = np.minimum(found.log_mass - leniency * margin, 0)
         return replace(found, log_mass=np.where(found.unreachable, 0.0, rounded))
 
-    found = in_blocks(solve, wish, solver.block)
+    with exhaustive(not sufficient):
+        solver = TwoAtoms(bound)
+        found = in_blocks(solve, wish, solver.block)
     status = np.empty(found.log_mass.shape, object)
     status[...] = MassStatus.REQUIRED
     status[found.log_mass == -np.inf] = MassStatus.NONE

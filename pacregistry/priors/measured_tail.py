@@ -127,7 +127,7 @@ class MeasuredTail:
             curve: Make the limit hold at every r at once, so that r may be chosen afterwards. This splits
                 delta over the pilot's levels, and rounds r down to one of them.
         """
-        delta = inputs.one_probability("delta", delta)
+        delta = inputs.one_delta("delta", delta)
         given = Arguments(r=r)
         asked = given.checked("r", 0, math.inf)
         paid_for = self._level_risks if curve else np.unique(asked)
@@ -172,7 +172,7 @@ class MeasuredTail:
 
         Args:
             bound: A KL bound that `prove` derives from premises with an exponential moment. Open parameters
-                are treated as in `certify`. It is scaled to the tail's `max_loss` if that is beyond it.
+                are treated as in `certify`. It is scaled to the tail's `max_loss` if it can be.
             n: The number of examples behind the risks. It may be left out if the risk function stated it.
             delta: The failure probability, over the examples and the run. Each call spends its own.
             drawn: Certify the one deterministic model at `drawn_index`, in place of the particles' mean.
@@ -187,7 +187,7 @@ class MeasuredTail:
             index=self.drawn_index if drawn else None,
             max_loss=self.max_loss,
             n=n,
-            delta=inputs.one_probability("delta", delta),
+            delta=inputs.one_delta("delta", delta),
             choices=inputs.whole("choices", choices),
         )
 
@@ -218,6 +218,7 @@ def _mean_of(runs: Sequence[Run]) -> RiskPrior:
     together = RiskPrior(
         np.concatenate([part.risks for part in atoms]),
         log_weights=np.concatenate([part.log_masses for part in atoms]),
+        normalize=True,
     )
     risks, log_masses = together.merged()
     return RiskPrior(risks, log_weights=log_masses)

@@ -1,14 +1,15 @@
 """`optimal_posterior`: the best certificate that a finite prior allows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.boundary import inputs
-from pacregistry.certificates.certificate import Certificate, shown_upward
+from pacregistry.boundary.masses import normalised
+from pacregistry.certificates.certificate import Certificate, require_possible, shown_upward
 from pacregistry.certificates.grids import fixed_grid, grid_size
 from pacregistry.certificates.ledger import Ledger, bound_share, split_delta
 from pacregistry.certificates.scaling import LossRange, Scale, range_text, read_loss_range
@@ -17,14 +18,18 @@ from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import Floats, Numbers
 from pacregistry.numerics.batches import take
-from pacregistry.numerics.model import model_of
+from pacregistry.numerics.model import Model, model_of
 from pacregistry.priors.frontier import Atoms
-from pacregistry.priors.posterior_search import PosteriorSearch, Trial
+from pacregistry.priors.posterior_search import Found, PosteriorSearch, Trial
 from pacregistry.priors.risk_prior import RiskPrior
 from pacregistry.priors.two_atoms import check_beside
 from pacregistry.registry.lookup import BoundLike
 from pacregistry.rigorous.confirming import raised, rounded_up
-from pacregistry.validity.gate import admitted
+from pacregistry.rigorous.divergences import check_divergence
+from pacregistry.validity.gate import Needs, admitted
+
+# Stands for an unlimited risk, as a multiple of the largest one listed. No useful posterior has weight there.
+_FAR_WORSE = 1e6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,6 +113,23 @@ def _atoms(prior: RiskPrior, merge: bool) -> tuple[Atoms, Callable[[Floats], Flo
     return atoms, spread_out
 
 
+def _completed(prior: RiskPrior, bound: Bound) -> RiskPrior:
+    """The prior, with any mass that it does not list on one more predictor, which is as poor as can be."""
+    if prior._log_rest == -np.inf:
+        return prior
+    worst = bound.max_loss if bound.max_loss < np.inf else _FAR_WORSE * (1 + prior.risks.max())
+    return RiskPrior(np.append(prior.risks, worst), log_weights=np.append(prior.log_weights, prior._log_rest))
+
+
+def _measured(found: Found, logs: Floats, whole: RiskPrior, model: Model) -> Found:
+    """The risk and the divergence of the posterior with these log weights, and none on the last predictor."""
+    risks = whole.risks[:-1]
+    risk = min(float(np.exp(logs) @ risks) * (1 + margins.LONG_SUM), float(risks.max()))
+    excess = model.divergence.categorical(np.append(logs, -np.inf), whole.log_weights, found.trial.setting)
+    # The search's lower limit is for posteriors that may use that predictor, and says nothing of these.
+    return replace(found, x=risk, excess=excess, limit=np.inf)
+
+
 def optimal_posterior(
     bound: BoundLike,
     prior: RiskPrior | Numbers,
@@ -130,7 +152,7 @@ def optimal_posterior(
             state them. Risks and results are then in the loss's own units.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume)
+    bound = admitted(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)
     return best_posterior(bound, prior, loss_range, n, delta, choices)
 
@@ -141,7 +163,7 @@ def best_posterior(
 ) -> Posterior:
     """`optimal_posterior`, for a bound that has passed the gate and what `read_prior` gave."""
     model, scale = model_of(bound), Scale.of(bound, loss_range)
-    setting = inputs.setting(bound, n, delta)
+    setting = inputs.setting(bound, n, inputs.one_delta("delta", delta))
     n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
     prior.require_n(n)
     count = inputs.single("choices", inputs.count("choices", choices))
@@ -150,21 +172,28 @@ def best_posterior(
     setting["delta"] = split_delta(delta, count * size)
 
     # Gibbs posteriors need neither sorting nor merging, which would be most of their cost.
-    atoms, spread_out = _atoms(prior, merge=model.divergence.kind != "kl")
+    listed = prior._rounded("upper")
+    whole = _completed(listed, bound)
+    atoms, spread_out = _atoms(whole, merge=model.divergence.kind != "kl")
     search = PosteriorSearch(bound, atoms)
     if any(name in model.divergence.symbols for name in grid):
         found = search.best([Trial(setting | take(grid, index), {}) for index in range(size)])
     else:
         found = search.best([Trial(setting, grid)])
 
-    x, excess, trial = np.array([found.x]), found.excess, found.trial
-    setting = dict(trial.setting)
+    logs, trial, setting = spread_out(found.log_posterior), found.trial, dict(found.trial.setting)
+    if whole is not listed:
+        logs = normalised(logs[:-1])[0]
+        found = _measured(found, logs, whole, model)
+    x, excess = np.array([found.x]), found.excess
     if trial.grid:
         setting |= take(trial.grid, int(np.argmin(search.values(x, excess, trial))))
     setting |= take(search.tuner.best_free(x, excess, setting), 0)
+    check_divergence(model, setting)
     if not search.is_direct(trial):
         check_beside(model, x, excess, setting)
     value = float(raised(rounded_up(bound, x, excess, setting), margins.LONG_SUM, bound.max_loss)[0])
+    require_possible(bound, value)
     if found.limit < value - margins.ACCURACY * abs(value):
         limit = scale.lower_limit_outward(found.limit)
         warn(f"The certificate is valid, but a better one, down to {limit:.10g}, was not ruled out.")
@@ -176,7 +205,7 @@ def best_posterior(
         float(wide.narrow(wide.add(excess, model.divergence.at_one(setting)))),
         n,
         Ledger((bound_share(bound, delta, count, size),), scale.steps),
-        spread_out(found.log_posterior),
+        logs,
         prior.estimated,
         loss_range=loss_range,
     )

@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from pacregistry.boundary import inputs
+from pacregistry.boundary import inputs, masses
 from pacregistry.boundary.arguments import Arguments
 from pacregistry.boundary.labels import Labels, axes_of
-from pacregistry.boundary.strays import mind_names
+from pacregistry.boundary.strays import require_plain_matrix
 from pacregistry.certificates.scaling import LossRange, Scale, read_loss_range
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
@@ -44,10 +44,14 @@ class RiskPrior:
 
     Args:
         risks: The empirical risk of each predictor.
-        weights: Their prior masses, which are normalised. The default is equal masses.
+        weights: Their prior masses. The default is equal masses. A total above 1 is scaled down, and one
+            below 1 needs `partial` or `normalize`.
         log_weights: The masses as natural logarithms, which reach those that a float cannot hold.
         loss_range: The least and the largest loss, if they are not the bound's own. Results on this prior are
             then in the loss's own units.
+        partial: The rest of the mass is on predictors that are not listed. Certificates then use the listed
+            ones alone, and lower limits allow for the others having any risk.
+        normalize: The weights are relative, and are to be scaled up to 1.
 
     Attributes:
         risks: The empirical risk of each predictor.
@@ -62,6 +66,11 @@ class RiskPrior:
     origin: PriorOriginValue = PriorOrigin.LISTED
     # The least and the largest loss behind the risks, whose means may lie in a range that they do not.
     _extremes: tuple[float, ...] = ()
+    # The log of the mass on predictors that are not listed.
+    _log_rest = -math.inf
+    # For a distribution that was discretised, the side that the risks are rounded to, and the other rounding.
+    _side: discretising.Side | None = None
+    _opposite: "RiskPrior | None" = None
 
     def __init__(
         self,
@@ -70,6 +79,8 @@ class RiskPrior:
         *,
         log_weights: Numbers | None = None,
         loss_range: LossRange | None = None,
+        partial: bool = False,
+        normalize: bool = False,
     ) -> None:
         given = Arguments(risks=risks, weights=weights, log_weights=log_weights)
         self.loss_range = read_loss_range(loss_range)
@@ -84,7 +95,10 @@ class RiskPrior:
         if weights is None and log_weights is None:
             self.log_weights: Floats = np.full(self.risks.size, -math.log(self.risks.size))
         else:
-            self.log_weights = inputs.log_weights("weights", given["weights"], given["log_weights"])
+            logs = masses.log_weights("weights", given["weights"], given["log_weights"])
+            self.log_weights, log_total = masses.normalised(logs)
+            if log_listed := masses.log_listed_mass(log_total, partial, normalize):
+                self.log_weights, self._log_rest = logs.copy(), masses.log_complement(log_listed)
         if self.log_weights.size != self.risks.size:
             raise PacRegistryError(f"There are {self.risks.size} risks and {self.log_weights.size} weights.")
         self.risks.flags.writeable = self.log_weights.flags.writeable = False
@@ -97,6 +111,8 @@ class RiskPrior:
         *,
         log_weights: Numbers | None = None,
         loss_range: LossRange | None = None,
+        partial: bool = False,
+        normalize: bool = False,
     ) -> "RiskPrior":
         """From a matrix of losses, whose number of columns sets `n`.
 
@@ -105,20 +121,29 @@ class RiskPrior:
             weights: The predictors' prior masses. The default is equal masses.
             log_weights: The masses as natural logarithms.
             loss_range: The least and the largest loss, if they are not the bound's own.
+            partial: As for `RiskPrior`.
+            normalize: Likewise.
         """
         matrix = inputs.checked("losses", losses, *_ends(read_loss_range(loss_range)))
         if matrix.ndim != 2 or not matrix.size:
             raise PacRegistryError(f"losses has shape {matrix.shape}, and must be predictors by examples.")
-        mind_names("losses", axes_of(losses))
+        require_plain_matrix("losses", axes_of(losses))
         # The rows of a DataFrame keep their labels, by which the weights are paired with them.
         risks = Labels(axes_of(losses)[:1]).on(mean_losses(matrix))
-        prior = cls(risks, weights, log_weights=log_weights, loss_range=loss_range)
+        prior = cls(
+            risks,
+            weights,
+            log_weights=log_weights,
+            loss_range=loss_range,
+            partial=partial,
+            normalize=normalize,
+        )
         prior.n, prior._extremes = matrix.shape[1], (float(matrix.min()), float(matrix.max()))
         return prior
 
     @classmethod
     def _of_law(cls, law: laws.Atoms) -> "RiskPrior":
-        prior = cls(law.risks, log_weights=law.log_masses)
+        prior = cls(law.risks, log_weights=law.log_masses, normalize=True)
         prior.origin = PriorOrigin.LAW
         return prior
 
@@ -128,13 +153,20 @@ class RiskPrior:
     ) -> "RiskPrior":
         """From a scipy.stats distribution of risks.
 
+        Its risks are rounded to a grid. Certificates use them rounded up, and lower limits rounded down.
+
         Args:
             distribution: A distribution with its parameters set, such as `beta(2, 5)`.
-            side: "upper" rounds each risk up, so certificates stay valid. "lower" rounds down, for lower
-                limits.
+            side: Which rounding `risks` shows: "upper" or "lower". An unbounded distribution needs "lower".
             atoms: About how many atoms to use. A discrete distribution with no more values is taken as it is.
         """
-        return cls._of_law(discretising.discretised(distribution, side, inputs.whole("atoms", atoms, 2)))
+        shown, opposite, log_rest = discretising.discretised(
+            distribution, side, inputs.whole("atoms", atoms, 2)
+        )
+        prior = cls._of_law(shown)
+        prior._side, prior._opposite = side, cls._of_law(opposite)
+        prior._opposite._log_rest = log_rest
+        return prior
 
     @classmethod
     def random_clusters(cls, classes: int, clusters: int) -> "RiskPrior":
@@ -181,8 +213,13 @@ class RiskPrior:
             risks, log_masses = self.merged()
             return (
                 f"This is an estimate, from a tail measured down to risk {risks[0]:.4g} and log10 mass "
-                f"{log_masses[0] / math.log(10):z.1f}, in which lower risks count as having none. The prior "
+                f"{log_masses[0] / math.log(10):z.1f}, and it claims nothing about lower risks. The prior "
                 "may have more mass than was measured, or less."
+            )
+        if self._log_rest > -math.inf:
+            return (
+                f"The certificate is about these {len(self)} predictors. The rest of the prior's mass may "
+                "lie at any risk."
             )
         if len(self) == 1:
             return "This is about this one predictor alone, and not about a prior that it was drawn from."
@@ -216,7 +253,8 @@ class RiskPrior:
         risks, logs = self.risks[live], self.log_weights[live]
         if logs.min() == logs.max():
             risks, counts = np.unique(risks, return_counts=True)
-            return risks, np.log(counts / logs.size)
+            is_whole = self._log_rest == -math.inf
+            return risks, np.log(counts / logs.size) if is_whole else np.log(counts) + logs[0]
         order = np.argsort(risks)
         risks, logs = risks[order], logs[order]
         starts = np.flatnonzero(np.diff(risks, prepend=-np.inf))
@@ -235,7 +273,7 @@ class RiskPrior:
         index = np.searchsorted(
             risks, given.checked("r", _ends(self.loss_range)[0], math.inf), "right" if inclusive else "left"
         )
-        return given.result(cumulative(logs)[index])
+        return given.result(cumulative(np.append(logs, self._log_rest))[index])
 
     def _mapped(self, scale: Scale) -> "RiskPrior":
         """This prior in a bound's units, with each risk rounded up."""
@@ -244,7 +282,29 @@ class RiskPrior:
         mapped = copy.copy(self)
         mapped._extremes = ()
         mapped.risks, mapped.loss_range = scale.inward(scale.checked("risks", self.risks)), None
+        if self._opposite is not None:
+            mapped._opposite = self._opposite._mapped(scale)
         return mapped
+
+    def _rounded(self, side: discretising.Side) -> "RiskPrior":
+        """The prior with its risks rounded to this side. Only a discretised distribution has two."""
+        return self if self._opposite is None or side == self._side else self._opposite
+
+    def _most_favourable(self) -> tuple[Floats, Floats]:
+        """`merged`, with each risk as low as it may be, so that a lower limit from them holds.
+
+        Mass that is not listed may lie at risk 0. So may the lowest that a measurement reached, since it did
+        not look below that.
+        """
+        prior = self._rounded("lower")
+        risks, logs = prior.merged()
+        if self.estimated:
+            return np.append(0.0, risks[1:]), logs
+        if prior._log_rest == -math.inf:
+            return risks, logs
+        if risks[0] == 0:
+            return risks, np.append(np.logaddexp(logs[0], prior._log_rest), logs[1:])
+        return np.append(0.0, risks), np.append(prior._log_rest, logs)
 
     def __len__(self) -> int:
         return int(self.risks.size)

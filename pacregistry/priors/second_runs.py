@@ -23,12 +23,16 @@ from pacregistry.priors.splitting import Listener, Moves, Schedule, TailProgress
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The particles at one level, and the estimate log Z of its mass. `draws` is None unless kept."""
+    """The particles at one level, and the estimate log Z of its mass. `draws` is None unless kept.
+
+    `clipped` has each kept particle's share of losses that the risk function clipped, if that reports it.
+    """
 
     level: Level
     log_mass: float
     risks: Floats
     draws: Floats | None
+    clipped: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,10 @@ class Run:
     """The levels that one second run finished."""
 
     stages: tuple[Stage, ...]
+
+    def with_clipping(self, clipped_shares: Callable[[Floats], Floats]) -> "Run":
+        stages = (s if s.draws is None else replace(s, clipped=clipped_shares(s.draws)) for s in self.stages)
+        return Run(tuple(stages))
 
     def atoms(self) -> Atoms:
         """An unbiased estimate of the whole risk prior, of total mass 1, wherever the run stopped.

@@ -17,13 +17,14 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.certificates.certificate import Certificate, certify
+from pacregistry.certificates.scaling import range_up_to
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 from pacregistry.numerics.model import model_of
 from pacregistry.priors.second_runs import Stage
 from pacregistry.statuses import Validity
-from pacregistry.validity.proof import Proof, prove
+from pacregistry.validity.proof import Proof, latest_proof
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -82,6 +83,8 @@ def certify_best_stage(
     plain, (stage, models) = at(best), kept[best]
     paid = f"levels: picking one of {levels} adds log {levels} to KL, and takes no more of delta"
     plain = replace(plain, ledger=replace(plain.ledger, steps=(*plain.ledger.steps, paid)))
+    if stage.clipped is not None:
+        plain = replace(plain, clipped=float(stage.clipped[rows].mean()))
     return TailCertificate(
         **{field.name: getattr(plain, field.name) for field in fields(plain)},
         models=models.copy(),
@@ -99,7 +102,7 @@ def _mean_from_above(risks: Floats) -> float:
 def _exponential_proof(bound: Bound) -> Proof:
     if model_of(bound).divergence.kind != "kl":
         cause = f"has D = {bound.D}, and the particles give only a stand-in for KL"
-    elif (proof := prove(bound)).exponential:
+    elif (proof := latest_proof(bound)).exponential:
         return proof
     elif proof.status == Validity.REFUTED:
         cause = f"is refuted: {proof.counterexample}"
@@ -114,14 +117,11 @@ def _exponential_proof(bound: Bound) -> Proof:
 
 
 def _loss_range(bound: Bound, max_loss: float) -> tuple[float, float] | None:
-    """The range to which the bound must be scaled, if its own does not hold the loss."""
-    if max_loss <= bound.max_loss:
-        return None
-    if math.isinf(max_loss):
+    if math.isinf(max_loss) and math.isfinite(bound.max_loss):
         raise PacRegistryError(
             f"{bound.name} is for a loss of at most {bound.max_loss:g}, and this tail has an unbounded one."
         )
-    return 0, max_loss
+    return range_up_to(max_loss, bound)
 
 
 def _conditions(proof: Proof, max_loss: float, drawn: bool, choices: float) -> tuple[str, ...]:

@@ -119,6 +119,8 @@ def measure_tail(
             population, schedule, run_seeds, stride=stride, deadline=deadline, do=do, listener=listener
         )
     )
+    if clipped_shares := getattr(risk, "clipped_shares", None):
+        runs = tuple(run.with_clipping(clipped_shares) for run in runs)
     tail = MeasuredTail(
         status=status,
         schedule=schedule,

@@ -17,8 +17,10 @@ from pacregistry.numerics.exclusion import NESTED, THOROUGH, Limits, Test, minim
 from pacregistry.numerics.model import Model, model_of
 from pacregistry.numerics.search import B, stretched_grid
 from pacregistry.numerics.tuner import Tuner
+from pacregistry.numerics.unresolved import exhaustive
 from pacregistry.priors.best_parameters import closed_tuning, tuned_bound
 from pacregistry.rigorous.confirming import spot_check
+from pacregistry.rigorous.divergences import check_divergence
 
 GRID = stretched_grid(31, 36.0, 2.5, (-200.0, -60.0, 60.0))
 """Logits, about 0.6 apart in the middle. The first stands for a share of 0, and the last for all of it."""
@@ -92,7 +94,9 @@ class TwoAtoms:
         searched = tuned_bound(bound, closed) if closed else bound
         self.model = model_of(searched)
         self.tuner = Tuner(self.model, searched.parameters)
-        self._declared = Tuner(model_of(bound), bound.parameters) if closed else self.tuner
+        # Where the value has a closed form, this search only finds the setting to report.
+        with exhaustive(False):
+            self._declared = Tuner(model_of(bound), bound.parameters) if closed else self.tuner
         self.block = _NESTED_BLOCK if searched.parameters else _BLOCK
 
     def point(self, weights: Weights) -> tuple[Floats, Number]:
@@ -109,6 +113,7 @@ class TwoAtoms:
     def parameters(self, weights: Weights) -> Setting:
         """The setting that reaches `value`. This is also where b's floats are held to its exact value."""
         tuned = self._declared.best(self.point, weights)
+        check_divergence(self._declared.model, weights.setting | tuned)
         check_beside(self._declared.model, *self.point(weights | tuned), weights.setting | tuned)
         return tuned
 

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -79,14 +80,19 @@ def _entry_points(distribution: importlib.metadata.Distribution) -> list[importl
         return []
 
 
+def normalised(name: str) -> str:
+    """A distribution's name as Python's packaging standards compare it, so that My_Plug is my-plug."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
 def installed() -> list[Plugin]:
     """The plugins in the entry-point group, ours first, except those that PACREGISTRY_DISABLE lists."""
-    disabled = {name.strip() for name in os.environ.get(DISABLE, "").split(",")}
+    disabled = {normalised(name.strip()) for name in os.environ.get(DISABLE, "").split(",")}
     found: dict[tuple[bool, str], tuple[str, str, importlib.metadata.EntryPoint]] = {}
     for distribution in importlib.metadata.distributions():
         for entry in _entry_points(distribution):
             name = f"{distribution.name}:{entry.name}"
-            if not disabled & {name, distribution.name}:
+            if not disabled & {normalised(name), normalised(distribution.name)}:
                 # A package that is on the path twice is imported from the first place.
                 found.setdefault(
                     (distribution.name != hooks.GROUP, name), (name, distribution.version, entry)

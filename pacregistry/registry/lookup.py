@@ -85,24 +85,35 @@ def plugins() -> list[PluginInfo]:
 
 
 def load_plugin(path: str | os.PathLike[str]) -> list[Bound]:
-    """Run a plugin file, register its bounds and return them."""
+    """Run a plugin file, register its bounds and return them. A name that is taken is an error."""
     plugins()
     info = _describe(discovery.from_file(Path(path).resolve()))
     if info.error:
         raise PacRegistryError(f"The plugin {path} did not load: {info.error}")
+    bounds = [*info.bounds, *info.others]
     with _lock:
+        taken = {
+            name: source for name, found in _providers().items() for source, _ in found if source != info.name
+        }
+        for bound in bounds:
+            if bound.name in taken:
+                raise PacRegistryError(
+                    f"The plugin {path} names a bound {bound.name!r}, and so does {taken[bound.name]}. Give "
+                    "the bound in the file another name."
+                )
+            taken[bound.name] = "another of its own bounds"
         _loaded[info.name] = info
-    providers, bounds = _providers(), [*info.bounds, *info.others]
-    for bound in bounds:
-        if len(providers[bound.name]) > 1:
-            warn(_clash(bound.name, providers[bound.name]))
     return bounds
+
+
+def shipped_bound(name: str) -> Bound | None:
+    """The bound of this name that pacregistry's own distribution declares, if there is one."""
+    return next((own for source, own in _providers().get(name, []) if _is_from(source, GROUP)), None)
 
 
 def is_shipped(bound: Bound) -> bool:
     """Whether pacregistry's own distribution declares it. Any other plugin has only its own word."""
-    providers = _providers().get(bound.name, [])
-    return any(source.partition(":")[0] == GROUP and own == bound.family for source, own in providers)
+    return shipped_bound(bound.name) == bound.family
 
 
 def every_bound() -> list[Bound]:
@@ -149,6 +160,13 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), settings
 
 
+def _is_from(source: str, distribution: str) -> bool:
+    """Whether a plugin belongs to the distribution of this name. Every plugin does if there is no name."""
+    return not distribution or discovery.normalised(distribution) == discovery.normalised(
+        source.split(":")[0]
+    )
+
+
 def get(name: BoundLike, /, **settings: Formula) -> Bound:
     """A bound by name, with these parameters set. The name may carry settings, as in "name:lam=0.01"."""
     if isinstance(name, Bound):
@@ -158,7 +176,7 @@ def get(name: BoundLike, /, **settings: Formula) -> Bound:
     name, written = split_spec(name)
     name, _, provider = name.partition("@")
     table = _providers()
-    found = [entry for entry in table.get(name, []) if provider in ("", entry[0].split(":")[0])]
+    found = [entry for entry in table.get(name, []) if _is_from(entry[0], provider)]
     if "," in name:
         raise PacRegistryError(f"{name!r} names several bounds. Repeat --bound, or pass a list.")
     if not found:

@@ -1,7 +1,7 @@
 """Several bounds side by side, on one matrix of losses or on one vote."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pacregistry.boundary.ballots import ClassesLike
 from pacregistry.certificates.distributions import Categorical
@@ -34,16 +34,21 @@ from pacregistry.registry.lookup import get, registered
 from pacregistry.reports import rounding, selection
 from pacregistry.reports.certificate_cells import (
     NEARLY_VACUOUS,
+    best_jointly,
     certificate_cell,
+    certificate_status,
     doubts,
+    picking_note,
     says_little,
     unless_invalid,
 )
 from pacregistry.reports.selection import Bounds
 from pacregistry.reports.table import Cell, Row, Table
-from pacregistry.statuses import Validity
+from pacregistry.statuses import DOUBTS
+from pacregistry.validity.gate import Needs
 
 Result = LossCertificate | VoteCertificate
+_DIGITS = 5
 
 
 def _listed(bounds: Bounds) -> list[Bound]:
@@ -67,7 +72,7 @@ def _loss_obstacle(bound: Bound, matrix: LossMatrix, assume: bool) -> str:
             require_usable(bound, Measure.KL)
         except NeedsOwnDivergence as error:
             return f"it {error.needs}"
-    return selection.obstacle(bound, matrix.n, assume, False, matrix.loss_range)
+    return selection.obstacle(bound, matrix.n, assume, Needs.VALIDITY, False, matrix.loss_range)
 
 
 def _vote_obstacle(bound: Bound, vote: Vote) -> str:
@@ -100,10 +105,10 @@ def _weak(result: Result) -> bool:
 
 
 def _may_be_tightest(result: Result) -> bool:
-    return not _weak(result) and selection.validity(result.untuned) != Validity.REFUTED
+    return not _weak(result) and selection.validity(result.untuned) not in DOUBTS
 
 
-def _table(title: str, results: Sequence[Result], joint: bool) -> Table:
+def _table(title: str, results: Sequence[Result], joint: bool, picking: list[str]) -> Table:
     table = Table(title, spare=("from", "parameters"))
     least = min((float(result) for result in results if _may_be_tightest(result)), default=math.nan)
     for result in results:
@@ -112,7 +117,7 @@ def _table(title: str, results: Sequence[Result], joint: bool) -> Table:
         row: Row = {
             "bound": bound.spec,
             "certificate": float(result),
-            "status": "vacuous" if result.vacuous else "ok",
+            "status": certificate_status(bool(result.vacuous), selection.validity(bound)),
             "tightest": tightest,
             "risk": result.risk,
             "divergence": result.divergence,
@@ -124,18 +129,20 @@ def _table(title: str, results: Sequence[Result], joint: bool) -> Table:
             "validity": selection.validity(bound),
             "trusted": _is_code(bound),
         }
-        marked = tightest and len(results) > 1
+        marked = tightest and joint and len(results) > 1
         seen = {"x": float(result.risk), "d": float(result.divergence), **result.statistics}
         shown: dict[str, str | Cell] = {
             "bound": bound.spec,
-            "certificate": certificate_cell(float(result), bool(result.vacuous), _weak(result), marked, 5),
+            "certificate": certificate_cell(
+                float(result), bool(result.vacuous), _weak(result), marked, _DIGITS, row["validity"]
+            ),
             "from": ", ".join(f"{name}={rounding.significant(v, digits=4)}" for name, v in seen.items()),
             "parameters": selection.settings_text(bound, parameters),
             "validity": _validity(bound),
         }
         table.add(row | ({"n_pair": result.n_pair} if isinstance(result, VoteCertificate) else {}), shown)
     holds = "All rows hold together" if joint else "Each row holds by itself"
-    table.footnote = f"{holds}, with confidence {results[0].confidence:.12g}."
+    table.footnote = " ".join([f"{holds}, with confidence {results[0].confidence:.12g}.", *picking])
     table.footnote += doubts([result.untuned for result in results])
     return table
 
@@ -159,10 +166,14 @@ def _ledger_notes(results: Sequence[Result], joint: bool, subject: str) -> list[
             *notes,
             f"All rows hold together: any is below {subject} {chance}. Picking the tightest is valid.",
         ]
-    picking = (
-        " Picking the tightest (marked) is not covered; --joint pays for that." if len(results) > 1 else ""
-    )
-    return [*notes, f"Each row holds by itself: it is below {subject} {chance}.{picking}"]
+    return [*notes, f"Each row holds by itself: it is below {subject} {chance}."]
+
+
+def _picking_notes(results: Sequence[Result], joint: bool, jointly: Callable[[Bound], Result]) -> list[str]:
+    """For rows that do not hold together, the least value that they would have if they did."""
+    values = {result.untuned: float(result) for result in results if not _weak(result)}
+    best = None if joint or len(results) == 1 else best_jointly(values, lambda bound: float(jointly(bound)))
+    return [picking_note(best[0].spec, best[1], _DIGITS)] if best else []
 
 
 def matrix_table(
@@ -180,9 +191,12 @@ def matrix_table(
     bounds, cells = [loss_bound(bound, assume) for bound in kept], len(kept) if joint else 1
     results = [certify_matrix(bound, matrix, delta, choices, assume, cells) for bound in steps(bounds)]
     size = f"{len(matrix.losses)} predictors by {matrix.n} examples"
-    table = _table(f"Certificates from the losses of {size}", results, joint)
+    picking = _picking_notes(
+        results, joint, lambda b: certify_matrix(b, matrix, delta, choices, assume, len(kept))
+    )
+    table = _table(f"Certificates from the losses of {size}", results, joint, picking)
     loss = f" for a loss in {range_text(matrix.loss_range)}" if matrix.loss_range else ""
-    table.notes = [*skipped, *_ledger_notes(results, joint, f"the posterior's true risk{loss}")]
+    table.notes = [*skipped, *_ledger_notes(results, joint, f"the posterior's true risk{loss}"), *picking]
     if matrix.loss_range not in (None, (0, 1)):
         table.notes.append(
             "Certificates and x are in the loss's own units; the rest is for it mapped onto [0, 1]."
@@ -203,6 +217,8 @@ def losses_table(
     choices: int = 1,
     loss_range: LossRange | None = None,
     joint: bool = False,
+    partial: bool = False,
+    normalize: bool = False,
     assume: bool = False,
 ) -> Table:
     """The table of `pacregistry losses`: `certify_losses` under several bounds, one to a row.
@@ -217,10 +233,14 @@ def losses_table(
         choices: The number of options that were declared before the data and picked from afterwards.
         loss_range: The least and the largest loss, if they are not 0 and 1.
         joint: Split delta over the rows, so that the tightest may be picked.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
         assume: Skip the checks of A1, A2 and validity.
     """
     asked = _listed(bounds)
-    matrix = read_losses(losses, weights, kl=kl, prior=prior, loss_range=loss_range)
+    matrix = read_losses(
+        losses, weights, kl=kl, prior=prior, loss_range=loss_range, partial=partial, normalize=normalize
+    )
     candidates = [*registered("main"), *registered(LossBound.kind)] if bounds is None else asked
     return matrix_table(candidates, asked, matrix, delta=delta, choices=choices, joint=joint, assume=assume)
 
@@ -240,8 +260,15 @@ def read_vote_table(
     results = [certify_read_vote(bound, vote, delta, choices, cells) for bound in steps(bounds)]
     tallies = vote.tallies
     size = f"{tallies.voters} voters on {tallies.examples} examples"
-    table = _table(f"Certificates for the majority vote of {size}", results, joint)
-    table.notes = [*skipped, *_ledger_notes(results, joint, "the true error of the weighted hard vote")]
+    picking = _picking_notes(
+        results, joint, lambda b: certify_read_vote(vote_bound(b), vote, delta, choices, len(kept))
+    )
+    table = _table(f"Certificates for the majority vote of {size}", results, joint, picking)
+    table.notes = [
+        *skipped,
+        *_ledger_notes(results, joint, "the true error of the weighted hard vote"),
+        *picking,
+    ]
     if vote.posterior is None:
         table.notes.append("Each row is for its own optimal weights.")
         for row, result in zip(table.rows, results, strict=True):
@@ -269,6 +296,8 @@ def vote_table(
     mask: Numbers | None = None,
     choices: int = 1,
     joint: bool = False,
+    partial: bool = False,
+    normalize: bool = False,
 ) -> Table:
     """The table of `pacregistry vote`: `certify_vote` under several bounds, one to a row.
 
@@ -282,8 +311,11 @@ def vote_table(
         mask: True where a voter may be scored.
         choices: The number of options that were declared before the data and picked from afterwards.
         joint: Split delta over the rows, so that the tightest may be picked.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
     """
-    asked, vote = _listed(bounds), read_vote(predictions, labels, weights, prior, mask)
+    asked = _listed(bounds)
+    vote = read_vote(predictions, labels, weights, prior, mask, partial=partial, normalize=normalize)
     candidates = registered(VoteBound.kind) if bounds is None else asked
     return read_vote_table(candidates, asked, vote, delta=delta, choices=choices, joint=joint)[0]
 

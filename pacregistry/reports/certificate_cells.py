@@ -1,7 +1,7 @@
 """How a certificate is shown to people, in any table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from pacregistry.hints import Mask, Reals
 from pacregistry.reports import rounding
 from pacregistry.reports.selection import validity
 from pacregistry.reports.table import Cell
-from pacregistry.statuses import Validity
+from pacregistry.statuses import DOUBTS, Validity
 
 _NEARLY_ALL = 0.99
 NEARLY_VACUOUS = (
@@ -23,9 +23,44 @@ def says_little(value: Reals, low: float, high: float) -> Mask:
     return np.asarray(value >= (low + _NEARLY_ALL * (high - low) if math.isfinite(high) else high))
 
 
-def certificate_cell(value: float, vacuous: bool, weak: bool, best: bool, digits: int) -> Cell:
+def doubt_remark(validity: str) -> str:
+    """What follows a number from a bound that is not known to be valid."""
+    return f" ({DOUBTS[validity]})" if validity in DOUBTS else ""
+
+
+def certificate_cell(value: float, vacuous: bool, weak: bool, best: bool, digits: int, validity: str) -> Cell:
     remark = " (vacuous)" if vacuous else " (nearly vacuous)" if weak else ""
-    return Cell(rounding.significant(value, rounding.UP, digits) + remark, best=best and not weak)
+    text = rounding.significant(value, rounding.UP, digits) + remark + doubt_remark(validity)
+    return Cell(text, best=best and not weak)
+
+
+def certificate_status(vacuous: bool, validity: str) -> str:
+    """The same remark, for JSON and CSV."""
+    return "vacuous" if vacuous else DOUBTS.get(validity, "ok")
+
+
+def best_jointly(
+    values: Mapping[Bound, float], jointly: Callable[[Bound], float]
+) -> tuple[Bound, float] | None:
+    """The valid bound whose certificate is least once delta is split over the table, and that certificate.
+
+    `values` are those without the split, which are lower, so most bounds need not be certified again.
+    """
+    best: tuple[Bound, float] | None = None
+    for bound in sorted((b for b in values if validity(b) not in DOUBTS), key=values.__getitem__):
+        if best and values[bound] >= best[1]:
+            break
+        value = jointly(bound)
+        best = best if best and best[1] <= value else (bound, value)
+    return best
+
+
+def picking_note(name: str, value: float, digits: int) -> str:
+    """What a table whose cells do not hold together says in place of marking the least."""
+    return (
+        "Picking the tightest is not covered. The best value that may be quoted is "
+        f"{rounding.significant(value, rounding.UP, digits)}, from {name} with delta split as by --joint."
+    )
 
 
 def doubts(bounds: Sequence[Bound]) -> str:

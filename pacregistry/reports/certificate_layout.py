@@ -1,6 +1,6 @@
 """Certificates as a table: its keys, its cells, and the notes that say what it means."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -12,7 +12,7 @@ from pacregistry.certificates.observations import Observations
 from pacregistry.certificates.scaling import LossRange, range_text
 from pacregistry.certificates.together import Together
 from pacregistry.declaration.bound import Bound
-from pacregistry.hints import Floats, Mask, Reals
+from pacregistry.hints import Floats, Integers, Mask, Reals
 from pacregistry.io.numbers import looks_numeric
 from pacregistry.io.runs import Runs
 from pacregistry.io.sheet import Cells, objects
@@ -20,14 +20,16 @@ from pacregistry.reports import exports
 from pacregistry.reports.certificate_cells import (
     NEARLY_VACUOUS,
     certificate_cell,
+    certificate_status,
     doubts,
+    picking_note,
     says_little,
     unless_invalid,
 )
 from pacregistry.reports.column_table import ColumnTable, Shown
 from pacregistry.reports.selection import settings_text, validity, validity_notes
 from pacregistry.reports.table import Cell, Table, input_cell
-from pacregistry.statuses import Validity
+from pacregistry.statuses import DOUBTS, Validity
 
 HELD_OUT, COMPRESSION = "held-out", "compression"
 _TITLE = "Certificates: upper limits on the true risk"
@@ -53,11 +55,11 @@ class _Result:
 
     @property
     def useful(self) -> Floats:
-        return np.where(self.vacuous | (self.validity == Validity.REFUTED), np.inf, self.values)
+        return np.where(self.vacuous | (self.validity in DOUBTS), np.inf, self.values)
 
     def cells(self, best: Mask, rows: slice) -> list[Cell]:
         parts = (array[rows].tolist() for array in (self.values, self.vacuous, self.weak, best))
-        return list(map(partial(certificate_cell, digits=_DIGITS), *parts))
+        return list(map(partial(certificate_cell, digits=_DIGITS, validity=self.validity), *parts))
 
 
 def _results(together: Together, observed: Observations, size: int) -> dict[str, _Result]:
@@ -81,9 +83,18 @@ def _input_cells(cells: Cells, rows: slice) -> list[Cell]:
 
 
 def laid_out(
-    runs: Runs, bounds: Sequence[Bound], observed: Observations, together: Together, joint: bool, method: str
+    runs: Runs,
+    bounds: Sequence[Bound],
+    observed: Observations,
+    together: Together,
+    joint: bool,
+    method: str,
+    jointly: Callable[[Integers], Together | None],
 ) -> Table:
-    """One row a run. A bound that does not apply keeps its keys, and people read of it in a note."""
+    """One row a run. A bound that does not apply keeps its keys, and people read of it in a note.
+
+    `jointly` gives some of the rows as they would be in a joint table, or None if there can be no such table.
+    """
     size, results = len(runs), _results(together, observed, len(runs))
     useful = np.array([result.useful for result in results.values()])
     least = useful.min(axis=0)
@@ -95,7 +106,8 @@ def laid_out(
     data: dict[str, exports.Column] = {}
     for name in dict.fromkeys([*(bound.spec for bound in bounds), *results]):
         if result := results.get(name):
-            data |= {name: result.values, f"{name} status": objects(["ok", "vacuous"])[result.vacuous * 1]}
+            statuses = objects([certificate_status(vacuous, result.validity) for vacuous in (False, True)])
+            data |= {name: result.values, f"{name} status": statuses[result.vacuous * 1]}
             data |= {f"{name} parameters": exports.Settings(result.parameters)} if result.parameters else {}
         else:
             data |= {name: constant(None), f"{name} status": constant(lacking[name])}
@@ -108,7 +120,9 @@ def laid_out(
     visible = _index_column(runs) | kept
     shown: dict[str, Shown] = {name: partial(_input_cells, cells) for name, cells in visible.items()}
     for (name, result), values in zip(results.items(), useful, strict=True):
-        shown[name] = partial(result.cells, (values == least) & (least < np.inf) & (len(results) > 1))
+        shown[name] = partial(
+            result.cells, (values == least) & (least < np.inf) & (joint and len(results) > 1)
+        )
     table = ColumnTable(_TITLE, kept | data, shown, runs.index)
     table.spare, table.rivals = _spare(visible, runs.inputs), list(results)
     if size == 1 and len(bounds) > _MOST_ACROSS:
@@ -116,15 +130,32 @@ def laid_out(
             table, {name: kept[name] for name in runs.inputs if name in kept}, results, bounds
         )
 
-    table.notes = [*runs.notes, *_ledger_notes(observed, together, size, joint, len(results))]
+    picking = [] if joint or useful.size == 1 else _picking_notes(useful, observed, jointly)
+    table.notes = [*runs.notes, *_ledger_notes(observed, together, size, joint), *picking]
     table.notes += _held_out_notes(observed, together, method) + _bound_notes(together, results)
     holds = "All cells hold together" if joint else "Each cell holds by itself"
-    table.footnote = (
-        f"{holds}, with confidence {_span(1 - observed.failure)}.{doubts(list(together.certificates))}"
-    )
+    confidence = f"{holds}, with confidence {_span(1 - observed.failure)}."
+    table.footnote = " ".join([confidence, *picking]) + doubts(list(together.certificates))
     if together.held_out and observed.monte_carlo:
         table.footnote += " The held-out cell is for the predictor that was scored, and not the posterior."
     return table
+
+
+def _picking_notes(
+    useful: Floats, observed: Observations, jointly: Callable[[Integers], Together | None]
+) -> list[str]:
+    """The least certificate of the joint table. It is looked for in the rows where some column is least."""
+    if useful.min() == np.inf:
+        return []
+    rows = np.unique(useful.argmin(axis=1))
+    together = jointly(rows)
+    results = _results(together, observed, rows.size) if together else {}
+    name = min(results, key=lambda name: results[name].useful.min(), default="")
+    if not name or results[name].useful.min() == np.inf:
+        return ["Picking the tightest is not covered."]
+    values = results[name].useful
+    place = f" in row {rows[values.argmin()] + 1}" if useful.shape[1] > 1 else ""
+    return [picking_note(name + place, values.min(), _DIGITS)]
 
 
 def _index_column(runs: Runs) -> dict[str, Cells]:
@@ -182,9 +213,7 @@ def _grid_note(name: str, certificate: Certificate) -> list[str]:
     ]
 
 
-def _ledger_notes(
-    observed: Observations, together: Together, rows: int, joint: bool, across: int
-) -> list[str]:
+def _ledger_notes(observed: Observations, together: Together, rows: int, joint: bool) -> list[str]:
     ledger = f"Ledger: delta = {_span(observed.delta)}"
     ledger += f", split over {together.cells} cells" if together.cells > 1 else ""
     ledger += f", split over {_span(observed.choices)} choices." if np.any(observed.choices > 1) else "."
@@ -206,10 +235,7 @@ def _ledger_notes(
             *notes,
             f"All cells hold together: any fails {limit}. Picking the tightest (marked) is valid.",
         ]
-    picking = (
-        " Picking the tightest (marked) is not covered; --joint pays for that." if rows * across > 1 else ""
-    )
-    return [*notes, f"Each cell holds by itself: it is below the true risk {limit}.{picking}"]
+    return [*notes, f"Each cell holds by itself: it is below the true risk {limit}."]
 
 
 def _held_out_notes(observed: Observations, together: Together, method: str) -> list[str]:

@@ -1,14 +1,18 @@
 """`certify_table`: from a table of runs to a table of certificates."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Literal, Unpack
 
+import numpy as np
+
 from pacregistry.boundary import inputs
-from pacregistry.certificates.observations import observe
+from pacregistry.certificates.observations import Observations, observe
 from pacregistry.certificates.scaling import LossRange, read_loss_range
-from pacregistry.certificates.together import certify_together
+from pacregistry.certificates.together import Together, certify_together
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Integers
 from pacregistry.io.columns import Columns
 from pacregistry.io.options import FileKeywords, FileOptions
 from pacregistry.io.reader import Data
@@ -19,6 +23,7 @@ from pacregistry.reports.certificate_cells import large_enough
 from pacregistry.reports.certificate_layout import laid_out
 from pacregistry.reports.selection import Bounds, applicable
 from pacregistry.reports.table import Table
+from pacregistry.validity.gate import Needs
 
 
 def certify_table(
@@ -91,7 +96,9 @@ def certify_table(
     asked = [] if bounds is None else list(map(get, [bounds] if isinstance(bounds, str | Bound) else bounds))
     offered = names() if all else names("main") if bounds is None else []
     candidates = [*asked, *(get(name) for name in offered if name not in {bound.name for bound in asked})]
-    chosen, skipped = applicable(candidates, asked, flags.get("n"), assume, "mc_samples" in flags, loss_range)
+    chosen, skipped = applicable(
+        candidates, asked, flags.get("n"), assume, Needs.VALIDITY, "mc_samples" in flags, loss_range
+    )
 
     runs = _runs(data, flags, options, chosen, loss_range, subsample)
     values = runs.values
@@ -100,26 +107,44 @@ def certify_table(
     elif "n" not in flags:
         chosen, too_few = large_enough(chosen, values["n"].min())
         skipped += too_few
-    observed = observe(
-        risk=values["risk"],
-        n=values["n"],
-        delta=values["delta"],
-        kl=values.get("kl"),
-        renyi=values.get("renyi"),
-        divergence=values.get("divergence"),
-        mc_samples=values.get("mc_samples"),
-        mc_delta=values.get("mc_delta"),
-        choices=values.get("choices", 1),
-        test_risk=values.get("test_risk"),
-        test_n=values.get("test_n"),
-        loss_range=loss_range,
-        bits=values.get("bits"),
-        prefix_free=prefix_free,
-        subsample=subsample,
-        subsample_delta=subsample_delta,
-    )
+    if "mc_samples" in values and chosen:
+        # The Monte Carlo step puts an upper bound in place of the risk.
+        chosen, unsure = applicable(chosen, asked, None, assume, Needs.BOTH)
+        skipped += unsure
+
+    def observe_rows(rows: Integers | slice) -> Observations:
+        columns = {key: column[rows] if np.ndim(column) else column for key, column in values.items()}
+        return observe(
+            risk=columns["risk"],
+            n=columns["n"],
+            delta=columns["delta"],
+            kl=columns.get("kl"),
+            renyi=columns.get("renyi"),
+            divergence=columns.get("divergence"),
+            mc_samples=columns.get("mc_samples"),
+            mc_delta=columns.get("mc_delta"),
+            choices=columns.get("choices", 1),
+            test_risk=columns.get("test_risk"),
+            test_n=columns.get("test_n"),
+            loss_range=loss_range,
+            bits=columns.get("bits"),
+            prefix_free=prefix_free,
+            subsample=subsample,
+            subsample_delta=subsample_delta,
+        )
+
+    def jointly(rows: Integers) -> Together | None:
+        if any(np.ptp(values[key]) for key in ("delta", "mc_delta") if key in values):
+            return None
+        # A number for d may not serve once delta is split, and the split may be too small for a float.
+        with contextlib.suppress(PacRegistryError):
+            some = observe_rows(rows)
+            return certify_together(chosen, some, joint=True, holdout_method=holdout_method, runs=len(runs))
+        return None
+
+    observed = observe_rows(slice(None))
     together = certify_together(chosen, observed, joint=joint, holdout_method=holdout_method)
-    table = laid_out(runs, chosen, observed, together, joint, holdout_method)
+    table = laid_out(runs, chosen, observed, together, joint, holdout_method, jointly)
     table.notes += skipped
     return table.view(columns, digits)
 

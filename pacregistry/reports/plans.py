@@ -10,10 +10,11 @@ from pacregistry.certificates.scaling import LossRange, range_text
 from pacregistry.declaration.bound import Bound
 from pacregistry.numerics.progress import steps
 from pacregistry.reports import rounding
+from pacregistry.reports.certificate_cells import doubt_remark, doubts
 from pacregistry.reports.comparison import PLANNED
 from pacregistry.reports.selection import settings_text, validity, validity_notes
-from pacregistry.reports.table import Table
-from pacregistry.statuses import PlanStatus
+from pacregistry.reports.table import Row, Table
+from pacregistry.statuses import DOUBTS, PlanStatus
 
 _HEADINGS = {
     Unknown.N: "least n",
@@ -41,12 +42,13 @@ def plan_table(
         else:
             quantity, value, (status, text) = plan.quantity, plan.value, _outcome(plan)
             reachable = plan.status == PlanStatus.REACHABLE
+            text += doubt_remark(validity(bound))
             tuned = {name: float(v) for name, v in plan.parameters.items()} if reachable else {}
-        row = {"bound": bound.spec, "quantity": quantity, "value": value, "status": status}
+        row: Row = {"bound": bound.spec, "quantity": quantity, "value": value, "status": status}
         shown = {"bound": bound.spec, _HEADINGS[unknown]: text, "tuned": settings_text(bound, tuned)}
-        table.add(
-            row | {"parameters": tuned, "validity": validity(bound)}, {**shown, "validity": validity(bound)}
-        )
+        row |= {"parameters": tuned, "validity": validity(bound)}
+        row |= {"remark": DOUBTS.get(validity(bound))} if doubts(bounds) else {}
+        table.add(row, {**shown, "validity": validity(bound)})
     if any(row["parameters"] for row in table):
         table.notes.append(PLANNED)
     table.notes += validity_notes(bounds)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pacregistry.certificates.ledger import Purpose, joint_choices, split_delta
-from pacregistry.certificates.scaling import LossRange, range_text
+from pacregistry.certificates.scaling import range_text
 from pacregistry.declaration.bound import Bound
 from pacregistry.io.predictors import Predictors
 from pacregistry.numerics.progress import steps
@@ -17,8 +17,11 @@ from pacregistry.priors.risk_prior import RiskPrior
 from pacregistry.reports import exports, rounding
 from pacregistry.reports.certificate_cells import (
     NEARLY_VACUOUS,
+    best_jointly,
     certificate_cell,
+    certificate_status,
     doubts,
+    picking_note,
     says_little,
     unless_invalid,
 )
@@ -27,9 +30,10 @@ from pacregistry.reports.output import write_text
 from pacregistry.reports.rounding import DOWN
 from pacregistry.reports.selection import settings_text, validity, validity_notes
 from pacregistry.reports.table import Cell, Row, Table
-from pacregistry.statuses import MassStatus, Validity
+from pacregistry.statuses import DOUBTS, MassStatus
 
 _LEVELS_SHOWN = 10
+_DIGITS = 6
 NOT_FOR_THE_VOTE = (
     "The certificates and the posterior weights are for the randomised predictor, which draws one "
     "predictor for each example, and not for the weighted vote. Such weights can ruin a vote; `pacregistry "
@@ -58,49 +62,71 @@ def _best(bound: Bound, prior: RiskPrior, n: float, delta: float, target: float 
 def analyse(
     bounds: Sequence[Bound],
     found: Predictors,
+    prior: RiskPrior,
     target: float | None,
     joint: bool,
-    loss_range: LossRange | None,
 ) -> tuple[Table, list[Best]]:
     """Each bound's optimal posterior, and its diagnosis if there is a target. Nothing is gated here."""
-    count, size, delta = joint_choices(found.choices, len(bounds), joint), len(found.risks), found.delta
-    prior = found.prior(loss_range)
+    count, delta = joint_choices(found.choices, len(bounds), joint), found.delta
     results = [_best(bound, prior, found.n, delta, target, count) for bound in steps(bounds)]
     given = {"n": found.n, "delta": delta} | ({} if target is None else {"target": target})
     title = "Best certificates: " + ", ".join(
         f"{name} = {rounding.given(value)}" for name, value in given.items()
     )
-    table = _posterior_table(title, results)
+    table = _posterior_table(title, results, joint)
     holds = "The certificates hold together" if joint else "Each certificate holds by itself"
-    picking = " Picking the tightest (marked) needs --joint." if not joint and len(bounds) > 1 else ""
+    picking = _picking_note(results, prior, found) if not joint and len(bounds) > 1 else ""
     table.footnote = (
-        f"{holds}, with confidence 1 - {delta:.12g}, for the randomised predictor.{doubts(bounds)}"
+        f"{holds}, with confidence 1 - {delta:.12g}, for the randomised predictor.{picking}{doubts(bounds)}"
     )
-    if loss_range:
+    if loss_range := prior.loss_range:
         table.notes.append(f"The loss is in {range_text(loss_range)}, and risks and limits are in its units.")
     table.notes += [
         f"{holds}, with confidence 1 - {delta:.12g}{unless_invalid(bounds)}.{picking} No posterior goes "
         "below the lower limit.",
-        f"If these {size} predictors and their weights were chosen without the n examples, they are a "
-        "valid finite prior of their own. If they are draws from another prior, they say nothing about its "
-        f"masses below 1/{size}.",
+        _scope_note(prior),
         NOT_FOR_THE_VOTE,
         *validity_notes(bounds),
     ]
     return table, results
 
 
-def _posterior_table(title: str, results: Sequence[Best]) -> Table:
+def _scope_note(prior: RiskPrior) -> str:
+    if prior._log_rest > -np.inf:
+        return f"{prior.caveat} The whole prior must have been chosen without the n examples."
+    return (
+        f"If these {len(prior)} predictors and their weights were chosen without the n examples, they are a "
+        "valid finite prior of their own. If they are draws from another prior, they say nothing about its "
+        f"masses below 1/{len(prior)}."
+    )
+
+
+def _picking_note(results: Sequence[Best], prior: RiskPrior, found: Predictors) -> str:
+    count = joint_choices(found.choices, len(results), True)
+
+    def jointly(bound: Bound) -> float:
+        return float(
+            optimal_posterior(bound, prior, n=found.n, delta=found.delta, choices=count, assume=True)
+        )
+
+    values = {best.posterior.untuned: float(best.posterior) for best in results if not best.posterior.vacuous}
+    best = best_jointly(values, jointly)
+    return f" {picking_note(best[0].spec, best[1], _DIGITS)}" if best else ""
+
+
+def _posterior_table(title: str, results: Sequence[Best], joint: bool) -> Table:
     table = Table(title, spare=("d", "risk", "parameters", "lower limit"))
-    valid = [best for best in results if validity(best.posterior.untuned) != Validity.REFUTED]
-    least = min((best.posterior.value for best in valid), default=None) if len(results) > 1 else None
+    valid = [best for best in results if validity(best.posterior.untuned) not in DOUBTS]
+    least = (
+        min((best.posterior.value for best in valid), default=None) if joint and len(results) > 1 else None
+    )
     for best in results:
         posterior, bound = best.posterior, best.posterior.untuned
         tuned = {p.name: float(posterior.parameters[p.name]) for p in bound.parameters}
         row: Row = {
             "bound": bound.spec,
             "certificate": posterior.value,
-            "status": "vacuous" if posterior.vacuous else "ok",
+            "status": certificate_status(bool(posterior.vacuous), validity(bound)),
             "confidence": posterior.confidence,
             "risk": posterior.risk,
             "divergence": posterior.divergence,
@@ -111,10 +137,12 @@ def _posterior_table(title: str, results: Sequence[Best]) -> Table:
         weak = bool(says_little(posterior.value, *(posterior.loss_range or (0, bound.max_loss))))
         if weak and not posterior.vacuous and NEARLY_VACUOUS not in table.notes:
             table.notes.append(NEARLY_VACUOUS)
-        tightest = posterior.value == least and validity(bound) != Validity.REFUTED
+        tightest = posterior.value == least and validity(bound) not in DOUBTS
         shown: dict[str, str | Cell] = {
             "bound": bound.spec,
-            "certificate": certificate_cell(float(posterior), bool(posterior.vacuous), weak, tightest, 6),
+            "certificate": certificate_cell(
+                float(posterior), bool(posterior.vacuous), weak, tightest, _DIGITS, validity(bound)
+            ),
             "risk": rounding.significant(float(posterior.risk), digits=4),
             "d": rounding.significant(float(posterior.divergence), digits=4),
             "lower limit": rounding.significant(best.lower_limit, DOWN),
@@ -182,9 +210,9 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
     return table
 
 
-def write_weights(path: Path, found: Predictors, results: Sequence[Best]) -> None:
+def write_weights(path: Path, found: Predictors, prior: RiskPrior, results: Sequence[Best]) -> None:
     """A CSV with one row for each predictor, in the order given, and one column of weights for each bound."""
-    numbers = {"risk": found.risks, "prior": found.prior(results[0].posterior.loss_range).weights}
+    numbers = {"risk": found.risks, "prior": prior.weights}
     numbers |= {best.posterior.untuned.spec: best.posterior.weights for best in results}
     kept = {f"{name} (input)" if name in numbers else name: cells for name, cells in found.labels.items()}
     write_text(path, exports.as_csv(kept | numbers) + "\n")

@@ -11,18 +11,21 @@ from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError
 from pacregistry.registry.lookup import BoundLike, is_shipped, registered
 from pacregistry.reports import rounding
-from pacregistry.statuses import Status, Validity
-from pacregistry.validity.gate import admitted
-from pacregistry.validity.proof import prove
+from pacregistry.statuses import Validity
+from pacregistry.validity import gate
+from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.proof import latest_proof
 
 Bounds = BoundLike | Iterable[BoundLike] | None
 
 
-def chosen(bounds: Bounds, assume: bool) -> list[Bound]:
+def chosen(bounds: Bounds, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -> list[Bound]:
     """The bounds, past the gate. None stands for those tagged "main"."""
     if bounds is None:
         bounds = registered("main")
-    found = [admitted(bound, assume) for bound in ([bounds] if isinstance(bounds, str | Bound) else bounds)]
+    found = [
+        admitted(bound, assume, needs) for bound in ([bounds] if isinstance(bounds, str | Bound) else bounds)
+    ]
     if not found:
         raise PacRegistryError(
             "There is no bound to use. Name one; `pacregistry plugins` shows what is loaded."
@@ -35,6 +38,7 @@ def applicable(
     asked: Collection[Bound],
     n: float | None,
     assume: bool,
+    needs: Needs,
     bounded: bool = False,
     loss_range: LossRange | None = None,
 ) -> tuple[list[Bound], list[str]]:
@@ -45,14 +49,16 @@ def applicable(
     """
     bounds, skipped = [], []
     for bound in candidates:
-        if bound not in asked and (reason := obstacle(bound, n, assume, bounded, loss_range)):
+        if bound not in asked and (reason := obstacle(bound, n, assume, needs, bounded, loss_range)):
             skipped.append(f"Skipped {bound.spec}: {reason}.")
         else:
             bounds.append(bound)
-    return chosen(bounds, assume), skipped
+    return chosen(bounds, assume, needs), skipped
 
 
-def obstacle(bound: Bound, n: float | None, assume: bool, bounded: bool, loss_range: LossRange | None) -> str:
+def obstacle(
+    bound: Bound, n: float | None, assume: bool, needs: Needs, bounded: bool, loss_range: LossRange | None
+) -> str:
     """Why the bound does not apply to such runs, or nothing if it does."""
     if isinstance(bound, StatisticBound):
         return "it takes more than a risk and a divergence"
@@ -64,7 +70,7 @@ def obstacle(bound: Bound, n: float | None, assume: bool, bounded: bool, loss_ra
         return "the Monte Carlo step needs a bounded loss"
     if reason := why_not_scalable(bound, loss_range):
         return reason
-    return "" if assume or check(bound).status != Status.REFUTED else "A1 or A2 is refuted"
+    return "" if assume else gate.obstacle(bound, needs)
 
 
 def validity_notes(bounds: Iterable[Bound]) -> list[str]:
@@ -76,7 +82,7 @@ def _validity_note(bound: Bound) -> str:
     if isinstance(bound, StatisticBound):
         unproved = "rests on its plugin's word: no prover covers its kind. The conformance suite can test it."
         return "" if is_shipped(bound) else f"{bound.spec} {unproved}"
-    proof = prove(bound)
+    proof = latest_proof(bound)
     if proof.status == Validity.REFUTED:
         return (
             f"{bound.spec} is refuted: it is not a valid bound, and its numbers certify nothing. "
@@ -84,8 +90,9 @@ def _validity_note(bound: Bound) -> str:
         )
     if proof.status == Validity.UNKNOWN:
         return (
-            f"{bound.spec} is neither proved nor refuted. Its numbers are certificates only if its formula "
-            "is a valid bound, which A1 and A2 do not show; `pacregistry prove` says what resisted."
+            f"{bound.spec} is unproved: it is neither proved nor refuted. Its numbers are certificates only "
+            "if its formula is a valid bound, which A1 and A2 do not show; `pacregistry prove` says what "
+            "resisted."
         )
     return f"{bound.spec} holds only if {'; and '.join(proof.conditions)}." if proof.conditions else ""
 

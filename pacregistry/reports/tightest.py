@@ -15,10 +15,12 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
 from pacregistry.numerics.progress import steps
 from pacregistry.reports import rounding
-from pacregistry.reports.certificate_cells import doubts, says_little
+from pacregistry.reports.certificate_cells import doubt_remark, doubts, says_little
 from pacregistry.reports.selection import Bounds, chosen, validity, validity_notes
 from pacregistry.reports.table import Table
 from pacregistry.reports.tightest_figure import BEFORE_THE_DATA, CERTIFICATE_OF, Outcome
+from pacregistry.statuses import DOUBTS, Validity
+from pacregistry.validity.gate import Needs
 
 MOST_POINTS = 250_000
 """A grid of 500 by 500, which is finer than a printed figure."""
@@ -53,6 +55,19 @@ def _rank(certificates: Mapping[str, float], largest: float) -> _Ranking:
     return _Ranking(outcome, winners, least, runner_up, min(certificates[runner_up], largest) - least)
 
 
+def _ranked(
+    certificates: Mapping[str, float], verdicts: Mapping[str, str], largest: float
+) -> tuple[_Ranking, str | None]:
+    """The ranking of the valid bounds, and any other that is below them all and is not vacuous."""
+    valid = {name: value for name, value in certificates.items() if verdicts[name] not in DOUBTS}
+    lowest = min(certificates, key=certificates.__getitem__)
+    is_lower = certificates[lowest] < min([largest, *(value * (1 - _TIE) for value in valid.values())])
+    if valid:
+        return _rank(valid, largest), lowest if is_lower else None
+    outcome = Outcome.UNPROVED if is_lower else Outcome.VACUOUS
+    return _Ranking(outcome, [], certificates[lowest]), lowest if is_lower else None
+
+
 def _axis(name: str, values: Numbers, high: float) -> Floats:
     """The distinct values, in the order given."""
     flat = inputs.checked(name, values, 0, high, "[]" if math.isfinite(high) else "[)").ravel()
@@ -63,7 +78,7 @@ def _axis(name: str, values: Numbers, high: float) -> Floats:
 
 def _on_the_map(bounds: Bounds, assume: bool) -> tuple[list[Bound], list[str]]:
     """The bounds that take a KL value, and a note on the others."""
-    measures, lacking = assign_measures(chosen(bounds, assume), [Measure.KL], ())
+    measures, lacking = assign_measures(chosen(bounds, assume, Needs.VALIDITY), [Measure.KL], ())
     if not lacking:
         return list(measures), []
     names = ", ".join(bound.spec for bound in lacking)
@@ -103,13 +118,19 @@ def _notes(bounds: Mapping[str, Bound], largest: float) -> list[str]:
     return [*notes, f"Validity is {listed}.", *validity_notes(bounds.values())]
 
 
+def _number(certificate: float, verdict: str) -> str:
+    return rounding.significant(certificate, rounding.UP, 4) + doubt_remark(verdict)
+
+
 def _shown(ranking: _Ranking, verdicts: list[str]) -> dict[str, str]:
     names = " = ".join(ranking.winners) or "none"
     remark = f" ({ranking.outcome})" if ranking.outcome in (Outcome.VACUOUS, Outcome.NEARLY_VACUOUS) else ""
     return {
         "tightest": names + remark,
         "validity": ", ".join(dict.fromkeys(verdicts)),
-        "certificate": rounding.significant(ranking.certificate, rounding.UP, 4),
+        "certificate": ""
+        if ranking.outcome == Outcome.UNPROVED
+        else _number(ranking.certificate, Validity.PROVED),
         "runner-up": ranking.runner_up or "",
         "lead": "" if ranking.lead is None else rounding.significant(ranking.lead, rounding.DOWN, 3),
     }
@@ -130,12 +151,16 @@ def tightest(
         kl: Its values of KL(posterior || prior), in nats and not divided by n.
         n: The number of examples.
         delta: The failure probability.
-        assume: Skip the checks of A1 and A2, and the warning about a refuted bound.
+        assume: Skip the checks of A1, A2 and validity, and so accept a formula that is refuted.
 
     Returns:
         One row for each point. `outcome` is "win", "tie", "nearly vacuous" or "vacuous". `tightest` is the
         first of the `winners`, or None where all are vacuous, and `validity` is its own. `lead` is the
         `runner_up`'s certificate less the winners'. Each bound's is under `certificate_` and its name.
+
+        A bound that is not known to be valid never wins. If there are any, `unproved` lists them, and
+        `lower_unproved` names the one that is below the winners. With no other bound, `outcome` is
+        "unproved".
     """
     usable, left_out = _on_the_map(bounds, assume)
     named, largest = _column_names(usable), min(bound.max_loss for bound in usable)
@@ -148,11 +173,12 @@ def tightest(
     risks, kls = (axis.ravel() for axis in np.meshgrid(risks, kls, indexing="ij"))
     values = [certify(bound, risks, kl=kls, n=n, delta=delta, assume=True).value for bound in steps(usable)]
     verdicts = {name: validity(bound) for name, bound in named.items()}
+    doubtful = [name for name in named if verdicts[name] in DOUBTS]
 
     table = Table(f"Tightest bound: n = {n}, delta = {rounding.given(delta)}", spare=("KL/n",))
     for x, nats, *found in np.column_stack([risks, kls, *values]).tolist():
         certificates = dict(zip(named, found, strict=True))
-        ranking = _rank(certificates, largest)
+        ranking, lower = _ranked(certificates, verdicts, largest)
         first = next(iter(ranking.winners), None)
         row = {"risk": x, "kl": nats, "kl_per_example": nats / n, "n": n, "delta": delta}
         row |= {"tightest": first, "validity": verdicts[first] if first else None} | vars(ranking)
@@ -160,6 +186,12 @@ def tightest(
         row |= {CERTIFICATE_OF + name: value for name, value in certificates.items()}
         place = {"risk": x, "KL": nats, "KL/n": nats / n}
         shown = {heading: rounding.significant(value) for heading, value in place.items()}
-        table.add(row, shown | _shown(ranking, row["validities"]))
+        shown |= _shown(ranking, row["validities"])
+        if doubtful:
+            row |= {"unproved": doubtful, "lower_unproved": lower}
+            shown["lower, not known valid"] = (
+                f"{lower}: {_number(certificates[lower], verdicts[lower])}" if lower else ""
+            )
+        table.add(row, shown)
     table.notes, table.footnote = [*_notes(named, largest), *left_out], BEFORE_THE_DATA + doubts(usable)
     return table

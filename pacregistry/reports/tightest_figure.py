@@ -8,7 +8,7 @@ import numpy as np
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 from pacregistry.reports.figures import COLOURS, axes_or_new, side_legend
-from pacregistry.reports.table import Table
+from pacregistry.reports.table import Row, Table
 from pacregistry.statuses import Word
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Outcome(Word):
     TIE = "tie"
     NEARLY_VACUOUS = "nearly vacuous"
     VACUOUS = "vacuous"
+    UNPROVED = "unproved"
 
 
 _GREYS = {Outcome.NEARLY_VACUOUS: "#cccccc", Outcome.VACUOUS: "#999999"}
@@ -41,10 +42,13 @@ _LEAST_FOR_CONTOURS = 12
 _LINEAR_SPAN = 50
 
 
-def _region(outcome: Outcome, winners: list[str], verdicts: list[str]) -> str:
-    if outcome in _GREYS:
-        return str(outcome)
-    return " = ".join(f"{name} ({verdict})" for name, verdict in zip(winners, verdicts, strict=True))
+def _region(row: Row) -> str:
+    """The legend's entry for a point of the map."""
+    pairs = zip(row["winners"], row["validities"], strict=True)
+    winners = " = ".join(f"{name} ({verdict})" for name, verdict in pairs)
+    if lower := row.get("lower_unproved"):
+        return f"{winners or 'none'}, though\n{lower} (unproved) is lower"
+    return str(row["outcome"]) if row["outcome"] in _GREYS else winners
 
 
 def _scale(values: Floats) -> tuple[str, dict[str, float]]:
@@ -101,7 +105,7 @@ def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
     (xs, columns), (ys, lines) = (
         np.unique([row[key] for row in table], return_inverse=True) for key in ("kl_per_example", "risk")
     )
-    regions = [_region(row["outcome"], row["winners"], row["validities"]) for row in table]
+    regions = [_region(row) for row in table]
     coloured = sorted(set(regions) - set(_GREYS))
     colours = {
         region: to_rgba(_HUES[index % len(_HUES)], _STRONG) for index, region in enumerate(coloured)
@@ -126,7 +130,7 @@ def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
         Patch(facecolor=colour, label=region.replace(" = ", "\n= ")) for region, colour in colours.items()
     ]
     names = [key.removeprefix(CERTIFICATE_OF) for key in table[0] if key.startswith(CERTIFICATE_OF)]
-    if losers := [name for name in names if name not in winners]:
+    if losers := [name for name in names if name not in [*winners, *table[0].get("unproved", [])]]:
         never = textwrap.fill(f"Tightest nowhere here: {', '.join(losers)}", 32, break_on_hyphens=False)
         handles.append(Patch(visible=False, label=never))
     title = f"tightest (validity)\n%: its lead over the runner-up\npale: a lead below {_LEVELS[0]}%"

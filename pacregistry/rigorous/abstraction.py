@@ -12,6 +12,9 @@ import sympy
 
 from pacregistry.atoms import Facts, applied, atom_of
 from pacregistry.atoms.base import SLACK
+from pacregistry.declaration.building import build
+from pacregistry.declaration.exact import substitute
+from pacregistry.rigorous.budget import spend
 from pacregistry.rigorous.intervals import NON_NEGATIVE, Box, Interval, enclosure
 from pacregistry.rigorous.polynomials import is_root
 
@@ -48,6 +51,16 @@ def abstractions(node: sympy.Expr, box: Box, facts: Facts) -> Iterator[tuple[sym
             yield algebraic, rewriter.box
 
 
+def _bases_of_products(node: sympy.Expr) -> list[set[sympy.Expr]]:
+    return [{factor.as_base_exp()[0] for factor in product.args} for product in node.atoms(sympy.Mul)]
+
+
+def _always_beside(symbol: sympy.Symbol, other: sympy.Symbol, products: list[set[sympy.Expr]]) -> bool:
+    """Whether `symbol` is a factor of some products, and `other` of each of those, so it may cancel."""
+    holding = [bases for bases in products if symbol in bases]
+    return bool(holding) and all(other in bases for bases in holding)
+
+
 @dataclass
 class _Rewriter:
     whole: sympy.Expr
@@ -63,30 +76,33 @@ class _Rewriter:
     def rewrite(self, node: sympy.Basic) -> sympy.Basic:
         if node.is_Symbol or node.is_Rational or node in (sympy.true, sympy.false):
             return node
+        spend()
         if node.is_NumberSymbol or node.is_Float:
             return self._variable(node, enclosure(node, self.box))
         if self.lumps and node.is_Add and self._stands_alone(node):
             return self._variable(node, enclosure(node, self.box))
         atom = atom_of(node)
         if atom is None:
-            return node.func(*map(self.rewrite, node.args))
+            return build(node.func, [self.rewrite(part) for part in node.args])
         if node in self.ties:
             tie = atom.ties(*map(self.rewrite, atom.operands(node)))[self.ties[node]]
             return tie.expression.xreplace({SLACK: self._variable(node, tie.slack)})
         if node.is_Pow and (node.exp.is_Integer or is_root(node)):
             return self.rewrite(node.base) ** node.exp
         if atom.regularity == "kinked":
-            return atom.build(*map(self.rewrite, node.args))
+            return build(node.func, [self.rewrite(part) for part in node.args])
         shared = self._by_shared_power(node)
         return self._variable(node, self._span(node)) if shared is None else shared
 
     def merge_ratios(self, node: sympy.Expr) -> sympy.Expr:
         """Make one variable of two that only occur as a ratio."""
+        products = _bases_of_products(node)
         for top, bottom in itertools.product(self.variables.values(), sympy.ordered(node.free_symbols)):
-            if top != bottom and self.box[bottom].positive:
-                merged = node.xreplace({top: top * bottom})
-                if node.has(bottom) and not merged.has(bottom):
+            if top != bottom and self.box[bottom].positive and _always_beside(bottom, top, products):
+                merged = substitute(node, {top: top * bottom})
+                if not merged.has(bottom):
                     node, self.box[top] = merged, enclosure(top / bottom, self.box)
+                    products = _bases_of_products(node)
         return node
 
     def _variable(self, node: sympy.Expr, span: Interval) -> sympy.Expr:

@@ -20,6 +20,7 @@ from pacregistry.arithmetic.balls import (
     float_above,
     float_below,
     fraction,
+    of_number,
     precision,
     refuse,
 )
@@ -45,7 +46,6 @@ _Value: TypeAlias = arb | NotReal | bool | None
 
 # Enough for an ordinary formula; for one that cancels; and for masses near the limit of 1e-1200.
 _PRECISIONS = (128, 512, 4096)
-_NAMED = {sympy.pi: arb.pi, sympy.E: arb.const_e, sympy.EulerGamma: arb.const_euler}
 
 
 def ball(value: Exact) -> arb:
@@ -91,12 +91,10 @@ class _Balls:
     def number(self, value: sympy.Basic) -> _Value:
         if value.is_Boolean:
             return bool(value)
-        if value.is_Rational:
-            return around(value)
-        if not (value.is_finite and value.is_real):
-            return NotReal(f"it holds {value}")
-        # Five of the digits asked for are not relied on.
-        return _NAMED[value]() if value in _NAMED else arb(str(value.evalf(60))) * arb(1, 1e-55)
+        try:
+            return of_number(value)
+        except NotReal as failure:
+            return failure
 
     def apply(self, operation: Operation, *operands: _Value) -> _Value:
         return _run(operation.on_balls, operands, lambda: operation.keeps_poles)

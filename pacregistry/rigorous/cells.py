@@ -48,7 +48,7 @@ def non_negative_by_cells(expression: sympy.Expr, box: Box) -> bool:
     indices = set(range(len(symbols)))
     while indices:
         # A polynomial with no zero inside the box cuts nothing.
-        remaining = [p for p in {str(p): p for p in remaining}.values() if not ring.coefficient_sign(p, box)]
+        remaining = [p for p in {str(p): p for p in remaining}.values() if not ring.has_no_zero(p, box)]
         if len(remaining) > MAX_POLYNOMIALS:
             raise TooHard
         index = min(indices, key=lambda i: sum(p.degrees()[i] ** 2 for p in remaining))

@@ -7,9 +7,10 @@ from fractions import Fraction
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
+from pacregistry.declaration.exact import substitute
 from pacregistry.rigorous import balls
 from pacregistry.rigorous.budget import spend
-from pacregistry.rigorous.intervals import Box
+from pacregistry.rigorous.intervals import Box, Interval
 
 # flint cannot be interrupted. Up to these sizes it factors a polynomial in well under a second.
 MAX_DEGREE = 48
@@ -63,8 +64,12 @@ def _without_pieces(node: sympy.Expr) -> list[sympy.Expr]:
         return [node]
     choice = next(part for part in sympy.postorder_traversal(node) if part.func is sympy.Piecewise)
     tests = [test for _, condition in choice.args for test in sympy.ordered(condition.atoms(sympy.Rel))]
-    branches = [node.xreplace({choice: value}) for value, _ in choice.args]
+    branches = [substitute(node, {choice: value}) for value, _ in choice.args]
     return list(dict.fromkeys(part for whole in [*tests, *branches] for part in _without_pieces(whole)))
+
+
+def _is_whole_line(side: Interval) -> bool:
+    return side.low == -math.inf and side.high == math.inf
 
 
 class Ring:
@@ -125,7 +130,7 @@ class Ring:
     def coefficient_sign(self, polynomial: fmpq_mpoly, box: Box) -> int:
         """1 or -1 if all coefficients agree once each variable is mapped onto [0, oo), else 0.
 
-        That shows the sign to be strict inside the box, where no root vanishes.
+        The polynomial then never has the other sign. It may have zeros, as a^2 + c^2 has for real a and c.
         """
         for index, symbol in enumerate(self.symbols):
             degree, variable, side = polynomial.degrees()[index], self.generators[symbol], box[symbol]
@@ -133,7 +138,7 @@ class Ring:
             if degree <= 0:
                 continue
             images = list(self.context.gens())
-            if low == -math.inf and high == math.inf:
+            if _is_whole_line(side):
                 if any(powers[index] % 2 for powers in polynomial.monoms()):
                     return 0
             elif isinstance(low, float):
@@ -147,6 +152,16 @@ class Ring:
             polynomial = small(polynomial.compose(*images))
         signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.coeffs()}
         return signs.pop() if len(signs) == 1 else 0
+
+    def has_no_zero(self, polynomial: fmpq_mpoly, box: Box) -> bool:
+        """Whether its coefficients show that a polynomial in the symbols alone has no zero inside the box.
+
+        Inside the box a mapped variable is positive, and so is each term in such variables. One that runs
+        over the whole line may be 0, so some term must be free of all of those.
+        """
+        whole_line = {index: 0 for index, symbol in enumerate(self.symbols) if _is_whole_line(box[symbol])}
+        rest = polynomial.subs(whole_line) if whole_line else polynomial
+        return rest != 0 and self.coefficient_sign(polynomial, box) != 0
 
 
 def real_roots(

@@ -5,6 +5,7 @@ expression, then algebra on a copy in which what is not algebraic has become a v
 """
 
 import contextlib
+import itertools
 import random
 from dataclasses import replace
 from fractions import Fraction
@@ -129,8 +130,10 @@ class Signs:
             return self.almost_everywhere(substitute(node, points))
         if self._plainly_false(node):
             return False
-        for test in (cells.non_negative_by_coefficients, cells.non_negative_by_cells):
-            for algebraic, box in abstractions(node, self.box, Signs(self.box, True, _DEEPEST)):
+        tests = cells.non_negative_by_coefficients, cells.non_negative_by_cells
+        forms = itertools.tee(abstractions(node, self.box, Signs(self.box, True, _DEEPEST)))
+        for test, candidates in zip(tests, forms, strict=True):
+            for algebraic, box in candidates:
                 spend(_REWRITING_COST)
                 with contextlib.suppress(TooHard):
                     if test(as_pieces(algebraic), box):

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import cast
@@ -16,7 +15,6 @@ from pacregistry.boundary.ballots import ClassesLike
 from pacregistry.certificates.losses import certify_losses
 from pacregistry.certificates.votes import certify_vote
 from pacregistry.declaration.statistics import StatisticBound, VoteBound
-from pacregistry.errors import PacRegistryWarning
 from pacregistry.hints import Numbers
 from pacregistry.numerics import tuning
 from pacregistry.statuses import Status
@@ -105,10 +103,8 @@ def check_directions(bound: StatisticBound) -> None:
 def check_failure_rates(bound: StatisticBound) -> None:
     """It fails with probability at most delta, on problems whose true risk is known."""
     search = failures.of_votes if isinstance(bound, VoteBound) else failures.of_losses
-    # The search provokes what the certificates warn of, such as a negative value.
-    with warnings.catch_warnings(action="ignore", category=PacRegistryWarning):
-        for counterexample in search(_usable(bound)):
-            raise AssertionError(f"{bound.spec} is not a valid bound. {counterexample}")
+    for counterexample in search(_usable(bound)):
+        raise AssertionError(f"{bound.spec} is not a valid bound. {counterexample}")
 
 
 def check_code(bound: StatisticBound) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.stats import binom
 
 from pacregistry import margins
+from pacregistry.certificates.certificate import Certificate, ImpossibleBound
 from pacregistry.certificates.losses import certify_losses
 from pacregistry.certificates.votes import certify_vote
 from pacregistry.declaration.statistics import StatisticBound
@@ -29,6 +30,14 @@ _LOSSES = ((0, 1), (0.2, 1), (0.05, 0.6), (0, 0.3))
 _COMMITTEES = ((2, 0, 1), (5, 0, 3), (6, 1, 3), (4, 0, 4))
 # Out of bag, trials are seeded. A valid bound is reported with at most this chance.
 _TRIALS, _FALSE_ALARM = 40, 1e-9
+
+
+def _value(certify: Callable[..., Certificate], *arguments: object, **keywords: object) -> float:
+    """A negative value is refused as a certificate. Here it counts as 0, which fails like any low value."""
+    try:
+        return float(certify(*arguments, **keywords))
+    except ImpossibleBound:
+        return 0.0
 
 
 def _too_often(
@@ -64,7 +73,7 @@ def _loss_value(
     bound: StatisticBound, easy: float, hard: float, n: int, copies: int, delta: float, k: int
 ) -> float:
     losses = np.where(np.arange(n) < k, hard, easy)[None]
-    return float(certify_losses(bound, losses, delta=delta, kl=math.log(copies)))
+    return _value(certify_losses, bound, losses, delta=delta, kl=math.log(copies))
 
 
 def of_losses(bound: StatisticBound) -> Iterator[str]:
@@ -83,7 +92,9 @@ def _vote_value(
     # The other copies have no weight, so one voter can stand for them all, with their prior mass.
     predictions, weights = np.vstack([wrong, wrong[:1]]), [*[1] * voters, 0]
     prior = [*[1.0] * voters, voters * (copies - 1.0)]
-    return float(certify_vote(bound, predictions, np.zeros(n, dtype=bool), weights, delta=delta, prior=prior))
+    return _value(
+        certify_vote, bound, predictions, np.zeros(n, dtype=bool), weights, delta=delta, prior=prior
+    )
 
 
 def _out_of_bag(bound: StatisticBound) -> Iterator[str]:
@@ -94,7 +105,7 @@ def _out_of_bag(bound: StatisticBound) -> Iterator[str]:
     random, labels, failures = np.random.default_rng(0), np.zeros(mask.shape[1], dtype=bool), 0
     for _ in range(_TRIALS):
         wrong = random.permuted(half, axis=0) & (random.random(len(labels)) < risk)
-        failures += float(certify_vote(bound, wrong, labels, delta=delta, mask=mask)) < risk
+        failures += _value(certify_vote, bound, wrong, labels, delta=delta, mask=mask) < risk
     if binom.sf(failures - 1, _TRIALS, delta) < _FALSE_ALARM:
         yield (
             f"Out of bag, with {own + common} examples for each voter and {common} for each pair, it was "

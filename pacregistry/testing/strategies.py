@@ -100,5 +100,7 @@ def risk_priors(bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6) -> s
     atoms = st.tuples(risks(bound), log_masses(lowest).filter(math.isfinite))
     lists = st.lists(atoms, min_size=1, max_size=max_atoms)
     return lists.map(
-        lambda drawn: RiskPrior([risk for risk, _ in drawn], log_weights=[log for _, log in drawn])
+        lambda drawn: RiskPrior(
+            [risk for risk, _ in drawn], log_weights=[log for _, log in drawn], normalize=True
+        )
     )

@@ -165,6 +165,23 @@ def _idle_reason(bound: Bound) -> str:
     return "they break the condition that was set" if conditional else "the bound is too loose to fail there"
 
 
+def _missing_value(bound: Bound) -> str:
+    for parameter in bound.open_of_kind("given"):
+        if parameter.unit_loss_value is None and parameter.bernoulli_value is None:
+            return (
+                f"The given parameter {parameter.name} of {bound.name} needs a unit_loss_value, which every "
+                "loss in [0, 1] satisfies, or a bernoulli_value."
+            )
+    return ""
+
+
+def why_untested(bound: Bound) -> str:
+    """Why no problem of the audit tests the bound, as a sentence, or nothing if one does."""
+    if any(_findings(bound, family).cases for family in _FAMILIES):
+        return ""
+    return _missing_value(bound) or f"No problem tests it, since {_idle_reason(bound)}."
+
+
 def audit(bound: BoundLike) -> Audit:
     """Search finite problems for one on which the bound fails with a probability above delta.
 
@@ -180,12 +197,8 @@ def audit(bound: BoundLike) -> Audit:
             of everyday size.
     """
     bound = ordinary(bound)
-    for parameter in bound.open_of_kind("given"):
-        if parameter.unit_loss_value is None and parameter.bernoulli_value is None:
-            raise PacRegistryError(
-                f"The given parameter {parameter.name} of {bound.name} needs a unit_loss_value, which every "
-                "loss in [0, 1] satisfies, or a bernoulli_value."
-            )
+    if reason := _missing_value(bound):
+        raise PacRegistryError(reason)
     families = tuple(_result(bound, *search) for search in _searches(bound, ()))
     found = [family.counterexamples[0] for family in families if family.counterexamples]
     # `check` proves that b is real. If it passes, only rounding took a case outside b's domain.

@@ -165,6 +165,13 @@ def proved_below(tighter: Bound, looser: Bound) -> bool:
     return False
 
 
+def witness_against(tighter: Bound, looser: Bound) -> Reversal | None:
+    """A point at which `tighter` is above `looser`, if one is found. No proof is looked for."""
+    with contextlib.suppress(Stuck):
+        return guarded(partial(_Question(tighter, looser).reversal, []))
+    return None
+
+
 @lru_cache(maxsize=1024)
 def _verdict(question: _Question) -> Dominance:
     verdict = partial(Dominance, question.tighter, question.looser, n=question.n, delta=question.delta)

@@ -1,44 +1,77 @@
 """The gate in front of every result that needs A1 and A2, or a valid bound."""
 
+from enum import Flag, auto
+from functools import lru_cache
+
 from pacregistry.assumptions.report import check
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError, PacRegistryWarning, warn
 from pacregistry.registry.lookup import BoundLike, ordinary
 from pacregistry.statuses import Status
-from pacregistry.validity.proof import prove
+from pacregistry.validity.proof import latest_proof
+
+_OVERRIDE = "To go on regardless, pass assume=True or --assume."
 
 
 class RefutedBoundWarning(PacRegistryWarning):
-    """A number was computed from a formula that is not a valid bound. The message has the counterexample."""
+    """A result describes a formula that is not a valid bound. The message has the counterexample."""
 
 
-def admitted(bound: BoundLike, assume: bool) -> Bound:
-    """The bound, unless A1 or A2 is refuted. It warns if one is unknown, or if the bound itself is refuted.
+class Needs(Flag):
+    """What a result would be wrong without."""
 
-    With `assume` the caller vouches for the bound, and nothing is checked.
+    NOTHING = 0
+    ASSUMPTIONS = auto()
+    """A1 and A2. Searches over posteriors need them, as does an upper bound in place of x or d."""
+    VALIDITY = auto()
+    """That the formula is not refuted. Everything that is called a certificate needs it."""
+    BOTH = ASSUMPTIONS | VALIDITY
+
+
+# A check that ran out of time is kept too, so that a loop of certificates does not repeat it.
+_first_check = lru_cache(maxsize=1024)(check)
+
+
+def admitted(bound: BoundLike, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -> Bound:
+    """The bound, or an error if A1 or A2 is refuted or if the bound lacks what the result `needs`.
+
+    What is lacking but not needed gives a warning. With `assume` the caller vouches for the bound, and
+    nothing is checked.
     """
     bound = ordinary(bound)
     if assume:
         return bound
-    verdicts = check(bound).verdicts
+    verdicts = (check if Needs.ASSUMPTIONS in needs else _first_check)(bound).verdicts
+    refutation = _refutation(bound)
+
+    def refuse(*sentences: str) -> PacRegistryError:
+        return PacRegistryError(" ".join(filter(None, (*sentences, refutation, _OVERRIDE))))
+
     for verdict in verdicts:
         if verdict.status == Status.REFUTED:
-            # Whoever goes on will get no warning, so this is the place to say that the bound is false too.
-            sentences = (
-                f'{bound.spec} breaks "{verdict.claim}", which this result needs. {verdict.reason}',
-                _refutation(bound),
-                "To go on regardless, pass assume=True or --assume.",
-            )
-            raise PacRegistryError(" ".join(filter(None, sentences)))
+            raise refuse(f'{bound.spec} breaks "{verdict.claim}", which this result needs.', verdict.reason)
+    if refutation and Needs.VALIDITY in needs:
+        raise refuse()
     for verdict in verdicts:
         if verdict.status == Status.UNKNOWN:
-            warn(f'This result needs "{verdict.claim}", which is unknown for {bound.spec}. {verdict.reason}')
-    if message := _refutation(bound):
-        warn(RefutedBoundWarning(message))
+            unknown = f'"{verdict.claim}" is unknown for {bound.spec}'
+            if Needs.ASSUMPTIONS in needs:
+                raise refuse(f"{unknown}, and this result needs it.", verdict.reason)
+            warn(f"{unknown}, so give it the exact risk and divergence, not upper bounds. {verdict.reason}")
+    if refutation:
+        warn(RefutedBoundWarning(refutation))
     return bound
 
 
+def obstacle(bound: Bound, needs: Needs) -> str:
+    """In a few words, why `admitted` would refuse the bound, or nothing if it would not."""
+    status = check(bound).status
+    if status == Status.REFUTED or (status == Status.UNKNOWN and Needs.ASSUMPTIONS in needs):
+        return f"A1 or A2 is {status}"
+    return "it is refuted as a bound" if Needs.VALIDITY in needs and _refutation(bound) else ""
+
+
 def _refutation(bound: Bound) -> str:
-    if case := prove(bound).counterexample:
+    if case := latest_proof(bound).counterexample:
         return f"{bound.spec} is refuted as a bound, so its numbers certify nothing. Counterexample: {case}."
     return ""

@@ -3,22 +3,30 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import sympy
 
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.premise import Premise
-from pacregistry.registry.lookup import BoundLike, ordinary
+from pacregistry.registry.lookup import BoundLike, is_shipped, ordinary
 from pacregistry.registry.premises import as_premises, shipped
 from pacregistry.statuses import Validity, ValidityValue
 from pacregistry.symbols import d, n, x
-from pacregistry.validity.audit import Hint, refute
+from pacregistry.validity.audit import Hint, refute, why_untested
 from pacregistry.validity.claim import Stuck, claim_of
 from pacregistry.validity.counterexample import Case
+from pacregistry.validity.dominance import witness_against
 from pacregistry.validity.search import OUT_OF_TIME, Search, guarded
 from pacregistry.validity.steps import EVIDENT, Shown, Step, as_html, as_latex, at_least, say
+
+_PROVER_AT_FAULT = Step(
+    "The rules had also given a proof. The counterexample is confirmed in ball arithmetic, so the prover is "
+    "at fault. Please report this formula."
+)
+# The verdicts that the clock cut short, which a faster machine might improve.
+_out_of_time: dict[Bound, "Proof"] = {}
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,10 +148,18 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: Search) -> Proo
     return replace(proof, exponential=same_divergence and all(premise.exponential for premise in used))
 
 
-def _refuted(bound: Bound, hints: Iterable[Hint]) -> Proof | None:
-    case = refute(bound, hints)
-    steps = (_statement(bound), Step("It fails at {}.", (str(case),)))
-    return None if case is None else Proof(bound, Validity.REFUTED, counterexample=case, _steps=steps)
+def _audited(proof: Proof, hints: Iterable[Hint], is_our_own: bool = False) -> Proof:
+    """The verdict after a search for a counterexample. `is_our_own` says that the proof trusted no caller."""
+    bound = proof.bound
+    if case := refute(bound, hints):
+        steps = [_statement(bound), Step("It fails at {}.", (str(case),))]
+        steps += [_PROVER_AT_FAULT] if is_our_own else []
+        return Proof(bound, Validity.REFUTED, counterexample=case, _steps=tuple(steps))
+    if reason := why_untested(bound):
+        return replace(proof, _steps=(*proof._steps, Step("It was not audited. {}", (reason,))))
+    if proof.passed:
+        return proof
+    return replace(proof, _steps=(*proof._steps, Step("No counterexample was found.")))
 
 
 @lru_cache(maxsize=1024)
@@ -160,7 +176,8 @@ def _attempt(bound: Bound, premises: tuple[Premise, ...]) -> tuple[Proof, tuple[
         reason = Step("No rule gave a proof.")
     except Stuck as stuck:
         reason = stuck.step
-    return _unknown(bound, search.resisted() or reason, reason), search.hints(bound)
+    resisted = search.resisted(partial(witness_against, looser=bound))
+    return _unknown(bound, resisted or reason, reason), search.hints(bound)
 
 
 def _narrowed(general: Proof, bound: Bound) -> Proof:
@@ -172,7 +189,7 @@ def _narrowed(general: Proof, bound: Bound) -> Proof:
 
 
 def _unknown(bound: Bound, resisted: Step | None, *reasons: Step) -> Proof:
-    steps = (_statement(bound), *reasons, resisted, Step("No counterexample was found."))
+    steps = (_statement(bound), *reasons, resisted)
     return Proof(
         bound, Validity.UNKNOWN, _steps=tuple(dict.fromkeys(filter(None, steps))), _resisted=resisted
     )
@@ -191,16 +208,25 @@ def _functions(bound: Bound) -> set[sympy.Basic]:
 @lru_cache(maxsize=1024)
 def _verdict(bound: Bound, own: tuple[Premise, ...]) -> Proof:
     proof, hints = _attempt(bound, (*shipped(), *own))
-    if proof.passed and not _on_trust(proof, own):
+    if not proof.passed or _on_trust(proof, own):
+        return _audited(proof, hints)
+    # The tests audit the catalogue, and with it every formula that is cited.
+    if proof.status == Validity.CITED or is_shipped(bound):
         return proof
-    return _refuted(bound, hints) or proof
+    if bound.settings and _attempt(bound.family, (*shipped(), *own))[0].passed:
+        # It is the family that was proved, so one audit serves all its settings.
+        if _verdict(bound.family, own).passed:
+            return proof
+        proof = _unknown(bound, None, Step("With its parameters open it is refuted."), _PROVER_AT_FAULT)
+    return _audited(proof, hints, is_our_own=True)
 
 
 def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> Proof:
     """Prove that a formula is a valid bound, or find a problem on which it fails.
 
     A proof covers every n, delta, prior, loss and value of the open parameters. It starts from the theorems
-    that pacregistry ships, and never from samples. Verdicts are kept for the life of the process.
+    that pacregistry ships, and never from samples. A formula from outside the catalogue is audited even if it
+    is proved. Verdicts are kept for the life of the process.
 
     Args:
         bound: A Bound, or a registered name.
@@ -210,8 +236,19 @@ def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> 
     Returns:
         The verdict, with its steps or its counterexample.
     """
-    found = ordinary(bound)
+    found, own = ordinary(bound), as_premises(premises)
     try:
-        return _verdict(found, as_premises(premises))
+        proof = _verdict(found, own)
     except TimeoutError:
-        return _refuted(found, ()) or _unknown(found, None, OUT_OF_TIME)
+        proof = _audited(_unknown(found, None, OUT_OF_TIME), ())
+        if not own:
+            _out_of_time[found] = proof
+    else:
+        if _out_of_time and not own:
+            _out_of_time.pop(found, None)
+    return proof
+
+
+def latest_proof(bound: Bound) -> Proof:
+    """`prove`, for a result that only shows the verdict. It does not repeat a search that ran out of time."""
+    return _out_of_time.get(bound) or prove(bound)

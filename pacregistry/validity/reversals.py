@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -9,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 import sympy
 
+from pacregistry.declaration.constants import sign
 from pacregistry.declaration.exact import exact
 from pacregistry.hints import Floats
 from pacregistry.numerics.forms import divergence_form
@@ -80,7 +82,8 @@ class Reversal:
         if self.tighter is None:
             places = "; ".join(point._place() for point in (self, *self.others))
             return f"{setting}, where each setting loses at one of these points: {places}"
-        digits = max(6, 2 - math.floor(math.log10((self.tighter - self.looser) / (abs(self.tighter) or 1))))
+        gap = min((self.tighter - self.looser) / (abs(self.tighter) or 1), 1)
+        digits = max(6, 2 - math.floor(math.log10(gap)))
         return f"{setting}, {self._place()}: {self.tighter:.{digits}g} against {self.looser:.{digits}g}"
 
 
@@ -179,6 +182,7 @@ class Contest:
     def _promising(self, points: dict[str, Floats]) -> Iterator[list[Point]]:
         """Sets of points at one of which each setting of the tighter bound seems to lose."""
         theirs, found = self.looser.least(self.looser.formula(self.two_points), points, self.looser.uniform)
+        theirs = np.maximum(theirs, -sys.float_info.max)
         shared = {
             name: column for name, column in points.items() if sympy.Symbol(name) not in self.looser.box
         }
@@ -225,12 +229,18 @@ class Contest:
         if not floor > 0:
             return None
         first, *others = (self._reported(point, limit) for point, limit in zip(points, limits, strict=True))
-        lowest = None if others else min(math.nextafter(limits[0] + floor, -math.inf), self.cap)
-        return replace(first, tighter=lowest, others=tuple(others))
+        if others:
+            return replace(first, others=tuple(others))
+        lowest = math.nextafter(limits[0] + floor, -math.inf)
+        if limits[0] < 0:
+            # The two terms of that sum cancel, so the value is found afresh as a lead over 0.
+            lowest = max(lowest, self._least_lead(exactly, [0.0]))
+        return replace(first, tighter=min(lowest, self.cap))
 
     def _possible(self, point: Mapping[str, sympy.Expr]) -> bool:
         inside = all(side.holds(Fraction(point[symbol.name])) for symbol, side in self.looser.box.items())
-        return inside and (self.two_points or bool(point[d.name] >= put(self.looser.D, {t: sympy.S.One})))
+        least = put(self.looser.D, {t: sympy.S.One})
+        return inside and (self.two_points or sign(point[d.name] - least) in (0, 1))
 
     def _least_lead(self, points: Sequence[Mapping[str, sympy.Expr]], limits: Sequence[float]) -> float:
         """A certain lower limit, over the tighter bound's settings, on its largest lead at these points."""

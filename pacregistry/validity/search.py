@@ -10,6 +10,7 @@ import numpy as np
 import sympy
 
 from pacregistry.declaration.bound import Bound
+from pacregistry.declaration.constants import UndecidedConstant
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.rigorous.budget import OutOfSteps, attempt
 from pacregistry.rigorous.polynomials import TooHard
@@ -49,6 +50,8 @@ def guarded(work: Callable[[], T]) -> T:
         raise Stuck("The search reached its limit of steps.") from None
     except (TooHard, RecursionError):
         raise Stuck("The formula is too large for the search.") from None
+    except UndecidedConstant as error:
+        raise Stuck("{}", str(error)) from None
     except (Stuck, TimeoutError, PacRegistryError, Warning):
         raise
     except Exception as error:
@@ -136,24 +139,27 @@ class Search:
                                 Miss(claim, instance, float(np.mean(gaps > 0)), int(gaps.argmax()))
                             )
 
-    def resisted(self) -> Step | None:
-        """The inequality that came nearest to giving a proof."""
+    def resisted(self, witness: Callable[[Bound], object] = lambda premise: None) -> Step | None:
+        """The inequality that came nearest to giving a proof. It is offered as a lemma unless it is false.
+
+        `witness` looks for a point at which a premise is above the formula at each of its own settings. It
+        tunes the formula's parameters, and so finds points that the samples miss.
+        """
         if not self.misses:
             return None
         miss = min(self.misses, key=lambda miss: miss.fraction)
         b, target, cap = miss.claim.b, miss.instance.target, miss.claim.cap
         inequality = at_least(b, sympy.Min(cap, target, evaluate=False) if cap.is_finite else target)
         words, names = miss.instance.named
-        if miss.fraction == 0:
-            text = (
-                f"It would follow from {words} if {{}}. That held at every point tried, but was not proved."
-            )
+        if miss.fraction:
+            symbols = sympy.ordered(b.free_symbols | target.free_symbols)
+            where = "near " + ", ".join(f"{symbol} = {miss.point[symbol.name]:.6g}" for symbol in symbols)
+        elif point := witness(miss.instance.bound):
+            where = f"at {point}"
+        else:
+            text = f"It would follow from {words} if {{}}, which was neither proved nor refuted."
             return Step(text, (*names, inequality))
-        symbols = sympy.ordered(b.free_symbols | target.free_symbols)
-        where = ", ".join(f"{symbol} = {miss.point[symbol.name]:.6g}" for symbol in symbols)
-        return Step(
-            f"It would follow from {words} if {{}}, but that fails near {{}}.", (*names, inequality, where)
-        )
+        return Step(f"The nearest premise is {words}, but {{}} fails {{}}.", (*names, inequality, where))
 
     def hints(self, bound: Bound) -> tuple[Hint, ...]:
         """Where the formula is furthest below the premises that it comes nearest to."""

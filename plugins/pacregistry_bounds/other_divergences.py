@@ -17,8 +17,9 @@ BOUNDS = [
         b=klinv(x, d ** (1 / alpha) * (gamma(s + 1) / delta) ** (1 / s) / n),
         parameters=[Parameter("alpha", 1, oo)],
         reference=f"Begin, Germain, Laviolette and Roy 2016, Thm 9, with the kl comparator. {PAPER} "
-        "The moment is derived: Chernoff's bound gives P(n kl > u) <= exp(-u), so the s-th moment of n kl is "
-        "at most Gamma(s+1), for s = alpha/(alpha-1). That costs about 2% against the paper's numerical one.",
+        "The moment is derived, for the one-sided kl, which is 0 where the empirical risk is above the true "
+        "risk. Chernoff's bound gives P(n kl > u) <= exp(-u) for it, so the s-th moment of n kl is at most "
+        "Gamma(s+1), for s = alpha/(alpha-1). That costs about 2% against the paper's numerical one.",
         tags=["main"],
     ),
     Bound(

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::pacregistry.PacRegistryWarning"
 # Sentences and layout may be reworded. They must still be there.
 WORDING = {"meaning", "explanation", "reason", "steps", "notes", "title", "footnote", "cells", "header"}
 WORDING |= {"a1_reason", "a2_convex_reason", "a2_monotone_reason", "version", "latex", "text"}
+WORDING |= {"reference"}
 # Twice the stated accuracy, since the two releases may err on opposite sides of each other.
 ACCURACY = 2e-9
 # A minimum is flat, so where it lies is known to about the square root of its accuracy.
@@ -116,7 +117,13 @@ def test_pickled_bounds_and_priors_still_compute(release):
         loaded['objective("maurer", **S)'](0.1, kl=3)
         == pacregistry.certify("maurer", 0.1, kl=3, **calls.SETTING).value
     )
-    assert loaded["get('maurer')"] == pacregistry.get("maurer")
+
+
+@every_release
+def test_pickled_catalogue_bounds_equal_todays(release):
+    bounds = {call: bound for call, bound in unpickled(release).items() if call.startswith("get(")}
+    assert len(bounds) > 23
+    assert [call for call, bound in bounds.items() if bound != eval(call, {"get": pacregistry.get})] == []
 
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")

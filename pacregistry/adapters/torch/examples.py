@@ -12,7 +12,7 @@ import torch
 from torch.utils import data as torch_data
 
 from pacregistry.boundary.labels import axes_of
-from pacregistry.errors import PacRegistryError, warn
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import HasArray
 
 Data: TypeAlias = tuple[HasArray, HasArray] | torch_data.Dataset | torch_data.DataLoader
@@ -22,6 +22,8 @@ Data: TypeAlias = tuple[HasArray, HasArray] | torch_data.Dataset | torch_data.Da
 _READ_AT_ONCE = 256
 # An example's digest is its input's and then its target's. At this many bytes each, none meet by chance.
 _DIGEST = 16
+# Rounded inputs tell examples apart if at least this share of them differ.
+_DISTINCT = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +93,7 @@ def _gathered(batches: Iterable[object], name: str) -> Examples:
         raise PacRegistryError(f"{name} has no examples.")
     _require_one_shape((part.shape[1:] for part, _ in pairs), name)
     inputs, targets = (torch.cat(part) for part in zip(*pairs, strict=True))
-    # In one precision, so that an example is recognised whichever float type it comes in.
-    rows = (part.reshape(len(part), -1).to("cpu", torch.float32).numpy() for part in (inputs, targets))
-    digests = [_digest(x.tobytes()) + _digest(y.tobytes()) for x, y in zip(*rows, strict=True)]
+    digests = [x + y for x, y in zip(_digests(inputs), _digests(targets), strict=True)]
     return Examples(inputs, targets, digests)
 
 
@@ -105,8 +105,10 @@ def _require_one_shape(shapes: Iterable[Sequence[int]], name: str) -> None:
         )
 
 
-def _digest(content: bytes) -> bytes:
-    return hashlib.blake2b(content, digest_size=_DIGEST).digest()
+def _digests(part: torch.Tensor) -> list[bytes]:
+    # In one precision, so that an example is recognised whichever float type it comes in.
+    rows = part.reshape(len(part), -1).to("cpu", torch.float32).numpy()
+    return [hashlib.blake2b(row.tobytes(), digest_size=_DIGEST).digest() for row in rows]
 
 
 def _pair(batch: object, name: str) -> tuple[torch.Tensor, torch.Tensor]:
@@ -134,6 +136,19 @@ def _tensor(part: HasArray, name: str) -> torch.Tensor:
     if array.dtype.kind not in "biuf":
         raise PacRegistryError(f"{name} holds values of type {array.dtype}. Encode them as numbers.")
     return torch.from_numpy(array)
+
+
+def _require_same_precision(examples: Examples, seen: set[bytes]) -> None:
+    """Refuse data of which the prior's inputs are a copy in half precision."""
+    for dtype in (torch.float16, torch.bfloat16) if examples.inputs.is_floating_point() else ():
+        rounded = _digests(examples.inputs.to(dtype))
+        # With one or two features, unrelated inputs meet by chance once they are rounded, and so do the
+        # data's own.
+        if len(set(rounded)) > _DISTINCT * len(rounded) and len(seen.intersection(rounded)) > len(seen) / 2:
+            raise PacRegistryError(
+                f"trained_on holds inputs of data, rounded to {dtype}, so they would not be left out. Give "
+                "trained_on in the precision that data has."
+            )
 
 
 def certifying(data: Data, used: Counter[bytes], allow_duplicates: bool) -> tuple[Examples, int]:
@@ -169,9 +184,6 @@ def certifying(data: Data, used: Counter[bytes], allow_duplicates: bool) -> tupl
                 f"{count} inputs in data trained the prior, with other targets. Give trained_on the targets "
                 "that data has, so that those examples are left out."
             )
-        warn(
-            f"None of the {used.total()} examples that trained the prior is in data, so all {len(rows)} "
-            "count. That is wrong if data holds them in another form. Passing the whole dataset settles it."
-        )
+        _require_same_precision(examples, seen)
     kept = Examples(examples.inputs[rows], examples.targets[rows], [examples.digests[row] for row in rows])
     return kept, left_out

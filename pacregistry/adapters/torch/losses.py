@@ -50,7 +50,7 @@ def bounded_cross_entropy(
         raise PacRegistryError(f"reduction = {reduction!r} must be 'mean' or 'none'.")
     log_p = outputs.log_softmax(1).gather(1, _classes(outputs, targets))[:, 0]
     mixed = torch.logaddexp(log_p + math.log1p(-floor), torch.full_like(log_p, math.log(floor)))
-    # Rounding can leave it just outside [0, 1], where `objective` gives NaN.
+    # Rounding can leave it just outside [0, 1], which `objective` refuses.
     losses = (mixed / math.log(floor)).clamp(0, 1)
     return losses.mean() if reduction == "mean" else losses
 

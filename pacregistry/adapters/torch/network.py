@@ -2,7 +2,9 @@
 
 import copy
 import math
-from collections.abc import Iterator
+import threading
+import weakref
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from types import FunctionType, ModuleType
 
@@ -10,6 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from pacregistry.adapters.torch.isolation import require_own_tensors
 from pacregistry.errors import PacRegistryError
 
 # torch counts the writes into a tensor. Initialisers make up to about ten, and each optimiser step makes one.
@@ -27,7 +30,12 @@ class Network:
 
     def __init__(self, module: nn.Module) -> None:
         _require_supported(module)
-        self._module = copy.deepcopy(module).eval()
+        self._module = copy.deepcopy(module)
+        self._module.eval()  # It is not chained, since a module's own `train` may return None.
+        # A call swaps the weights inside the one module, so threads take turns.
+        self._lock = threading.RLock()
+        tensors = (*module.buffers(), *(array for _, array in _loose_arrays(module)))
+        self._originals = [weakref.ref(tensor) for tensor in tensors if isinstance(tensor, torch.Tensor)]
         self.parameters: dict[str, torch.Tensor] = {
             name: value.detach() for name, value in self._module.named_parameters() if value.requires_grad
         }
@@ -39,6 +47,15 @@ class Network:
             if name not in self.parameters
         }
 
+    def __getstate__(self) -> dict[str, object]:
+        with self._lock:
+            # It is copied here, where no other thread has its own weights in it.
+            state: dict[str, object] = vars(self) | {"_originals": [], "_lock": None}
+            return copy.deepcopy(state)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _originals=[], _lock=threading.RLock())
+
     @property
     def weights(self) -> torch.Tensor:
         """The module's own weights as one vector, on its device."""
@@ -47,7 +64,8 @@ class Network:
     @property
     def fixed_names(self) -> list[str]:
         """Frozen parameters, buffers and other arrays in the module. The divergence pays for none of them."""
-        return [*self._fixed, *dict(_loose_arrays(self._module))]
+        with self._lock:
+            return [*self._fixed, *dict(_loose_arrays(self._module))]
 
     @property
     def running_norms(self) -> dict[str, nn.Module]:
@@ -72,7 +90,8 @@ class Network:
             with torch.no_grad():
                 self._module(self.as_input(inputs[index::count]))
         for layer, momentum in zip(layers, momenta, strict=True):
-            layer.eval().momentum = momentum
+            layer.eval()
+            layer.momentum = momentum
 
     def as_input(self, batch: torch.Tensor) -> torch.Tensor:
         """A copy in the module's float type, since a module may write into its input."""
@@ -87,7 +106,7 @@ class Network:
             parts = output if isinstance(output, tuple) else (output,)
             sizes.extend(part.numel() for part in parts if isinstance(part, torch.Tensor))
 
-        with ExitStack() as hooks:
+        with self._lock, ExitStack() as hooks:
             for layer in self._module.modules():
                 hooks.enter_context(layer.register_forward_hook(note))
             self(weights, inputs)
@@ -98,15 +117,39 @@ class Network:
         for (name, value), piece in zip(self.parameters.items(), pieces, strict=True):
             yield name, piece.reshape(value.shape).to(value.dtype)
 
-    def __call__(self, weights: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
+    def shuffled(self, seed: int) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+        """The module's own weights and its frozen parameters, with the entries of each in a random order."""
+        generator = torch.Generator().manual_seed(seed)
+
+        def shuffle(value: torch.Tensor) -> torch.Tensor:
+            return value.detach().reshape(-1)[torch.randperm(value.numel(), generator=generator)]
+
+        frozen = {name: value for name, value in self._fixed.items() if isinstance(value, nn.Parameter)}
+        weights = torch.cat([shuffle(value) for value in self.parameters.values()])
+        return weights, {name: shuffle(value).reshape(value.shape) for name, value in frozen.items()}
+
+    def require_self_contained(self, weights: torch.Tensor, inputs: torch.Tensor) -> None:
+        """Refuse a module that reads the original's tensors, or a parameter that was not replaced."""
+        with self._lock:
+            loose = [array for _, array in _loose_arrays(self._module)]
+            fixed = set(map(id, [*self._fixed.values(), *loose]))
+            originals = [tensor for reference in self._originals if (tensor := reference()) is not None]
+            require_own_tensors(lambda: self(weights, inputs), fixed, set(map(id, originals)))
+
+    def __call__(
+        self, weights: torch.Tensor, inputs: torch.Tensor, frozen: Mapping[str, torch.Tensor] | None = None
+    ) -> torch.Tensor:
+        """The outputs under these weights. `frozen` has other values for some of the frozen parameters."""
         # Copies, so that a layer that keeps statistics even in eval mode learns nothing from these inputs.
         fixed = {name: value.to(weights.device, copy=True) for name, value in self._fixed.items()}
-        with _restored(self._module):
+        fixed |= frozen or {}
+        with self._lock, _restored(self._module):
             return torch.func.functional_call(self._module, dict(self._pieces(weights)) | fixed, (inputs,))
 
     def module(self, weights: torch.Tensor) -> nn.Module:
         """A new module with these weights, in eval mode."""
-        module = copy.deepcopy(self._module)
+        with self._lock:
+            module = copy.deepcopy(self._module)
         for name, piece in self._pieces(weights):
             module.get_parameter(name).detach().copy_(piece)
         return module

@@ -16,6 +16,7 @@ from pacregistry.certificates.certificate import Certificate, certify
 from pacregistry.certificates.distributions import DiagonalGaussian
 from pacregistry.certificates.divergences import kl_divergence
 from pacregistry.certificates.ledger import Purpose, Share, split_delta, splits_of
+from pacregistry.certificates.scaling import range_up_to
 from pacregistry.errors import PacRegistryError
 from pacregistry.registry.lookup import BoundLike, get
 
@@ -112,7 +113,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         risk = ModelRisk(
             self.prior.network, weights.loc, weights.scale, read(data, "data"), 0, loss, max_loss
         )
-        return _sampled(risk, inputs.whole("draws", draws), seed)
+        return _sampled(risk, inputs.whole("draws", draws), seed)[0]
 
     def certify(
         self,
@@ -145,8 +146,8 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         """
         bound, draws, weights = get(bound), inputs.whole("draws", draws), self.distribution
         choices = inputs.whole("choices", choices)
-        mc_delta = inputs.one_probability("mc_delta", mc_delta)
-        if inputs.one_probability("delta", delta) + mc_delta >= 1:
+        mc_delta = inputs.one_delta("mc_delta", mc_delta)
+        if inputs.one_delta("delta", delta) + mc_delta >= 1:
             raise PacRegistryError(f"delta + mc_delta = {delta + mc_delta:g} must be below 1.")
         pair = _numbers(weights), _numbers(self.prior.distribution)
         risk = risk_under(weights, self.prior, data, loss, max_loss, allow_duplicates)
@@ -161,15 +162,15 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
                 mc_samples=draws,
                 mc_delta=split_delta(mc_delta, choices),
                 choices=choices,
-                loss_range=(0, risk.max_loss) if risk.max_loss > bound.max_loss else None,
+                loss_range=range_up_to(risk.max_loss, bound),
             )
 
         # The draws can take hours, so anything that `certify` would refuse is refused first.
         certificate_at(0.0)
-        sampled_risk = _sampled(risk, draws, seed)
+        sampled_risk, clipped = _sampled(risk, draws, seed)
         plain = certificate_at(sampled_risk)
         shares = plain.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, splits_of(choices, 1))
-        plain = replace(plain, ledger=replace(plain.ledger, shares=shares))
+        plain = replace(plain, ledger=replace(plain.ledger, shares=shares), clipped=clipped)
         return ModelCertificate(
             **{field.name: getattr(plain, field.name) for field in fields(plain)},
             sampled_risk=sampled_risk,
@@ -183,13 +184,15 @@ def _numbers(weights: torch.distributions.Normal) -> DiagonalGaussian:
     return DiagonalGaussian(inputs.floats("mean", weights.loc), inputs.floats("std", weights.scale))
 
 
-def _sampled(risk: ModelRisk, draws: int, seed: int) -> float:
+def _sampled(risk: ModelRisk, draws: int, seed: int) -> tuple[float, float]:
+    """The mean risk of the draws, and the share of their losses that were clipped."""
     # A spawned stream shares nothing with generators that made the data or the posterior from the same seed.
     (random,) = np.random.default_rng(inputs.whole("seed", seed, 0)).spawn(1)
     block = max(_NOISE_AT_ONCE // risk.dimension, 1)
     sizes = (min(block, draws - start) for start in range(0, draws, block))
-    total = math.fsum(math.fsum(risk(random.standard_normal((size, risk.dimension)))) for size in sizes)
-    return min(total / draws, risk.max_loss)
+    blocks = [risk._measure(random.standard_normal((size, risk.dimension))) for size in sizes]
+    mean, clipped = (math.fsum(np.concatenate(parts)) / draws for parts in zip(*blocks, strict=True))
+    return min(mean, risk.max_loss), clipped
 
 
 def _conditions(risk: ModelRisk, loss: Loss) -> tuple[str, ...]:
@@ -199,5 +202,6 @@ def _conditions(risk: ModelRisk, loss: Loss) -> tuple[str, ...]:
         f"The risk is the mean of {name}, in eval mode, over draws of the weights; it is not that of the "
         "mean weights.",
         f"The examples{without} must be i.i.d., and the module, the prior's scale and any preprocessing must "
-        "have been chosen without them.",
+        "have been chosen without them. trained_on must cover all the data that the module has seen, and no "
+        "example may be an augmented copy of another.",
     )

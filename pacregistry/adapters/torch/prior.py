@@ -8,9 +8,11 @@ from typing import Literal
 import torch
 from torch import nn
 
-from pacregistry.adapters.torch.examples import Data, certifying, read
-from pacregistry.adapters.torch.losses import Loss, zero_one
+from pacregistry.adapters.torch.examples import Data, Examples, certifying, read
+from pacregistry.adapters.torch.leakage import Fit, LeakageTest
+from pacregistry.adapters.torch.losses import Loss, bounded, zero_one
 from pacregistry.adapters.torch.network import Network, sign_of_training
+from pacregistry.adapters.torch.resemblance import InputSummary
 from pacregistry.adapters.torch.risk import ModelRisk
 from pacregistry.boundary import inputs
 from pacregistry.errors import PacRegistryError
@@ -43,6 +45,11 @@ class GaussianPrior:
         seen: A digest of each example that trained the prior, with its number of copies.
     """
 
+    # What the checks against leakage need. A pickle from 0.2.0 has none of it.
+    _inputs: InputSummary | None = None
+    _fit: Fit | None = None
+    _said_untrained = False
+
     def __init__(
         self,
         module: nn.Module,
@@ -67,6 +74,7 @@ class GaussianPrior:
             if batch_norm == "refit":
                 raise PacRegistryError("batch_norm='refit' needs the examples, as trained_on.")
             _require_no_examples(module, taken, trained_on)
+            self._said_untrained = bool(taken) and trained_on == "nothing"
             return
         examples = read(trained_on, "trained_on")
         self.seen.update(examples.digests)
@@ -74,6 +82,20 @@ class GaussianPrior:
             self.network.refit_norms(examples.inputs)
         elif batch_norm is None:
             _require_no_statistics(self.network)
+        self._inputs = InputSummary.of(examples.inputs)
+        self._fit = Fit.of(self.network, examples) if taken else None
+
+    def _certifying(self, data: Data, allow_duplicates: bool) -> tuple[Examples, int]:
+        """The examples of `data` that did not train the prior, and the number that did."""
+        examples, left_out = certifying(data, self.seen, allow_duplicates)
+        if self.seen and not left_out:
+            if self._inputs is None:
+                raise PacRegistryError(
+                    "No example that trained the prior is in data, and a prior from an earlier release "
+                    "cannot tell whether data holds them in another form. Pass the whole dataset as data."
+                )
+            self._inputs.require_absent_from(examples.inputs)
+        return examples, left_out
 
     @property
     def distribution(self) -> torch.distributions.Normal:
@@ -87,7 +109,7 @@ class GaussianPrior:
             data: A pair (inputs, targets), or a Dataset or DataLoader of such pairs.
             allow_duplicates: State that equal examples were drawn independently, and are not copies.
         """
-        return len(certifying(data, self.seen, allow_duplicates)[0])
+        return len(self._certifying(data, allow_duplicates)[0])
 
     def risk_function(
         self,
@@ -117,8 +139,14 @@ def risk_under(
     allow_duplicates: bool,
 ) -> ModelRisk:
     """The risk function of any Gaussian on the prior's weights, on the examples that it has not seen."""
-    examples, left_out = certifying(data, prior.seen, allow_duplicates)
-    return ModelRisk(prior.network, weights.loc, weights.scale, examples, left_out, loss, max_loss)
+    examples, left_out = prior._certifying(data, allow_duplicates)
+    risk = ModelRisk(prior.network, weights.loc, weights.scale, examples, left_out, loss, max_loss)
+    test = LeakageTest(prior.network, examples, *bounded(loss, max_loss))
+    if prior._fit:
+        test.require_no_better_than(prior._fit)
+    if prior._said_untrained:
+        test.require_untrained()
+    return risk
 
 
 def _spread(std: float | Mapping[str, float], parameters: Mapping[str, torch.Tensor]) -> torch.Tensor:

@@ -1,5 +1,6 @@
 """The exact empirical risk of a module, for many draws of its weights at once."""
 
+import itertools
 import math
 
 import numpy as np
@@ -7,7 +8,8 @@ import torch
 from torch import nn
 
 from pacregistry.adapters.torch.examples import Examples
-from pacregistry.adapters.torch.losses import Loss, bounded
+from pacregistry.adapters.torch.isolation import require_draws_matter
+from pacregistry.adapters.torch.losses import Loss, bounded, bounded_cross_entropy, zero_one
 from pacregistry.adapters.torch.network import Network
 from pacregistry.boundary import inputs
 from pacregistry.errors import PacRegistryError
@@ -20,6 +22,8 @@ _PROBED = 32
 # A batch of another size may take another kernel. Those agree to within this many rounding steps of the
 # largest output.
 _KERNEL_STEPS = 1000
+# A last ReLU is off for about half of all weights. With this many, an honest module all but surely varies.
+_FAR_DRAWS = 30
 
 
 class ModelRisk:
@@ -52,6 +56,7 @@ class ModelRisk:
         self._probed = slice(None, None, math.ceil(self.n / _PROBED))
         weights = self._weights(np.random.default_rng(0).standard_normal((2, self.dimension)), 2)
         with torch.no_grad():
+            self._require_drawn_weights(weights)
             # Random weights can saturate a network and hide a fault, so the module's own are tried too.
             for tried in (*weights, network.weights.double()):
                 self._require_separate_examples(tried)
@@ -74,14 +79,33 @@ class ModelRisk:
         """
         return self._network.module(self._weights(draw, 1))
 
-    @torch.no_grad()  # type: ignore[untyped-decorator]
     def __call__(self, draws: Numbers) -> Floats:
-        weights = self._weights(draws, 2)
-        totals = [self._total_loss(part) for part in weights.split(self._draws_at_once)]
-        return np.asarray((torch.cat(totals) / self.n).clamp(max=self.max_loss).cpu(), dtype=float)
+        return self._measure(draws)[0]
 
-    def _total_loss(self, weights: torch.Tensor) -> torch.Tensor:
-        total = torch.zeros(len(weights), dtype=torch.float64, device=weights.device)
+    def clipped_shares(self, draws: Numbers) -> Floats:
+        """For each model, the share of the examples on which its loss is above `max_loss`, and is clipped.
+
+        Args:
+            draws: Standard normal draws, one model a row.
+        """
+        if not self._may_clip:
+            return np.zeros(len(inputs.floats("draws", draws)))
+        return self._measure(draws)[1]
+
+    @property
+    def _may_clip(self) -> bool:
+        return getattr(self._loss, "func", self._loss) not in (zero_one, bounded_cross_entropy)
+
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def _measure(self, draws: Numbers) -> tuple[Floats, Floats]:
+        """Each model's risk, and its share of clipped losses."""
+        totals = [self._totals(part) for part in self._weights(draws, 2).split(self._draws_at_once)]
+        risks, clipped = np.asarray(torch.cat(totals, 1).cpu(), dtype=float) / self.n
+        return np.minimum(risks, self.max_loss), clipped
+
+    def _totals(self, weights: torch.Tensor) -> torch.Tensor:
+        """The sum of each model's clipped losses, and below it the number that were clipped."""
+        total = torch.zeros((2, len(weights)), dtype=torch.float64, device=weights.device)
         for start in range(0, self.n, self._examples_at_once):
             batch = self._batch(slice(start, start + self._examples_at_once))
             if len(weights) > 1:
@@ -90,7 +114,9 @@ class ModelRisk:
                 losses = self._losses(weights[0], *batch)[None]
             if not losses.min() >= 0:
                 raise PacRegistryError(f"The loss gave {float(losses.min())}, and must be at least 0.")
-            total += losses.double().clamp(max=self.max_loss).sum(1)
+            total[0] += losses.double().clamp(max=self.max_loss).sum(1)
+            if self._may_clip:
+                total[1] += (losses > self.max_loss).sum(1)
         return total
 
     def _batch(self, rows: slice) -> tuple[torch.Tensor, torch.Tensor]:
@@ -115,6 +141,15 @@ class ModelRisk:
             )
         return losses.reshape(-1)
 
+    def _require_drawn_weights(self, drawn: torch.Tensor) -> None:
+        """Refuse a module that does not compute with the weights that it is given."""
+        self._network.require_self_contained(drawn[0], self._batch(self._probed)[0])
+        # The draws themselves may be too close together to change an output.
+        random = np.random.default_rng(1)
+        far = (drawn.new_tensor(random.standard_normal(self.dimension)) for _ in range(_FAR_DRAWS))
+        tried = itertools.chain(drawn, far)
+        require_draws_matter(self._network(weights, self._batch(self._probed)[0]) for weights in tried)
+
     def _require_separate_examples(self, weights: torch.Tensor) -> None:
         """Refuse a module or a loss that is no fixed function of one example."""
         whole, half = self._probed, slice(None, None, 2 * self._probed.step)
@@ -123,8 +158,6 @@ class ModelRisk:
             return self._network(weights, self._batch(rows)[0])
 
         outputs = outputs_of(whole)
-        if not torch.is_tensor(outputs):
-            raise PacRegistryError(f"The module must return a tensor, not a {type(outputs).__name__}.")
         if not _agree(outputs, outputs_of(whole)):
             raise PacRegistryError(
                 "The module gives different outputs for the same input, even in eval mode. Look for dropout "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sympy
 
+from pacregistry.declaration.exact import rewritten
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.algebra.rewriting import linear, parts, put
 
@@ -56,6 +57,7 @@ def readings(node: sympy.Expr, K: sympy.Symbol) -> Iterator[tuple[sympy.Expr, li
             if f not in seen and not f.has(d):
                 seen.add(f)
                 meanings = (
-                    sympy.expand_mul(sums[total] * size / unit) / size for total, unit in units.items()
+                    rewritten(sympy.expand_mul, sums[total] * size / unit) / size
+                    for total, unit in units.items()
                 )
                 yield f, list(dict.fromkeys(meanings))

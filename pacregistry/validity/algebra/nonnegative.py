@@ -13,6 +13,7 @@ import sympy
 
 from pacregistry.atoms import atom_of
 from pacregistry.atoms.base import SLACK
+from pacregistry.declaration.exact import rewritten
 from pacregistry.rigorous import balls
 from pacregistry.rigorous.budget import spend
 from pacregistry.rigorous.intervals import Interval
@@ -97,7 +98,7 @@ def _expanded(region: Region, node: sympy.Expr) -> sympy.Expr:
     high_power = any(power.exp.is_Rational and abs(power.exp) > 4 for power in parts(node, sympy.Pow))
     if size > _LARGEST_EXPANDED or high_power:
         return node
-    return region.tidy(sympy.expand(node, power_exp=False, power_base=False, log=False))
+    return region.tidy(rewritten(sympy.expand, node, power_exp=False, power_base=False, log=False))
 
 
 def _attempts(region: Region, node: sympy.Expr, deep: bool) -> Iterator[Shown | None]:
@@ -186,7 +187,7 @@ def _without_logarithms(region: Region, node: sympy.Expr) -> sympy.Expr | None:
     )
     if unit is None:
         return None
-    *weights, constant = (sympy.cancel(slope / unit) for slope in [*slopes, rest])
+    *weights, constant = (rewritten(sympy.cancel, slope / unit) for slope in [*slopes, rest])
     if not (constant.is_Rational and all(weight.is_Rational for weight in weights)):
         return None
     whole = sympy.ilcm(1, *(weight.q for weight in weights))

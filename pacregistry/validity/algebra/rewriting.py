@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 import sympy
 
+from pacregistry.declaration.building import build
+from pacregistry.declaration.constants import UndecidedConstant, log_by_primes
 from pacregistry.declaration.exact import would_explode
 from pacregistry.rigorous.intervals import Interval
 from pacregistry.rigorous.polynomials import TooHard
 
 Span = Callable[[sympy.Expr], Interval]
-
-# Small primes are split off, so that log(4) meets 2 log(2). Factoring a large number could take long.
-_LARGEST_PRIME = 100
 
 
 def rebuilt(node: sympy.Basic, arguments: Sequence[sympy.Basic]) -> sympy.Expr:
@@ -21,10 +20,10 @@ def rebuilt(node: sympy.Basic, arguments: Sequence[sympy.Basic]) -> sympy.Expr:
         return node
     if would_explode(node.func, list(arguments)):
         raise TooHard
-    if node.func in (sympy.Min, sympy.Max, sympy.Abs):
-        # sympy's own evaluation of these is slow, and helps only with numbers.
-        return node.func(*arguments, evaluate=all(argument.is_Rational for argument in arguments))
-    return node.func(*arguments)
+    try:
+        return build(node.func, arguments)
+    except UndecidedConstant:
+        raise TooHard from None
 
 
 def put(node: sympy.Basic, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
@@ -85,8 +84,7 @@ def _factors(node: sympy.Expr) -> tuple[sympy.Expr, ...]:
 
 def _logarithm(argument: sympy.Expr, span: Span) -> sympy.Expr:
     if argument.is_Rational and argument > 0:
-        primes = sympy.factorrat(argument, limit=_LARGEST_PRIME)
-        return sympy.Add(*(times * sympy.log(prime) for prime, times in primes.items()))
+        return log_by_primes(argument)
     if argument.func is sympy.exp:
         return argument.args[0]
     if argument.is_Pow and span(argument.base).positive:

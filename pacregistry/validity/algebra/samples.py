@@ -20,6 +20,8 @@ COUNT = 400
 _RELATIVE_SLACK, _ABSOLUTE_SLACK = 1e-8, 1e-12
 ROUNDING = 1e-13
 """The error of a sum, relative to the sizes of its terms, with room for the error in each."""
+# A value that overflows downwards counts as this, so that its slack is finite.
+_VAST = 1e300
 # The share of the points that lie on each end that the range includes.
 _ON_AN_END = 0.08
 
@@ -52,5 +54,6 @@ def drawn(name: str, side: Interval, count: int = COUNT) -> Floats:
 def falls_short(larger: Floats, smaller: Floats) -> Floats:
     """By how much `larger` is below `smaller`, beyond any rounding. It is 0 where it is not, or at a NaN."""
     with np.errstate(all="ignore"):
+        larger = np.maximum(larger, -_VAST)
         gap = smaller - larger - _RELATIVE_SLACK * (np.abs(larger) + np.abs(smaller)) - _ABSOLUTE_SLACK
         return np.where(gap > 0, gap, 0.0)

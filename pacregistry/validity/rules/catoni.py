@@ -16,6 +16,7 @@ from collections.abc import Iterator
 
 import sympy
 
+from pacregistry.declaration.exact import rewritten
 from pacregistry.symbols import d, delta, x
 from pacregistry.validity.algebra.comparing import no_less
 from pacregistry.validity.algebra.nonnegative import is_real, non_negative, positive
@@ -42,7 +43,7 @@ def arguments(node: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
 
 
 def _same(a: sympy.Expr, b: sympy.Expr) -> bool:
-    return bool(a == b or (sympy.count_ops(a) < 100 and sympy.expand(a - b) == 0))
+    return bool(a == b or (sympy.count_ops(a) < 100 and rewritten(sympy.expand, a - b) == 0))
 
 
 def slope_in(b: sympy.Expr, part: sympy.Expr) -> sympy.Expr:

@@ -10,6 +10,7 @@ from dataclasses import replace
 import sympy
 
 from pacregistry.atoms.klinv import klinv
+from pacregistry.declaration.constants import sign
 from pacregistry.rigorous.intervals import Interval
 from pacregistry.symbols import x
 from pacregistry.validity.algebra.rewriting import linear, parts, put
@@ -21,14 +22,15 @@ def rescaled(claim: Claim) -> Iterator[Claim]:
     """The claim itself, and claims about a loss in [0, 1] that imply it. The likeliest comes first."""
     scales = [claim.cap, sympy.S.One] if claim.cap.is_finite else [sympy.S.One]
     lines = (linear(call.args[0], x) for call in parts(claim.b, klinv))
-    scales += [1 / line[0] for line in lines if line and line[0].is_number and 0 < line[0] * claim.cap <= 1]
+    slopes = [line[0] for line in lines if line and line[0].is_number and claim.cap.is_finite]
+    scales += [1 / slope for slope in slopes if sign(slope) == 1 and sign(1 - slope * claim.cap) in (0, 1)]
     for s in dict.fromkeys(scales):
         if s == 1:
             yield claim
             continue
-        region = claim.region.within({x: Interval.between(0, claim.cap / s)})
+        # A claim for a wider range of losses is stronger, so an irrational end may be rounded up.
+        cap = sympy.Rational(min(claim.region.span(claim.cap / s).high, 1))
+        region = claim.region.within({x: Interval.between(0, cap)})
         b = region.tidy(sympy.Add(*(term / s for term in sympy.Add.make_args(put(claim.b, {x: s * x})))))
-        told = say(
-            "Divide the loss by {}, so that it lies in [0, {}]. The bound becomes {}.", s, claim.cap / s, b
-        )
-        yield replace(claim, region=region, b=b, cap=claim.cap / s, given={}, setup=claim.setup + told)
+        told = say("Divide the loss by {}, so that it lies in [0, {}]. The bound becomes {}.", s, cap, b)
+        yield replace(claim, region=region, b=b, cap=cap, given={}, setup=claim.setup + told)
