@@ -36,8 +36,8 @@ from pacregistry.validity.gate import Needs, admitted
 _GIVEN = sympy.Symbol("given divergence", real=True)
 # Enough to give back the same float.
 _FLOAT_DIGITS = 17
-# b has levelled off if doubling the divergence raises it by less than this share. Single precision can still
-# tell that, and Adam, whose epsilon is 1e-8, no longer follows such slopes.
+# b has levelled off if a much larger risk and divergence raise it by less than this share. Single precision
+# can still tell that, and Adam, whose epsilon is 1e-8, no longer follows such slopes.
 _LEVEL = 1e-6
 
 
@@ -101,10 +101,11 @@ class Objective:
         """
         value = self._value(framework, measure, risk, given)
         vacuous = value >= (1 - _LEVEL) * self.bound.max_loss
-        if _seen(~vacuous.any()):
+        if math.isinf(self.bound.max_loss) or _seen(~vacuous.any()):
             return value
         held_risk, held, level = map(framework.constant, (risk, given, value))
-        further = self._value(framework, measure, held_risk, held + abs(held) + self.n)
+        higher = (held_risk + self.bound.max_loss) / 2
+        further = self._value(framework, measure, higher, held + abs(held) + self.n)
         is_level = vacuous & (further <= (1 + _LEVEL) * level) & (abs(held) < math.inf)
         guide = risk + framework.library.log1p(abs(framework.where(is_level, given, 0.0)) / self.n)
         return value + framework.where(is_level, guide - framework.constant(guide), 0.0)

@@ -61,7 +61,15 @@ class Selection:
 
     def local(self) -> list["Bound"]:
         """The bounds of --plugin files."""
-        return [bound for path in self.files for bound in pacregistry.load_plugin(path)]
+        bounds: dict[str, tuple[Path, Bound]] = {}
+        for path in {path.resolve(): path for path in self.files}.values():
+            for bound in pacregistry.load_plugin(path):
+                first, other = bounds.setdefault(bound.name, (path, bound))
+                if other is not bound:
+                    raise PacRegistryError(
+                        f"{first} and {path} both name a bound {bound.name!r}. Rename one."
+                    )
+        return [bound for _, bound in bounds.values()]
 
     @cached_property
     def typed(self) -> list["Bound"]:

@@ -34,7 +34,9 @@ class Predictors:
     labels: dict[str, Cells]
     notes: list[str]
 
-    def prior(self, loss_range: LossRange | None, partial: bool, normalize: bool) -> RiskPrior:
+    def prior(
+        self, loss_range: LossRange | None, partial: bool = False, normalize: bool = False
+    ) -> RiskPrior:
         return RiskPrior(
             self.risks,
             log_weights=self.log_weights,

@@ -100,7 +100,9 @@ def _dual_variable(bound: Bound) -> sympy.Symbol:
 def _objective(bound: Bound) -> sympy.Expr:
     atoms = (1 - q, 1 - w), (q, w)
     divergence = sum(prior * substitute(bound.D, {t: posterior / prior}) for prior, posterior in atoms)
-    return substitute(bound.b, {x: r * w, d: divergence})
+    objective = substitute(bound.b, {x: r * w, d: divergence})
+    # Unpickling gives each |u| sympy's own form, so it gets that form from the start.
+    return substitute(objective, {node: sympy.Abs(*node.args) for node in objective.atoms(sympy.Abs)})
 
 
 def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:

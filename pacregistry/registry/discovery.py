@@ -19,6 +19,8 @@ from pacregistry.errors import PacRegistryError, warn
 from pacregistry.registry import hooks
 
 DISABLE = "PACREGISTRY_DISABLE"
+FILE = "file:"
+"""The start of the name of a plugin that was loaded from a file."""
 
 
 @dataclass
@@ -140,4 +142,4 @@ def from_file(path: Path) -> Plugin:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
         return module
 
-    return Plugin(f"file:{path}", folder=path.parent).load(importer)
+    return Plugin(f"{FILE}{path}", folder=path.parent).load(importer)

@@ -85,24 +85,31 @@ def plugins() -> list[PluginInfo]:
 
 
 def load_plugin(path: str | os.PathLike[str]) -> list[Bound]:
-    """Run a plugin file, register its bounds and return them. A name that is taken is an error."""
+    """Run a plugin file, register its bounds and return them. None may be named as an installed bound is."""
     plugins()
     info = _describe(discovery.from_file(Path(path).resolve()))
     if info.error:
         raise PacRegistryError(f"The plugin {path} did not load: {info.error}")
     bounds = [*info.bounds, *info.others]
     with _lock:
-        taken = {
-            name: source for name, found in _providers().items() for source, _ in found if source != info.name
+        installed = {
+            bound.name: plugin.name
+            for plugin in _loaded.values()
+            if not plugin.name.startswith(discovery.FILE)
+            for bound in (*plugin.bounds, *plugin.others)
         }
         for bound in bounds:
-            if bound.name in taken:
+            if bound.name in installed:
                 raise PacRegistryError(
-                    f"The plugin {path} names a bound {bound.name!r}, and so does {taken[bound.name]}. Give "
-                    "the bound in the file another name."
+                    f"The plugin {path} names a bound {bound.name!r}, and so does {installed[bound.name]}. "
+                    "Give the bound in the file another name."
                 )
-            taken[bound.name] = "another of its own bounds"
         _loaded[info.name] = info
+    providers = _providers()
+    for bound in bounds:
+        # `get` refuses a name that two files share, so neither can stand in for the other.
+        if len(providers[bound.name]) > 1:
+            warn(_clash(bound.name, providers[bound.name]))
     return bounds
 
 

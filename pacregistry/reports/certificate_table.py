@@ -92,6 +92,8 @@ def certify_table(
     given |= {"delta": delta, "mc_samples": mc_samples, "mc_delta": mc_delta, "choices": choices}
     given |= {"test_risk": test_risk, "test_n": test_n}
     flags = {key: _one_number(key, value) for key, value in given.items() if value is not None}
+    for key in flags.keys() & {"delta", "mc_delta"}:
+        inputs.certificate_delta(key, flags[key])
     options, loss_range = FileOptions.of(reading), read_loss_range(loss_range)
     asked = [] if bounds is None else list(map(get, [bounds] if isinstance(bounds, str | Bound) else bounds))
     offered = names() if all else names("main") if bounds is None else []

@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 
 from pacregistry import margins
 from pacregistry.assumptions.report import check
+from pacregistry.boundary import inputs
 from pacregistry.certificates.certificate import certify
 from pacregistry.declaration.bound import Bound
 from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError
-from pacregistry.hints import Floats
+from pacregistry.hints import Floats, Numbers, Reals
+from pacregistry.numerics.model import model_of
 from pacregistry.priors.masses import b_min, requirement
 from pacregistry.registry.lookup import BoundLike, get
 from pacregistry.statuses import MassStatus, Validity
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
 # The solvers handle log masses down to -1e15, and the test steps to both sides of this one.
 _LEAST_LOG_MASS = -1e14
+# B_min is defined for every delta below 1, though no certificate takes one above 1/2.
+_LARGEST_DELTA = 0.999
 
 
 @dataclass(frozen=True)
@@ -94,20 +98,42 @@ def check_audit(bound: Bound) -> None:
     _expect(result.passed, result)
 
 
+def _checked_b_min(problem: strategies.Problem, r: Reals, log_mass: Numbers) -> Floats:
+    """B_min, held to values that come straight from b, so that no NaN and no constant can pass for it.
+
+    With the prior as its own posterior, d is D(1). So B_min lies between b there at risk 0 and b there at the
+    prior's mean risk q r. It is the first if q = 0, and the second if q = 1.
+    """
+    logs = np.asarray(log_mass, dtype=float)
+    values = np.asarray(b_min(problem.bound, r, log_mass=logs, assume=True, n=problem.n, delta=problem.delta))
+    mean = -np.expm1(logs) * r
+    setting = inputs.setting(problem.bound, problem.n, problem.delta)
+    with np.errstate(all="ignore"):
+        low, high = (model_of(problem.bound).value(x, 0.0, setting) for x in (0 * mean, mean))
+    low = np.where(logs == -math.inf, high, low)
+    above = values >= low - np.abs(np.nan_to_num(low)) * margins.ACCURACY
+    below = values <= high + np.abs(high) * margins.ACCURACY
+    _expect(
+        (above & below).all(),
+        f"At r = {np.ravel(r)} and log(1 - q) = {log_mass}, B_min must lie between\n{low}\nand\n{high}\nbut "
+        f"it is\n{values}",
+    )
+    return values
+
+
 def check_stochastic_order(bound: Bound, examples: int) -> None:
     """Theorem 2 on scaled Bernoullis: B_min does not decrease in r or in q."""
 
     @_for_all(
         examples,
-        problem=strategies.problems(bound),
+        problem=strategies.problems(bound, max_delta=_LARGEST_DELTA),
         risks=st.lists(strategies.risks(bound), min_size=2, max_size=5),
         logs=st.lists(strategies.log_masses(), min_size=2, max_size=5),
     )
     def _(problem: strategies.Problem, risks: list[float], logs: list[float]) -> None:
-        r, log_mass = np.sort(risks)[:, None], np.sort(logs)[::-1]
-        values = np.asarray(
-            b_min(problem.bound, r, log_mass=log_mass, assume=True, n=problem.n, delta=problem.delta)
-        )
+        # The two ends of q are where B_min is known.
+        r, log_mass = np.sort(risks)[:, None], np.sort([0, *logs, -math.inf])[::-1]
+        values = _checked_b_min(problem, r, log_mass)
         for name, table in (("r", values), ("q", values.T)):
             falls = table[1:] < table[:-1] * (1 - np.copysign(margins.ACCURACY, table[:-1]))
             _expect(
@@ -120,22 +146,20 @@ def check_inversion(bound: Bound, examples: int) -> None:
     """A little more mass than Q-bar reaches the target, and a little less does not."""
 
     @_for_all(
-        examples, problem=strategies.problems(bound), r=strategies.risks(bound), share=st.floats(-0.1, 1.1)
+        examples,
+        problem=strategies.problems(bound, max_delta=_LARGEST_DELTA),
+        r=strategies.risks(bound),
+        share=st.floats(-0.1, 1.1),
     )
     def _(problem: strategies.Problem, r: float, share: float) -> None:
-        def least(log_mass: list[float]) -> Floats:
-            return np.asarray(
-                b_min(problem.bound, r, log_mass=log_mass, assume=True, n=problem.n, delta=problem.delta)
-            )
-
-        floor, ceiling = least([0, -math.inf])
+        floor, ceiling = _checked_b_min(problem, r, [0, -math.inf])
         target = max(float(floor + share * (ceiling - floor)), 0)
         if not math.isfinite(target):
             return
         found = requirement(problem.bound, r, target, assume=True, n=problem.n, delta=problem.delta)
         log_mass = max(float(found.log_mass), _LEAST_LOG_MASS)
         step = 2 * margins.ACCURACY * max(1, -log_mass)
-        more, less = least([min(log_mass + step, 0), log_mass - step])
+        more, less = _checked_b_min(problem, r, [min(log_mass + step, 0), log_mass - step])
         context = (
             f"for r = {r!r} and target {target!r}, where log Q-bar = {found.log_mass!r} ({found.status})"
         )

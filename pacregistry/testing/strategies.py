@@ -13,7 +13,16 @@ from pacregistry.numerics.tuning import on_range
 from pacregistry.priors.risk_prior import RiskPrior
 from pacregistry.registry.lookup import BoundLike, get
 
-__all__ = ["Problem", "log_masses", "log_uniform", "parameter_values", "problems", "risk_priors", "risks"]
+__all__ = [
+    "Problem",
+    "log_masses",
+    "log_uniform",
+    "ordered_priors",
+    "parameter_values",
+    "problems",
+    "risk_priors",
+    "risks",
+]
 
 
 @dataclass(frozen=True)
@@ -61,15 +70,21 @@ def _allows(bound: Bound, n: int) -> bool:
 
 
 @st.composite
-def problems(draw: st.DrawFn, bound: BoundLike, max_n: float = 1e12, min_delta: float = 1e-300) -> Problem:
+def problems(
+    draw: st.DrawFn, bound: BoundLike, max_n: float = 1e12, min_delta: float = 1e-300, max_delta: float = 0.5
+) -> Problem:
     """A value for n, delta and each open parameter. Most draws are of everyday size.
 
-    An open given parameter takes its `unit_loss_value`, if it has one.
+    An open given parameter takes its `unit_loss_value`, if it has one. A certificate takes a delta of at most
+    1/2, and B_min any below 1.
     """
     found = get(bound)
     sizes = log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n)
     n = draw(sizes.map(lambda size: max(round(size), found.min_n)).filter(lambda size: _allows(found, size)))
-    delta = draw(log_uniform(max(1e-3, min_delta), 0.5) | log_uniform(min_delta, 0.999))
+    delta = draw(
+        log_uniform(min(max(1e-3, min_delta), max_delta), min(0.5, max_delta))
+        | log_uniform(min_delta, max_delta)
+    )
     values = {
         parameter.name: constant(parameter.unit_loss_value, parameter.name)
         if parameter.kind == "given" and parameter.unit_loss_value is not None
@@ -79,10 +94,14 @@ def problems(draw: st.DrawFn, bound: BoundLike, max_n: float = 1e12, min_delta: 
     return Problem(found.set(**values), n, delta)
 
 
+def _largest_risk(bound: BoundLike) -> float:
+    top = get(bound).max_loss
+    return top if math.isfinite(top) else 1.0
+
+
 def risks(bound: BoundLike) -> st.SearchStrategy[float]:
     """Risks from 0 to the largest loss, or to 1 if the loss is unbounded."""
-    top = get(bound).max_loss
-    top = top if math.isfinite(top) else 1.0
+    top = _largest_risk(bound)
     shares = st.floats(1e-3, 1) | log_uniform(1e-12, 1) | st.sampled_from([0.0, 1.0])
     return shares.map(lambda share: top * share)
 
@@ -104,3 +123,23 @@ def risk_priors(bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6) -> s
             [risk for risk, _ in drawn], log_weights=[log for _, log in drawn], normalize=True
         )
     )
+
+
+@st.composite
+def ordered_priors(
+    draw: st.DrawFn, bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6
+) -> tuple[RiskPrior, RiskPrior]:
+    """Two finite priors, of which the second has stochastically larger risks. They are never the same.
+
+    Every such pair is a coupling, in which each piece of mass moves to a risk that is no lower. The heaviest
+    piece always moves, by at least a thousandth of the range. Log weights go down to `lowest`.
+    """
+    top = _largest_risk(bound)
+    start = draw(risks(bound).map(lambda risk: 0.999 * risk))
+    end = min(start + draw(st.floats(1e-3 * top, max(top - start, 1e-3 * top))), top)
+    pieces = st.tuples(risks(bound), risks(bound), st.booleans(), log_masses(lowest).filter(math.isfinite))
+    moves = [(start, end, 0.0)]
+    for first, second, stays, log in draw(st.lists(pieces, max_size=max_atoms - 1)):
+        moves.append((first, first, log) if stays else (min(first, second), max(first, second), log))
+    low, high, logs = zip(*draw(st.permutations(moves)), strict=True)
+    return RiskPrior(low, log_weights=logs), RiskPrior(high, log_weights=logs)

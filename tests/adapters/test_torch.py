@@ -166,8 +166,9 @@ def test_the_priors_examples_must_be_told_from_the_rest():
         prior.count((INPUTS[20:], TARGETS[20:]))
     with refused("none is left"):
         prior.count((INPUTS[:30], TARGETS[:30]))
-    with pytest.warns(pacregistry.PacRegistryWarning, match="another form"):
-        assert prior.count((INPUTS / 2, TARGETS)) == 100
+    with refused("another form", "trained_on"):
+        prior.count((INPUTS / 2, TARGETS))
+    assert prior.count((INPUTS[30:], TARGETS[30:])) == 70
 
 
 @pytest.mark.parametrize("targets", [INPUTS, nn.functional.one_hot(TARGETS), 1 - TARGETS])

@@ -16,7 +16,7 @@ from pacregistry.assumptions.steps import Resists
 from pacregistry.declaration.parsing import parse
 from pacregistry.rigorous.budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t, x
-from support import KL, MNIST, K, rows, times
+from support import KL, MNIST, K, refused, rows, times
 
 CLOSED = {"closed-open": "left", "open-open": "neither"}
 
@@ -121,15 +121,15 @@ def test_a_set_parameter_is_checked_at_its_value():
     ]
 
 
-def test_unknown_names_what_resisted_and_only_warns(monkeypatch):
+def test_unknown_names_what_resisted_and_stops_what_needs_it(monkeypatch):
     monkeypatch.setattr(Claim, "refute", lambda *_: None)
     bound = Bound("b", D=KL, b="x + d + 2*x - klinv(x, 1)/10^6*x")
     verdict = check(bound).a1
     assert verdict.status == "unknown"
     assert "klinv(x, 1)" in verdict.reason
-    with pytest.warns(pacregistry.PacRegistryWarning) as caught:
-        assert pacregistry.b_min(bound, 0.1, 0.5, **MNIST) > 0
-    assert "unknown" in str(caught[0].message)
+    with refused("A1", "unknown", "assume=True"):
+        pacregistry.b_min(bound, 0.1, 0.5, **MNIST)
+    assert pacregistry.b_min(bound, 0.1, 0.5, assume=True, **MNIST) > 0
 
 
 def test_a_hang_becomes_unknown_in_any_thread(monkeypatch):

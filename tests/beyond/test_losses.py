@@ -46,7 +46,7 @@ def test_reference_values(case):
         max_size=3,
     ),
     n=st.sampled_from([2, 3, 17, 400, 20_000]),
-    delta=st.sampled_from([1e-12, 0.05, 0.9]),
+    delta=st.sampled_from([1e-12, 0.05, 0.5]),
     kl=st.floats(0, 3),
     seed=st.integers(0, 99),
 )
@@ -184,7 +184,7 @@ def test_other_refusals():
         certify_losses("vote-tandem", LOSSES, delta=0.05)
     with refused("chi-square", "kl value does not apply"):
         certify_losses("chi-square", LOSSES, delta=0.05, kl=1)
-    with pytest.warns(pacregistry.PacRegistryWarning, match="prior adds up to 0.05"):
+    with refused("add up to 0.05", "partial=True"):
         certify_losses("coin-betting", LOSSES[:1], delta=0.05, prior=[0.05])
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import rel_entr
 
 from beyond import exact
-from pacregistry import Categorical, PacRegistryWarning, RiskPrior, certify_losses, certify_vote
+from pacregistry import Categorical, RiskPrior, certify_losses, certify_vote
 from support import refused
 
 pd = pytest.importorskip("pandas")
@@ -220,20 +220,28 @@ def test_examples_in_the_rows_are_not_taken_for_predictors(cli):
         assert "Pass --transpose" in cli(f"prior {name} --losses --delta 0.05", 2).err
     upright.to_csv("plain.csv")
     assert "more predictors than examples" in cli("prior plain.csv --losses --delta 0.05").err
-    with pytest.warns(PacRegistryWarning, match="named like predictors"):
+    with refused("named like predictors", "losses.T"):
         RiskPrior.from_losses(pd.read_csv("columns.csv", index_col=0))
 
 
-def test_strays_in_a_dataframe_get_a_warning():
-    with pytest.warns(PacRegistryWarning, match="'label' in predictions was read as a predictor"):
+def test_strays_in_a_dataframe_are_refused():
+    with refused("'label' in predictions would be read as a predictor"):
         certify_vote("vote-tandem", VOTES.T, VOTES["label"], delta=0.05)
-    with pytest.warns(PacRegistryWarning, match="'prior' in losses was read as an example"):
+    with refused("'prior' in losses would be read as an example", "losses.to_numpy()"):
         certify_losses("maurer", LOSSES.assign(prior=PRIOR), delta=0.05)
+    assert (
+        certify_losses("maurer", LOSSES.assign(prior=PRIOR).to_numpy(), delta=0.05).n == LOSSES.shape[1] + 1
+    )
 
 
-def test_part_of_a_prior_gets_a_warning(cli):
+def test_part_of_a_prior_needs_a_flag(cli):
     LOSSES.to_csv("l.csv")
     LOSSES.assign(prior=PRIOR / 1000).to_csv("with.csv")
     BOTH.assign(prior=BOTH["prior"] / 1000, risk=0.1).to_csv("w.csv")
     for line in ("losses l.csv --weights w.csv", "losses with.csv", "prior w.csv -n 100"):
-        assert f"too small by {np.log(1000):.6g}" in " ".join(cli(f"{line} --delta 0.05").err.split())
+        assert "add up to 0.001" in cli(f"{line} --delta 0.05", 2).err
+        kept, scaled = (
+            json.loads(cli(f"{line} --delta 0.05 --bound maurer --format json {flag}").out)["rows"][0]
+            for flag in ("--partial", "--normalize")
+        )
+        assert kept["divergence"] - scaled["divergence"] == pytest.approx(np.log(1000), abs=0.1)

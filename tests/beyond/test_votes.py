@@ -59,7 +59,7 @@ def test_the_table_in_python():
     n=st.sampled_from([1, 3, 64, 65, 3000]),
     level=st.sampled_from([0, 0.02, 0.15, 0.3, 9]),
     masked=st.booleans(),
-    delta=st.sampled_from([1e-12, 0.05, 0.9]),
+    delta=st.sampled_from([1e-12, 0.05, 0.5]),
     seed=st.integers(0, 99),
 )
 def test_against_thirty_digits(voters, n, level, masked, delta, seed):
@@ -159,10 +159,8 @@ def test_a_negative_value_is_not_passed_off_as_a_certificate():
     wrong = np.zeros((2, 21_000), dtype=bool)
     wrong[0, :1000], mask = True, np.ones_like(wrong)
     mask[0, 11_000:] = mask[1, 1000:11_000] = False
-    with pytest.warns(pacregistry.PacRegistryWarning, match="has failed on these data"):
-        assert (
-            certify_vote("vote-disagreement", wrong, np.zeros(21_000), delta=0.05, mask=mask).value < 1e-300
-        )
+    with refused("has failed on these data"):
+        certify_vote("vote-disagreement", wrong, np.zeros(21_000), delta=0.05, mask=mask)
 
 
 def test_the_first_order_bound_needs_no_pair():
@@ -264,8 +262,10 @@ def test_a_mask_of_the_bags_themselves_is_noticed(spell):
     out_of_bag = MASKS["out_of_bag"]
     predictions, labels = spell(np.where(out_of_bag, PREDICTIONS, LABELS)), spell(LABELS)
     certify_vote("vote-tandem", predictions, labels, delta=0.05, mask=out_of_bag)
-    with pytest.warns(pacregistry.PacRegistryWarning, match="wrong way round"):
+    with refused("wrong way round", "one constant"):
         certify_vote("vote-tandem", predictions, labels, delta=0.05, mask=~out_of_bag)
+    predictions[out_of_bag] = labels[0]
+    assert certify_vote("vote-tandem", predictions, labels, delta=0.05, mask=~out_of_bag).risk == 0
 
 
 def test_what_fills_the_unscored_entries_is_not_taken_for_predictions():

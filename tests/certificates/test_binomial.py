@@ -23,7 +23,7 @@ def chance_of_at_most(errors, n, p):
 @given(
     st.integers(0, 400),
     st.integers(0, 15).flatmap(lambda digits: st.integers(1, 10**digits)),
-    st.floats(1e-6, 1 - 1e-9) | st.floats(-300, -6).map(lambda power: 10**power),
+    st.floats(1e-6, 0.5) | st.floats(-300, -6).map(lambda power: 10**power),
 )
 # scipy's quantile is low at these two.
 @example(1, 10**9 - 1, 0.05)

@@ -101,7 +101,7 @@ def test_an_infinite_divergence_is_vacuous():
         ("maurer", {"kl": 1, "divergence": 1}, "exactly one"),
         ("maurer", {"kl": -1}, "kl = -1"),
         ("maurer", {"kl": 1, "mc_samples": 10}, "mc_delta"),
-        ("maurer", {"kl": 1, "mc_samples": 10, "mc_delta": 0.96}, "below 1"),
+        ("maurer", {"kl": 1, "mc_samples": 10, "mc_delta": 0.96}, "mc_delta = 0.96 is above 1/2"),
         ("maurer", {"kl": 1, "choices": 0}, "choices = 0"),
         ("sub-gaussian", {"kl": 1}, "needs variance"),
         ("sub-gaussian:variance=1", {"kl": 1, "mc_samples": 10, "mc_delta": 0.1}, "bounded loss"),
@@ -128,7 +128,7 @@ def test_a_pair_follows_the_split_of_delta():
 def test_held_out_bounds():
     found = [holdout_bound(0.1, method=method, **AT) for method in ("hoeffding", "kl", "binomial")]
     assert found == pytest.approx([0.13870228, 0.12480819, 0.11699153], abs=5e-9)
-    for n, delta in ((1, 0.5), (1e12, 1e-300), (1e6, 0.999)):
+    for n, delta in ((1, 0.5), (1e12, 1e-300), (1e6, 0.5)):
         true = -math.expm1(math.log(delta) / n)
         assert true <= holdout_bound(0, n=n, delta=delta, method="binomial") <= true * (1 + 1e-9)
     assert holdout_bound(1, method="binomial", **AT) == 1

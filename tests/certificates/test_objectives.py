@@ -63,9 +63,10 @@ def test_a_large_renyi_value_does_not_overflow_in_single_precision(differentiate
 
 
 @pytest.mark.parametrize("renyi", [170.0, 176.0, 180.0, 1e4])
-def test_a_bound_that_has_reached_its_cap_is_flat(differentiate, renyi):
+def test_a_bound_that_has_reached_its_cap_still_slopes_back_from_it(differentiate, renyi):
     loss = pacregistry.objective("renyi:alpha=2", **AT)
-    assert differentiate(lambda x, c: loss(x, renyi=c), (0.1, renyi), "float32") == [1, 0, 0]
+    found = differentiate(lambda x, c: loss(x, renyi=c), (0.1, renyi), "float32")
+    assert found == pytest.approx([1, 1, 1 / (AT["n"] + renyi)], rel=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_bits_per_token_from_a_subsample(picked_from, final):
         ({"subsample": 10}, "subsample_delta"),
         ({"subsample_choices": 3}, "needs both"),
         ({"subsample": 1001, "subsample_delta": 0.01}, "at most n"),
-        ({"subsample": 10, "subsample_delta": 0.96}, "below 1"),
+        ({"subsample": 10, "subsample_delta": 0.96}, "subsample_delta = 0.96 is above 1/2"),
     ],
 )
 def test_codes_that_are_refused(arguments, words):

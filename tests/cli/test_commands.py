@@ -158,10 +158,12 @@ def test_a_column_that_a_flag_replaces_is_labelled(cli):
     assert (first["kl (not used)"], first["kl (used)"], first["risk"]) == ("300", 5, 0.04)
 
 
-def test_a_refuted_formula_certifies_with_a_warning(cli):
-    printed = cli(f"certify --risk 0.02 --kl 9 {MNIST} --D 't*log(t)' --b x+d/n")
+def test_a_refuted_formula_certifies_only_if_it_is_assumed(cli):
+    line = f"certify --risk 0.02 --kl 9 {MNIST} --D 't*log(t)' --b x+d/n"
+    assert "refuted as a bound" in cli(line, 2).err
+    printed = cli(f"{line} --assume")
     assert "not a valid bound" in printed.out
-    assert "refuted as a bound" in printed.err
+    assert "(refuted)" in printed.out
     assert "if its bound is valid" in " ".join(printed.out.split())
 
 
@@ -246,7 +248,8 @@ def test_slow_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
 
 
 def test_slips_that_get_advice(cli):
-    assert "give 0.05" in cli("certify --risk 0.03 --kl 12 -n 500 --delta 0.95").err
+    assert "95% confidence is delta = 0.05" in cli("certify --risk 0.03 --kl 12 -n 500 --delta 0.95", 2).err
+    assert "give 0.05" in cli("compare -n 500 --delta 0.95 --target 0.1 -r 0.2 --bound maurer").err
     assert "--bound maurer" in cli(f"{COMPARE} -r 0.2 maurer", 2).err
     assert "--min-n" in cli("prove --D 't*log(t)' --b 'x + sqrt((d + log(n/delta))/(2*n - 2))'", 1).out
     assert "depends on the variance" in cli("versus catoni sub-gaussian").out

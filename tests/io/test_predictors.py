@@ -197,7 +197,7 @@ def test_a_matrix_names_the_flag_for_what_is_not_a_loss(read):
     [("log10_weight", 1000), ("log2 mass", 8), ("ln_weight", math.e**3), ("logp", math.e**3)],
 )
 def test_the_base_of_log_weights(read, name, ratio):
-    weights = read(f"risk,{name}\n0.1,-3\n0.2,0", log_weight_column=name).prior(None).weights
+    weights = read(f"risk,{name}\n0.1,-3\n0.2,0", log_weight_column=name).prior(None, normalize=True).weights
     assert weights[1] / weights[0] == pytest.approx(ratio)
 
 

@@ -21,7 +21,7 @@ def same_results(fast, general):
         lambda b: pacregistry.b_min(b, r[:, None], log_mass=[-1e-3, -3, -1e3, -1e8], **MNIST),
         lambda b: pacregistry.log_q_bar(b, r, 0.05, **MNIST),
         lambda b: pacregistry.log_sufficient_mass(b, r, 0.3, **MNIST),
-        lambda b: pacregistry.optimal_posterior(b, prior, **MNIST).value,
+        lambda b: pacregistry.optimal_posterior(b, prior, assume=True, **MNIST).value,
     ):
         np.testing.assert_allclose(call(fast), call(general), rtol=1e-9)
 

@@ -23,7 +23,7 @@ forms = pytest.mark.parametrize(
 @forms
 @given(data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses())
 def test_b_min(bound, data, r, log_mass):
-    problem = data.draw(strategies.problems(bound))
+    problem = data.draw(strategies.problems(bound, max_delta=0.999))
     true = oracle.two_atoms(problem.bound, 0, r, log_mass, **problem.setting)
     found = pacregistry.b_min(problem.bound, r, log_mass=log_mass, **problem.setting)
     assert true * (1 - 1e-9) <= found <= true
@@ -35,7 +35,7 @@ def test_b_min(bound, data, r, log_mass):
     data=st.data(), r=strategies.risks("maurer"), log_mass=strategies.log_masses(), tilt=st.floats(0.9, 1.1)
 )
 def test_masses(bound, sufficient, data, r, log_mass, tilt):
-    problem = data.draw(strategies.problems(bound))
+    problem = data.draw(strategies.problems(bound, max_delta=0.999))
 
     def least(log_mass):
         return oracle.two_atoms(

@@ -133,7 +133,7 @@ HALF = settings(max_examples=settings().max_examples // 2)
 @HALF
 @given(data=st.data(), risk=RISKS, mass=MASSES, lift=LIFTS)
 def test_formulas_agree_with_the_solver(name, data, risk, mass, lift):
-    problem = data.draw(strategies.problems(named(name), max_n=1e6, min_delta=1e-6))
+    problem = data.draw(strategies.problems(named(name), max_n=1e6, min_delta=1e-6, max_delta=0.999))
     hold_to_the_solver(derive(named(name), assume=True), problem.bound, problem.setting, risk, mass, lift)
 
 

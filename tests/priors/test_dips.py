@@ -10,8 +10,8 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import rel_entr
 
 import pacregistry
-from pacregistry import Bound, PacRegistryWarning, Parameter, RiskPrior, b_min_interval
-from support import KL
+from pacregistry import Bound, Parameter, RiskPrior, b_min_interval
+from support import KL, refused
 
 AT = {"n": 1000, "delta": 0.05, "assume": True}
 SIGMOIDS = "x/10 + d/10000 + 1/(1+exp(300-d)) + 1/(1+exp(1000*(0.66-x)))"
@@ -104,10 +104,13 @@ def test_a_narrow_dip_in_a_parameter(well):
         (KL, "x + d + abs(u*v - 3) + abs(u - v)", "uv"),
     ],
 )
-def test_a_search_that_may_miss_says_so(D, b, names):
+def test_a_search_that_may_miss_gives_no_lower_bound(D, b, names):
     bound = Bound("b", D=D, b=b, parameters=[Parameter(name, 0, "oo") for name in names])
-    with pytest.warns(PacRegistryWarning, match="A better setting may exist"):
+    with refused("could be too high", "'b:u=...'"):
         pacregistry.b_min(bound, 0.3, 1, **AT)
+    with refused("could be too high", "'b:u=...'"):
+        pacregistry.log_q_bar(bound, 0.3, 0.2, **AT)
+    assert pacregistry.b_min(bound.set(**dict.fromkeys(names, 3)), 0.3, 1, **AT) < 7
 
 
 @pytest.mark.parametrize("cost", ["lam/(8*n) + sqrt(1 + lam)/n", "exp(lam/n) - 1 - lam/n"])

@@ -49,7 +49,7 @@ def test_log_q_bar_reference_rows():
 
 @given(st.data(), st.sampled_from(oracle.NAMES), st.floats(1e-3, 1), strategies.log_masses(-1e6))
 def test_the_oracle_lies_inside(data, name, r, log_mass):
-    problem = data.draw(strategies.problems(name))
+    problem = data.draw(strategies.problems(name, max_delta=0.999))
     found = b_min_interval(problem.bound, r, log_mass=log_mass, **problem.setting, assume=True)
     assert_holds(found, float(oracle.two_atoms(problem.bound, 0, r, log_mass, **problem.setting)))
 

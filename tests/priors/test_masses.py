@@ -120,7 +120,7 @@ def test_no_posterior_beats_b_min(name, data, q, shares):
 @every_bound
 @given(data=st.data(), targets=st.lists(strategies.log_uniform(1e-4, 1), min_size=2, max_size=4))
 def test_q_bar_grows_with_r_and_falls_with_the_target(name, data, targets):
-    problem = data.draw(strategies.problems(name))
+    problem = data.draw(strategies.problems(name, max_delta=0.999))
     r = np.sort(data.draw(st.lists(strategies.risks(name), min_size=2, max_size=4)))
     logs = log_q_bar(problem.bound, r[:, None], np.sort(targets)[::-1], **problem.setting)
     for table in (logs, logs.T):

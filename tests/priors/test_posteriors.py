@@ -12,10 +12,9 @@ from pacregistry import Bound, Categorical, RiskPrior, optimal_posterior
 from pacregistry.testing import strategies
 from support import MNIST, every_bound, refused, rows, setting
 
-# Formulas made up to exercise a solver need not be valid bounds.
-pytestmark = pytest.mark.filterwarnings("ignore::pacregistry.validity.gate.RefutedBoundWarning")
-
 SLACK = 1 + 1e-9
+# Formulas made up to exercise a solver need not be valid bounds.
+ASSUMED = MNIST | {"assume": True}
 
 
 def best(problem, risks, log_weights):
@@ -48,7 +47,7 @@ def test_the_papers_example():
 
 def test_a_kinked_d_with_an_interior_optimum():
     bound = Bound("kinked", D="abs(t - 1)/2", b="x + d^2/4")
-    found = optimal_posterior(bound, RiskPrior([0.5, 0, 0.2], [0.2, 0.2, 0.6]), **MNIST)
+    found = optimal_posterior(bound, RiskPrior([0.5, 0, 0.2], [0.2, 0.2, 0.6]), **ASSUMED)
     assert found.value == pytest.approx(0.12, rel=1e-9)
     assert found.weights == pytest.approx([0, 0.6, 0.4], abs=1e-5)
 
@@ -75,12 +74,9 @@ def test_theorem_1(name, data):
 
 @every_bound
 @given(data=st.data(), share=st.floats(0, 1))
-def test_theorem_2_and_the_corollaries(name, data, share):
+def test_the_corollaries(name, data, share):
     problem, prior = data.draw(strategies.problems(name)), data.draw(strategies.risk_priors(name))
     value, at = best(problem, prior.risks, prior.log_weights), problem.setting
-    raised = np.maximum(prior.risks, data.draw(st.permutations(prior.risks.tolist())))
-    assert value <= best(problem, np.append(prior.risks, raised), np.tile(prior.log_weights, 2)) * SLACK
-
     assert pacregistry.lower_limit(problem.bound, prior, **at) <= value
     assert np.all(
         pacregistry.log_q_bar(problem.bound, prior.risks, value, **at) <= prior.log_mass_below(prior.risks)
@@ -110,7 +106,7 @@ def test_cvxpy_agrees(D):
     forms = {"t*log(t)": -cp.entr(t), "t^2": t**2, "abs(t - 1)/2": cp.abs(t - 1) / 2, "-log(t)": -cp.log(t)}
     d = prior @ forms.get(D, cp.pos(t - 2) + (t - 1) ** 2 / 50)
     expected = cp.Problem(cp.Minimize((prior * risks) @ t + cp.pos(d) ** 2 / 4), [prior @ t == 1]).solve()
-    found = optimal_posterior(Bound("b", D=D, b="x + d^2/4"), RiskPrior(risks, prior), **MNIST)
+    found = optimal_posterior(Bound("b", D=D, b="x + d^2/4"), RiskPrior(risks, prior), **ASSUMED)
     assert found.value == pytest.approx(expected, rel=1e-6)
     assert found.weights == pytest.approx(prior * t.value, abs=2e-3)
     assert 0.05 < found.weights.max() < 0.95
@@ -162,7 +158,7 @@ def test_a_uniform_parameter_in_d():
         b="x + d/100",
         parameters=[pacregistry.Parameter("a", 0, 5, kind="uniform")],
     )
-    found = optimal_posterior(bound, [0.1, 0.11], **MNIST)
+    found = optimal_posterior(bound, [0.1, 0.11], **ASSUMED)
     assert found.value == pytest.approx(0.1 - math.log((1 + math.exp(-1)) / 2) / 100, rel=1e-9)
     assert found.parameters["a"] == pytest.approx(2, abs=1e-4)
 

@@ -161,10 +161,12 @@ def test_a_verdict_on_listed_risks_says_what_it_is_about():
     assert "below 1/200" in repr(found)
 
 
-@pytest.mark.parametrize("call", [lower_limit, partial(diagnose, target=0.2)])
-def test_a_refuted_bound_comes_with_its_counterexample(call):
+def test_a_refuted_bound_comes_with_its_counterexample():
+    bound = Bound("typed", D=KL, b="x + d/(10*n)")
     with pytest.warns(RefutedBoundWarning, match="Counterexample: n ="):
-        call(Bound("typed", D=KL, b="x + d/(10*n)"), [0.1, 0.3], n=1000, delta=0.05)
+        lower_limit(bound, [0.1, 0.3], n=1000, delta=0.05)
+    with refused("Counterexample: n =", "assume=True"):
+        diagnose(bound, [0.1, 0.3], 0.2, n=1000, delta=0.05)
 
 
 def test_a_verdict_on_a_formula_needs_no_caveat():

@@ -350,17 +350,30 @@ def tail():
 
 
 def test_results_from_the_prior_say_that_they_are_estimates(tail):
-    setting = {"n": 40_000, "delta": 0.05}
+    setting = {"n": 100, "delta": 0.05}
     prior = pickle.loads(pickle.dumps(tail)).prior
-    found = diagnose("maurer", prior, 0.02, **setting)
+    found = diagnose("maurer", prior, 0.08, **setting)
+    assert found.shortest_r > tail.lowest_risk
     assert found.verdict == "too little mass"
     assert "an estimate" in found.explanation
     assert "appears to have less mass" in found.finding
     assert "estimate" not in diagnose("maurer", prior, 1e-6, **setting).explanation
     assert "estimate" in optimal_posterior("maurer", prior, **setting).meaning.lower()
     assert "estimate" in plot_diagnosis(found, new_figure().add_subplot()).get_title()
-    with pytest.warns(PacRegistryWarning, match="an estimate"):
-        assert lower_limit("maurer", prior, **setting) == found.lower_limit
+    with refused("measured tail", "no lower limit"):
+        lower_limit("maurer", prior, **setting)
+
+
+def test_a_stalled_tail_claims_nothing_below_the_risks_that_it_reached():
+    """The prior has mass 1e-9 on risk 0, which no slope leads to. A posterior there gets 0.0275."""
+    setting = {"n": 1000, "delta": 0.05}
+    with pytest.warns(PacRegistryWarning, match="stalled"):
+        stalled = measure_tail(lambda z: np.where(z[:, 0] > 6, 0, 0.5), 1, particles=16, steps=2)
+    with refused("measured tail", "no lower limit"):
+        lower_limit("maurer", stalled.prior, **setting)
+    found = diagnose("maurer", stalled.prior, 0.05, **setting)
+    assert (found.verdict, found.shortest_r) == ("unknown", None)
+    assert found.lower_limit <= 0.0275
 
 
 def test_the_figure_of_listed_risks_says_what_it_is_about():

@@ -104,8 +104,8 @@ def calls():
         gaussians
         RiskPrior.random_clusters(10, 3)
         RiskPrior.from_losses([[0, 1, 0, 0], [1, 1, 0, 0]])
-        certify(kinked, 0.7, divergence=0.25, **S)
-        certify(trusting, 0.1, kl=3, **S)
+        certify(kinked, 0.7, divergence=0.25, assume=True, **S)
+        certify(trusting, 0.1, kl=3, assume=True, **S)
         certify("maurer", [0.02, 0.1], kl=[180, 3], mc_samples=10**5, mc_delta=0.01, choices=3, **S)
         certify("renyi:alpha=1.5", 0.1, divergence=gaussians, **S)
         check("mcallester")

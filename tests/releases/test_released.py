@@ -23,13 +23,23 @@ pytestmark = pytest.mark.filterwarnings("ignore::pacregistry.PacRegistryWarning"
 # Sentences and layout may be reworded. They must still be there.
 WORDING = {"meaning", "explanation", "reason", "steps", "notes", "title", "footnote", "cells", "header"}
 WORDING |= {"a1_reason", "a2_convex_reason", "a2_monotone_reason", "version", "latex", "text"}
-WORDING |= {"reference"}
+WORDING |= {"reference", "caveat"}
 # Twice the stated accuracy, since the two releases may err on opposite sides of each other.
 ACCURACY = 2e-9
 # A minimum is flat, so where it lies is known to about the square root of its accuracy.
 FLAT = {"parameters", "log_weights", "weights", "risk", "divergence", "empirical_risk", "bound"}
 FLAT |= {"sufficient_parameters"}
 FLAT_ACCURACY = 1e-4
+# These formulas are refuted, so since 0.3.0 they certify only with the changelog's upgrade step.
+REFUTED = ("certify(kinked,", "certify(trusting,")
+
+
+def upgraded(call):
+    return (
+        f"{call.removesuffix(')')}, assume=True)"
+        if call.startswith(REFUTED) and "assume" not in call
+        else call
+    )
 
 
 def stored(release, name):
@@ -111,7 +121,7 @@ def test_pickled_bounds_and_priors_still_compute(release):
     for call in old:
         if call.startswith(("certify(", "certify_losses", "lower_limit")):
             expected = old[call]["value"] if call.startswith("certify") else old[call]
-            result = eval(call, names)
+            result = eval(upgraded(call), names)
             assert_holds(surface.plain(getattr(result, "value", result)), expected, call)
     assert (
         loaded['objective("maurer", **S)'](0.1, kl=3)
@@ -140,7 +150,7 @@ def test_pickled_models_still_compute(path):
 
 @each_entry("results.json")
 def test_calls_give_the_same_results(release, key):
-    new, old = surface.plain(eval(key, calls.namespace())), stored(release, "results.json")[key]
+    new, old = surface.plain(eval(upgraded(key), calls.namespace())), stored(release, "results.json")[key]
     if key.startswith("audit"):
         # The search may widen, and so find other cases. Its verdict stands.
         assert old.keys() <= new.keys()

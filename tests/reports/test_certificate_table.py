@@ -96,8 +96,10 @@ def test_columns_and_digits_make_a_table_for_a_paper():
     table = certify_table(RUNS.assign(kl=[3.14159, 4]), ["maurer", "mcallester"], **SETTING)
     latex = table.render("latex", columns="run,kl,maurer,mcallester", digits=2)
     # The certificates are 0.1211 and 0.1383: up, and not to the nearest.
-    assert r"b & $3.1$ & $\mathbf{0.13}$ & $0.14$ \\" in latex
-    assert "mathbf" not in table.render("latex", columns=["run", "maurer"])
+    assert r"b & $3.1$ & $0.13$ & $0.14$ \\" in latex
+    joint = certify_table(RUNS.assign(kl=[3.14159, 4]), ["maurer", "mcallester"], joint=True, **SETTING)
+    assert r"$\mathbf{0.13}$" in joint.render("latex", digits=2)
+    assert "mathbf" not in joint.render("latex", columns=["run", "maurer"])
     rows = list(csv.reader(io.StringIO(table.render("csv", columns="maurer,kl", digits=2))))
     assert rows[:2] == [["maurer", "kl"], [repr(table[0]["maurer"]), "3.14159"]]
     with refused("no column 'mauer'", "maurer"):
@@ -122,8 +124,8 @@ def test_a_nearly_vacuous_certificate_is_no_winner():
 
 def test_a_refuted_bound_is_no_winner():
     wrong = Bound("wrong", D=KL, b="x + d/(10*n)")
-    with pytest.warns(PacRegistryWarning, match="refuted"):
-        table = certify_table(RUNS, [wrong, "maurer"], **SETTING)
+    table = certify_table(RUNS, [wrong, "maurer"], assume=True, **SETTING)
+    assert table[0]["wrong status"] == "refuted"
     assert [table[0][key] for key in ("wrong validity", "tightest")] == ["refuted", "maurer"]
     assert table[0]["wrong"] == pytest.approx(0.10006)
     assert "wrong is refuted, and certifies nothing." in table.render("latex").partition(r"\bottomrule")[2]

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-import pacregistry
 from pacregistry import Bound, certify, parameter_grid, plot_tightest, tightest
 from pacregistry.reports import new_figure
 from support import KL, refused
@@ -71,12 +70,17 @@ def test_vacuous_regions_have_no_winner():
     assert "nearly vacuous" in legend(table)
 
 
-def test_a_refuted_winner_is_marked():
+def test_a_refuted_formula_never_wins():
     invalid = Bound("maurer", D=KL, b="x + d/(10*n)")
-    with pytest.warns(pacregistry.PacRegistryWarning, match="refuted"):
-        table = tightest(["maurer", invalid], [0.1], [1], **SETTING)
-    assert (table[0]["tightest"], table[0]["validity"]) == ("maurer'", "refuted")
-    assert "maurer' (refuted)" in legend(table)
+    with refused("refuted", "assume=True"):
+        tightest(["maurer", invalid], [0.1], [1], **SETTING)
+    table = tightest(["maurer", invalid], [0.1], [1], assume=True, **SETTING)
+    assert [table[0][key] for key in ("tightest", "validity", "lower_unproved")] == [
+        "maurer",
+        "proved",
+        "maurer'",
+    ]
+    assert "(refuted)" in table.render()
     assert any("Counterexample" in note for note in table.notes)
 
 

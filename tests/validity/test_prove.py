@@ -108,18 +108,10 @@ def test_a_proof_is_text_in_latex_and_html_and_pickles():
     assert "&lt;b&gt;" in cited._repr_html_()
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda bound: pacregistry.certify(bound, 0.1, kl=100, n=1000, delta=0.05).value,
-        lambda bound: pacregistry.b_min(bound, 0.5, log_mass=-1100, n=1000, delta=0.05),
-    ],
-    ids=["certify", "b_min"],
-)
-def test_a_refuted_bound_gives_its_number_with_the_counterexample(call):
+def test_b_min_describes_a_refuted_formula_and_gives_the_counterexample():
     bound = Bound("low", D=KL, b=TOO_LOW)
     with pytest.warns(RefutedBoundWarning) as caught:
-        value = call(bound)
+        value = pacregistry.b_min(bound, 0.5, log_mass=-1100, n=1000, delta=0.05)
     assert value == pytest.approx(0.11)
     assert str(prove(bound).counterexample) in str(caught[0].message)
 
@@ -138,7 +130,11 @@ def test_a_refuted_bound_gives_its_number_with_the_counterexample(call):
 def test_validity_shows_wherever_a_number_does(cli, tmp_path, command):
     (tmp_path / "risks.csv").write_text("risk\n0.1\n0.3\n")
     for b, status in ((TOO_LOW, "refuted"), (OPEN, "unknown"), (f"x + sqrt({K})", "proved")):
-        printed = cli(f"{command} --D '{KL}' --b '{b}'").out
+        line = f"{command} --D '{KL}' --b '{b}'"
+        if status == "refuted" and not command.startswith(("show", "compare")):
+            assert "--assume" in cli(line, 2).err
+            line += " --assume"
+        printed = cli(line).out
         assert status in printed
         assert ("Counterexample" in printed) == (status == "refuted")
 

@@ -96,12 +96,12 @@ class ModelRisk:
     def _may_clip(self) -> bool:
         return getattr(self._loss, "func", self._loss) not in (zero_one, bounded_cross_entropy)
 
-    @torch.no_grad()  # type: ignore[untyped-decorator]
     def _measure(self, draws: Numbers) -> tuple[Floats, Floats]:
         """Each model's risk, and its share of clipped losses."""
-        totals = [self._totals(part) for part in self._weights(draws, 2).split(self._draws_at_once)]
+        with torch.no_grad():
+            totals = [self._totals(part) for part in self._weights(draws, 2).split(self._draws_at_once)]
         risks, clipped = np.asarray(torch.cat(totals, 1).cpu(), dtype=float) / self.n
-        return np.minimum(risks, self.max_loss), clipped
+        return np.asarray(np.minimum(risks, self.max_loss)), np.asarray(clipped)
 
     def _totals(self, weights: torch.Tensor) -> torch.Tensor:
         """The sum of each model's clipped losses, and below it the number that were clipped."""
