@@ -19,8 +19,8 @@ Rows: TypeAlias = Floats | csr_matrix
 
 # Fresh rows pass for training rows with a probability of about exp(-this).
 _EVIDENCE = 16
-# Trees that differ are judged on the same rows, so more than this many add little evidence.
-_MOST_TREES = 8
+# The trees are judged on the same rows, so their evidence overlaps. With many more, it would be overstated.
+_MOST_TREES = 32
 
 
 def copies(rows: Rows, labels: Integers) -> int:

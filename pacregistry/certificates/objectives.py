@@ -210,8 +210,7 @@ def objective(
             f"'{bound.name}:{fixed[0].name}=...'."
         )
     loss_range = read_loss_range(loss_range)
-    Scale.of(
-        bound, loss_range
-    )  # A range that the bound cannot take is refused now, and not at the first step.
+    # A range that the bound cannot take is refused now, and not at the first step.
+    Scale.of(bound, loss_range)
     n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
     return Objective(bound, n, delta, loss_range)

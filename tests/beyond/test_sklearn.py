@@ -6,6 +6,7 @@ import pytest
 
 pytest.importorskip("sklearn")
 
+import sklearn
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -181,3 +182,48 @@ def test_the_manuals_code_runs():
     names = {"X": X, "y": Y, "new_X": FRESH}
     exec(code.replace("(100,", "(5,"), names)
     assert np.mean(names["predicted"] != ALL_LABELS[200:]) < 0.5 < names["certificate"].value
+
+
+NOISE, COINS = np.random.default_rng(0).normal(size=(300, 5)), np.random.default_rng(1).integers(0, 2, 300)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, csr_matrix])
+def test_copies_of_rows_do_not_count_unless_they_are_vouched_for(stored):
+    rows, labels = stored(np.tile(NOISE, (3, 1))), np.tile(COINS, 3)
+    fitted = forest().fit(rows, labels)
+    with refused("600 of the 900 rows are copies", "allow_duplicates=True"):
+        certify_ensemble("vote-first-order", fitted, rows, labels, delta=0.05)
+    assert certify_ensemble("vote-first-order", fitted, rows, labels, delta=0.05, allow_duplicates=True).n
+
+
+@pytest.mark.parametrize(
+    "ensemble",
+    [forest(n_estimators=20), ExtraTreesClassifier(5, random_state=0), bagged(n_estimators=20)],
+    ids=["forest", "extra", "bagged"],
+)
+@pytest.mark.parametrize("order", [np.arange(200), np.arange(200)[::-1], np.arange(300)])
+def test_votes_on_the_training_rows_are_refused(ensemble, order):
+    """The labels are coin flips, so the true risk is 1/2."""
+    vote = HardVote(ensemble.fit(NOISE[:200], COINS[:200]))
+    with refused("fitted on", "validation set"):
+        certify_vote("vote-first-order", vote.votes(NOISE[order]), COINS[order], delta=0.05)
+    assert certify_vote("vote-first-order", vote.votes(NOISE[200:]), COINS[200:], delta=0.05).value >= 0.5
+
+
+def test_votes_on_the_training_rows_may_be_scored_out_of_bag():
+    fitted = forest(n_estimators=10).fit(NOISE, COINS)
+    mask = np.array([~np.isin(np.arange(300), bag) for bag in fitted.estimators_samples_])
+    votes = HardVote(fitted).votes(NOISE)
+    assert certify_vote("vote-first-order", votes, COINS, delta=0.05, mask=mask).value >= 0.5
+
+
+def test_a_missing_value_gives_a_certificate_or_its_true_cause():
+    """Up to scikit-learn 1.8, an extra tree draws other random numbers once it has seen a NaN in any row."""
+    rows = NOISE.copy()
+    rows[0, 0] = np.nan
+    fitted = ExtraTreesClassifier(10, bootstrap=True, random_state=0).fit(rows, COINS)
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9):
+        assert certify_ensemble("vote-first-order", fitted, rows, COINS, delta=0.05).value >= 0.5
+    else:
+        with refused("missing values only there", "Fill them"):
+            certify_ensemble("vote-first-order", fitted, rows, COINS, delta=0.05)

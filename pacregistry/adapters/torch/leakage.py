@@ -14,7 +14,7 @@ from pacregistry.adapters.torch.network import Network
 from pacregistry.adapters.torch.significance import is_clearly_below, spread_rows
 from pacregistry.errors import PacRegistryError
 
-# With this many examples a side, a gap of 0.15 in the mean loss is significant.
+# With this many examples a side, a gap of 0.11 in the mean loss is significant.
 _EXAMPLES = 1024
 # Few enough for any module that can be trained on the same device.
 _BATCH = 64
@@ -45,9 +45,8 @@ class Fit:
                 if len(outputs) * outputs[0].numel() > _MOST_KEPT:
                     break
             joined = torch.cat(outputs)
-        except (
-            Exception
-        ):  # The module is the user's code. With the certifying examples it will say what it needs.
+        except Exception:
+            # The module is the user's code. With the certifying examples it will say what it needs.
             return None
         return cls(joined, examples.targets[rows[: len(joined)]].cpu())
 

@@ -1,7 +1,9 @@
 """Whether the data may hold the prior's training examples in another form, which their digests do not match.
 
 A prior keeps no example. It keeps the deciles of all input values, and for some examples the rank of some of
-their features. Rescaling, standardising and rounding leave ranks almost as they were.
+their features. Rescaling, standardising and rounding leave ranks almost as they were. A few ranks do not tell
+examples apart, so it also keeps the extreme values of a few features, whose spacing rescaling does not
+change.
 """
 
 from dataclasses import dataclass
@@ -13,10 +15,21 @@ from pacregistry.errors import PacRegistryError
 
 # With this many examples, an overlap of an eighth is significant. This many features tell any two apart.
 _EXAMPLES, _FEATURES = 256, 128
+# Fewer ranks than this say next to nothing: those of one feature are the same in any sample of a given size.
+_FEWEST_FEATURES = 3
 # An example is matched if its nearest neighbour is this much nearer than the next (Lowe's ratio test).
 _NEAREST_RATIO = 0.5
+# torch finds distances from their squares, so equal examples can come out this far apart.
+_TIE = 0.01
 # Samples of one distribution, even sorted by class, have shares of values below a decile closer than this.
 _OTHER_SCALE = 0.25
+# This many of a feature's lowest values are kept, and as many of its highest. All of them meet other values
+# by chance only on a coarse grid.
+_EXTREMES, _FEATURES_WITH_EXTREMES = 12, 4
+# The prior's lowest value is looked for among this many of the data's, which is enough if it had 3% of them.
+_CANDIDATES = 128
+# The relative error of a value that was rescaled in single precision, with room for a few roundings.
+_ROUNDING = 4 * torch.finfo(torch.float32).eps
 # Rows of the data whose distances are held at once: 16 MB of them.
 _ROWS_AT_ONCE = 16_384
 
@@ -31,6 +44,7 @@ class InputSummary:
         shares: The share of the values that are at most each decile.
         features: The positions of some features that vary.
         ranks: For some examples, the rank of each of those features among all the examples, from 0 to 1.
+        extremes: For a few of those features, by position, the lowest and the highest distinct values.
     """
 
     shape: tuple[int, ...]
@@ -38,6 +52,7 @@ class InputSummary:
     shares: torch.Tensor
     features: torch.Tensor
     ranks: torch.Tensor
+    extremes: dict[int, torch.Tensor]
 
     @classmethod
     def of(cls, inputs: torch.Tensor) -> "InputSummary":
@@ -47,11 +62,20 @@ class InputSummary:
         varying = (sample != sample[0]).any(0).nonzero()[:, 0]
         features = varying[spread_rows(len(varying), _FEATURES)]
         ranks = _ranks(inputs, features)[spread_rows(len(inputs), _EXAMPLES)]
-        return cls(tuple(inputs.shape[1:]), deciles, _shares(sample, deciles), features, ranks)
+        columns = {
+            feature: _distinct(inputs, feature) for feature in features[:_FEATURES_WITH_EXTREMES].tolist()
+        }
+        extremes = {
+            feature: torch.cat([values[:_EXTREMES], values[-_EXTREMES:]])
+            for feature, values in columns.items()
+            if len(values) >= 2 * _EXTREMES
+        }
+        return cls(tuple(inputs.shape[1:]), deciles, _shares(sample, deciles), features, ranks, extremes)
 
     def require_absent_from(self, inputs: torch.Tensor) -> None:
         """Refuse inputs that may hold the prior's in another form. None of them matches as it stands."""
-        if sign := self._other_shape(inputs) or self._other_scale(inputs) or self._same_examples(inputs):
+        tests = self._other_shape, self._other_scale, self._same_examples, self._same_values
+        if sign := next(filter(None, (test(inputs) for test in tests)), None):
             raise PacRegistryError(
                 f"No example of trained_on is in data as it stands, but {sign}. If data holds them in "
                 "another form, they would be certified on. Give trained_on exactly as data has it, with the "
@@ -75,19 +99,45 @@ class InputSummary:
         return ""
 
     def _same_examples(self, inputs: torch.Tensor) -> str:
-        """One half of the data against the other shows how often unrelated examples are matched."""
-        if len(inputs) < 4 or not len(self.features):
+        """The data's own examples, each against the others, show how many are matched by chance."""
+        if len(inputs) < 3 or len(self.features) < _FEWEST_FEATURES:
             return ""
-        first, second = (_ranks(inputs[start::2], self.features) for start in (0, 1))
-        first = first[spread_rows(len(first), _EXAMPLES)]
-        by_chance, found = _matched(first, second), _matched(self.ranks, _ranks(inputs, self.features))
-        if is_clearly_below(by_chance, len(first), found, len(self.ranks)):
+        ranks = _ranks(inputs, self.features)
+        own = ranks[spread_rows(len(ranks), _EXAMPLES)]
+        by_chance, found = _matched(own, ranks, skipped=1), _matched(self.ranks, ranks)
+        if is_clearly_below(by_chance, len(own), found, len(self.ranks)):
             return f"{found:.0%} of those tried have a near copy there"
+        return ""
+
+    def _same_values(self, inputs: torch.Tensor) -> str:
+        """The mirror image of the extreme values shows how many are found by chance."""
+        for feature, extremes in self.extremes.items():
+            values = _distinct(inputs, feature)
+            if len(values) < len(extremes) or _most_found(extremes, values) < len(extremes):
+                continue
+            if _most_found(-extremes.flip(0), values) <= len(extremes) / 2:
+                return f"the values of their feature {feature} are there, perhaps rescaled"
         return ""
 
 
 def _values(inputs: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
     return inputs[rows].reshape(len(rows), -1).to("cpu", torch.float32)
+
+
+def _distinct(inputs: torch.Tensor, feature: int) -> torch.Tensor:
+    values = inputs.reshape(len(inputs), -1)[:, feature].to("cpu", torch.float64)
+    return values[values.isfinite()].unique()
+
+
+def _most_found(pattern: torch.Tensor, values: torch.Tensor) -> int:
+    """The most points of an increasing pattern that a shift and a scaling put on these sorted values."""
+    count = min(_CANDIDATES, len(values) // 2)
+    low, high = values[:count, None, None], values[None, -count:, None]
+    width = pattern[-1] - pattern[0]
+    moved = low + (high - low) * (pattern - pattern[0]) / width
+    error = _ROUNDING * (low.abs() + high.abs() + (high - low) * pattern.abs().max() / width)
+    found = torch.searchsorted(values, moved + error, right=True) > torch.searchsorted(values, moved - error)
+    return int(found.sum(-1).max())
 
 
 def _shares(values: torch.Tensor, levels: torch.Tensor) -> torch.Tensor:
@@ -104,9 +154,9 @@ def _ranks(inputs: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
     return ((below + up_to) / (2 * len(inputs))).T
 
 
-def _matched(queries: torch.Tensor, ranks: torch.Tensor) -> float:
-    """The share of the queries that have one neighbour far nearer than any other."""
-    parts = (torch.cdist(queries, rows) for rows in ranks.split(_ROWS_AT_ONCE))
-    nearest = torch.cat([part.topk(min(2, part.shape[1]), largest=False).values for part in parts], 1)
-    first, second = nearest.topk(2, largest=False).values.T
-    return float((first < _NEAREST_RATIO * second).double().mean())
+def _matched(queries: torch.Tensor, ranks: torch.Tensor, skipped: int = 0) -> float:
+    """The share of queries with one neighbour far nearer than any other, after the nearest `skipped`."""
+    parts, count = (torch.cdist(queries, rows) for rows in ranks.split(_ROWS_AT_ONCE)), skipped + 2
+    nearest = torch.cat([part.topk(min(count, part.shape[1]), largest=False).values for part in parts], 1)
+    first, second = nearest.topk(count, largest=False).values.T[skipped:]
+    return float((first + _TIE < _NEAREST_RATIO * second).double().mean())

@@ -1,21 +1,24 @@
 """The two-sample test by which the adapter's checks decide that a difference is not chance."""
 
-import math
-
 import torch
+from scipy.special import rel_entr
 
-from pacregistry.numerics.kl import kl_inverse
-
-# Each mean's confidence interval misses with at most this probability, so an honest call is all but never
-# refused.
-_FALSE_ALARM = 1e-5
+# Two samples of one distribution give this much evidence about once in a million times, so an honest call is
+# all but never refused.
+_NATS = 11.5
 
 
 def is_clearly_below(first: float, first_count: int, second: float, second_count: int) -> bool:
-    """Whether the first mean of values in [0, 1] is below the second, by more than Chernoff's intervals."""
-    nats = -math.log(_FALSE_ALARM)
-    upper = kl_inverse(min(first, 1.0), nats / first_count)
-    return bool(upper < kl_inverse(min(second, 1.0), nats / second_count, side="lower"))
+    """Whether the first mean of values in [0, 1] is below the second, by a likelihood-ratio test.
+
+    It treats the values as 0 or 1, which is when their means vary most.
+    """
+    samples = (min(first, 1.0), first_count), (min(second, 1.0), second_count)
+    pooled = sum(mean * count for mean, count in samples) / (first_count + second_count)
+    evidence = sum(
+        count * (rel_entr(mean, pooled) + rel_entr(1 - mean, 1 - pooled)) for mean, count in samples
+    )
+    return bool(first < second and evidence > _NATS)
 
 
 def spread_rows(size: int, most: int) -> torch.Tensor:
