@@ -186,7 +186,7 @@ def _refitted(
     if not same:
         raise PacRegistryError(
             f"estimators_[{voter}] is not what its own bag of this X and y gives. {_OTHER_DATA} If they "
-            "are, the member was changed after the fit, or was given sample weights."
+            "are, the member was changed after the fit, or the fit was given sample_weight."
         )
     return again, predictions
 

@@ -84,7 +84,10 @@ class Reversal:
             return f"{setting}, where each setting loses at one of these points: {places}"
         gap = min((self.tighter - self.looser) / (abs(self.tighter) or 1), 1)
         digits = max(6, 2 - math.floor(math.log10(gap)))
-        return f"{setting}, {self._place()}: {self.tighter:.{digits}g} against {self.looser:.{digits}g}"
+        # A value beyond the floats is held as the last of them.
+        tighter = "more than " * (self.tighter == sys.float_info.max) + f"{self.tighter:.{digits}g}"
+        looser = "less than " * (self.looser == -sys.float_info.max) + f"{self.looser:.{digits}g}"
+        return f"{setting}, {self._place()}: {tighter} against {looser}"
 
 
 def _short(value: float, digits: int = 3) -> float:
