@@ -332,3 +332,9 @@ def test_a_new_function_needs_one_file_and_nothing_else(tmp_path):
     )
     status, value = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
     assert (status, float(value)) == ("proved", pytest.approx(math.sinh(0.5) + math.sinh(0.25)))
+
+
+def test_a_trusted_function_takes_one_argument():
+    twice = TrustedFunction("twice", lambda u: 2 * u, domain=(0, 1), range=(0, 2), monotone="increasing")
+    with refused("twice was given 2 arguments"):
+        twice(*sympy.symbols("x d"))

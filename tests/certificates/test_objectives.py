@@ -131,3 +131,30 @@ def test_the_libraries_are_never_imported_otherwise():
         "print({'torch', 'jax'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("library", ["torch", "jax.numpy"])
+def test_a_risk_outside_the_range_is_refused_where_it_can_be_seen(library):
+    array = pytest.importorskip(library).asarray
+    with refused("outside [0, 1]", "loss_range"):
+        pacregistry.objective("maurer", **AT)(array(2.3), kl=array(1.0))
+    with refused("kl is negative or NaN"):
+        pacregistry.objective("maurer", **AT)(array(0.3), kl=array(math.nan))
+
+
+def test_a_loss_range_scales_the_objective(differentiate):
+    loss = pacregistry.objective("pinsker", loss_range=(1, 5), **AT)
+    gap = math.sqrt((3 + math.log(2 * math.sqrt(1000) / 0.05)) / 2000)
+    found = differentiate(lambda risk, kl: loss(risk, kl=kl), (2.3, 3))
+    assert found == pytest.approx([2.3 + 4 * gap, 1, 4 / (4000 * gap)])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("per_example", [20, 1000])
+def test_training_can_start_where_the_bound_is_vacuous(differentiate, per_example, dtype):
+    loss = pacregistry.objective("maurer", **AT)
+    value, by_risk, by_kl = differentiate(
+        lambda risk, kl: loss(risk, kl=kl), (0.5, 1000 * per_example), dtype
+    )
+    assert value == pytest.approx(1)
+    assert (by_risk, by_kl) == pytest.approx([1, 1 / (1000 * (1 + per_example))], rel=1e-3)

@@ -269,3 +269,10 @@ def test_a_missing_extra_is_named(module, lacking, extra):
         f"pacregistry[{extra}]"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize("again", ["--b 'x + 1'", "--b='x + 1'", "--delta 0.1"])
+def test_an_option_that_takes_one_value_may_not_be_repeated(cli, again):
+    line = "certify --risk 0.1 --kl 1 -n 100 --delta 0.05 --D 't*log(t)' --b 'x + d + 1'"
+    assert "is given more than once" in cli(f"{line} {again}", 2).err
+    assert "seeger" in cli(f"{line} --bound maurer --bound seeger").out

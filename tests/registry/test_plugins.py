@@ -15,7 +15,7 @@ def pacregistry_bounds():
 """
 SOURCES = {
     "good": DECLARES.format("extra"),
-    "twin": DECLARES.format("seeger"),
+    "My_Twin": DECLARES.format("seeger"),
     "crashes": "raise RuntimeError('no luck')",
     "exits": "import sys; sys.exit(3)",
     "raises": DECLARES.replace("return", "raise KeyError('lost');").format("a"),
@@ -80,9 +80,9 @@ def test_broken_plugins_cost_only_themselves(run):
 def test_a_repeated_name_names_both_providers(run):
     done = run("show", "seeger")
     assert done.returncode == 2
-    assert "pacregistry:builtin and twin:builtin" in done.stderr.splitlines()[-1]
-    assert "d + x + 1" in run("show", "seeger@twin").stdout
-    assert "klinv" in run("show", "seeger", PACREGISTRY_DISABLE="twin").stdout
+    assert "pacregistry:builtin and My_Twin:builtin" in done.stderr.splitlines()[-1]
+    assert "d + x + 1" in run("show", "seeger@My_Twin").stdout
+    assert "klinv" in run("show", "seeger", PACREGISTRY_DISABLE="my-twin").stdout
 
 
 def test_a_plugin_adds_a_command(run):
@@ -95,6 +95,13 @@ def test_a_plugin_file_needs_no_install(cli, tmp_path):
     assert "extra" in cli("compare --plugin mine.py -n 100 --delta 0.1 --target 0.5 -r 0.9").out
     (tmp_path / "bad.py").write_text(SOURCES["crashes"])
     assert "no luck" in cli("list --plugin bad.py", 2).err
+
+
+def test_a_plugin_file_may_not_take_an_installed_name(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(DECLARES.format("maurer"))
+    error = cli("certify --plugin mine.py --bound maurer --risk 0.1 --kl 1 -n 100 --delta 0.1", 2).err
+    assert all(word in error for word in ("mine.py", "'maurer'", "pacregistry:builtin"))
+    assert "klinv" in cli("show maurer").out
 
 
 def test_a_new_plugin_passes_its_tests(cli, tmp_path):

@@ -8,7 +8,8 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 import pacregistry
-from pacregistry import Bound
+from pacregistry import Bound, Parameter
+from pacregistry.declaration.parsing import parse
 from pacregistry.registry.premises import shipped
 from pacregistry.symbols import d, delta, n, t, x
 from pacregistry.validity.audit import refute
@@ -19,6 +20,34 @@ from support import times
 BOUNDS = [bound for bound in map(pacregistry.get, pacregistry.names()) if bound.max_loss == 1]
 FACTORS = st.sampled_from([sympy.Rational(f) for f in ("2", "1/2", "101/100", "99/100", "10", "1/10", "5/4")])
 DIVERGENCES = [t * sympy.log(t), -sympy.log(t), t**2, (t - 1) ** 2, abs(t - 1) / 2, (sympy.sqrt(t) - 1) ** 2]
+# The lower end of the range of u and v, and a sum that is 0 somewhere inside it.
+SQUARES = [
+    ("-oo", "u^2 + v^2"),
+    ("-oo", "u^2*v^2 + v^4"),
+    (0, "log(u)^2 + log(v)^2"),
+    (-1, "u^2 + (u - v)^2"),
+]
+TOUCHING = ["(20*delta - 1)^2", "(n - 1000)^2", "(n*delta - 1)^2", "log(2*delta)^2"]
+AWKWARD = {
+    "floor(tanh(150))": 0,
+    "1 - floor(tanh(150))": 1,
+    "floor(log2(2^31 - 1)) - 30": 0,
+    "ceil(log2(2^40 + 1)) - 40": 1,
+    "Piecewise((0, log(1 + 1e-10) > 0), (1, True))": 0,
+    "Piecewise((1, exp(-200) + 1 > 1), (0, True))": 1,
+}
+# These stay in the formula, so the provers must tell them from 1, or from each other.
+NEAR_ONE = [
+    parse(text)
+    for text in (
+        "tanh(150)",
+        "1 + log(1 + exp(-200))",
+        "1 - 10^9*log(1 + 1e-10)",
+        "1 + 10^9*log(1 + 1e-10)",
+        "1 - exp(199)*log(1 + exp(-200))",
+        "Piecewise((1/2, log(1 + 1/(10^10*n)) > 0), (1, True))",
+    )
+]
 
 
 def places(node, path=()):
@@ -72,7 +101,39 @@ def another_range(draw, declared):
         declared["b"] = scale * declared["b"].xreplace({x: x / scale})
 
 
-SLIPS = [another_constant, a_dropped_term, another_argument, another_kind, another_divergence, another_range]
+def real_parameters(draw, declared):
+    """Adds a sum of squares that can be 0, times a factor that either touches 0 or dips just below it."""
+    kind, low, squares = draw(st.sampled_from(["fixed", "uniform"])), *draw(st.sampled_from(SQUARES))
+    if not any(p.name == "u" for p in declared["parameters"]):
+        declared["parameters"] = [
+            *declared["parameters"],
+            *(Parameter(u, low, "oo", kind=kind) for u in "uv"),
+        ]
+        factor = parse(draw(st.sampled_from(TOUCHING))) - draw(st.sampled_from([0, sympy.Rational(1, 10**6)]))
+        symbols = {sympy.Symbol(p.name): p.symbol for p in declared["parameters"]}
+        terms = sympy.Add.make_args(parse(squares, ["u", "v"]).xreplace(symbols))
+        declared["b"] += sum(term * factor for term in terms)
+
+
+def an_awkward_constant(draw, declared):
+    """Multiplies a part by 0 or 1, written so that a few digits would take it for the other."""
+    path, part = draw(st.sampled_from(list(places(declared["b"]))))
+    text, value = draw(st.sampled_from(list(AWKWARD.items())))
+    zero_or_one = parse(text)
+    assert zero_or_one == value
+    declared["b"] = replaced(declared["b"], path, part * draw(st.sampled_from([zero_or_one, *NEAR_ONE])))
+
+
+SLIPS = [
+    another_constant,
+    a_dropped_term,
+    another_argument,
+    another_kind,
+    another_divergence,
+    another_range,
+    real_parameters,
+    an_awkward_constant,
+]
 
 
 @st.composite
