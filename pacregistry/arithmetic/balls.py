@@ -44,7 +44,9 @@ class precision:
         ctx.prec = self.bits
 
     def __exit__(self, *_: object) -> None:
-        ctx.prec = _earlier.pop()
+        # It stays on the list until it is restored, for `abandon_precision`.
+        ctx.prec = _earlier[-1]
+        _earlier.pop()
         _lock.release()
 
 

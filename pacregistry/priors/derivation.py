@@ -186,7 +186,7 @@ def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
 
     Args:
         bound: A Bound, or its name. Open parameters stay as symbols.
-        assume: Skip the check of A1 and A2.
+        assume: Skip the checks of A1, A2 and validity.
     """
     bound = admitted(bound, assume)
     if clashes := [p.name for p in bound.parameters if p.symbol in (w, r, q, G)]:

@@ -125,7 +125,7 @@ def b_min_interval(
         n: The number of examples.
         delta: The failure probability.
         rtol: The width to reach, relative to the end nearer 0. There is a warning if it is not reached.
-        assume: Skip the check of A1 and A2.
+        assume: Skip the checks of A1, A2 and validity.
     """
     bound, rtol = admitted(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, q=q, log_mass=log_mass, n=n, delta=delta)
@@ -169,7 +169,7 @@ def log_q_bar_interval(
         n: The number of examples.
         delta: The failure probability.
         rtol: The width to reach, relative to the logarithm. There is a warning if it is not reached.
-        assume: Skip the check of A1 and A2.
+        assume: Skip the checks of A1, A2 and validity.
     """
     bound, rtol = admitted(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, target=target, n=n, delta=delta)

@@ -129,7 +129,7 @@ def compare(
         n: The number of examples.
         delta: The failure probability.
         certified: Add the ends of `log_q_bar_interval`, as log10.
-        assume: Skip the check of A1 and A2.
+        assume: Skip the checks of A1, A2 and validity.
     """
     points = _Points(r=r, target=target, n=n, delta=delta)
     found, aligned = chosen(bounds, assume), {name: points.arrays[name] for name in ("target", "n", "delta")}
@@ -196,7 +196,7 @@ def compare_b_min(
         n: The number of examples.
         delta: The failure probability.
         certified: Add the ends of `b_min_interval`.
-        assume: Skip the check of A1 and A2.
+        assume: Skip the checks of A1, A2 and validity.
     """
     if (q is None) == (log_mass is None):
         raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
