@@ -207,6 +207,11 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
                 "sufficient": mass_text(logs["sufficient_mass"], enough, True),
             }
             table.add(row, shown)
+    if any(np.any(found.log_mass > found.log_mass_inclusive) for found in diagnoses):
+        table.notes.append(
+            "Mass whose risk is not known counts as below r, and not as up to r. So the first is an upper "
+            "limit, and the second a lower limit."
+        )
     return table
 
 

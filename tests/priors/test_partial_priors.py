@@ -133,3 +133,10 @@ def test_distributions_that_scipy_finds_awkward(law):
     law = law() if not hasattr(law, "cdf") else law
     prior = RiskPrior.from_distribution(law)
     assert math.exp(prior.log_mass_below(0.4)) == pytest.approx(law.cdf(0.4), abs=0.01)
+
+
+def test_the_command_says_how_it_counts_the_mass_that_is_not_listed(cli, tmp_path):
+    (tmp_path / "part.csv").write_text("risk,prior\n0.05,1e-30\n0.06,1e-30\n")
+    line = "prior part.csv -n 1000 --delta 0.05 --bound maurer --target 0.1"
+    assert "Mass whose risk is not known" in cli(f"{line} --partial").out
+    assert "Mass whose risk is not known" not in cli(f"{line} --normalize").out
