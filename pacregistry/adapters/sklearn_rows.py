@@ -24,16 +24,16 @@ _MOST_TREES = 32
 
 
 def copies(rows: Rows, labels: Integers) -> int:
-    """How many examples equal an earlier one, in their features and their label."""
+    """How many examples equal an earlier one, in their label and in their features as trees see them."""
     if issparse(rows):
-        matrix = csr_matrix(rows, copy=True)
+        matrix = csr_matrix(rows, dtype=np.float32, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
         keys: list[object] = [(matrix.indices[span].tobytes(), matrix.data[span].tobytes()) for span in spans]
     else:
         # Adding 0 makes -0.0 the same bytes as 0.0.
-        keys = [row.tobytes() for row in np.asarray(rows, dtype=float) + 0.0]
+        keys = [row.tobytes() for row in np.asarray(rows, dtype=np.float32) + np.float32(0)]
     return len(keys) - len(set(zip(keys, labels.tolist(), strict=True)))
 
 

@@ -23,6 +23,8 @@ ClassesLike: TypeAlias = HasArray | Sequence[object]
 _BEYOND_CHANCE = 20
 # Unscored entries that are wrong more often than this may be filling, and not predictions.
 _LIKE_GUESSING = 0.4
+# Voters that err this many times less often where they are scored have learnt those examples by heart.
+_BY_HEART = 10
 
 
 class TrainingVotes(np.ndarray[Any, Any]):
@@ -142,20 +144,30 @@ def _other_classes(predictions: Classes, wrong: Mask, known: list[Any], labels: 
     return sorted(others)
 
 
-def _refuse_inverted(votes: Classes, differs: Mask, wrong: Mask, scored: Mask) -> None:
-    """Voters do better in their bags than out of them, so a mask of the bags gives far too low a bound."""
+def _refuse_inverted(votes: Classes, differs: Mask, wrong: Mask, scored: Mask, are_real: bool) -> None:
+    """Voters do better in their bags than out of them, so a mask of the bags gives far too low a bound.
+
+    `are_real` says that the unscored entries are known to be predictions.
+    """
     count, errors = np.count_nonzero(scored), np.count_nonzero(wrong)
     if not 0 < count < scored.size:
         return
     inside, outside = errors / count, (np.count_nonzero(differs) - errors) / (scored.size - count)
-    if 2 * inside + _BEYOND_CHANCE / scored.shape[1] < outside < _LIKE_GUESSING:
+    if outside <= 2 * inside + _BEYOND_CHANCE / scored.shape[1]:
+        return
+    if outside < _LIKE_GUESSING or are_real:
         unscored = votes[~scored]
-        if (unscored != unscored[0]).any():
-            raise PacRegistryError(
-                f"The voters' error rate is {inside:.3g} where mask is True, and {outside:.3g} where it is "
-                "False, so mask seems to be the wrong way round. It must be True where a voter was not "
-                "trained. If it is right, put one constant in every prediction that it leaves out."
-            )
+        is_inverted = (unscored != unscored[0]).any()
+    else:
+        # Filling is the same for every voter, as a rule. Predictions are not.
+        disputed = (differs & ~scored).any(axis=0) & (~differs & ~scored).any(axis=0)
+        is_inverted = _BY_HEART * inside < outside and disputed.any()
+    if is_inverted:
+        raise PacRegistryError(
+            f"The voters' error rate is {inside:.3g} where mask is True, and {outside:.3g} where it is "
+            "False, so mask seems to be the wrong way round. It must be True where a voter was not trained. "
+            "If it is right, put one constant in every prediction that it leaves out."
+        )
 
 
 def read_ballots(predictions: object, labels: object, mask: object, names: Sequence[str] = ()) -> Ballots:
@@ -177,10 +189,12 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
         )
     scored = None if mask is None else _scored(mask, votes.shape, axes)
     parts = predictions if isinstance(predictions, list | tuple) else [predictions]
-    if any(isinstance(part, TrainingVotes) for part in parts) and (scored is None or scored.all()):
+    on_training_rows = any(isinstance(part, TrainingVotes) for part in parts)
+    if on_training_rows and (scored is None or scored.all()):
         raise PacRegistryError(
-            "predictions are an ensemble's votes on the rows that it was fitted on, where its members err "
-            "far too seldom. Use a validation set, certify_ensemble, or a mask that is True only out of bag."
+            "predictions come from an ensemble's votes on rows that it was fitted on, where its members err "
+            "far too seldom. Call `votes` on a validation set alone, or use certify_ensemble, or a mask that "
+            "is True only out of bag."
         )
     examples = Labels(axes.axes[1:] or axes_of(labels))
     like, kind = _first("labels", truth, np.ones(truth.shape, dtype=bool), examples)
@@ -195,7 +209,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
         wrong = differs = votes != truth
     if scored is not None:
         wrong = differs & scored
-        _refuse_inverted(votes, differs, wrong, scored)
+        _refuse_inverted(votes, differs, wrong, scored, on_training_rows)
     known = sorted(set(truth.tolist()))
     others = _other_classes(votes, wrong, known, axes)
     if others and (

@@ -4,6 +4,7 @@ A call whose arguments broadcast together reads them through `Arguments`, which 
 """
 
 import math
+from collections import deque
 from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -32,10 +33,10 @@ def _without_tensors(value: object) -> object:
 
 def has_masked_entries(value: object) -> bool:
     """numpy drops the masks of the arrays in a list, so those are looked at one by one."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         return not set(map(type, value)) <= {float, int, bool, str} and any(map(has_masked_entries, value))
-    if isinstance(value, np.ndarray) and value.dtype == object and not np.ma.is_masked(value):
-        return has_masked_entries(value.tolist())
+    if getattr(value, "dtype", None) is np.dtype(object) and not np.ma.is_masked(value):
+        return has_masked_entries(np.asarray(value).tolist())
     return bool(np.ma.is_masked(value))
 
 

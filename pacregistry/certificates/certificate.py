@@ -21,7 +21,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Mask, Numbers, Reals
 from pacregistry.numerics.batches import Setting, State, common_shape, in_blocks, take
 from pacregistry.registry.lookup import BoundLike
-from pacregistry.statuses import DOUBTS, Validity
+from pacregistry.statuses import Validity
 from pacregistry.validity.gate import Needs, admitted
 
 # Up to this many values are each confirmed in balls. Beyond it, only those that floats cannot settle are.
@@ -123,8 +123,7 @@ class Certificate(Plan):
         return format(_rounded_up_for(self.value, spec), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        remark = f" ({doubt})" if (doubt := DOUBTS.get(self.validity)) else ""
-        remark += f", clipped={self._clipped_text}" if self.clipped else ""
+        remark = self._doubt + (f", clipped={self._clipped_text}" if self.clipped else "")
         return (
             f"{type(self).__name__}({self.untuned.name!r}, value={self.value!r}{remark}, "
             f"confidence={self.confidence!r}, parameters={self.parameters!r})"

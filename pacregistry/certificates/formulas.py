@@ -1,5 +1,6 @@
 """The value of a formula in statistics: tuned in floats, then confirmed and rounded up in balls."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -33,6 +34,8 @@ Evaluator: TypeAlias = Callable[[Values], Floats]
 
 # The geometric grids that `least_over` is meant for have a few dozen points.
 _MOST_INDEXES = 10_000
+# The losses and risks at which a statistic's floats are compared with balls. All are exact in binary.
+_PROBES = (0.0, 0.375, 1.0)
 
 
 @np.errstate(all="ignore")
@@ -66,8 +69,30 @@ def _steadied(expression: sympy.Expr, varying: Iterable[str], known: Values) -> 
     return evaluate, {**known, **{name: _floats(part, known) for name, part in parts.items()}}
 
 
+@lru_cache(maxsize=256)
+def _require_accurate(statistic: Statistic, varying: tuple[str, ...], /, **setting: float) -> None:
+    """Refuse a statistic whose terms cancel so badly in floats that it would be a plausible wrong number."""
+    found = []
+    for probe in itertools.product(_PROBES, repeat=len(varying)):
+        point = setting | dict(zip(varying, probe, strict=True))
+        with contextlib.suppress(balls.NotReal):
+            found.append((float(_floats(statistic.term, point)), balls.enclose(statistic.term, point)))
+    size = max((abs(float(exact)) for _, exact in found if exact.is_finite()), default=0)
+    for value, exact in found:
+        if math.isfinite(value) and abs(exact - value) > margins.CANCELLATION * size:
+            raise PacRegistryError(
+                f"{statistic} loses its accuracy in floating point: it gives {value!r} where the exact value "
+                f"is {float(exact)!r}. Rewrite it so that large terms do not cancel."
+            )
+
+
 def terms_of(statistic: Statistic, values: Mapping[str, Reals], shape: tuple[int, ...]) -> Floats:
     """What a statistic averages. No term is negative, so their mean is accurate relative to its size."""
+    used = sorted(symbol.name for symbol in statistic.term.free_symbols)
+    varying = tuple(name for name in used if np.ndim(values[name]))
+    _require_accurate(
+        statistic, varying, **{name: float(values[name]) for name in used if name not in varying}
+    )
     terms = np.broadcast_to(_floats(statistic.term, values), shape)
     if not terms.min() >= 0:
         raise PacRegistryError(f"{statistic} has a term {terms.min():g}, but must have none below 0.")

@@ -30,7 +30,7 @@ _BLOCK = 256
 _Given: TypeAlias = Numbers | PairLike | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Solution(Plan):
     """The value of one input at which the target is just reached.
 
@@ -53,6 +53,12 @@ class Solution(Plan):
         if self.quantity != Unknown.N:
             raise AttributeError(f"This plan is for {self.quantity}; read its value.")
         return self.value
+
+    def __repr__(self) -> str:
+        return (
+            f"Solution({self.untuned.name!r}, {self.quantity}={self.value!r}{self._doubt}, "
+            f"status={self.status!r}, parameters={self.parameters!r})"
+        )
 
 
 def solve_for(

@@ -13,7 +13,7 @@ from pacregistry.declaration.statistics import StatisticBound
 from pacregistry.hints import Reals
 from pacregistry.numerics.batches import Setting
 from pacregistry.registry.lookup import is_shipped
-from pacregistry.statuses import Validity, ValidityValue
+from pacregistry.statuses import DOUBTS, Validity, ValidityValue
 from pacregistry.validity.proof import latest_proof
 
 
@@ -45,6 +45,11 @@ class Plan:
     def validity(self) -> ValidityValue:
         """Whether the bound is valid: "proved", "cited", "unknown" or "refuted"."""
         return validity(self.untuned)
+
+    @property
+    def _doubt(self) -> str:
+        """What follows a number from a bound that is not known to be valid."""
+        return f" ({DOUBTS[self.validity]})" if self.validity in DOUBTS else ""
 
     @cached_property
     def bound(self) -> Bound:

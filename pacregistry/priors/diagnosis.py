@@ -17,7 +17,7 @@ from pacregistry.priors.masses import Requirement, b_min, requirement
 from pacregistry.priors.posteriors import Posterior, best_posterior, read_prior
 from pacregistry.priors.risk_prior import RiskPrior, cumulative
 from pacregistry.registry.lookup import BoundLike
-from pacregistry.statuses import MassStatus, Word
+from pacregistry.statuses import DOUBTS, MassStatus, Word
 from pacregistry.validity.gate import Needs, admitted
 
 # Each atom costs a search over posteriors, so long priors are sampled, this many atoms on each of two scales.
@@ -108,7 +108,8 @@ class Diagnosis:
     @property
     def explanation(self) -> str:
         """The verdict as a sentence, and what it is about."""
-        return f"{self.finding} {self.caveat}".rstrip()
+        doubt = DOUBTS.get(self.posterior.validity)
+        return " ".join(filter(None, (self.finding, self.caveat, doubt and f"The bound is {doubt}.")))
 
     def __repr__(self) -> str:
         return f"Diagnosis({self.bound.spec!r}, {self.verdict}: {self.explanation})"

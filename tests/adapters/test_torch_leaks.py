@@ -6,6 +6,7 @@ The labels are coin flips, so every true risk is 1/2, and so is the least certif
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -84,9 +85,16 @@ def through_data(module):
     return lambda batch: (batch @ first.weight.data.T + first.bias.data).relu() @ last.weight.data.T
 
 
+def through_a_view(module):
+    """The closure holds no layer and no Parameter, only the same memory."""
+    weight = module.layers[0].weight.detach().T
+    return lambda batch: (batch @ weight)[:, :2]
+
+
 @pytest.mark.parametrize(
     "build",
     [
+        lambda layers: Indirect(layers, through_a_view),
         lambda layers: Indirect(layers, lambda module: lambda batch: module.layers(batch)),
         lambda layers: Indirect(layers, through_data),
         lambda layers: wrapped(layers, torch.autocast("cpu")),
@@ -108,6 +116,33 @@ def test_a_copy_that_runs_the_original_is_refused(on_all, build):
 )
 def test_a_copy_that_runs_its_own_layers_is_certified(on_all, build):
     assert 0.5 <= certificate(build(copy.deepcopy(on_all))).value < 1
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        lambda layers: torch.ao.quantization.quantize_dynamic(layers),
+        lambda layers: partial(nn.functional.linear, weight=layers[0].weight.detach()[:2].clone()),
+    ],
+)
+def test_weights_that_torch_does_not_list_need_a_source(on_all, hidden):
+    module = Indirect(nn.Identity(), lambda _: hidden(on_all))
+    with refused("cannot tell what data they came from", "trained_on"):
+        certificate(module)
+
+
+def test_a_tensor_from_outside_needs_a_source_unless_it_is_a_small_constant(on_all):
+    def reading(tensor):
+        return Indirect(nn.Identity(), lambda _: lambda batch: batch[:, : len(tensor)] @ tensor)
+
+    learnt = on_all[0].weight.detach().T[:, :2]
+    with refused("from outside itself", "trained_on"):
+        certificate(reading(learnt))
+    assert certificate(reading(learnt), trained_on="other data").n == 400
+    assert certificate(reading(torch.ones(3, 2))).value >= 0.5
+    literal = Indirect(nn.Identity(), lambda _: lambda batch: batch @ torch.tensor([[1.0, 0.0]] * 48))
+    assert certificate(literal).value >= 0.5
 
 
 def test_a_module_that_ignores_its_weights_is_refused():

@@ -189,7 +189,7 @@ NOISE, COINS = np.random.default_rng(0).normal(size=(300, 5)), np.random.default
 
 @pytest.mark.parametrize("stored", [np.asarray, csr_matrix])
 def test_copies_of_rows_do_not_count_unless_they_are_vouched_for(stored):
-    rows, labels = stored(np.tile(NOISE, (3, 1))), np.tile(COINS, 3)
+    rows, labels = stored(np.vstack([NOISE, NOISE, NOISE.astype(np.float32)])), np.tile(COINS, 3)
     fitted = forest().fit(rows, labels)
     with refused("600 of the 900 rows are copies", "allow_duplicates=True"):
         certify_ensemble("vote-first-order", fitted, rows, labels, delta=0.05)
@@ -215,6 +215,9 @@ def test_votes_on_the_training_rows_may_be_scored_out_of_bag():
     mask = np.array([~np.isin(np.arange(300), bag) for bag in fitted.estimators_samples_])
     votes = HardVote(fitted).votes(NOISE)
     assert certify_vote("vote-first-order", votes, COINS, delta=0.05, mask=mask).value >= 0.5
+    for given in (votes, np.asarray(votes)):
+        with refused("wrong way round"):
+            certify_vote("vote-first-order", given, COINS, delta=0.05, mask=~mask)
 
 
 def test_a_missing_value_gives_a_certificate_or_its_true_cause():

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import deque
 from decimal import Decimal
 
 import numpy as np
@@ -74,6 +75,13 @@ def test_an_unproved_bound_is_never_the_best():
     assert (row["tightest"], row["capped status"]) == ("pinsker", "unproved")
     assert "(unproved)" in table._repr_html_()
     assert "unproved" in certify(unproved, 0.1, kl=2, **AT).meaning
+
+
+def test_plans_and_diagnoses_show_that_a_bound_is_unproved():
+    for bound, is_marked in ((Bound("capped", D=KL, b=CAPPED), True), ("maurer", False)):
+        plan = pacregistry.max_risk(bound, target=0.2, kl=1, **AT)
+        diagnosis = pacregistry.diagnose(bound, [0.05, 0.06], 0.2, **AT)
+        assert ["unproved" in repr(result) for result in (plan, diagnosis)] == [is_marked] * 2
 
 
 def test_a_typed_loss_bound_is_unproved():
@@ -162,6 +170,17 @@ def test_a_divergence_whose_terms_cancel():
             certified(tiny)
 
 
+def test_a_statistic_whose_terms_cancel():
+    def certified(term):
+        bound = LossBound("cancelling", b="x + m", statistics=[pacregistry.Statistic("m", term)])
+        return certify_losses(bound, [[0.5] * 10], delta=0.05).value
+
+    assert certified("cosh(loss) - 1") == pytest.approx(math.cosh(0.5) - 0.5)
+    for term in ("(cosh(1e-8*loss) - 1)/1e-16", "1e17*((1 + loss)^(1e-17) - 1)"):
+        with refused("loses its accuracy", "Rewrite it"):
+            certified(term)
+
+
 def test_formatting_rounds_up():
     found = certify("maurer", 0.002, kl=0, **AT)
     assert 0.0101 < found.value < 0.015
@@ -184,7 +203,7 @@ def test_no_format_prints_less_than_the_value(risk, digits, kind):
 
 def test_a_list_of_masked_arrays():
     rows = [np.ma.array(row, mask=row > 0) for row in LOSSES]
-    for losses in (rows, tuple(rows), np.ma.stack(rows)):
+    for losses in (rows, tuple(rows), deque(rows), np.ma.stack(rows)):
         with refused("masked entries"):
             certify_losses("maurer", losses, delta=0.05)
     unmasked = certify_losses("maurer", [np.ma.array(row) for row in LOSSES], delta=0.05)

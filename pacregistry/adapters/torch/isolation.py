@@ -4,10 +4,11 @@
 refers to the original's layers. The copy would then run the trained weights whatever was drawn.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 import torch
 from torch import nn
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -18,15 +19,23 @@ _REMEDY = (
     "that refers to them, no layer from outside it, and no forward that was replaced on the instance, as by "
     "torch.compile or torch.autocast."
 )
+# Constants such as a mean for each colour channel have no room to hold what was learnt from examples.
+_MOST_CONSTANTS = 8
+
+
+def storage_of(value: object) -> StorageWeakRef | None:
+    """What a tensor shares with its views and aliases. It does not keep their memory in use."""
+    is_dense = isinstance(value, torch.Tensor) and value.layout == torch.strided
+    return StorageWeakRef(value.untyped_storage()) if is_dense else None  # type: ignore[attr-defined]
 
 
 class _Watch(TorchDispatchMode):  # type: ignore[misc]
-    """Sees the operands of every torch operation in this thread."""
+    """Collects the tensors that this thread's torch operations read, other than known ones and results."""
 
-    def __init__(self, is_foreign: Callable[[object], bool]) -> None:
+    def __init__(self, known: Iterable[object]) -> None:
         super().__init__()
-        self.is_foreign = is_foreign
-        self.shapes: list[tuple[int, ...]] = []
+        self.known = {None, *map(storage_of, known)}
+        self.others: list[torch.Tensor] = []
 
     def __torch_dispatch__(
         self,
@@ -35,29 +44,42 @@ class _Watch(TorchDispatchMode):  # type: ignore[misc]
         args: Sequence[object] = (),
         kwargs: Mapping[str, object] | None = None,
     ) -> object:
-        self.shapes += [tuple(value.shape) for value in tree_leaves((args, kwargs)) if self.is_foreign(value)]
-        return function(*args, **(kwargs or {}))
+        # This operation hands over a literal, as in torch.tensor([1, 2]).
+        if function is not torch.ops.aten.lift_fresh.default:
+            self.others += [
+                value for value in tree_leaves((args, kwargs)) if storage_of(value) not in self.known
+            ]
+        result = function(*args, **(kwargs or {}))
+        self.known.update(map(storage_of, tree_leaves(result)))
+        return result
 
 
 def require_own_tensors(
-    run: Callable[[], object], fixed: Collection[int], originals: Collection[int]
+    run: Callable[[], object],
+    own: Iterable[object],
+    originals: Collection[StorageWeakRef | None],
+    has_source: bool,
 ) -> None:
     """Refuse a forward pass that reads a tensor which is neither drawn nor part of the prior.
 
-    The drawn weights are plain tensors, so a Parameter that is read was not swapped for them. `fixed` holds
-    the ids of those that the prior has copied, and `originals` the ids of the original module's tensors.
+    `own` are the tensors that it is meant to read, and `originals` is the storage of the original module's.
+    Plain tensors from elsewhere pass if the prior `has_source`, which is to say that `trained_on` was given.
     """
-
-    def is_foreign(value: object) -> bool:
-        return id(value) in originals or (isinstance(value, nn.Parameter) and id(value) not in fixed)
-
-    with _Watch(is_foreign) as watch:
+    with _Watch(own) as watch:
         run()
-    if watch.shapes:
-        raise PacRegistryError(
-            f"The module reads a tensor of shape {watch.shapes[0]} from the original module or from outside "
-            f"itself. No draw replaces it, and the divergence does not count it. {_REMEDY}"
-        )
+    for tensor in watch.others:
+        if isinstance(tensor, nn.Parameter) or storage_of(tensor) in originals:
+            raise PacRegistryError(
+                f"The module reads a tensor of shape {tuple(tensor.shape)} from the original module or from "
+                f"another. No draw replaces it, and the divergence does not count it. {_REMEDY}"
+            )
+    for tensor in watch.others:
+        if not has_source and tensor.numel() > _MOST_CONSTANTS:
+            raise PacRegistryError(
+                f"The module reads a tensor of shape {tuple(tensor.shape)} from outside itself, and the "
+                "prior cannot tell what data it came from. Pass trained_on: 'nothing', 'other data', or the "
+                "examples."
+            )
 
 
 def require_draws_matter(outputs: Iterator[torch.Tensor]) -> None:

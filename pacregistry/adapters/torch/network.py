@@ -1,9 +1,9 @@
 """A module as a fixed function of one vector of weights."""
 
 import copy
+import gc
 import math
 import threading
-import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from types import FunctionType, ModuleType
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from pacregistry.adapters.torch.isolation import require_own_tensors
+from pacregistry.adapters.torch.isolation import require_own_tensors, storage_of
 from pacregistry.errors import PacRegistryError
 
 # torch counts the writes into a tensor. Initialisers make up to about ten, and each optimiser step makes one.
@@ -28,14 +28,18 @@ class Network:
     as it was when it was copied, whatever happens to the original.
     """
 
-    def __init__(self, module: nn.Module) -> None:
+    # Whether the caller has said what data the module saw. A pickle from 0.2.0 does not record it.
+    _has_source = True
+
+    def __init__(self, module: nn.Module, has_source: bool) -> None:
         _require_supported(module)
+        self._has_source = has_source
         self._module = copy.deepcopy(module)
         self._module.eval()  # It is not chained, since a module's own `train` may return None.
         # A call swaps the weights inside the one module, so threads take turns.
         self._lock = threading.RLock()
-        tensors = (*module.buffers(), *(array for _, array in _loose_arrays(module)))
-        self._originals = [weakref.ref(tensor) for tensor in tensors if isinstance(tensor, torch.Tensor)]
+        tensors = (*module.parameters(), *module.buffers(), *(array for _, array in _loose_arrays(module)))
+        self._originals = set(map(storage_of, tensors)) - {None}
         self.parameters: dict[str, torch.Tensor] = {
             name: value.detach() for name, value in self._module.named_parameters() if value.requires_grad
         }
@@ -50,11 +54,11 @@ class Network:
     def __getstate__(self) -> dict[str, object]:
         with self._lock:
             # It is copied here, where no other thread has its own weights in it.
-            state: dict[str, object] = vars(self) | {"_originals": [], "_lock": None}
+            state: dict[str, object] = vars(self) | {"_originals": set(), "_lock": None}
             return copy.deepcopy(state)
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state, _originals=[], _lock=threading.RLock())
+        vars(self).update(state, _originals=set(), _lock=threading.RLock())
 
     @property
     def weights(self) -> torch.Tensor:
@@ -129,12 +133,11 @@ class Network:
         return weights, {name: shuffle(value).reshape(value.shape) for name, value in frozen.items()}
 
     def require_self_contained(self, weights: torch.Tensor, inputs: torch.Tensor) -> None:
-        """Refuse a module that reads the original's tensors, or a parameter that was not replaced."""
+        """Refuse a module that reads the original's tensors, or others that nobody has vouched for."""
         with self._lock:
             loose = [array for _, array in _loose_arrays(self._module)]
-            fixed = set(map(id, [*self._fixed.values(), *loose]))
-            originals = [tensor for reference in self._originals if (tensor := reference()) is not None]
-            require_own_tensors(lambda: self(weights, inputs), fixed, set(map(id, originals)))
+            own = [weights, inputs, *self._fixed.values(), *loose]
+            require_own_tensors(lambda: self(weights, inputs), own, self._originals, self._has_source)
 
     def __call__(
         self, weights: torch.Tensor, inputs: torch.Tensor, frozen: Mapping[str, torch.Tensor] | None = None
@@ -199,7 +202,8 @@ def _require_supported(module: nn.Module) -> None:
 def _loose_arrays(module: nn.Module) -> Iterator[tuple[str, object]]:
     """The arrays that torch does not list, each with the attribute that holds it.
 
-    They may lie in a plain list of layers, or in a helper such as a fitted scaler.
+    They may lie in a plain list of layers, or in a helper such as a fitted scaler. A quantised or a traced
+    layer hides its own in a ScriptObject.
     """
     seen = {id(listed) for listed in (*module.modules(), *module.parameters(), *module.buffers())}
 
@@ -207,11 +211,10 @@ def _loose_arrays(module: nn.Module) -> Iterator[tuple[str, object]]:
         if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
             return
         seen.add(id(value))
-        if isinstance(value, torch.Tensor | np.ndarray):
+        if isinstance(value, torch.Tensor | np.ndarray | torch.ScriptObject):
             yield value
             return
-        holder = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
-        for inner in holder.values() if isinstance(holder, dict) else holder:
+        for inner in gc.get_referents(value):
             yield from arrays_in(inner)
 
     for prefix, layer in module.named_modules():

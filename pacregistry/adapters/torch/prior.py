@@ -63,7 +63,7 @@ class GaussianPrior:
             raise PacRegistryError(f"centre = {centre!r} must be 'zero' or 'module'.")
         if batch_norm not in (None, "refit", "keep"):
             raise PacRegistryError(f"batch_norm = {batch_norm!r} must be 'refit' or 'keep'.")
-        self.network = Network(module)
+        self.network = Network(module, has_source=trained_on is not None)
         weights = self.network.weights.double()
         self.dimension = len(weights)
         self._mean = weights if centre == "module" else torch.zeros_like(weights)
