@@ -24,6 +24,9 @@ from pacregistry.validity.rules.domination import given_settings
 from pacregistry.validity.search import OUT_OF_TIME, Search, guarded, with_more_effort
 from pacregistry.validity.steps import Shown, Step, as_html, as_latex, say
 
+# Enough to confirm a clear witness. `prove` wants one only for its wording, so it must not cost seconds.
+_STEPS_FOR_A_WITNESS = 300
+
 
 @dataclass(frozen=True, repr=False)
 class Dominance:
@@ -168,7 +171,7 @@ def proved_below(tighter: Bound, looser: Bound) -> bool:
 def witness_against(tighter: Bound, looser: Bound) -> Reversal | None:
     """A point at which `tighter` is above `looser`, if one is found. No proof is looked for."""
     with contextlib.suppress(Stuck):
-        return guarded(partial(_Question(tighter, looser).reversal, []))
+        return guarded(partial(_Question(tighter, looser).reversal, []), _STEPS_FOR_A_WITNESS)
     return None
 
 

@@ -34,7 +34,7 @@ Found = tuple[list[Instance], Shown]
 """The instances that a proof rests on, and its steps."""
 
 
-def guarded(work: Callable[[], T]) -> T:
+def guarded(work: Callable[[], T], steps: int = STEPS) -> T:
     """The result of a search, within the budget.
 
     Raises:
@@ -45,7 +45,7 @@ def guarded(work: Callable[[], T]) -> T:
     as giving up, but never in silence.
     """
     try:
-        return attempt(work, STEPS, SECONDS)
+        return attempt(work, steps, SECONDS)
     except OutOfSteps:
         raise Stuck("The search reached its limit of steps.") from None
     except (TooHard, RecursionError):

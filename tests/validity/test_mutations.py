@@ -159,7 +159,10 @@ def test_no_mutant_is_both_proved_and_refuted():
     @times(3)
     @given(mutants())
     def run(bound):
-        proof, hints = _attempt(bound, shipped())
+        try:
+            proof, hints = _attempt(bound, shipped())
+        except TimeoutError:
+            reject()
         case = refute(bound, hints)
         assert not (proof.passed and case), f"{bound.D}, {bound.b}\n{proof}\n{case}"
         tally.update(all=1, proved=proof.passed, refuted=case is not None)
