@@ -1,7 +1,7 @@
 """The range of an expression on a box, by interval arithmetic."""
 
 from collections.abc import Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import TypeAlias
 
 import sympy
@@ -16,7 +16,7 @@ from pacregistry.arithmetic.intervals import (
     outward,
     spanning,
 )
-from pacregistry.atoms import atom_of
+from pacregistry.atoms import Atom, atom_of
 
 __all__ = ["EVERYTHING", "NON_NEGATIVE", "POSITIVE", "UNIT", "Box", "End", "Interval", "enclosure", "outward"]
 
@@ -28,7 +28,7 @@ def enclosure(node: sympy.Expr, box: Box) -> Interval:
     if node.is_Symbol:
         return box[node]
     if node.is_Rational or node.is_NumberSymbol:
-        return Interval.between(node, node)
+        return _point(node)
     if node.is_Add:
         return reduce(Interval.__add__, (enclosure(term, box) for term in node.args))
     if node.is_Mul:
@@ -36,8 +36,19 @@ def enclosure(node: sympy.Expr, box: Box) -> Interval:
     if node.func is sympy.Piecewise:
         return _piecewise(node, box)
     if atom := atom_of(node):
-        return atom.on_intervals(*(enclosure(operand, box) for operand in atom.operands(node)))
+        return _image(atom, *(enclosure(operand, box) for operand in atom.operands(node)))
     return EVERYTHING
+
+
+# A proof meets the same number, and the same logarithm or root on the same range, thousands of times.
+@lru_cache(maxsize=4096)
+def _point(number: sympy.Expr) -> Interval:
+    return Interval.between(number, number)
+
+
+@lru_cache(maxsize=4096)
+def _image(atom: Atom, *operands: Interval) -> Interval:
+    return atom.on_intervals(*operands)
 
 
 def _product(factors: list[sympy.Expr], box: Box) -> Interval:
