@@ -8,6 +8,8 @@ MAX_BITS = 4_000
 """The largest exact number, about 1e1200, that a formula may hold or build."""
 # Up to this product of a root's order and its bits, sympy simplifies it within a second.
 _MAX_ROOT_COST = 500_000
+# A power of this many bits takes about a second, and one of 1e11 bits fills the memory.
+_MAX_PASSING_BITS = 10_000_000
 
 
 def bits(expression: sympy.Basic) -> int:
@@ -35,3 +37,33 @@ def power_explodes(base: sympy.Expr, exponent: sympy.Expr) -> bool:
     numeric = any(factor.is_number for factor in sympy.Mul.make_args(base))
     hard_root = numeric and constant.q * _root_cost(base) > _MAX_ROOT_COST
     return bool(hard_root or abs(constant) * (bits(base) - 1) > MAX_BITS)
+
+
+def logarithms_explode(expression: sympy.Basic) -> bool:
+    """Whether some part is k log(v), for a constant v, with v**k too large to work out even in passing.
+
+    sympy works it out, at any depth, whenever it joins logarithms, as `simplify` and `roots` do.
+    """
+    for product in expression.atoms(sympy.Mul):
+        k, rest = product.as_coeff_Mul(rational=True)
+        constants = [logarithm for logarithm in rest.atoms(sympy.log) if logarithm.is_number]
+        if any(max(abs(k.p), k.q) * bits(logarithm) > _MAX_PASSING_BITS for logarithm in constants):
+            return True
+    return False
+
+
+def exponential_explodes(exponent: sympy.Expr) -> bool:
+    """Whether sympy would meet such a part while it builds exp(exponent).
+
+    In each term it joins the logarithms of one factor after another, and stops after the first variable
+    factor that is no logarithm. If there is none, it turns exp(k log v) into v**k.
+    """
+    for term in sympy.Add.make_args(exponent):
+        for factor in term.args if term.is_Mul else ():
+            if logarithms_explode(factor):
+                return True
+            if factor.free_symbols and factor.func is not sympy.log:
+                break
+        if term.is_Mul and term.is_number and logarithms_explode(term):
+            return True
+    return False

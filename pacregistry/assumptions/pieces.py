@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import sympy
 
+from pacregistry.arithmetic.sizes import logarithms_explode
 from pacregistry.assumptions.steps import Resists
 from pacregistry.declaration.exact import rewritten, substitute, would_explode
 from pacregistry.numerics.calculus import KINKS, branches
@@ -116,6 +117,7 @@ def zeros(node: sympy.Expr, variable: sympy.Symbol) -> list[sympy.Expr]:
         not top.has(variable)
         or not top.is_polynomial(variable)
         or any(p.exp > _HIGHEST_DEGREE for p in top.atoms(sympy.Pow) if p.exp.is_Integer)
+        or logarithms_explode(top)
     ):
         return []
     found = []

@@ -10,7 +10,7 @@ from flint import arb
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, POSITIVE
-from pacregistry.arithmetic.sizes import power_explodes
+from pacregistry.arithmetic.sizes import exponential_explodes, power_explodes
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, Inverse, Operation, Tie
 from pacregistry.atoms.unary import Unary
@@ -31,9 +31,10 @@ class Exp(Unary):
     exponential = True
 
     def explodes(self, u: sympy.Expr) -> bool:
-        """sympy turns exp(k log v) into v**k."""
+        """sympy turns exp(k log v) into v**k, and tries the same inside each term."""
         terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(u))
-        return any(rest.has(sympy.log) and power_explodes(2 * rest, k) for k, rest in terms)
+        large_power = any(rest.has(sympy.log) and power_explodes(2 * rest, k) for k, rest in terms)
+        return large_power or exponential_explodes(u)
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return sympy.exp(u)

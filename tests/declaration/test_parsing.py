@@ -30,6 +30,7 @@ def test_reads_what_a_mathematician_means(text, expected):
         ("9**9**9", "too large"),
         ("(10^400)^9999", "too large"),
         ("exp(x + 10^9*log(9))", "too large"),
+        ("exp(pi*(x + 10^12*log(9)))", "too large"),
         ("2^(x + 9^9)", "too large"),
         ("exp(exp(exp(100)))", "too large"),
         ("gamma(10^9)", "too large"),

@@ -191,3 +191,29 @@ def test_a_number_of_many_digits_does_not_hold_up_the_search():
     proof = prove(Bound("guarded", D="t*log(t + 1e-300)*(1 - 1e-25)", b=f"klinv(x, {K})"))
     assert proof.status == "unknown"
     assert str(search.OUT_OF_TIME) not in proof.steps
+
+
+@pytest.mark.parametrize(
+    ("name", "b", "status"),
+    [
+        # With M above 1, each is at least the named bound. For Seeger's that is Bernoulli's inequality.
+        ("catoni", "x + lam*(M*d + log(1/delta)) + 1/(8*lam*n)", "proved"),
+        ("seeger", "klinv(x, M*(d + log((n/M + 1)/delta))/n)", "proved"),
+        ("tolstikhin-seldin", f"M*x + sqrt(2*M*x*{K}) + 2*{K}", "proved"),
+        ("catoni-2007", "(1 - exp(-C*x - (d + M + log(1/delta))/n))/(1 - exp(-C))", "proved"),
+        # This one falls without limit as d grows.
+        ("mcallester-2013", "(x + lam*(2 - M)*(d + log(1/delta))/n)/(1 - 1/(2*lam))", "refuted"),
+    ],
+)
+@pytest.mark.parametrize("M", ["(1 + 10^11*log(1 + 1e-10) + 10^11*log(1 + 2e-10))", "(1 + 10^12*log(256))"])
+def test_a_large_multiple_of_a_logarithm_is_never_worked_out_as_a_power(name, b, status, M):
+    """Under an exponential, sympy would fill the memory with 256**(10**12)."""
+    bound = Bound("multiple", D=KL, b=b.replace("M", M), parameters=pacregistry.get(name).parameters)
+    assert prove(bound).status == status
+
+
+def test_a_large_multiple_of_a_logarithm_does_not_hold_up_the_assumptions():
+    """At n = 1 the sample size m is about 1/11, so at d = 0 and delta near 1 the root is not real."""
+    m = "(n/(1 + 10^11*log(1 + 1e-10)))"
+    bound = Bound("multiple", D=KL, b=f"x + sqrt((d + log(2*sqrt({m})/delta))/(2*{m}))")
+    assert pacregistry.check(bound).status == "refuted"

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 
 import sympy
 
+from pacregistry.arithmetic.sizes import exponential_explodes
 from pacregistry.declaration.exact import rewritten
 from pacregistry.symbols import d, delta, x
 from pacregistry.validity.algebra.comparing import no_less
@@ -31,10 +32,14 @@ def function(C: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
     return (1 - sympy.exp(-C * x - c)) / (1 - sympy.exp(-C))
 
 
+def _can_be_built(C: sympy.Expr, c: sympy.Expr) -> bool:
+    return not (exponential_explodes(-C * x - c) or exponential_explodes(-C))
+
+
 def _exponents(node: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Expr]]:
     """(C, c) for each exp(-C x - c) in the node."""
     lines = (linear(power.args[0], x) for power in parts(node, sympy.exp) if power.has(x))
-    return [(-line[0], -line[1]) for line in lines if line]
+    return [(-line[0], -line[1]) for line in lines if line and _can_be_built(-line[0], -line[1])]
 
 
 def arguments(node: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
@@ -60,12 +65,12 @@ def rates(b: sympy.Expr, c: sympy.Expr) -> list[sympy.Expr]:
 
 
 def temperatures(b: sympy.Expr, c: sympy.Expr) -> list[sympy.Expr]:
-    """Guesses at a C for which b is above F(C, x, c)."""
+    """Guesses at a C for which b is above F(C, x, c), and for which F can be built."""
     A = slope_in(b, x)
     guesses = [C for C, _ in _exponents(b)]
     for B in rates(b, c):
         guesses += [1 / B, sympy.cancel(A / B) if (A / B).is_rational_function() else A / B]
-    return list(dict.fromkeys(C for C in guesses if C != 0))
+    return list(dict.fromkeys(C for C in guesses if C != 0 and _can_be_built(C, c)))
 
 
 def _ceilings(

@@ -19,6 +19,7 @@ from fractions import Fraction
 
 import sympy
 
+from pacregistry.arithmetic.sizes import logarithms_explode
 from pacregistry.declaration.bound import Bound
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.algebra import lumps
@@ -52,7 +53,7 @@ def _counts(claim: Claim) -> list[sympy.Expr]:
     return [
         k
         for k in dict.fromkeys(guesses)
-        if k.has(n) and not k.has(delta) and claim.before_data(k)
+        if k.has(n) and not k.has(delta) and claim.before_data(k) and not logarithms_explode(k)
         if is_real(claim.region, k) and non_negative(claim.region, k - 1)
     ]
 
