@@ -8,8 +8,8 @@ MAX_BITS = 4_000
 """The largest exact number, about 1e1200, that a formula may hold or build."""
 # Up to this product of a root's order and its bits, sympy simplifies it within a second.
 _MAX_ROOT_COST = 500_000
-# A power of this many bits takes about a second, and one of 1e11 bits fills the memory.
-_MAX_PASSING_BITS = 10_000_000
+# A power of this many bits takes a few seconds, and one of 1e11 bits fills the memory.
+_MAX_INTERMEDIATE_BITS = 10_000_000
 
 
 def bits(expression: sympy.Basic) -> int:
@@ -40,14 +40,14 @@ def power_explodes(base: sympy.Expr, exponent: sympy.Expr) -> bool:
 
 
 def logarithms_explode(expression: sympy.Basic) -> bool:
-    """Whether some part is k log(v), for a constant v, with v**k too large to work out even in passing.
+    """Whether some part is k log(v), for a constant v, with v**k too large even as an intermediate value.
 
     sympy works it out, at any depth, whenever it joins logarithms, as `simplify` and `roots` do.
     """
     for product in expression.atoms(sympy.Mul):
         k, rest = product.as_coeff_Mul(rational=True)
         constants = [logarithm for logarithm in rest.atoms(sympy.log) if logarithm.is_number]
-        if any(max(abs(k.p), k.q) * bits(logarithm) > _MAX_PASSING_BITS for logarithm in constants):
+        if any(max(abs(k.p), k.q) * bits(logarithm) > _MAX_INTERMEDIATE_BITS for logarithm in constants):
             return True
     return False
 

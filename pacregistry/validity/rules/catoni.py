@@ -33,6 +33,7 @@ def function(C: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
 
 
 def _can_be_built(C: sympy.Expr, c: sympy.Expr) -> bool:
+    """Whether sympy can build F(C, x, c) without working out an enormous power."""
     return not (exponential_explodes(-C * x - c) or exponential_explodes(-C))
 
 
