@@ -6,7 +6,11 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any
+
+command_line = ContextVar("command_line", default=False)
+"""Whether messages are for the command line, where options are flags. Otherwise they are keywords."""
 
 
 class PacRegistryError(ValueError):
@@ -52,7 +56,27 @@ def needs_extra(name: str) -> Iterator[None]:
         raise
 
 
+def option(name: str, value: object = None) -> str:
+    """A keyword and any value, as the user would type them: `--decimal ,` or `decimal=','`."""
+    if not command_line.get():
+        return f"{name}={'' if value is None else repr(value)}"
+    flag = name.replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return "-n" if name == "n" else f"--no-{flag}" if value is False else f"--{flag}"
+    if isinstance(value, dict):
+        value = " ".join(f"{key}={item}" for key, item in value.items())
+    is_users_text = name.endswith("_column") or name == "sheet"
+    return f"{option(name)} {repr(value) if is_users_text else value}"
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A "did you mean" sentence with a leading space, or nothing."""
     close = difflib.get_close_matches(word.lower(), list(choices), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def some(items: Iterable[object], most: int = 8) -> str:
+    """A list for a message, cut short if it is long."""
+    listed = [f"{item!s:.80}" for item in items]
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more

@@ -1,14 +1,17 @@
 """What several test files share."""
 
+import contextlib
 import csv
 import json
 import re
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import pacregistry
+from pacregistry.errors import command_line
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
@@ -41,3 +44,26 @@ def setting(row):
 def refused(*words):
     """Expects the library's own error, with these words in its message, in this order."""
     return pytest.raises(pacregistry.PacRegistryError, match=".*".join(map(re.escape, words)))
+
+
+@contextlib.contextmanager
+def saved(content):
+    """A file with this text or these bytes. Messages about it name flags, as on the command line."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "file")).write_bytes(content.encode() if isinstance(content, str) else content)
+        token = command_line.set(True)
+        try:
+            yield path
+        finally:
+            command_line.reset(token)
+
+
+def runs(content, **keywords):
+    with saved(content) as path:
+        return pacregistry.certify_table(path, "maurer", delta=0.05, **keywords)
+
+
+def read(content, **keywords):
+    """The risks, KLs and n that a file of runs gives."""
+    table = runs(content, **keywords)
+    return [[row.get(f"{key} (used)", row.get(key)) for row in table] for key in ("risk", "kl", "n")]

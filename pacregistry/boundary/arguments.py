@@ -5,6 +5,7 @@ from typing import TypeVar
 from pacregistry.arithmetic.wide import Number
 from pacregistry.boundary import inputs
 from pacregistry.boundary.labels import align
+from pacregistry.boundary.quantities import Ends
 from pacregistry.declaration.bound import Bound
 from pacregistry.hints import Floats
 
@@ -31,14 +32,14 @@ class Arguments:
     def floats(self, name: str) -> Floats:
         return inputs.floats(name, self[name])
 
-    def checked(self, name: str, low: float, high: float, ends: inputs.Ends = "[]") -> Floats:
+    def checked(self, name: str, low: float, high: float, ends: Ends = "[]") -> Floats:
         return inputs.checked(name, self[name], low, high, ends, self.labels)
 
     def count(self, name: str, least: int = 1, reason: str = "") -> Floats:
         return inputs.count(name, self[name], least, reason, self.labels)
 
-    def certificate_delta(self, name: str) -> Floats:
-        return inputs.certificate_delta(name, self[name], self.labels)
+    def quantity(self, key: str) -> Floats:
+        return inputs.quantity(key, self[key], self.labels)
 
     def risk(self, name: str, bound: Bound) -> Floats:
         return inputs.risk(name, self[name], bound, self.labels)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacregistry.boundary import inputs, matrices
+from pacregistry.boundary.frames import frame_of
 from pacregistry.boundary.labels import Labels, axes_of
-from pacregistry.boundary.strays import require_plain_matrix
+from pacregistry.boundary.strays import copies_of_labels, refuse_in_frame, require_plain_matrix
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import HasArray, Mask
 
@@ -175,7 +176,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
     axes = Labels(axes_of(predictions))
     votes = _array("predictions", predictions)
     matrices.require_matrix("predictions", votes.shape, "voter")
-    require_plain_matrix("predictions", axes.axes)
+    require_plain_matrix("predictions", frame := frame_of(predictions))
     if not axes.axes:
         first = predictions[0] if isinstance(predictions, list | tuple) else None
         columns = {"predictions[0]": axes_of(first), "labels": axes_of(labels), "mask": axes_of(mask)[1:]}
@@ -188,6 +189,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
             f"example, and {votes.shape[0]} rows, one for each voter.{hint}"
         )
     scored = None if mask is None else _scored(mask, votes.shape, axes)
+    matrices.require_same_columns("mask", frame_of(mask), "predictions", frame)
     parts = predictions if isinstance(predictions, list | tuple) else [predictions]
     on_training_rows = any(isinstance(part, TrainingVotes) for part in parts)
     if on_training_rows and (scored is None or scored.all()):
@@ -210,6 +212,9 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
     if scored is not None:
         wrong = differs & scored
         _refuse_inverted(votes, differs, wrong, scored, on_training_rows)
+    if frame:
+        voters = range(len(votes)) if frame.index is None else frame.index.tolist()
+        refuse_in_frame("predictions", copies_of_labels(voters, wrong, scored))
     known = sorted(set(truth.tolist()))
     others = _other_classes(votes, wrong, known, axes)
     if others and (

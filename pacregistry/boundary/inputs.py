@@ -5,7 +5,7 @@ A call whose arguments broadcast together reads them through `Arguments`, which 
 
 import math
 from collections import deque
-from typing import Literal, TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.wide import Number
 from pacregistry.boundary.labels import NO_LABELS, Labels, axes_of
+from pacregistry.boundary.quantities import LARGEST_DELTA, QUANTITIES, Ends, Unit
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
 
 T = TypeVar("T")
-Ends: TypeAlias = Literal["[]", "[)", "(]", "()"]
 
 
 def _without_tensors(value: object) -> object:
@@ -108,11 +108,21 @@ def probability(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
 
 
 def certificate_delta(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
-    """A certificate's failure probability. One above 1/2 is a confidence level given by mistake."""
+    """A certificate's failure probability."""
     array = probability(name, value, labels)
     demand = f"is above 1/2. It is a failure probability: 95% confidence is {name} = 0.05"
-    reject(name, array, array > 0.5, demand, _own(value, labels))
+    reject(name, array, array > LARGEST_DELTA, demand, _own(value, labels))
     return array
+
+
+def quantity(key: str, value: object, labels: Labels = NO_LABELS) -> Floats:
+    """An input of a certificate, in the range that a file's column of it must be in too."""
+    row = QUANTITIES[key]
+    if row.unit is Unit.COUNT:
+        return count(key, value, labels=labels)
+    if row.high == LARGEST_DELTA:
+        return certificate_delta(key, value, labels)
+    return checked(key, value, row.low, row.high, row.ends, labels)
 
 
 def risk(name: str, value: object, bound: Bound, labels: Labels = NO_LABELS) -> Floats:

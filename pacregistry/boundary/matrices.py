@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pacregistry.boundary import masses
+from pacregistry.boundary.frames import Frame
 from pacregistry.boundary.labels import Index, Labels, axes_of, different_indexes, order
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
@@ -45,6 +46,17 @@ def in_order(name: str, value: object, matrix: str, wanted: tuple[Index, ...]) -
             raise different_indexes(matrix, name)
         array = array.take(np.arange(len(target))[positions], axis=axis)
     return array
+
+
+def require_same_columns(name: str, own: Frame | None, matrix: str, theirs: Frame | None) -> None:
+    """Tables pair by position unless both are pandas's, so names that they share must be in one order."""
+    if own and theirs and (own.index is None or theirs.index is None):
+        shared = set(own.names) & set(theirs.names)
+        for first, second in zip(own.names, theirs.names, strict=True):
+            if first != second and first in shared:
+                raise PacRegistryError(
+                    f"{name} has the column {first!r} where {matrix} has {second!r}. Put both in one order."
+                )
 
 
 def _rows_of(weights: object) -> tuple[Index, ...]:

@@ -45,7 +45,7 @@ def holdout_bound(
     given = Arguments(risk=risk, n=n, delta=delta)
     scale = Scale(*read_loss_range(loss_range) or (0, 1))
     score = HeldOut(scale.checked("risk", given["risk"], given.labels), given.count("n"))
-    return given.result(held_out_limit(score, given.certificate_delta("delta"), method, scale, given.labels))
+    return given.result(held_out_limit(score, given.quantity("delta"), method, scale, given.labels))
 
 
 def held_out_limit(score: HeldOut, delta: Floats, method: str, scale: Scale, labels: Labels) -> Floats:

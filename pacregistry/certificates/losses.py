@@ -10,6 +10,7 @@ from pacregistry import margins
 from pacregistry.assumptions.directions import moves
 from pacregistry.assumptions.report import TIME_LIMIT
 from pacregistry.boundary import inputs, matrices
+from pacregistry.boundary.frames import frame_of
 from pacregistry.boundary.labels import Labels, axes_of
 from pacregistry.boundary.strays import require_plain_matrix
 from pacregistry.certificates.certificate import Certificate, certify_observed
@@ -126,7 +127,7 @@ def read_losses(
     matrices.require_equal_rows("losses", losses)
     matrix = inputs.floats("losses", losses)
     matrices.require_matrix("losses", matrix.shape, "predictor")
-    require_plain_matrix("losses", axes)
+    require_plain_matrix("losses", frame_of(losses))
     matrices.require_one_row_order("losses", axes, weights=weights, prior=prior)
     own, other = (
         matrices.row_weights(name, value, "losses", len(matrix), axes)

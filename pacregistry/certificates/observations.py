@@ -166,12 +166,12 @@ def read_observations(
     given: Arguments, pair: Pair | None, loss_range: LossRange | None, prefix_free: bool = False
 ) -> Observations:
     """The same, for a call that has other arguments to align with them."""
-    delta = given.certificate_delta("delta")
+    delta = given.quantity("delta")
     found = Observations(
         given.floats("risk"),
-        given.count("n"),
+        given.quantity("n"),
         delta,
-        given.count("choices"),
+        given.quantity("choices"),
         {measure: _amount(given, measure) for measure in Measure if measure in given},
         pair,
         _monte_carlo(given, delta),
@@ -205,12 +205,12 @@ def _monte_carlo(given: Arguments, delta: Floats) -> MonteCarlo | None:
         raise PacRegistryError(
             "The Monte Carlo step needs both mc_samples and its own failure probability mc_delta."
         )
-    return MonteCarlo(given.count("mc_samples"), _added_delta(given, "mc_delta", delta))
+    return MonteCarlo(given.quantity("mc_samples"), _added_delta(given, "mc_delta", delta))
 
 
 def _added_delta(given: Arguments, name: str, delta: Floats) -> Floats:
     """The failure probability of an estimate, which must leave some confidence beside the bound's own."""
-    added = given.certificate_delta(name)
+    added = given.quantity(name)
     common_shape({"delta": delta, name: added})
     inputs.reject(f"delta + {name}", delta + added, delta + added >= 1, "must be below 1", given.labels)
     return added
@@ -228,7 +228,7 @@ def _code(given: Arguments, prefix_free: bool) -> Code | None:
             "bits describes one predictor, and mc_samples a posterior. For a risk that was measured on some "
             "of the examples, give subsample and subsample_delta."
         )
-    return Code(given.count("bits"), bool(prefix_free))
+    return Code(given.quantity("bits"), bool(prefix_free))
 
 
 def _subsample(given: Arguments, delta: Floats) -> Subsample | None:
@@ -239,7 +239,7 @@ def _subsample(given: Arguments, delta: Floats) -> Subsample | None:
         raise PacRegistryError(
             "A subsample needs both its size, subsample, and its own failure probability subsample_delta."
         )
-    size, n = given.count("subsample"), given.count("n")
+    size, n = given.quantity("subsample"), given.quantity("n")
     shape = common_shape({"subsample": size, "n": n})
     inputs.reject("subsample", np.broadcast_to(size, shape), size > n, "must be at most n", given.labels)
     return Subsample(size, _added_delta(given, "subsample_delta", delta), choices)
@@ -250,4 +250,4 @@ def _held_out(given: Arguments) -> HeldOut | None:
         return None
     if "test_risk" not in given or "test_n" not in given:
         raise PacRegistryError("A held-out bound needs both test_risk and its number of examples test_n.")
-    return HeldOut(given.floats("test_risk"), given.count("test_n"))
+    return HeldOut(given.floats("test_risk"), given.quantity("test_n"))

@@ -9,6 +9,7 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.boundary import inputs
 from pacregistry.boundary.labels import NO_LABELS, Labels
+from pacregistry.boundary.quantities import Ends
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
@@ -81,7 +82,7 @@ class Scale:
 
     def checked(self, name: str, risk: object, labels: Labels = NO_LABELS) -> Floats:
         """A risk in the loss's own units, which must lie in its range."""
-        ends: inputs.Ends = "[]" if math.isfinite(self.high) else "[)"
+        ends: Ends = "[]" if math.isfinite(self.high) else "[)"
         array = inputs.floats(name, risk)
         try:
             return inputs.checked(name, array, self.low, self.high, ends, labels)

@@ -16,7 +16,7 @@ import pacregistry
 from pacregistry.cli import terminal
 from pacregistry.cli.options import PluginFiles, expand_groups
 from pacregistry.cli.terminal import say
-from pacregistry.errors import PacRegistryError, PacRegistryWarning
+from pacregistry.errors import PacRegistryError, PacRegistryWarning, command_line
 
 Command: TypeAlias = Callable[..., object]
 
@@ -148,6 +148,7 @@ def _run(words: list[str]) -> object:
     with warnings.catch_warnings(action="default", category=PacRegistryWarning), terminal.progress_bar():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         command = build(None if words[0].startswith("-") else words[0])
+        token = command_line.set(True)
         try:
             status = command.main(words, prog_name="pacregistry", standalone_mode=False)
         except SystemExit as stop:
@@ -155,6 +156,8 @@ def _run(words: list[str]) -> object:
             if isinstance(stop.__context__, BrokenPipeError):
                 raise stop.__context__ from None
             raise
+        finally:
+            command_line.reset(token)
     if sys.stdout:
         sys.stdout.flush()
     return status

@@ -7,7 +7,17 @@ from typer import Argument
 
 import pacregistry
 from pacregistry.cli.choosing import Selection
-from pacregistry.cli.options import Assume, Choices, Delta, Joint, LossRange, Output, Reading, number
+from pacregistry.cli.options import (
+    Assume,
+    Choices,
+    Delta,
+    Joint,
+    KeepColumn,
+    LossRange,
+    Output,
+    Reading,
+    number,
+)
 from pacregistry.cli.weights import WeightFiles
 
 
@@ -31,6 +41,7 @@ def run(
     selection: Selection,
     assume: Assume = False,
     reading: Reading,
+    keep_column: KeepColumn = None,
     out: Output,
 ) -> None:
     """Certificates from per-example losses, under each bound.
@@ -50,13 +61,11 @@ def run(
         names = [*pacregistry.names(None if selection.every else "main"), *pacregistry.names("losses")]
         others = [*map(pacregistry.get, names), *local]
         candidates += [bound for bound in others if bound.name not in {named.name for named in asked}]
-    ends = read_loss_range(loss_range) or (0, max(bound.max_loss for bound in asked or candidates[:1]))
-    options = reading.options()
-    found = read_loss_file(file, options, ends)
-    arguments, notes = given.arguments(found.given, {"kl": kl}, found.names, options)
-    matrix = read_losses(
-        found.matrix, **arguments, loss_range=loss_range, partial=given.partial, normalize=given.normalize
-    )
+    ends = (0.0, max(bound.max_loss for bound in asked or candidates[:1]))
+    options, flags = reading.options(keep_column), {} if choices is None else {"choices": choices}
+    found = read_loss_file(file, options, flags, (read_loss_range(loss_range), ends))
+    arguments, notes = given.arguments(found, {"kl": kl}, options)
+    matrix = read_losses(**arguments, loss_range=loss_range, partial=given.partial, normalize=given.normalize)
     count = 1 if choices is None else choices
     table = matrix_table(candidates, asked, matrix, delta=delta, choices=count, joint=joint, assume=assume)
     table.notes = [*found.notes, *notes, *table.notes]

@@ -51,6 +51,10 @@ Partial = Annotated[
     Option("--partial", help="Prior masses that add up to less than 1 are kept: the rest is not listed."),
 ]
 Normalize = Annotated[bool, Option("--normalize", help="They are relative weights: scale them up to 1.")]
+KeepColumn = Annotated[
+    list[str] | None,
+    Option(help="A column that belongs to the matrix, whatever it seems to be.", metavar="NAME"),
+]
 Assume = Annotated[bool, Option("--assume", help="Skip the checks of A1, A2 and validity.")]
 Plot = Annotated[Path | None, Option(help="Draw a figure into this .png, .pdf or .svg file.", metavar="FILE")]
 PluginFiles = Annotated[
@@ -205,10 +209,10 @@ class Reading:
         """As `certify_table` takes them, with `more` flags that name columns."""
         return vars(self) | more
 
-    def options(self, **more: str | None) -> "FileOptions":
+    def options(self, kept: Sequence[str] | None, **more: str | None) -> "FileOptions":
         from pacregistry.io.options import FileOptions
 
-        return FileOptions.of(self.keywords(**more))
+        return dataclasses.replace(FileOptions.of(self.keywords(**more)), kept=kept or ())
 
 
 @dataclasses.dataclass

@@ -13,6 +13,7 @@ from pacregistry.cli.options import (
     Choices,
     Format,
     Joint,
+    KeepColumn,
     LossRange,
     MaybeDelta,
     MaybeN,
@@ -59,15 +60,14 @@ def run(
     assume: Assume = False,
     losses: Annotated[bool, Option("--losses", help="The file is a matrix: predictors by examples.")] = False,
     reading: RiskReading,
+    keep_column: KeepColumn = None,
     named: PriorColumns,
     out: Output,
 ) -> None:
     """The best certificate that a finite prior allows, and why a target is out of reach."""
     from pacregistry.certificates.scaling import read_loss_range
-    from pacregistry.io.columns import Columns
-    from pacregistry.io.matrices import open_matrix
     from pacregistry.io.predictors import read_predictors
-    from pacregistry.io.values import Values
+    from pacregistry.io.runs import default_range
     from pacregistry.reports import new_figure, prior_tables, save_figure
     from pacregistry.reports.certificate_cells import large_enough
     from pacregistry.reports.selection import validity_notes
@@ -79,12 +79,17 @@ def run(
     loss_range = read_loss_range(loss_range)
     bounds = selection.applicable(n, assume, Needs.BOTH, loss_range=loss_range)
     mind_percentages(target, bounds, loss_range)
-    columns = (open_matrix if losses else Columns.of)(file, reading.options(**vars(named)))
+    options = reading.options(keep_column, **vars(named))
     flags = {key: v for key, v in (("n", n), ("delta", delta), ("choices", choices)) if v is not None}
-    ends = loss_range or (0, min(bound.max_loss for bound in bounds))
-    found = read_predictors(Values(columns, *ends), flags, losses)
+    found = read_predictors(file, options, flags, (loss_range, default_range(bounds)), losses)
     bounds, skipped = large_enough(bounds, found.n) if n is None else (bounds, [])
-    prior = found.prior(loss_range, partial, normalize)
+    prior = pacregistry.RiskPrior(
+        found.risks,
+        log_weights=found.log_weights,
+        loss_range=found.loss_range,
+        partial=partial,
+        normalize=normalize,
+    )
     table, results = prior_tables.analyse(bounds, found, prior, target, joint)
     diagnoses = [best.diagnosis for best in results if best.diagnosis]
     table.notes = [*found.notes, *table.notes, *skipped]

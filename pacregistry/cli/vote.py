@@ -1,14 +1,21 @@
 """pacregistry vote"""
 
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import pacregistry
-from pacregistry.cli.options import Choices, Delta, Joint, Output, PluginFiles, Reading, column
+from pacregistry.cli.options import Choices, Delta, Joint, KeepColumn, Output, PluginFiles, Reading, column
 from pacregistry.cli.weights import WeightFiles
 from pacregistry.errors import PacRegistryError
+
+
+class Missing(StrEnum):
+    in_bag = "in-bag"
+    abstained = "abstained"
 
 
 def run(
@@ -43,7 +50,11 @@ def run(
         Path | None,
         Option(help="Laid out as the predictions, with 1 where a voter may be scored.", metavar="FILE"),
     ] = None,
+    missing: Annotated[
+        Missing | None, Option(help="What a missing prediction means. An abstention counts as an error.")
+    ] = None,
     reading: Reading,
+    keep_column: KeepColumn = None,
     out: Output,
 ) -> None:
     """Certificates for a weighted majority vote, under each bound.
@@ -64,21 +75,11 @@ def run(
         pacregistry.load_plugin(path)
     asked = [pacregistry.get(name) for name in bound or []]
     candidates = asked or [pacregistry.get(name) for name in pacregistry.names("vote")]
-    options = reading.options(label_column=label_column)
-    found = read_votes(file, options, labels, mask)
-    read, notes = given.arguments(
-        found.given, {"weights": "optimal" if optimal else None}, found.names, options
-    )
-    vote = read_vote(
-        found.predictions,
-        found.labels,
-        read.get("weights"),
-        read.get("prior"),
-        found.mask,
-        found.names,
-        partial=given.partial,
-        normalize=given.normalize,
-    )
+    options = replace(reading.options(keep_column, label_column=label_column), missing=missing)
+    found = read_votes(file, options, {} if choices is None else {"choices": choices}, labels, mask)
+    arguments, notes = given.arguments(found, {"weights": "optimal" if optimal else None}, options)
+    arguments = {"weights": None, "prior": None, **arguments}
+    vote = read_vote(**arguments, names=found.names, partial=given.partial, normalize=given.normalize)
     count = 1 if choices is None else choices
     table, results = read_vote_table(candidates, asked, vote, delta=delta, choices=count, joint=joint)
     table.notes = [*found.notes, *notes, *table.notes]

@@ -1,6 +1,6 @@
 """The options that `losses` and `vote` share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,8 +12,9 @@ from pacregistry.cli.options import Normalize, Partial, column
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
+    from pacregistry.hints import Floats
+    from pacregistry.io.matrix import MatrixFile
     from pacregistry.io.options import FileOptions
-    from pacregistry.io.weights import Role
 
 
 @dataclass
@@ -31,27 +32,24 @@ class WeightFiles:
 
     def arguments(
         self,
-        inside: Mapping[str, object],
+        main: "MatrixFile",
         flags: Mapping[str, object],
-        names: Sequence[str],
         options: "FileOptions",
     ) -> tuple[dict[str, Any], list[str]]:
-        """The weights, the prior and any other `flags`, from `inside` the main file or flags; and notes."""
+        """The arguments in the `main` file, in these files and in any other `flags`; and notes."""
         from pacregistry.io.weights import read_weights
 
         given = {name: value for name, value in flags.items() if value is not None}
-        files: dict[Role, tuple[Path | None, str | None]] = {
-            "weights": (self.weights, self.weights_column),
-            "prior": (self.prior, self.prior_column),
-        }
+        files = {"weights": (self.weights, self.weights_column), "prior": (self.prior, self.prior_column)}
         # A KL stands in for the prior.
-        known = {"prior" if name == "kl" else name for name in (*inside, *given)}
+        known = {"prior" if name == "kl" else name for name in (*main.arrays, *main.log_weights, *given)}
         lacking = [role for role, (path, _) in files.items() if not path and role not in known]
-        found = []
+        found, logs = [], dict[str, "Floats"]()
         for role, (path, name) in files.items():
             if path:
-                found.append(read_weights(path, role, name, names, options, lacking))
-                given |= {key: pacregistry.Categorical(log_weights=v) for key, v in found[-1].logs.items()}
+                own_options = options.for_list({"weight": name} if name else {})
+                found.append(read_weights(path, role, main.names, own_options, lacking))
+                logs |= found[-1].logs
             elif name:
                 raise PacRegistryError(f"--{role}-column names a column of the file that --{role} gives.")
         if len({tuple(file.unmatched) for file in found if file.unmatched}) > 1:
@@ -59,13 +57,15 @@ class WeightFiles:
                 f"{self.weights} and {self.prior} do not name the same predictors in the same order, and the "
                 "matrix has no names to pair them by. Name its predictors, or put all three in one order."
             )
-        for both in sorted(given.keys() & inside.keys()):
+        for both in sorted({*given, *logs} & {*main.arrays, *main.log_weights}):
             raise PacRegistryError(
                 f"Both the file and a flag give the {both}. Drop the flag, or leave the file's out with "
                 "--ignore-column."
             )
-        unused = [note for file in found for note in file.unused]
-        if found and self.weights == self.prior:
-            # One file was read twice, and a column is unused only if neither reading used it.
-            unused = [note for note in found[0].unused if note in found[1].unused]
-        return {**inside, **given}, [*(file.reading for file in found), *unused]
+        if found and self.weights == self.prior:  # One file was read twice.
+            found[0].columns.used |= found.pop().columns.used
+        notes = [f"{file.columns.sheet.source}: {note}" for file in found for note in file.columns.account()]
+        weights = {
+            role: pacregistry.Categorical(log_weights=own) for role, own in (main.log_weights | logs).items()
+        }
+        return main.arrays | weights | given, notes

@@ -1,109 +1,115 @@
-"""Warnings for a plain reading that would be too low if a column is not what it seems."""
+"""Readings that the file itself puts in doubt, and that would be too low if the doubt is right.
+
+Each is an error. A flag for the quantity ends every doubt about it, so a log whose inputs are all named may
+hold any other columns.
+"""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 
-from pacregistry.hints import Floats, Reals
+from pacregistry.boundary.quantities import letters
+from pacregistry.errors import option
+from pacregistry.hints import Floats
 from pacregistry.io import numbers
-from pacregistry.io.columns import Columns, Found
-from pacregistry.io.names import meaning, words
-from pacregistry.io.quantities import QUANTITIES, WEIGHTS
+from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs
+from pacregistry.io.columns import Found
+from pacregistry.io.headings import doubted, last_part, logarithm_base, meaning
+from pacregistry.io.sheet import objects
 
-_LEAST_LIKELY_KL = 1.0  # A posterior that has learnt anything is more than one nat from its prior.
-# Words in the name of a KL that was divided by something, or multiplied by a coefficient.
-_RESCALED = re.compile(r"per|mean|avg|average|norm\w*|scaled|weighted|loss|over|example|sample|batch|[nk]")
-_SAMPLED = re.compile("sampled|estimated?|monte|montecarlo|mc")
-_COEFFICIENT = re.compile("weight|scale|beta|lambda|factor|target|max|limit")
-_RANGE, _RATE = re.compile("loss|max|min|range"), re.compile("errors?|err|01")
-_TOO_LOW = "these certificates are too low"
-
-
-def _unused(columns: Columns, key: str, test: Callable[[str, Floats], object]) -> str | None:
-    """The first column that resembles a quantity which no flag has placed, and that passes the test."""
-    for found in columns.resembling() if key not in columns.flagged else ():
-        cells = columns.sheet.columns[found.name]
-        if found.key == key and test(found.name, numbers.parse(cells, _as_decimal, lenient=True).values):
-            return found.name
-    return None
+# A posterior that has learnt anything is more than one nat from its prior. And with KL/n at 10 every
+# certificate is vacuous, so a column that is mostly that large holds KL.
+_SMALL_KL, _LARGE_KL = 1.0, 10.0
+_ROUNDING = 1.001  # A total that was logged to fewer digits may exceed the same KL by this factor.
+_ALWAYS_N = re.compile("n|(n|num)(train|bound|cert)")  # "sample_size" is as often a batch's.
 
 
-def _as_decimal(text: str) -> float:
-    return numbers.as_thousands(text) if "," in text else float(text)
+def require_no_doubt(inputs: Inputs) -> None:
+    """Call it once the inputs have been read."""
+    cells = {name: objects([text]) for name, text in inputs.outside.items()} | inputs.sheet.columns
+    for name in inputs.unread(cells):
+        if key := doubted(inputs.sheet.heading(name)):
+            _refuse_doubtful(inputs, Found(key, name), own := numbers.roughly(cells[name]))
+            if key == "subsample":
+                _refuse_fewer(inputs, Found(key, name), own)
+    for key in filter(inputs.is_read_by_name, inputs.plan):
+        _refuse_unconfirmed(inputs, key)
+    for _, name in inputs.named_like("n"):
+        if _ALWAYS_N.fullmatch(letters(last_part(name))):
+            _refuse_fewer(inputs, Found("n", name), numbers.roughly(cells[name]))
 
 
-def _says(name: str, pattern: re.Pattern[str]) -> bool:
-    return any(map(pattern.fullmatch, words(name)))
+def _refuse_doubtful(inputs: Inputs, found: Found, own: Floats) -> None:
+    """For an unread column or setting that has a doubtful name of the quantity, and the values `own`."""
+    (key, name), by_name, known = found, inputs.is_read_by_name, inputs.known
+    is_count = (own > 1) & (own == own.round())
+    is_other_count = np.any(is_count & (own != known.get("n", 0)))
+    are_draws = is_count.any() if key == "mc_samples" else key == "risk" and by_name(key) and is_other_count
+    if key == "kl" and by_name("kl") and np.any(own > _ROUNDING * known["kl"]):
+        may_be, remedy = "the whole KL", _pass(inputs, "kl", name)
+    elif key == "n" and by_name("n") and np.any((own > 0) & (own < known["n"])):
+        may_be, remedy = "about examples that trained the prior", f"count only the others, with {option('n')}"
+    elif are_draws and "mc_samples" not in inputs:
+        may_be, remedy = "the number of posterior draws behind the risk", _monte_carlo_step(inputs)
+    elif (
+        key == "subsample" and key not in inputs and (by_name("risk") or "bits" in inputs) and is_other_count
+    ):
+        may_be = "the number of examples on which the risk was measured"
+        remedy = f"pass {option('subsample')}" if "bits" in inputs else "measure the risk on all n"
+    elif key == "choices" and key not in inputs and is_count.any():
+        may_be, remedy = "the number of options that were picked from", _pass(inputs, key, name)
+    elif key == "weight" and key in inputs.options.wanted and key not in inputs and not np.isnan(own).all():
+        may_be, remedy = "the weights", _pass(inputs, "log_weight" if logarithm_base(name) else key, name)
+    elif key in RANGE and _is_outside_assumed_range(inputs, own):
+        may_be, remedy = "a loss outside the range that is assumed", f"pass {option('loss_range')}"
+    else:
+        return
+    raise inputs.error(
+        f"{name!r} may be {may_be}, and then the result would be too low. If so, {remedy}. If not, pass "
+        f"{option('ignore_column', name)}"
+    )
 
 
-def mind_kl(columns: Columns, name: str, kl: Floats) -> None:
-    """Some published logs have KL/n under the name KL, and others one KL for each layer."""
-    flagged, usual = "kl" in columns.flagged, meaning(columns.sheet.heading(name))
-    # A column of another name is read only by a flag, so there the flag confirms nothing.
-    if "kl" not in columns.options.scale and not (flagged and usual):
-        confirm = f"--kl-column {name!r}" if usual else "--scale kl=1"
-        advice = f"{_TOO_LOW}: pass --kl-over-n-column {name!r}. If it is KL, {confirm} confirms that."
-        if 0 < np.median(kl) < _LEAST_LIKELY_KL:
-            columns.caution(f"{name!r} is mostly below {_LEAST_LIKELY_KL:g} nat. If it holds KL/n, {advice}")
-        elif not usual and _says(name, _RESCALED):
-            columns.caution(f"Going by its name, {name!r} may be rescaled. If it holds KL/n, {advice}")
-    if other := _unused(columns, "kl", lambda name, own: np.any(own > kl) and not _says(name, _COEFFICIENT)):
-        columns.caution(
-            f"{other!r} is larger than {name!r}, which was read. If that is not the whole KL, "
-            f"{_TOO_LOW}. --kl-column chooses."
+def _pass(inputs: Inputs, key: str, name: str) -> str:
+    can_be_read = "delta" in inputs.options.wanted and name in inputs.sheet.columns
+    return f"pass {option(f'{key}_column', name) if can_be_read else option(key)}"
+
+
+def _monte_carlo_step(inputs: Inputs) -> str:
+    if "mc_samples" not in inputs.options.wanted:
+        return "use `certify`, since this command needs exact risks"
+    return f"apply the Monte Carlo step, with {option('mc_samples')} and {option('mc_delta')}"
+
+
+def _is_outside_assumed_range(inputs: Inputs, losses: Floats) -> bool:
+    """An error rate has no other loss behind it, whatever else the log holds."""
+    form, name = inputs.plan.get("risk", Found("", ""))
+    is_error = meaning(last_part(name)) == "risk" and re.search("err|01", letters(last_part(name)))
+    is_outside = np.any((losses < inputs.loss_range[0]) | (losses > inputs.loss_range[1]))
+    return bool(is_outside and inputs.stated_range is None and not is_error and form != "accuracy")
+
+
+def _refuse_fewer(inputs: Inputs, found: Found, own: Floats) -> None:
+    """A flag may leave out some of a file's examples, and cannot add to them."""
+    if (given := inputs.flags.get(found.key)) and found.name in inputs.sheet.columns:
+        flag, waiver = option(found.key, int(given)), option("ignore_column", found.name)
+        inputs.refuse(
+            (own > 1) & (own < given), found.name, f"is less than {flag}. Change that, or pass {waiver}"
         )
 
 
-def mind_n(columns: Columns, n: Reals) -> None:
-    """The examples that a prior was trained on do not count, and n_samples may be the number of draws."""
-    # A value below 1 is a share of the examples.
-    if name := _unused(columns, "n", lambda _, own: np.any((own >= 1 / n) & (own < n))):
-        columns.caution(
-            f"{name!r} was not used. If it counts posterior draws, or shows that the bound has fewer "
-            f"than n examples that the prior never saw, {_TOO_LOW}. --ignore-column {name!r} says that "
-            "it does neither."
-        )
-
-
-def mind_subsample(columns: Columns) -> None:
-    """A share below 1 is a setting of the training."""
-    if name := _unused(columns, "subsample", lambda _, own: np.any(own > 1)):
-        columns.caution(
-            f"{name!r} was not used. If the risk was measured on only so many examples, {_TOO_LOW}. "
-            f"--ignore-column {name!r} says that it was not."
-        )
-
-
-def mind_range(columns: Columns, risk: Found, low: float, high: float) -> None:
-    """A risk may lie in [0, 1] although the loss does not. An error rate has no other loss behind it."""
-
-    def is_beyond(name: str, own: Floats) -> bool:
-        return all(map(_RANGE.fullmatch, words(name.rpartition(".")[2]))) and bool(
-            np.any((own < low) | (own > high))
-        )
-
-    is_rate = risk.key == "accuracy" or _says(risk.name, _RATE)
-    if not is_rate and (name := _unused(columns, "loss_range", is_beyond)):
-        columns.caution(
-            f"{name!r} was not used, and lies outside [{low:g}, {high:g}]. If the risk is a mean of such "
-            f"losses, {_TOO_LOW}: pass --loss-range. --ignore-column {name!r} says that it is not."
-        )
-
-
-def mind_sampling(columns: Columns, risk: Found) -> None:
-    """For a risk with no Monte Carlo step. A flag on a usual name such as mc_risk says that it is exact."""
-    if not meaning(columns.sheet.heading(risk.name)) and _says(risk.name, _SAMPLED):
-        columns.caution(
-            f"{risk.name!r} was read as exact. If it is a mean over posterior draws, {_TOO_LOW}: `certify` "
-            "pays for that with --mc-samples and --mc-delta."
-        )
-
-
-def mind_weights(columns: Columns) -> None:
-    """For a prior that was given equal weights."""
-    for key, name in [found for found in columns.resembling() if found.key in WEIGHTS][:1]:
-        columns.caution(
-            f"The prior has equal weights. If {name!r} holds its weights, pass {QUANTITIES[key].flag} "
-            f"{name!r}, or else --ignore-column {name!r}."
-        )
+def _refuse_unconfirmed(inputs: Inputs, key: str) -> None:
+    """For a column that was read by its name alone, and may hold something else."""
+    (form, name), sheet, values = inputs.plan[key], inputs.sheet, inputs.known[key]
+    measured = {found.name for each, found in inputs.plan.items() if each in ("risk", *DIVERGENCES)}
+    if key == "risk" and "mc_samples" not in inputs and re.search("mc|stochastic", letters(name)):
+        doubt = f"may be a mean over draws. If so, {_monte_carlo_step(inputs)}. If it is exact"
+    # Some published training code writes KL/n under the name KL.
+    elif form == "kl" and np.any((values > 0) & (values < _SMALL_KL)) and np.median(values) < _LARGE_KL:
+        doubt = f"is small enough to be KL/n. If so, pass {option('kl_over_n_column', name)}. If it is KL"
+    # A final risk beside a history of KLs belongs to only one of them.
+    elif len(sheet) > 1 and name in measured & sheet.shared and measured - sheet.shared:
+        doubt = f"stands beside {len(sheet)} rows, and may belong to only one of them. If it holds for all"
+    else:
+        return
+    raise inputs.error(f"{name!r} {doubt}, pass {option(f'{form}_column', name)}")

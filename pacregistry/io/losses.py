@@ -1,51 +1,86 @@
-"""The file of `pacregistry losses`: a matrix, with any posterior, prior and KL that it holds."""
+"""A file of per-example losses, with any weights that stand beside them."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from pacregistry.certificates.distributions import Categorical
-from pacregistry.errors import PacRegistryError
-from pacregistry.io.bundles import as_array, read_bundle
-from pacregistry.io.matrices import losses_of, open_matrix
+from pacregistry.boundary.inputs import checked, floats
+from pacregistry.boundary.quantities import PREDICTORS
+from pacregistry.boundary.strays import seems_transposed, strays_by_name
+from pacregistry.errors import option
+from pacregistry.hints import Floats
+from pacregistry.io import matrix
+from pacregistry.io.binding import Flags, Inputs, Ranges
+from pacregistry.io.columns import Found
+from pacregistry.io.doubts import require_no_doubt
+from pacregistry.io.formats import read_document
+from pacregistry.io.headings import meaning
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import Cells, serial_names
-from pacregistry.io.values import Values
-from pacregistry.io.weights import take_weights
+from pacregistry.io.rows import is_summary, keep_complete
+from pacregistry.io.sheet import serial_names
+from pacregistry.io.tables import sheet_of
+from pacregistry.io.weights import WEIGHTS, take_weights
 
 
-@dataclass(frozen=True)
-class LossFile:
-    """A `matrix` of predictors by examples. `given` holds the other arguments of `certify_losses`."""
+def read_loss_file(path: Path, options: FileOptions, flags: Flags, ranges: Ranges) -> matrix.MatrixFile:
+    """The arguments of `certify_losses`."""
+    table = open_losses(path, replace(options, wanted=["losses", "kl", *WEIGHTS]), flags)
+    table.bind_range(*ranges)
+    kl = {
+        found.key: table.constant(found)
+        for found in table.named_like("kl")
+        if found.name in table.sheet.shared
+    }
+    log_weights, (losses, names) = take_weights(table, "weights"), losses_in(table)
+    if losses.shape[1] == 1 < len(losses):
+        raise table.error(f"each row has one example. For one predictor's losses, {other_way(options)}")
+    if len(losses) > losses.shape[1]:
+        table.sheet.notes.append(f"There are more predictors than examples. If not, {other_way(options)}.")
+    require_no_doubt(table)
+    return matrix.MatrixFile({"losses": losses, **kl}, log_weights, names, table.notes())
 
-    matrix: Cells
-    names: list[str]
-    notes: list[str]
-    given: dict[str, object]
+
+def other_way(options: FileOptions) -> str:
+    return f"{'drop' if options.transpose else 'pass'} {option('transpose', True)}"
 
 
-def read_loss_file(path: Path, options: FileOptions, loss_range: tuple[float, float]) -> LossFile:
-    """A table with one row a predictor, or with `transpose` one column; or a bundle of named arrays."""
-    if bundle := read_bundle(path, options, "losses", ("weights", "prior", "kl")):
-        given, notes = dict(bundle.arguments), bundle.notes
-        matrix = as_array(given.pop("losses"))
-        matrix = matrix.T if options.transpose else matrix
-        names = serial_names(len(matrix))
+def open_losses(path: Path, options: FileOptions, flags: Flags) -> Inputs:
+    """The file with its header at the top, whichever way the matrix lies."""
+    (source, document), upright = read_document(path, options), replace(options, transpose=False)
+    if arrays := matrix.named_arrays(document, "losses"):
+        return Inputs(matrix.sheet_of_arrays(source, arrays, options), upright, flags)
+    table = Inputs(sheet_of(source, document, upright), options, flags)
+    keep_complete(table, [] if options.transpose else table.unread())
+    return table
+
+
+def losses_in(table: Inputs) -> tuple[Floats, list[str]]:
+    """The predictors' losses by example, and their names. The other inputs must have been read first."""
+    transposed, unread = table.options.transpose, table.unread()
+    # Where a row is an example, "tree" may be a predictor. Beside "loss", it numbers those of a long table.
+    named = [name for name in unread if name.lower() in PREDICTORS]
+    texts = [name for name in (*unread[:1], *named) if matrix.is_text(table.sheet.columns[name])]
+    own = matrix.Matrix(table, texts if transposed and not table.named_like("losses") else texts + named)
+    if (array := matrix.packed(table, "losses")) is not None:
+        matrix.require_nothing_beside(table)
+        fractions = floats("losses", array) / (100 if table.options.percent else 1)
+        losses, names = checked("losses", fractions, *table.loss_range), serial_names(array.shape[1])
     else:
-        reader = Values(open_matrix(path, options), *loss_range)
-        if not options.transpose:
-            # Rows that are left out must go before their weights are read.
-            reader.columns.keep_runs(list(reader.columns.sheet.columns))
-        given = {role: Categorical(log_weights=logs) for role, logs in take_weights(reader).items()}
-        found = losses_of(reader)
-        matrix, names, notes = found.matrix, found.names, found.notes
-    other_way = f"{'drop' if options.transpose else 'pass'} --transpose"
-    if matrix.shape[1:] == (1,) and len(matrix) > 1:
-        raise PacRegistryError(
-            f"{path} has {len(matrix):,} predictors on one example. For one predictor's losses, {other_way}."
+        _check(own)
+        flat, names = matrix.Flattened(table, own.names), own.names
+        losses = flat.read(Found("losses", matrix.CELLS)).reshape(flat.shape).T
+    table.used[""] = f"the losses of one predictor a {'column' if transposed else 'row'}"
+    return (losses.T, names) if transposed else (losses, own.rows or serial_names(len(losses)))
+
+
+def _check(own: matrix.Matrix) -> None:
+    table, transposed = own.table, own.table.options.transpose
+    headings = dict.fromkeys(map(table.sheet.heading, own.names))
+    role = "a predictor" if transposed else "an example"
+    # A matrix may call all its columns "error". One that calls only a few so has other things in it.
+    if any(meaning(heading) not in ("risk", "losses") for heading in headings):
+        matrix.refuse(table, strays_by_name(headings, role, lambda name: meaning(name) or is_summary(name)))
+    own.check(role, rows_are_examples=transposed)
+    if not transposed and seems_transposed(own.label, headings):
+        raise table.error(
+            f"by the names, a row is an example. Pass {option('transpose', True)}, or rename them"
         )
-    if matrix.ndim == 2 and len(matrix) > matrix.shape[1]:
-        notes = [
-            *notes,
-            f"There are more predictors than examples. If that is the wrong way round, {other_way}.",
-        ]
-    return LossFile(matrix, names, notes, given)

@@ -2,70 +2,34 @@
 
 import codecs
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any
 
-from pacregistry.errors import PacRegistryError, suggestion
-from pacregistry.io.names import meaning
-from pacregistry.io.quantities import QUANTITIES
+from pacregistry.boundary.quantities import QUANTITIES
+from pacregistry.errors import PacRegistryError, option, some, suggestion
+from pacregistry.io.headings import meaning
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-class FileKeywords(TypedDict, total=False):
-    """The flags of `pacregistry certify` that say how to read its file, as keywords."""
-
-    risk_column: str | None
-    accuracy_column: str | None
-    kl_column: str | None
-    kl_over_n_column: str | None
-    renyi_column: str | None
-    divergence_column: str | None
-    bits_column: str | None
-    n_column: str | None
-    delta_column: str | None
-    mc_samples_column: str | None
-    mc_delta_column: str | None
-    choices_column: str | None
-    test_risk_column: str | None
-    test_accuracy_column: str | None
-    test_n_column: str | None
-    ignore_column: str | Sequence[str] | None
-    scale: Mapping[str, float] | None
-    header: bool | None
-    percent: bool | None
-    decimal: str | None
-    delimiter: str | None
-    encoding: str | None
-    sheet: str | None
-    transpose: bool
-    skip_incomplete: bool
-
-
-@dataclass(frozen=True)
-class ListShape:
-    """What is known of a list beforehand: how long it may be, and the names that would head it."""
-
-    lengths: Sequence[int]
-    is_heading: Callable[[str], bool]
-
-
 @dataclass(frozen=True)
 class FileOptions:
-    """None leaves a question to the reader, which answers it only if the file is unambiguous.
+    """Where an option is None, the file itself must leave no doubt.
 
     Attributes:
         columns: The name of the column that holds a quantity, by the quantity's key.
         ignored: Columns that are no input, whatever they are called.
+        kept: Columns that belong to a matrix, whatever they seem to be.
         scale: What to multiply a quantity's column by, by the quantity's key.
-        holds_classes: The cells are classes, so one that reads "n" or "error" is no sign of a header.
-        list_shape: Tells a title from the first rows of a list, which is read as if it had no header.
+        missing: What a missing prediction means: "in-bag" or "abstained".
+        wanted: The keys of the quantities that the command reads.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
+    kept: Sequence[str] = ()
     scale: Mapping[str, float] = field(default_factory=dict)
     header: bool | None = None
     percent: bool | None = None
@@ -75,47 +39,60 @@ class FileOptions:
     sheet: str | None = None
     transpose: bool = False
     skip_incomplete: bool = False
-    holds_classes: bool = False
-    list_shape: ListShape | None = None
+    missing: str | None = None
+    wanted: Collection[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise PacRegistryError(f"--decimal {self.decimal} must be . or ,")
+            raise PacRegistryError(f"{option('decimal', self.decimal)} must be . or ,")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise PacRegistryError(f"--delimiter {self.delimiter!r} must be one character, tab or space.")
+            raise PacRegistryError(
+                f"{option('delimiter', self.delimiter)} must be one character, tab or space."
+            )
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except (LookupError, ValueError):
             raise PacRegistryError(
-                f"--encoding {self.encoding!r} is not known. Name one such as utf-8, utf-16 or cp1252."
+                f"{option('encoding', self.encoding)} is not known. Name one such as utf-8, utf-16 or cp1252."
             ) from None
         for key, factor in self.scale.items():
-            if key not in QUANTITIES:
-                raise PacRegistryError(f"--scale {key}: there is no such input.{suggestion(key, QUANTITIES)}")
-            if not 0 < factor < math.inf:
-                raise PacRegistryError(f"--scale {key}={factor} must be a positive number.")
+            if key not in QUANTITIES or not 0 < factor < math.inf:
+                hint = "" if key in QUANTITIES else suggestion(key, QUANTITIES)
+                raise PacRegistryError(
+                    f"{option('scale', {key: factor})} must name an input and be positive.{hint}"
+                )
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "FileOptions":
-        """From flags or keywords, named as in `FileKeywords`."""
+        """From the flags of a command, or the keywords of `certify_table`."""
         given = {name: value for name, value in keywords.items() if value is not None}
         ignored = given.pop("ignore_column", ())
         columns = {key: str(given.pop(f"{key}_column")) for key in QUANTITIES if f"{key}_column" in given}
-        for name in given.keys() - FileKeywords.__annotations__.keys():
-            raise TypeError(f"{name!r} is no keyword here.{suggestion(name, FileKeywords.__annotations__)}")
         if "delimiter" in given:
             given["delimiter"] = _DELIMITER_NAMES.get(given["delimiter"], given["delimiter"])
         return cls(columns, [ignored] if isinstance(ignored, str) else list(ignored), **given)
 
+    def for_list(self, columns: Mapping[str, str]) -> "FileOptions":
+        """For a second file. The options about a header or a sheet are for the main one."""
+        return FileOptions(columns, decimal=self.decimal, encoding=self.encoding)
+
     @cached_property
-    def _keys(self) -> dict[str, str]:
+    def _flagged(self) -> dict[str, str]:
         # A number is a position, so a cell that holds it is no sign of a header.
         return {name.lower(): key for key, name in self.columns.items() if not name.isdigit()}
 
-    def key_of(self, name: object) -> str | None:
-        """The quantity that a column of this name holds, by a flag or by custom."""
-        return (self._keys.get(name.strip().lower()) or meaning(name)) if isinstance(name, str) else None
+    def keys_among(self, names: Iterable[object]) -> set[str]:
+        """The wanted quantities that have one of these names, by a flag or in the table of quantities."""
+        keys = {self._flagged.get(n.strip().lower()) or meaning(n) for n in names if isinstance(n, str)}
+        return {key for key in self.wanted if key in keys}
 
-    def known(self, names: Sequence[object]) -> int:
-        """How many of these cells are names of quantities."""
-        return sum(self.key_of(name) is not None for name in names)
+    def has_risk(self, names: Iterable[object]) -> bool:
+        return not self.keys_among(names).isdisjoint({"risk", "accuracy"})
+
+    def choose_sheet(self, source: str, names: Sequence[str], with_data: Sequence[str]) -> str:
+        """The one of a workbook's sheets, or of a JSON document's keys, that holds the table."""
+        if self.sheet in names or (self.sheet is None and len(with_data) == 1):
+            return self.sheet or with_data[0]
+        offers = some(option("sheet", name) for name in (with_data if self.sheet is None else names))
+        fault = "data in more than one place" if self.sheet is None else f"no {self.sheet!r}"
+        raise PacRegistryError(f"{source} has {fault}. Choose one of {offers}.")

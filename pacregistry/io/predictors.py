@@ -1,147 +1,90 @@
 """A file read as a finite prior, under the same rules as a file of runs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from pacregistry.certificates.scaling import LossRange
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import option
 from pacregistry.hints import Floats
-from pacregistry.io import doubts
-from pacregistry.io.columns import Columns, Found
-from pacregistry.io.matrices import losses_of
-from pacregistry.io.names import is_sampled
-from pacregistry.io.quantities import QUANTITIES, RISKS, WEIGHTS, flag_of
-from pacregistry.io.runs import require_choices_read, require_same_n
-from pacregistry.io.sheet import Cells, objects, some
-from pacregistry.io.values import Values
-from pacregistry.priors.risk_prior import RiskPrior, mean_losses
+from pacregistry.io.binding import RANGE, Flags, Inputs, Ranges, forms
+from pacregistry.io.columns import Found
+from pacregistry.io.doubts import require_no_doubt
+from pacregistry.io.losses import losses_in, open_losses, other_way
+from pacregistry.io.options import FileOptions
+from pacregistry.io.own_tables import OwnTable
+from pacregistry.io.rows import keep_complete, refuse_summaries
+from pacregistry.io.sheet import Cells, objects
+from pacregistry.io.tables import read_sheet
+from pacregistry.io.weights import take_weights
+from pacregistry.priors.risk_prior import mean_losses
+
+_SETTING = ("n", "delta", "choices")
 
 
-@dataclass(frozen=True)
-class Predictors:
-    """A finite prior, with its n, delta and choices, and the columns whose `labels` name its predictors.
-
-    `risks` are in the loss's own units. `log_weights` is None for equal weights.
-    """
+class Predictors(NamedTuple):
+    """A finite prior, with `risks` in the loss's own units, and the `labels` that name its predictors."""
 
     risks: Floats
     log_weights: Floats | None
     n: float
     delta: float
     choices: float
+    loss_range: LossRange | None
     labels: dict[str, Cells]
     notes: list[str]
 
-    def prior(
-        self, loss_range: LossRange | None, partial: bool = False, normalize: bool = False
-    ) -> RiskPrior:
-        return RiskPrior(
-            self.risks,
-            log_weights=self.log_weights,
-            loss_range=loss_range,
-            partial=partial,
-            normalize=normalize,
-        )
 
-
-def read_predictors(reader: Values, flags: Mapping[str, float], losses: bool = False) -> Predictors:
+def read_predictors(
+    path: Path, options: FileOptions, flags: Flags, ranges: Ranges, losses: bool = False
+) -> Predictors:
     """`flags` may give n, delta and choices. With `losses`, the file is a matrix of per-example losses."""
-    columns = reader.columns
-    risk, weight = (None, None) if losses else (_risk_column(columns), columns.find(*WEIGHTS))
-    if risk:
-        columns.keep_runs([found.name for found in (risk, weight) if found])
-    risks, logs = (reader.read(found) if found else None for found in (risk, weight))
-    setting, remarks = _setting(reader, flags, needed=("delta",) if losses else ("n", "delta"))
-    if risk and risks is not None:
-        doubts.mind_sampling(columns, risk)
-        doubts.mind_n(columns, setting["n"])
-        doubts.mind_range(columns, risk, reader.risk.low, reader.risk.high)
-        doubts.mind_subsample(columns)
-        if not weight:
-            doubts.mind_weights(columns)
-        labels = {name: cells for name, cells in columns.sheet.shown.items() if name not in columns.used}
-        notes = columns.notes(*([] if weight else [_equal_weights(columns)]))
-    else:
-        found = losses_of(reader)
-        if "n" not in setting and len(found.matrix) > found.matrix.shape[1]:
-            columns.caution(
-                "There are more predictors than examples. If that is the wrong way round, these certificates "
-                "may be too low: change --transpose. -n confirms the number of examples."
-            )
-        _require_examples(columns, found.matrix.shape, setting.setdefault("n", found.matrix.shape[1]))
-        risks, logs, notes = mean_losses(found.matrix), found.log_weights, found.notes
-        labels = {"predictor": objects(found.names)} if not all(map(str.isdigit, found.names)) else {}
-    return Predictors(
-        risks, logs, setting["n"], setting["delta"], setting.get("choices", 1), labels, notes + remarks
+    options = replace(options, wanted=forms("weight", *_SETTING, *RANGE, "losses" if losses else "risk"))
+    inputs = (
+        open_losses(path, options, flags) if losses else Inputs(read_sheet(path, options), options, flags)
     )
+    own_table = OwnTable(inputs)
+    inputs.bind_range(*ranges)
+    inputs.bind(*_SETTING)
+    risks, logs, labels = _from_losses(inputs) if losses else _from_risks(inputs)
+    own_table.require_inputs()
+    inputs.require(["n", "delta"])
+    inputs.known |= {"risk": risks} if logs is None else {"risk": risks, "weight": logs}
+    require_no_doubt(inputs)
+    notes = inputs.notes() + (["No column holds weights, so the prior's are equal."] if logs is None else [])
+    n, delta, choices = (float(inputs.known.get(key, 1)) for key in _SETTING)
+    return Predictors(risks, logs, n, delta, choices, inputs.stated_range, labels, notes)
 
 
-def _risk_column(columns: Columns) -> Found:
-    sheet, found = columns.sheet, columns.find(*RISKS)
-    first, *others = (name for name in sheet.columns if name not in sheet.index_columns)
-    if found is None and not others and first.isdigit():
-        return Found("risk", first)
-    if found is None:
-        hint = "For a matrix of per-example losses, pass --losses."
-        hint = hint if len(sheet) > 1 else "Write one predictor a row, or pass --transpose."
-        raise PacRegistryError(f"{columns.missing(RISKS, one_value=False)} {hint}")
-    if found.key not in columns.flagged and is_sampled(found.name):
-        raise PacRegistryError(
-            f"{sheet.source}: {found.name!r} seems to be a Monte Carlo estimate, and a prior needs exact "
-            f"risks. If they are exact, pass {QUANTITIES[found.key].flag} {found.name!r}."
-        )
-    return found
+def _read_setting(inputs: Inputs) -> None:
+    inputs.known |= {key: inputs.constant(inputs.plan[key]) for key in _SETTING if key in inputs.plan}
 
 
-def _setting(
-    reader: Values, flags: Mapping[str, float], needed: tuple[str, ...]
-) -> tuple[dict[str, float], list[str]]:
-    """n, delta and choices, from flags or else from columns, and a note on each column that is replaced."""
-    columns, setting, notes = reader.columns, dict(flags), []
-    for key in ("n", "delta", "choices"):
-        if key in flags and key in columns.flagged:
-            raise PacRegistryError(f"Give only one of {flag_of(key)} and {QUANTITIES[key].flag}.")
-        if key == "n" and key in flags:
-            require_same_n(reader, flags["n"])
-        elif key in flags:
-            for _, name in columns.named_like(key):
-                columns.settled.add(name)
-                notes.append(f"{name!r} was not used: {key} = {flags[key]:.15g} from {flag_of(key)}.")
-        elif found := columns.find(key):
-            values = reader.read(found)
-            if (differs := values != values[0]).any():
-                reason = f"differs from the first row's, and a prior has one {key}"
-                raise reader.fault(int(np.argmax(differs)), found.name, reason)
-            setting[key] = float(values[0])
-        elif key in needed:
-            raise columns.missing((key,))
-    if "choices" not in setting:
-        require_choices_read(columns)
-    columns.refuse_resembling(
-        "mc_samples",
-        "a number of Monte Carlo draws",
-        "A prior needs exact risks, so use `certify` for estimates",
+def _from_risks(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]]:
+    sheet, plan = inputs.sheet, inputs.plan
+    inputs.bind("risk", "weight")
+    if sheet.columns.keys() - set(sheet.index_columns) in ({"0"}, {"1"}):  # A bare list holds the risks.
+        plan.setdefault("risk", Found("risk", "0" if "0" in sheet.columns else "1"))
+    inputs.require(
+        ["risk"], False, "A row is a predictor. For a matrix of per-example losses, pass --losses."
     )
-    return setting, notes
+    refuse_summaries(inputs, [name for name, cells in sheet.columns.items() if cells.dtype == object])
+    keep_complete(inputs, [plan[key].name for key in ("risk", "weight") if key in plan])
+    risks, logs = inputs.read(plan["risk"]), inputs.read(plan["weight"]) if "weight" in plan else None
+    _read_setting(inputs)
+    return risks, logs, {name: cells for name, cells in sheet.shown.items() if name not in inputs.used}
 
 
-def _equal_weights(columns: Columns) -> str:
-    names = [n for n in columns.sheet.columns if n not in columns.used and n not in columns.settled]
-    numeric = [repr(name) for name in names[:100] if columns.holds_numbers(name)]
-    return "equal weights" + (
-        f" (if one of {some(numeric, 5)} holds them, pass --weight-column)" if numeric else ""
-    )
-
-
-def _require_examples(columns: Columns, shape: tuple[int, ...], n: float) -> None:
-    if shape[1] != n:
-        rows, across = shape[::-1] if columns.options.transpose else shape
-        hint = (
-            " Drop --transpose." if columns.options.transpose else " Pass --transpose if a row is an example."
+def _from_losses(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]]:
+    """With the matrix the wrong way round, the easiest example would pass for the best predictor."""
+    _read_setting(inputs)
+    logs, (losses, names) = take_weights(inputs, "prior").get("prior"), losses_in(inputs)
+    (predictors, examples), n = losses.shape, inputs.known.get("n")
+    if n != examples and (n or predictors > examples):
+        stated = f", and n is {n:.15g}" if n else ""
+        raise inputs.error(
+            f"it has {predictors} predictors by {examples} examples{stated}. If that is the wrong way round, "
+            f"{other_way(inputs.options)}. If it is right, pass {option('n', examples)}"
         )
-        raise PacRegistryError(
-            f"With --losses, {columns.sheet.source} needs each predictor's loss on each of the {n:.15g} "
-            f"examples. It has {rows} rows and {across} columns of losses.{hint if shape[0] == n else ''}"
-        )
+    inputs.known["n"] = examples
+    return mean_losses(losses), logs, {} if all(map(str.isdigit, names)) else {"predictor": objects(names)}

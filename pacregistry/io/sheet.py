@@ -1,15 +1,15 @@
-"""A file's contents as named columns, before any cell is given a meaning."""
+"""A file's contents as rows of cells, or as named columns, before any cell is given a meaning."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pacregistry.errors import PacRegistryError
-from pacregistry.hints import Integers, Mask
+from pacregistry.hints import Integers
 
 if TYPE_CHECKING:
     import pandas
@@ -23,7 +23,37 @@ MAX_CELLS = 200_000_000
 """Three times the losses of 1,000 predictors on 60,000 examples."""
 MAX_COLUMNS = 2_000_000
 """More than the examples of ImageNet."""
-_INDEX = "index"  # What pandas calls row labels that have no name.
+PREAMBLE, SAMPLED_CELLS = 50, 200
+"""A table's shape is judged by so many rows, and cells of each, so that a large one costs no more."""
+
+
+@dataclass
+class Grid:
+    """Rows of cells, before one is taken for the header. An empty cell is "", and empty rows are left out.
+
+    Attributes:
+        places: The rows' numbers, as the user's editor shows them.
+        delimiter: What stood between the cells, if they were text.
+        comments: The cells of each line that starts with #, without that.
+        notes, outside: As in `Sheet`.
+    """
+
+    rows: list[list[Any]]
+    places: Sequence[int]
+    delimiter: str | None = None
+    has_header: bool = True
+    comments: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    outside: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        filled = [index for index, row in enumerate(self.rows) if row.count("") < len(row)]
+        if len(filled) < len(self.rows):
+            self.rows, self.places = [self.rows[i] for i in filled], [self.places[i] for i in filled]
+
+    @property
+    def head(self) -> list[list[str]]:
+        return [list(map(str, row[:SAMPLED_CELLS])) for row in self.rows[:PREAMBLE]]
 
 
 @dataclass
@@ -32,14 +62,12 @@ class Sheet:
 
     Attributes:
         source: How messages name the file.
-        places: The rows' numbers, as the user's editor shows them.
         headings: The name as the user wrote it, for each column that had to be renamed.
         shared: Columns that repeat one value, which stood outside the rows.
-        point: Whether the format itself implies that the decimal mark is a point.
-        transposed: Whether the file's rows became these columns.
+        between_commas: Whether the cells stood between commas, which implies a decimal point.
         index: The labels of a DataFrame's rows.
-        index_columns: The columns in which a file stores such labels.
-        asides: Text of the file that is in no column, such as its comments.
+        index_columns: The columns that hold such labels.
+        outside: Text of the file that is in no column, such as its comments.
     """
 
     source: str
@@ -48,28 +76,20 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     headings: dict[str, str] = field(default_factory=dict)
     shared: frozenset[str] = frozenset()
-    point: bool = False
-    transposed: bool = False
+    between_commas: bool = False
     index: "pandas.Index[Any] | None" = None
     index_columns: tuple[str, ...] = ()
-    asides: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if not self.columns:
-            raise PacRegistryError(f"{self.source} holds no values.")
-        if not len(self.places):
-            raise PacRegistryError(f"{self.source} has no rows.")
+    outside: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(
-        cls, source: str, names: Iterable[object], columns: Iterable[Cells], places: Integers | None = None
-    ) -> "Sheet":
-        """From names that may be blank or repeated. Rows are numbered from 1 unless `places` is given."""
-        headings, listed = unique_names(names), list(columns)
-        if places is None:
-            places = np.arange(1, 1 + (len(listed[0]) if listed else 0))
+    def of(cls, source: str, names: Iterable[object], columns: Iterable[Any]) -> "Sheet":
+        """From names that may be blank or repeated, and lists or arrays. The rows are numbered from 1."""
+        headings, cells = unique_names(names), list(map(_cells, columns))
+        if not cells or not len(cells[0]):
+            raise PacRegistryError(f"{source} has no {'rows' if cells else 'values'}.")
         renamed = {name: heading for name, heading in headings.items() if name != heading}
-        return cls(source, dict(zip(headings, listed, strict=True)), places, headings=renamed)
+        places = np.arange(1, 1 + len(cells[0]))
+        return cls(source, dict(zip(headings, cells, strict=True)), places, headings=renamed)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -78,41 +98,42 @@ class Sheet:
         return self.headings.get(name, name)
 
     def row(self, index: int) -> str:
-        return (
-            str(self.places[index]) if self.index is None else repr(self.index[index : index + 1].tolist()[0])
-        )
+        return str(self.places[index]) if self.index is None else repr(self.index[[index]].tolist()[0])
 
-    def where(self, index: int, column: str) -> str:
-        return f"{self.source}, row {self.row(index)}, column {column!r}"
-
-    def with_index(self, labels: Sequence[object] | Cells, name: str | None = None) -> "Sheet":
-        """With the rows' labels as a column. It is the last, so the others keep their positions."""
-        name = list(unique_names([*self.columns, name or _INDEX]))[-1]
-        columns = self.columns | {name: labels if isinstance(labels, np.ndarray) else objects(labels)}
-        return replace(self, columns=columns, index_columns=(*self.index_columns, name))
+    def add_index(self, labels: Any, name: str | None = None) -> None:
+        """Add the rows' labels as a column. It is the last, so the others keep their positions."""
+        name = list(unique_names([*self.columns, name or "index"]))[-1]
+        self.columns[name] = _cells(labels)
+        self.index_columns += (name,)
 
     @property
     def shown(self) -> dict[str, Cells]:
         """The columns, but for row labels that only number the rows."""
-        counts = _INDEX in self.index_columns and _increases(self.columns[_INDEX])
-        return {name: cells for name, cells in self.columns.items() if not (counts and name == _INDEX)}
-
-    def only(self, keep: Mask) -> "Sheet":
-        return replace(
-            self,
-            columns={name: cells[keep] for name, cells in self.columns.items()},
-            places=self.places[keep],
-            index=None if self.index is None else self.index[keep],
-        )
-
-
-def _increases(cells: Cells) -> bool:
-    return cells.dtype.kind in "iu" and bool(np.all(np.diff(cells) > 0))
+        index = self.columns["index"] if "index" in self.index_columns else objects([])
+        only_counts = index.dtype.kind in "iu" and np.all(np.diff(index) > 0)
+        return {name: cells for name, cells in self.columns.items() if not (only_counts and cells is index)}
 
 
 def objects(values: Sequence[object]) -> Cells:
     """One cell for each value, even if the values are lists."""
     return np.fromiter(values, object, len(values))
+
+
+def _cells(values: Any) -> Cells:
+    """A column from a list, a Series, or a numpy, torch or JAX array. Masked entries are missing."""
+    values = values.detach().cpu().tolist() if hasattr(values, "detach") else values
+    if isinstance(values, Sequence) or np.ndim(values) > 1:
+        return objects(values)
+    array = np.asarray(values)
+    if array.dtype.kind in "biufO" and not np.ma.is_masked(values):
+        return array
+    listed = (values if hasattr(values, "tolist") else array).tolist()
+    return objects([cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell for cell in listed])
+
+
+def reach(row: Sequence[object]) -> int:
+    """The width of a row without the empty cells at its end."""
+    return next((position for position in range(len(row), 0, -1) if row[position - 1] != ""), 0)
 
 
 def serial_names(count: int, first: int = 1) -> list[str]:
@@ -124,15 +145,13 @@ def counts_up(names: Sequence[str]) -> bool:
     return any(list(names) == serial_names(len(names), first) for first in (0, 1))
 
 
-def require_size(source: str, rows: int, columns: int) -> None:
+def require_size(source: str, rows: int = 1, columns: int = 1, size: int = 0) -> None:
+    if size > MAX_BYTES:
+        raise PacRegistryError(f"{source} is over the limit of {MAX_BYTES // 2**20} MiB, packed or unpacked.")
     if columns > MAX_COLUMNS:
         raise PacRegistryError(f"{source} is over the limit of {MAX_COLUMNS:,} columns.")
     if rows * columns > MAX_CELLS:
         raise PacRegistryError(f"{source} is over the limit of {MAX_CELLS:,} cells.")
-
-
-def too_large(source: str) -> PacRegistryError:
-    return PacRegistryError(f"{source} is over the limit of {MAX_BYTES // 2**20} MiB, packed or unpacked.")
 
 
 def clean_name(name: object) -> str:
@@ -150,10 +169,3 @@ def unique_names(names: Iterable[object]) -> dict[str, str]:
             name = f"{stem} ({copies[stem] + 1})"
         found[name] = heading
     return found
-
-
-def some(items: Iterable[object], most: int = 8) -> str:
-    """A list for a message, cut short if it is long."""
-    listed = [f"{item!s:.80}" for item in items]
-    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + more

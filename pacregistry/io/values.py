@@ -1,247 +1,171 @@
 """A column as checked numbers, in the library's units."""
 
 import math
-import re
 import sys
 from dataclasses import replace
-from decimal import Decimal, InvalidOperation
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from pacregistry import margins
+from pacregistry.boundary.quantities import LARGEST_DELTA, QUANTITIES, Quantity, Unit
 from pacregistry.certificates.observations import NEGATIVE_ROUNDING
-from pacregistry.errors import PacRegistryError
+from pacregistry.certificates.scaling import LossRange
+from pacregistry.errors import option
 from pacregistry.hints import Floats, Mask
 from pacregistry.io import numbers
 from pacregistry.io.columns import Columns, Found
-from pacregistry.io.names import Unit, logarithm_base, meaning, unit, words
-from pacregistry.io.quantities import QUANTITIES, Quantity
+from pacregistry.io.headings import StatedUnit, logarithm_base, stated_unit
 
-# For KL/n, n is taken to be 1000.
-_NEGATIVE_ROUNDING = {
-    "kl": NEGATIVE_ROUNDING,
-    "renyi": NEGATIVE_ROUNDING,
-    "kl_over_n": NEGATIVE_ROUNDING / 1000,
-}
-_EASILY_SWAPPED = (
-    {"kl", "kl_over_n"},
-    {"risk", "accuracy"},
-    {"test_risk", "test_accuracy"},
-    {"weight", "log_weight"},
-)
-_PLACEHOLDERS = (-1, -99, -999, -9999)
+_TYPICAL_N = 1000  # The rounding error that is allowed in KL/n is that in KL, over this.
+FORMULA = "is a formula with no computed value, or a 0 that may stand in for one. Recalculate and save it"
 
 
-class Values:
-    """Reads the columns of one sheet, for a loss between `low` and `high`."""
+class Values(Columns):
+    """Columns that can be read as numbers, for a loss in `loss_range`."""
 
-    def __init__(self, columns: Columns, low: float = 0.0, high: float = 1.0) -> None:
-        self.columns, self.options = columns, columns.options
-        ends = f"[{']' if math.isfinite(high) else ')'}"
-        self.risk = replace(QUANTITIES["risk"], low=low, high=high, ends=ends)
-        self.as_written: set[str] = set()
-        """Columns whose values are the numbers in their cells, in no other unit."""
-        self._above_one_percent: dict[str, bool] = {}
+    loss_range: LossRange = (0.0, 1.0)
+
+    def refuse_missing(self, gaps: Mask, name: str) -> None:
+        skip = option("skip_incomplete", True)
+        self.refuse(gaps, name, f"is missing. Fill it in, or pass {skip} to leave such rows out")
+
+    def quantity(self, key: str) -> Quantity:
+        if key not in ("risk", "test_risk", "losses"):
+            return QUANTITIES[key]
+        low, high = self.loss_range
+        return replace(QUANTITIES["risk"], low=low, high=high, ends="[]" if math.isfinite(high) else "[)")
 
     def read(self, found: Found) -> Floats:
         """The column's values. An accuracy comes back as the risk, and a weight as its logarithm."""
         key, name = found
-        quantity = self.risk if key.endswith("risk") else QUANTITIES[key]
-        parsed = self.parse(name, quantity)
-        if (gaps := np.isnan(parsed.values)).any():
-            raise self.missing(int(np.argmax(gaps)), name)
-        values, how = self._in_units(parsed, name, quantity)
-        self.as_written |= set() if how else {name}
-        if (rounded := (values < 0) & (values >= -_NEGATIVE_ROUNDING.get(key, 0))).any():
-            self.columns.sheet.notes.append(
-                f"{rounded.sum()} value(s) of {name!r} just below 0, down to {values[rounded].min():g}, were "
-                "taken for rounding errors and read as 0."
-            )
-            values[rounded] = 0
-        self.check(values, name, quantity)
-        self._mind_misnaming(found, values)
+        quantity, (values, how) = self.quantity(key), self.in_units(found)
+        self.refuse_missing(np.isnan(values), name)
+        rounding = NEGATIVE_ROUNDING / (_TYPICAL_N if key == "kl_over_n" else 1)
+        if quantity.unit is Unit.NATS and -rounding <= values.min() < 0:
+            values, how = np.maximum(values, 0), f"{how} (rounding errors down to {values.min():g} read as 0)"
+        if (bad := ~quantity.admits(values)).any():
+            self.refuse(bad, name, f"must be {quantity.demand}{_hint(quantity, values[bad][0], how)}")
         if key.endswith("accuracy"):
-            if self.risk.low != 0 or self.risk.high not in (1, math.inf):
-                raise PacRegistryError(
-                    f"{self.columns.sheet.source}: {name!r} is an accuracy, which gives no risk for a loss "
-                    f"{self.risk.demand}. Name the column of mean losses with --risk-column."
+            if self.loss_range not in ((0, 1), (0, math.inf)):
+                raise self.error(
+                    f"{name!r} is an accuracy, and the loss is not in [0, 1]. Name the column of mean "
+                    f"losses with {option('risk_column')}"
                 )
-            values, how = numbers.tidy(1 - values, values, 14), f"{how} (risk = 1 - accuracy)"
-        self.columns.used[name] = f"{key.replace('_over_', '/')} from {name!r}{how}"
-        return self._logarithms(values, parsed, name) if key == "weight" else values
+            values, how = numbers.tidy(1 - values, values), f"{how} (risk = 1 - accuracy)"
+        self.used[name] = f"{key.replace('_over_', '/')} from {name!r}{how}"
+        return self._logarithms(values, name) if key in ("weight", "posterior") else values
 
-    def _mind_misnaming(self, found: Found, values: Floats) -> None:
-        """The user's word stands, but not in silence where the column seems to hold something else."""
-        key, name = found
-        heading = self.columns.sheet.heading(name)
-        # KL/n in a column named KL is common, and reading it so can only raise a certificate.
-        if (usual := meaning(heading)) and {key, usual} in _EASILY_SWAPPED and key != "kl_over_n":
-            self.columns.caution(
-                f"{name!r} was read as {key}. Going by its name, {QUANTITIES[usual].flag} may be meant."
-            )
-        elif key != "log_weight" and (applied := {"log", "ln", "sqrt"} & set(words(heading))):
-            self.columns.caution(f"{name!r} was read as {key} itself, and not as its {min(applied)}.")
-        elif key == "log_weight" and re.search(r"^\s*-|neg|minus|nll", heading.lower()):
-            self.columns.caution(f"{name!r} was read as the logarithm itself, and not as its negative.")
-        elif key.endswith("delta") and values.max() > 1 / 2:
-            self.columns.caution(
-                f"{name!r} was read as a failure probability of {values.max():g}. If it is a confidence, "
-                "these certificates are too low: give 1 minus it."
-            )
+    def constant(self, found: Found) -> float:
+        """The value of an input that all the rows must share."""
+        values = self.read(found)
+        self.refuse(values != values[0], found.name, f"is not the first row's, and there is one {found.key}")
+        return float(values[0])
 
-    def parse(self, name: str, quantity: Quantity, lenient: bool = False) -> numbers.Parsed:
-        try:
-            return numbers.parse(
-                self.columns.sheet.columns[name], lambda t: self.settle(t, quantity), lenient
-            )
-        except numbers.BadCell as error:
-            raise self.unreadable(error.index, name, error.reason) from None
-
-    def require_equal(self, found: Found, value: float, source: str) -> None:
-        """A column that repeats what the user said elsewhere must agree with it, wherever it is filled."""
-        cells = self.parse(found.name, QUANTITIES[found.key]).values
-        if (differs := (cells != value) & ~np.isnan(cells)).any():
-            raise self.fault(
-                int(np.argmax(differs)),
-                found.name,
-                f"disagrees with {source} at {value:.15g}. Change the flag, split the file, or pass "
-                f"--ignore-column {found.name!r}",
-            )
-        self.columns.settled.add(found.name)
+    def parse(self, found: Found) -> tuple[Floats, Mask]:
+        """The numbers in the cells, which are NaN where one is missing; and the cells with a % sign."""
+        quantity, cells = self.quantity(found.key), self.sheet.columns[found.name]
+        readings = numbers.readings(cells, ratios=quantity.is_fraction, truths=found.key == "losses")
+        values = self._one_reading(readings, quantity)
+        gaps = np.flatnonzero(np.isnan(values))
+        if not (faults := gaps[~numbers.missing(cells[gaps])]).size:
+            return values, readings.percent
+        low, high = sorted((readings.point[faults[0]], readings.comma[faults[0]]))
+        reason = FORMULA if str(cells[faults[0]]).startswith("=") else "is not a number"
+        if low < high:
+            marks = f"{option('decimal', '.')} or {option('decimal', ',')}"
+            reason = f"could be {low:g} or {high:g}. Say which with {marks}"
+        raise self.fault(faults[0], found.name, reason)
 
     @cached_property
     def _marks(self) -> set[str]:
         """Other columns may hold dates or versions, so only the inputs say which mark is the decimal."""
-        sheet, flagged = self.columns.sheet, self.columns.flagged.values()
-        inputs = [name for name in sheet.columns if meaning(sheet.heading(name)) or name in flagged]
-        return numbers.decimal_marks(sheet.columns[name] for name in inputs or sheet.columns)
+        inputs = [*self.meanings, *self.flagged.values()] or self.sheet.columns
+        return {mark for name in inputs for mark in numbers.readings(self.sheet.columns[name]).marks}
 
-    def settle(self, text: str, quantity: Quantity) -> float:
-        """The value of a text such as 1,250, if the user, its range or the rest of the file tells."""
-        sign, decimal, thousands = text[-4], float(text.replace(",", ".")), numbers.as_thousands(text)
-        marks = {self.options.decimal} if self.options.decimal else None
-        if marks is None and thousands > quantity.high * (100 if quantity.fraction else 1):
-            return decimal
-        if len(marks := marks or self._marks) == 1:
-            return decimal if sign in marks else thousands
-        point = self.columns.sheet.point and not marks
-        if quantity.whole and sign == "," and (point or decimal % 1):
-            return thousands
-        if point and sign == "." and not quantity.whole:
-            return decimal
-        raise ValueError(f"could be {decimal:g} or {thousands:g}. Settle it with --decimal . or --decimal ,")
+    def _one_reading(self, readings: numbers.Readings, quantity: Quantity) -> Floats:
+        """A cell such as 1,250 is NaN, unless the user, its range or the other inputs rule a reading out."""
+        values = readings.preferring(self.options.decimal or ".")
+        twofold = np.flatnonzero((readings.point < readings.comma) | (readings.comma < readings.point))
+        if self.options.decimal or not twofold.size:
+            return values
+        point, comma = readings.point[twofold], readings.comma[twofold]
+        decimal, thousands = np.where(abs(point) < abs(comma), (point, comma), (comma, point))
+        # Between commas, 2.300 is 2.3 as programs write it. And a count is whole, so 1,500 is 1500.
+        between_commas = self.sheet.between_commas and not self._marks
+        if len(self._marks) == 1:
+            chosen = point if "." in self._marks else comma
+        elif quantity.unit is Unit.COUNT:
+            chosen = np.where((point == thousands) & (between_commas | (decimal % 1 > 0)), point, np.nan)
+        else:
+            chosen = np.where((point == decimal) & between_commas, point, np.nan)
+        is_too_large = thousands > quantity.high * (100 if quantity.is_fraction else 1)
+        values[twofold] = np.where(is_too_large, decimal, chosen)
+        return values
 
-    def _in_units(self, parsed: numbers.Parsed, name: str, quantity: Quantity) -> tuple[Floats, str]:
-        values, sheet, how = parsed.values, self.columns.sheet, ""
-        stated = unit(sheet.heading(name))
-        if (percent := self._percentages(parsed, name, quantity, stated)).any():
-            values = np.where(percent, numbers.tidy(values / 100, values, 14), values)
-            how = " as a percentage" if percent.all() and not parsed.percent.all() else ""
-        if quantity.key in self.options.scale:
-            factor = self.options.scale[quantity.key]
+    def in_units(self, found: Found) -> tuple[Floats, str]:
+        """The values as fractions, nats or natural logarithms, and a phrase that says what was done."""
+        (values, signed), quantity, how = self.parse(found), self.quantity(found.key), ""
+        stated = stated_unit(heading := self.sheet.heading(found.name))
+        if (percent := self._percentages(found, values, signed)).any():
+            values = np.where(percent, numbers.tidy(values / 100, values), values)
+            how = " as a percentage" if percent.all() and not signed.all() else ""
+        if factor := self.options.scale.get(quantity.key):
             with np.errstate(over="ignore", invalid="ignore"):
                 values = values * factor
                 # 1.1 thousand is 1100, though the product of the floats is not.
-                near = quantity.whole & np.isclose(values, values.round(), rtol=margins.FEW_ROUNDINGS, atol=0)
-            return np.where(near, values.round(), values), f"{how} times {factor:g}"
-        if stated is Unit.MULTIPLE:
-            raise PacRegistryError(
-                f"{sheet.source}: the name {name!r} has a unit in it. Say what to multiply its values by, as "
-                f"in --scale {quantity.key}={0.001 if quantity.fraction else 1000}, or --scale "
-                f"{quantity.key}=1 to leave them as they are."
-            )
-        if stated is Unit.BITS and quantity.key in _NEGATIVE_ROUNDING:
+                is_whole = np.isclose(values, values.round(), rtol=margins.FEW_ROUNDINGS, atol=0)
+            return np.where(is_whole, values.round(), values), f"{how} times {factor:g}"
+        if stated is StatedUnit.MULTIPLE:
+            example = option("scale", {quantity.key: 0.001 if quantity.is_fraction else 1000})
+            raise self.error(f"{found.name!r} states a multiple. Give the factor, as in {example}, or 1")
+        if stated is StatedUnit.BITS and quantity.unit is Unit.NATS:
             return values * math.log(2), " in bits"
-        if quantity.key == "log_weight" and (base := logarithm_base(sheet.heading(name))):
+        if found.key.startswith("log_") and (base := logarithm_base(heading)):
             return values * math.log(base), f" to base {base}"
         return values, how
 
-    def _percentages(self, parsed: numbers.Parsed, name: str, quantity: Quantity, stated: Unit) -> Mask:
-        """The cells to divide by 100."""
-        source, signed = self.columns.sheet.source, parsed.percent
-        said = self.options.percent if quantity.score else None
-        if not quantity.fraction:
-            if signed.any() or (stated is Unit.PERCENT and quantity.key not in self.options.scale):
-                raise self.fault(
-                    int(np.argmax(signed)), name, f"is a percentage, which {quantity.key} cannot be"
-                )
-            return signed
-        if said and stated is not Unit.PERCENT and not signed.all():
-            self._above_one_percent[name] = bool(parsed.values.max() > 1)
-            if len(set(self._above_one_percent.values())) > 1:
-                raise PacRegistryError(
-                    f"{source}: only one of {' and '.join(map(repr, self._above_one_percent))} has values "
-                    "above 1, so --percent may not fit both. Drop it, and put % in the header of each column "
-                    "of percentages."
-                )
-        if said or (said is None and stated is Unit.PERCENT):
+    def _percentages(self, found: Found, values: Floats, signed: Mask) -> Mask:
+        """The cells to divide by 100: those that are `signed`, or all if the heading or the user says so."""
+        quantity, stated = self.quantity(found.key), stated_unit(self.sheet.heading(found.name))
+        said = self.options.percent if quantity.unit is Unit.SCORE else None
+        is_scaled = quantity.key in self.options.scale
+        if not quantity.is_fraction:
+            is_percent = signed | (stated is StatedUnit.PERCENT and not is_scaled)
+            self.refuse(is_percent, found.name, f"is a percentage, which {quantity.key} cannot be")
+        elif said or (said is None and stated is StatedUnit.PERCENT):
             return np.ones_like(signed)
-        unsigned = ~signed & (parsed.values != 0)
-        if self.options.percent is False or quantity.key in self.options.scale or not unsigned.any():
-            return signed
-        settle = "--percent or --no-percent" if quantity.score else "a % sign, or --no-percent for a fraction"
-        if signed.any():
-            reason = "has no % sign, and others in its column do"
-        elif stated is Unit.MAYBE_PERCENT and quantity.key != "weight":
-            reason = "may be a percentage, going by the column's name"
-        else:
-            return signed
-        raise self.fault(int(np.argmax(unsigned)), name, f"{reason}. Say what it is with {settle}")
+        is_in_doubt = signed.any() or (stated is StatedUnit.MAYBE_PERCENT and quantity.is_fraction)
+        if is_in_doubt and self.options.percent is not False and not is_scaled:
+            yes = option("percent", True) if quantity.unit is Unit.SCORE else "a % sign"
+            reason = f"has no % sign, and may need one. Say which with {yes} or {option('percent', False)}"
+            self.refuse(~signed & (abs(values) > 0), found.name, reason)
+        return signed
 
-    def _logarithms(self, weights: Floats, parsed: numbers.Parsed, name: str) -> Floats:
+    def _logarithms(self, weights: Floats, name: str) -> Floats:
         """A weight such as 1e-400 is 0 as a float, and its logarithm is not."""
+        cells, tiny = self.sheet.columns[name], weights < sys.float_info.min
         with np.errstate(divide="ignore"):
             logs = np.log(weights)
-        cells, tiny = self.columns.sheet.columns[name], np.flatnonzero(weights < sys.float_info.min)
-        if cells.dtype in (object, np.longdouble) and tiny.size:
-            texts = numbers.plain_texts(list(map(numbers.text_of, cells[tiny])))
-            exact = {text: _logarithm(text) for text in set(texts)}
-            logs[tiny] = [exact[text] for text in texts]
-            if np.isnan(logs).any():
-                raise self.fault(
-                    int(np.argmax(np.isnan(logs))), name, f"must be {QUANTITIES['weight'].demand}"
-                )
-            in_percent = parsed.percent[tiny] | (unit(self.columns.sheet.heading(name)) is Unit.PERCENT)
-            logs[tiny] += math.log(self.options.scale.get("weight", 1)) - in_percent * math.log(100)
+        factor = self.options.scale.get("weight", 1) / (100 if stated_unit(name) is StatedUnit.PERCENT else 1)
+        logs[tiny] = [_logarithm(str(cell)) + math.log(factor) for cell in cells[tiny]]
+        self.refuse(np.isnan(logs), name, "must not be negative")
         return logs
 
-    def check(self, values: Floats, name: str, quantity: Quantity) -> None:
-        if (bad := ~quantity.admits(values)).any():
-            index, hint = int(np.argmax(bad)), ""
-            if values[index] in _PLACEHOLDERS:
-                hint = ". If it marks a missing value, fill it in or remove the row"
-            elif quantity.score and name in self.as_written and 1 < values[index] <= 100:
-                hint = ". If the column holds percentages, pass --percent"
-            raise self.fault(index, name, f"must be {quantity.demand}{hint}")
 
-    def fault(self, index: int, name: str, text: str) -> PacRegistryError:
-        sheet = self.columns.sheet
-        end = "" if text.endswith(",") else "."
-        return PacRegistryError(f"{sheet.where(index, name)}: {sheet.columns[name][index]!s:.60} {text}{end}")
-
-    def missing(self, index: int, name: str) -> PacRegistryError:
-        return PacRegistryError(
-            f"{self.columns.sheet.where(index, name)}: the value is missing. Fill it in, or pass "
-            "--skip-incomplete to leave such rows out."
-        )
-
-    def unreadable(self, index: int, name: str, reason: str) -> PacRegistryError:
-        cell = self.columns.sheet.columns[name][index]
-        if str(cell).startswith("="):
-            reason = (
-                "is a formula with no computed value, or with a 0 that may only stand in for one. "
-                "Recalculate and save the workbook, or paste the values"
-            )
-        elif isinstance(cell, str) and meaning(cell) and index == 0:
-            reason += ". If the names run down the first column, pass --transpose"
-        elif isinstance(cell, str) and index == 0 and not re.search(r"\d", cell):
-            reason += ". If this row holds units, move them into the header"
-        return self.fault(index, name, reason)
-
-
+@lru_cache  # Most are 0.
 def _logarithm(text: str) -> float:
-    try:
-        return float(Decimal(text).ln())
-    except InvalidOperation:
-        return math.nan
+    exact = Decimal(min({numbers.spelt(text, mark) for mark in ".,"} - {"nan"}, default=0))
+    return math.nan if exact < 0 else float(exact.ln()) - (math.log(100) if "%" in text else 0)
+
+
+def _hint(quantity: Quantity, value: float, how: str) -> str:
+    """What a value that is out of range may mean."""
+    if value in (-1, -99, -999, -9999):
+        return ". If it marks a missing value, fill it in or remove the row"
+    if quantity.unit is Unit.SCORE and not how and 1 < value <= 100:
+        return f". If the column holds percentages, pass {option('percent', True)}"
+    if quantity.high == LARGEST_DELTA and value < 1:
+        return f". It is a failure probability: 95% confidence is {option(quantity.key, 0.05)}"
+    return ""

@@ -1,160 +1,184 @@
 """Files that hold voters' predictions, the true labels, and where each voter may be scored."""
 
-import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from pacregistry.errors import PacRegistryError
+from pacregistry.boundary.quantities import PREDICTORS, letters
+from pacregistry.boundary.strays import SPLIT, Stray, copies_of_labels, strays_by_name
+from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Mask
-from pacregistry.io.bundles import Bundle, as_array, read_bundle
+from pacregistry.io import matrix, numbers
+from pacregistry.io.binding import Flags, Inputs
 from pacregistry.io.classes import Classes
-from pacregistry.io.columns import Columns
-from pacregistry.io.layout import (
-    entries,
-    names_predictors,
-    refuse_strays,
-    require_distinct_examples,
-    row_names,
-)
+from pacregistry.io.doubts import require_no_doubt
+from pacregistry.io.formats import read_document
+from pacregistry.io.headings import meaning
+from pacregistry.io.lists import read_list, require_same_order, require_same_rows
+from pacregistry.io.matrix import CELLS, Flattened, Matrix, MatrixFile
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import Cells, serial_names, some
-from pacregistry.io.vote_files import Layout, label_column, labels_in, mask_in, named_like_labels
-
-# A voter like the others then makes no error with a chance of about exp(-20).
-_MANY_ERRORS = 20
-_PREDICTIONS = re.compile("(y[ _]?)?pred(icted|ictions?|s)?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Votes:
-    """The arguments of `certify_vote`, with the voters' `names`. `given` holds any weights and prior."""
-
-    predictions: Cells
-    labels: Cells
-    mask: Mask | None
-    names: list[str]
-    notes: list[str]
-    given: dict[str, object] = field(default_factory=dict)
-
-
-def _mind_strays(
-    columns: Columns, names: list[str], predictions: Cells, labels: Cells, scored: Mask | None
-) -> None:
-    """Every other column is taken for a voter, so a copy of the labels or a row number would be one."""
-    counted = np.ones(predictions.shape, dtype=bool) if scored is None else scored
-    errors, classes = ((predictions != labels) & counted).sum(axis=1), set(labels.tolist())
-    flawless = [name for name, count in zip(names, errors, strict=True) if not count]
-    if flawless and np.median(errors) >= _MANY_ERRORS:
-        columns.caution(
-            f"{some(map(repr, flawless))} never errs, though the other voters do. If it is a copy of the "
-            "labels, these certificates are too low: pass --ignore-column."
-        )
-    values = [set(row[used].tolist()) for row, used in zip(predictions, counted, strict=True)]
-    # Beyond this many values, a column is more like a serial number than like a voter.
-    most = 2 * len(classes) + 1
-    has_predictions = any(map(_PREDICTIONS.fullmatch, names))
-    some_give_classes = any(classes & own for own in values)
-    for name, own in zip(names, values, strict=True):
-        gives_no_class = some_give_classes and not own & classes
-        if (has_predictions and names_predictors(name)) or (gives_no_class and 1 < len(own) <= most):
-            raise PacRegistryError(
-                f"{columns.sheet.source}: {name!r} does not seem to hold predictions. A long table needs "
-                f"pivoting, to one column for each voter. Otherwise pass --ignore-column {name!r}."
-            )
-        if gives_no_class and len(own) == 1:
-            columns.caution(
-                f"{name!r} is always {min(own)!r}, which no label is. If it is no voter, pass "
-                "--ignore-column."
-            )
-    if foreign := [name for name, own in zip(names, values, strict=True) if len(own) > most]:
-        columns.caution(
-            f"{some(map(repr, foreign))} takes far more values than there are classes. If it is no voter, "
-            "pass --ignore-column."
-        )
-
-
-def _mind_abstentions(columns: Columns, names: list[str], blank: Mask) -> None:
-    """Every bag holds some examples, and an empty cell is how a bag is written."""
-    firsts = (columns.sheet.columns[name][np.argmax(gaps)] for name, gaps in zip(names, blank, strict=True))
-    if not blank.any(axis=1).all() or any(isinstance(cell, str) and cell.strip() for cell in firsts):
-        columns.caution(
-            "Missing predictions were not scored. If a voter abstained there, and was not trained there, "
-            "these certificates are too low: write a class that no label has."
-        )
-
-
-def _from_table(path: Path, labels: Path | None, mask: Path | None, options: FileOptions) -> Votes:
-    flagged = {} if labels else options.columns
-    columns = Columns.of(path, replace(options, columns=flagged, holds_classes=True))
-    if not labels:
-        label = label_column(columns)
-        columns.keep_runs([label])
-        columns.used[label] = f"labels from {label!r}"
-    # The labels would be a voter that is never wrong.
-    for other in (name for name in named_like_labels(columns) if name not in columns.used):
-        raise PacRegistryError(
-            f"{columns.sheet.source}: {other!r} seems to hold labels, and not a voter's predictions. Rename "
-            f"it, or pass --ignore-column {other!r}."
-        )
-    sheet, (names, identifier) = columns.sheet, entries(columns, text_is_label=False)
-    if not names:
-        raise PacRegistryError(f"{sheet.source} has labels, and no column of predictions.")
-    layout = Layout(names, row_names(columns, identifier), columns)
-    classes, across = labels_in(labels, layout, options) if labels else (Classes(columns, label), False)
-    refuse_strays(columns, names, "predictions")
-    if not across:
-        require_distinct_examples(columns, identifier)
-    scored = mask_in(mask, layout, options) if mask else None
-    read = [classes.read(columns, n, True if scored is None else scored[i]) for i, n in enumerate(names)]
-    predictions, blank = (np.array(part) for part in zip(*read, strict=True))
-    columns.settled |= {*names, *([identifier] if identifier else [])}
-
-    about = []
-    if scored is not None:
-        for column, row in np.argwhere(blank & scored)[:1].tolist():
-            raise PacRegistryError(f"{sheet.where(row, names[column])} is blank, but {mask} has it scored.")
-    elif blank.any():
-        scored = ~blank
-        about = [f"{blank.sum():,} blank predictions are taken as in the voter's bag, and are not scored"]
-        _mind_abstentions(columns, names, blank)
-    if across:
-        names = layout.rows or serial_names(len(sheet))
-        predictions, scored = predictions.T, None if scored is None else scored.T
-    _mind_strays(columns, names, predictions, classes.labels, scored)
-    voters = f"{len(names)} voters, one a {'row' if across else 'column'} ({some(map(repr, names), 3)})"
-    named = [f"names from {identifier!r}"] if identifier else []
-    named += [
-        f"{what} from {file}, by position" for what, file in (("labels", labels), ("mask", mask)) if file
-    ]
-    return Votes(predictions, classes.labels, scored, names, columns.notes(voters, *named, *about))
-
-
-def _from_bundle(path: Path, bundle: Bundle, options: FileOptions) -> Votes:
-    given = dict(bundle.arguments)
-    if "labels" not in given:
-        raise PacRegistryError(f"{path} has no array named like the labels. Name it with --label-column.")
-    predictions, labels, mask = (as_array(given.pop(key, None)) for key in ("predictions", "labels", "mask"))
-    # The number of labels tells which way the matrix lies, unless it is square.
-    if options.transpose or (labels.shape == predictions.shape[:1] != predictions.shape[1:]):
-        predictions, mask = predictions.T, mask.T
-    names = serial_names(len(predictions))
-    return Votes(
-        predictions, labels, mask if "mask" in bundle.arguments else None, names, bundle.notes, given
-    )
+from pacregistry.io.rows import keep_complete
+from pacregistry.io.sheet import Cells, serial_names
+from pacregistry.io.tables import read_sheet, sheet_of
+from pacregistry.io.values import Values
+from pacregistry.io.weights import WEIGHTS, take_weights
 
 
 def read_votes(
-    path: Path, options: FileOptions, labels: Path | None = None, mask: Path | None = None
-) -> Votes:
-    """A table with one row an example and one column a voter, or a bundle of named arrays.
+    path: Path, options: FileOptions, flags: Flags, labels: Path | None, mask: Path | None
+) -> MatrixFile:
+    """The arguments of `certify_vote`, from a table with a column for each voter or from named arrays."""
+    source, document = read_document(path, options)
+    arrays = matrix.named_arrays(document, "predictions")
+    if arrays and (labels or mask):
+        raise PacRegistryError(f"{source} holds named arrays. Put the labels and any mask in it too.")
+    if arrays:
+        return _from_arrays(source, arrays, options, flags)
+    own_options = replace(options, columns={}) if labels else replace(options, wanted=["label"])
+    table = Inputs(sheet_of(source, document, own_options), own_options, flags)
+    if labels:
+        own = Matrix(table)
+        classes = _labels_in(labels, own, options)
+    else:
+        keep_complete(table, [label := _label_column(table)])
+        table.used[label] = f"labels from {label!r}"
+        own, classes = Matrix(table), Classes(table, label)
+    found, names = _from_matrix(own, classes, _mask_in(mask, own) if mask else None)
+    table.sheet.notes += [
+        f"{file} was paired with the predictions by position." for file in (labels, mask) if file
+    ]
+    return MatrixFile(found, {}, names, _notes(table))
 
-    A table's labels are one of its columns, or in a file of their own. A blank cell is not scored.
-    """
-    bundle = read_bundle(path, options, "predictions", ("labels", "mask", "weights", "prior"))
-    if bundle is None:
-        return _from_table(path, labels, mask, options)
-    if labels or mask:
-        raise PacRegistryError(f"{path} holds named arrays. Put the labels and any mask in it too.")
-    return _from_bundle(path, bundle, options)
+
+def _notes(table: Inputs) -> list[str]:
+    table.stated_range = 0, 1  # The loss is an error.
+    require_no_doubt(table)
+    return table.notes()
+
+
+def _from_arrays(source: str, arrays: dict[str, Cells], options: FileOptions, flags: Flags) -> MatrixFile:
+    usual = [name for name in arrays if meaning(name) == "label" and name not in options.ignored]
+    named = [options.columns["label"]] if options.columns.get("label") in arrays else usual
+    if len(named) != 1:
+        flag = option("label_column")
+        raise PacRegistryError(
+            f"{source} has {len(named)} arrays named like the labels. Name one with {flag}."
+        )
+    labels, shape = arrays.pop(named[0]), max((array.shape for array in arrays.values()), key=len)
+    # The number of labels tells which way the matrix lies, unless it is square.
+    transpose = options.transpose or labels.shape == shape[:1] != shape[1:]
+    options = replace(options, columns={}, transpose=False, wanted=["predictions", "mask", *WEIGHTS])
+    table = Inputs(
+        matrix.sheet_of_arrays(source, arrays, replace(options, transpose=transpose)), options, flags
+    )
+    table.used[""] = f"labels from {named[0]!r}"
+    found = {"labels": labels, **{key: matrix.packed(table, key) for key in ("predictions", "mask")}}
+    log_weights = take_weights(table, "weights")
+    matrix.require_nothing_beside(table)
+    return MatrixFile(found, log_weights, serial_names(len(table.sheet)), _notes(table))
+
+
+def _from_matrix(own: Matrix, classes: Classes, mask: Mask | None) -> tuple[dict[str, object], list[str]]:
+    """The arrays, and the voters' names. If a row has a cell for each label, it is a voter."""
+    table, across = own.table, len(classes.labels) != len(own.table.sheet)
+    role = "an example" if across else "a voter"
+    matrix.refuse(table, strays_by_name(map(table.sheet.heading, own.names), role))
+    own.check(role, rows_are_examples=not across)
+    names, (predictions, scored) = own.names, _predictions(Flattened(table, own.names), classes, mask)
+    if across:
+        names, predictions, scored = own.rows or serial_names(len(table.sheet)), predictions.T, scored.T
+    matrix.refuse(table, _no_voters(names, predictions, classes.labels, scored))
+    table.used[""] = f"{len(names)} voters, one a {'row' if across else 'column'}"
+    is_masked = mask is not None or not scored.all()
+    return {
+        "predictions": predictions,
+        "labels": classes.labels,
+        "mask": scored if is_masked else None,
+    }, names
+
+
+def _label_column(table: Values) -> str:
+    named = list(table.flagged.values()) or [name for _, name in table.named_like("label")]
+    if len(named) != 1:
+        raise table.error(
+            f"{len(named)} columns are named like the labels. Name one with {option('label_column')}, or "
+            f"give a file of them with {option('labels')}. It has {table.with_values(table.sheet.columns)}"
+        )
+    return named[0]
+
+
+def _labels_in(path: Path, votes: Matrix, options: FileOptions) -> Classes:
+    lengths = len(votes.table.sheet), len(votes.names)
+    table = read_list(path, lengths, "examples", replace(options.for_list(options.columns), wanted=["label"]))
+    own = Matrix(table)
+    label = own.names[0] if len(own.names) == 1 and not table.flagged else _label_column(table)
+    for name in own.names:
+        if name != label and SPLIT.fullmatch(letters(name)):
+            raise table.error(
+                f"{name!r} may say which examples count. Keep only those in every file, and remove it"
+            )
+    require_same_rows(own, votes, across=len(table.sheet) != lengths[0])
+    votes.table.sheet.notes += [f"{path}: {note}" for note in table.sheet.notes]
+    return Classes(table, label)
+
+
+def _mask_in(path: Path, votes: Matrix) -> Mask:
+    """A mask with one row for each column of the votes."""
+    options = replace(votes.table.options, columns={}, ignored=(), sheet=None, wanted=())
+    table = Values(read_sheet(path, options), options)
+    own = Matrix(table, [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])])
+    names = votes.names if set(own.names) == set(votes.names) else own.names
+    flat, shape = Flattened(table, names), (len(votes.names), len(votes.table.sheet))
+    values = numbers.readings(flat.sheet.columns[CELLS], truths=True).preferring(".")
+    flat.refuse(
+        ~np.isin(values, (0, 1)), CELLS, "must be 1 or True, where the voter may be scored, or else 0"
+    )
+    if flat.shape not in (shape, shape[::-1]):
+        raise table.error(
+            f"it is {flat.shape[1]} by {len(names)}, but the predictions are {shape[1]} by {shape[0]}"
+        )
+    across, mask = flat.shape != shape, values.reshape(flat.shape) == 1
+    # The columns of a file with no header are numbered from 1, which says nothing of their order.
+    if names != serial_names(len(names)):
+        require_same_order(table, names, votes.rows if across else votes.names)
+    require_same_rows(own, votes, across)
+    return np.asarray(mask.T if across else mask)
+
+
+def _predictions(flat: Flattened, classes: Classes, mask: Mask | None) -> tuple[Cells, Mask]:
+    """The classes, and where they are scored, with one row for each column of the file."""
+    scored = np.ones(flat.shape, dtype=bool) if mask is None else mask
+    predictions, blank = classes.read(flat, CELLS, scored.ravel())
+    predictions, gaps = predictions.reshape(flat.shape), blank.reshape(flat.shape) & scored
+    # Every voter's bag holds some examples, and an empty cell is how a bag is written.
+    is_word = any(isinstance(cell, str) and cell for cell in flat.sheet.columns[CELLS][gaps.ravel()])
+    if not flat.options.missing and (mask is not None or is_word or not gaps.any(axis=1).all()):
+        in_bag, abstained = option("missing", "in-bag"), option("missing", "abstained")
+        advice = f"If the voter was trained on that example, pass {in_bag}. If it abstained, pass {abstained}"
+        flat.refuse(gaps.ravel(), CELLS, f"is missing. {advice}")
+    if flat.options.missing == "abstained":
+        predictions[gaps] = classes.labels.max() + (" abstained" if predictions.dtype == object else 1)
+        flat.sheet.notes.append(f"{gaps.sum():,} missing predictions count as errors.")
+        return predictions, scored
+    if gaps.any():
+        flat.sheet.notes.append(f"{gaps.sum():,} missing predictions are in the voter's bag, and not scored.")
+    return predictions, scored & ~gaps
+
+
+def _no_voters(names: Sequence[str], predictions: Cells, labels: Cells, scored: Mask) -> Iterator[Stray]:
+    """Every other column is a voter, so a remark, a row number or a copy of the labels would be one."""
+    yield from copies_of_labels(names, (predictions != labels) & scored, scored)
+    classes, values = (
+        set(labels.tolist()),
+        [set(row[used].tolist()) for row, used in zip(predictions, scored, strict=True)],
+    )
+    is_long, some_vote = "predictions" in map(meaning, names), any(classes & own for own in values)
+    for name, own in zip(names, values, strict=True):
+        if (is_long and name.lower() in PREDICTORS) or (some_vote and own and not own & classes):
+            yield Stray(
+                name, "does not seem to hold predictions. A long table needs pivoting, to a column a voter"
+            )
+        elif len(own) > 2 * len(classes) + 1:  # More like a serial number than like a voter.
+            yield Stray(name, "takes far more values than there are classes")

@@ -1,183 +1,111 @@
-"""A posterior and a prior on the predictors of a matrix: in files of their own, or in its columns."""
+"""A posterior and a prior on the predictors of a matrix: in its own columns, or in files of their own.
+
+The role of each is the name of its argument and of its flag: "weights" for the posterior, or "prior".
+"""
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import NamedTuple
 
-from pacregistry.errors import PacRegistryError
+from pacregistry.boundary.quantities import PREDICTORS, letters
+from pacregistry.errors import option, some
 from pacregistry.hints import Floats
 from pacregistry.io.columns import Columns, Found
-from pacregistry.io.layout import entries, is_text, names_predictors, row_names
-from pacregistry.io.names import meaning, resemblance, words
-from pacregistry.io.options import FileOptions, ListShape
-from pacregistry.io.quantities import COSTLY, WEIGHTS
-from pacregistry.io.reader import read_sheet
-from pacregistry.io.sheet import Cells, Sheet, counts_up, objects, some
+from pacregistry.io.headings import meaning
+from pacregistry.io.lists import read_list
+from pacregistry.io.matrix import Matrix, is_text
+from pacregistry.io.options import FileOptions
+from pacregistry.io.sheet import counts_up
 from pacregistry.io.values import Values
 
-Role: TypeAlias = Literal["weights", "prior"]
-"""The argument, and the flag, that gives the posterior or the prior."""
-
-_TITLES = {"weights": "posterior", "prior": "prior"}
-_POSTERIOR = re.compile(r"(log[ _]?)?(posterior([ _]?weights?)?|rho)", re.IGNORECASE)
+WEIGHTS = ("weight", "log_weight", "posterior", "log_posterior")
 
 
-@dataclass(frozen=True)
-class WeightFile:
-    """The log weights that a file gives.
+class WeightFile(NamedTuple):
+    """The log weights that a file gives, and the names of its rows if those could not be used."""
 
-    Attributes:
-        reading: A note on what was read.
-        unused: Notes on the columns and the text that were not.
-        unmatched: The rows' names, if they could not be used.
-    """
-
-    logs: dict[Role, Floats]
-    reading: str
-    unused: list[str]
+    logs: dict[str, Floats]
+    columns: Columns
     unmatched: list[str]
 
 
-def _heads_a_number(cells: Cells) -> bool:
-    return is_text(cells[:1]) and not is_text(cells[1:])
-
-
-def _upright(source: str, columns: Sequence[Cells]) -> Sheet:
-    """A list that was written across the last row."""
-    return Sheet.of(source, ["1"], [objects([cells[-1] for cells in columns])])
-
-
-def read_list(path: Path, shape: ListShape, of: str, options: FileOptions) -> Columns:
-    """A file with one row for each of some things, which `of` names.
-
-    The flags about a header are for the main file. Here the number of rows tells whether there is one.
-    """
-    listed = FileOptions(header=False, decimal=options.decimal, encoding=options.encoding, list_shape=shape)
-    sheet, lengths = read_sheet(path, listed), shape.lengths
-    notes = [f"{sheet.source}: {note}" for note in sheet.notes]
-    own = {name: cells for name, cells in sheet.columns.items() if name not in sheet.index_columns}
-    columns = list(own.values())
-    unnamed_text = not sheet.index_columns and list(own)[-1].isdecimal() and columns[0].dtype == object
-    if len(sheet) == 1 and len(columns) > 1 and len(columns) in lengths:
-        sheet = _upright(sheet.source, columns)
-        sheet = sheet if counts_up(list(own)) else sheet.with_index(list(own))
-    elif len(sheet) == 2 and len(columns) in lengths and all(map(_heads_a_number, columns)):
-        sheet = _upright(sheet.source, columns).with_index([cells[0] for cells in columns])
-    elif unnamed_text and len(sheet) - 1 in lengths and len(sheet) != lengths[0]:
-        sheet = Sheet.of(sheet.source, (c[0] for c in columns), (c[1:] for c in columns), sheet.places[1:])
-    if len(sheet) not in lengths:
-        raise PacRegistryError(
-            f"{sheet.source} has {len(sheet):,} row(s), with any header, but there are {lengths[0]:,} {of}."
-        )
-    return Columns(replace(sheet, notes=notes), FileOptions(decimal=options.decimal))
-
-
-def _key(heading: str) -> str:
-    return "log_weight" if heading.lower().startswith("log") else "weight"
-
-
-def _role(heading: str) -> Role | Literal["either"] | None:
-    """Which distribution a column of this name holds."""
-    if _POSTERIOR.fullmatch(heading):
+def _role(found: Found) -> str | None:
+    """None for a name such as "weight", which could be either's."""
+    if found.key.endswith("posterior"):
         return "weights"
-    if meaning(heading) in WEIGHTS:
-        return "prior" if "prior" in "".join(words(heading)) else "either"
-    return None
+    return "prior" if re.search("prior|^pi$", letters(found.name)) else None
 
 
-def _column(columns: Columns, role: Role, names: list[str]) -> str:
-    """The one column that is named for this role; or else for any weights; or else for nothing."""
-    heading = columns.sheet.heading
-    usable = [n for n in names if _role(heading(n)) or (columns.holds_numbers(n) and not meaning(heading(n)))]
-    for wanted in (role, "either", None):
-        if found := [name for name in usable if _role(heading(name)) == wanted]:
-            break
-    if len(found or names) != 1:
-        raise PacRegistryError(
-            f"{columns.sheet.source}: name the column for --{role} with --{role}-column. {columns.listing}"
-        )
-    return (found or names)[0]
+def _read(reader: Values, role: str, found: Found) -> Floats:
+    logs = reader.read(found)
+    reader.used[found.name] = f"the {'prior' if role == 'prior' else 'posterior'} from {found.name!r}"
+    return logs
 
 
-def _unnamed(predictors: Sequence[str], rows: Sequence[str]) -> bool:
-    """Whether the matrix only numbers what the file names. Numbers out of order are not paired blindly."""
-    return counts_up(predictors) and not all(map(str.isdecimal, rows))
-
-
-def _label(columns: Columns, others: list[str], predictors: Sequence[str]) -> str | None:
-    """The column that names the rows: one with the predictors' own names, or else the likeliest."""
-    sheet = columns.sheet
-    texts = [name for name in others if is_text(sheet.columns[name])]
-    distinct = [name for name in texts if len(set(row_names(columns, name))) == len(sheet)]
-    matching = [name for name in distinct if set(row_names(columns, name)) == set(predictors)]
-    naming = [name for name in others if names_predictors(sheet.heading(name))]
-    return next(iter([*matching, *naming, *distinct]), None)
-
-
-def _order(columns: Columns, label: str, predictors: Sequence[str]) -> list[int] | None:
-    """The file's rows in the predictors' order, if both have distinct names."""
-    names = row_names(columns, label)
-    rows = {name: row for row, name in enumerate(names)}
-    if len(set(predictors)) < len(predictors):
-        return None
-    if rows.keys() != set(predictors) and (counts_up(names) or _unnamed(predictors, names)):
-        return None
-    if absent := [name for name in predictors if name not in rows]:
-        raise PacRegistryError(
-            f"{columns.sheet.source}: its column {label!r} does not name {some(map(repr, absent), 3)}. Use "
-            "the predictors' own names, or leave the column out to pair the rows by position."
-        )
-    return [rows[name] for name in predictors]
+def take_weights(table: Values, default: str) -> dict[str, Floats]:
+    """The log weights in a matrix's own file. A column that could be either's has the `default` role."""
+    flagged, logs = [Found(*pair) for pair in table.flagged.items() if pair[0] in WEIGHTS], {}
+    for found in flagged or table.named_like(*WEIGHTS):
+        role = _role(found) or default
+        if role in logs or table.options.transpose:
+            why = "so does another column" if role in logs else "a row is an example"
+            waiver = option("ignore_column", found.name)
+            raise table.error(
+                f"{found.name!r} seems to hold the predictors' weights, but {why}. Pass {waiver}"
+            )
+        logs[role] = _read(table, role, found)
+    return logs
 
 
 def read_weights(
-    path: Path,
-    role: Role,
-    column: str | None,
-    predictors: Sequence[str],
-    options: FileOptions,
-    lacking: Collection[Role],
+    path: Path, role: str, predictors: Sequence[str], options: FileOptions, lacking: Collection[str]
 ) -> WeightFile:
     """The weights for `role`, and those for a `lacking` one if a column is named for it."""
-    shape = ListShape([len(predictors)], lambda name: name == column or _role(name) is not None)
-    columns = read_list(path, shape, "predictors", options)
-    sheet, (names, first) = columns.sheet, entries(columns, text_is_label=True)
-    if column is None:
-        read = {role: _column(columns, role, [n for n in names if not names_predictors(n)] or names)}
-    else:
-        read = {role: Columns(sheet, FileOptions({"weight": column})).flagged["weight"]}
-    others = [name for name in sheet.columns if name != read[role]]
-    for other in lacking:
-        if named := [name for name in others if _role(sheet.heading(name)) == other]:
-            read[other] = _column(columns, other, named)
-    label = _label(columns, others, predictors) or (first if first in others else None)
-    order = _order(columns, label, predictors) if label else None
-    logs = {key: Values(columns).read(Found(_key(n), n))[order or slice(None)] for key, n in read.items()}
-
-    sources = " and ".join(f"the {_TITLES[key]} from {name!r}" for key, name in read.items())
-    pairing = f"the names in {label!r}" if order else "position"
-    unread = [n for n in others if n not in read.values() and (_role(n) or resemblance(n) in COSTLY)]
-    unused = [f"Not used in {sheet.source}, though named like an input: {name!r}." for name in unread]
-    unpaired = [] if order else row_names(columns, label)
-    unmatched = [] if counts_up(unpaired) else unpaired
-    reading = f"Read {sources} in {sheet.source}, paired by {pairing}."
-    return WeightFile(logs, reading, [*sheet.notes, *unused], unmatched)
+    table = read_list(path, [len(predictors)], "predictors", replace(options, wanted=WEIGHTS))
+    labels = [
+        name for name, cells in table.sheet.columns.items() if is_text(cells) or name.lower() in PREDICTORS
+    ]
+    own = Matrix(table, labels, like=predictors)
+    logs = {role: _read(table, role, _column(own, role))}
+    for found in table.named_like(*WEIGHTS):
+        if (other := _role(found) or role) in lacking and other not in logs:
+            logs[other] = _read(table, other, found)
+    if order := _order(own, predictors):
+        table.used[own.label] = f"paired by the names in {own.label!r}"
+        return WeightFile({key: values[order] for key, values in logs.items()}, table, [])
+    table.used[""] = "paired by position"
+    return WeightFile(logs, table, [] if counts_up(own.rows) else own.rows)
 
 
-def take_weights(reader: Values) -> dict[Role, Floats]:
-    """The log weights in a matrix's own columns. Those that are not called a prior are the posterior."""
-    columns, found = reader.columns, dict[Role, Floats]()
-    for name in [name for name in columns.sheet.columns if name not in columns.settled]:
-        if named := _role(heading := columns.sheet.heading(name)):
-            role: Role = "prior" if named == "prior" else "weights"
-            if role in found or reader.options.transpose:
-                why = "repeats another column" if role in found else "cannot, where a row is an example"
-                raise PacRegistryError(
-                    f"{columns.sheet.source}: {name!r} seems to hold the predictors' weights, but {why}. "
-                    f"Pass --ignore-column {name!r}."
-                )
-            found[role] = reader.read(Found(_key(heading), name))
-            columns.used[name] = f"the {_TITLES[role]} from {name!r}"
-    return found
+def _column(own: Matrix, role: str) -> Found:
+    """The one column that is flagged; or else named for this role; or for any weights; or for nothing."""
+    table, named = own.table, own.table.named_like(*WEIGHTS)
+    others = list(table.flagged.values()) or [name for name in own.names if not meaning(name)]
+    found = [
+        Found("log_weight" if name.lower().startswith(("log", "ln_")) else "weight", name) for name in others
+    ]
+    if not table.flagged:
+        found = [f for f in named if _role(f) == role] or [f for f in named if not _role(f)] or found or named
+    if len(found) != 1:
+        flag, listing = option(f"{role}_column"), table.with_values(table.sheet.columns)
+        raise table.error(f"name the column for {option(role)} with {flag}. Its columns are {listing}")
+    return found[0]
+
+
+def _order(own: Matrix, predictors: Sequence[str]) -> list[int] | None:
+    """The positions of the predictors among a file's rows, or None where the names cannot pair them."""
+    positions = {name: position for position, name in enumerate(own.rows)}
+    # Numbers out of order are not paired blindly with those of a matrix that has no names.
+    is_unnamed = counts_up(own.rows) or (counts_up(predictors) and not all(map(str.isdecimal, own.rows)))
+    if len(set(predictors)) < len(predictors) or len(positions) < 2:
+        return None
+    if is_unnamed and positions.keys() != set(predictors):
+        return None
+    if absent := [name for name in predictors if name not in positions]:
+        raise own.table.error(
+            f"its column {own.label!r} does not name {some(map(repr, absent), 3)}. Use the predictors' own "
+            "names, or leave the column out to pair the rows by position"
+        )
+    return [positions[name] for name in predictors]

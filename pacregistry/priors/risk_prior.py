@@ -8,7 +8,9 @@ import numpy as np
 
 from pacregistry.boundary import inputs, masses
 from pacregistry.boundary.arguments import Arguments
+from pacregistry.boundary.frames import frame_of
 from pacregistry.boundary.labels import Labels, axes_of
+from pacregistry.boundary.quantities import Ends
 from pacregistry.boundary.strays import require_plain_matrix
 from pacregistry.certificates.scaling import LossRange, Scale, read_loss_range
 from pacregistry.errors import PacRegistryError
@@ -30,7 +32,7 @@ PriorOriginValue: TypeAlias = Literal[
 ]
 
 
-def _ends(loss_range: LossRange | None) -> tuple[float, float, inputs.Ends]:
+def _ends(loss_range: LossRange | None) -> tuple[float, float, Ends]:
     return (*loss_range, "[]") if loss_range else (0, math.inf, "[)")
 
 
@@ -127,7 +129,7 @@ class RiskPrior:
         matrix = inputs.checked("losses", losses, *_ends(read_loss_range(loss_range)))
         if matrix.ndim != 2 or not matrix.size:
             raise PacRegistryError(f"losses has shape {matrix.shape}, and must be predictors by examples.")
-        require_plain_matrix("losses", axes_of(losses))
+        require_plain_matrix("losses", frame_of(losses))
         # The rows of a DataFrame keep their labels, by which the weights are paired with them.
         risks = Labels(axes_of(losses)[:1]).on(mean_losses(matrix))
         prior = cls(

@@ -42,6 +42,7 @@ from pacregistry.reports.certificate_cells import (
     says_little,
     unless_invalid,
 )
+from pacregistry.reports.runs import setting_inputs
 from pacregistry.reports.selection import Bounds
 from pacregistry.reports.table import Cell, Row, Table
 from pacregistry.statuses import DOUBTS
@@ -108,7 +109,9 @@ def _may_be_tightest(result: Result) -> bool:
     return not _weak(result) and selection.validity(result.untuned) not in DOUBTS
 
 
-def _table(title: str, results: Sequence[Result], joint: bool, picking: list[str]) -> Table:
+def _table(
+    title: str, results: Sequence[Result], joint: bool, picking: list[str], delta: float, choices: float
+) -> Table:
     table = Table(title, spare=("from", "parameters"))
     least = min((float(result) for result in results if _may_be_tightest(result)), default=math.nan)
     for result in results:
@@ -140,7 +143,8 @@ def _table(title: str, results: Sequence[Result], joint: bool, picking: list[str
             "parameters": selection.settings_text(bound, parameters),
             "validity": _validity(bound),
         }
-        table.add(row | ({"n_pair": result.n_pair} if isinstance(result, VoteCertificate) else {}), shown)
+        row |= {"n_pair": result.n_pair} if isinstance(result, VoteCertificate) else {}
+        table.add(row | setting_inputs(delta, choices, result.loss_range or (0, bound.max_loss)), shown)
     holds = "All rows hold together" if joint else "Each row holds by itself"
     table.footnote = " ".join([f"{holds}, with confidence {results[0].confidence:.12g}.", *picking])
     table.footnote += doubts([result.untuned for result in results])
@@ -194,7 +198,7 @@ def matrix_table(
     picking = _picking_notes(
         results, joint, lambda b: certify_matrix(b, matrix, delta, choices, assume, len(kept))
     )
-    table = _table(f"Certificates from the losses of {size}", results, joint, picking)
+    table = _table(f"Certificates from the losses of {size}", results, joint, picking, delta, choices)
     loss = f" for a loss in {range_text(matrix.loss_range)}" if matrix.loss_range else ""
     table.notes = [*skipped, *_ledger_notes(results, joint, f"the posterior's true risk{loss}"), *picking]
     if matrix.loss_range not in (None, (0, 1)):
@@ -263,7 +267,7 @@ def read_vote_table(
     picking = _picking_notes(
         results, joint, lambda b: certify_read_vote(vote_bound(b), vote, delta, choices, len(kept))
     )
-    table = _table(f"Certificates for the majority vote of {size}", results, joint, picking)
+    table = _table(f"Certificates for the majority vote of {size}", results, joint, picking, delta, choices)
     table.notes = [
         *skipped,
         *_ledger_notes(results, joint, "the true error of the weighted hard vote"),

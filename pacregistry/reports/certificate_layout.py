@@ -14,7 +14,6 @@ from pacregistry.certificates.together import Together
 from pacregistry.declaration.bound import Bound
 from pacregistry.hints import Floats, Integers, Mask, Reals
 from pacregistry.io.numbers import looks_numeric
-from pacregistry.io.runs import Runs
 from pacregistry.io.sheet import Cells, objects
 from pacregistry.reports import exports
 from pacregistry.reports.certificate_cells import (
@@ -27,6 +26,7 @@ from pacregistry.reports.certificate_cells import (
     unless_invalid,
 )
 from pacregistry.reports.column_table import ColumnTable, Shown
+from pacregistry.reports.runs import Runs
 from pacregistry.reports.selection import settings_text, validity, validity_notes
 from pacregistry.reports.table import Cell, Table, input_cell
 from pacregistry.statuses import DOUBTS, Validity
@@ -117,6 +117,10 @@ def laid_out(
     data |= {f"{bound.spec} validity": constant(str(validity(bound))) for bound in bounds}
 
     kept = {f"{name} (input)" if name in data else name: cells for name, cells in runs.kept.items()}
+    data |= runs.stated(bounds, kept | data)
+    if runs.own_table:
+        for name, result in results.items():
+            runs.own_table.require_no_lower(name, result.values)
     visible = _index_column(runs) | kept
     shown: dict[str, Shown] = {name: partial(_input_cells, cells) for name, cells in visible.items()}
     for (name, result), values in zip(results.items(), useful, strict=True):

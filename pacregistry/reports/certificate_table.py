@@ -1,8 +1,8 @@
 """`certify_table`: from a table of runs to a table of certificates."""
 
 import contextlib
-from collections.abc import Sequence
-from typing import Literal, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -11,19 +11,48 @@ from pacregistry.certificates.observations import Observations, observe
 from pacregistry.certificates.scaling import LossRange, read_loss_range
 from pacregistry.certificates.together import Together, certify_together
 from pacregistry.declaration.bound import Bound
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import PacRegistryError, option, suggestion
 from pacregistry.hints import Integers
-from pacregistry.io.columns import Columns
-from pacregistry.io.options import FileKeywords, FileOptions
-from pacregistry.io.reader import Data
-from pacregistry.io.runs import Runs, runs_from_flags, runs_from_table
-from pacregistry.io.values import Values
+from pacregistry.io.options import FileOptions
+from pacregistry.io.runs import default_range, read_runs
+from pacregistry.io.tables import Data
 from pacregistry.registry.lookup import get, names
 from pacregistry.reports.certificate_cells import large_enough
 from pacregistry.reports.certificate_layout import laid_out
+from pacregistry.reports.runs import Runs
 from pacregistry.reports.selection import Bounds, applicable
 from pacregistry.reports.table import Table
 from pacregistry.validity.gate import Needs
+
+
+class FileKeywords(TypedDict, total=False):
+    """The flags of `pacregistry certify` that say how to read its file, as keywords."""
+
+    risk_column: str | None
+    accuracy_column: str | None
+    kl_column: str | None
+    kl_over_n_column: str | None
+    renyi_column: str | None
+    divergence_column: str | None
+    bits_column: str | None
+    n_column: str | None
+    delta_column: str | None
+    mc_samples_column: str | None
+    mc_delta_column: str | None
+    choices_column: str | None
+    test_risk_column: str | None
+    test_accuracy_column: str | None
+    test_n_column: str | None
+    ignore_column: str | Sequence[str] | None
+    scale: Mapping[str, float] | None
+    header: bool | None
+    percent: bool | None
+    decimal: str | None
+    delimiter: str | None
+    encoding: str | None
+    sheet: str | None
+    transpose: bool
+    skip_incomplete: bool
 
 
 def certify_table(
@@ -57,11 +86,12 @@ def certify_table(
     """The table of `pacregistry certify`: one row a run, and one column a bound.
 
     Each input is found among the columns by its name. A keyword such as `delta` is one number, which holds
-    for every row in place of a column. The table's notes say what was read, and what was not. A message that
-    names a flag, such as `--risk-column`, means the keyword `risk_column`.
+    for every row in place of a column. The table's notes say what was read, what was not, and what was
+    assumed. Its rows hold every input, so that a table that was saved reads back to the same certificates.
 
     Args:
-        data: A DataFrame, a mapping of columns, a list of records or a path. None is one run, from keywords.
+        data: A pandas, polars or pyarrow table, a mapping of columns, a list of records or a path. None is
+            one run, from keywords.
         bounds: One or several, each a bound or its name. The default is the main ones.
         joint: Split delta over the cells, so that all hold together and the tightest may be picked.
         all: Add every registered bound that applies.
@@ -88,12 +118,20 @@ def certify_table(
         **reading: The command's flags on how to read a file, such as `risk_column`, `kl_over_n_column`,
             `ignore_column`, `percent`, `decimal` and `skip_incomplete`. `scale` is like {"kl": 1000}.
     """
+    for name in reading.keys() - FileKeywords.__annotations__.keys():
+        raise TypeError(f"{name!r} is no keyword here.{suggestion(name, FileKeywords.__annotations__)}")
     given = {"risk": risk, "kl": kl, "renyi": renyi, "divergence": divergence, "bits": bits, "n": n}
     given |= {"delta": delta, "mc_samples": mc_samples, "mc_delta": mc_delta, "choices": choices}
-    given |= {"test_risk": test_risk, "test_n": test_n}
+    given |= {
+        "test_risk": test_risk,
+        "test_n": test_n,
+        "subsample": subsample,
+        "subsample_delta": subsample_delta,
+    }
     flags = {key: _one_number(key, value) for key, value in given.items() if value is not None}
-    for key in flags.keys() & {"delta", "mc_delta"}:
-        inputs.certificate_delta(key, flags[key])
+    # Risks and divergences are checked where they are used, against the loss's range and the bound.
+    for key in flags.keys() - {"risk", "test_risk", "kl", "renyi"}:
+        inputs.quantity(key, flags[key])
     options, loss_range = FileOptions.of(reading), read_loss_range(loss_range)
     asked = [] if bounds is None else list(map(get, [bounds] if isinstance(bounds, str | Bound) else bounds))
     offered = names() if all else names("main") if bounds is None else []
@@ -102,8 +140,15 @@ def certify_table(
         candidates, asked, flags.get("n"), assume, Needs.VALIDITY, "mc_samples" in flags, loss_range
     )
 
-    runs = _runs(data, flags, options, chosen, loss_range, subsample)
-    values = runs.values
+    runs = _runs(data, flags, options, chosen, loss_range)
+    values, loss_range, joint = (
+        runs.values,
+        runs.loss_range,
+        joint or bool(runs.own_table and runs.own_table.joint),
+    )
+    if "bits" in values:
+        prefix_free = prefix_free or bool(values.get("prefix_free", np.zeros(1)).min())
+        values["prefix_free"] = np.broadcast_to(int(bool(prefix_free)), len(runs))
     if not values.keys() & {"kl", "renyi", "divergence"}:
         chosen, skipped = [], ["No divergence was given, so only the compression bound applies."]
     elif "n" not in flags:
@@ -131,8 +176,8 @@ def certify_table(
             loss_range=loss_range,
             bits=columns.get("bits"),
             prefix_free=prefix_free,
-            subsample=subsample,
-            subsample_delta=subsample_delta,
+            subsample=columns.get("subsample"),
+            subsample_delta=columns.get("subsample_delta"),
         )
 
     def jointly(rows: Integers) -> Together | None:
@@ -166,17 +211,18 @@ def _runs(
     options: FileOptions,
     bounds: Sequence[Bound],
     loss_range: LossRange | None,
-    subsample: float | None,
 ) -> Runs:
-    low, high = loss_range or (0.0, min(bound.max_loss for bound in bounds))
     if options.percent and (data is None or flags.keys() & {"risk", "test_risk"}):
         raise PacRegistryError(
-            "--percent is for a file's columns. Give --risk and --test-risk as fractions, without it."
+            f"{option('percent', True)} is for a file's columns. Give {option('risk')} and "
+            f"{option('test_risk')} as fractions, without it."
         )
+    if data is None and (options.columns or options.scale):
+        raise PacRegistryError("A column is named or scaled, but there is no file to find it in.")
+    if data is None:
+        runs = Runs.of_flags(flags, loss_range)
+    else:
+        runs = Runs.of_table(*read_runs(data, options, flags, loss_range, bounds))
     if "risk" in flags:
-        inputs.checked("risk", flags["risk"], low, high)
-    if data is not None:
-        return runs_from_table(Values(Columns.of(data, options), low, high), flags, bounds, subsample)
-    if options.columns or options.scale:
-        raise PacRegistryError("A column is named or scaled, but there is no FILE to find it in.")
-    return runs_from_flags(flags)
+        inputs.checked("risk", flags["risk"], *(runs.loss_range or default_range(bounds)))
+    return runs

@@ -28,6 +28,7 @@ from pacregistry.reports.certificate_cells import (
 from pacregistry.reports.comparison import mass_text
 from pacregistry.reports.output import write_text
 from pacregistry.reports.rounding import DOWN
+from pacregistry.reports.runs import setting_inputs
 from pacregistry.reports.selection import settings_text, validity, validity_notes
 from pacregistry.reports.table import Cell, Row, Table
 from pacregistry.statuses import DOUBTS, MassStatus
@@ -74,6 +75,9 @@ def analyse(
         f"{name} = {rounding.given(value)}" for name, value in given.items()
     )
     table = _posterior_table(title, results, joint)
+    for row, bound in zip(table.rows, bounds, strict=True):
+        row |= {"holds": "jointly" if joint else "cell by cell", "n": int(found.n)}
+        row |= setting_inputs(delta, found.choices, prior.loss_range or (0, bound.max_loss))
     holds = "The certificates hold together" if joint else "Each certificate holds by itself"
     picking = _picking_note(results, prior, found) if not joint and len(bounds) > 1 else ""
     table.footnote = (

@@ -11,7 +11,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import TextIO
 
-from pacregistry.io.sheet import some
+from pacregistry.errors import some
 from pacregistry.reports import escaping
 from pacregistry.reports.table import Cell, Page, Table
 

@@ -120,17 +120,18 @@ def test_the_example_of_a_forest(capsys):
     assert max(found["vote-tandem"][1], found["vote-cctnd"][1]) < 0.1 < found["vote-first-order"][1]
 
 
-def test_a_column_that_is_no_voter_is_pointed_out(cli):
+def test_a_column_that_is_no_voter_is_refused(cli):
     columns = {name: list(row) for name, row in zip("abcdef", CASE["predictions"], strict=True)}
     columns["label"] = list(CASE["labels"])
-    for stray, warning in (
+    for stray, words in (
         ({}, ""),
         ({"answer_key": columns["label"]}, "'answer_key' never errs"),
-        ({"serial": range(7, 7 + len(CASE["labels"]))}, "'serial' takes far more values"),
+        ({"serial": range(7, 7 + len(CASE["labels"]))}, "'serial' does not seem to hold predictions"),
+        ({"count": range(len(CASE["labels"]))}, "'count' takes far more values"),
     ):
         with open("votes.csv", "w") as file:
             csv.writer(file).writerows([columns | stray, *zip(*(columns | stray).values(), strict=True)])
-        printed = cli("vote votes.csv --delta 0.05 --bound vote-tandem").err
-        assert warning in printed
-        assert bool(printed) == bool(warning)
+        printed = cli("vote votes.csv --delta 0.05 --bound vote-tandem", 2 if words else 0).err
+        assert words in printed
+        assert bool(printed) == bool(words)
     assert "No such option" in cli("vote votes.csv --delta 0.05 --risk-column a", 2).err

@@ -52,10 +52,11 @@ def value(cli, command, files, flags):
         ({"v.csv": TABLE.replace({0: "n", 1: "y"}).T}, "--transpose", False),
         ({"v.csv": TABLE.replace({0: "error", 1: "ok"}).to_csv(index=False)}, "", False),
         ({"v.csv": VOTERS.assign(y=Y).replace({0: "n", 1: "y"})}, "--label-column y", False),
-        ({"v.csv": IN_BAG}, "", True),
-        ({"v.csv": IN_BAG.replace({0: "-", 1: "+"})}, "", True),
+        ({"v.csv": IN_BAG.to_csv()}, "", True),
+        ({"v.csv": IN_BAG}, "--missing in-bag", True),
+        ({"v.csv": IN_BAG.replace({0: "-", 1: "+"})}, "--missing in-bag", True),
         ({"v.csv": IN_BAG.fillna(0.5), "m.npy": MASK}, "--mask m.npy", True),
-        ({"v.csv": TABLE.set_axis(range(80, 0, -1)), "m.npy": MASK}, "--mask m.npy", True),
+        ({"v.csv": TABLE.set_axis(range(80, 0, -1)), "m.npy": MASK}, "--mask m.npy --ignore-column 1", True),
         ({"v.npy": P, "y.npy": Y}, "--labels y.npy", False),
         ({"v.npy": P.T, "y.txt": Y, "m.npy": MASK.T}, "--labels y.txt --mask m.npy", True),
         ({"v.npy": P, "y.csv": pd.Series(Y), "m.npy": MASK}, "--labels y.csv --mask m.npy", True),
@@ -113,22 +114,23 @@ def test_a_title_above_a_list(cli, title, flags, table):
     true = exact.of_vote("vote-tandem", WRONG, None, [1] * 3 if labels else W, [1] * 3, 0.05)
     exact.assert_just_above(value(cli, "vote", files, f"{flags} list.csv"), true)
     notes = json.loads(cli(f"vote v.csv {flags} list.csv --delta 0.05 --format json").out)["notes"]
-    assert any("list.csv" in note and "text above it was skipped" in note for note in notes)
+    assert any("list.csv" in note and "Titles and comments were skipped" in note for note in notes)
 
 
 @pytest.mark.parametrize(
     ("flag", "table"),
     [
         ("--labels", "n\ny\n" + "\n".join(np.array(["n", "y"])[Y])),
+        ("--weights", "0.4\n0.5\n0.3\n0.2\n"),
         ("--weights", "0.4\nweight\n0.5\n0.3\n0.2\n"),
         ("--weights", "weight\nunknown\n0.5\n0.3\n0.2\n"),
         ("--weights", "voter,posterior,prior\n,weight,\na,0.5,0.1\nb,0.3,0.1\nc,0.2,0.8\n"),
     ],
-    ids=["classes", "a number", "a missing value", "a header of two rows"],
+    ids=["classes", "one too many", "a number", "a missing value", "a header of two rows"],
 )
 def test_surplus_rows_of_a_list_are_no_title(cli, flag, table):
     write({"v.csv": VOTERS.replace({0: "n", 1: "y"}) if flag == "--labels" else TABLE, "list.csv": table})
-    assert "with any header" in cli(f"vote v.csv {flag} list.csv --delta 0.05", 2).err
+    assert "list.csv" in cli(f"vote v.csv {flag} list.csv --delta 0.05", 2).err
 
 
 PRIOR = [0.1, 0.1, 0.8]
@@ -162,18 +164,18 @@ def test_losses(cli, files, flags):
     ("line", "files", "words"),
     [
         ("vote v.csv", {"v.csv": "a,b\n1,0"}, "--label-column, or give a file of them with --labels"),
-        ("vote v.csv --label-column y", {"v.csv": "y,y_true,a\n1,1,0"}, "'y_true' seems to hold labels"),
-        ("vote v.csv --labels y.npy", {"v.csv": TABLE, "y.npy": Y}, "'label' seems to hold labels"),
-        ("vote v.csv", {"v.csv": "y,a\n1,0\nNA,0"}, "row 3, column 'y': the value is missing"),
+        ("vote v.csv --label-column y", {"v.csv": "y,y_true,a\n1,1,0"}, "'y_true' would be read as a voter"),
+        ("vote v.csv --labels y.npy", {"v.csv": TABLE, "y.npy": Y}, "'label' would be read as a voter"),
+        ("vote v.csv", {"v.csv": "y,a\n1,0\nNA,0"}, "row 3, column 'y': NA is missing"),
         ("vote v.csv", {"v.csv": "y,a\n1,0\n0,cat"}, "row 3, column 'a': cat is text, but the labels are"),
         ("vote v.csv", {"v.csv": "y,a\ncat,cat\ndog,1"}, "row 3, column 'a': 1 is a number, but the labels"),
         ("vote v.csv", {"v.csv": "y,a\n1,0.73\n0,0"}, "row 2, column 'a': 0.73 is no class"),
-        ("vote v.csv --mask m.npy", {"v.csv": IN_BAG, "m.npy": MASK | True}, "column 'a' is blank, but"),
+        ("vote v.csv --mask m.npy", {"v.csv": IN_BAG, "m.npy": MASK | True}, "column 'a': NA is missing"),
         ("vote v.csv --mask m.npy", {"v.csv": TABLE, "m.npy": 2 * MASK}, "2 must be 1 or True"),
         ("vote v.csv --mask m.npy", {"v.csv": TABLE, "m.npy": MASK[1:]}, "is 2 by 80, but the predictions"),
         ("vote v.npy --labels y.npy", {"v.npy": P, "y.npy": Y[1:]}, "y.npy has 79 row(s)"),
-        ("vote v.npz", {"v.npz": {"predictions": P}}, "no array named like the labels"),
-        ("vote v.npz", {"v.npz": {"votes": P, "y": Y, "in_bag": MASK}}, "'in_bag' may matter"),
+        ("vote v.npz", {"v.npz": {"predictions": P}}, "0 arrays named like the labels"),
+        ("vote v.npz", {"v.npz": {"votes": P, "y": Y, "in_bag": MASK}}, "'in_bag' is not read"),
         ("vote v.json", {"v.json": {"votes": [[1, None]], "y": [1, 0]}}, "predictions[0, 1] = None"),
         ("vote v.csv --weights w.csv", {"v.csv": TABLE, "w.csv": "a,1\nb,1\nz,1"}, "does not name 'c'"),
         ("vote v.csv --prior w.csv", {"v.csv": TABLE, "w.csv": "u,v\n1,1\n1,1\n1,1"}, "--prior-column"),
@@ -184,7 +186,7 @@ def test_losses(cli, files, flags):
             {"l.npz": {"losses": LOSSES, "kl": 2}},
             "Both the file and a flag give the kl",
         ),
-        ("losses l.npz", {"l.npz": {"losses": LOSSES, "choices": 9}}, "'choices' may matter"),
+        ("losses l.npz", {"l.npz": {"losses": LOSSES, "choices": 9}}, "'choices' may be"),
         ("losses l.json", {"l.json": {"losses": [[0, 1], [0.5, 7]]}}, "losses[1, 1] = 7"),
         ("losses l.csv", {"l.csv": "e1,e2\n0,nan\n0,1"}, "row 2, column 'e2': the value is missing"),
     ],

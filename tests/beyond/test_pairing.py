@@ -84,7 +84,7 @@ def test_weights_in_one_row_under_their_names(cli):
 def test_one_file_for_both_flags_leaves_nothing_unused(cli):
     LOSSES.to_csv("l.csv")
     BOTH.to_csv("w.csv")
-    assert "Not used" not in cli("losses l.csv --weights w.csv --prior w.csv --delta 0.05").out
+    assert "Not read" not in cli("losses l.csv --weights w.csv --prior w.csv --delta 0.05").out
 
 
 def test_the_weights_that_prior_saves_bring_their_prior(cli):
@@ -96,7 +96,7 @@ def test_the_weights_that_prior_saves_bring_their_prior(cli):
     )
     assert best == maurer(PRIOR, pd.read_csv("w.csv")["maurer"])
     said = " ".join(cli("losses without.csv --weights w.csv --kl 9 --delta 0.05").out.split())
-    assert "Not used in w.csv, though named like an input: 'prior'." in said
+    assert "w.csv: Not read as an input: 'risk', 'prior'." in said
 
 
 def test_two_orders_beside_a_matrix_with_no_names(cli):
@@ -135,9 +135,49 @@ def test_a_column_about_the_examples_is_no_predictor(cli, line, name):
         assert certified(cli, f"{line} --ignore-column {name}") == maurer(posterior=np.full(3, 1 / 3))
 
 
-def test_a_column_that_is_named_unlike_the_rest_gets_a_warning(cli):
+def test_a_column_that_is_named_unlike_the_rest_needs_a_flag(cli):
     VOTES.set_axis(["tree_1", "tree_2", "tree_3", "label"], axis=1).assign(forest=1).to_csv("v.csv")
-    assert "'forest' is named unlike" in cli("vote v.csv --delta 0.05").err
+    assert "'forest' would be read as a voter" in cli("vote v.csv --delta 0.05", 2).err
+    assert certified(cli, "vote v.csv --ignore-column forest") == maurer(posterior=np.full(3, 1 / 3))
+    assert "4 voters" in cli("vote v.csv --delta 0.05 --keep-column forest").out
+
+
+def test_a_copy_of_the_labels_under_any_name(cli):
+    votes = VOTES.assign(worse=VOTES["bad"], oracle=0)
+    votes.to_csv("v.csv")
+    assert "'oracle' never errs" in cli("vote v.csv --delta 0.05", 2).err
+    assert "5 voters" in cli("vote v.csv --delta 0.05 --keep-column oracle").out
+    with refused("'oracle' in predictions never errs"):
+        certify_vote("vote-tandem", votes.drop(columns="label").T, votes["label"], delta=0.05)
+
+
+@pytest.mark.parametrize(
+    "line", ["vote v.csv", "losses l.csv --transpose", "prior l.csv --losses --transpose"]
+)
+def test_a_table_that_was_stacked_with_its_index(cli, line):
+    pd.concat([VOTES] * 10).to_csv("v.csv")
+    pd.concat([VOTES[NAMES]] * 10).to_csv("l.csv")
+    assert "names 10 examples" in cli(f"{line} --delta 0.05", 2).err
+    cli(f"{line} --delta 0.05 --ignore-column 'column 1'")
+    with refused("names 10 examples"):
+        certify_losses("maurer", pd.concat([LOSSES] * 10, axis=1), delta=0.05)
+
+
+def test_a_shuffled_index_beside_labels_with_none(cli):
+    VOTES[NAMES].sample(frac=1, random_state=0).to_csv("p.csv")
+    VOTES["label"].to_csv("y.csv", index=False)
+    assert "--ignore-column 'column 1'" in cli("vote p.csv --labels y.csv --delta 0.05", 2).err
+    assert certified(cli, "vote p.csv --labels y.csv --ignore-column 1") == maurer(
+        posterior=np.full(3, 1 / 3)
+    )
+
+
+@pytest.mark.parametrize("classes", [["tabby cat", "big dog"], ["class 0", "class 1"], ["cat", "big dog"]])
+def test_classes_with_spaces_in_a_file_of_labels(cli, classes):
+    labels = np.arange(N) % 2
+    (VOTES[NAMES] ^ labels[:, None]).map(classes.__getitem__).to_csv("p.csv", index=False)
+    pd.Series(np.array(classes)[labels], name="label").to_csv("y.csv", index=False)
+    assert certified(cli, "vote p.csv --labels y.csv") == maurer(posterior=np.full(3, 1 / 3))
 
 
 @pytest.mark.parametrize("names", [NAMES[:2], [0, 1]])
@@ -157,17 +197,13 @@ def test_tree_may_be_a_predictor(cli):
 )
 def test_an_array_that_may_matter_is_not_passed_over(cli, name, array):
     np.savez("v.npz", predictions=LOSSES, labels=[0] * N, seed=1, **{name: array})
-    assert f"{name!r} may matter" in cli("vote v.npz --delta 0.05", 2).err
-
-
-def test_a_constant_remark_is_pointed_out(cli):
-    VOTES.replace({0: "cat", 1: "dog"}).assign(remarks="checked").to_csv("v.csv")
-    assert "'remarks' is always 'checked'" in cli("vote v.csv --delta 0.05").err
+    assert f"--ignore-column {name!r}" in cli("vote v.npz --delta 0.05", 2).err
 
 
 def test_a_voter_that_may_have_abstained(cli):
     VOTES.assign(bad=VOTES["bad"].where(VOTES["bad"] == 0)).to_csv("v.csv")
-    assert "abstained" in cli("vote v.csv --delta 0.05").err
+    assert "--missing abstained" in cli("vote v.csv --delta 0.05", 2).err
+    assert certified(cli, "vote v.csv --missing abstained") == maurer(posterior=np.full(3, 1 / 3))
 
 
 MASK = pd.DataFrame(np.arange(N)[:, None] % [2, 3, 5] > 0, columns=NAMES)
@@ -183,7 +219,7 @@ def test_a_mask_or_labels_in_another_order(cli, writer):
         assert "Put both in the same order" in cli(f"vote {line} --delta 0.05", 2).err
     VOTES.to_csv("bare.csv", index=False)
     WRITERS[writer](MASK.iloc[::-1], "m")
-    assert "paired by position" in cli("vote bare.csv --mask m --delta 0.05").err
+    assert "numbers are shuffled" in cli("vote bare.csv --mask m --delta 0.05", 2).err
 
 
 def test_a_mask_whose_names_show_another_order(cli):
@@ -203,7 +239,7 @@ def test_weights_with_a_default_index_beside_sorted_rows(cli):
 def test_a_split_beside_the_labels(cli):
     VOTES[NAMES].to_csv("p.csv")
     VOTES[["label"]].assign(is_train=np.arange(N) % 2).to_csv("y.csv")
-    assert "'is_train' seems to say" in cli("vote p.csv --labels y.csv --delta 0.05", 2).err
+    assert "'is_train' may say" in cli("vote p.csv --labels y.csv --delta 0.05", 2).err
 
 
 @pytest.mark.parametrize(("name", "voters"), [("classifier", [0, 1]), ("algorithm", [7, 8])])
@@ -219,15 +255,16 @@ def test_examples_in_the_rows_are_not_taken_for_predictors(cli):
     for name in ("rows.csv", "columns.csv"):
         assert "Pass --transpose" in cli(f"prior {name} --losses --delta 0.05", 2).err
     upright.to_csv("plain.csv")
-    assert "more predictors than examples" in cli("prior plain.csv --losses --delta 0.05").err
-    with refused("named like predictors", "losses.T"):
+    assert "pass -n 3" in cli("prior plain.csv --losses --delta 0.05", 2).err
+    cli("prior plain.csv --losses --delta 0.05 -n 3")
+    with refused("a column for each predictor", "Transpose"):
         RiskPrior.from_losses(pd.read_csv("columns.csv", index_col=0))
 
 
 def test_strays_in_a_dataframe_are_refused():
     with refused("'label' in predictions would be read as a predictor"):
         certify_vote("vote-tandem", VOTES.T, VOTES["label"], delta=0.05)
-    with refused("'prior' in losses would be read as an example", "losses.to_numpy()"):
+    with refused("'prior' in losses would be read as an example", "numpy.asarray(losses)"):
         certify_losses("maurer", LOSSES.assign(prior=PRIOR), delta=0.05)
     assert (
         certify_losses("maurer", LOSSES.assign(prior=PRIOR).to_numpy(), delta=0.05).n == LOSSES.shape[1] + 1

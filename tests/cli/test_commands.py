@@ -141,7 +141,6 @@ def test_prior_writes_gibbs_weights_and_a_plot(cli):
     ("content", "flags", "words"),
     [
         ("train_acc,test_error,kl\n98,0.03,180", "--percent --test-n 1000", "may not fit both"),
-        ("risk,kl,val_error,n_test\n0.02,180,0.001,10000", "", "different held-out sets"),
         ("risk,renyi,alpha\n0.02,5,2\n0.02,3,1.1", "--bound renyi:alpha=2", "row 3, column 'alpha'"),
         ("risk,\u221aKL\n0.02,13.4", "", "no column for kl"),
         ("risk,kl\n0.02,180\n# 0.01,5", "", "comment or data"),
@@ -199,7 +198,7 @@ def test_a_typed_bound(cli):
         ("certify --risk 0.1 --renyi 1 -n 100 --delta 0.1 --bound renyi:alpha=3 --bound chi-square", "one D"),
         ("certify --risk 0.1 --divergence 1 -n 100 --delta 0.1 --bound maurer --bound zcp", "one D"),
         ("certify missing.csv --delta 0.1", "No such file"),
-        ("certify runs.csv --delta 0.1 -n 7", "disagrees"),
+        ("certify runs.csv --delta 0.1 -n 7000", "is less than -n"),
         ("certify runs.csv --delta 0.1 -o ./runs.csv", "would replace"),
         (f"prior runs.csv {MNIST} --save-weights runs.csv", "would replace"),
         ("plan --target 0.1 --delta 0.1 --risk 0.1", "exactly one"),

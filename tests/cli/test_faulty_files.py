@@ -1,14 +1,20 @@
 """Each file in tests/data/files gives its right value, or a message with the flag that does."""
 
 import json
+import math
 import shutil
 
 import pytest
 
+from beyond import exact
 from support import DATA
 
-SETTING = "--bound maurer --format json"
 TWO_RUNS = [0.12101343, 0.22858166]
+SAMPLED = float(exact.klinv(0.02, math.log(2 / 0.01) / 100))  # The Monte Carlo step, on 100 draws.
+
+
+def maurer(risk, kl, n):
+    return float(exact.klinv(risk, (kl + math.log(2 * math.sqrt(n) / 0.05)) / n))
 
 
 @pytest.fixture
@@ -16,8 +22,9 @@ def run(cli, tmp_path):
     shutil.copytree(DATA / "files", tmp_path, dirs_exist_ok=True)
 
     def run(line, status=0):
-        delta = "" if "delta_in_percent" in line else "--delta 0.05"
-        return cli(f"{line} {delta} {SETTING}", status)
+        delta = "" if "delta_" in line or line.endswith("confidence.csv") else "--delta 0.05"
+        bound = "vote-first-order" if line.startswith("vote") else "maurer"
+        return cli(f"{line} {delta} --bound {bound} --format json", status)
 
     return run
 
@@ -60,20 +67,20 @@ def test_read_without_asking(run, line, right, note):
         ("certify sampled_risk.csv", "--mc-delta", "--mc-delta 0.01", [0.25267984]),
         (
             "certify certificate_taken_as_risk.csv -n 5000",
-            "mean --risk-column 'emp'?",
+            "'emp' = 0.1",
             "--risk-column emp",
             [0.12101343],
         ),
         ("certify sparse_rows.csv -n 5000", "--skip-incomplete", "--skip-incomplete", TWO_RUNS),
         (
             "certify prefixed_name.csv -n 5000",
-            "--risk-column 'SNN_Train_Error'",
+            "'SNN_Train_Error' = 0.1",
             "--risk-column 2",
             [0.12101343],
         ),
         (
             "certify wide.csv -n 5000 --risk-column gibbs_fit",
-            "--kl-column 'total_kl'",
+            "'total_kl' = 3",
             "--kl-column total_kl",
             [0.12101343],
         ),
@@ -99,8 +106,8 @@ def test_asked_and_settled(run, line, words, flags, right):
         ("prior formula_uncached.xlsx -n 200 --skip-incomplete", "is a formula"),
         ("prior two_arrays.npy -n 200", "after its first array"),
         ("prior mixed_percent_weights.csv -n 1000", "row 2, column 'weight': 0.5 has no % sign"),
-        ("prior prior_with_n_and_choices.csv -n 100000", "100 disagrees with -n"),
-        ("certify history_beside_result.json --sheet history", "one 'risk' beside 2 rows"),
+        ("prior prior_with_n_and_choices.csv -n 100000", "100 is less than -n"),
+        ("certify history_beside_result.json --sheet history", "'risk' stands beside 2 rows"),
         ("certify runs_missing_as_minus_one.csv", "row 3, column 'risk'"),
     ],
 )
@@ -108,12 +115,76 @@ def test_refused(run, line, words):
     assert words in run(line, 2).err
 
 
-def test_a_kl_that_may_be_per_example_is_pointed_out(run):
-    line = "certify kl_is_per_example.csv -n 50000"
+NAMED = "-n 30000 --kl-column {} --risk-column {}".format
+
+
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [
+        ("certify padded_percent.xlsx", maurer(0.1, 5, 1000)),
+        (f"certify log_ray.csv {NAMED('kl', 'train_error')}", maurer(0.02, 100, 30000)),
+        (f"certify log_mlflow.csv {NAMED('metrics.kl', 'metrics.train_error')}", maurer(0.02, 100, 30000)),
+        (f"certify train_size.csv {NAMED('kl', 'err')}", maurer(0.02, 100, 30000)),
+        (f"certify divergence_word.csv {NAMED('kl', 'err')}", maurer(0.02, 100, 30000)),
+        ("certify log_wandb.csv", maurer(0.02, 100, 30000)),
+        ("certify space_empty_last_cell.csv", maurer(0.05, 40, 5000)),
+        ("certify grid_table.txt", maurer(0.05, 40, 5000)),
+        ("certify delta_as_fraction.csv", maurer(0.05, 40, 5000)),
+        ("certify colour.csv", maurer(0.042, 310.5, 20000)),
+        ("vote vote_nbsp.csv", 2 * maurer(10 / 120, 0, 40)),
+    ],
+)
+def test_ordinary_files_are_read_without_a_word(run, line, right):
     printed = run(line)
-    assert "--kl-over-n-column 'KL'" in printed.out
-    assert "--kl-over-n-column 'KL'" in printed.err
-    assert "--kl-over-n-column" not in "".join(run(f"{line} --kl-column KL"))
+    assert (values(printed)[0], printed.err) == (pytest.approx(right, rel=1e-8), "")
+
+
+OPTIMAL = 0.748  # Of vote_ok.csv, which the other files of votes are made from.
+
+
+@pytest.mark.parametrize(
+    ("line", "flags", "right"),
+    [
+        ("certify kl_over_n.csv", "--kl-over-n-column 'kl'", maurer(0.02, 1500, 30000)),
+        ("certify kl_over_n_mixed.csv", "--kl-over-n-column 'kl'", maurer(0.02, 1500, 30000)),
+        ("certify kl_is_per_example.csv -n 50000", "--kl-column 'KL'", maurer(0.3, 0.08, 50000)),
+        ("certify total_kl.csv", "--kl-column 'total_kl'", maurer(0.02, 1500, 30000)),
+        ("certify n_prior.csv", "-n 18000", maurer(0.02, 100, 18000)),
+        ("certify prior_ratio.csv", "-n 18000", maurer(0.02, 100, 18000)),
+        ("certify num_samples.csv", "--mc-samples 100 --mc-delta 0.01", maurer(SAMPLED, 100, 30000)),
+        ("certify stochastic_error.csv", "--mc-samples 100 --mc-delta 0.01", maurer(SAMPLED, 100, 30000)),
+        ("certify subsample.csv", "--ignore-column 'subsample'", maurer(0.02, 100, 30000)),
+        ("certify loss_max.csv", "--loss-range 0 25", 25 * maurer(0.6 / 25, 40, 2000)),
+        ("certify confidence.csv", "--delta 0.05", maurer(0.02, 2, 300)),
+        ("prior prior_part_mass.csv -n 1000", "--partial", 0.1805),
+        ("prior tree_weight.csv -n 1000", "--weight-column 'tree_weight'", 0.1805),
+        ("vote vote_gold.csv --optimal", "--ignore-column 'gold'", OPTIMAL),
+        ("vote vote_remarks.csv", "--ignore-column 'Remarks'", 2 * maurer(10 / 120, 0, 40)),
+    ],
+)
+def test_the_error_names_the_flag_that_gives_the_right_value(run, line, flags, right):
+    words = flags if "column" in flags else flags.split()[0]
+    assert words in run(line, 2).err
+    printed = run(f"{line} {flags}" if "delta 0.05" not in flags else f"{line} ")
+    digits = 1e-3 if right in (0.1805, OPTIMAL) else 1e-8
+    assert (values(printed)[0], printed.err) == (pytest.approx(right, rel=digits), "")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("prior std_row.csv -n 1000", "row 5 is labelled 'SD'"),
+        ("vote vote_inverted_mask.npz", "wrong way round"),
+        ("vote vote_na.csv", "--missing abstained"),
+        ("certify suggests_certificate_as_kl.csv -n 5000", "It has 'final_bound_inverse_kl' = 0.93."),
+    ],
+)
+def test_files_that_would_give_too_low_a_number(run, line, words):
+    assert words in run(line, 2).err
+
+
+def test_an_abstention_counts_as_an_error(run):
+    assert values(run("vote vote_na.csv --optimal --missing abstained")) == pytest.approx([OPTIMAL], rel=1e-3)
 
 
 def test_left_out_rows_are_named(run):
@@ -123,8 +194,3 @@ def test_left_out_rows_are_named(run):
 @pytest.mark.parametrize("name", ["runs_nested.jsonl", "runs_pandas_tensors.csv", "runs_spreadsheet.csv"])
 def test_the_same_runs_in_other_forms(run, name):
     assert values(run(f"certify {name}")) == pytest.approx(values(run("certify runs_clean.csv")), rel=1e-14)
-
-
-def test_a_code_length_is_offered_where_there_is_no_kl(cli, tmp_path):
-    (tmp_path / "coded.csv").write_text("risk,bits,n\n0.1,500,10000\n")
-    assert "--bits-column 'bits'?" in cli("certify coded.csv --delta 0.05", 2).err

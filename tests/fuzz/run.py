@@ -6,7 +6,6 @@ python tests/fuzz/run.py reader -max_total_time=300 -timeout=10
 """
 
 import contextlib
-import copy
 import importlib.util
 import sys
 import tempfile
@@ -18,13 +17,12 @@ import atheris
 with atheris.instrument_imports(include=["pacregistry"]):
     from pacregistry import Bound, PacRegistryError, Parameter
     from pacregistry.errors import PacRegistryWarning
-    from pacregistry.io.columns import Columns
     from pacregistry.io.options import FileOptions
     from pacregistry.io.predictors import read_predictors
-    from pacregistry.io.reader import parse_sheet
-    from pacregistry.io.runs import runs_from_table
-    from pacregistry.io.values import Values
+    from pacregistry.io.runs import read_runs
+    from pacregistry.io.votes import read_votes
     from pacregistry.reports.exports import as_csv
+    from pacregistry.reports.runs import Runs
 
 ATOMS = [
     "t",
@@ -72,19 +70,21 @@ OPTIONS = [
     FileOptions(transpose=True, skip_incomplete=True),
 ]
 READINGS = [
-    lambda values: as_csv(runs_from_table(values, {"delta": 0.05}).kept),
-    lambda values: read_predictors(values, {"n": 10, "delta": 0.05}),
-    lambda values: read_predictors(values, {"delta": 0.05}, losses=True),
+    lambda path, options: as_csv(Runs.of_table(*read_runs(path, options, {"delta": 0.05}, None, [])).kept),
+    lambda path, options: read_predictors(path, options, {"n": 10, "delta": 0.05}, (None, (0, 1))),
+    lambda path, options: read_predictors(path, options, {"delta": 0.05}, (None, (0, 1)), True),
+    lambda path, options: read_votes(path, options, {}, None, None),
+    lambda path, options: read_votes(path, options, {}, path, path),
 ]
 
 
 def reader(data):
-    for options in OPTIONS:
-        with contextlib.suppress(PacRegistryError):
-            sheet = parse_sheet("file", data, options)
+    with tempfile.NamedTemporaryFile() as file:
+        (path := Path(file.name)).write_bytes(data)
+        for options in OPTIONS:
             for read in READINGS:
                 with contextlib.suppress(PacRegistryError):
-                    read(Values(Columns(copy.deepcopy(sheet), options)))
+                    read(path, options)
 
 
 def sample_files():

@@ -1,20 +1,19 @@
 import gzip
 import io
 import json
+import zipfile
 
 import numpy as np
 import openpyxl
 import pytest
 import xlsxwriter
 
-from pacregistry.io import reader
-from pacregistry.io.columns import Columns
-from pacregistry.io.options import FileOptions
-from pacregistry.io.runs import runs_from_table
-from pacregistry.io.values import Values
-from support import refused
+from pacregistry import certify_table
+from pacregistry.io import sheet
+from support import read, refused, runs
 
 CLEAN = "run,risk,kl,n\na,0.042,1310.5,20000\nb,0.007,88,5000\n"
+NUMBERED = CLEAN.replace("a,", "0,").replace("b,", "1,")
 RECORDS = [
     {"run": "a", "risk": 0.042, "kl": 1310.5, "n": 20000},
     {"run": "b", "risk": 0.007, "kl": 88, "n": 5000},
@@ -35,17 +34,6 @@ def workbook(*sheets):
 def array(values):
     np.save(stream := io.BytesIO(), values)
     return stream.getvalue()
-
-
-def runs(content, **keywords):
-    options = FileOptions.of(keywords)
-    sheet = reader.parse_sheet("file", content.encode() if isinstance(content, str) else content, options)
-    return runs_from_table(Values(Columns(sheet, options)), {"delta": 0.05})
-
-
-def read(content, **keywords):
-    values = runs(content, **keywords).values
-    return [values[key].tolist() for key in ("risk", "kl", "n")]
 
 
 def archive(**arrays):
@@ -103,6 +91,15 @@ SAME = {
     "savetxt, commas": "# risk,kl,n\n0.042,1310.5,2e4\n0.007,88,5e3\n",
     "bits": f"risk,kl (bits),n\n0.042,{1310.5 / np.log(2)},20000\n0.007,{88 / np.log(2)},5000",
     "a line break in a name": CLEAN.replace("a,", '"a\nb",'),
+    "colour codes": CLEAN.replace("a,", "\x1b[32ma\x1b[0m,"),
+    "a very long cell": CLEAN.replace("a,", "a" * 200_000 + ","),
+    "a drawn grid": "+---+\n| risk | kl | n |\n+===+\n| 0.042 | 1310.5 | 2e4 |\n+---+\n| 0.007 | 88 | 5e3 |",
+    "a title of two words above names of two": "My runs\n"
+    + CLEAN.replace("run,", "the run,").replace("a,", "a 1,").replace("b,", "b 2,"),
+    "a title with commas": "Results, March\nrisk;kl;n\n0,042;1310,5;20000\n0,007;88;5000",
+    "spaces and decimal commas": "risk kl n\n0,042 1310,5 20000\n0,007 88 5000",
+    "lists": "seeds,risk,kl,n\n1;2;3;4;5;6;7;8;9,0.042,1310.5,2e4\n1;2;3;4;5;6;7;8;9,0.007,88,5e3",
+    "ratios": "risk,kl,n\n42/1000,1310.5,2e4\n7 / 1000,88,5e3",
     "xlsx": workbook(1),
     "xlsx, computed": with_formula("=42/1000", 0.042, calculated=True),
     "npz": archive(risk=[0.042, 0.007], kl=[1310.5, 88], n=[20000, 5000]),
@@ -123,8 +120,17 @@ def test_ordinary_files_read_like_the_clean_one(name):
 @pytest.mark.parametrize(
     ("content", "words", "options"),
     [
-        (CLEAN.replace("run", "error"), ["2 columns", "--risk-column 'risk'"], {"risk_column": "risk"}),
-        (CLEAN.replace("run", "risk"), ["2 columns", "'risk (2)'"], {"risk_column": "risk (2)"}),
+        (
+            NUMBERED.replace("run", "error"),
+            ["'error' = 0, 'risk' = 0.042", "--risk-column"],
+            {"risk_column": "risk"},
+        ),
+        (NUMBERED.replace("run", "risk"), ["2 columns", "'risk (2)'"], {"risk_column": "risk (2)"}),
+        (
+            "risk;kl;n;a|b|c|d\n0.042;1310.5;2e4;|1234567|1234567|\n0.007;88;5e3;|12345|123|",
+            ["';' or '|'", "--delimiter"],
+            {"delimiter": ";"},
+        ),
         (
             CLEAN.replace("0.042", "4.2").replace("0.007", "0.7"),
             ["row 2", "4.2", "--percent"],
@@ -142,14 +148,18 @@ def test_ordinary_files_read_like_the_clean_one(name):
             {"risk_column": "score"},
         ),
         ("risk;kl;n\n42e-3;13105e-1;20.000\n7e-3;88;5.000", ["row 2", "'n'", "--decimal"], {"decimal": ","}),
-        (workbook(1, 2), ["'runs 1', 'runs 2'", "--sheet"], {"sheet": "runs 2"}),
+        (workbook(1, 2), ["--sheet 'runs 1', --sheet 'runs 2'"], {"sheet": "runs 2"}),
         (CLEAN.replace("risk", "cert_risk"), ["no column for risk"], {"risk_column": "cert_risk"}),
         (CLEAN.replace("risk", "mc_risk"), ["Monte Carlo", "--risk-column"], {"risk_column": "mc_risk"}),
-        (CLEAN.replace("kl", "total_kl"), ["mean --kl-column 'total_kl'"], {"kl_column": "total_kl"}),
-        (CLEAN.replace(",n", ",train_set_size"), ["mean --n-column 'train_set_size'"], {"n_column": "4"}),
+        (CLEAN.replace("kl", "total_kl"), ["--kl-column", "'total_kl' = 1310.5"], {"kl_column": "total_kl"}),
+        (
+            CLEAN.replace(",n", ",train_set_size"),
+            ["--n-column", "'train_set_size' = 20000"],
+            {"n_column": "4"},
+        ),
         (
             "Base Train Accuracy,kl,n\n0.958,1310.5,2e4\n0.993,88,5e3",
-            ["mean --accuracy-column 'Base Train Accuracy'"],
+            ["--accuracy-column", "'Base Train Accuracy' = 0.958"],
             {"accuracy_column": "1"},
         ),
         *(
@@ -161,12 +171,12 @@ def test_ordinary_files_read_like_the_clean_one(name):
             for name, flag in (
                 ("sweep.prior_choices", "--choices-column"),
                 ("numCandidates", "--choices-column"),
-                ("eval/posterior_samples", "--mc-samples-column"),
+                ("eval/posterior_samples", "--mc-samples"),
             )
         ),
         ("run,a,b\nrisk,0.042,0.007\nkl,1310.5,88\nn,2e4,5e3", ["--transpose"], {"transpose": True}),
         *(
-            (content, ["choices = 20", "--choices 20"], {"ignore_column": "choices"})
+            (content, ["'choices' may be", "--choices"], {"ignore_column": "choices"})
             for content in (
                 "# a\n# b\n# c\n# lr=0.1, choices=20\n" + CLEAN,
                 "choices,20\n\n" + CLEAN,
@@ -176,7 +186,7 @@ def test_ordinary_files_read_like_the_clean_one(name):
         ),
         (
             json.dumps({"certificate": {"mc_samples": 9}, "runs": RECORDS}),
-            ["--mc-samples-column 'certificate.mc_samples'"],
+            ["'certificate.mc_samples'", "--mc-samples"],
             {"ignore_column": "certificate.mc_samples"},
         ),
         (CLEAN.replace("risk", "mcrisk"), ["Monte Carlo"], {"risk_column": "mcrisk"}),
@@ -208,17 +218,16 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (CLEAN.replace("5000", "50.5"), ["row 3, column 'n'", "whole"]),
         (CLEAN.replace("0.007", "0,007"), ["row 3 has 5 cell"]),
         (CLEAN + "Total,0.049,1398.5,25000", ["row 4", "summary"]),
-        (CLEAN.replace("a,", ",%,bits,1\na,", 1).replace("%", "pct"), ["row 2", "units"]),
-        (CLEAN.replace("a,", ",,thousands,\na,", 1), ["row 2", "units: 'thousands'"]),
+        (CLEAN.replace("a,", ",%,bits,1\na,", 1).replace("%", "pct"), ["row 2", "pct is not a number"]),
         ("risk,kl,n\n0,1,3,5000\n1,0,4,5000", ["row 2 has 4 cell"]),
-        ("risk\n0.1", ["no column for n", "lacks kl too"]),
+        ("risk\n0.1", ["no column for n", "no column for kl"]),
         (CLEAN + "c,0.1", ["row 4 has 2 cell"]),
         (CLEAN.replace("a,", '"a,'), ["row 2", "quotation"]),
         ("z,0.1,1,10\n" + CLEAN, ["row 1 looks like data"]),
         (json.dumps([RECORDS[0], {"risk": True, "kl": 1, "n": 9}]), ["row 2, column 'risk'"]),
         (json.dumps(RECORDS)[:-9], ["not valid JSON"]),
         ('{"risk": [0.1], "kl": [1, 2]}', ["differ in length"]),
-        ("[" * 100_000, ["nested"]),
+        ("[" * 100_000, ["recursion"]),
         ("", ["empty"]),
         ('{"train": {}}', ["no values"]),
         ("risk,kl,n\n", ["no rows"]),
@@ -226,9 +235,9 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (array(np.array([{}], dtype=object)), ["Python objects"]),
         (with_formula("=42/1000"), ["row 2, column 'risk'", "formula"]),
         (with_formula("=42/1000", calculated=True), ["row 2, column 'risk'", "formula"]),
-        ('{"risk": 0.1, "kl": [1, 5], "n": 99}', ["one 'risk' beside 2 rows"]),
-        ('{"kl": 1, "n": 99, "epochs": [{"risk": 0.2}, {"risk": 0.1}]}', ["one 'kl' beside 2 rows"]),
-        ('{"risk": 0.1, "kl": 1, "kl": 50, "n": 99}', ["2 columns", "'kl (2)'"]),
+        ('{"risk": 0.1, "kl": [1, 5], "n": 99}', ["'risk' stands beside 2 rows"]),
+        ('{"kl": 1, "n": 99, "epochs": [{"risk": 0.2}, {"risk": 0.1}]}', ["'kl' stands beside 2 rows"]),
+        ('{"risk": 0.1, "kl": 1, "kl": 50, "n": 99}', ["'kl' more than once"]),
         ("risk,kl,n,,\n0,1,3,5000,", ["row 2 has 4 cell"]),
         ("risk\tkl\tn\n3e-2\t1.250\t100", ["row 2, column 'kl'", "1.25 or 1250"]),
         ("risk,kl (%),n\n0.1,3,100", ["column 'kl (%)'", "percentage"]),
@@ -263,7 +272,7 @@ def test_a_percent_sign_is_a_unit_only_when_it_stands_alone(name, risk):
 
 def test_a_percent_sign_that_may_be_about_something_else():
     content, name = "error vs % pruned,kl,n\n0.12,9,100", "error vs % pruned"
-    with refused("may be a percentage", "--no-percent"):
+    with refused("may need one", "--no-percent"):
         read(content, risk_column=name)
     assert read(content, risk_column=name, percent=False)[0] == [0.12]
 
@@ -275,26 +284,40 @@ def test_a_percent_sign_that_may_be_about_something_else():
 def test_encodings(encoding, rows):
     name = "caf\u00e9 \u20ac" if encoding == "cp1252" else "\u03b4 caf\u00e9"
     text = "run,risk,kl,n\n" + "plain,0.1,9,100\n" * (rows - 1) + f"{name},0.1,9,100\n"
-    assert runs(text.encode(encoding)).kept["run"][-1] == name
+    assert runs(text.encode(encoding))[-1]["run"] == name
 
 
 def test_a_new_key_in_every_row_is_not_passed_on():
     found = runs("\n".join(json.dumps(RECORDS[0] | {f"step {i}": i}) for i in range(1000)))
-    assert list(found.kept) == list(RECORDS[0])
+    assert list(found[0])[:5] == [*RECORDS[0], "maurer"]
     assert "and 992 more" in " ".join(found.notes)
+
+
+def test_a_row_of_units_is_not_left_out_as_incomplete():
+    with refused("row 2", "thousands seems to be a unit"):
+        read(CLEAN.replace("a,", ",,thousands,\na,", 1), skip_incomplete=True)
+
+
+def test_a_strict_workbook_is_named_as_such():
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as strict:
+        strict.writestr(
+            "xl/workbook.xml", '<workbook xmlns="http://purl.oclc.org/ooxml/spreadsheetml/main"/>'
+        )
+    with refused("Strict Open XML"):
+        read(stream.getvalue())
 
 
 def test_the_limits(tmp_path, monkeypatch):
     with (path := tmp_path / "huge.csv").open("wb") as stream:
-        stream.truncate(reader.MAX_BYTES + 1)
+        stream.truncate(sheet.MAX_BYTES + 1)
     with refused("limit of 1024 MiB"):
-        Columns.of(path, FileOptions())
+        certify_table(path)
     with refused("limit of 2,000,000 columns"):
         read("0," * 2_000_001, header=False, delimiter=",", encoding="ascii")
     monkeypatch.setattr("pacregistry.io.sheet.MAX_CELLS", 10)
     with refused("limit of 10 cells"):
         read(CLEAN)
-    monkeypatch.setattr(reader, "MAX_BYTES", 1000)
+    monkeypatch.setattr(sheet, "MAX_BYTES", 1000)
     for packed in (gzip.compress(b"0" * 1001), workbook(1)):
         with refused("packed or unpacked"):
             read(packed)
@@ -303,4 +326,4 @@ def test_the_limits(tmp_path, monkeypatch):
 def test_standard_input_closed(monkeypatch):
     monkeypatch.setattr("sys.stdin", None)
     with refused("standard input", "closed"):
-        Columns.of("-", FileOptions())
+        certify_table("-")

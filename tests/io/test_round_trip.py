@@ -6,6 +6,7 @@ import io
 import json
 from decimal import Decimal
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -14,13 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacregistry import PacRegistryError, certify, certify_table
-from pacregistry.io.columns import Columns
 from pacregistry.io.options import FileOptions
 from pacregistry.io.predictors import read_predictors
-from pacregistry.io.values import Values
 from support import times
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*mostly below 1 nat")
 
 
 def decimals(low, high):
@@ -138,9 +135,14 @@ def check(rows, draw, folder, read, expected):
         except PacRegistryError as error:
             if "could be a comment" in str(error):
                 continue
-            assert "--decimal" in str(error), (name, content)
+            assert "decimal=" in str(error), (name, content)
             found = outcome(content, decimal=mark)
         assert found == right, (name, content)
+
+
+def kl_name(table):
+    """A KL below 1 nat must be confirmed."""
+    return "metrics.kl" if isinstance(table, Path) and b'"metrics"' in table.read_bytes() else "kl"
 
 
 def floats(rows, key):
@@ -150,7 +152,10 @@ def floats(rows, key):
 @given(TABLES, st.permutations(["run", "risk", "kl", "n"]), st.data())
 def test_runs(tmp_path_factory, rows, order, data):
     def read(table, **keywords):
-        return [row["maurer"] for row in certify_table(table, "maurer", delta=0.05, **keywords)]
+        return [
+            row["maurer"]
+            for row in certify_table(table, "maurer", delta=0.05, kl_column=kl_name(table), **keywords)
+        ]
 
     risk, kl, n = (floats(rows, key) for key in ("risk", "kl", "n"))
     expected = certify("maurer", risk, kl=kl, n=n, delta=0.05).value
@@ -163,7 +168,7 @@ def test_runs(tmp_path_factory, rows, order, data):
 def test_priors(tmp_path_factory, rows, order, data):
     def read(table, **keywords):
         found = read_predictors(
-            Values(Columns.of(table, FileOptions.of(keywords))), {"n": 100, "delta": 0.05}
+            table, FileOptions.of(keywords), {"n": 100, "delta": 0.05}, (None, (0, 1)), False
         )
         return found.risks, np.exp(found.log_weights)
 

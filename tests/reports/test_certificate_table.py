@@ -60,7 +60,7 @@ def test_settings_in_memory_follow_the_rules_of_a_file():
         {"config": {"choices": 500}, "risk": RUNS["risk"].to_numpy(), "kl": (3, 4)},
     ):
         assert_maurer([row["maurer"] for row in certify_table(data, "maurer", **SETTING)], 0.05 / 500)
-    with refused("--choices 500"):
+    with refused("pass choices="):
         certify_table(RUNS.assign(config=[{"choices": 500}] * 2), **SETTING)
     assert_maurer([certify_table(RUNS.loc["b"], "maurer", **SETTING)[0]["maurer"]], 0.05, [0.1], [3])
 

@@ -1,0 +1,80 @@
+"""CSV, TSV and their relatives. The csv module cuts the text, whatever its size."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pacregistry.errors import PacRegistryError
+from pacregistry.io.formats.delimiters import BLANKS, delimiter_of
+from pacregistry.io.numbers import looks_numeric
+from pacregistry.io.options import FileOptions
+from pacregistry.io.sheet import MAX_BYTES, Grid, require_size
+
+_SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')  # For Excel.
+_RULE = re.compile(r"^(?=.*(---|===|:-))[-=+:|,;\t ]+(?=\r?$)", re.MULTILINE)  # As in Markdown.
+_COMMENT = re.compile(r"#(?!(N/A|NV|[A-Z/0]+[!?])$)")  # But for a spreadsheet's errors, such as #DIV/0!
+
+
+def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
+    if line := _SEPARATOR_LINE.match(text):
+        options, text = replace(options, delimiter=options.delimiter or line[1]), text[line.end() :]
+    if any(sign in text for sign in ("---", "===", ":-")):
+        text = _RULE.sub("", text)
+    delimiter = delimiter_of(source, text, options)
+    require_size(source, rows=text.count("\n") + (0 if delimiter[0] == " " else text.count(delimiter)))
+    if '""' in text:
+        # This is how a one-column file spells a missing value. It must not pass for a blank row.
+        text = re.sub(r'(?m)^""(?=\r?$)', "NaN", text)
+    grid = _cut(source, text, delimiter)
+    return _without_comments(source, grid) if "#" in text else grid
+
+
+def _cut(source: str, text: str, delimiter: str) -> Grid:
+    # StringIO would hold four bytes a character.
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    if delimiter == BLANKS:
+        lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # A cell may hold a whole configuration.
+    reader = csv.reader(lines, delimiter=delimiter[0], skipinitialspace=delimiter != " ", strict=True)
+    rows, places = [], [1]
+    try:
+        for row in reader:
+            rows.append(list(map(str.strip, row)))
+            places.append(reader.line_num + 1)
+    except csv.Error as error:
+        raise PacRegistryError(
+            f"{source}: row {places[-1]} cannot be read ({error}). Check its quotation marks."
+        ) from None
+    require_size(source, columns=max(map(len, rows), default=0))
+    return Grid(rows, places[:-1], delimiter[0])
+
+
+def _without_comments(source: str, grid: Grid) -> Grid:
+    rows, comments = list(grid.rows), []
+    data = [index for index, row in enumerate(rows) if not _COMMENT.match(row[0])]
+    if not data:
+        return grid
+    usual = rows[data[-1]]
+    for index in sorted(set(range(len(rows))).difference(data)):
+        first, *others = row = rows[index]
+        if len(row) == len(usual) > 1 and first[1:2].strip():
+            continue  # A run may be called #1.
+        if _could_be_data(row, usual) and (index > data[0] or len(usual) == 1):
+            place = f"{source}, row {grid.places[index]}"
+            raise PacRegistryError(f"{place} could be a comment or data. Delete it, or its #.")
+        # Between spaces, the # is a cell of its own.
+        comments.append(others if first == "#" and grid.delimiter == " " else [first.lstrip("# "), *others])
+        rows[index] = []
+    return replace(grid, rows=rows, comments=comments)
+
+
+def _could_be_data(row: list[str], usual: list[str]) -> bool:
+    """Between spaces, "# epoch 3" is as wide as a row of three cells, but lacks some of their numbers."""
+    if len(usual) == 1:
+        return looks_numeric(" ".join(row).lstrip("#"))
+    lacks_number = any(
+        looks_numeric(b) and not looks_numeric(a) for a, b in zip(row[1:], usual[1:], strict=False)
+    )
+    return len(row) == len(usual) and not (row[0] == "#" and lacks_number)

@@ -1,0 +1,97 @@
+"""Names as users write them: a heading with its prefix and its unit, or a setting in a line of text."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+
+from pacregistry.boundary.quantities import quantity_doubted, quantity_named
+
+_LONGEST = 80  # Anything longer is a sentence, and the patterns below would be slow on it.
+# Where loggers file a value. Under any other prefix, as in "baseline/error", it may be about something else.
+_PREFIX = re.compile(
+    r"^#\s*|^((metrics?|summary|config|cfg|args|settings|params?|results?|stats|data|final|hparams)[./:])+"
+)
+# Without its punctuation, "-error" or "risk,0.1" would pass for the risk.
+_ARITHMETIC = re.compile(r"^\s*-|[*^+\u00d7\u221a]|\d[.,]\d")
+_PER_EXAMPLE = re.compile(r"/(?=\s*(n|m|example|sample)\s*$)")
+_PERCENT = re.compile(r"(\bin )?(%|(?<![a-z])(percent(age)?|pct)(?![a-z]))")
+# After a number, as in "error at 50% sparsity" and "KL at 4 bits", a unit is that number's.
+_ANOTHER_NUMBERS = re.compile(r"\d[ _-]?(%|percent|pct|bits?)")
+_BITS = re.compile(r"(?<![a-z])bits?(?![a-z])|klbits$")
+_FACTOR = r"(10+|1[,.' ]000|10\s*(\^|\*\*)\s*\(?-?\d+\)?|10[\u2070-\u207b\u00b2\u00b3\u00b9]+|1e[-+]?\d+)"
+_WORDS = r"((hundred|thousand|[mb]illion)s?|per ?mille|\u2030|[kmg](nat|bit)s?|[kmg]?bytes|ppm|bps?)"
+_MULTIPLE = re.compile(
+    rf"[(\[]\s*(in\s+|[x*/\u00d7]\s*)?({_FACTOR}s?|{_WORDS}|[km]b?|'?000s?|e[-+]?\d)(\s*nats)?\s*[)\]]"
+    rf"|(?<![a-z])x\s*{_FACTOR}$|[*/\u00d7]\s*{_FACTOR}$|(?<![a-z])(in[ _])?{_WORDS}$"
+)
+# Up to three words, then a number that is no date: choices=500, "mc_samples": 100, or two cells side by side.
+_SETTING = re.compile(
+    r"""(?<![\w.])([^\W\d][\w.-]{0,40}(?: [^\W\d]\w{0,20}){0,2})["']?( {0,9}[:=\t]| )[ \t"']{0,9}"""
+    r"(?:[\w.]{1,12}\()?"
+    r"(\d(?:[\d.,]|[ '_\u00a0\u202f](?=\d{3}\b)){0,20}+(?:[eE][-+]?\d{1,3}| ?[kKM]\b)?)(?!\w|[-/:]\d)"
+)
+_MOST_CHARACTERS = 100_000  # Far more than any configuration, and quick to search.
+
+
+class StatedUnit(Enum):
+    NONE = auto()
+    PERCENT = auto()
+    MAYBE_PERCENT = auto()
+    BITS = auto()
+    MULTIPLE = auto()
+    """Such as "(x1000)", which some write when they have multiplied, and others when the reader should."""
+
+
+@lru_cache(maxsize=4096)
+def meaning(heading: str) -> str | None:
+    """The key of the quantity that a column with this heading is read as."""
+    if len(heading) > _LONGEST or _ARITHMETIC.search(name := _MULTIPLE.sub("", heading.lower().strip())):
+        return None
+    return quantity_named(_PER_EXAMPLE.sub("per", _PERCENT.sub("", _PREFIX.sub("", name))))
+
+
+def last_part(heading: str) -> str:
+    """The name without any prefix."""
+    return re.split("[./:]", heading[-_LONGEST:])[-1]
+
+
+def doubted(heading: str) -> str | None:
+    """The key of the quantity that an unread column puts in doubt, under any prefix.
+
+    Draws and choices do so under their own names too, since leaving them out lowers a certificate.
+    """
+    *prefixes, name = re.split("[./:]", heading[-_LONGEST:])
+    if (own := quantity_named(name)) in ("mc_samples", "choices"):
+        return own
+    return quantity_doubted(name) or (quantity_doubted(prefixes[-1] + name) if prefixes else None)
+
+
+def stated_unit(heading: str) -> StatedUnit:
+    text = heading[-_LONGEST:].lower().strip()
+    if _MULTIPLE.search(text):
+        return StatedUnit.MULTIPLE
+    own = _ANOTHER_NUMBERS.sub("", text)
+    if _BITS.search(own):
+        return StatedUnit.BITS
+    if (_PERCENT.search(text) and meaning(heading)) or re.search(rf"[(\[]{_PERCENT.pattern}[)\]]", text):
+        return StatedUnit.PERCENT
+    return StatedUnit.MAYBE_PERCENT if _PERCENT.search(own) else StatedUnit.NONE
+
+
+def logarithm_base(heading: str) -> int | None:
+    """The base that the heading of a column of logarithms states, as "log10_weight" does."""
+    if match := re.search(r"log[ _]?(10|2)(?!\d)", heading.lower()):
+        return int(match[1])
+    return 2 if stated_unit(heading) is StatedUnit.BITS else None
+
+
+def settings_in(texts: Iterable[str]) -> dict[str, str]:
+    """The names in these texts that the table of quantities has, each with the number that follows it."""
+    found = {}
+    for phrase, between, number in _SETTING.findall("\n".join(texts)[:_MOST_CHARACTERS]):
+        names = (phrase.split(" ", skipped)[-1] for skipped in range(3))
+        # In prose, as in "Learnt priors 2024", a number may follow any word.
+        if name := next((n for n in names if meaning(last_part(n)) or (between != " " and doubted(n))), None):
+            found[name] = number.rstrip(".,")
+    return found

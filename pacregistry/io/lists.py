@@ -1,0 +1,79 @@
+"""Files that go with a matrix, and have an entry for each of its predictors or examples; and their order."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os.path import commonprefix
+from pathlib import Path
+
+from pacregistry.errors import PacRegistryError, option
+from pacregistry.io.columns import Columns
+from pacregistry.io.formats import read_document
+from pacregistry.io.formats.workbook import Workbook
+from pacregistry.io.matrix import Matrix
+from pacregistry.io.numbers import looks_numeric
+from pacregistry.io.options import FileOptions
+from pacregistry.io.sheet import Grid, Sheet, clean_name, counts_up
+from pacregistry.io.tables import sheet_of
+from pacregistry.io.values import Values
+
+
+def read_list(path: Path, lengths: Sequence[int], of: str, options: FileOptions) -> Values:
+    """A file with one of the `lengths`, whose entries are what `of` names. That shows if it has a header."""
+    source, document = read_document(path, options)
+    for header in (False, True) if isinstance(document, Grid | Workbook) else (True,):
+        try:
+            sheet = sheet_of(source, document, replace(options, header=header))
+        except PacRegistryError:
+            if header:
+                raise
+            continue  # A title is narrower than the rows.
+        own = [name for name in sheet.columns if name not in sheet.index_columns]
+        if len(sheet) == 1 < len(own) and len(own) in lengths:  # A list that was written across.
+            sheet = Sheet.of(source, ["1"], [[sheet.columns[name][0] for name in own]])
+            sheet.add_index(own)
+        # A header's only numbers are the positions that pandas writes. Any other is a surplus entry.
+        is_headed = counts_up([name for name in sheet.columns if looks_numeric(name)])
+        if len(sheet) in lengths and is_headed and not _has_heading_in_it(sheet, options):
+            return Values(sheet, options)
+    raise PacRegistryError(
+        f"{source} has {len(sheet):,} row(s) below a header, but there are {lengths[0]:,} {of}."
+    )
+
+
+def _has_heading_in_it(sheet: Sheet, options: FileOptions) -> bool:
+    """A name that comes again below is a class, as "y" may be."""
+    return any(
+        options.keys_among(cells[:1]) and cells[0] not in cells[1:] for cells in sheet.columns.values()
+    )
+
+
+def _cores(names: Sequence[str]) -> list[str]:
+    """The names without a start and an end that all of them share, as "oob_" in a mask's."""
+    start, end = (len(commonprefix([name[::step] for name in names])) for step in (1, -1))  # noqa: RUF071
+    return [name[start : len(name) - end] for name in names]
+
+
+def require_same_order(table: Columns, own: Sequence[str], theirs: Sequence[str]) -> None:
+    """Labels and masks pair by position, so a name that both files have must be in the same place."""
+    ours, others = (_cores(own), _cores(theirs)) if set(_cores(own)) == set(_cores(theirs)) else (own, theirs)
+    # Numbers alone may count from 0 in one file and from 1 in the other.
+    shared = set(others) if set(ours) == set(others) else {name for name in others if not name.isdecimal()}
+    for place, (name, other) in enumerate(zip(ours, others, strict=False)):
+        if name != other and name in shared:
+            found = f"it has {own[place]!r} where the predictions have {theirs[place]!r}"
+            raise table.error(f"{found}. Put both in the same order")
+
+
+def require_same_rows(own: Matrix, votes: Matrix, across: bool) -> None:
+    """The same for a file's rows, which are the votes' columns if it lies `across` them."""
+    theirs = votes.names if across else votes.rows
+    if not across and own.label in votes.table.sheet.columns and own.label not in votes.names:
+        theirs = list(map(clean_name, votes.table.sheet.columns[own.label]))
+    lone = [] if own.rows and theirs else own.rows or theirs
+    if all(map(str.isdecimal, lone)) and not counts_up(lone) and counts_up(sorted(lone, key=int)):
+        waiver = f"remove {own.label!r}" if own.rows else f"pass {option('ignore_column', votes.label)}"
+        raise own.table.error(
+            "only one of this file and the predictions numbers its rows, and those numbers are shuffled. "
+            f"Sort it. If both are in the same order as they stand, {waiver}"
+        )
+    require_same_order(own.table, own.rows, theirs)

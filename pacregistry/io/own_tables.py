@@ -1,0 +1,63 @@
+"""Tables that this library wrote, read back.
+
+An input stands under its key, such as `delta`. If the table has another column of that name, it stands under
+`delta (used)`. Releases before 0.3.0 stated only the inputs that were columns of the user's file.
+"""
+
+from pacregistry.errors import option
+from pacregistry.hints import Floats
+from pacregistry.io import numbers
+from pacregistry.io.binding import RANGE, Inputs
+
+_SAME_CERTIFICATE = 1e-6  # Releases agree far more closely than this, and another input changes more.
+
+
+def used(key: str) -> str:
+    return f"{key} (used)"
+
+
+class OwnTable:
+    """What a sheet says as a table of certificates, if it is one.
+
+    Attributes:
+        is_current: It states all its inputs.
+        is_earlier: An earlier release wrote it, and the user has not set that aside.
+        joint: Its certificates hold together.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, names, keys = inputs, inputs.sheet.columns, inputs.options.wanted
+        self._mark = next((name for name in ("holds", "ledger") if {name, "confidence"} <= names.keys()), "")
+        is_heeded = bool(self._mark) and self._mark not in inputs.ignored
+        self.is_current = bool(self._mark) and RANGE[1] in names
+        self.is_earlier = is_heeded and not self.is_current
+        self.joint = is_heeded and "jointly" in names[self._mark].tolist()
+        if self._mark:
+            # The user's own columns were passed on, and must not be read in place of these.
+            stated = {used(key): key for key in keys if used(key) in names}
+            plain = {key: key for key in keys if key in names} if self.is_current else inputs.meanings
+            inputs.meanings = {
+                name: key for name, key in plain.items() if key not in stated.values()
+            } | stated
+
+    def require_inputs(self) -> None:
+        if self.is_earlier and ("delta" not in self._inputs or self._inputs.stated_range is None):
+            raise self._inputs.error(
+                f"an earlier release wrote this table, without all its inputs. Give {option('delta')} and "
+                f"{option('loss_range')}, which is 0 and 1 for an error rate, and {_others()}"
+            )
+
+    def require_no_lower(self, name: str, certificates: Floats) -> None:
+        """An earlier table cannot say that it had choices or a Monte Carlo step. Its certificates show it."""
+        if self.is_earlier and name in self._inputs.sheet.columns:
+            stored = numbers.roughly(self._inputs.sheet.columns[name])
+            self._inputs.refuse(
+                certificates < stored - _SAME_CERTIFICATE * abs(stored),
+                name,
+                f"is more than these inputs give, so the table had others. Give its bounds, and {_others()}. "
+                f"If the change is meant, pass {option('ignore_column', self._mark)}",
+            )
+
+
+def _others() -> str:
+    return f"any {option('choices')}, {option('mc_samples')} and {option('mc_delta')} that it was made with"
