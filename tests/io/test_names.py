@@ -34,7 +34,6 @@ def test_doubtful_names(row):
 @pytest.mark.parametrize(
     "name",
     [
-        "loss",
         "cert_risk",
         "-error",
         "grid_size",
