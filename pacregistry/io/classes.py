@@ -1,6 +1,7 @@
 """Cells as classes: numbers if every label is one, and otherwise text."""
 
 import unicodedata
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,10 @@ _MAY_BE_CLASSES = ("none", "-")
 
 
 def _spellings(cells: Cells) -> tuple[Cells, Floats, Integers]:
-    """The distinct texts, however spaces and accents were typed; their numbers; and each cell's text."""
+    """The distinct texts, their numbers, and which of them each cell has."""
     listed = ["" if cell is None else str(cell) for cell in cells.tolist()]
     codes = {text: code for code, text in enumerate(dict.fromkeys(listed))}
-    texts = objects([unicodedata.normalize("NFC", clean_name(text)) for text in codes])
+    texts = objects(list(map(clean_name, codes)))
     values = numbers.readings(texts, truths=True).preferring(".")
     return texts, values, np.fromiter(map(codes.__getitem__, listed), np.int64, len(listed))
 
@@ -56,3 +57,13 @@ class Classes:
                 (classes > np.floor(classes)) & scored, name, "is no class, but a score or a probability"
             )
         return classes, blank
+
+
+def require_one_spelling(table: Values, predicted: set[Any], labels: set[Any]) -> None:
+    """A "Cat" that only votes or only labels have is a slip for "cat". Short codes such as "Aa" are not."""
+    words = sorted(text for text in predicted | labels if isinstance(text, str) and len(text) > 2)
+    first: dict[str, str] = {}
+    for word in words:
+        other = first.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), word)
+        if other != word and not {word, other} <= predicted & labels:
+            raise table.error(f"{other!r} and {word!r} seem to be one class. Spell them alike, or rename one")

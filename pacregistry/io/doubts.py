@@ -37,6 +37,10 @@ def require_no_doubt(inputs: Inputs) -> None:
     for _, name in inputs.named_like("n"):
         if _ALWAYS_N.fullmatch(letters(last_part(name))):
             _refuse_fewer(inputs, Found("n", name), numbers.roughly(cells[name]))
+        if "n" in inputs.flags and "kl" in inputs.plan and inputs.plan["kl"].key == "kl_over_n":
+            advice = f"Give the KL itself, or if it is not, pass {option('ignore_column', name)}"
+            is_more = numbers.roughly(cells[name]) > inputs.flags["n"]
+            inputs.refuse(is_more, name, f"is more than the n given, and may be the n of KL/n. {advice}")
 
 
 def _refuse_doubtful(inputs: Inputs, found: Found, own: Floats) -> None:

@@ -1,5 +1,6 @@
 """A file's contents as rows of cells, or as named columns, before any cell is given a meaning."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -155,7 +156,9 @@ def require_size(source: str, rows: int = 1, columns: int = 1, size: int = 0) ->
 
 
 def clean_name(name: object) -> str:
-    return "" if name is None else " ".join(str(name).replace("\ufeff", "").replace("\u200b", "").split())
+    """The same text, however its spaces and accents were typed."""
+    text = "" if name is None else str(name).replace("\ufeff", "").replace("\u200b", "")
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def unique_names(names: Iterable[object]) -> dict[str, str]:

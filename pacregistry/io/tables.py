@@ -19,6 +19,7 @@ from pacregistry.io.formats.json_text import JsonRows
 from pacregistry.io.formats.workbook import Workbook
 from pacregistry.io.header import from_grid
 from pacregistry.io.headings import doubted
+from pacregistry.io.numbers import has_values
 from pacregistry.io.options import FileOptions
 from pacregistry.io.sheet import SAMPLED_CELLS, Grid, Sheet, counts_up, require_size
 
@@ -61,9 +62,10 @@ def sheet_of(source: str, document: Document, options: FileOptions) -> Sheet:
 
 
 def _chosen_grid(source: str, workbook: Workbook, options: FileOptions) -> Grid:
-    """The sheet that has the names of inputs, or else the only one that is not empty."""
+    """The one sheet that has the names of inputs; or else numbers; or else anything."""
     heads = {name: grid.head for name, grid in workbook.sheets.items() if grid.rows}
     fitting = [name for name, rows in heads.items() if options.keys_among(chain(*rows))]
+    fitting = fitting or [name for name, rows in heads.items() if any(map(has_values, rows))]
     chosen = options.choose_sheet(source, list(workbook.sheets), fitting or list(heads or workbook.sheets))
     others = {name: rows for name, rows in heads.items() if name != chosen}
     notes = [f"Read the sheet {chosen!r}, and not {some(map(repr, others))}."] if others else []

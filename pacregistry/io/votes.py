@@ -12,7 +12,7 @@ from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Mask
 from pacregistry.io import matrix, numbers
 from pacregistry.io.binding import Flags, Inputs
-from pacregistry.io.classes import Classes
+from pacregistry.io.classes import Classes, require_one_spelling
 from pacregistry.io.doubts import require_no_doubt
 from pacregistry.io.formats import read_document
 from pacregistry.io.headings import meaning
@@ -90,6 +90,8 @@ def _from_matrix(own: Matrix, classes: Classes, mask: Mask | None) -> tuple[dict
     if across:
         names, predictions, scored = own.rows or serial_names(len(table.sheet)), predictions.T, scored.T
     matrix.refuse(table, _no_voters(names, predictions, classes.labels, scored))
+    if predictions.dtype == object:
+        require_one_spelling(table, set(predictions[scored]), set(classes.labels))
     table.used[""] = f"{len(names)} voters, one a {'row' if across else 'column'}"
     is_masked = mask is not None or not scored.all()
     return {
@@ -129,7 +131,13 @@ def _mask_in(path: Path, votes: Matrix) -> Mask:
     options = replace(votes.table.options, columns={}, ignored=(), sheet=None, wanted=())
     table = Values(read_sheet(path, options), options)
     own = Matrix(table, [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])])
-    names = votes.names if set(own.names) == set(votes.names) else own.names
+    # The columns of a file with no header are numbered from 1, which says nothing of which is which.
+    is_named = own.names != serial_names(len(own.names))
+    # Other columns are left aside, unless they are numbered and so may be examples.
+    has_all = set(votes.names) <= set(own.names) and not any(
+        map(str.isdigit, set(own.names) - set(votes.names))
+    )
+    names = votes.names if has_all else own.names
     flat, shape = Flattened(table, names), (len(votes.names), len(votes.table.sheet))
     values = numbers.readings(flat.sheet.columns[CELLS], truths=True).preferring(".")
     flat.refuse(
@@ -140,8 +148,7 @@ def _mask_in(path: Path, votes: Matrix) -> Mask:
             f"it is {flat.shape[1]} by {len(names)}, but the predictions are {shape[1]} by {shape[0]}"
         )
     across, mask = flat.shape != shape, values.reshape(flat.shape) == 1
-    # The columns of a file with no header are numbered from 1, which says nothing of their order.
-    if names != serial_names(len(names)):
+    if is_named:
         require_same_order(table, names, votes.rows if across else votes.names)
     require_same_rows(own, votes, across)
     return np.asarray(mask.T if across else mask)

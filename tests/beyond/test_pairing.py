@@ -200,6 +200,24 @@ def test_an_array_that_may_matter_is_not_passed_over(cli, name, array):
     assert f"--ignore-column {name!r}" in cli("vote v.npz --delta 0.05", 2).err
 
 
+@pytest.mark.parametrize("column", ["good", "label"])
+@pytest.mark.parametrize("slip", ["Cat", "cat.", "\uff43at"])
+def test_a_class_that_is_spelt_in_two_ways(cli, column, slip):
+    votes = VOTES.replace({0: "cat", 1: "dog"})
+    votes.loc[N - 1, column] = slip
+    votes.to_csv("v.csv")
+    assert "seem to be one class" in cli("vote v.csv --delta 0.05", 2).err
+
+
+def test_a_sheet_of_remarks_beside_a_matrix(cli):
+    with pd.ExcelWriter("l.xlsx") as book:
+        pd.DataFrame({"Exported on Monday": ["by train.py"]}).to_excel(
+            book, sheet_name="Read me", index=False
+        )
+        LOSSES.to_excel(book)
+    assert certified(cli, "losses l.xlsx") == maurer(posterior=np.full(3, 1 / 3))
+
+
 def test_a_voter_that_may_have_abstained(cli):
     VOTES.assign(bad=VOTES["bad"].where(VOTES["bad"] == 0)).to_csv("v.csv")
     assert "--missing abstained" in cli("vote v.csv --delta 0.05", 2).err

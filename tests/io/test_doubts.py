@@ -118,6 +118,13 @@ def test_a_given_n_may_be_less_than_the_files_and_not_more():
         read("risk,kl,n\n0.1,9,100", n=200)
 
 
+def test_kl_over_n_is_not_multiplied_by_a_smaller_n_than_the_files():
+    content = "risk,kl/n,n_train\n0.1,0.09,100"
+    with refused("may be the n of KL/n", "--ignore-column 'n_train'"):
+        read(content, n=40)
+    assert read(content, n=100) == PLAIN
+
+
 def test_a_missing_column_lists_the_others_and_recommends_none():
     table = {"run": ["a"], "risk": [0.1], "final_bound_inverse_kl": [0.93], "complexity": [40]}
     with refused("kl_column=", "It has 'final_bound_inverse_kl' = 0.93, 'complexity' = 40.") as caught:
