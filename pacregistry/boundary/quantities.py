@@ -114,14 +114,14 @@ _TABLE = (
     _count(
         "n",
         names=f"n|{_NUMBER}(train|bound|cert|examples|data)|(sample|train|training|trainingset|dataset)size",
-        doubtful=f"({_NUMBER}|{_SHARE})(train)?(prior|posterior)(train|examples|samples|data)?"
-        f"|(prior|posterior|bound)(train|set|data)?(n|size|examples|{_SHARE})|priorsamples",
+        doubtful=f"({_NUMBER}|{_SHARE})(train)?(prior|posterior)(train|examples|data)?"
+        f"|(prior|posterior|bound)(train|set|data)?(n|size|examples|{_SHARE})|({_NUMBER})?priorsamples|{_NUMBER}(bound|cert)",
     ),
     _delta("delta", "delta|\u03b4"),
     _count(
         "mc_samples",
         names=f"({_NUMBER})?{_MC}(samples|draws)|{_NUMBER}mc",
-        doubtful=f"({_NUMBER})?(eval|test|cert|bound)?({_MC}|posterior|weight)(samples?|draws)(eval|test|cert)?"
+        doubtful=f"({_NUMBER})?(eval|test|cert|bound)?({_MC}|posterior|weight)(samples?|draws)(eval|test|cert|size|count)?"
         f"|({_NUMBER})?(draws|{_MC}(n|count|size|iters|iterations|runs|reps|repeats|passes|trials)?)",
     ),
     _delta("mc_delta", "mcdelta|deltamc|deltatest|deltaprime"),
@@ -145,7 +145,7 @@ _TABLE = (
         Unit.PROBABILITY,
         names=f"(prior)?{_MASS}|prior|pi|counts?|freq|frequency|proportion",
         doubtful=f"({PREDICTOR}|hypothesis|member|particle|importance|mixture|relative|raw|(un)?normali[sz]ed)"
-        f"(prior|{_MASS})|w|log(10|2)(prior)?({_MASS}|prior)",
+        f"(prior|{_MASS})|w|wt|logw|share|\u03c0|priorpi|weightrel|log(10|2)(prior)?({_MASS}|prior)",
         ends="[)",
     ),
     Quantity("log_weight", Unit.NONE, f"(log|ln)((prior)?({_MASS}|p)|prior)", low=-math.inf, ends="[)"),

@@ -1,7 +1,7 @@
 """Rows and columns that do not belong to a matrix of predictors by examples.
 
-A column of labels would pass for the best predictor, and a repeated example would inflate n. Files and
-DataFrames get the same checks, and differ only in how the user waives one.
+A column of labels would pass for the best predictor, and a repeated example would inflate n. These checks
+are for files and DataFrames alike, which differ in how the user waives one.
 """
 
 import re
@@ -26,6 +26,10 @@ _NO_PART = re.compile(
     f"{SPLIT.pattern}|{QUANTITIES['label'].names}|{QUANTITIES['label'].doubtful}"
     "|(log)?((prior|posterior)(weights?)?|weights?)|rho|risk|mean|total|index|id"
 )
+_SUMMARY = re.compile(
+    "(grand|sub)?totals?|sum|mean|average|avg|median|(min|max)(imum)?|var(iance)?|s[de]m?|std"
+    "|(st|std|standard)(dev|deviation|err|error)"
+)
 _NUMBERED_PREDICTOR = re.compile(rf"{PREDICTOR}\d+")
 _EXAMPLE = re.compile("(example|image|instance)(id|idx|index|name)?")
 # A voter that would be expected to err this often makes no error with a chance of about exp(-10).
@@ -37,6 +41,11 @@ class Stray(NamedTuple):
 
     name: object
     why: str
+
+
+def is_summary(name: object) -> bool:
+    """Whether it is a name for a row or a column that sums up the others."""
+    return bool(_SUMMARY.fullmatch(letters(name)))
 
 
 def strays_by_name(
@@ -84,9 +93,9 @@ def require_plain_matrix(matrix: str, frame: Frame | None) -> None:
     if frame is None:
         return
     refuse_in_frame(
-        matrix, strays_by_name([] if frame.index is None else frame.index.tolist(), "a predictor")
+        matrix, strays_by_name([] if frame.index is None else frame.index.tolist(), "a predictor", is_summary)
     )
-    refuse_in_frame(matrix, strays_by_name(frame.names, "an example"))
+    refuse_in_frame(matrix, strays_by_name(frame.names, "an example", is_summary))
     refuse_in_frame(matrix, repeated_examples(frame.names))
     if seems_transposed(getattr(frame.index, "name", None), frame.names):
         raise PacRegistryError(

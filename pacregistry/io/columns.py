@@ -29,7 +29,8 @@ class Columns:
     def __init__(self, sheet: Sheet, options: FileOptions) -> None:
         self.sheet, self.options = sheet, options
         self.flagged = {key: self.named(name) for key, name in options.columns.items()}
-        self.ignored = {name if name in self.outside else self.named(name) for name in options.ignored}
+        outside = self.outside if options.ignored else {}
+        self.ignored = {name if name in outside else self.named(name) for name in options.ignored}
         self.used: dict[str, str] = {}
 
     @cached_property
@@ -38,7 +39,7 @@ class Columns:
         keys = ((name, meaning(self.sheet.heading(name))) for name in self.sheet.columns)
         return {name: key for name, key in keys if key and key in self.options.wanted}
 
-    @cached_property
+    @property
     def outside(self) -> dict[str, str]:
         """The settings that stand outside the columns, or inside a column of dicts or of their text."""
         firsts = (cells[0] for cells in self.sheet.columns.values() if isinstance(cells[0], dict | str))

@@ -5,16 +5,17 @@ hold any other columns.
 """
 
 import re
+from typing import TypeAlias
 
 import numpy as np
 
 from pacregistry.boundary.quantities import letters
 from pacregistry.errors import option
-from pacregistry.hints import Floats
+from pacregistry.hints import Floats, Reals
 from pacregistry.io import numbers
 from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs
 from pacregistry.io.columns import Found
-from pacregistry.io.headings import doubted, last_part, logarithm_base, meaning
+from pacregistry.io.headings import doubted, last_part, meaning
 from pacregistry.io.sheet import objects
 
 # A posterior that has learnt anything is more than one nat from its prior. And with KL/n at 10 every
@@ -24,54 +25,94 @@ _ROUNDING = 1.001  # A total that was logged to fewer digits may exceed the same
 _ALWAYS_N = re.compile("n|(n|num)(train|bound|cert)")  # "sample_size" is as often a batch's.
 
 
+Doubt: TypeAlias = tuple[str, str] | None
+"""What a column may be, and what to do if it is."""
+
+
 def require_no_doubt(inputs: Inputs) -> None:
     """Call it once the inputs have been read."""
-    cells = {name: objects([text]) for name, text in inputs.outside.items()} | inputs.sheet.columns
-    for name in inputs.unread(cells):
-        if key := doubted(inputs.sheet.heading(name)):
-            _refuse_doubtful(inputs, Found(key, name), own := numbers.roughly(cells[name]))
-            if key == "subsample":
-                _refuse_fewer(inputs, Found(key, name), own)
+    outside = {name: objects([text]) for name, text in inputs.outside.items()}
+    for cells in (inputs.sheet.columns, outside):
+        for name in inputs.unread(cells):
+            check = _CHECKS.get(doubted(inputs.sheet.heading(name)) or "")
+            if check and (doubt := check(inputs, name, numbers.roughly(cells[name]))):
+                raise inputs.error(
+                    f"{name!r} may be {doubt[0]}, and then the result would be too low. If so, {doubt[1]}. "
+                    f"If not, pass {option('ignore_column', name)}"
+                )
     for key in filter(inputs.is_read_by_name, inputs.plan):
         _refuse_unconfirmed(inputs, key)
-    for _, name in inputs.named_like("n"):
-        if _ALWAYS_N.fullmatch(letters(last_part(name))):
-            _refuse_fewer(inputs, Found("n", name), numbers.roughly(cells[name]))
-        if "n" in inputs.flags and "kl" in inputs.plan and inputs.plan["kl"].key == "kl_over_n":
-            advice = f"Give the KL itself, or if it is not, pass {option('ignore_column', name)}"
-            is_more = numbers.roughly(cells[name]) > inputs.flags["n"]
-            inputs.refuse(is_more, name, f"is more than the n given, and may be the n of KL/n. {advice}")
+    for _, name in inputs.named_like("n") if "n" in inputs.flags else ():
+        _refuse_another_n(inputs, name, inputs.flags["n"])
 
 
-def _refuse_doubtful(inputs: Inputs, found: Found, own: Floats) -> None:
-    """For an unread column or setting that has a doubtful name of the quantity, and the values `own`."""
-    (key, name), by_name, known = found, inputs.is_read_by_name, inputs.known
-    is_count = (own > 1) & (own == own.round())
-    is_other_count = np.any(is_count & (own != known.get("n", 0)))
-    are_draws = is_count.any() if key == "mc_samples" else key == "risk" and by_name(key) and is_other_count
-    if key == "kl" and by_name("kl") and np.any(own > _ROUNDING * known["kl"]):
-        may_be, remedy = "the whole KL", _pass(inputs, "kl", name)
-    elif key == "n" and by_name("n") and np.any((own > 0) & (own < known["n"])):
-        may_be, remedy = "about examples that trained the prior", f"count only the others, with {option('n')}"
-    elif are_draws and "mc_samples" not in inputs:
-        may_be, remedy = "the number of posterior draws behind the risk", _monte_carlo_step(inputs)
-    elif (
-        key == "subsample" and key not in inputs and (by_name("risk") or "bits" in inputs) and is_other_count
-    ):
-        may_be = "the number of examples on which the risk was measured"
-        remedy = f"pass {option('subsample')}" if "bits" in inputs else "measure the risk on all n"
-    elif key == "choices" and key not in inputs and is_count.any():
-        may_be, remedy = "the number of options that were picked from", _pass(inputs, key, name)
-    elif key == "weight" and key in inputs.options.wanted and key not in inputs and not np.isnan(own).all():
-        may_be, remedy = "the weights", _pass(inputs, "log_weight" if logarithm_base(name) else key, name)
-    elif key in RANGE and _is_outside_assumed_range(inputs, own):
-        may_be, remedy = "a loss outside the range that is assumed", f"pass {option('loss_range')}"
-    else:
-        return
-    raise inputs.error(
-        f"{name!r} may be {may_be}, and then the result would be too low. If so, {remedy}. If not, pass "
-        f"{option('ignore_column', name)}"
+def _has_counts(own: Floats, but: Reals = 0.0) -> bool:
+    return bool(np.any((own > 1) & (own == own.round()) & (own != but)))
+
+
+def _total_kl(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    is_larger = inputs.is_read_by_name("kl") and np.any(own > _ROUNDING * inputs.known["kl"])
+    return ("the whole KL", _pass(inputs, "kl", name)) if is_larger else None
+
+
+def _prior_examples(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    is_part = inputs.is_read_by_name("n") and np.any((own > 0) & (own < inputs.known["n"]))
+    return (
+        ("about examples that trained the prior", f"count the others, with {option('n')}")
+        if is_part
+        else None
     )
+
+
+def _draws(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    is_unpaid = "mc_samples" not in inputs and _has_counts(own)
+    return ("the number of posterior draws behind the risk", _monte_carlo_step(inputs)) if is_unpaid else None
+
+
+def _samples(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    """They are as often examples as draws, so naming the risk says that it is exact."""
+    may_be_draws = inputs.is_read_by_name("risk") and _has_counts(own, but=inputs.known["n"])
+    return _draws(inputs, name, own) if may_be_draws else None
+
+
+def _subsample(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    is_open = "bits" in inputs or inputs.is_read_by_name("risk")
+    if is_open and _has_counts(own[own < np.max(inputs.known.get("subsample", inputs.known["n"]))]):
+        remedy = f"give that number with {option('subsample')}" if "bits" in inputs else "measure it on all n"
+        return "the number of examples on which the risk was measured", remedy
+    return None
+
+
+def _choices(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    is_unpaid = "choices" not in inputs and _has_counts(own)
+    return (
+        ("the number of options that were picked from", _pass(inputs, "choices", name)) if is_unpaid else None
+    )
+
+
+def _weights(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    is_unread = "weight" in inputs.options.wanted and "weight" not in inputs and not np.isnan(own).all()
+    return (
+        ("the weights", _pass(inputs, "log_weight" if "log" in name.lower() else "weight", name))
+        if is_unread
+        else None
+    )
+
+
+def _extreme_loss(inputs: Inputs, name: str, own: Floats) -> Doubt:
+    """An error rate has no other loss behind it, whatever else the log holds."""
+    form, risk = inputs.plan.get("risk", Found("", ""))
+    is_error = meaning(last_part(risk)) == "risk" and re.search("err|01", letters(last_part(risk)))
+    is_open = inputs.stated_range is None and not is_error and form != "accuracy"
+    is_outside = is_open and np.any((own < inputs.loss_range[0]) | (own > inputs.loss_range[1]))
+    return (
+        ("a loss outside the range that is assumed", f"pass {option('loss_range')}") if is_outside else None
+    )
+
+
+# By the quantity whose doubtful names they are for.
+_CHECKS = {"kl": _total_kl, "n": _prior_examples, "mc_samples": _draws, "risk": _samples, "weight": _weights}
+_CHECKS |= {"subsample": _subsample, "choices": _choices, **dict.fromkeys(RANGE, _extreme_loss)}
 
 
 def _pass(inputs: Inputs, key: str, name: str) -> str:
@@ -85,21 +126,16 @@ def _monte_carlo_step(inputs: Inputs) -> str:
     return f"apply the Monte Carlo step, with {option('mc_samples')} and {option('mc_delta')}"
 
 
-def _is_outside_assumed_range(inputs: Inputs, losses: Floats) -> bool:
-    """An error rate has no other loss behind it, whatever else the log holds."""
-    form, name = inputs.plan.get("risk", Found("", ""))
-    is_error = meaning(last_part(name)) == "risk" and re.search("err|01", letters(last_part(name)))
-    is_outside = np.any((losses < inputs.loss_range[0]) | (losses > inputs.loss_range[1]))
-    return bool(is_outside and inputs.stated_range is None and not is_error and form != "accuracy")
-
-
-def _refuse_fewer(inputs: Inputs, found: Found, own: Floats) -> None:
-    """A flag may leave out some of a file's examples, and cannot add to them."""
-    if (given := inputs.flags.get(found.key)) and found.name in inputs.sheet.columns:
-        flag, waiver = option(found.key, int(given)), option("ignore_column", found.name)
+def _refuse_another_n(inputs: Inputs, name: str, n: float) -> None:
+    """A flag may leave out some of a file's examples, and cannot add to them. Nor may it shrink a KL/n."""
+    own, waiver = numbers.roughly(inputs.sheet.columns[name]), option("ignore_column", name)
+    if _ALWAYS_N.fullmatch(letters(last_part(name))):
         inputs.refuse(
-            (own > 1) & (own < given), found.name, f"is less than {flag}. Change that, or pass {waiver}"
+            (own > 1) & (own < n), name, f"is less than {option('n', int(n))}. Change that, or pass {waiver}"
         )
+    if "kl" in inputs.plan and inputs.plan["kl"].key == "kl_over_n":
+        flags = f"{option('kl_column', inputs.plan['kl'].name)} and {option('scale', {'kl': 'N'})}"
+        inputs.refuse(own > n, name, f"may be the N of KL/N. If so, pass {flags}. If not, pass {waiver}")
 
 
 def _refuse_unconfirmed(inputs: Inputs, key: str) -> None:

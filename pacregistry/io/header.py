@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pacregistry.errors import PacRegistryError, option, some
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import PREAMBLE, SAMPLED_CELLS, Grid, Sheet, counts_up, reach, serial_names
+from pacregistry.io.sheet import PREAMBLE, SAMPLED_CELLS, Grid, Sheet, reach, serial_names
 
 
 def from_grid(source: str, grid: Grid, options: FileOptions) -> Sheet:
@@ -20,8 +21,9 @@ def from_grid(source: str, grid: Grid, options: FileOptions) -> Sheet:
     index = _header_index(source, grid, options)
     header = list(map(str, grid.rows[index]))
     is_named = options.keys_among(header[:SAMPLED_CELLS])
-    # numpy.savetxt writes the header as a comment.
-    commented = [row for row in grid.comments if len(row) == len(grid.rows[0]) and options.keys_among(row)]
+    # numpy.savetxt writes the header as a comment, and not always with the delimiter between its names.
+    comments = [row if row[1:] else row[0].replace(",", " ").split() for row in grid.comments if row]
+    commented = [row for row in comments if len(row) == len(grid.rows[0]) and options.keys_among(row)]
     if commented and not is_named:
         return _below(source, grid, commented[-1], 0)
     if is_named or options.header or not has_values(header):
@@ -32,28 +34,33 @@ def from_grid(source: str, grid: Grid, options: FileOptions) -> Sheet:
     )
 
 
+class _Merit(NamedTuple):
+    """How much a row is like the header: by the inputs that it names, and then by its width."""
+
+    names: int
+    width: int
+
+
 def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
-    """Of the rows above the data, the one with the most names of inputs, or else the first of full width."""
+    """The row of most merit, among those above the data. What is above it must not look like data."""
     head, reaches = grid.head, list(map(reach, grid.rows[:PREAMBLE]))
-    width = max(reaches[len(head) // 2 :])  # Any title is in the upper half.
-    scores: list[tuple[int, int]] = []
-    for row, own in zip(head, np.minimum(reaches, width), strict=True):
-        # Below a row that is as wide, a row with numbers is data, even that of a run called "prior".
-        if has_values(row) and 2 * own > width and any(own <= above for _, above in scores):
+    width, has_numbers = (
+        max(reaches[len(head) // 2 :]),
+        has_values(head[-1]),
+    )  # Any title is in the upper half.
+    merits: list[_Merit] = []
+    for row, own in zip(head, reaches, strict=True):
+        # Below a row of full width, a row with numbers is data, even that of a run called "prior".
+        if has_values(row) and any(above.width == width for above in merits):
             break
-        scores.append((len(options.keys_among(row)), own))
-    best, has_numbers = max(scores), has_values(head[-1])
-    ties = [index for index, score in enumerate(scores) if score == best]
-    index = ties[-1] if best[0] and has_numbers else ties[0]  # A title may be a name too, as "Errors" is.
-    header = head[index]
-    # In one column of text, only its name tells the header from the rows.
-    is_lone_name = width == 1 and best[0] and not has_numbers and head.count(header) == 1
+        merits.append(_Merit(len(options.keys_among(row)), min(own, width)))
+    ties = [index for index, merit in enumerate(merits) if merit == max(merits)]
+    # A title may be a name too, as "Errors" is. Without numbers, the later rows that tie are data.
+    index = ties[-1] if merits[ties[0]].names and has_numbers else ties[0]
+    if width == 1 and merits[index].names and not has_numbers and head.count(head[index]) == 1:
+        return index  # In one column of text, only its name tells the header from the rows.
     for place, row in zip(grid.places, head[:index], strict=False):
-        if (
-            sum(map(bool, row)) >= sum(map(bool, header))
-            and has_values(row) == has_numbers
-            and not is_lone_name
-        ):
+        if sum(map(bool, row)) >= sum(map(bool, head[index])) and has_values(row) == has_numbers:
             raise PacRegistryError(f"{source}: row {place} looks like data, but it is above the header.")
     return index
 
@@ -85,15 +92,13 @@ def _below(source: str, grid: Grid, header: list[str] | None, start: int) -> She
     gaps = sheet.places[:-1][np.diff(sheet.places) > 1] + 1
     if len(sheet.columns) == 1 and gaps.size:
         notes.append(f"Row {some(gaps)} is blank or no data. In one column, that may be a missing value.")
+    if header and has_values(header):  # A setting may have been typed beside the names.
+        aside.append("\t".join(header[:SAMPLED_CELLS]))
     return replace(sheet, notes=notes, outside=aside + grid.outside, between_commas=grid.delimiter == ",")
 
 
 def _rectangle(source: str, body: Grid, header: Sequence[str]) -> Sheet:
     """A row that is too short or too long would have its cells in the wrong columns."""
-    # R and pandas print row numbers with no heading. Between commas, they may be the start of a decimal.
-    one_more = len(body.rows) > 1 and all(reach(row) == len(header) + 1 for row in body.rows)
-    if one_more and body.delimiter != "," and counts_up([row[0] for row in body.rows]):
-        header = ["", *header]
     # A decimal comma pushes a number under the empty headings that a spreadsheet leaves at the end of a line.
     named, width = reach(header) if body.delimiter else len(header), len(header)
     for place, row in zip(body.places, body.rows, strict=True):

@@ -9,9 +9,10 @@ from pacregistry.boundary.quantities import quantity_doubted, quantity_named
 
 _LONGEST = 80  # Anything longer is a sentence, and the patterns below would be slow on it.
 # Where loggers file a value. Under any other prefix, as in "baseline/error", it may be about something else.
-_PREFIX = re.compile(
-    r"^#\s*|^((metrics?|summary|config|cfg|args|settings|params?|results?|stats|data|final|hparams)[./:])+"
-)
+_LOGGERS = "(metrics?|summary|config|cfg|args|settings|params?|results?|stats|data|final|hparams)"
+_PREFIX = re.compile(rf"^#\s*|^({_LOGGERS}[./:])+")
+# scikit-learn and Optuna join a prefix with _, Weights & Biases adds .value, and pandas's merge _x and _y.
+_AFFIX = re.compile(rf"^{_LOGGERS}_|\.value$|_[xy]$")
 # Without its punctuation, "-error" or "risk,0.1" would pass for the risk.
 _ARITHMETIC = re.compile(r"^\s*-|[*^+\u00d7\u221a]|\d[.,]\d")
 _PER_EXAMPLE = re.compile(r"/(?=\s*(n|m|example|sample)\s*$)")
@@ -25,11 +26,12 @@ _MULTIPLE = re.compile(
     rf"[(\[]\s*(in\s+|[x*/\u00d7]\s*)?({_FACTOR}s?|{_WORDS}|[km]b?|'?000s?|e[-+]?\d)(\s*nats)?\s*[)\]]"
     rf"|(?<![a-z])x\s*{_FACTOR}$|[*/\u00d7]\s*{_FACTOR}$|(?<![a-z])(in[ _])?{_WORDS}$"
 )
-# Up to three words, then a number that is no date: choices=500, "mc_samples": 100, or two cells side by side.
 _SETTING = re.compile(
-    r"""(?<![\w.])([^\W\d][\w.-]{0,40}(?: [^\W\d]\w{0,20}){0,2})["']?( {0,9}[:=\t]| )[ \t"']{0,9}"""
-    r"(?:[\w.]{1,12}\()?"
-    r"(\d(?:[\d.,]|[ '_\u00a0\u202f](?=\d{3}\b)){0,20}+(?:[eE][-+]?\d{1,3}| ?[kKM]\b)?)(?!\w|[-/:]\d)"
+    r"""(?<![\w.]) ([^\W\d][\w.-]{0,40} (?:[ ][^\W\d]\w{0,20}){0,2}) ["']?  # A name of up to three words,
+    ([ ]{0,9}[:=\t]|[ ]) [ \t"']{0,9} (?:[\w.]{1,12}\()?  # a sign or a space, any "tensor(",
+    (\d (?:\d|[.,](?=\d)|[ '_\u00a0\u202f](?=\d{3}\b)){0,20}+ (?:[eE][-+]?\d{1,3}|[ ]?[kKM]\b)?)  # a number,
+    (?!\w|[-/:]\d)  # and no more of a word, a date or a time.""",
+    re.VERBOSE,
 )
 _MOST_CHARACTERS = 100_000  # Far more than any configuration, and quick to search.
 
@@ -57,14 +59,16 @@ def last_part(heading: str) -> str:
 
 
 def doubted(heading: str) -> str | None:
-    """The key of the quantity that an unread column puts in doubt, under any prefix.
+    """The key of the quantity that an unread column puts in doubt, whatever its prefix.
 
     Draws and choices do so under their own names too, since leaving them out lowers a certificate.
     """
-    *prefixes, name = re.split("[./:]", heading[-_LONGEST:])
-    if (own := quantity_named(name)) in ("mc_samples", "choices"):
-        return own
-    return quantity_doubted(name) or (quantity_doubted(prefixes[-1] + name) if prefixes else None)
+    *prefixes, name = re.split("[./:]", _AFFIX.sub("", heading[-_LONGEST:].lower()))
+    words = re.split("[_ ]", name)
+    for start in range(len(words)):
+        if (key := quantity_named("".join(words[start:]))) in ("mc_samples", "choices"):
+            return key
+    return quantity_doubted(name) or quantity_doubted("".join([*prefixes[-1:], name]))
 
 
 def stated_unit(heading: str) -> StatedUnit:
@@ -90,8 +94,10 @@ def settings_in(texts: Iterable[str]) -> dict[str, str]:
     """The names in these texts that the table of quantities has, each with the number that follows it."""
     found = {}
     for phrase, between, number in _SETTING.findall("\n".join(texts)[:_MOST_CHARACTERS]):
-        names = (phrase.split(" ", skipped)[-1] for skipped in range(3))
         # In prose, as in "Learnt priors 2024", a number may follow any word.
-        if name := next((n for n in names if meaning(last_part(n)) or (between != " " and doubted(n))), None):
-            found[name] = number.rstrip(".,")
+        is_prose = between == " " and "_" not in phrase
+        for name in (phrase.split(" ", skipped)[-1] for skipped in range(3)):
+            if meaning(last_part(name)) or (doubted(name) and not is_prose):
+                found[name] = number
+                break
     return found

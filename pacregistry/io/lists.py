@@ -36,7 +36,7 @@ def read_list(path: Path, lengths: Sequence[int], of: str, options: FileOptions)
         if len(sheet) in lengths and is_headed and not _has_heading_in_it(sheet, options):
             return Values(sheet, options)
     raise PacRegistryError(
-        f"{source} has {len(sheet):,} row(s) below a header, but there are {lengths[0]:,} {of}."
+        f"{source} has {len(sheet):,} row(s) of values, but there are {lengths[0]:,} {of}."
     )
 
 
@@ -67,11 +67,13 @@ def require_same_order(table: Columns, own: Sequence[str], theirs: Sequence[str]
 def require_same_rows(own: Matrix, votes: Matrix, across: bool) -> None:
     """The same for a file's rows, which are the votes' columns if it lies `across` them."""
     theirs = votes.names if across else votes.rows
-    if not across and own.label in votes.table.sheet.columns and own.label not in votes.names:
-        theirs = list(map(clean_name, votes.table.sheet.columns[own.label]))
+    if not across and own.identifier in votes.table.sheet.columns and own.identifier not in votes.names:
+        theirs = list(map(clean_name, votes.table.sheet.columns[own.identifier]))
     lone = [] if own.rows and theirs else own.rows or theirs
     if all(map(str.isdecimal, lone)) and not counts_up(lone) and counts_up(sorted(lone, key=int)):
-        waiver = f"remove {own.label!r}" if own.rows else f"pass {option('ignore_column', votes.label)}"
+        waiver = (
+            f"remove {own.identifier!r}" if own.rows else f"pass {option('ignore_column', votes.identifier)}"
+        )
         raise own.table.error(
             "only one of this file and the predictions numbers its rows, and those numbers are shuffled. "
             f"Sort it. If both are in the same order as they stand, {waiver}"

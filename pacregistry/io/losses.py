@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pacregistry.boundary.inputs import checked, floats
 from pacregistry.boundary.quantities import PREDICTORS
-from pacregistry.boundary.strays import seems_transposed, strays_by_name
+from pacregistry.boundary.strays import is_summary, seems_transposed, strays_by_name
 from pacregistry.errors import option
 from pacregistry.hints import Floats
 from pacregistry.io import matrix
@@ -15,7 +15,7 @@ from pacregistry.io.doubts import require_no_doubt
 from pacregistry.io.formats import read_document
 from pacregistry.io.headings import meaning
 from pacregistry.io.options import FileOptions
-from pacregistry.io.rows import is_summary, keep_complete
+from pacregistry.io.rows import keep_complete
 from pacregistry.io.sheet import serial_names
 from pacregistry.io.tables import sheet_of
 from pacregistry.io.weights import WEIGHTS, take_weights
@@ -62,7 +62,7 @@ def losses_in(table: Inputs) -> tuple[Floats, list[str]]:
     own = matrix.Matrix(table, texts if transposed and not table.named_like("losses") else texts + named)
     if (array := matrix.packed(table, "losses")) is not None:
         matrix.require_nothing_beside(table)
-        fractions = floats("losses", array) / (100 if table.options.percent else 1)
+        fractions = floats("losses", array) / 100 if table.options.percent else array
         losses, names = checked("losses", fractions, *table.loss_range), serial_names(array.shape[1])
     else:
         _check(own)
@@ -80,7 +80,7 @@ def _check(own: matrix.Matrix) -> None:
     if any(meaning(heading) not in ("risk", "losses") for heading in headings):
         matrix.refuse(table, strays_by_name(headings, role, lambda name: meaning(name) or is_summary(name)))
     own.check(role, rows_are_examples=transposed)
-    if not transposed and seems_transposed(own.label, headings):
+    if not transposed and seems_transposed(own.identifier, headings):
         raise table.error(
             f"by the names, a row is an example. Pass {option('transpose', True)}, or rename them"
         )

@@ -20,7 +20,7 @@ from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Floats
 from pacregistry.io import numbers, records
 from pacregistry.io.columns import Columns
-from pacregistry.io.headings import meaning
+from pacregistry.io.headings import doubted, meaning
 from pacregistry.io.options import FileOptions
 from pacregistry.io.rows import refuse_summaries
 from pacregistry.io.sheet import Cells, Sheet, clean_name, counts_up
@@ -50,39 +50,41 @@ def is_text(cells: Cells) -> bool:
 
 
 class Matrix:
-    """The `names` of a table's own columns, and those of its `rows`, which are in the column `label`."""
+    """The `names` of a table's own columns, and those of its `rows`, which are in the column `identifier`."""
 
     def __init__(self, table: Values, others: Iterable[str] = (), like: Sequence[str] = ()) -> None:
         """An identifier or one of the `others` may name the rows. Names `like` another file's come first."""
         sheet, names = table.sheet, table.unread()
         maybe = {*others, *sheet.index_columns, *filter(_IDENTIFIER.fullmatch, names)}
         maybe |= {name for name in names[:1] if not sheet.heading(name)}  # As pandas writes an index.
-        labels = [name for name in names if name in maybe][: len(table.flagged) + len(names) - 1]
-        rows = {name: list(map(clean_name, sheet.columns[name])) for name in labels}
+        naming = [name for name in names if name in maybe]
+        if naming == names and not table.flagged:  # Some column must hold the values.
+            naming = naming[:-1]
+        rows = {name: list(map(clean_name, sheet.columns[name])) for name in naming}
 
         def merit(name: str) -> tuple[bool, bool, bool]:
             """Text says more about which row is which than row numbers do."""
             return set(rows[name]) == set(like), is_text(sheet.columns[name]), not counts_up(rows[name])
 
         self.table, self.names = table, [name for name in names if name not in rows]
-        self.label = max(rows, key=merit, default="")
-        self.rows = rows.get(self.label, [])
+        self.identifier = max(rows, key=merit, default="")
+        self.rows = rows.get(self.identifier, [])
 
     def check(self, role: str, rows_are_examples: bool) -> None:
         """Refuse a column that may be no `role`, and examples that count twice. Mark the rest as read."""
         table, headings = self.table, list(map(self.table.sheet.heading, self.names))
         if not headings:
             raise table.error("no column is left for the matrix")
-        refuse_summaries(table, filter(None, [self.label]))
+        refuse_summaries(table, filter(None, [self.identifier]))
         refuse(table, _unlike_the_series(headings, role))
         refuse(table, repeated_examples([] if rows_are_examples else headings))
         for name, why in repeated_examples(self.rows if rows_are_examples else []):
             raise table.error(
-                f"{name!r} in {self.label!r} {why}. A long table needs pivoting, to one column for each "
-                f"predictor. If the examples do all differ, pass {option('ignore_column', self.label)}"
+                f"{name!r} in {self.identifier!r} {why}. A long table needs pivoting, to one column for each "
+                f"predictor. If the examples do all differ, pass {option('ignore_column', self.identifier)}"
             )
         table.used |= dict.fromkeys(self.names, "")
-        table.used[self.label] = f"names from {self.label!r}" if self.label else ""
+        table.used[self.identifier] = f"names from {self.identifier!r}" if self.identifier else ""
 
 
 class Flattened(Values):
@@ -155,14 +157,19 @@ def packed(table: Columns, key: str) -> Cells | None:
 
 
 def require_nothing_beside(table: Columns) -> None:
-    """Beside a packed matrix, an unread array may be a mask, a split of the examples or the weights."""
+    """Beside a packed matrix, an unread array may be a mask, a split of the examples, weights or a KL."""
     for name in table.unread():
         cells = table.sheet.columns[name]
         array = as_array(cells[0] if name in table.sheet.shared else cells.tolist())
-        sizes = numbers.roughly(array.ravel())
-        are_weights = math.isclose(sizes.sum(), 1, rel_tol=ROUNDED_SUM) and sizes.max() < 1
-        if array.size > 1 and (array.ndim > 1 or SPLIT.fullmatch(letters(name)) or are_weights):
-            raise table.error(
-                f"{name!r} is not read, and may hold weights or say which examples count. Rename it, or pass "
-                f"{option('ignore_column', name)}"
-            )
+        is_input = doubted(name) in ("kl", "n") or meaning(name) == "kl_over_n"
+        if is_input or (array.size > 1 and (SPLIT.fullmatch(letters(name)) or _may_matter(array))):
+            flag = option("ignore_column", name)
+            raise table.error(f"{name!r} is not read, and may change the result. Rename it, or pass {flag}")
+
+
+def _may_matter(array: Cells) -> bool:
+    """Whether it is a matrix, a mask, or weights or their logarithms."""
+    if array.ndim > 1 or isinstance(array[0], bool | np.bool_):
+        return True
+    values = numbers.roughly(array)
+    return any(math.isclose(w.sum(), 1, rel_tol=ROUNDED_SUM) for w in (values, np.exp(np.minimum(values, 1))))

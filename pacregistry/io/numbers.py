@@ -4,12 +4,13 @@ import contextlib
 import math
 import re
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from pacregistry.hints import Floats, Mask
-from pacregistry.io.sheet import SAMPLED_CELLS, Cells
+from pacregistry.io.sheet import SAMPLED_CELLS, Cells, objects
 
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "\u200b")
 _WRAPPED = re.compile(
@@ -29,6 +30,7 @@ _RATIO = re.compile(r"(\d{1,15}) ?/ ?([1-9]\d{0,14})")
 _TRUTHS = {"true": 1, "false": 0}
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "--", "?", "#n/a", "<na>", "nat"})
 _DIGIT = re.compile(r"\d")  # A quick first test, for columns of millions of blanks or names.
+_PLAIN = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?")
 _UNWORKED = re.compile(r"=|\d[\d.,]* ?[kKM]$")  # A formula, or a count such as 150k.
 
 
@@ -51,7 +53,7 @@ class Readings(NamedTuple):
 
     def preferring(self, mark: str) -> Floats:
         first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
-        return np.where(np.isnan(first), second, first)
+        return first if first is second else np.where(np.isnan(first), second, first)
 
 
 def _bare(cell: object) -> str:
@@ -85,22 +87,27 @@ def readings(cells: Cells, ratios: bool = False, truths: bool = False) -> Readin
     no_percent = np.zeros(len(cells), dtype=bool)
     with contextlib.suppress(ValueError, OverflowError):
         if kinds <= {int, float, type(None), bool if truths else int}:
-            return Readings(values := cells.astype(float), values, no_percent)
-        # Most files are as Python writes numbers. But it reads 1_2 as 12, and such a cell is a label.
-        if kinds == {str} and "_" not in (joined := "".join(cells)):
-            point = cells.astype(float)
-            comma = np.fromiter(map(_with_comma, cells, point.tolist()), float) if "." in joined else point
-            return Readings(point, comma, no_percent)
+            return Readings(values := cells.astype(float, copy=False), values, no_percent)
+        # Most columns have one mark and nothing else. But Python reads 1_2 as 12, and such a cell is a label.
+        if kinds == {str} and "_" not in (joined := "".join(cells)) and not ("," in joined and "." in joined):
+            mark = "," if "," in joined else "."
+            own = other = (objects([t.replace(",", ".") for t in cells]) if mark == "," else cells).astype(
+                float
+            )
+            if mark in joined:
+                other = np.fromiter(map(_as_thousands, cells, own.tolist(), repeat(mark)), float)
+            return Readings(own, other, no_percent) if mark == "." else Readings(other, own, no_percent)
     texts = {text: _reading(text, ratios, truths) for text in {cell for cell in cells if type(cell) is str}}
     found = np.array([texts[cell] if type(cell) is str else _reading(cell, ratios, truths) for cell in cells])
     return Readings(found[:, 0], found[:, 1], found[:, 2] > 0)
 
 
-def _with_comma(text: str, value: float) -> float:
-    """The other reading of a number as Python writes it. With a point in it, only one like 1.250 has that."""
-    if "." not in text:
+def _as_thousands(text: str, value: float, mark: str) -> float:
+    """A number's reading if `mark` parts thousands, as it can in 1.250 and not in 0.250 or 1.25."""
+    if mark not in text:
         return value
-    return float(spelt(text, ",")) if text[-4:-3] == "." and text[0] != "0" else math.nan
+    is_grouped = text[-4:-3] == mark and 1 <= abs(value) < 1000 and text[0] != "0" and text[-3:].isdigit()
+    return float(text.replace(mark, "")) if is_grouped else math.nan
 
 
 def looks_numeric(cell: object) -> bool:
@@ -123,10 +130,15 @@ def holds_numbers(cells: Cells) -> bool:
 
 
 def roughly(cells: Cells) -> Floats:
-    """The sizes in a column that is not read. One that was meant as a number, and is none, is infinite."""
-    values = readings(cells).preferring(".")
+    """The sizes in a column that is not read. A formula or 150k is infinite, and a range is its far end."""
+    values = readings(cells).preferring(".").copy()
     for index in np.flatnonzero(np.isnan(values)):
-        values[index] = np.inf if _UNWORKED.match(str(cells[index])) else np.nan
+        if _UNWORKED.match(text := str(cells[index])):
+            values[index] = np.inf
+        elif text.startswith(("[", "(")):
+            values[index] = max(
+                map(float, _PLAIN.findall(text)), key=lambda end: abs(end - 0.5), default=np.nan
+            )
     return values
 
 

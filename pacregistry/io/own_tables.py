@@ -27,7 +27,9 @@ class OwnTable:
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, names, keys = inputs, inputs.sheet.columns, inputs.options.wanted
-        self._mark = next((name for name in ("holds", "ledger") if {name, "confidence"} <= names.keys()), "")
+        # The tables of `prior` had no column "holds" before 0.3.0.
+        has_holds = "holds" in names and names["holds"][0] in ("jointly", "cell by cell")
+        self._mark = "holds" if has_holds else "ledger" if {"ledger", "lower_limit"} <= names.keys() else ""
         is_heeded = bool(self._mark) and self._mark not in inputs.ignored
         self.is_current = bool(self._mark) and RANGE[1] in names
         self.is_earlier = is_heeded and not self.is_current
@@ -60,4 +62,4 @@ class OwnTable:
 
 
 def _others() -> str:
-    return f"any {option('choices')}, {option('mc_samples')} and {option('mc_delta')} that it was made with"
+    return f"any other option that it was made with, such as {option('choices')} and {option('mc_samples')}"

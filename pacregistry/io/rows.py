@@ -1,26 +1,16 @@
 """Rows that are no runs: summaries of the others, and rows that lack a value."""
 
-import re
 from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from pacregistry.boundary.quantities import letters
+from pacregistry.boundary.strays import is_summary
 from pacregistry.errors import option, some
 from pacregistry.io import numbers
 from pacregistry.io.columns import Columns
-from pacregistry.io.headings import StatedUnit, stated_unit
+from pacregistry.io.headings import StatedUnit, doubted, stated_unit
 
-_SUMMARY = re.compile(
-    "(grand|sub)?totals?|sum|mean|average|avg|median|(min|max)(imum)?|var(iance)?|s[de]m?|std"
-    "|(st|std|standard)(dev|deviation|err|error)"
-)
 _END_ROWS = 8  # So many rows at each end may be summaries, as `DataFrame.describe` writes eight.
-
-
-def is_summary(name: object) -> bool:
-    """Whether it is a name for a row or a column that sums up the others."""
-    return bool(_SUMMARY.fullmatch(letters(name)))
 
 
 def refuse_summaries(columns: Columns, labels: Iterable[str]) -> None:
@@ -60,5 +50,8 @@ def keep_complete(columns: Columns, needed: Collection[str]) -> None:
             f"Left out {gaps.sum():,} incomplete row(s): {rows}. They count for nothing in a prior's weights "
             "or a split of delta, which is right only if the data did not decide which they are."
         )
+        # A row that is left out may be the log's line of settings.
+        settings = {name: cells[gaps][0] for name, cells in sheet.columns.items() if doubted(name)}
+        sheet.outside += [f"{name}={cell}" for name, cell in settings.items()]
         sheet.columns = {name: cells[~gaps] for name, cells in sheet.columns.items()}
         sheet.places, sheet.index = sheet.places[~gaps], None if sheet.index is None else sheet.index[~gaps]

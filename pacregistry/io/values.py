@@ -118,8 +118,10 @@ class Values(Columns):
                 is_whole = np.isclose(values, values.round(), rtol=margins.FEW_ROUNDINGS, atol=0)
             return np.where(is_whole, values.round(), values), f"{how} times {factor:g}"
         if stated is StatedUnit.MULTIPLE:
-            example = option("scale", {quantity.key: 0.001 if quantity.is_fraction else 1000})
-            raise self.error(f"{found.name!r} states a multiple. Give the factor, as in {example}, or 1")
+            flag = option("scale", {quantity.key: "FACTOR"})
+            raise self.error(
+                f"{found.name!r} states a multiple. Say what to multiply its values by, with {flag}"
+            )
         if stated is StatedUnit.BITS and quantity.unit is Unit.NATS:
             return values * math.log(2), " in bits"
         if found.key.startswith("log_") and (base := logarithm_base(heading)):

@@ -21,7 +21,7 @@ from pacregistry.io.matrix import CELLS, Flattened, Matrix, MatrixFile
 from pacregistry.io.options import FileOptions
 from pacregistry.io.rows import keep_complete
 from pacregistry.io.sheet import Cells, serial_names
-from pacregistry.io.tables import read_sheet, sheet_of
+from pacregistry.io.tables import sheet_of
 from pacregistry.io.values import Values
 from pacregistry.io.weights import WEIGHTS, take_weights
 
@@ -129,16 +129,13 @@ def _labels_in(path: Path, votes: Matrix, options: FileOptions) -> Classes:
 def _mask_in(path: Path, votes: Matrix) -> Mask:
     """A mask with one row for each column of the votes."""
     options = replace(votes.table.options, columns={}, ignored=(), sheet=None, wanted=())
-    table = Values(read_sheet(path, options), options)
+    shape = len(votes.names), len(votes.table.sheet)
+    table = read_list(path, shape[::-1], "rows of predictions", options)
     own = Matrix(table, [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])])
-    # The columns of a file with no header are numbered from 1, which says nothing of which is which.
-    is_named = own.names != serial_names(len(own.names))
     # Other columns are left aside, unless they are numbered and so may be examples.
-    has_all = set(votes.names) <= set(own.names) and not any(
-        map(str.isdigit, set(own.names) - set(votes.names))
-    )
-    names = votes.names if has_all else own.names
-    flat, shape = Flattened(table, names), (len(votes.names), len(votes.table.sheet))
+    others = set(own.names) - set(votes.names)
+    has_all = set(votes.names) <= set(own.names) and not any(map(str.isdigit, others))
+    flat = Flattened(table, names := votes.names if has_all else own.names)
     values = numbers.readings(flat.sheet.columns[CELLS], truths=True).preferring(".")
     flat.refuse(
         ~np.isin(values, (0, 1)), CELLS, "must be 1 or True, where the voter may be scored, or else 0"
@@ -148,7 +145,7 @@ def _mask_in(path: Path, votes: Matrix) -> Mask:
             f"it is {flat.shape[1]} by {len(names)}, but the predictions are {shape[1]} by {shape[0]}"
         )
     across, mask = flat.shape != shape, values.reshape(flat.shape) == 1
-    if is_named:
+    if names != serial_names(len(names)):  # With no header, the columns are numbered in any order.
         require_same_order(table, names, votes.rows if across else votes.names)
     require_same_rows(own, votes, across)
     return np.asarray(mask.T if across else mask)

@@ -73,7 +73,7 @@ def read_weights(
         if (other := _role(found) or role) in lacking and other not in logs:
             logs[other] = _read(table, other, found)
     if order := _order(own, predictors):
-        table.used[own.label] = f"paired by the names in {own.label!r}"
+        table.used[own.identifier] = f"paired by the names in {own.identifier!r}"
         return WeightFile({key: values[order] for key, values in logs.items()}, table, [])
     table.used[""] = "paired by position"
     return WeightFile(logs, table, [] if counts_up(own.rows) else own.rows)
@@ -105,7 +105,7 @@ def _order(own: Matrix, predictors: Sequence[str]) -> list[int] | None:
         return None
     if absent := [name for name in predictors if name not in positions]:
         raise own.table.error(
-            f"its column {own.label!r} does not name {some(map(repr, absent), 3)}. Use the predictors' own "
-            "names, or leave the column out to pair the rows by position"
+            f"its column {own.identifier!r} does not name {some(map(repr, absent), 3)}. Use the predictors' "
+            "own names, or leave the column out to pair the rows by position"
         )
     return [positions[name] for name in predictors]

@@ -113,6 +113,8 @@ def _passed_on(inputs: Inputs, values: Mapping[str, Floats]) -> dict[str, Cells]
         f"{name} (not used)" if name in replaced else name: cells
         for name, cells in inputs.sheet.shown.items()
     }
+    # In a table that is read back, an old certificate must not pass for a new one.
+    kept = {f"{name} (input)" if f"{name} status" in kept else name: cells for name, cells in kept.items()}
     for key, (form, name) in inputs.plan.items():
         # The same run gives the same row, however it was spelt. A column in other units stays.
         if inputs.meanings.get(name) == form == key and inputs.used[name].endswith(repr(name)):

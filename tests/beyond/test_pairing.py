@@ -172,7 +172,9 @@ def test_a_shuffled_index_beside_labels_with_none(cli):
     )
 
 
-@pytest.mark.parametrize("classes", [["tabby cat", "big dog"], ["class 0", "class 1"], ["cat", "big dog"]])
+@pytest.mark.parametrize(
+    "classes", [["tabby cat", "big dog"], ["class 0", "class 1"], ["cat", "big dog"], ["a|b", "c"]]
+)
 def test_classes_with_spaces_in_a_file_of_labels(cli, classes):
     labels = np.arange(N) % 2
     (VOTES[NAMES] ^ labels[:, None]).map(classes.__getitem__).to_csv("p.csv", index=False)
@@ -193,7 +195,16 @@ def test_tree_may_be_a_predictor(cli):
 
 @pytest.mark.parametrize(
     ("name", "array"),
-    [("val_mask", np.arange(N) % 2), ("prior_idx", [3, 4]), ("q", POSTERIOR), ("n_draws", 3)],
+    [
+        ("val_mask", np.arange(N) % 2),
+        ("prior_idx", [3, 4]),
+        ("q", POSTERIOR),
+        ("n_draws", 3),
+        ("q", [0, 0, 1]),
+        ("log_q", np.log(POSTERIOR)),
+        ("used", np.arange(N) > 5),
+        ("n_prior", 50),
+    ],
 )
 def test_an_array_that_may_matter_is_not_passed_over(cli, name, array):
     np.savez("v.npz", predictions=LOSSES, labels=[0] * N, seed=1, **{name: array})
@@ -282,6 +293,8 @@ def test_examples_in_the_rows_are_not_taken_for_predictors(cli):
 def test_strays_in_a_dataframe_are_refused():
     with refused("'label' in predictions would be read as a predictor"):
         certify_vote("vote-tandem", VOTES.T, VOTES["label"], delta=0.05)
+    with refused("'min' in losses would be read as a predictor"):
+        certify_losses("maurer", LOSSES.rename({"good": "min"}), delta=0.05)
     with refused("'prior' in losses would be read as an example", "numpy.asarray(losses)"):
         certify_losses("maurer", LOSSES.assign(prior=PRIOR), delta=0.05)
     assert (

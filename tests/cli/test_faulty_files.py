@@ -62,7 +62,7 @@ def test_read_without_asking(run, line, right, note):
     ("line", "words", "flags", "right"),
     [
         ("certify thousands_or_decimal.csv", "--decimal ,", "--decimal ,", [0.10685375]),
-        ("certify unit_in_header.csv", "--scale kl=1000", "--scale kl=1000", [0.10685375]),
+        ("certify unit_in_header.csv", "--scale kl=", "--scale kl=1000", [0.10685375]),
         ("certify unit_in_header.csv --kl-column 'kl (1000)'", "--scale", "--scale kl=1e3", [0.10685375]),
         ("certify sampled_risk.csv", "--mc-delta", "--mc-delta 0.01", [0.25267984]),
         (

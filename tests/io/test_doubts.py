@@ -42,10 +42,16 @@ DOUBTS = [
     ("config.prior.size", 50, "with -n", {"n": 100}),
     ("perc_prior", 0.5, "trained the prior", {"n_column": "n"}),
     ("num_samples", 50, "--mc-samples", {"risk_column": "risk"}),
-    ("subsample", 50, "measure the risk on all n", {"risk_column": "risk"}),
+    ("subsample", 50, "measure it on all n", {"risk_column": "risk"}),
     ("max_loss", 25, "--loss-range", {"loss_range": (0, 1)}),
     ("min_loss", -1, "--loss-range", {"loss_range": (0, 1)}),
     ("mc_runs", 50, "--mc-samples", {"mc_samples": 50, "mc_delta": 0.01}),
+    ("n_posterior_samples", 50, "--mc-samples", {"mc_samples": 50, "mc_delta": 0.01}),
+    ("param_mc_samples", 50, "--mc-samples", {"mc_samples": 50, "mc_delta": 0.01}),
+    ("mc_samples.value", 50, "--mc-samples", {"mc_samples": 50, "mc_delta": 0.01}),
+    ("params_n_priors", 50, "--choices-column", {"choices": 50}),
+    ("dataset.n_bound", 50, "with -n", {"n_column": "n"}),
+    ("loss_range", "[0 5]", "--loss-range", {"loss_range": (0, 1)}),
     ("numCandidates", 50, "--choices-column 'numCandidates'", {"choices": 50}),
 ]
 
@@ -120,9 +126,26 @@ def test_a_given_n_may_be_less_than_the_files_and_not_more():
 
 def test_kl_over_n_is_not_multiplied_by_a_smaller_n_than_the_files():
     content = "risk,kl/n,n_train\n0.1,0.09,100"
-    with refused("may be the n of KL/n", "--ignore-column 'n_train'"):
+    with refused("--scale kl=N", "--ignore-column 'n_train'"):
         read(content, n=40)
     assert read(content, n=100) == PLAIN
+    assert read(content, n=40, kl_column="kl/n", scale={"kl": 100})[1:] == [[9], [40]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# mc_samples=1000, seed=1\nrisk,kl,n\n0.1,9,100",
+        '# {"lr": 0.1, "n_draws": 1000}\nrisk,kl,n\n0.1,9,100',
+        "# train.py --n_draws 1000\nrisk,kl,n\n0.1,9,100",
+        "risk,kl,n,,mc_samples,1000\n0.1,9,100,,,",
+        '{"n_draws": 1000}\n{"risk": 0.1, "kl": 9, "n": 100}',
+    ],
+)
+def test_draws_outside_the_runs(content):
+    with refused("posterior draws"):
+        read(content, skip_incomplete=True)
+    assert read(content, skip_incomplete=True, mc_samples=1000, mc_delta=0.01) == PLAIN
 
 
 def test_a_missing_column_lists_the_others_and_recommends_none():
@@ -204,8 +227,8 @@ def test_an_index_in_parquet_is_a_column(sizes):
 def test_a_code_length_beside_a_subsample(cli, tmp_path, name):
     (tmp_path / "runs.csv").write_text(f"risk,bits,n,{name}\n0.1,3000,50000,200")
     line = "certify runs.csv --bits-column bits --delta 0.05"
-    assert "pass --subsample" in cli(line, 2).err
-    assert "is less than --subsample" in cli(f"{line} --subsample 900 --subsample-delta 0.01", 2).err
+    assert "with --subsample" in cli(line, 2).err
+    assert "with --subsample" in cli(f"{line} --subsample 900 --subsample-delta 0.01", 2).err
     assert not cli(f"{line} --subsample 200 --subsample-delta 0.01").err
 
 

@@ -99,6 +99,13 @@ SAME = {
     "a title with commas": "Results, March\nrisk;kl;n\n0,042;1310,5;20000\n0,007;88;5000",
     "spaces and decimal commas": "risk kl n\n0,042 1310,5 20000\n0,007 88 5000",
     "lists": "seeds,risk,kl,n\n1;2;3;4;5;6;7;8;9,0.042,1310.5,2e4\n1;2;3;4;5;6;7;8;9,0.007,88,5e3",
+    "settings above": "lr,0.1\nseed,1\n\nrisk,kl,n\n0.042,1310.5,2e4\n0.007,88,5e3",
+    "savetxt, tabs": "# risk kl n\n0.042\t1310.5\t2e4\n0.007\t88\t5e3\n",
+    "aligned with tabs": "risk\t\tkl\tn\n0.042\t1310.5\t2e4\n0.007\t88\t\t5e3\n",
+    "R, named rows": '"risk" "kl" "n"\n"mlp" 0.042 1310.5 20000\n"7" 0.007 88 5000\n',
+    "a user's own column holds": CLEAN.replace("run,", "confidence,holds,")
+    .replace("a,", "0.9,a,")
+    .replace("b,", "1,b,"),
     "ratios": "risk,kl,n\n42/1000,1310.5,2e4\n7 / 1000,88,5e3",
     "xlsx": workbook(1),
     "xlsx, computed": with_formula("=42/1000", 0.042, calculated=True),
@@ -221,6 +228,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (CLEAN.replace("a,", ",%,bits,1\na,", 1).replace("%", "pct"), ["row 2", "pct is not a number"]),
         ("risk,kl,n\n0,1,3,5000\n1,0,4,5000", ["row 2 has 4 cell"]),
         ("risk\n0.1", ["no column for n", "no column for kl"]),
+        (CLEAN.replace("b,", "#b,"), ["row 3", "comment or data"]),
         (CLEAN + "c,0.1", ["row 4 has 2 cell"]),
         (CLEAN.replace("a,", '"a,'), ["row 2", "quotation"]),
         ("z,0.1,1,10\n" + CLEAN, ["row 1 looks like data"]),

@@ -36,7 +36,10 @@ def certificates(cli, line):
             "--risk 0.1 --bits 300 -n 5000 --delta 0.04 --prefix-free --subsample 900 --subsample-delta 0.01",
             "",
         ),
-        ("units.csv --delta 0.05 --kl-over-n-column KL -n 18000 --ignore-column run", "--bound maurer"),
+        (
+            "units.csv --delta 0.05 --kl-over-n-column KL --ignore-column n -n 18000 --ignore-column run",
+            "--bound maurer",
+        ),
         ("stale.csv --delta 0.05 --kl-column kl --ignore-column mc_samples --choices 2", "--bound maurer"),
     ],
 )
@@ -58,6 +61,13 @@ def test_each_row_states_its_inputs():
     right = 25 * float(exact.klinv(0.6 / 25, (40 + math.log(2 * math.sqrt(2000) / 0.05)) / 2000))
     for again in (table.to_pandas(), table.rows):
         assert certify_table(again, "maurer")[0]["maurer"] == pytest.approx(right, rel=1e-9)
+
+
+def test_an_old_certificate_does_not_pass_for_a_new_one(cli):
+    cli(f"certify {RUN} --bound pinsker -o out.csv")
+    [row] = json.loads(cli("certify out.csv --bound maurer --choices 9 --format json").out)["rows"]
+    assert "pinsker (input)" in row
+    assert "pinsker" not in row
 
 
 def test_a_flag_replaces_an_input_of_the_table(cli):

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from pacregistry.errors import PacRegistryError
 from pacregistry.io.formats.delimiters import BLANKS, delimiter_of
-from pacregistry.io.numbers import looks_numeric
+from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import MAX_BYTES, Grid, require_size
+from pacregistry.io.sheet import MAX_BYTES, Grid, counts_up, require_size
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')  # For Excel.
 _RULE = re.compile(r"^(?=.*(---|===|:-))[-=+:|,;\t ]+(?=\r?$)", re.MULTILINE)  # As in Markdown.
+_OPENING_COMMENTS = re.compile(r"(?:# .*\n)+")
 _COMMENT = re.compile(r"#(?!(N/A|NV|[A-Z/0]+[!?])$)")  # But for a spreadsheet's errors, such as #DIV/0!
 
 
@@ -27,8 +28,23 @@ def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
     if '""' in text:
         # This is how a one-column file spells a missing value. It must not pass for a blank row.
         text = re.sub(r'(?m)^""(?=\r?$)', "NaN", text)
+    if match := _OPENING_COMMENTS.match(text):  # A quotation mark in a comment opens no cell.
+        text = match[0].replace('"', "'") + text[match.end() :]
     grid = _cut(source, text, delimiter)
-    return _without_comments(source, grid) if "#" in text else grid
+    grid = _without_comments(source, grid) if "#" in text else grid
+    if _has_row_names(grid, is_quoted=text.count('\n"') >= len(grid.rows) - 1):
+        grid.rows[0].insert(0, "")
+    return grid
+
+
+def _has_row_names(grid: Grid, is_quoted: bool) -> bool:
+    """R and pandas print them with no heading. Between commas, such a cell may be the start of a decimal."""
+    header, *rows = grid.rows or [[]]
+    if grid.delimiter == "," or not rows or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    # Above rows of two cells, one cell is a title unless numbers stand right below it.
+    is_title = len(header) == 1 and not has_values(rows[0][1:])
+    return not is_title and (is_quoted or (len(rows) > 1 and counts_up([row[0] for row in rows])))
 
 
 def _cut(source: str, text: str, delimiter: str) -> Grid:
@@ -43,9 +59,9 @@ def _cut(source: str, text: str, delimiter: str) -> Grid:
         for row in reader:
             rows.append(list(map(str.strip, row)))
             places.append(reader.line_num + 1)
-    except csv.Error as error:
+    except csv.Error:
         raise PacRegistryError(
-            f"{source}: row {places[-1]} cannot be read ({error}). Check its quotation marks."
+            f"{source}: row {places[-1]} has a quotation mark that is not closed where a cell ends."
         ) from None
     require_size(source, columns=max(map(len, rows), default=0))
     return Grid(rows, places[:-1], delimiter[0])
@@ -59,8 +75,10 @@ def _without_comments(source: str, grid: Grid) -> Grid:
     usual = rows[data[-1]]
     for index in sorted(set(range(len(rows))).difference(data)):
         first, *others = row = rows[index]
-        if len(row) == len(usual) > 1 and first[1:2].strip():
-            continue  # A run may be called #1.
+        # A run may be called #1, and a header or all the rows may start with a #.
+        is_name = first[1:].isdigit() or (first[1:2].strip() and (index < data[0] or len(data) == 1))
+        if len(row) == len(usual) > 1 and is_name:
+            continue
         if _could_be_data(row, usual) and (index > data[0] or len(usual) == 1):
             place = f"{source}, row {grid.places[index]}"
             raise PacRegistryError(f"{place} could be a comment or data. Delete it, or its #.")

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from pacregistry.errors import PacRegistryError, option
@@ -10,11 +9,12 @@ from pacregistry.io.numbers import looks_numeric
 from pacregistry.io.options import FileOptions
 from pacregistry.io.sheet import PREAMBLE, SAMPLED_CELLS
 
-BLANKS = " \t"
-"""Stands for any run of spaces and tabs. The delimiter " " is one space, so that a cell can be empty."""
 ONE_COLUMN = "\x1f"
 """A delimiter that no typed text holds."""
+BLANKS = " \t"
+"""Stands for any run of spaces and tabs. The delimiter " " is one space, so that a cell can be empty."""
 
+_SIGNS = "\t;,|"
 _LINE = re.compile(r"(?<![^\r\n])(?!#)[^\r\n]*\S[^\r\n]*")  # Neither blank nor a comment.
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 _ONE_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)? ?%?")
@@ -37,9 +37,11 @@ def _sample(text: str) -> list[str]:
     return lines.split("\n") if lines else []
 
 
-def _rectangle(lines: list[str], cut: Callable[[str], list[str]]) -> _Rectangle:
+def _rectangle(lines: list[str], sign: str) -> _Rectangle:
     best = _Rectangle(0, 0)
-    for width, rows in itertools.groupby(map(cut, lines), len):
+    for width, rows in itertools.groupby(
+        (line.split(None if sign == BLANKS else sign) for line in lines), len
+    ):
         if width > 1:
             heads = [cells[:SAMPLED_CELLS] for cells in rows]
             numbers = "".join(filter(looks_numeric, (cell.strip(' "') for cell in heads[-1])))
@@ -62,35 +64,40 @@ def _is_one_column_of_numbers(source: str, lines: list[str], options: FileOption
     return options.decimal == ","
 
 
-def _is_one_column_of_text(lines: list[str]) -> bool:
-    """Such as the classes "cat" and "big dog", or "class 1" and "class 2" under the header "label"."""
-    widths, last = [len(line.split()) for line in lines], lines[-1].split()
-    if not any(map(looks_numeric, last)):
-        return 1 in widths
-    return widths[0] == 1 and set(widths[1:]) == {2} and len({line.split()[0] for line in lines[1:]}) == 1
+def _is_one_column_of_text(lines: list[str], sign: str) -> bool:
+    """Such as the classes "big dog" and "cat", "Action|Comedy" and "Drama", or "class 1" and "class 2"."""
+    rows = [line.split(None if sign in (" ", BLANKS) else sign) for line in lines]
+    widths = list(map(len, rows))
+    if not any(map(looks_numeric, rows[-1])):
+        return 1 in widths[widths.index(max(widths)) :] or (sign in (" ", BLANKS) and 1 in widths)
+    return (
+        widths[0] == 1 and set(widths[1:]) == {2} and len({row[0] for row in rows[1:]}) == 1 < len(rows) - 1
+    )
+
+
+def _spaces_part_cells(by_spaces: _Rectangle, by_sign: _Rectangle, sign: str, lines: list[str]) -> bool:
+    """Any name or title may hold spaces, so they must do better than the best other sign on both counts."""
+    if by_sign.height < min(2, len(lines)):
+        return by_spaces.height >= min(2, len(lines)) or bool(by_spaces.digits and not by_sign.height)
+    # Columns may be aligned with several tabs.
+    return by_spaces.height > by_sign.height and by_spaces.digits + (sign == "\t") > by_sign.digits
 
 
 def delimiter_of(source: str, text: str, options: FileOptions) -> str:
     lines = _sample(text)
     if options.delimiter not in (None, " ") or not lines:
         return options.delimiter or ONE_COLUMN
-    blanks, single = _rectangle(lines, str.split), _rectangle(lines, lambda line: line.split(" "))
-    spaces, spaced = (" ", single) if single.height > blanks.height else (BLANKS, blanks)
+    rectangles = {sign: _rectangle(lines, sign) for sign in (*_SIGNS, " ", BLANKS)}
+    spaces = " " if rectangles[" "].height > rectangles[BLANKS].height else BLANKS
     if options.delimiter == " ":
         return spaces
     if _is_one_column_of_numbers(source, lines, options):
         return ONE_COLUMN
-    found = {sign: _rectangle(lines, re.compile(re.escape(sign)).split) for sign in "\t;,|"}
-    best = max(found.values())
-    # Any name or title may hold spaces, so they must do better than the other signs on both counts.
-    least = min(2, len(lines))
-    spaces_win = best.height < least or (spaced.height > best.height and spaced.digits > best.digits)
-    if spaces_win and spaced.height >= least and not _is_one_column_of_text(lines):
-        return spaces
-    first, *others = (sign for sign, rectangle in found.items() if rectangle == best)
-    if best.height and others:
-        raise PacRegistryError(
-            f"{source} could have {first!r} or {others[0]!r} between its cells. Say which with "
-            f"{option('delimiter')}."
-        )
-    return first if best.height else ONE_COLUMN
+    best = max(rectangles[sign] for sign in _SIGNS)
+    sign, *rivals = (sign for sign in _SIGNS if rectangles[sign] == best)
+    if _spaces_part_cells(rectangles[spaces], best, sign, lines):
+        sign = spaces
+    elif best.height and rivals:
+        found = f"{source} could have {sign!r} or {rivals[0]!r} between its cells"
+        raise PacRegistryError(f"{found}. Say which with {option('delimiter')}.")
+    return ONE_COLUMN if sign != "," and _is_one_column_of_text(lines, sign) else sign
