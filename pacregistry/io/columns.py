@@ -24,7 +24,10 @@ class Found(NamedTuple):
 
 
 class Columns:
-    """A sheet, with the column that is `flagged` for each quantity, and how each column was `used`."""
+    """A sheet, with the column that is `flagged` for each quantity.
+
+    `used` has a phrase for each column that was read, and under "" one about the whole table.
+    """
 
     def __init__(self, sheet: Sheet, options: FileOptions) -> None:
         self.sheet, self.options = sheet, options

@@ -1,7 +1,6 @@
 """Readings that the file itself puts in doubt, and that would be too low if the doubt is right.
 
-Each is an error. A flag for the quantity ends every doubt about it, so a log whose inputs are all named may
-hold any other columns.
+Each is an error. A flag for the quantity ends every doubt about it.
 """
 
 import re
@@ -51,22 +50,21 @@ def _has_counts(own: Floats, but: Reals = 0.0) -> bool:
 
 
 def _total_kl(inputs: Inputs, name: str, own: Floats) -> Doubt:
-    is_larger = inputs.is_read_by_name("kl") and np.any(own > _ROUNDING * inputs.known["kl"])
-    return ("the whole KL", _pass(inputs, "kl", name)) if is_larger else None
+    if inputs.is_read_by_name("kl") and np.any(own > _ROUNDING * inputs.known["kl"]):
+        return "the whole KL", _pass(inputs, "kl", name)
+    return None
 
 
 def _prior_examples(inputs: Inputs, name: str, own: Floats) -> Doubt:
-    is_part = inputs.is_read_by_name("n") and np.any((own > 0) & (own < inputs.known["n"]))
-    return (
-        ("about examples that trained the prior", f"count the others, with {option('n')}")
-        if is_part
-        else None
-    )
+    if inputs.is_read_by_name("n") and np.any((own > 0) & (own < inputs.known["n"])):
+        return "about examples that trained the prior", f"count only the others, with {option('n')}"
+    return None
 
 
 def _draws(inputs: Inputs, name: str, own: Floats) -> Doubt:
-    is_unpaid = "mc_samples" not in inputs and _has_counts(own)
-    return ("the number of posterior draws behind the risk", _monte_carlo_step(inputs)) if is_unpaid else None
+    if "mc_samples" not in inputs and _has_counts(own):
+        return "the number of posterior draws behind the risk", _monte_carlo_step(inputs)
+    return None
 
 
 def _samples(inputs: Inputs, name: str, own: Floats) -> Doubt:
@@ -84,19 +82,15 @@ def _subsample(inputs: Inputs, name: str, own: Floats) -> Doubt:
 
 
 def _choices(inputs: Inputs, name: str, own: Floats) -> Doubt:
-    is_unpaid = "choices" not in inputs and _has_counts(own)
-    return (
-        ("the number of options that were picked from", _pass(inputs, "choices", name)) if is_unpaid else None
-    )
+    if "choices" not in inputs and _has_counts(own):
+        return "the number of options that were picked from", _pass(inputs, "choices", name)
+    return None
 
 
 def _weights(inputs: Inputs, name: str, own: Floats) -> Doubt:
-    is_unread = "weight" in inputs.options.wanted and "weight" not in inputs and not np.isnan(own).all()
-    return (
-        ("the weights", _pass(inputs, "log_weight" if "log" in name.lower() else "weight", name))
-        if is_unread
-        else None
-    )
+    if "weight" in inputs.options.wanted and "weight" not in inputs and not np.isnan(own).all():
+        return "the weights", _pass(inputs, "log_weight" if "log" in name.lower() else "weight", name)
+    return None
 
 
 def _extreme_loss(inputs: Inputs, name: str, own: Floats) -> Doubt:
@@ -104,10 +98,9 @@ def _extreme_loss(inputs: Inputs, name: str, own: Floats) -> Doubt:
     form, risk = inputs.plan.get("risk", Found("", ""))
     is_error = meaning(last_part(risk)) == "risk" and re.search("err|01", letters(last_part(risk)))
     is_open = inputs.stated_range is None and not is_error and form != "accuracy"
-    is_outside = is_open and np.any((own < inputs.loss_range[0]) | (own > inputs.loss_range[1]))
-    return (
-        ("a loss outside the range that is assumed", f"pass {option('loss_range')}") if is_outside else None
-    )
+    if is_open and np.any((own < inputs.loss_range[0]) | (own > inputs.loss_range[1])):
+        return "a loss outside the range that is assumed", f"pass {option('loss_range')}"
+    return None
 
 
 # By the quantity whose doubtful names they are for.
@@ -116,6 +109,7 @@ _CHECKS |= {"subsample": _subsample, "choices": _choices, **dict.fromkeys(RANGE,
 
 
 def _pass(inputs: Inputs, key: str, name: str) -> str:
+    """Only `certify` and `prior`, which can read delta from a file, have flags that name such columns."""
     can_be_read = "delta" in inputs.options.wanted and name in inputs.sheet.columns
     return f"pass {option(f'{key}_column', name) if can_be_read else option(key)}"
 
@@ -130,9 +124,8 @@ def _refuse_another_n(inputs: Inputs, name: str, n: float) -> None:
     """A flag may leave out some of a file's examples, and cannot add to them. Nor may it shrink a KL/n."""
     own, waiver = numbers.roughly(inputs.sheet.columns[name]), option("ignore_column", name)
     if _ALWAYS_N.fullmatch(letters(last_part(name))):
-        inputs.refuse(
-            (own > 1) & (own < n), name, f"is less than {option('n', int(n))}. Change that, or pass {waiver}"
-        )
+        reason = f"is less than {option('n', int(n))}. Change that, or pass {waiver}"
+        inputs.refuse((own > 1) & (own < n), name, reason)
     if "kl" in inputs.plan and inputs.plan["kl"].key == "kl_over_n":
         flags = f"{option('kl_column', inputs.plan['kl'].name)} and {option('scale', {'kl': 'N'})}"
         inputs.refuse(own > n, name, f"may be the N of KL/N. If so, pass {flags}. If not, pass {waiver}")

@@ -1,6 +1,7 @@
 """Rows of cells to named columns: which row is the header, and whether the rows below it fit."""
 
 import itertools
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +18,7 @@ def from_grid(source: str, grid: Grid, options: FileOptions) -> Sheet:
     if not grid.rows:
         raise PacRegistryError(f"{source} is empty.")
     if options.header is False or not grid.has_header:
-        return _below(source, grid, None, 0)
+        return _below(source, grid, [], 0)
     index = _header_index(source, grid, options)
     header = list(map(str, grid.rows[index]))
     is_named = options.keys_among(header[:SAMPLED_CELLS])
@@ -44,10 +45,8 @@ class _Merit(NamedTuple):
 def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
     """The row of most merit, among those above the data. What is above it must not look like data."""
     head, reaches = grid.head, list(map(reach, grid.rows[:PREAMBLE]))
-    width, has_numbers = (
-        max(reaches[len(head) // 2 :]),
-        has_values(head[-1]),
-    )  # Any title is in the upper half.
+    width = statistics.median_high(reaches[len(head) // 2 :])  # Any title is in the upper half.
+    has_numbers = has_values(head[-1])
     merits: list[_Merit] = []
     for row, own in zip(head, reaches, strict=True):
         # Below a row of full width, a row with numbers is data, even that of a run called "prior".
@@ -65,26 +64,18 @@ def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
     return index
 
 
-def _below(source: str, grid: Grid, header: list[str] | None, start: int) -> Sheet:
-    """The rows from `start` on, under the header or else under numbers. What is above them is kept aside."""
-    body, notes = replace(grid, rows=grid.rows[start:], places=grid.places[start:]), list(grid.notes)
-    between = " " if grid.delimiter == " " else "\t"
-    aside = [between.join(filter(None, row)) for row in grid.head[: max(start - 1, 0)]]
-    aside += [(grid.delimiter or " ").join(row) for row in grid.comments]
+def _below(source: str, grid: Grid, header: list[str], start: int) -> Sheet:
+    """The rows from `start` on, under the header or, if that is empty, under numbers."""
+    body = replace(grid, rows=grid.rows[start:], places=grid.places[start:])
+    notes, aside = list(grid.notes), _text_above(grid, start)
     if aside:
-        notes.append(
-            f"Titles and comments were skipped: {some((repr(' '.join(t.split())) for t in aside), 3)}."
-        )
-    # Files that were joined repeat it. In one column of text, such a row is a class.
-    if (
-        header
-        and not has_values(header)
-        and header in body.rows
-        and (header[1:] or has_values(grid.head[-1]))
-    ):
-        notes.append(
-            f"The header is repeated in row {body.places[body.rows.index(header)]}, and was skipped."
-        )
+        texts = (repr(" ".join(text.split())) for text in aside)
+        notes.append(f"Titles and comments were skipped: {some(texts, 3)}.")
+    if has_values(header):  # A setting may have been typed beside the names.
+        aside.append("\t".join(header[:SAMPLED_CELLS]))
+    # Files that were joined repeat the header. In one column of text, such a row is a class.
+    elif header in body.rows and (len(header) > 1 or has_values(grid.head[-1])):
+        notes.append(f"Row {body.places[body.rows.index(header)]} repeats the header, and was skipped.")
         body = replace(body, rows=[[] if row == header else row for row in body.rows])
     if not body.rows:
         raise PacRegistryError(f"{source} has a header and no rows.")
@@ -92,28 +83,31 @@ def _below(source: str, grid: Grid, header: list[str] | None, start: int) -> She
     gaps = sheet.places[:-1][np.diff(sheet.places) > 1] + 1
     if len(sheet.columns) == 1 and gaps.size:
         notes.append(f"Row {some(gaps)} is blank or no data. In one column, that may be a missing value.")
-    if header and has_values(header):  # A setting may have been typed beside the names.
-        aside.append("\t".join(header[:SAMPLED_CELLS]))
     return replace(sheet, notes=notes, outside=aside + grid.outside, between_commas=grid.delimiter == ",")
+
+
+def _text_above(grid: Grid, start: int) -> list[str]:
+    """The titles, with tabs between their cells unless those are a sentence's words; and the comments."""
+    between = " " if grid.delimiter == " " else "\t"
+    titles = [between.join(filter(None, row)) for row in grid.head[: max(start - 1, 0)]]
+    return titles + [(grid.delimiter or " ").join(row) for row in grid.comments]
 
 
 def _rectangle(source: str, body: Grid, header: Sequence[str]) -> Sheet:
     """A row that is too short or too long would have its cells in the wrong columns."""
-    # A decimal comma pushes a number under the empty headings that a spreadsheet leaves at the end of a line.
     named, width = reach(header) if body.delimiter else len(header), len(header)
     for place, row in zip(body.places, body.rows, strict=True):
-        if len(row) != named and (
-            len(row) < named or reach(row) > width or any(map(looks_numeric, row[named:]))
-        ):
+        # A decimal comma pushes a number under the empty headings that a spreadsheet leaves at the end.
+        is_long = len(row) > named and (reach(row) > width or any(map(looks_numeric, row[named:])))
+        if is_long or len(row) < named:
             raise PacRegistryError(
                 f"{source}, row {place} has {max(reach(row), min(len(row), named))} cell(s) where {named} "
                 f"are expected: {row[:20]!s:.80}. Fix or remove it, or pass {option('delimiter')}; a number "
                 "with a decimal comma needs quotes or semicolons."
             )
     rows = (row if len(row) == width else (row + [""] * width)[:width] for row in body.rows)
-    sheet = Sheet.of(
-        source, header, np.fromiter(itertools.chain.from_iterable(rows), object).reshape(-1, width).T
-    )
+    cells = np.fromiter(itertools.chain.from_iterable(rows), object)
+    sheet = Sheet.of(source, header, cells.reshape(-1, width).T)
     for name, heading in sheet.headings.items():
         if not heading and np.all(sheet.columns[name] == ""):
             del sheet.columns[name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from os.path import commonprefix
 from pathlib import Path
 
@@ -19,32 +20,33 @@ from pacregistry.io.values import Values
 
 def read_list(path: Path, lengths: Sequence[int], of: str, options: FileOptions) -> Values:
     """A file with one of the `lengths`, whose entries are what `of` names. That shows if it has a header."""
-    source, document = read_document(path, options)
-    for header in (False, True) if isinstance(document, Grid | Workbook) else (True,):
+    (source, document), sheets = read_document(path, options), []
+    for header in (False, True) if isinstance(document, Grid | Workbook) else (False,):
         try:
-            sheet = sheet_of(source, document, replace(options, header=header))
-        except PacRegistryError:
-            if header:
-                raise
-            continue  # A title is narrower than the rows.
-        own = [name for name in sheet.columns if name not in sheet.index_columns]
-        if len(sheet) == 1 < len(own) and len(own) in lengths:  # A list that was written across.
-            sheet = Sheet.of(source, ["1"], [[sheet.columns[name][0] for name in own]])
-            sheet.add_index(own)
-        # A header's only numbers are the positions that pandas writes. Any other is a surplus entry.
-        is_headed = counts_up([name for name in sheet.columns if looks_numeric(name)])
-        if len(sheet) in lengths and is_headed and not _has_heading_in_it(sheet, options):
+            sheets.append(_upright(sheet_of(source, document, replace(options, header=header)), lengths))
+        except PacRegistryError as error:  # Without a header, a title is a row that is too short.
+            fault = error
+    for length, sheet in product(lengths, sheets):
+        if len(sheet) == length and _has_right_header(sheet, options):
             return Values(sheet, options)
-    raise PacRegistryError(
-        f"{source} has {len(sheet):,} row(s) of values, but there are {lengths[0]:,} {of}."
-    )
+    if not sheets:
+        raise fault
+    raise PacRegistryError(f"{source} has {len(sheets[0]):,} row(s) in all, for {lengths[0]:,} {of}.")
 
 
-def _has_heading_in_it(sheet: Sheet, options: FileOptions) -> bool:
-    """A name that comes again below is a class, as "y" may be."""
-    return any(
-        options.keys_among(cells[:1]) and cells[0] not in cells[1:] for cells in sheet.columns.values()
-    )
+def _upright(sheet: Sheet, lengths: Sequence[int]) -> Sheet:
+    """A list that was written across one row, as a column."""
+    names = [name for name in sheet.columns if name not in sheet.index_columns]
+    if len(sheet) == 1 < len(names) and len(names) in lengths:
+        sheet = Sheet.of(sheet.source, ["1"], [[sheet.columns[name][0] for name in names]])
+        sheet.add_index(names)
+    return sheet
+
+
+def _has_right_header(sheet: Sheet, options: FileOptions) -> bool:
+    """Its only numbers are positions, and no entry is a name, unless it comes again as the class "y" may."""
+    named = [cells for cells in sheet.columns.values() if options.keys_among(cells[:1])]
+    return counts_up(list(filter(looks_numeric, sheet.columns))) and all(c[0] in c[1:] for c in named)
 
 
 def _cores(names: Sequence[str]) -> list[str]:
@@ -71,9 +73,7 @@ def require_same_rows(own: Matrix, votes: Matrix, across: bool) -> None:
         theirs = list(map(clean_name, votes.table.sheet.columns[own.identifier]))
     lone = [] if own.rows and theirs else own.rows or theirs
     if all(map(str.isdecimal, lone)) and not counts_up(lone) and counts_up(sorted(lone, key=int)):
-        waiver = (
-            f"remove {own.identifier!r}" if own.rows else f"pass {option('ignore_column', votes.identifier)}"
-        )
+        waiver = "remove them" if own.rows else f"pass {option('ignore_column', votes.identifier)}"
         raise own.table.error(
             "only one of this file and the predictions numbers its rows, and those numbers are shuffled. "
             f"Sort it. If both are in the same order as they stand, {waiver}"

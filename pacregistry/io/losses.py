@@ -25,11 +25,8 @@ def read_loss_file(path: Path, options: FileOptions, flags: Flags, ranges: Range
     """The arguments of `certify_losses`."""
     table = open_losses(path, replace(options, wanted=["losses", "kl", *WEIGHTS]), flags)
     table.bind_range(*ranges)
-    kl = {
-        found.key: table.constant(found)
-        for found in table.named_like("kl")
-        if found.name in table.sheet.shared
-    }
+    # One KL beside named arrays is the posterior's. A column of them is refused with the matrix.
+    kl = {own.key: table.constant(own) for own in table.named_like("kl") if own.name in table.sheet.shared}
     log_weights, (losses, names) = take_weights(table, "weights"), losses_in(table)
     if losses.shape[1] == 1 < len(losses):
         raise table.error(f"each row has one example. For one predictor's losses, {other_way(options)}")

@@ -57,7 +57,7 @@ class Matrix:
         sheet, names = table.sheet, table.unread()
         maybe = {*others, *sheet.index_columns, *filter(_IDENTIFIER.fullmatch, names)}
         maybe |= {name for name in names[:1] if not sheet.heading(name)}  # As pandas writes an index.
-        naming = [name for name in names if name in maybe]
+        naming = [name for name in names if name in maybe and name not in table.options.kept]
         if naming == names and not table.flagged:  # Some column must hold the values.
             naming = naming[:-1]
         rows = {name: list(map(clean_name, sheet.columns[name])) for name in naming}
@@ -109,9 +109,8 @@ def _unlike_the_series(headings: Sequence[str], role: str) -> Iterator[Stray]:
     [(usual, count)] = Counter(stems).most_common(1)
     odd = [heading for heading, stem in zip(headings, stems, strict=True) if "0" not in stem]
     if "0" in usual and count >= max(_LEAST_SERIES, len(odd) + 1):
-        yield from (
-            Stray(name, f"would be read as {role}, though it is named unlike the others") for name in odd
-        )
+        for name in odd:
+            yield Stray(name, f"would be read as {role}, though it is named unlike the others")
 
 
 def refuse(table: Columns, strays: Iterable[Stray]) -> None:
@@ -138,21 +137,21 @@ def named_arrays(document: object, key: str) -> dict[str, Cells]:
 def sheet_of_arrays(source: str, arrays: dict[str, Cells], options: FileOptions) -> Sheet:
     """With a row for each predictor."""
     upright = {name: array.T if options.transpose else array for name, array in arrays.items()}
-    return records.from_columns(source, upright, options)
+    sheet = records.from_columns(source, upright, options)
+    # A matrix stays one array, so that it is never copied.
+    sheet.columns |= {name: a for name, a in upright.items() if a.ndim > 1 and name not in sheet.shared}
+    return sheet
 
 
 def packed(table: Columns, key: str) -> Cells | None:
     """The matrix that is packed into a column with a name of the quantity `key`."""
     for _, name in table.named_like(key):
-        if np.ndim(as_array(table.sheet.columns[name][0])):
-            rows = list(map(as_array, table.sheet.columns[name]))
-            table.refuse(
-                np.array([row.shape != rows[0].shape for row in rows]),
-                name,
-                "is not as long as the first row",
-            )
+        cells = table.sheet.columns[name]
+        if as_array(cells[0]).ndim:
+            shapes = [as_array(row).shape for row in cells]
+            table.refuse(np.array([own != shapes[0] for own in shapes]), name, "differs in length")
             table.used[name] = f"{key} from {name!r}"
-            return np.array(rows)
+            return cells if cells.ndim > 1 else np.array(list(map(as_array, cells)))
     return None
 
 

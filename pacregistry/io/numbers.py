@@ -26,6 +26,7 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_LONGEST = 200  # Ten times the digits of a float. _WRAPPED would be slow on a long text.
 _RATIO = re.compile(r"(\d{1,15}) ?/ ?([1-9]\d{0,14})")
 _TRUTHS = {"true": 1, "false": 0}
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "--", "?", "#n/a", "<na>", "nat"})
@@ -62,7 +63,8 @@ def _bare(cell: object) -> str:
     if getattr(cell, "shape", None) in ((), (1,)) and hasattr(cell, "item"):
         cell = cell.item()  # A tensor prints only four digits.
     text = str(cell).translate(_TYPOGRAPHY).strip()
-    return next(filter(None, match.groups()), "").strip() if (match := _WRAPPED.fullmatch(text)) else text
+    match = _WRAPPED.fullmatch(text) if len(text) < _LONGEST else None
+    return next(filter(None, match.groups()), "").strip() if match else text
 
 
 def spelt(cell: object, mark: str) -> str:
@@ -84,22 +86,28 @@ def _reading(cell: object, ratios: bool, truths: bool) -> tuple[float, float, bo
 def readings(cells: Cells, ratios: bool = False, truths: bool = False) -> Readings:
     """With `ratios` a text such as 1/20 is a number too, and with `truths` True and False are."""
     kinds = set(map(type, cells if cells.dtype == object else cells[:1].tolist()))
-    no_percent = np.zeros(len(cells), dtype=bool)
     with contextlib.suppress(ValueError, OverflowError):
         if kinds <= {int, float, type(None), bool if truths else int}:
-            return Readings(values := cells.astype(float, copy=False), values, no_percent)
-        # Most columns have one mark and nothing else. But Python reads 1_2 as 12, and such a cell is a label.
-        if kinds == {str} and "_" not in (joined := "".join(cells)) and not ("," in joined and "." in joined):
-            mark = "," if "," in joined else "."
-            own = other = (objects([t.replace(",", ".") for t in cells]) if mark == "," else cells).astype(
-                float
-            )
-            if mark in joined:
-                other = np.fromiter(map(_as_thousands, cells, own.tolist(), repeat(mark)), float)
-            return Readings(own, other, no_percent) if mark == "." else Readings(other, own, no_percent)
+            return Readings(values := cells.astype(float, copy=False), values, np.zeros(len(cells), bool))
+        if kinds == {str}:
+            return Readings(*_plain_readings(cells), np.zeros(len(cells), bool))
     texts = {text: _reading(text, ratios, truths) for text in {cell for cell in cells if type(cell) is str}}
     found = np.array([texts[cell] if type(cell) is str else _reading(cell, ratios, truths) for cell in cells])
     return Readings(found[:, 0], found[:, 1], found[:, 2] > 0)
+
+
+def _plain_readings(texts: Cells) -> tuple[Floats, Floats]:
+    """The quick way, for a column with one decimal mark and no other sign. Any other raises ValueError."""
+    joined = "".join(texts)
+    if "_" in joined or ("," in joined and "." in joined):  # Python reads 1_2 as 12, and it is a label.
+        raise ValueError
+    if "," in joined:
+        comma = objects([text.replace(",", ".") for text in texts]).astype(float)
+        return np.fromiter(map(_as_thousands, texts, comma.tolist(), repeat(",")), float), comma
+    point = texts.astype(float)
+    if "." in joined:
+        return point, np.fromiter(map(_as_thousands, texts, point.tolist(), repeat(".")), float)
+    return point, point
 
 
 def _as_thousands(text: str, value: float, mark: str) -> float:
@@ -136,9 +144,8 @@ def roughly(cells: Cells) -> Floats:
         if _UNWORKED.match(text := str(cells[index])):
             values[index] = np.inf
         elif text.startswith(("[", "(")):
-            values[index] = max(
-                map(float, _PLAIN.findall(text)), key=lambda end: abs(end - 0.5), default=np.nan
-            )
+            ends = map(float, _PLAIN.findall(text))
+            values[index] = max(ends, key=lambda end: abs(end - 0.5), default=np.nan)
     return values
 
 

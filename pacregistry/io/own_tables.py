@@ -20,6 +20,7 @@ class OwnTable:
     """What a sheet says as a table of certificates, if it is one.
 
     Attributes:
+        mark: The column that shows it to be one, or "".
         is_current: It states all its inputs.
         is_earlier: An earlier release wrote it, and the user has not set that aside.
         joint: Its certificates hold together.
@@ -29,18 +30,16 @@ class OwnTable:
         self._inputs, names, keys = inputs, inputs.sheet.columns, inputs.options.wanted
         # The tables of `prior` had no column "holds" before 0.3.0.
         has_holds = "holds" in names and names["holds"][0] in ("jointly", "cell by cell")
-        self._mark = "holds" if has_holds else "ledger" if {"ledger", "lower_limit"} <= names.keys() else ""
-        is_heeded = bool(self._mark) and self._mark not in inputs.ignored
-        self.is_current = bool(self._mark) and RANGE[1] in names
+        self.mark = "holds" if has_holds else "ledger" if {"ledger", "lower_limit"} <= names.keys() else ""
+        is_heeded = bool(self.mark) and self.mark not in inputs.ignored
+        self.is_current = bool(self.mark) and RANGE[1] in names
         self.is_earlier = is_heeded and not self.is_current
-        self.joint = is_heeded and "jointly" in names[self._mark].tolist()
-        if self._mark:
+        self.joint = is_heeded and "jointly" in names[self.mark].tolist()
+        if self.mark:
             # The user's own columns were passed on, and must not be read in place of these.
             stated = {used(key): key for key in keys if used(key) in names}
             plain = {key: key for key in keys if key in names} if self.is_current else inputs.meanings
-            inputs.meanings = {
-                name: key for name, key in plain.items() if key not in stated.values()
-            } | stated
+            inputs.meanings = {name: key for name, key in plain.items() if used(key) not in stated} | stated
 
     def require_inputs(self) -> None:
         if self.is_earlier and ("delta" not in self._inputs or self._inputs.stated_range is None):
@@ -57,7 +56,7 @@ class OwnTable:
                 certificates < stored - _SAME_CERTIFICATE * abs(stored),
                 name,
                 f"is more than these inputs give, so the table had others. Give its bounds, and {_others()}. "
-                f"If the change is meant, pass {option('ignore_column', self._mark)}",
+                f"If the change is meant, pass {option('ignore_column', self.mark)}",
             )
 
 

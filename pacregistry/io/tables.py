@@ -47,17 +47,16 @@ def sheet_of(source: str, document: Document, options: FileOptions) -> Sheet:
     if isinstance(document, Grid) and options.transpose:
         require_size(source, max(map(len, document.rows), default=0), len(document.rows))
         rows = list(map(list, zip_longest(*document.rows, fillvalue="")))
-        source, document = (
-            f"{source} (transposed)",
-            replace(document, rows=rows, places=range(1, len(rows) + 1)),
-        )
+        document = replace(document, rows=rows, places=range(1, len(rows) + 1))
+        source += " (transposed)"
     if isinstance(document, Grid):
         return from_grid(source, document, options)
-    sheet = document if isinstance(document, Sheet) else _from_json_or_npz(source, document, options)
+    try:
+        sheet = document if isinstance(document, Sheet) else _from_json_or_npz(source, document, options)
+    except RecursionError:
+        raise PacRegistryError(f"{source} is nested too deeply.") from None
     if options.transpose and not counts_up(list(sheet.columns)):
-        raise PacRegistryError(
-            f"{source} names its columns, so {option('transpose', True)} does not apply to it."
-        )
+        raise PacRegistryError(f"{source} names its columns, so {option('transpose', True)} does not apply.")
     return from_array(source, np.array(list(sheet.columns.values()))) if options.transpose else sheet
 
 

@@ -46,9 +46,7 @@ def read_votes(
         table.used[label] = f"labels from {label!r}"
         own, classes = Matrix(table), Classes(table, label)
     found, names = _from_matrix(own, classes, _mask_in(mask, own) if mask else None)
-    table.sheet.notes += [
-        f"{file} was paired with the predictions by position." for file in (labels, mask) if file
-    ]
+    table.sheet.notes += [f"{file} was paired by position." for file in (labels, mask) if file]
     return MatrixFile(found, {}, names, _notes(table))
 
 
@@ -63,16 +61,13 @@ def _from_arrays(source: str, arrays: dict[str, Cells], options: FileOptions, fl
     named = [options.columns["label"]] if options.columns.get("label") in arrays else usual
     if len(named) != 1:
         flag = option("label_column")
-        raise PacRegistryError(
-            f"{source} has {len(named)} arrays named like the labels. Name one with {flag}."
-        )
+        raise PacRegistryError(f"{source} has {len(named)} arrays named like the labels. Pass {flag}.")
     labels, shape = arrays.pop(named[0]), max((array.shape for array in arrays.values()), key=len)
     # The number of labels tells which way the matrix lies, unless it is square.
     transpose = options.transpose or labels.shape == shape[:1] != shape[1:]
     options = replace(options, columns={}, transpose=False, wanted=["predictions", "mask", *WEIGHTS])
-    table = Inputs(
-        matrix.sheet_of_arrays(source, arrays, replace(options, transpose=transpose)), options, flags
-    )
+    sheet = matrix.sheet_of_arrays(source, arrays, replace(options, transpose=transpose))
+    table = Inputs(sheet, options, flags)
     table.used[""] = f"labels from {named[0]!r}"
     found = {"labels": labels, **{key: matrix.packed(table, key) for key in ("predictions", "mask")}}
     log_weights = take_weights(table, "weights")
@@ -93,12 +88,8 @@ def _from_matrix(own: Matrix, classes: Classes, mask: Mask | None) -> tuple[dict
     if predictions.dtype == object:
         require_one_spelling(table, set(predictions[scored]), set(classes.labels))
     table.used[""] = f"{len(names)} voters, one a {'row' if across else 'column'}"
-    is_masked = mask is not None or not scored.all()
-    return {
-        "predictions": predictions,
-        "labels": classes.labels,
-        "mask": scored if is_masked else None,
-    }, names
+    mask = None if mask is None and scored.all() else scored
+    return {"predictions": predictions, "labels": classes.labels, "mask": mask}, names
 
 
 def _label_column(table: Values) -> str:
@@ -118,9 +109,7 @@ def _labels_in(path: Path, votes: Matrix, options: FileOptions) -> Classes:
     label = own.names[0] if len(own.names) == 1 and not table.flagged else _label_column(table)
     for name in own.names:
         if name != label and SPLIT.fullmatch(letters(name)):
-            raise table.error(
-                f"{name!r} may say which examples count. Keep only those in every file, and remove it"
-            )
+            raise table.error(f"{name!r} may say which examples count. Keep only those, and remove it")
     require_same_rows(own, votes, across=len(table.sheet) != lengths[0])
     votes.table.sheet.notes += [f"{path}: {note}" for note in table.sheet.notes]
     return Classes(table, label)
@@ -137,13 +126,9 @@ def _mask_in(path: Path, votes: Matrix) -> Mask:
     has_all = set(votes.names) <= set(own.names) and not any(map(str.isdigit, others))
     flat = Flattened(table, names := votes.names if has_all else own.names)
     values = numbers.readings(flat.sheet.columns[CELLS], truths=True).preferring(".")
-    flat.refuse(
-        ~np.isin(values, (0, 1)), CELLS, "must be 1 or True, where the voter may be scored, or else 0"
-    )
+    flat.refuse(~np.isin(values, (0, 1)), CELLS, "must be 1 or True, where the voter is scored, or else 0")
     if flat.shape not in (shape, shape[::-1]):
-        raise table.error(
-            f"it is {flat.shape[1]} by {len(names)}, but the predictions are {shape[1]} by {shape[0]}"
-        )
+        raise table.error(f"its shape is {flat.shape[::-1]}, and that of the predictions is {shape[::-1]}")
     across, mask = flat.shape != shape, values.reshape(flat.shape) == 1
     if names != serial_names(len(names)):  # With no header, the columns are numbered in any order.
         require_same_order(table, names, votes.rows if across else votes.names)
@@ -174,15 +159,11 @@ def _predictions(flat: Flattened, classes: Classes, mask: Mask | None) -> tuple[
 def _no_voters(names: Sequence[str], predictions: Cells, labels: Cells, scored: Mask) -> Iterator[Stray]:
     """Every other column is a voter, so a remark, a row number or a copy of the labels would be one."""
     yield from copies_of_labels(names, (predictions != labels) & scored, scored)
-    classes, values = (
-        set(labels.tolist()),
-        [set(row[used].tolist()) for row, used in zip(predictions, scored, strict=True)],
-    )
+    classes = set(labels.tolist())
+    values = [set(row[used].tolist()) for row, used in zip(predictions, scored, strict=True)]
     is_long, some_vote = "predictions" in map(meaning, names), any(classes & own for own in values)
     for name, own in zip(names, values, strict=True):
         if (is_long and name.lower() in PREDICTORS) or (some_vote and own and not own & classes):
-            yield Stray(
-                name, "does not seem to hold predictions. A long table needs pivoting, to a column a voter"
-            )
+            yield Stray(name, "does not seem to hold predictions. A long table needs pivoting")
         elif len(own) > 2 * len(classes) + 1:  # More like a serial number than like a voter.
             yield Stray(name, "takes far more values than there are classes")

@@ -52,9 +52,7 @@ def take_weights(table: Values, default: str) -> dict[str, Floats]:
         if role in logs or table.options.transpose:
             why = "so does another column" if role in logs else "a row is an example"
             waiver = option("ignore_column", found.name)
-            raise table.error(
-                f"{found.name!r} seems to hold the predictors' weights, but {why}. Pass {waiver}"
-            )
+            raise table.error(f"{found.name!r} seems to hold weights, but {why}. Pass {waiver}")
         logs[role] = _read(table, role, found)
     return logs
 
@@ -64,10 +62,7 @@ def read_weights(
 ) -> WeightFile:
     """The weights for `role`, and those for a `lacking` one if a column is named for it."""
     table = read_list(path, [len(predictors)], "predictors", replace(options, wanted=WEIGHTS))
-    labels = [
-        name for name, cells in table.sheet.columns.items() if is_text(cells) or name.lower() in PREDICTORS
-    ]
-    own = Matrix(table, labels, like=predictors)
+    own = Matrix(table, [n for n in table.sheet.columns if _may_name_rows(table, n)], like=predictors)
     logs = {role: _read(table, role, _column(own, role))}
     for found in table.named_like(*WEIGHTS):
         if (other := _role(found) or role) in lacking and other not in logs:
@@ -77,6 +72,13 @@ def read_weights(
         return WeightFile({key: values[order] for key, values in logs.items()}, table, [])
     table.used[""] = "paired by position"
     return WeightFile(logs, table, [] if counts_up(own.rows) else own.rows)
+
+
+def _may_name_rows(table: Values, name: str) -> bool:
+    """Text that repeats itself is a remark, unless it stands first."""
+    cells, is_first = table.sheet.columns[name], name == next(iter(table.sheet.columns))
+    is_distinct = len(set(map(str, cells))) == len(cells)
+    return name.lower() in PREDICTORS or (is_text(cells) and (is_first or is_distinct))
 
 
 def _column(own: Matrix, role: str) -> Found:

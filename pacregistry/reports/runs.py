@@ -73,6 +73,8 @@ class Runs:
         sheet = inputs.sheet
         values = {key: np.broadcast_to(value, len(sheet)) for key, value in inputs.known.items()}
         kept = _passed_on(inputs, values)
+        if own_table.mark:  # An old certificate must not pass for a new one.
+            kept = {f"{n} (input)" if f"{n} status" in kept else n: cells for n, cells in kept.items()}
         names = [*(found.name for found in inputs.plan.values()), *map(used, inputs.flags)]
         return cls(values, inputs.stated_range, kept, names, inputs.notes(), sheet.index, own_table)
 
@@ -113,8 +115,6 @@ def _passed_on(inputs: Inputs, values: Mapping[str, Floats]) -> dict[str, Cells]
         f"{name} (not used)" if name in replaced else name: cells
         for name, cells in inputs.sheet.shown.items()
     }
-    # In a table that is read back, an old certificate must not pass for a new one.
-    kept = {f"{name} (input)" if f"{name} status" in kept else name: cells for name, cells in kept.items()}
     for key, (form, name) in inputs.plan.items():
         # The same run gives the same row, however it was spelt. A column in other units stays.
         if inputs.meanings.get(name) == form == key and inputs.used[name].endswith(repr(name)):

@@ -220,6 +220,21 @@ def test_a_class_that_is_spelt_in_two_ways(cli, column, slip):
     assert "seem to be one class" in cli("vote v.csv --delta 0.05", 2).err
 
 
+def test_one_more_voter_than_examples(cli):
+    """With its header, the file of labels has a row for each voter."""
+    pd.DataFrame(np.arange(N)[:, None] < np.full(N + 1, 10)).astype(int).add_prefix("t").to_csv(
+        "p.csv", index=False
+    )
+    pd.Series([0] * N).to_csv("y.csv", index=False)
+    assert certified(cli, "vote p.csv --labels y.csv") == maurer(np.array([0, 1, 0]), np.array([0, 1, 0]))
+
+
+def test_remarks_beside_weights_are_no_names(cli):
+    LOSSES.to_csv("l.csv")
+    pd.DataFrame({"weight": POSTERIOR, "remark": ["ok", "ok", "new"]}).to_csv("w.csv", index=False)
+    assert certified(cli, "losses l.csv --weights w.csv") == maurer()
+
+
 def test_a_sheet_of_remarks_beside_a_matrix(cli):
     with pd.ExcelWriter("l.xlsx") as book:
         pd.DataFrame({"Exported on Monday": ["by train.py"]}).to_excel(

@@ -106,6 +106,7 @@ SAME = {
     "a user's own column holds": CLEAN.replace("run,", "confidence,holds,")
     .replace("a,", "0.9,a,")
     .replace("b,", "1,b,"),
+    "quoted, with a last empty cell": '"risk";"kl";"n"\n"0.042";"1310.5";"2e4";\n"0.007";"88";"5e3";\n',
     "ratios": "risk,kl,n\n42/1000,1310.5,2e4\n7 / 1000,88,5e3",
     "xlsx": workbook(1),
     "xlsx, computed": with_formula("=42/1000", 0.042, calculated=True),
@@ -229,6 +230,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         ("risk,kl,n\n0,1,3,5000\n1,0,4,5000", ["row 2 has 4 cell"]),
         ("risk\n0.1", ["no column for n", "no column for kl"]),
         (CLEAN.replace("b,", "#b,"), ["row 3", "comment or data"]),
+        (CLEAN.replace(",", ";") + "Source: our lab", ["row 4 has 1 cell"]),
         (CLEAN + "c,0.1", ["row 4 has 2 cell"]),
         (CLEAN.replace("a,", '"a,'), ["row 2", "quotation"]),
         ("z,0.1,1,10\n" + CLEAN, ["row 1 looks like data"]),

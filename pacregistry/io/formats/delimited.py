@@ -10,7 +10,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.io.formats.delimiters import BLANKS, delimiter_of
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import MAX_BYTES, Grid, counts_up, require_size
+from pacregistry.io.sheet import MAX_BYTES, Grid, counts_up, reach, require_size
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')  # For Excel.
 _RULE = re.compile(r"^(?=.*(---|===|:-))[-=+:|,;\t ]+(?=\r?$)", re.MULTILINE)  # As in Markdown.
@@ -40,7 +40,7 @@ def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
 def _has_row_names(grid: Grid, is_quoted: bool) -> bool:
     """R and pandas print them with no heading. Between commas, such a cell may be the start of a decimal."""
     header, *rows = grid.rows or [[]]
-    if grid.delimiter == "," or not rows or any(len(row) != len(header) + 1 for row in rows):
+    if grid.delimiter == "," or not rows or any(reach(row) != len(header) + 1 for row in rows):
         return False
     # Above rows of two cells, one cell is a title unless numbers stand right below it.
     is_title = len(header) == 1 and not has_values(rows[0][1:])
@@ -92,7 +92,6 @@ def _could_be_data(row: list[str], usual: list[str]) -> bool:
     """Between spaces, "# epoch 3" is as wide as a row of three cells, but lacks some of their numbers."""
     if len(usual) == 1:
         return looks_numeric(" ".join(row).lstrip("#"))
-    lacks_number = any(
-        looks_numeric(b) and not looks_numeric(a) for a, b in zip(row[1:], usual[1:], strict=False)
-    )
+    pairs = zip(row[1:], usual[1:], strict=False)
+    lacks_number = any(looks_numeric(other) and not looks_numeric(own) for own, other in pairs)
     return len(row) == len(usual) and not (row[0] == "#" and lacks_number)

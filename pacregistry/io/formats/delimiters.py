@@ -2,10 +2,11 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pacregistry.errors import PacRegistryError, option
-from pacregistry.io.numbers import looks_numeric
+from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
 from pacregistry.io.sheet import PREAMBLE, SAMPLED_CELLS
 
@@ -37,11 +38,13 @@ def _sample(text: str) -> list[str]:
     return lines.split("\n") if lines else []
 
 
+def _cut(lines: list[str], sign: str) -> Iterator[list[str]]:
+    return (line.split(None if sign == BLANKS else sign) for line in lines)
+
+
 def _rectangle(lines: list[str], sign: str) -> _Rectangle:
     best = _Rectangle(0, 0)
-    for width, rows in itertools.groupby(
-        (line.split(None if sign == BLANKS else sign) for line in lines), len
-    ):
+    for width, rows in itertools.groupby(_cut(lines, sign), len):
         if width > 1:
             heads = [cells[:SAMPLED_CELLS] for cells in rows]
             numbers = "".join(filter(looks_numeric, (cell.strip(' "') for cell in heads[-1])))
@@ -65,14 +68,14 @@ def _is_one_column_of_numbers(source: str, lines: list[str], options: FileOption
 
 
 def _is_one_column_of_text(lines: list[str], sign: str) -> bool:
-    """Such as the classes "big dog" and "cat", "Action|Comedy" and "Drama", or "class 1" and "class 2"."""
-    rows = [line.split(None if sign in (" ", BLANKS) else sign) for line in lines]
+    """Whether the sign is part of the classes in a list of labels."""
+    rows = [cells[:SAMPLED_CELLS] for cells in _cut(lines, sign)]
     widths = list(map(len, rows))
-    if not any(map(looks_numeric, rows[-1])):
-        return 1 in widths[widths.index(max(widths)) :] or (sign in (" ", BLANKS) and 1 in widths)
-    return (
-        widths[0] == 1 and set(widths[1:]) == {2} and len({row[0] for row in rows[1:]}) == 1 < len(rows) - 1
-    )
+    if not any(map(has_values, rows)):
+        # As in "Action|Comedy" and then "Drama", or "big dog" and "cat" in any order.
+        return 1 in (widths if sign in (" ", BLANKS) else widths[widths.index(max(widths)) :])
+    # As in "class 1" and "class 2", under the header "label".
+    return len(rows) > 2 and widths == [1, *[2] * len(rows[1:])] and len({row[0] for row in rows[1:]}) == 1
 
 
 def _spaces_part_cells(by_spaces: _Rectangle, by_sign: _Rectangle, sign: str, lines: list[str]) -> bool:
