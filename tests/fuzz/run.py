@@ -91,7 +91,10 @@ def sample_files():
     sys.path.insert(0, str(tests := Path(__file__).parent.parent))
     spec = importlib.util.spec_from_file_location("samples", tests / "io" / "test_files.py")
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return [text.encode() if isinstance(text, str) else text for text in module.SAME.values()]
+    # One very long sample would make the fuzzer spend its time on others as long.
+    return [
+        text.encode() if isinstance(text, str) else text for text in module.SAME.values() if len(text) < 9999
+    ]
 
 
 if __name__ == "__main__":
