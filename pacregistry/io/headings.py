@@ -63,6 +63,8 @@ def doubted(heading: str) -> str | None:
 
     Draws and choices do so under their own names too, since leaving them out lowers a certificate.
     """
+    if heading[-1:].isdigit():  # No such name ends in a digit, and the many columns of a matrix often do.
+        return None
     *prefixes, name = re.split("[./:]", _AFFIX.sub("", heading[-_LONGEST:].lower()))
     words = re.split("[_ ]", name)
     for start in range(len(words)):
