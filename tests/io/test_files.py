@@ -107,6 +107,7 @@ SAME = {
     .replace("a,", "0.9,a,")
     .replace("b,", "1,b,"),
     "quoted, with a last empty cell": '"risk";"kl";"n"\n"0.042";"1310.5";"2e4";\n"0.007";"88";"5e3";\n',
+    "R, under a title": 'My runs\n"risk" "kl" "n"\n"1" 0.042 1310.5 20000\n"2" 0.007 88 5000\n',
     "ratios": "risk,kl,n\n42/1000,1310.5,2e4\n7 / 1000,88,5e3",
     "xlsx": workbook(1),
     "xlsx, computed": with_formula("=42/1000", 0.042, calculated=True),

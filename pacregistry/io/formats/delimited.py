@@ -10,7 +10,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.io.formats.delimiters import BLANKS, delimiter_of
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import MAX_BYTES, Grid, counts_up, reach, require_size
+from pacregistry.io.sheet import MAX_BYTES, PREAMBLE, Grid, counts_up, reach, require_size
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')  # For Excel.
 _RULE = re.compile(r"^(?=.*(---|===|:-))[-=+:|,;\t ]+(?=\r?$)", re.MULTILINE)  # As in Markdown.
@@ -32,19 +32,24 @@ def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
         text = match[0].replace('"', "'") + text[match.end() :]
     grid = _cut(source, text, delimiter)
     grid = _without_comments(source, grid) if "#" in text else grid
-    if _has_row_names(grid, is_quoted=text.count('\n"') >= len(grid.rows) - 1):
-        grid.rows[0].insert(0, "")
+    if header := _header_without_row_names(grid, text):
+        header.insert(0, "")
     return grid
 
 
-def _has_row_names(grid: Grid, is_quoted: bool) -> bool:
-    """R and pandas print them with no heading. Between commas, such a cell may be the start of a decimal."""
-    header, *rows = grid.rows or [[]]
-    if grid.delimiter == "," or not rows or any(reach(row) != len(header) + 1 for row in rows):
-        return False
-    # Above rows of two cells, one cell is a title unless numbers stand right below it.
-    is_title = len(header) == 1 and not has_values(rows[0][1:])
-    return not is_title and (is_quoted or (len(rows) > 1 and counts_up([row[0] for row in rows])))
+def _header_without_row_names(grid: Grid, text: str) -> list[str] | None:
+    """R and pandas give row names no heading. Between commas, such a cell may be the start of a decimal."""
+    width = reach(grid.rows[-1]) if grid.rows and grid.delimiter != "," else 0
+    short = [index for index, row in enumerate(grid.rows[:PREAMBLE]) if reach(row) == width - 1]
+    if not short:
+        return None
+    header, *rows = grid.rows[short[-1] :]
+    # A title may be one cell short too, but then the header follows it, and that has no numbers.
+    may_be_title = not has_values(rows[0][1:]) and (len(header) == 1 or short[-1] > 0)
+    if may_be_title or any(reach(row) != width for row in rows):
+        return None
+    is_quoted = text.count('\n"') >= len(rows)
+    return header if is_quoted or (len(rows) > 1 and counts_up([row[0] for row in rows])) else None
 
 
 def _cut(source: str, text: str, delimiter: str) -> Grid:
