@@ -10,7 +10,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.io.formats.delimiters import BLANKS, delimiter_of
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import MAX_BYTES, PREAMBLE, Grid, counts_up, reach, require_size
+from pacregistry.io.sheet import MAX_BYTES, Grid, counts_up, reach, require_size
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')  # For Excel.
 _RULE = re.compile(r"^(?=.*(---|===|:-))[-=+:|,;\t ]+(?=\r?$)", re.MULTILINE)  # As in Markdown.
@@ -40,12 +40,12 @@ def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
 def _header_without_row_names(grid: Grid, text: str) -> list[str] | None:
     """R and pandas give row names no heading. Between commas, such a cell may be the start of a decimal."""
     width = reach(grid.rows[-1]) if grid.rows and grid.delimiter != "," else 0
-    short = [index for index, row in enumerate(grid.rows[:PREAMBLE]) if reach(row) == width - 1]
-    if not short:
+    start = next((index for index, row in enumerate(grid.rows) if len(row) >= width), 0)
+    if not start or len(header := grid.rows[start - 1]) != width - 1:
         return None
-    header, *rows = grid.rows[short[-1] :]
+    rows = grid.rows[start:]
     # A title may be one cell short too, but then the header follows it, and that has no numbers.
-    may_be_title = not has_values(rows[0][1:]) and (len(header) == 1 or short[-1] > 0)
+    may_be_title = not has_values(rows[0][1:]) and (len(header) == 1 or start > 1)
     if may_be_title or any(reach(row) != width for row in rows):
         return None
     is_quoted = text.count('\n"') >= len(rows)
