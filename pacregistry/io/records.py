@@ -19,6 +19,8 @@ _TOP = "."  # What the option `sheet` calls the outermost object.
 # With more cells than this and few of them filled, passing every key on would take quadratic time.
 _SMALL, _FILLED = 100_000, 0.1
 _SAMPLED_RECORDS = 50  # So many show whether a list holds runs.
+# What a run or a predictor has of its own. An object with only n or delta may be the settings.
+_OF_ONE_RUN = {"risk", "accuracy", "kl", "kl_over_n", "renyi", "divergence", "weight", "log_weight"}
 
 
 def _pairs(record: Record, prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -120,19 +122,30 @@ def _from_labelled_columns(source: str, document: Record, options: FileOptions) 
     return sheet
 
 
+def _runs_by_name(record: Record, options: FileOptions, path: str) -> set[str]:
+    """In {"seed 1": {"error": ...}} the key names a run, and in {"train": {"error": ...}} a column."""
+    inputs = {}
+    for key, value in record.items():
+        flat = _flat(value) if isinstance(value, dict) else {}
+        if not options.keys_among(f"{path}{key}.{name}" for name in flat):
+            inputs[key] = options.keys_among(name for name, item in flat.items() if not _is_list(item))
+    if not any(own & {"risk", "accuracy"} for own in inputs.values()):
+        return set()
+    # Beside runs, one that lacks its risk is a run too, so that it is reported and not passed over.
+    return {key for key, own in inputs.items() if own & _OF_ONE_RUN}
+
+
 def _take_tables(record: Record, options: FileOptions, path: str = "") -> dict[str, list[Record]]:
     """Remove the lists of objects, and the runs that are filed by name, and return them by their keys."""
     tables: dict[str, list[Record]] = {}
+    runs = _runs_by_name(record, options, path)
     for key, value in list(record.items()):
         if isinstance(value, list) and set(map(type, value)) == {dict}:
             tables[path + key] = record.pop(key)
+        elif key in runs:
+            tables.setdefault(path.rstrip(".") or "key", []).append({"key": key} | record.pop(key))
         elif isinstance(value, dict):
-            # In {"seed 1": {"error": ...}} the key names a run, and in {"train": {"error": ...}} a column.
-            is_run = options.has_risk(name for name, item in _flat(value).items() if not _is_list(item))
-            if is_run and not options.keys_among(f"{path}{key}.{name}" for name in _flat(value)):
-                tables.setdefault(path.rstrip(".") or "key", []).append({"key": key} | record.pop(key))
-            else:
-                tables |= _take_tables(value, options, f"{path}{key}.")
+            tables |= _take_tables(value, options, f"{path}{key}.")
     return tables
 
 

@@ -3,17 +3,21 @@
 The role of each is the name of its argument and of its flag: "weights" for the posterior, or "prior".
 """
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from pacregistry.boundary.masses import ROUNDED_SUM
 from pacregistry.boundary.quantities import PREDICTORS, letters
 from pacregistry.errors import option, some
 from pacregistry.hints import Floats
 from pacregistry.io.columns import Columns, Found
-from pacregistry.io.headings import meaning
+from pacregistry.io.headings import doubted, last_part, meaning
 from pacregistry.io.lists import read_list
 from pacregistry.io.matrix import Matrix, is_text
 from pacregistry.io.options import FileOptions
@@ -21,6 +25,7 @@ from pacregistry.io.sheet import counts_up
 from pacregistry.io.values import Values
 
 WEIGHTS = ("weight", "log_weight", "posterior", "log_posterior")
+_MENTIONS_LOGARITHM = re.compile(r"(?<![a-z])(log|ln(?![a-z]))")
 
 
 class WeightFile(NamedTuple):
@@ -40,7 +45,8 @@ def _role(found: Found) -> str | None:
 
 def _read(reader: Values, role: str, found: Found) -> Floats:
     logs = reader.read(found)
-    reader.used[found.name] = f"the {'prior' if role == 'prior' else 'posterior'} from {found.name!r}"
+    how = " as logarithms" if found.key.startswith("log_") else ""
+    reader.used[found.name] = f"the {'prior' if role == 'prior' else 'posterior'} from {found.name!r}{how}"
     return logs
 
 
@@ -85,15 +91,31 @@ def _column(own: Matrix, role: str) -> Found:
     """The one column that is flagged; or else named for this role; or for any weights; or for nothing."""
     table, named = own.table, own.table.named_like(*WEIGHTS)
     others = list(table.flagged.values()) or [name for name in own.names if not meaning(name)]
-    found = [
-        Found("log_weight" if name.lower().startswith(("log", "ln_")) else "weight", name) for name in others
-    ]
-    if not table.flagged:
-        found = [f for f in named if _role(f) == role] or [f for f in named if not _role(f)] or found or named
-    if len(found) != 1:
+    unnamed = [Found("weight", name) for name in others]
+    for_role, for_either = ([found for found in named if _role(found) == each] for each in (role, None))
+    best = unnamed if table.flagged else for_role or for_either or unnamed or named
+    if len(best) != 1:
         flag, listing = option(f"{role}_column"), table.with_values(table.sheet.columns)
         raise table.error(f"name the column for {option(role)} with {flag}. Its columns are {listing}")
-    return found[0]
+    if best == unnamed and _holds_logarithms(table, name := best[0].name):
+        return Found("log_weight", name)
+    return best[0]
+
+
+def _holds_logarithms(table: Values, name: str) -> bool:
+    """A name such as "logistic" or "log_q" does not say. Its values do, if they fit only one reading."""
+    if not _MENTIONS_LOGARITHM.search(name.lower()):
+        return False
+    is_listed = meaning(name) in WEIGHTS or doubted(name) == "weight"
+    if is_listed and _MENTIONS_LOGARITHM.match(last_part(name).lower()):
+        return True
+    values, _ = table.in_units(Found("weight", name))
+    table.refuse_missing(np.isnan(values), name)
+    if values.max() <= 0:
+        return True
+    if values.min() >= 0 and math.isclose(values.sum(), 1, rel_tol=ROUNDED_SUM):
+        return False
+    raise table.error(f"{name!r} could hold weights or their logarithms. Rename it 'weight' or 'log_weight'")
 
 
 def _order(own: Matrix, predictors: Sequence[str]) -> list[int] | None:

@@ -96,6 +96,26 @@ def test_weights(cli, weights):
     exact.assert_just_above(found, exact.of_vote("vote-tandem", WRONG, None, W, [1] * 3, 0.05))
 
 
+@pytest.mark.parametrize("flags", ["", "--weights-column 2"])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("logistic", W),
+        ("log-loss", W),
+        ("logistic.w", W),
+        ("catalog", [5, 3, 2]),
+        ("log_q", np.log(W)),
+        ("weight (ln)", np.log(W)),
+        ("log_weight", np.log(W) + 4),
+        ("log10_weight", np.log10(W) + 4),
+    ],
+)
+def test_weights_are_told_from_their_logarithms(cli, name, values, flags):
+    files = {"v.csv": TABLE, "w.csv": pd.Series(values, list("abc"), name=name)}
+    true = exact.of_vote("vote-tandem", WRONG, None, W, [1] * 3, 0.05)
+    exact.assert_just_above(value(cli, "vote", files, f"--weights w.csv {flags}"), true)
+
+
 @pytest.mark.parametrize("title", ["Run 3\n", "Weights\n\n", '"Forest, tuned"\nsecond try\n'])
 @pytest.mark.parametrize(
     ("flags", "table"),
@@ -180,6 +200,8 @@ def test_losses(cli, files, flags):
         ("vote v.npz", {"v.npz": {"votes": P, "y": Y, "in_bag": MASK}}, "'in_bag' is not read"),
         ("vote v.json", {"v.json": {"votes": [[1, None]], "y": [1, 0]}}, "predictions[0, 1] = None"),
         ("vote v.csv --weights w.csv", {"v.csv": TABLE, "w.csv": "a,1\nb,1\nz,1"}, "does not name 'c'"),
+        ("vote v.csv --weights w.csv", {"v.csv": TABLE, "w.csv": "logits\n5\n3\n2"}, "or their logarithms"),
+        ("vote v.csv --prior w.csv", {"v.csv": TABLE, "w.csv": "neg_log_p\n1\n1\n2"}, "or their logarithms"),
         ("vote v.csv --prior w.csv", {"v.csv": TABLE, "w.csv": "u,v\n1,1\n1,1\n1,1"}, "--prior-column"),
         ("losses l.npy --weights w.csv", {"l.npy": LOSSES, "w.csv": pd.Series(W)[::-1]}, "does not name"),
         ("losses l.npy", {"l.npy": LOSSES[0]}, "For one predictor's losses, pass --transpose"),

@@ -234,6 +234,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (CLEAN.replace("b,", "#b,"), ["row 3", "comment or data"]),
         (CLEAN.replace(",", ";") + "Source: our lab", ["row 4 has 1 cell"]),
         ('"run";"risk";"kl";"n"\n"1";"0.1";"9"\n"2";"0.1";"9";"100"', ["row 2 has 3 cell"]),
+        ('{"a": {"risk": 0.1, "kl": 20, "n": 99}, "b": {"kl": 30, "n": 99}}', ["row 2", "is missing"]),
         (CLEAN + "c,0.1", ["row 4 has 2 cell"]),
         (CLEAN.replace("a,", '"a,'), ["row 2", "quotation"]),
         ("z,0.1,1,10\n" + CLEAN, ["row 1 looks like data"]),

@@ -189,3 +189,8 @@ def test_the_base_of_log_weights(name, ratio):
 def test_transpose_is_never_passed_over():
     with refused("--transpose does not apply"):
         read('[{"e1": 0, "e2": 1}]', transpose=True)
+
+
+def test_a_predictor_by_name_that_lacks_its_risk_is_not_dropped():
+    with refused("row 2", "is missing"):
+        read('{"a": {"risk": 0.1, "weight": 1}, "b": {"weight": 9}}')
