@@ -68,7 +68,7 @@ def _draws(inputs: Inputs, name: str, own: Floats) -> Doubt:
 
 
 def _samples(inputs: Inputs, name: str, own: Floats) -> Doubt:
-    """They are as often examples as draws, so naming the risk says that it is exact."""
+    """A column such as "num_samples" counts examples as often as draws, so a flag for the risk settles it."""
     may_be_draws = inputs.is_read_by_name("risk") and _has_counts(own, but=inputs.known["n"])
     return _draws(inputs, name, own) if may_be_draws else None
 

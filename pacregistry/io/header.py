@@ -11,7 +11,7 @@ import numpy as np
 from pacregistry.errors import PacRegistryError, option, some
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import PREAMBLE, SAMPLED_CELLS, Grid, Sheet, reach, serial_names
+from pacregistry.io.sheet import SAMPLED_CELLS, Grid, Sheet, reach, serial_names
 
 
 def from_grid(source: str, grid: Grid, options: FileOptions) -> Sheet:
@@ -42,24 +42,32 @@ class _Merit(NamedTuple):
     width: int
 
 
-def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
-    """The row of most merit, among those above the data. What is above it must not look like data."""
-    head, reaches = grid.head, list(map(reach, grid.rows[:PREAMBLE]))
-    width = statistics.median_high(reaches[len(head) // 2 :])  # Any title is in the upper half.
-    has_numbers = has_values(head[-1])
+def _merits(grid: Grid, width: int, options: FileOptions) -> list[_Merit]:
+    """Those of the rows above the data, in a table of this width."""
     merits: list[_Merit] = []
-    for row, own in zip(head, reaches, strict=True):
+    for row, whole in zip(grid.head, grid.rows, strict=False):
         # Below a row of full width, a row with numbers is data, even that of a run called "prior".
         if has_values(row) and any(above.width == width for above in merits):
             break
-        merits.append(_Merit(len(options.keys_among(row)), min(own, width)))
-    ties = [index for index, merit in enumerate(merits) if merit == max(merits)]
-    # A title may be a name too, as "Errors" is. Without numbers, the later rows that tie are data.
-    index = ties[-1] if merits[ties[0]].names and has_numbers else ties[0]
-    if width == 1 and merits[index].names and not has_numbers and head.count(head[index]) == 1:
+        merits.append(_Merit(len(options.keys_among(row)), min(reach(whole), width)))
+    return merits
+
+
+def _header_index(source: str, grid: Grid, options: FileOptions) -> int:
+    """The row of most merit. What is above it must not look like data."""
+    head, data_has_numbers = grid.head, has_values(grid.head[-1])
+    # Any title is in the upper half.
+    width = statistics.median_high(map(reach, grid.rows[len(head) // 2 : len(head)]))
+    merits = _merits(grid, width, options)
+    best = max(merits)
+    ties = [index for index, merit in enumerate(merits) if merit == best]
+    # In "Errors", "error", 0.1 the first is a title. In "label", "y", "n" the second is data.
+    index = ties[-1] if best.names and data_has_numbers else ties[0]
+    if width == 1 and best.names and not data_has_numbers and head.count(head[index]) == 1:
         return index  # In one column of text, only its name tells the header from the rows.
     for place, row in zip(grid.places, head[:index], strict=False):
-        if sum(map(bool, row)) >= sum(map(bool, head[index])) and has_values(row) == has_numbers:
+        is_as_full = sum(map(bool, row)) >= sum(map(bool, head[index]))
+        if is_as_full and has_values(row) == data_has_numbers:
             raise PacRegistryError(f"{source}: row {place} looks like data, but it is above the header.")
     return index
 

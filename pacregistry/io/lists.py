@@ -44,9 +44,14 @@ def _upright(sheet: Sheet, lengths: Sequence[int]) -> Sheet:
 
 
 def _has_right_header(sheet: Sheet, options: FileOptions) -> bool:
-    """Its only numbers are positions, and no entry is a name, unless it comes again as the class "y" may."""
-    named = [cells for cells in sheet.columns.values() if options.keys_among(cells[:1])]
-    return counts_up(list(filter(looks_numeric, sheet.columns))) and all(c[0] in c[1:] for c in named)
+    """Whether no entry was taken for the header, and no header for an entry."""
+    # Headings may be the positions 0, 1, 2. One such as 0.25 is an entry.
+    if not counts_up(list(filter(looks_numeric, sheet.columns))):
+        return False
+    # A first entry such as "label" is a heading. The class "y" is not, since it comes again.
+    return not any(
+        options.keys_among(cells[:1]) and cells[0] not in cells[1:] for cells in sheet.columns.values()
+    )
 
 
 def _cores(names: Sequence[str]) -> list[str]:
@@ -67,15 +72,19 @@ def require_same_order(table: Columns, own: Sequence[str], theirs: Sequence[str]
 
 
 def require_same_rows(own: Matrix, votes: Matrix, across: bool) -> None:
-    """The same for a file's rows, which are the votes' columns if it lies `across` them."""
+    """A file's rows must be in the order of the votes' rows, or of their columns if it lies `across` them."""
     theirs = votes.names if across else votes.rows
     if not across and own.identifier in votes.table.sheet.columns and own.identifier not in votes.names:
         theirs = list(map(clean_name, votes.table.sheet.columns[own.identifier]))
-    lone = [] if own.rows and theirs else own.rows or theirs
-    if all(map(str.isdecimal, lone)) and not counts_up(lone) and counts_up(sorted(lone, key=int)):
+    if own.rows and theirs:
+        require_same_order(own.table, own.rows, theirs)
+    elif _are_shuffled_positions(own.rows or theirs):
         waiver = "remove them" if own.rows else f"pass {option('ignore_column', votes.identifier)}"
         raise own.table.error(
             "only one of this file and the predictions numbers its rows, and those numbers are shuffled. "
             f"Sort it. If both are in the same order as they stand, {waiver}"
         )
-    require_same_order(own.table, own.rows, theirs)
+
+
+def _are_shuffled_positions(names: Sequence[str]) -> bool:
+    return all(map(str.isdecimal, names)) and not counts_up(names) and counts_up(sorted(names, key=int))

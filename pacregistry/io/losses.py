@@ -50,13 +50,20 @@ def open_losses(path: Path, options: FileOptions, flags: Flags) -> Inputs:
     return table
 
 
-def losses_in(table: Inputs) -> tuple[Floats, list[str]]:
-    """The predictors' losses by example, and their names. The other inputs must have been read first."""
-    transposed, unread = table.options.transpose, table.unread()
-    # Where a row is an example, "tree" may be a predictor. Beside "loss", it numbers those of a long table.
+def _may_name_rows(table: Inputs) -> list[str]:
+    """A first column of text, and any with a name such as "tree"."""
+    unread = table.unread()
     named = [name for name in unread if name.lower() in PREDICTORS]
     texts = [name for name in (*unread[:1], *named) if matrix.is_text(table.sheet.columns[name])]
-    own = matrix.Matrix(table, texts if transposed and not table.named_like("losses") else texts + named)
+    # Where a row is an example, numbers under "tree" are one predictor's losses. But a long table, with the
+    # columns "example", "tree" and "loss", numbers its predictors there.
+    is_long = bool(table.named_like("losses"))
+    return texts if table.options.transpose and not is_long else texts + named
+
+
+def losses_in(table: Inputs) -> tuple[Floats, list[str]]:
+    """The predictors' losses by example, and their names. The other inputs must have been read first."""
+    transposed, own = table.options.transpose, matrix.Matrix(table, _may_name_rows(table))
     if (array := matrix.packed(table, "losses")) is not None:
         matrix.require_nothing_beside(table)
         fractions = floats("losses", array) / 100 if table.options.percent else array

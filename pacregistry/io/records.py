@@ -113,9 +113,12 @@ def _from_labelled_columns(source: str, document: Record, options: FileOptions) 
         return None
     labels = list(dict.fromkeys(chain.from_iterable(document.values())))
     is_full = labels and all(len(column) == len(labels) for column in document.values())
-    # Where the inner keys name the inputs, the outer ones are runs, or parts of the names.
-    if not options.keys_among(document) and (not is_full or options.keys_among([*labels, *_flat(document)])):
-        return None
+    # The outer keys are columns in {"risk": {"0": ...}}. In {"seed 1": {"risk": ...}} they are runs, and
+    # in {"train": {"error": ...}} parts of names. If no key names an input, only a full rectangle shows it.
+    if not options.keys_among(document):
+        inner_keys_name_inputs = options.keys_among([*labels, *_flat(document)])
+        if inner_keys_name_inputs or not is_full:
+            return None
     require_size(source, len(labels), len(document))
     sheet = Sheet.of(source, document, (list(map(column.get, labels)) for column in document.values()))
     sheet.add_index(labels, "key")

@@ -91,17 +91,20 @@ class Values(Columns):
         if self.options.decimal or not twofold.size:
             return values
         point, comma = readings.point[twofold], readings.comma[twofold]
-        decimal, thousands = np.where(abs(point) < abs(comma), (point, comma), (comma, point))
-        # Between commas, 2.300 is 2.3 as programs write it. And a count is whole, so 1,500 is 1500.
-        between_commas = self.sheet.between_commas and not self._marks
+        # The sign is a decimal mark in the smaller reading, and parts thousands in the larger.
+        smaller, larger = np.where(abs(point) < abs(comma), (point, comma), (comma, point))
+        has_comma = point == larger
         if len(self._marks) == 1:
             chosen = point if "." in self._marks else comma
-        elif quantity.unit is Unit.COUNT:
-            chosen = np.where((point == thousands) & (between_commas | (decimal % 1 > 0)), point, np.nan)
         else:
-            chosen = np.where((point == decimal) & between_commas, point, np.nan)
-        is_too_large = thousands > quantity.high * (100 if quantity.is_fraction else 1)
-        values[twofold] = np.where(is_too_large, decimal, chosen)
+            implies_point = self.sheet.between_commas and not self._marks
+            if quantity.unit is Unit.COUNT:  # A count is whole, so 1,500 is 1500. But 2,000 could be 2.
+                takes_point = has_comma & (implies_point | (smaller % 1 > 0))
+            else:  # Between commas, 2.300 is 2.3 as programs write it.
+                takes_point = ~has_comma & implies_point
+            chosen = np.where(takes_point, point, np.nan)
+        is_too_large = larger > quantity.high * (100 if quantity.is_fraction else 1)
+        values[twofold] = np.where(is_too_large, smaller, chosen)
         return values
 
     def in_units(self, found: Found) -> tuple[Floats, str]:

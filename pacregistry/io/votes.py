@@ -64,7 +64,8 @@ def _from_arrays(source: str, arrays: dict[str, Cells], options: FileOptions, fl
         raise PacRegistryError(f"{source} has {len(named)} arrays named like the labels. Pass {flag}.")
     labels, shape = arrays.pop(named[0]), max((array.shape for array in arrays.values()), key=len)
     # The number of labels tells which way the matrix lies, unless it is square.
-    transpose = options.transpose or labels.shape == shape[:1] != shape[1:]
+    rows_are_examples, is_square = labels.shape == shape[:1], shape[:1] == shape[1:]
+    transpose = options.transpose or (rows_are_examples and not is_square)
     options = replace(options, columns={}, transpose=False, wanted=["predictions", "mask", *WEIGHTS])
     sheet = matrix.sheet_of_arrays(source, arrays, replace(options, transpose=transpose))
     table = Inputs(sheet, options, flags)

@@ -121,11 +121,12 @@ def _holds_logarithms(table: Values, name: str) -> bool:
 def _order(own: Matrix, predictors: Sequence[str]) -> list[int] | None:
     """The positions of the predictors among a file's rows, or None where the names cannot pair them."""
     positions = {name: position for position, name in enumerate(own.rows)}
-    # Numbers out of order are not paired blindly with those of a matrix that has no names.
-    is_unnamed = counts_up(own.rows) or (counts_up(predictors) and not all(map(str.isdecimal, own.rows)))
     if len(set(predictors)) < len(predictors) or len(positions) < 2:
         return None
-    if is_unnamed and positions.keys() != set(predictors):
+    # Rows 0, 1, 2 are mere positions, and rows a, b, c cannot be found among predictors 1, 2, 3.
+    # Rows 2, 0, 1 are neither: they show an order, so they must match.
+    has_words = not all(map(str.isdecimal, own.rows))
+    if positions.keys() != set(predictors) and (counts_up(own.rows) or (has_words and counts_up(predictors))):
         return None
     if absent := [name for name in predictors if name not in positions]:
         raise own.table.error(

@@ -38,14 +38,18 @@ def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
 
 
 def _header_without_row_names(grid: Grid, text: str) -> list[str] | None:
-    """R and pandas give row names no heading. Between commas, such a cell may be the start of a decimal."""
+    """The header, if it is one cell short: R writes `"risk" "kl"` above `"1" 0.1 20`, and pandas can too.
+
+    Between commas there is none, since the rows' extra cell may come from a decimal comma.
+    """
     width = reach(grid.rows[-1]) if grid.rows and grid.delimiter != "," else 0
     start = next((index for index, row in enumerate(grid.rows) if len(row) >= width), 0)
     if not start or len(header := grid.rows[start - 1]) != width - 1:
         return None
     rows = grid.rows[start:]
-    # A title may be one cell short too, but then the header follows it, and that has no numbers.
-    may_be_title = not has_values(rows[0][1:]) and (len(header) == 1 or start > 1)
+    # A title may be one cell short too, if it has one cell or follows another title. The real header is
+    # then below it, and has no numbers.
+    may_be_title = (len(header) == 1 or start > 1) and not has_values(rows[0][1:])
     if may_be_title or any(reach(row) != width for row in rows):
         return None
     is_quoted = text.count('\n"') >= len(rows)
@@ -80,9 +84,10 @@ def _without_comments(source: str, grid: Grid) -> Grid:
     usual = rows[data[-1]]
     for index in sorted(set(range(len(rows))).difference(data)):
         first, *others = row = rows[index]
-        # A run may be called #1, and a header or all the rows may start with a #.
-        is_name = first[1:].isdigit() or (first[1:2].strip() and (index < data[0] or len(data) == 1))
-        if len(row) == len(usual) > 1 and is_name:
+        # A run may be called #1. A cell such as #name may open the header, or every row below the header.
+        is_numbered, is_word = first[1:].isdigit(), bool(first[1:2].strip())
+        is_header, is_every_row = index < data[0], len(data) == 1
+        if len(row) == len(usual) > 1 and (is_numbered or (is_word and (is_header or is_every_row))):
             continue
         if _could_be_data(row, usual) and (index > data[0] or len(usual) == 1):
             place = f"{source}, row {grid.places[index]}"

@@ -78,12 +78,14 @@ def _is_one_column_of_text(lines: list[str], sign: str) -> bool:
     return len(rows) > 2 and widths == [1, *[2] * len(rows[1:])] and len({row[0] for row in rows[1:]}) == 1
 
 
-def _spaces_part_cells(by_spaces: _Rectangle, by_sign: _Rectangle, sign: str, lines: list[str]) -> bool:
+def _spaces_are_delimiter(by_spaces: _Rectangle, by_sign: _Rectangle, sign: str, lines: list[str]) -> bool:
     """Any name or title may hold spaces, so they must do better than the best other sign on both counts."""
-    if by_sign.height < min(2, len(lines)):
-        return by_spaces.height >= min(2, len(lines)) or bool(by_spaces.digits and not by_sign.height)
-    # Columns may be aligned with several tabs.
-    return by_spaces.height > by_sign.height and by_spaces.digits + (sign == "\t") > by_sign.digits
+    enough = min(2, len(lines))
+    if by_sign.height < enough:
+        return by_spaces.height >= enough or bool(by_spaces.digits and not by_sign.height)
+    # Tabs lose a tie in digits, since columns may be aligned with several of them.
+    wins_digits = by_spaces.digits >= by_sign.digits if sign == "\t" else by_spaces.digits > by_sign.digits
+    return by_spaces.height > by_sign.height and wins_digits
 
 
 def delimiter_of(source: str, text: str, options: FileOptions) -> str:
@@ -98,7 +100,7 @@ def delimiter_of(source: str, text: str, options: FileOptions) -> str:
         return ONE_COLUMN
     best = max(rectangles[sign] for sign in _SIGNS)
     sign, *rivals = (sign for sign in _SIGNS if rectangles[sign] == best)
-    if _spaces_part_cells(rectangles[spaces], best, sign, lines):
+    if _spaces_are_delimiter(rectangles[spaces], best, sign, lines):
         sign = spaces
     elif best.height and rivals:
         found = f"{source} could have {sign!r} or {rivals[0]!r} between its cells"
