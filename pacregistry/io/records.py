@@ -127,15 +127,15 @@ def _from_labelled_columns(source: str, document: Record, options: FileOptions) 
 
 def _runs_by_name(record: Record, options: FileOptions, path: str) -> set[str]:
     """In {"seed 1": {"error": ...}} the key names a run, and in {"train": {"error": ...}} a column."""
-    inputs = {}
+    inner_names = {}
     for key, value in record.items():
         flat = _flat(value) if isinstance(value, dict) else {}
         if not options.keys_among(f"{path}{key}.{name}" for name in flat):
-            inputs[key] = options.keys_among(name for name, item in flat.items() if not _is_list(item))
-    if not any(own & {"risk", "accuracy"} for own in inputs.values()):
+            inner_names[key] = [name for name, item in flat.items() if not _is_list(item)]
+    if not any(map(options.has_risk, inner_names.values())):
         return set()
     # Beside runs, one that lacks its risk is a run too, so that it is reported and not passed over.
-    return {key for key, own in inputs.items() if own & _OF_ONE_RUN}
+    return {key for key, names in inner_names.items() if options.keys_among(names) & _OF_ONE_RUN}
 
 
 def _take_tables(record: Record, options: FileOptions, path: str = "") -> dict[str, list[Record]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pacregistry.certificates.evidence import assign_measures
 from pacregistry.certificates.scaling import LossRange
 from pacregistry.declaration.bound import Bound
 from pacregistry.errors import option
@@ -88,9 +89,14 @@ def _require_percent_fits(inputs: Inputs) -> None:
 def _require_same_divergence(inputs: Inputs, bounds: Sequence[Bound]) -> None:
     """A divergence is of one D. A column may show which: that of the rows' bounds, or of a parameter of D."""
     if "divergence" in inputs.plan and "bound" in inputs.unread() and "certificate" in inputs.sheet.columns:
-        is_other = ~np.isin(inputs.sheet.columns["bound"], [bound.spec for bound in bounds])
-        advice = f"Name it, or if its D is the same, pass {option('ignore_column', 'bound')}"
-        inputs.refuse(is_other, "bound", f"is not among the bounds. {advice}")
+        # A bound that cannot take a number for d is left out later, and its rows must not go to the others.
+        takers = assign_measures(bounds, ["divergence"], varying=())[0] if bounds else {}
+        is_other = ~np.isin(inputs.sheet.columns["bound"], [bound.spec for bound in takers])
+        advice = (
+            "Keep only the rows of one D, and name their bounds. "
+            f"If its D is the same, pass {option('ignore_column', 'bound')}"
+        )
+        inputs.refuse(is_other, "bound", f"is not among the bounds that take this divergence. {advice}")
     for bound in bounds:
         for symbol in bound.settings.keys() & set(map(str, bound.family.D.free_symbols)):
             for name in (name for name in inputs.unread() if last_part(name).lower() == symbol):

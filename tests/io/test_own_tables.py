@@ -89,6 +89,13 @@ def test_tables_with_a_row_for_each_bound(cli, line):
     assert "is not among the bounds" in cli("certify two.csv --bound maurer", 2).err
 
 
+def test_the_divergence_of_a_bound_that_is_left_out_goes_to_no_other(cli):
+    """KL is log(1e20) = 46.05 here. The row of renyi has d = 2.1, which must not be read as a KL."""
+    Path("p.csv").write_text("risk,weight\n0.1,1e-20\n0.9,1")
+    cli("prior p.csv -n 1000 --delta 0.05 -o all.csv")
+    assert "renyi is not among the bounds" in cli("certify all.csv", 2).err
+
+
 @pytest.mark.parametrize("suffix", ["csv", "json"])
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_a_table_of_an_earlier_release_asks_for_its_inputs(cli, release, suffix):
