@@ -50,7 +50,7 @@ nav:
   - Certify a model:
       - certificates.md
       - files.md
-      - beyond.md
+      - losses-votes.md
       - torch.md
       - meaning.md
   - Examine a prior:

@@ -9,14 +9,18 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
+from pacregistry.pickling import public
+
 command_line = ContextVar("command_line", default=False)
 """Whether messages are for the command line, where options are flags. Otherwise they are keywords."""
 
 
+@public
 class PacRegistryError(ValueError):
     """Bad input, or a result that cannot be given safely. The message names the cause."""
 
 
+@public
 class PacRegistryWarning(UserWarning):
     """A result that comes with a caveat, or a plugin that did not load."""
 

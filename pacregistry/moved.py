@@ -1,35 +1,95 @@
-"""Opening pickles from earlier releases: classes that have moved, and built-in bounds described anew."""
+"""Opening pickles of 0.1.0 and 0.2.0, which name each class by the module that then defined it."""
 
 import importlib
+import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# A name is looked for in each of the new modules in turn.
-MOVED = {
-    "pacregistry.auditing": (),
-    "pacregistry.auditing.counterexample": ("pacregistry.validity.counterexample",),
-    "pacregistry.auditing.frequencies": ("pacregistry.certificates.coverage",),
-    "pacregistry.auditing.search": ("pacregistry.validity.audit",),
-    "pacregistry.declaration.functions": ("pacregistry.atoms.trusted", "pacregistry.atoms.klinv"),
+from pacregistry import pickling
+
+MOVED: dict[str, dict[str, str]] = {
+    "assumptions.claims": {},
+    "assumptions.report": {},
+    "auditing.counterexample": {},
+    "auditing.frequencies": {},
+    "auditing.search": {},
+    "certificates.certificate": {},
+    "certificates.coverage": {},
+    "certificates.distributions": {},
+    "certificates.gaussians": {},
+    "certificates.losses": {},
+    "certificates.votes": {},
+    "declaration.bound": {},
+    "declaration.formulas": {},
+    "declaration.functions": {"klinv": "symbols:klinv"},
+    "declaration.parameter": {},
+    "declaration.premise": {},
+    "declaration.statistics": {},
+    "priors.derivation": {},
+    "priors.diagnosis": {},
+    "priors.enclosures": {},
+    "priors.masses": {},
+    "priors.measured_tail": {},
+    "priors.particles": {},
+    "priors.point_mass": {},
+    "priors.posteriors": {},
+    "priors.risk_prior": {},
+    "priors.second_runs": {"Run": "pickling:SecondRun"},
+    "priors.splitting": {},
+    "priors.tail_certificate": {},
+    "registry.lookup": {},
+    "reports.certificate_layout": {"_Result": "pickling:_CertificateColumn"},
+    "reports.column_table": {},
+    "reports.derivations": {},
+    "reports.proofs": {},
+    "reports.rounding": {},
+    "reports.table": {},
+    "reports.tightest_figure": {"Outcome": "pickling:MapPoint"},
+    "testing.beyond": {"LossReference": "testing:LossReference", "VoteReference": "testing:VoteReference"},
+    "validity.audit": {},
+    "validity.counterexample": {},
+    "validity.dominance": {},
+    "validity.reversals": {},
+    "validity.steps": {},
 }
+"""Each such module whose classes have moved. A name is found under the public or `stored` name with the same
+spelling, unless the module's entry gives another."""
+
+
+def old_names(module: str) -> Callable[[str], object]:
+    """A module-level `__getattr__` that finds what old pickles expect in that module."""
+    renamed = MOVED[module.removeprefix("pacregistry.")]
+
+    def find(name: str) -> object:
+        if name in renamed:
+            return pkgutil.resolve_name(f"pacregistry.{renamed[name]}")
+        if name in pickling.STORED:
+            return getattr(pickling, name)
+        if name[0].isupper():
+            return getattr(sys.modules["pacregistry"], name)
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return find
 
 
 class _Forwarder:
-    """An import hook that stands in for the modules in MOVED."""
+    """An import hook for the modules in MOVED that no longer exist, and for their packages."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if name in MOVED else None  # type: ignore[arg-type]
+        is_listed = name.startswith("pacregistry.") and any(
+            f"pacregistry.{module}.".startswith(f"{name}.") for module in MOVED
+        )
+        return ModuleSpec(name, self, is_package=True) if is_listed else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        for name in reversed(MOVED[module.__name__]):
-            members = vars(importlib.import_module(name))
-            vars(module).update({key: value for key, value in members.items() if not key.startswith("__")})
+        if module.__name__.removeprefix("pacregistry.") in MOVED:
+            vars(module)["__getattr__"] = old_names(module.__name__)
 
 
 def catalogue_updates(bound: Any) -> dict[str, object]:
@@ -38,7 +98,7 @@ def catalogue_updates(bound: Any) -> dict[str, object]:
     The mathematics must be the same. A parameter may since have gained a `condition` and a `bernoulli_value`.
     """
     # The registry imports the bounds, so it can be imported only now.
-    today = importlib.import_module("pacregistry.registry.lookup").shipped_bound(bound.name)
+    today = importlib.import_module("pacregistry.bounds.registry.lookup").shipped_bound(bound.name)
     if today is None or _mathematics(today) != _mathematics(bound):
         return {}
     if any(

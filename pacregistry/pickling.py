@@ -1,17 +1,84 @@
-"""Pickling a plugin's function, which may be a lambda or live in a file that no other process can import."""
+"""The names under which objects are pickled, which do not change when code moves.
 
+A pickle names each class and function by its module. A public class is therefore given the module from which
+users import it, and an internal one that results hold is given this module.
+"""
+
+import importlib
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+STORED = {
+    "Examples": "adapters.torch.examples",
+    "Fit": "adapters.torch.leakage",
+    "InputSummary": "adapters.torch.resemblance",
+    "Network": "adapters.torch.network",
+    "Interval": "arithmetic.intervals",
+    "kl": "atoms.kl",
+    "klinv_first": "atoms.klinv_first",
+    "TrustedCall": "atoms.trusted",
+    "_Holder": "atoms.trusted",
+    "_rebuilt": "bounds.formulas",
+    "Layer": "certificates.divergences.gaussians",
+    "Step": "inequalities.steps",
+    "least_mass": "prior_mass.symbolic.q_max",
+    "Level": "rare_events.particles",
+    "Moves": "rare_events.pilot",
+    "Schedule": "rare_events.pilot",
+    "SecondRun": "rare_events.second_runs",
+    "Stage": "rare_events.second_runs",
+    "_CertificateColumn": "reports.certify.layout",
+    "_input_cells": "reports.certify.layout",
+    "_number_text": "reports.derive",
+    "MapPoint": "reports.plots.tightest",
+    "_Argued": "reports.prove",
+    "ColumnTable": "reports.tables.column_table",
+    "Figure": "reports.tables.rounding",
+    "_significant": "reports.tables.rounding",
+    "decimals": "reports.tables.rounding",
+    "mass": "reports.tables.rounding",
+    "Cell": "reports.tables.table",
+}
+"""The module that defines each `stored` name. To move one, change its line here."""
 
 # Each function that this process has sent or received. One that comes back from a worker is then the same
 # object, so its bound is equal to the one that was sent.
 _known: dict[str, Callable[..., object]] = {}
 
 
+def public_in(module: str) -> Callable[[T], T]:
+    """A decorator for a class or function that users import from `module`, so that it pickles as that."""
+
+    def renamed(item: T) -> T:
+        item.__module__ = module
+        return item
+
+    return renamed
+
+
+def public(item: T) -> T:
+    """Decorates a class that users import from `pacregistry`."""
+    return public_in("pacregistry")(item)
+
+
+def stored(item: T) -> T:
+    """Decorates an internal class or function that pickles hold. It also needs a line in STORED."""
+    return public_in(__name__)(item)
+
+
+def __getattr__(name: str) -> object:
+    if name not in STORED:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"pacregistry.{STORED[name]}"), name)
+
+
 @dataclass(frozen=True)
 class Portable:
-    """Pickles as its function: by name if that can be imported, and otherwise whole."""
+    """Pickles as a plugin's function, which may be a lambda or live in a file that cannot be imported."""
 
     function: Callable[..., object]
 

@@ -7,6 +7,8 @@ A field is annotated with the `...Value` alias beside its enum. That lets a type
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
+from pacregistry.pickling import public
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -29,6 +31,7 @@ class StatusArray(Protocol):
     def tolist(self) -> list[Word]: ...
 
 
+@public
 class Status(Word):
     """The verdict on a claim, such as an assumption or that one bound dominates another."""
 
@@ -45,6 +48,7 @@ StatusValue: TypeAlias = (
 )
 
 
+@public
 class Validity(Word):
     """Whether a formula is a valid bound. A cited one is a theorem that proofs start from."""
 
@@ -63,6 +67,7 @@ DOUBTS: dict[str, str] = {Validity.UNKNOWN: "unproved", Validity.REFUTED: "refut
 """The word that stands beside every number from a bound that is not known to be valid."""
 
 
+@public
 class MassStatus(Word):
     """Whether a target needs some prior mass, needs none, or is out of reach of every prior."""
 
@@ -76,6 +81,7 @@ MassStatusValue: TypeAlias = Literal[
 ]
 
 
+@public
 class PlanStatus(Word):
     """Whether some value of the planned input reaches the target."""
 

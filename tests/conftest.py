@@ -4,8 +4,8 @@ import shlex
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pacregistry.bounds.registry import lookup
 from pacregistry.cli import main
-from pacregistry.registry import lookup
 
 _COMMON = {
     "database": None,

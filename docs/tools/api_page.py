@@ -27,10 +27,11 @@ Bad input raises `PacRegistryError`."""
 
 # Each section of the top-level names, with the modules whose names it takes. The first match decides.
 SECTIONS = {
-    "Declaring and finding bounds": ("declaration", "atoms", "registry"),
-    "Assumptions and validity": ("assumptions", "validity"),
-    "Certificates": ("certificates", "numerics"),
-    "Priors": ("priors",),
+    "Declaring and finding bounds": ("bounds", "atoms"),
+    "Assumptions and validity": ("assumptions", "validity", "dominance"),
+    "B_min and Q-bar": ("prior_mass",),
+    "Certificates": ("certificates", "evaluation"),
+    "Priors and optimal posteriors": ("posteriors", "rare_events"),
     "Tables and figures": ("reports", "io"),
     "Statuses and errors": ("statuses", "errors"),
 }
@@ -54,7 +55,7 @@ def _top_level(source: griffe.ModulesCollection) -> dict[str, list[griffe.Object
     sections: dict[str, list[griffe.Object]] = {title: [] for title in SECTIONS}
     for name in pacregistry.__all__:
         if name != "hookimpl":
-            module = getattr(pacregistry, name).__module__
+            module = source[f"pacregistry.{name}"].canonical_path.rpartition(".")[0]
             title = next(title for title, layers in SECTIONS.items() if module.split(".")[1] in layers)
             sections[title].append(source[f"{module}.{name}"])
     # A module's functions come before the results that they return.
@@ -75,7 +76,9 @@ def api() -> Iterator[str]:
         yield from (f"## {title}", "Import these from `pacregistry`.", *map(_entry, items))
     yield "## Hooks"
     yield "A plugin marks each of these that it defines with the decorator `pacregistry.hookimpl`."
-    yield from (f"::: pacregistry.registry.hooks.pacregistry_{name}" for name in ("bounds", "commands"))
+    yield from (
+        f"::: pacregistry.bounds.registry.hooks.pacregistry_{name}" for name in ("bounds", "commands")
+    )
     yield from ("## pacregistry.symbols", inspect.getdoc(pacregistry.symbols))
     yield f"It holds {', '.join(f'`{name}`' for name in pacregistry.symbols.__all__)}."
     for module in (source[path] for path in MODULES):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pacregistry
 from pacregistry import Bound, LossBound, VoteBound
-from pacregistry.declaration.typesetting import latex
+from pacregistry.bounds.typesetting import latex
 from pacregistry_bounds import pacregistry_bounds
 
 INTRODUCTION = r"""Each bound holds with probability at least $1 - \delta$ over $n$ i.i.d. examples, for a
@@ -54,5 +54,5 @@ def catalogue(order: Iterable[str]) -> Iterator[str]:
         if not isinstance(bound, LossBound | VoteBound):
             yield from _in_class(bound)
     for title, kind in (("per-example losses", LossBound), ("the majority vote", VoteBound)):
-        yield from (f"## Bounds for {title}", "Here $d$ is KL. See [beyond the class](beyond.md).")
+        yield from (f"## Bounds for {title}", "Here $d$ is KL. See [beyond the class](losses-votes.md).")
         yield from (text for bound in bounds if isinstance(bound, kind) for text in _beyond(bound))

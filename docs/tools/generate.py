@@ -6,8 +6,8 @@ import pacregistry
 from api_page import api
 from catalogue_page import catalogue
 from cli_page import command_line
-from order import drawing, section
-from pacregistry.validity.order import proved_order
+from order import proved_order
+from order_drawing import drawing, section
 
 FIGURE = "figures/order.svg"
 

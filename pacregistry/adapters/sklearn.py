@@ -11,12 +11,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from pacregistry.boundary import masses, matrices
-from pacregistry.boundary.ballots import Classes, ClassesLike, TrainingVotes
-from pacregistry.certificates.votes import VoteCertificate, certify_vote, vote_bound
+from pacregistry.arguments import masses, matrices
+from pacregistry.arguments.votes import ClassArray, ClassesLike, TrainingVotes
+from pacregistry.bounds.registry.lookup import BoundLike
+from pacregistry.certificates.losses_votes.votes import VoteCertificate, certify_vote, vote_bound
 from pacregistry.errors import PacRegistryError, needs_extra
 from pacregistry.hints import Floats, HasArray, Integers, Mask, Numbers
-from pacregistry.registry.lookup import BoundLike
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, clone
@@ -24,7 +24,7 @@ with needs_extra("sklearn"):
     from sklearn.utils.parallel import Parallel, delayed
     from sklearn.utils.validation import column_or_1d, has_fit_parameter, validate_data
 
-    from pacregistry.adapters.sklearn_rows import Rows, are_training_rows, copies
+    from pacregistry.adapters.sklearn_rows import FeatureRows, are_training_rows, copies
     from pacregistry.adapters.sklearn_rules import require_ensemble, require_out_of_bag
 
 __all__ = ["EnsembleCertificate", "HardVote", "certify_ensemble"]
@@ -34,7 +34,7 @@ Features: TypeAlias = HasArray | Sequence[Sequence[float]] | csr_matrix
 _OTHER_DATA = "Give the X and y that it was fitted on, with the rows in the same order."
 
 
-def _rows(ensemble: BaseEstimator, X: Features) -> Rows:
+def _rows(ensemble: BaseEstimator, X: Features) -> FeatureRows:
     """X as the voters take it, after scikit-learn's check of its columns and their names."""
     try:
         return validate_data(
@@ -44,7 +44,7 @@ def _rows(ensemble: BaseEstimator, X: Features) -> Rows:
         raise PacRegistryError(f"X does not suit this ensemble: {error}") from None
 
 
-def _seen_by(ensemble: BaseEstimator, voter: int, rows: Rows) -> Rows:
+def _seen_by(ensemble: BaseEstimator, voter: int, rows: FeatureRows) -> FeatureRows:
     return rows[:, ensemble.estimators_features_[voter]] if isinstance(ensemble, BaggingClassifier) else rows
 
 
@@ -67,16 +67,16 @@ class HardVote:
         # Fitting the ensemble again must not change this vote.
         self._ensemble = copy.copy(ensemble)
         self._ensemble.estimators_ = list(ensemble.estimators_)
-        self.classes_: Classes = ensemble.classes_
+        self.classes_: ClassArray = ensemble.classes_
         logs = matrices.row_weights("weights", weights, "the ensemble", len(ensemble.estimators_), ())
         self.weights: Floats = np.exp(masses.normalised(logs)[0])
 
-    def _choice(self, voter: int, rows: Rows) -> Integers:
+    def _choice(self, voter: int, rows: FeatureRows) -> Integers:
         """Members are fitted to the positions of the classes, and so predict those."""
         chosen = self._ensemble.estimators_[voter].predict(_seen_by(self._ensemble, voter, rows))
         return np.asarray(chosen, dtype=np.int64)
 
-    def votes(self, X: Features) -> Classes:
+    def votes(self, X: Features) -> ClassArray:
         """Each member's class for each row of X, members by rows, as `certify_vote` takes them.
 
         If X is recognised as the ensemble's training rows, `certify_vote` refuses the result without a mask.
@@ -90,7 +90,7 @@ class HardVote:
         is_training = are_training_rows(self._ensemble, lambda i: _seen_by(self._ensemble, i, rows), chosen)
         return votes.view(TrainingVotes) if is_training else votes
 
-    def predict(self, X: Features) -> Classes:
+    def predict(self, X: Features) -> ClassArray:
         """The class with the most weight, for each row of X.
 
         Args:
@@ -150,7 +150,7 @@ def _positions(ensemble: BaseEstimator, y: ClassesLike, examples: int) -> Intege
     return np.asarray(positions)
 
 
-def _missing_only_outside(rows: Rows, bag: Integers) -> bool:
+def _missing_only_outside(rows: FeatureRows, bag: Integers) -> bool:
     """Whether some feature has a NaN, but none in this bag. Sparse rows cannot have one."""
     if not isinstance(rows, np.ndarray):
         return False
@@ -159,7 +159,7 @@ def _missing_only_outside(rows: Rows, bag: Integers) -> bool:
 
 
 def _refitted(
-    ensemble: BaseEstimator, voter: int, bag: Integers, rows: Rows, y: Integers
+    ensemble: BaseEstimator, voter: int, bag: Integers, rows: FeatureRows, y: Integers
 ) -> tuple[BaseEstimator, Integers]:
     """A member fitted again without a sight of its other rows, and its predictions, which must not change."""
     member, rows = ensemble.estimators_[voter], _seen_by(ensemble, voter, rows)

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 
 from pacregistry.hints import Floats, Integers
 
-Rows: TypeAlias = Floats | csr_matrix
+FeatureRows: TypeAlias = Floats | csr_matrix
 
 # Fresh rows pass for training rows with a probability of about exp(-this).
 _EVIDENCE = 16
@@ -23,7 +23,7 @@ _EVIDENCE = 16
 _MOST_TREES = 32
 
 
-def copies(rows: Rows, labels: Integers) -> int:
+def copies(rows: FeatureRows, labels: Integers) -> int:
     """How many examples equal an earlier one, in their label and in their features as trees see them."""
     if issparse(rows):
         matrix = csr_matrix(rows, dtype=np.float32, copy=True)
@@ -37,7 +37,9 @@ def copies(rows: Rows, labels: Integers) -> int:
     return len(keys) - len(set(zip(keys, labels.tolist(), strict=True)))
 
 
-def are_training_rows(ensemble: BaseEstimator, seen_by: Callable[[int], Rows], choices: Integers) -> bool:
+def are_training_rows(
+    ensemble: BaseEstimator, seen_by: Callable[[int], FeatureRows], choices: Integers
+) -> bool:
     """Whether the rows show that the ensemble was fitted on them. False does not show that it was not.
 
     `seen_by` gives the rows as one member takes them, and `choices` is each member's class for each row.

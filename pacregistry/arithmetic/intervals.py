@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from flint import arb
 
 from pacregistry.arithmetic import balls
+from pacregistry.pickling import stored
 
 if TYPE_CHECKING:
     import sympy
@@ -27,6 +28,7 @@ BITS = 80
 _HUGE = 2**5000
 
 
+@stored
 @dataclass(frozen=True)
 class Interval:
     low: End = -math.inf

@@ -9,11 +9,12 @@ from functools import lru_cache
 
 import sympy
 
-from pacregistry.assumptions.claims import Claim, Verdict
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval
+from pacregistry.assumptions.a1_a2 import Assumption, Verdict
 from pacregistry.assumptions.domain import Domain, setting_domain
-from pacregistry.assumptions.monotone import WORDS
-from pacregistry.declaration.statistics import N_PAIR, StatisticBound
-from pacregistry.rigorous.intervals import NON_NEGATIVE, Interval, enclosure
+from pacregistry.bounds.statistics import N_PAIR, StatisticBound
+from pacregistry.evaluation.backends.intervals import enclosure
+from pacregistry.inequalities.monotonicity import WORDS
 from pacregistry.statuses import Status
 from pacregistry.symbols import d, n, t, x
 
@@ -46,7 +47,7 @@ def moves(bound: StatisticBound, variable: sympy.Symbol, seconds: float, way: in
         )
     if (variable, way) in _memory(bound):
         return _memory(bound)[variable, way]
-    verdict = Claim(statement, bound.formula, variable, _domain(bound), way).decide(seconds)
+    verdict = Assumption(statement, bound.formula, variable, _domain(bound), way).decide(seconds)
     # What the clock decided may come out otherwise next time.
     if not verdict.timed_out:
         _memory(bound)[variable, way] = verdict

@@ -7,19 +7,20 @@ from fractions import Fraction
 import sympy
 from flint import arb
 
-from pacregistry.assumptions import pieces
-from pacregistry.assumptions.convex import prove_convex
-from pacregistry.assumptions.steps import Resists
-from pacregistry.declaration.constants import UndecidedConstant
-from pacregistry.declaration.exact import rewritten
-from pacregistry.numerics.calculus import KINKS
-from pacregistry.numerics.forms import divergence_form
-from pacregistry.rigorous import balls
-from pacregistry.rigorous.budget import OutOfSteps, attempt
-from pacregistry.rigorous.cells import simple_between
-from pacregistry.rigorous.intervals import Box
-from pacregistry.rigorous.realness import NOT_NUMBERS, why_not_real
-from pacregistry.rigorous.signs import Signs
+from pacregistry.arithmetic import balls
+from pacregistry.bounds.constants import UndecidedConstant
+from pacregistry.bounds.exact import rewritten
+from pacregistry.evaluation.backends.balls import evaluate
+from pacregistry.evaluation.backends.intervals import Box
+from pacregistry.evaluation.derivatives import KINKS
+from pacregistry.evaluation.forms import divergence_form
+from pacregistry.inequalities import pieces
+from pacregistry.inequalities.convexity import prove_convex
+from pacregistry.inequalities.realness import NOT_NUMBERS, why_not_real
+from pacregistry.inequalities.sentences import Unproved
+from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.tactics.cylindrical_decomposition import simple_between
+from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import t
 
 # The bounded divergences in use need a tenth of this, and sympy's limits take them under a second.
@@ -45,7 +46,7 @@ def _on_two_points(D: sympy.Expr, setting: Mapping[str, Fraction], k: int) -> ar
     with balls.precision(k + _SPARE_BITS), contextlib.suppress(balls.NotReal):
         rare = arb((1, -(2**k)))  # Exactly 1 * 2^-(2^k). A power would lose k bits.
         ratio = (1 - rare) / rare
-        values = [balls.evaluate(D, {**setting, t.name: point}) for point in (ratio, 1 / ratio)]
+        values = [evaluate(D, {**setting, t.name: point}) for point in (ratio, 1 / ratio)]
         return rare * values[0] + (1 - rare) * values[1]
     return balls.UNKNOWN
 
@@ -70,7 +71,7 @@ def largest_divergence(D: sympy.Expr, box: Box) -> sympy.Expr:
 
     try:
         return attempt(proved_top, _STEPS, _SECONDS)
-    except (Resists, OutOfSteps, UndecidedConstant):
+    except (Unproved, OutOfSteps, UndecidedConstant):
         return sympy.oo
 
 
@@ -98,7 +99,7 @@ def end_limits(D: sympy.Expr, signs: Signs) -> tuple[sympy.Expr | None, sympy.Ex
     """D(0+) and lim D(t)/t, as far as the signs of exponents and sympy's `limit` find them."""
     try:
         stretches = pieces.split(D, t, signs) if D.has(*KINKS) else []
-    except Resists:
+    except Unproved:
         return None, None
     first, last = (stretches[0].formula, stretches[-1].formula) if stretches else (D, D)
     return _limit_at_zero(first, signs), _limit_at_zero((last / t).xreplace({t: 1 / t}), signs)

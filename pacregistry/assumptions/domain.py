@@ -6,14 +6,15 @@ from functools import lru_cache
 
 import sympy
 
+from pacregistry.arithmetic.intervals import POSITIVE, Interval
 from pacregistry.assumptions.divergence_range import largest_divergence
-from pacregistry.assumptions.steps import Step
-from pacregistry.atoms import Demand
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import exact, substitute
-from pacregistry.declaration.parameter import Parameter
-from pacregistry.rigorous.intervals import POSITIVE, Box, Interval, enclosure
-from pacregistry.rigorous.signs import Signs
+from pacregistry.atoms.base import SignCondition
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.exact import exact, substitute
+from pacregistry.bounds.parameter import Parameter
+from pacregistry.evaluation.backends.intervals import Box, enclosure
+from pacregistry.inequalities.sentences import Sentence
+from pacregistry.inequalities.signs import Signs
 from pacregistry.symbols import d, delta, n, t, x
 
 
@@ -31,7 +32,7 @@ class Domain:
 
     box: Box
     places: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
-    constraints: tuple[Demand, ...] = ()
+    constraints: tuple[SignCondition, ...] = ()
     """What a point must meet, beside lying in the box, to be a witness."""
     d_min: sympy.Expr = sympy.S.Zero
     """D(1)."""
@@ -44,7 +45,7 @@ class Domain:
     def signs(self, thorough: bool) -> Signs:
         return Signs(self.box, thorough)
 
-    def explain(self, expression: sympy.Expr) -> list[Step]:
+    def explain(self, expression: sympy.Expr) -> list[Sentence]:
         """Steps that say what the primed symbols in a proof about this expression are."""
         used = [symbol for symbol in self.places if expression.has(symbol)]
         return [
@@ -73,10 +74,10 @@ class Domain:
         return replace(self, box=box, places={**self.places, symbol: place})
 
 
-def _inside(parameter: Parameter, value: sympy.Expr) -> list[Demand]:
+def _inside(parameter: Parameter, value: sympy.Expr) -> list[SignCondition]:
     ends = ((1, parameter.low, parameter.includes_low), (-1, parameter.high, parameter.includes_high))
     return [
-        Demand(way * (value - end), strict=not included)
+        SignCondition(way * (value - end), strict=not included)
         for way, end, included in ends
         if not (end.is_Rational or end.is_infinite)
     ]

@@ -8,16 +8,18 @@ from fractions import Fraction
 
 import sympy
 
-from pacregistry.assumptions.pieces import zeros
+from pacregistry.arithmetic import balls
+from pacregistry.arithmetic.intervals import Interval, outward
 from pacregistry.atoms import applied
-from pacregistry.numerics.calculus import as_pieces
-from pacregistry.rigorous import balls
-from pacregistry.rigorous.cells import simple_between
-from pacregistry.rigorous.intervals import Box, Interval, outward
-from pacregistry.rigorous.polynomials import Ring, TooHard, real_roots
+from pacregistry.evaluation.backends.balls import enclose
+from pacregistry.evaluation.backends.intervals import Box
+from pacregistry.evaluation.derivatives import as_pieces
+from pacregistry.inequalities.pieces import zeros
+from pacregistry.inequalities.tactics.cylindrical_decomposition import simple_between
+from pacregistry.inequalities.tactics.polynomials import Ring, TooHard, real_roots
 from pacregistry.symbols import d, delta, n
 
-Point = dict[sympy.Symbol, Fraction]
+ExactPoint = dict[sympy.Symbol, Fraction]
 
 # Points lie at these powers of ten from an end or a zero. The far ones pass the largest exact number.
 POWERS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
@@ -64,7 +66,7 @@ def _irrational_zeros(node: sympy.Basic, symbol: sympy.Symbol) -> list[Fraction]
     node = node.lhs - node.rhs if node.is_Relational else node
     for zero in zeros(node, symbol) if not node.has(sympy.Piecewise) else []:
         with contextlib.suppress(balls.NotReal):
-            if abs(value := balls.enclose(zero, {})) < LARGEST:
+            if abs(value := enclose(zero, {})) < LARGEST:
                 found.append(round(Fraction(outward(value.mid(), 1)), 20))
     return found
 
@@ -86,7 +88,7 @@ def allowed(symbol: sympy.Symbol, side: Interval, values: list[Fraction]) -> lis
     return [value for value in dict.fromkeys(values) if side.holds(value)]
 
 
-def settings(expression: sympy.Expr, box: Box, source: random.Random) -> Iterator[Point]:
+def settings(expression: sympy.Expr, box: Box, source: random.Random) -> Iterator[ExactPoint]:
     """Ordinary values first, so that a witness is easy to read; then single extremes; then at random."""
     usual, extreme, special = {}, {}, {}
     for symbol, side in box.items():

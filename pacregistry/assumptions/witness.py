@@ -5,6 +5,8 @@ from decimal import Context
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
+from pacregistry.pickling import public
+
 WitnessKind: TypeAlias = Literal["decrease", "increase", "chord", "nonreal"]
 
 # A decimal with more digits than this is no easier to read than a fraction.
@@ -42,6 +44,7 @@ def _scientific(value: Fraction) -> str:
     return f"{short_top}e{power}" + ("" if short_bottom == "1" else f"/{short_bottom}")
 
 
+@public
 @dataclass(frozen=True)
 class Witness:
     """`variable` takes the exact `points`, and the other symbols the exact values in `at`.

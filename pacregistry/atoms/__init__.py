@@ -11,20 +11,7 @@ from functools import lru_cache
 
 import sympy
 
-from pacregistry.atoms.base import Atom, Demand, Facts, Inverse, Operation, Tie
-
-__all__ = [
-    "ATOMS",
-    "Atom",
-    "Demand",
-    "Facts",
-    "Inverse",
-    "Operation",
-    "Tie",
-    "applied",
-    "atom_of",
-    "holds_any",
-]
+from pacregistry.atoms.base import Atom
 
 ATOMS: dict[type, Atom] = {
     atom.function: atom

@@ -18,7 +18,7 @@ class Absolute(Unary):
     names = ("abs",)
     range = NON_NEGATIVE
     regularity = "kinked"
-    falling, rising, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
+    decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
     keeps_poles = True
 
     def build(self, u: sympy.Expr) -> sympy.Expr:

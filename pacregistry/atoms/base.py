@@ -25,7 +25,7 @@ class Facts(Protocol):
 
 
 @dataclass(frozen=True)
-class Demand:
+class SignCondition:
     """That `expression` is >= 0, or > 0 if `strict`."""
 
     expression: sympy.Expr
@@ -41,11 +41,11 @@ class Inverse:
     """The operand at which an atom takes a value. It is right where it is real and `conditions` hold."""
 
     expression: sympy.Expr
-    conditions: tuple[Demand, ...] = ()
+    conditions: tuple[SignCondition, ...] = ()
 
 
 @dataclass(frozen=True)
-class Tie:
+class AlgebraicForm:
     """The atom equals this algebraic `expression` for some SLACK in `slack`. Sign proofs use it."""
 
     expression: sympy.Expr
@@ -112,7 +112,7 @@ class Atom(Operation):
         """Whether sympy, building this node, could start on an exact number that it cannot finish."""
         return False
 
-    def domain(self, *operands: sympy.Expr) -> list[Demand]:
+    def domain(self, *operands: sympy.Expr) -> list[SignCondition]:
         """What makes it real. If all hold strictly, it is as regular as `regularity` says."""
         return []
 
@@ -124,11 +124,13 @@ class Atom(Operation):
         """Whether `way` times its value is proved >= 0, or > 0, beyond what intervals show."""
         return False
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         """1 if it is proved not to decrease in that operand, -1 if not to increase, and otherwise 0."""
         return 0
 
-    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_curvature(
+        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+    ) -> bool:
         """Whether it is proved convex (`way` 1) or concave (-1), jointly in the `moving` operands."""
         return False
 
@@ -151,7 +153,7 @@ class Atom(Operation):
         """
         return None
 
-    def ties(self, *operands: sympy.Expr) -> list[Tie]:
+    def algebraic_forms(self, *operands: sympy.Expr) -> list[AlgebraicForm]:
         """The simplest first."""
         return []
 

@@ -10,7 +10,7 @@ from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import floor
-from pacregistry.atoms.base import SLACK, Facts, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Facts
 from pacregistry.atoms.unary import Unary
 
 
@@ -19,13 +19,13 @@ class Ceiling(Unary):
     names = ("ceil", "ceiling")
     regularity = "jumping"
     elementary = strict = False
-    rising = EVERYTHING
+    increasing = EVERYTHING
 
     def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         return floor.ATOM.has_sign(-way, strict, [-operands[0]], facts)
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
-        return [Tie(u + SLACK, UNIT)]
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(u + SLACK, UNIT)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands

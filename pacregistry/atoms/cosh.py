@@ -9,7 +9,7 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
 from pacregistry.arithmetic.wide import Number
-from pacregistry.atoms.base import SLACK, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm
 from pacregistry.atoms.unary import Unary
 
 
@@ -17,14 +17,14 @@ class Cosh(Unary):
     function = sympy.cosh
     names = ("cosh",)
     range = Interval.between(1, math.inf)
-    falling, rising, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
+    decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
     exponential = True
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return sympy.cosh(u) * sympy.tanh(u)
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
-        return [Tie(1 + u**2 / 2 + SLACK, NON_NEGATIVE)]
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(1 + u**2 / 2 + SLACK, NON_NEGATIVE)]
 
     def on_arrays(self, u: Number) -> Number:
         return wide.multiply(0.5, wide.add(wide.exp(u), wide.exp(wide.negative(u))))

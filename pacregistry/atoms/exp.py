@@ -12,7 +12,7 @@ from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, POSITIVE
 from pacregistry.arithmetic.sizes import exponential_explodes, power_explodes
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import SLACK, Inverse, Operation, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, Operation
 from pacregistry.atoms.unary import Unary
 
 
@@ -27,7 +27,7 @@ class Exp(Unary):
     names = ("exp",)
     shorthands = {"expm1": lambda u: sympy.exp(u) - 1}
     range = POSITIVE
-    rising = convex = EVERYTHING
+    increasing = convex = EVERYTHING
     exponential = True
 
     def explodes(self, u: sympy.Expr) -> bool:
@@ -42,8 +42,8 @@ class Exp(Unary):
     def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
         return Inverse(sympy.log(value))
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
-        return [Tie(1 + u + SLACK, NON_NEGATIVE)]
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(1 + u + SLACK, NON_NEGATIVE)]
 
     def on_arrays(self, u: Number) -> Number:
         return wide.exp(u)

@@ -12,7 +12,7 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import SLACK, Facts, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Facts
 from pacregistry.atoms.unary import Unary
 
 # From here on every float is whole.
@@ -24,14 +24,14 @@ class Floor(Unary):
     names = ("floor",)
     regularity = "jumping"
     elementary = strict = False
-    rising = EVERYTHING
+    increasing = EVERYTHING
 
     def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         [u] = operands
         return facts.holds(u - int(strict)) if way == 1 else facts.holds(int(not strict) - u, strict=True)
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
-        return [Tie(u - SLACK, UNIT)]
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(u - SLACK, UNIT)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands

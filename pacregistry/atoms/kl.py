@@ -11,8 +11,9 @@ from pacregistry.arithmetic import balls, intervals
 from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import Atom, Demand, Facts
+from pacregistry.atoms.base import Atom, Facts, SignCondition
 from pacregistry.hints import Floats, Reals
+from pacregistry.pickling import stored
 
 
 @np.errstate(all="ignore")
@@ -42,6 +43,7 @@ def typeset(name: str, node: sympy.Expr, printer: LatexPrinter, exponent: str | 
     return text if exponent is None else rf"\left({text}\right)^{{{exponent}}}"
 
 
+@stored
 class kl(sympy.Function):  # type: ignore[misc]
     """kl(x, p) = x log(x/p) + (1 - x) log((1 - x)/(1 - p)), for x in [0, 1] and p in (0, 1)."""
 
@@ -64,13 +66,20 @@ class BinaryKl(Atom):
     range = NON_NEGATIVE
     elementary = False
 
-    def domain(self, x: sympy.Expr, p: sympy.Expr) -> list[Demand]:
-        return [Demand(x), Demand(1 - x), Demand(p, strict=True), Demand(1 - p, strict=True)]
+    def domain(self, x: sympy.Expr, p: sympy.Expr) -> list[SignCondition]:
+        return [
+            SignCondition(x),
+            SignCondition(1 - x),
+            SignCondition(p, strict=True),
+            SignCondition(1 - p, strict=True),
+        ]
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return facts.sign(operands[index] - operands[1 - index])
 
-    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_curvature(
+        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+    ) -> bool:
         return way == 1
 
     def derivative(self, index: int, x: sympy.Expr, p: sympy.Expr) -> sympy.Expr:

@@ -17,10 +17,11 @@ from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, POSITIVE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms import kl
-from pacregistry.atoms.base import SLACK, Atom, Demand, Facts, Inverse, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Atom, Facts, Inverse, SignCondition
 from pacregistry.atoms.klinv_first import klinv_first
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
+from pacregistry.pickling import public_in
 
 HALLEY_STEPS = 3
 """From the starting values below, three steps reach 4e-16 everywhere."""
@@ -34,6 +35,7 @@ _MOST_NEWTON_STEPS = 60
 _TENSOR_C = (EDGE**2, 1e4)
 
 
+@public_in("pacregistry.symbols")
 class klinv(sympy.Function):  # type: ignore[misc]
     """klinv(x, c), the largest p in [x, 1] with kl(x, p) <= c. It needs x in [0, 1] and c >= 0."""
 
@@ -130,13 +132,15 @@ class KlInverse(Atom):
         if x.is_number and c.is_number:
             raise PacRegistryError(f"klinv({x}, {c}) is a constant. Write its value, from kl_inverse.")
 
-    def domain(self, x: sympy.Expr, c: sympy.Expr) -> list[Demand]:
-        return [Demand(x), Demand(1 - x), Demand(c)]
+    def domain(self, x: sympy.Expr, c: sympy.Expr) -> list[SignCondition]:
+        return [SignCondition(x), SignCondition(1 - x), SignCondition(c)]
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return 1
 
-    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_curvature(
+        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+    ) -> bool:
         """kl is jointly convex, so the region under its inverse is."""
         return way == -1
 
@@ -147,15 +151,15 @@ class KlInverse(Atom):
 
     def inverse(self, index: int, value: sympy.Expr, x: sympy.Expr, c: sympy.Expr) -> Inverse:
         if index:
-            return Inverse(kl.kl(x, value), (Demand(value - x),))
-        return Inverse(klinv_first(value, c), (Demand(-sympy.log(1 - value) - c),))
+            return Inverse(kl.kl(x, value), (SignCondition(value - x),))
+        return Inverse(klinv_first(value, c), (SignCondition(-sympy.log(1 - value) - c),))
 
     def tangent(self, slope: sympy.Expr, x: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
         """Catoni's bound, whose infimum over its temperature is the kl inverse."""
         return (1 - sympy.exp(-slope * x - c)) / (1 - sympy.exp(-slope))
 
-    def ties(self, x: sympy.Expr, c: sympy.Expr) -> list[Tie]:
-        return [Tie(x + (1 - x) * SLACK, UNIT)]
+    def algebraic_forms(self, x: sympy.Expr, c: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(x + (1 - x) * SLACK, UNIT)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         x, c = operands

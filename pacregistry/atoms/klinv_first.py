@@ -13,13 +13,15 @@ from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
 from pacregistry.arithmetic.intervals import UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms import kl
-from pacregistry.atoms.base import SLACK, Atom, Demand, Facts, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Atom, Facts, SignCondition
 from pacregistry.hints import Floats
+from pacregistry.pickling import stored
 
 # Floats in [0, 1] are ordered as their bit patterns, of which there are under 2**62.
 _HALVINGS = 62
 
 
+@stored
 class klinv_first(sympy.Function):  # type: ignore[misc]
     """klinv_first(p, c), the least x in [0, p] with kl(x, p) <= c. It needs p in (0, 1) and c >= 0."""
 
@@ -51,14 +53,14 @@ class KlInverseFirst(Atom):
     regularity = "continuous"
     elementary = False
 
-    def domain(self, p: sympy.Expr, c: sympy.Expr) -> list[Demand]:
-        return [Demand(p, strict=True), Demand(1 - p, strict=True), Demand(c)]
+    def domain(self, p: sympy.Expr, c: sympy.Expr) -> list[SignCondition]:
+        return [SignCondition(p, strict=True), SignCondition(1 - p, strict=True), SignCondition(c)]
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return -1 if index else 1
 
-    def ties(self, p: sympy.Expr, c: sympy.Expr) -> list[Tie]:
-        return [Tie(p * SLACK, UNIT)]
+    def algebraic_forms(self, p: sympy.Expr, c: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(p * SLACK, UNIT)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         p, c = operands

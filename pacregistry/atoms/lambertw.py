@@ -10,7 +10,7 @@ from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import SLACK, Demand, Inverse, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, SignCondition
 from pacregistry.atoms.unary import Unary
 from pacregistry.hints import Floats
 
@@ -28,20 +28,20 @@ class LambertW(Unary):
     function = sympy.LambertW
     names = ("lambertw",)
     range = Interval.between(-1, math.inf)
-    rising = concave = EVERYTHING
+    increasing = concave = EVERYTHING
     root = 0
 
-    def domain(self, u: sympy.Expr) -> list[Demand]:
-        return [Demand(u + sympy.exp(-1))]
+    def domain(self, u: sympy.Expr) -> list[SignCondition]:
+        return [SignCondition(u + sympy.exp(-1))]
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return sympy.exp(-sympy.LambertW(u)) / (1 + sympy.LambertW(u))
 
     def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
-        return Inverse(value * sympy.exp(value), (Demand(value + 1),))
+        return Inverse(value * sympy.exp(value), (SignCondition(value + 1),))
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
-        return [Tie(u - SLACK, NON_NEGATIVE)]
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(u - SLACK, NON_NEGATIVE)]
 
     @np.errstate(all="ignore")
     def on_arrays(self, u: Number) -> Number:

@@ -11,7 +11,7 @@ from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import SLACK, Demand, Inverse, Operation, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
 
 # u log u is least at 1/e, which lies between these.
@@ -27,7 +27,7 @@ class _TimesLog(Unary):
     """u log u."""
 
     range = Interval(-_AFTER_TURN, low_open=False)
-    falling, rising = Interval.between(0, _BEFORE_TURN), Interval.between(_AFTER_TURN, math.inf)
+    decreasing, increasing = Interval.between(0, _BEFORE_TURN), Interval.between(_AFTER_TURN, math.inf)
 
     def on_balls(self, u: arb) -> arb:
         return u if u.is_zero() else u * u.log()
@@ -41,11 +41,11 @@ class Log(Unary):
         "log2": lambda u: sympy.log(u) / sympy.log(2),
         "log10": lambda u: sympy.log(u) / sympy.log(10),
     }
-    rising = concave = EVERYTHING
+    increasing = concave = EVERYTHING
     root = 1
 
-    def domain(self, u: sympy.Expr) -> list[Demand]:
-        return [Demand(u, strict=True)]
+    def domain(self, u: sympy.Expr) -> list[SignCondition]:
+        return [SignCondition(u, strict=True)]
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return 1 / u
@@ -56,9 +56,12 @@ class Log(Unary):
     def tangent(self, slope: sympy.Expr, u: sympy.Expr) -> sympy.Expr:
         return slope * u - 1 - sympy.log(slope)
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
         """From 1 - 1/u <= log u <= u - 1."""
-        return [Tie(1 - 1 / u + SLACK, NON_NEGATIVE), Tie(1 - 1 / u + SLACK * (u - 2 + 1 / u), UNIT)]
+        return [
+            AlgebraicForm(1 - 1 / u + SLACK, NON_NEGATIVE),
+            AlgebraicForm(1 - 1 / u + SLACK * (u - 2 + 1 / u), UNIT),
+        ]
 
     def times_operand(self, operand: Interval) -> Interval:
         return _TimesLog().on_intervals(operand.meet(NON_NEGATIVE))

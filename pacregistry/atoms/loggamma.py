@@ -11,7 +11,7 @@ from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import Demand
+from pacregistry.atoms.base import SignCondition
 from pacregistry.atoms.unary import Unary
 
 # sympy works out a factorial for a whole argument. 400! is about 1e869, near the largest exact number.
@@ -23,16 +23,16 @@ class LogGamma(Unary):
     names: tuple[str, ...] = ("loggamma", "lgamma")
     # Its least value is -0.121486, at 1.461632.
     range = Interval.between(Fraction("-0.1215"), math.inf)
-    falling = Interval.between(-math.inf, Fraction("1.46163"))
-    rising = Interval.between(Fraction("1.46164"), math.inf)
+    decreasing = Interval.between(-math.inf, Fraction("1.46163"))
+    increasing = Interval.between(Fraction("1.46164"), math.inf)
     convex = EVERYTHING
     elementary = False
 
     def explodes(self, u: sympy.Expr) -> bool:
         return bool(u.is_Rational and abs(u) > _MOST_EXACT)
 
-    def domain(self, u: sympy.Expr) -> list[Demand]:
-        return [Demand(u, strict=True)]
+    def domain(self, u: sympy.Expr) -> list[SignCondition]:
+        return [SignCondition(u, strict=True)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands

@@ -30,10 +30,12 @@ class Maximum(Atom):
         enough = any if way == self.way else all
         return enough(facts.holds(way * operand, strict) for operand in operands)
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return 1
 
-    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_curvature(
+        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+    ) -> bool:
         return way == self.way
 
     def branches(self, *operands: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:

@@ -12,7 +12,7 @@ from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Int
 from pacregistry.arithmetic.sizes import power_explodes
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import exp, log
-from pacregistry.atoms.base import Atom, Demand, Facts, Inverse, Operation
+from pacregistry.atoms.base import Atom, Facts, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
 
 # Up to here, a whole power of an interval's ends is worked out exactly.
@@ -45,7 +45,7 @@ class Power(Atom):
             return way == sign == 1
         return way == (sign if exponent % 2 else abs(sign) if strict else 1)
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         base, exponent = operands
         if not exponent.is_Integer:
             # A negative base has real powers at whole exponents, which follow no trend.
@@ -55,7 +55,9 @@ class Power(Atom):
             return 0
         return (1 if exponent > 0 else -1) * (1 if exponent % 2 else facts.sign(base))
 
-    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_curvature(
+        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+    ) -> bool:
         base, exponent = operands
         if 1 in moving:
             return way == 1 and 0 not in moving and facts.holds(base, True)
@@ -81,7 +83,7 @@ class Power(Atom):
             return Inverse(sympy.log(value) / sympy.log(base))
         if exponent.is_integer:
             return Inverse(1 / value) if exponent == -1 else None
-        return Inverse(value ** (1 / exponent), (Demand(value),))
+        return Inverse(value ** (1 / exponent), (SignCondition(value),))
 
     def tangent(self, slope: sympy.Expr, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr | None:
         if not (exponent.is_Rational and 0 < exponent < 1):
@@ -138,7 +140,7 @@ class _FixedPower(Unary):
     """u**exponent for u >= 0 and a positive exponent."""
 
     range = NON_NEGATIVE
-    rising = EVERYTHING
+    increasing = EVERYTHING
 
     def __init__(self, exponent: Fraction) -> None:
         self.exponent = exponent

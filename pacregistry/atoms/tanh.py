@@ -10,7 +10,7 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import SLACK, Inverse, Tie
+from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse
 from pacregistry.atoms.unary import Unary
 
 # Below this, tanh(u) is u to every digit, and u may be too small for a float.
@@ -21,7 +21,7 @@ class Tanh(Unary):
     function = sympy.tanh
     names = ("tanh",)
     range = Interval(Fraction(-1), Fraction(1))
-    rising, convex, concave = EVERYTHING, -NON_NEGATIVE, NON_NEGATIVE
+    increasing, convex, concave = EVERYTHING, -NON_NEGATIVE, NON_NEGATIVE
     root = 0
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
@@ -30,8 +30,8 @@ class Tanh(Unary):
     def inverse(self, index: int, value: sympy.Expr, u: sympy.Expr) -> Inverse:
         return Inverse((sympy.log(1 + value) - sympy.log(1 - value)) / 2)
 
-    def ties(self, u: sympy.Expr) -> list[Tie]:
-        return [Tie(u * SLACK, UNIT)]
+    def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
+        return [AlgebraicForm(u * SLACK, UNIT)]
 
     def on_arrays(self, u: Number) -> Number:
         plain = narrow(u)

@@ -17,16 +17,17 @@ from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, Interval
 from pacregistry.arithmetic.wide import Number, narrow
-from pacregistry.atoms.base import Demand
+from pacregistry.atoms.base import SignCondition
 from pacregistry.atoms.unary import Unary
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
-from pacregistry.pickling import Portable
+from pacregistry.pickling import Portable, public, stored
 
 # A ball known to this many bits is within a few floats, so the values at its ends stand for all of it.
 _ONE_FLOAT = 50
 
 
+@public
 @dataclass(frozen=True)
 class TrustedFunction:
     """A plugin's own function of one argument. Call it on an expression to use it in D or b.
@@ -86,6 +87,7 @@ class TrustedFunction:
         return f"{self.name}{trend} maps [{a:g}, {b:g}] into [{low:g}, {high:g}]"
 
 
+@stored
 class _Holder(sympy.AtomicExpr):  # type: ignore[misc]
     """Carries a TrustedFunction inside an expression tree, so that the tree pickles whole."""
 
@@ -107,6 +109,7 @@ class _Holder(sympy.AtomicExpr):  # type: ignore[misc]
         return str(self.function.name)
 
 
+@stored
 class TrustedCall(sympy.Function):  # type: ignore[misc]
     """A TrustedFunction applied to an expression."""
 
@@ -141,8 +144,8 @@ class Trusted(Unary):
     def __init__(self, declared: TrustedFunction) -> None:
         self.declared, self.trusted = declared, str(declared)
         self.range = Interval.between(*declared.range)
-        self.rising = EVERYTHING if declared.monotone == "increasing" else None
-        self.falling = EVERYTHING if declared.monotone == "decreasing" else None
+        self.increasing = EVERYTHING if declared.monotone == "increasing" else None
+        self.decreasing = EVERYTHING if declared.monotone == "decreasing" else None
 
     @property
     def title(self) -> str:
@@ -157,9 +160,11 @@ class Trusted(Unary):
     def build(self, u: sympy.Expr) -> sympy.Expr:
         return self.declared(u)
 
-    def domain(self, u: sympy.Expr) -> list[Demand]:
+    def domain(self, u: sympy.Expr) -> list[SignCondition]:
         ends = zip((1, -1), self.declared.domain, strict=True)
-        return [Demand(way * (u - sympy.Rational(repr(end)))) for way, end in ends if math.isfinite(end)]
+        return [
+            SignCondition(way * (u - sympy.Rational(repr(end)))) for way, end in ends if math.isfinite(end)
+        ]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands

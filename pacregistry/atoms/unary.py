@@ -21,9 +21,9 @@ def _within(u: sympy.Expr, stretch: Interval | None, facts: Facts) -> bool:
 class Unary(Atom):
     """Each stretch is closed, and counts only where it lies in the domain."""
 
-    rising: Interval | None = None
-    falling: Interval | None = None
-    """If there are both, this one lies to the left of `rising`."""
+    increasing: Interval | None = None
+    decreasing: Interval | None = None
+    """If there are both, this one lies to the left of `increasing`."""
     convex: Interval | None = None
     concave: Interval | None = None
     strict = True
@@ -34,17 +34,19 @@ class Unary(Atom):
     def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         return self.root is not None and facts.holds(way * (operands[0] - self.root), strict)
 
-    def trend(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
+    def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         [u] = operands
-        return 1 if _within(u, self.rising, facts) else -1 if _within(u, self.falling, facts) else 0
+        return 1 if _within(u, self.increasing, facts) else -1 if _within(u, self.decreasing, facts) else 0
 
-    def curves(self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_curvature(
+        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+    ) -> bool:
         return _within(operands[0], self.convex if way == 1 else self.concave, facts)
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [a] = operands
-        images = [self._image(a.meet(self.falling), -1)] if self.falling else []
-        images += [self._image(a.meet(self.rising), 1)] if self.rising else []
+        images = [self._image(a.meet(self.decreasing), -1)] if self.decreasing else []
+        images += [self._image(a.meet(self.increasing), 1)] if self.increasing else []
         ends = [end for image in images + self._elsewhere(a) if image for end in image.ends]
         found = intervals.spanning(ends).meet(self.range) if ends else self.range
         return self.range if found.empty else found
@@ -60,7 +62,7 @@ class Unary(Atom):
 
     def _elsewhere(self, a: Interval) -> list[Interval | None]:
         """The images of the parts of `a` that no stretch covers."""
-        edges = [end for part in (self.falling, self.rising) if part for end in (part.low, part.high)]
+        edges = [end for part in (self.decreasing, self.increasing) if part for end in (part.low, part.high)]
         edges = [intervals.EVERYTHING.low, *edges, intervals.EVERYTHING.high]
         gaps = [a.meet(Interval(low, high)) for low, high in zip(edges[::2], edges[1::2], strict=True)]
         return [self._on_one_ball(gap) for gap in gaps if not gap.empty]

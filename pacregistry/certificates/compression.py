@@ -13,14 +13,15 @@ from functools import cache
 import numpy as np
 
 from pacregistry import margins
-from pacregistry.certificates.certificate import Certificate
+from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.certify import Certificate
 from pacregistry.certificates.ledger import Ledger, Purpose, Share, number_text, split_delta, splits_of
+from pacregistry.certificates.loss_scaling import LossRange, Scale
 from pacregistry.certificates.observations import Observations, observe
-from pacregistry.certificates.scaling import LossRange, Scale
-from pacregistry.declaration.bound import Bound
 from pacregistry.errors import PacRegistryError
+from pacregistry.evaluation.kl_inverse import kl_inverse
 from pacregistry.hints import Numbers, Reals
-from pacregistry.numerics.kl import kl_inverse
+from pacregistry.pickling import public
 from pacregistry.statuses import Validity, ValidityValue
 
 
@@ -35,6 +36,7 @@ def _formula() -> Bound:
     )
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class CompressionCertificate(Certificate):
     """An upper limit on the true risk of one decoded predictor.

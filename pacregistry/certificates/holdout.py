@@ -5,19 +5,19 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from pacregistry import margins
-from pacregistry.boundary import inputs
-from pacregistry.boundary.arguments import Arguments
-from pacregistry.boundary.labels import Labels
-from pacregistry.certificates.binomial import binomial_upper
+from pacregistry.arguments import inputs
+from pacregistry.arguments.call import Arguments
+from pacregistry.arguments.labels import Labels
+from pacregistry.arithmetic.batches import common_shape
+from pacregistry.certificates.clopper_pearson import binomial_upper
+from pacregistry.certificates.loss_scaling import LossRange, Scale, read_loss_range
 from pacregistry.certificates.observations import HeldOut
-from pacregistry.certificates.scaling import LossRange, Scale, read_loss_range
 from pacregistry.errors import PacRegistryError
+from pacregistry.evaluation.kl_inverse import kl_inverse
 from pacregistry.hints import Floats, Numbers, Reals
-from pacregistry.numerics.batches import common_shape
-from pacregistry.numerics.kl import kl_inverse
 
-Method: TypeAlias = Literal["kl", "hoeffding", "binomial"]
-METHODS = get_args(Method)
+HoldoutMethod: TypeAlias = Literal["kl", "hoeffding", "binomial"]
+METHODS = get_args(HoldoutMethod)
 
 # A count that passed through a float32, or was printed to six digits, is still a count. The allowance grows
 # with n as a float32's error does, but never to where it could be taken for another count.
@@ -25,7 +25,12 @@ _OFF_COUNT, _OFF_COUNT_PER_EXAMPLE, _MOST_OFF_COUNT = 1e-6, float(np.finfo(np.fl
 
 
 def holdout_bound(
-    risk: Numbers, *, n: Numbers, delta: Numbers, method: Method = "kl", loss_range: LossRange | None = None
+    risk: Numbers,
+    *,
+    n: Numbers,
+    delta: Numbers,
+    method: HoldoutMethod = "kl",
+    loss_range: LossRange | None = None,
 ) -> Reals:
     """An upper limit on one predictor's true risk, from examples that played no part in choosing it.
 

@@ -8,10 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pacregistry.boundary import inputs
-from pacregistry.declaration.bound import Bound
+from pacregistry.arguments import inputs
+from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
+from pacregistry.pickling import public
 from pacregistry.statuses import Word
 
 Split: TypeAlias = tuple[Reals, str]
@@ -20,6 +21,7 @@ Split: TypeAlias = tuple[Reals, str]
 _GRID = "values of "
 
 
+@public
 class Purpose(Word):
     """What a share of the failure probability pays for."""
 
@@ -29,6 +31,7 @@ class Purpose(Word):
     SUBSAMPLE = "subsample estimate"
 
 
+@public
 @dataclass(frozen=True)
 class Share:
     """One part of the failure probability.
@@ -61,6 +64,7 @@ class Share:
         return f"{whole} = {counts} x {number_text(self.each)}" if counts else whole
 
 
+@public
 @dataclass(frozen=True)
 class Ledger:
     """How a certificate was paid for: a sequence of `Share`, which can also be indexed by purpose.

@@ -7,28 +7,29 @@ from typing import NoReturn
 
 import sympy
 
+from pacregistry.arguments import inputs
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor, framework_of
+from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import atom_of
-from pacregistry.boundary import inputs
-from pacregistry.certificates.certificate import certify
-from pacregistry.certificates.evidence import Measure, one_of, require_usable
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.exact import by_symbol, substitute
+from pacregistry.bounds.registry.lookup import BoundLike
+from pacregistry.certificates.certify import certify
+from pacregistry.certificates.divergences.cap import divergence_cap
+from pacregistry.certificates.divergences.given import Measure, one_of, require_usable
+from pacregistry.certificates.loss_scaling import LossRange, Scale, range_text, read_loss_range
 from pacregistry.certificates.observations import NEGATIVE_ROUNDING
-from pacregistry.certificates.scaling import LossRange, Scale, range_text, read_loss_range
-from pacregistry.certificates.top import top_of
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import by_symbol, substitute
 from pacregistry.errors import PacRegistryError
+from pacregistry.evaluation.backends.arrays import Tensors
+from pacregistry.evaluation.backends.balls import enclose
+from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiler import Program
+from pacregistry.evaluation.forms import divergence_form
+from pacregistry.evaluation.parameters.tuner import Tuner
 from pacregistry.hints import Floats
-from pacregistry.numerics.arrays import Tensors
-from pacregistry.numerics.batches import Setting
-from pacregistry.numerics.forms import divergence_form
-from pacregistry.numerics.model import model_of
-from pacregistry.numerics.program import Program
-from pacregistry.numerics.tuner import Tuner
-from pacregistry.registry.lookup import BoundLike
-from pacregistry.rigorous import balls
+from pacregistry.pickling import public
 from pacregistry.symbols import d, delta, n
 from pacregistry.validity.gate import Needs, admitted
 
@@ -49,6 +50,7 @@ def _seen(condition: Tensor) -> bool:
         return False
 
 
+@public
 class Objective:
     """What `objective` returns. Call it with the risk and one of `kl`, `renyi` and `divergence`."""
 
@@ -122,7 +124,7 @@ class Objective:
 
     def _tune(self, name: str, measure: Measure, risk: Floats, given: Floats) -> Floats:
         """The best value of one open parameter."""
-        model, top = model_of(self.bound), top_of(self.bound)
+        model, top = model_of(self.bound), divergence_cap(self.bound)
 
         def point(data: Setting) -> tuple[Floats, Number]:
             form, value = model.divergence, wide.narrow(data[_GIVEN.name])
@@ -159,7 +161,7 @@ class Objective:
 
     def _at(self, divergence: sympy.Expr) -> sympy.Expr:
         """b at this d, or at the top of d's range if b may fall beyond it."""
-        top = top_of(self.bound)
+        top = divergence_cap(self.bound)
         if top is None or top.grows_beyond:
             return substitute(self.bound.b, {d: divergence})
         # The branch that is not taken gets a d inside the range, since a NaN there would spoil the gradient.
@@ -170,7 +172,7 @@ class Objective:
     def _fold(self, node: sympy.Basic) -> sympy.Basic:
         """Work out exactly whatever depends on n and delta alone."""
         if isinstance(node, sympy.Expr) and not node.is_Rational and node.free_symbols <= {n, delta}:
-            value = balls.enclose(node, {"n": self.n, "delta": self.delta})
+            value = enclose(node, {"n": self.n, "delta": self.delta})
             return sympy.Float(float(value), _FLOAT_DIGITS)
         if (atom := atom_of(node)) and atom.trusted:
             raise PacRegistryError(

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacregistry.boundary import inputs
-from pacregistry.boundary.arguments import Arguments
-from pacregistry.boundary.labels import NO_LABELS, Labels
-from pacregistry.certificates.distributions import Pair, PairLike, is_pair, pair_of
-from pacregistry.certificates.evidence import Measure
-from pacregistry.certificates.scaling import LossRange, read_loss_range
-from pacregistry.declaration.bound import Bound
+from pacregistry.arguments import inputs
+from pacregistry.arguments.call import Arguments
+from pacregistry.arguments.labels import NO_LABELS, Labels
+from pacregistry.arithmetic.batches import Shape, common_shape
+from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.divergences.distributions import Pair, PairLike, is_pair, pair_of
+from pacregistry.certificates.divergences.given import Measure
+from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
 from pacregistry.errors import PacRegistryError, warn
+from pacregistry.evaluation.kl_inverse import kl_inverse
 from pacregistry.hints import Floats, Numbers
-from pacregistry.numerics.batches import Shape, common_shape
-from pacregistry.numerics.kl import kl_inverse
 
 NEGATIVE_ROUNDING = 1e-4
 """A divergence that is a sum of float32 terms, and should be 0, can come out this far below it."""
@@ -43,7 +43,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeLength:
     """The predictor is decoded from this many bits."""
 
     bits: Floats
@@ -74,7 +74,7 @@ class Observations:
     pair: Pair | None = None
     monte_carlo: MonteCarlo | None = None
     held_out: HeldOut | None = None
-    code: Code | None = None
+    code: CodeLength | None = None
     subsample: Subsample | None = None
     loss_range: LossRange | None = None
     labels: Labels = NO_LABELS
@@ -216,7 +216,7 @@ def _added_delta(given: Arguments, name: str, delta: Floats) -> Floats:
     return added
 
 
-def _code(given: Arguments, prefix_free: bool) -> Code | None:
+def _code(given: Arguments, prefix_free: bool) -> CodeLength | None:
     if not isinstance(prefix_free, bool | np.bool_):
         raise PacRegistryError(f"prefix_free = {prefix_free!r:.60} must be True or False.")
     if "bits" not in given:
@@ -228,7 +228,7 @@ def _code(given: Arguments, prefix_free: bool) -> Code | None:
             "bits describes one predictor, and mc_samples a posterior. For a risk that was measured on some "
             "of the examples, give subsample and subsample_delta."
         )
-    return Code(given.quantity("bits"), bool(prefix_free))
+    return CodeLength(given.quantity("bits"), bool(prefix_free))
 
 
 def _subsample(given: Arguments, delta: Floats) -> Subsample | None:

@@ -6,23 +6,24 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pacregistry.boundary import inputs
-from pacregistry.boundary.arguments import Arguments
-from pacregistry.certificates.certificate import Run, read_evidence
-from pacregistry.certificates.distributions import Pair, PairLike
-from pacregistry.certificates.evidence import natural_argument, one_of, varying_symbols
-from pacregistry.certificates.inversion import Goal, Inversion, Unknown
+from pacregistry.arguments import inputs
+from pacregistry.arguments.call import Arguments
+from pacregistry.arithmetic.batches import common_shape, in_blocks
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.registry.lookup import BoundLike
+from pacregistry.certificates.certify import BoundInputs, read_evidence
+from pacregistry.certificates.divergences.distributions import Pair, PairLike
+from pacregistry.certificates.divergences.given import natural_argument, one_of, varying_symbols
 from pacregistry.certificates.ledger import split_delta
+from pacregistry.certificates.loss_scaling import LossRange, Scale
 from pacregistry.certificates.observations import read_observations, read_pair
-from pacregistry.certificates.scaling import LossRange, Scale
-from pacregistry.certificates.tuned import Plan, tuned_values
-from pacregistry.declaration.bound import Bound
+from pacregistry.certificates.planning_search import Inversion, PlanGoal, PlannedInput
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Numbers, Reals
-from pacregistry.numerics.batches import common_shape, in_blocks
-from pacregistry.registry.lookup import BoundLike
+from pacregistry.pickling import public
 from pacregistry.statuses import PlanStatus, PlanStatusValue, StatusArray
 from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.tuned_result import TunedResult, tuned_values
 
 # Goals at a time. Each is tried at 150 counts at once, with a search over the parameters at each.
 _BLOCK = 256
@@ -30,8 +31,9 @@ _BLOCK = 256
 _Given: TypeAlias = Numbers | PairLike | None
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Plan):
+class Solution(TunedResult):
     """The value of one input at which the target is just reached.
 
     The plan holds for `bound`, whose parameters must be set before the data.
@@ -50,7 +52,7 @@ class Solution(Plan):
     @property
     def n(self) -> Reals:
         """The value, in a plan for the number of examples."""
-        if self.quantity != Unknown.N:
+        if self.quantity != PlannedInput.N:
             raise AttributeError(f"This plan is for {self.quantity}; read its value.")
         return self.value
 
@@ -62,7 +64,7 @@ class Solution(Plan):
 
 
 def solve_for(
-    unknown: Unknown,
+    unknown: PlannedInput,
     bound: Bound,
     loss_range: LossRange | None = None,
     prior_total: tuple[bool, bool] = (False, False),
@@ -73,19 +75,21 @@ def solve_for(
 
     `prior_total` is (partial, normalize). `arguments` are `target` and the numbers that `certify` takes.
     """
-    quantity = natural_argument(bound) if unknown is Unknown.DIVERGENCE else unknown
+    quantity = natural_argument(bound) if unknown is PlannedInput.DIVERGENCE else unknown
     # The unknown crosses the boundary as a placeholder that every check accepts.
     given, pair = _read({"choices": 1, **arguments, quantity: 1}, *prior_total)
     observed = read_observations(given, pair, loss_range)
     scale = Scale.of(bound, observed.loss_range)
-    varying = varying_symbols(n=unknown is Unknown.N, delta=bool(np.any(observed.choices > 1)))
+    varying = varying_symbols(n=unknown is PlannedInput.N, delta=bool(np.any(observed.choices > 1)))
     evidence, amount = read_evidence(bound, observed, varying)
     observed.require_bounded_loss(bound)
-    setting = inputs.parameters(bound) if unknown is Unknown.N else given.setting(bound)
-    risk = observed.risk if unknown is Unknown.RISK else scale.checked("risk", observed.risk, given.labels)
+    setting = inputs.parameters(bound) if unknown is PlannedInput.N else given.setting(bound)
+    risk = (
+        observed.risk if unknown is PlannedInput.RISK else scale.checked("risk", observed.risk, given.labels)
+    )
     share = split_delta(observed.delta, observed.choices)
-    goal = Goal(
-        Run({"n": observed.n} | setting | {"delta": share}, risk, amount, observed.monte_carlo),
+    goal = PlanGoal(
+        BoundInputs({"n": observed.n} | setting | {"delta": share}, risk, amount, observed.monte_carlo),
         given.checked("target", scale.low, math.inf, "[)"),
     )
     common_shape({"the other arguments": np.broadcast_to(0, observed.shape), "target": goal.target})
@@ -147,7 +151,7 @@ def sample_size(
         assume: Skip the checks of A1, A2 and validity.
     """
     return solve_for(
-        Unknown.N,
+        PlannedInput.N,
         admitted(bound, assume, Needs.BOTH),
         loss_range,
         (partial, normalize),
@@ -193,7 +197,7 @@ def max_divergence(
         assume: Skip the checks of A1, A2 and validity.
     """
     return solve_for(
-        Unknown.DIVERGENCE,
+        PlannedInput.DIVERGENCE,
         admitted(bound, assume, Needs.BOTH),
         loss_range,
         risk=risk,
@@ -244,7 +248,7 @@ def max_risk(
         assume: Skip the checks of A1, A2 and validity.
     """
     return solve_for(
-        Unknown.RISK,
+        PlannedInput.RISK,
         admitted(bound, assume, Needs.BOTH),
         loss_range,
         (partial, normalize),
@@ -300,7 +304,7 @@ def mc_sample_size(
     if mc_delta is None:
         raise PacRegistryError("mc_delta is needed to plan the number of Monte Carlo draws.")
     return solve_for(
-        Unknown.MC_SAMPLES,
+        PlannedInput.MC_SAMPLES,
         admitted(bound, assume, Needs.BOTH),
         loss_range,
         (partial, normalize),

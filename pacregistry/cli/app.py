@@ -108,7 +108,7 @@ def _built_in(name: str) -> Command:
 
 
 def _plugin_commands() -> dict[str, Command]:
-    from pacregistry.registry import discovery
+    from pacregistry.bounds.registry import discovery
 
     found: dict[str, Command] = {}
     for plugin in discovery.installed():

@@ -10,8 +10,8 @@ def run(*, names: Names = None, selection: Selection, out: Output) -> int:
 
     The exit status is 1 if one is found. Passing is no proof.
     """
-    from pacregistry.numerics.progress import steps
-    from pacregistry.reports.audits import audit_table
+    from pacregistry.progress import steps
+    from pacregistry.reports.audit import audit_table
 
     out.protect(*selection.files)
     audits = [pacregistry.audit(bound) for bound in steps(selection.ordinary(names))]

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from pacregistry.cli.choosing import Selection
 from pacregistry.cli.options import (
     Assume,
-    LossRange,
+    LossRangeOption,
     MaybeDelta,
     MaybeN,
     Observed,
@@ -21,7 +21,7 @@ from pacregistry.cli.options import (
 )
 
 
-class Method(StrEnum):
+class HoldoutOption(StrEnum):
     kl = "kl"
     hoeffding = "hoeffding"
     binomial = "binomial"
@@ -47,7 +47,7 @@ class RunColumns:
 
 
 @dataclass
-class Code:
+class CodeOptions:
     """A compressed predictor."""
 
     bits: Annotated[float | None, number("--bits", "The length of its code, for the compression bound.")] = (
@@ -77,9 +77,9 @@ def run(
         float | None, number("--test-risk", "A held-out risk, to show its bound too.")
     ] = None,
     test_n: Annotated[float | None, number("--test-n", "The number of held-out examples.")] = None,
-    holdout_method: Annotated[Method, Option(help="The held-out bound.")] = Method.kl,
-    loss_range: LossRange = None,
-    code: Code,
+    holdout_method: Annotated[HoldoutOption, Option(help="The held-out bound.")] = HoldoutOption.kl,
+    loss_range: LossRangeOption = None,
+    code: CodeOptions,
     selection: Selection,
     assume: Assume = False,
     reading: RiskReading,
@@ -90,7 +90,7 @@ def run(
 
     A flag gives one value for every row, in place of a column.
     """
-    from pacregistry.reports.certificate_table import certify_table
+    from pacregistry.reports.certify.table import certify_table
     from pacregistry.validity.gate import Needs
 
     out.protect(file, *selection.files)

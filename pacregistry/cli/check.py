@@ -25,7 +25,7 @@ def run(
 
     The exit status is 1 unless every claim is proved.
     """
-    from pacregistry.numerics.progress import steps
+    from pacregistry.progress import steps
     from pacregistry.reports.declarations import check_table
 
     out.protect(*selection.files)

@@ -16,7 +16,7 @@ from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
     from pacregistry import Bound, Parameter
-    from pacregistry.declaration.parameter import Closed, Kind
+    from pacregistry.bounds.parameter import Closed, Kind
     from pacregistry.validity.gate import Needs
 
 Names = Annotated[
@@ -100,7 +100,7 @@ class Selection:
 
     def ordinary(self, names: Sequence[str] | None) -> list["Bound"]:
         """`examined`, without a plugin file's bounds for losses and votes. One that is named stays."""
-        from pacregistry.declaration.statistics import StatisticBound
+        from pacregistry.bounds.statistics import StatisticBound
 
         bounds = self.examined(names)
         others = [bound for bound in bounds if isinstance(bound, StatisticBound)]

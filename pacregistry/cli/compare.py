@@ -71,7 +71,7 @@ def run(
     result = table(bounds, levels[0] if len(levels) == 1 else levels, certified, assume)
     if plot:
         from pacregistry.reports import new_figure, save_figure
-        from pacregistry.reports.comparison_figure import plot_comparison, smooth_curves
+        from pacregistry.reports.plots.compare import plot_comparison, smooth_curves
 
         # The bounds have passed the gate, which would only repeat its warnings.
         curves = smooth_curves(result, bounds, partial(table, certified=False, assume=True))

@@ -11,7 +11,7 @@ from pacregistry.cli.options import Assume, Delta, N, Output, Plot, mind_confide
 from pacregistry.cli.ranges import read_numbers
 
 
-class Posterior(StrEnum):
+class PosteriorOption(StrEnum):
     best = "best"
     gibbs = "gibbs"
 
@@ -27,7 +27,9 @@ def run(
     prior: Annotated[
         list[str] | None, Option(help="Their prior weights; equal by default.", metavar="LIST")
     ] = None,
-    posterior: Annotated[Posterior | None, Option(help="The default is best, or gibbs with --beta.")] = None,
+    posterior: Annotated[
+        PosteriorOption | None, Option(help="The default is best, or gibbs with --beta.")
+    ] = None,
     beta: Annotated[float | None, number("--beta", "The Gibbs posterior's inverse temperature.")] = None,
     trials: Annotated[
         int | None, number("--trials", "Simulate this many samples, even if exact is feasible.")
@@ -41,7 +43,7 @@ def run(
     """How often a bound fails on a finite problem, overall and given what was seen."""
     out.protect(*selection.files, plot=plot)
     mind_confidence(delta)
-    gibbs = posterior == Posterior.gibbs if posterior else beta is not None
+    gibbs = posterior == PosteriorOption.gibbs if posterior else beta is not None
     result = pacregistry.coverage(
         selection.one(name),
         read_numbers("--risks", risks),

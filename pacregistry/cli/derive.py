@@ -32,7 +32,7 @@ def run(
 
     With -n and --delta, and any of --target, -r and --q, their values too.
     """
-    from pacregistry.reports.derivations import derivation_table
+    from pacregistry.reports.derive import derivation_table
 
     out.protect(*selection.files)
     mind_confidence(delta)

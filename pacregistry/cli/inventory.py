@@ -13,7 +13,7 @@ def _load(files: PluginFiles, out: Output) -> None:
 
 def list_bounds(*, plugin: PluginFiles = None, out: Output) -> None:
     """The registered bounds of every kind, and whether each is valid."""
-    from pacregistry.registry.lookup import every_bound
+    from pacregistry.bounds.registry.lookup import every_bound
     from pacregistry.reports.declarations import listing
 
     _load(plugin, out)

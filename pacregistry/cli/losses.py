@@ -13,7 +13,7 @@ from pacregistry.cli.options import (
     Delta,
     Joint,
     KeepColumn,
-    LossRange,
+    LossRangeOption,
     Output,
     Reading,
     number,
@@ -35,7 +35,7 @@ def run(
     kl: Annotated[
         float | None, number("--kl", "KL(posterior || prior) in nats, in place of --prior.")
     ] = None,
-    loss_range: LossRange = None,
+    loss_range: LossRangeOption = None,
     choices: Choices = None,
     joint: Joint = False,
     selection: Selection,
@@ -48,10 +48,10 @@ def run(
 
     The rows are the posterior's whole support, never draws from it.
     """
-    from pacregistry.certificates.losses import read_losses
-    from pacregistry.certificates.scaling import read_loss_range
-    from pacregistry.io.losses import read_loss_file
-    from pacregistry.reports.beyond import matrix_table
+    from pacregistry.certificates.loss_scaling import read_loss_range
+    from pacregistry.certificates.losses_votes.losses import read_losses
+    from pacregistry.io.matrices.losses import read_loss_file
+    from pacregistry.reports.losses_votes import matrix_table
 
     out.protect(file, given.weights, given.prior, *selection.files)
     local = selection.local()

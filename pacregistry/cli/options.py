@@ -14,9 +14,9 @@ from pacregistry.cli.terminal import output, say, show
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
-    from pacregistry.declaration.bound import Bound
+    from pacregistry.bounds.bound import Bound
     from pacregistry.io.options import FileOptions
-    from pacregistry.reports.table import Table
+    from pacregistry.reports.tables.table import Table
 
 
 def _number(text: str) -> float:
@@ -43,7 +43,7 @@ MaybeDelta = Annotated[float | None, _DELTA]
 Target = Annotated[float | None, number("--target", "The risk to certify.")]
 Choices = Annotated[float | None, number("--choices", "How many options, such as priors, were picked from.")]
 Joint = Annotated[bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")]
-LossRange = Annotated[
+LossRangeOption = Annotated[
     tuple[float, float] | None, Option(help="The least and the largest loss, if not 0 and 1.", metavar="A B")
 ]
 Partial = Annotated[
@@ -106,8 +106,8 @@ class Output:
 
     def protect(self, *inputs: Path | None, plot: Path | None = None, other: Path | None = None) -> None:
         """Find faults in the output paths before the work, not after it."""
-        from pacregistry.reports.figures import image_format
         from pacregistry.reports.output import refuse_clashes
+        from pacregistry.reports.plots.style import image_format
 
         if str(self.output) == "-":
             self.output = None
@@ -129,7 +129,7 @@ class Output:
     def write(self, *tables: "Table") -> None:
         """--columns is about the first table. The others only add to it."""
         from pacregistry.reports.output import write_text
-        from pacregistry.reports.terminal_table import width_for
+        from pacregistry.reports.tables.terminal import width_for
 
         text = "\n\n".join(
             table.render(

@@ -9,7 +9,7 @@ from pacregistry.cli.choosing import Selection
 from pacregistry.cli.options import (
     Assume,
     Delta,
-    LossRange,
+    LossRangeOption,
     MaybeN,
     Observed,
     Output,
@@ -19,7 +19,7 @@ from pacregistry.cli.options import (
 from pacregistry.errors import PacRegistryError
 
 
-class Unknown(StrEnum):
+class SolveOption(StrEnum):
     n = "n"
     divergence = "divergence"
     risk = "risk"
@@ -33,9 +33,9 @@ def run(
     n: MaybeN = None,
     observed: Observed,
     solve: Annotated[
-        Unknown | None, Option(help="What to solve for. The default is the one left out.")
+        SolveOption | None, Option(help="What to solve for. The default is the one left out.")
     ] = None,
-    loss_range: LossRange = None,
+    loss_range: LossRangeOption = None,
     selection: Selection,
     assume: Assume = False,
     out: Output,
@@ -45,19 +45,19 @@ def run(
     Leave out one of -n, --risk and --kl to get the least n, the largest risk or the largest divergence. Give
     --mc-delta without --mc-samples to get the least number of Monte Carlo draws.
     """
-    from pacregistry.certificates import inversion
-    from pacregistry.certificates.scaling import read_loss_range
-    from pacregistry.reports.plans import plan_table
+    from pacregistry.certificates import planning_search
+    from pacregistry.certificates.loss_scaling import read_loss_range
+    from pacregistry.reports.plan import plan_table
     from pacregistry.validity.gate import Needs
 
     out.protect(*selection.files)
     given = observed.given(n=n)
     known = {
-        Unknown.n: "n" in given,
-        Unknown.risk: "risk" in given,
-        Unknown.divergence: bool({"kl", "renyi", "divergence"} & set(given)),
-        Unknown.mc_samples: "mc_samples" in given
-        or (solve != Unknown.mc_samples and "mc_delta" not in given),
+        SolveOption.n: "n" in given,
+        SolveOption.risk: "risk" in given,
+        SolveOption.divergence: bool({"kl", "renyi", "divergence"} & set(given)),
+        SolveOption.mc_samples: "mc_samples" in given
+        or (solve != SolveOption.mc_samples and "mc_delta" not in given),
     }
     missing = [unknown for unknown, present in known.items() if not present]
     if len(missing) != 1 or solve not in (None, *missing):
@@ -70,5 +70,5 @@ def run(
     bounds = selection.applicable(n, assume, Needs.BOTH, "mc_delta" in given, loss_range)
     if not loss_range:
         mind_percentages(target, bounds)
-    unknown = inversion.Unknown(missing[0].name)
+    unknown = planning_search.PlannedInput(missing[0].name)
     out.write(plan_table(bounds, unknown, target, given | {"delta": delta}, loss_range))

@@ -14,7 +14,7 @@ from pacregistry.cli.options import (
     Format,
     Joint,
     KeepColumn,
-    LossRange,
+    LossRangeOption,
     MaybeDelta,
     MaybeN,
     Normalize,
@@ -46,7 +46,7 @@ def run(
     delta: MaybeDelta = None,
     target: Target = None,
     choices: Choices = None,
-    loss_range: LossRange = None,
+    loss_range: LossRangeOption = None,
     joint: Joint = False,
     partial: Partial = False,
     normalize: Normalize = False,
@@ -65,11 +65,12 @@ def run(
     out: Output,
 ) -> None:
     """The best certificate that a finite prior allows, and why a target is out of reach."""
-    from pacregistry.certificates.scaling import read_loss_range
+    from pacregistry.certificates.loss_scaling import read_loss_range
     from pacregistry.io.predictors import read_predictors
     from pacregistry.io.runs import default_range
-    from pacregistry.reports import new_figure, prior_tables, save_figure
+    from pacregistry.reports import new_figure, save_figure
     from pacregistry.reports.certificate_cells import large_enough
+    from pacregistry.reports.prior import analyse, mass_table, write_weights
     from pacregistry.reports.selection import validity_notes
     from pacregistry.validity.gate import Needs
 
@@ -90,14 +91,14 @@ def run(
         partial=partial,
         normalize=normalize,
     )
-    table, results = prior_tables.analyse(bounds, found, prior, target, joint)
+    table, results = analyse(bounds, found, prior, target, joint)
     diagnoses = [best.diagnosis for best in results if best.diagnosis]
     table.notes = [*found.notes, *table.notes, *skipped]
-    shown = prior_tables.mass_table(diagnoses) if masses else table
+    shown = mass_table(diagnoses) if masses else table
     shown.view(out.columns)  # A misspelt name is found before any file is written.
 
     if weights:
-        prior_tables.write_weights(weights, found, prior, results)
+        write_weights(weights, found, prior, results)
         say(f"warning: The weights in {weights} are for the randomised predictor, not for a weighted vote.")
     if plot:
         across = 1 if len(bounds) == 1 else 2
@@ -111,9 +112,9 @@ def run(
         shown.notes = [*found.notes, *validity_notes(bounds)]
         out.write(shown)
     elif diagnoses and out.chosen not in (Format.json, Format.csv):
-        out.write(table, prior_tables.mass_table(diagnoses))
+        out.write(table, mass_table(diagnoses))
     else:
         if diagnoses and out.chosen == Format.json:
             for row, diagnosis in zip(table, diagnoses, strict=True):
-                row["levels"] = prior_tables.mass_table([diagnosis]).rows
+                row["levels"] = mass_table([diagnosis]).rows
         out.write(table)

@@ -27,7 +27,7 @@ def run(
     With --format latex the proofs are typeset for an appendix. The exit status is 1 unless every bound is
     proved or cited.
     """
-    from pacregistry.numerics.progress import steps
+    from pacregistry.progress import steps
 
     out.protect(*selection.files)
     found = [pacregistry.prove(bound, premises=premise or ()) for bound in steps(selection.ordinary(names))]

@@ -96,7 +96,7 @@ def progress_bar() -> Iterator[None]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
-    from pacregistry.numerics.progress import listener
+    from pacregistry.progress import listener
 
     _open_bars.append(bar := _Bar())
     token = listener.set(bar.advance)

@@ -49,7 +49,7 @@ def run(
     """
     import numpy as np
 
-    from pacregistry.boundary import inputs
+    from pacregistry.arguments import inputs
     from pacregistry.validity.gate import Needs
 
     out.protect(*selection.files, plot=plot)

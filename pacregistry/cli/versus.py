@@ -41,7 +41,7 @@ def run(
     table = pacregistry.versus(first, second, n=n, delta=delta)
     out.write(table)
     if plot:
-        from pacregistry.reports.figures import new_figure, save_figure
+        from pacregistry.reports.plots.style import new_figure, save_figure
 
         save_figure(pacregistry.plot_versus(first, second, new_figure(), n=n, delta=delta), plot)
     return int(table[0]["outcome"] == "unknown")

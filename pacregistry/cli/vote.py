@@ -61,10 +61,10 @@ def run(
 
     Where a voter was trained on an example, leave that cell blank, or give --mask.
     """
-    from pacregistry.certificates.votes import read_vote
-    from pacregistry.io.votes import read_votes
+    from pacregistry.certificates.losses_votes.votes import read_vote
+    from pacregistry.io.matrices.votes import read_votes
     from pacregistry.reports import write_text
-    from pacregistry.reports.beyond import read_vote_table, weights_table
+    from pacregistry.reports.losses_votes import read_vote_table, weights_table
 
     if str(given.weights) == "optimal":
         optimal, given.weights = True, None

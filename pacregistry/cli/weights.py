@@ -13,7 +13,7 @@ from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
     from pacregistry.hints import Floats
-    from pacregistry.io.matrix import MatrixFile
+    from pacregistry.io.matrices.matrix import MatrixFile
     from pacregistry.io.options import FileOptions
 
 
@@ -37,7 +37,7 @@ class WeightFiles:
         options: "FileOptions",
     ) -> tuple[dict[str, Any], list[str]]:
         """The arguments in the `main` file, in these files and in any other `flags`; and notes."""
-        from pacregistry.io.weights import read_weights
+        from pacregistry.io.matrices.weights import read_weights
 
         given = {name: value for name, value in flags.items() if value is not None}
         files = {"weights": (self.weights, self.weights_column), "prior": (self.prior, self.prior_column)}

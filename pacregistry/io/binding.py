@@ -6,15 +6,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pacregistry.boundary.quantities import QUANTITIES, Unit
-from pacregistry.certificates.scaling import LossRange, range_text, read_loss_range
+from pacregistry.arguments.quantities import QUANTITIES, Unit
+from pacregistry.certificates.loss_scaling import LossRange, range_text, read_loss_range
 from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Floats, Reals
 from pacregistry.io import numbers
-from pacregistry.io.columns import Found
+from pacregistry.io.columns import ColumnMatch
 from pacregistry.io.options import FileOptions
 from pacregistry.io.sheet import PREAMBLE, Sheet
-from pacregistry.io.values import Values
+from pacregistry.io.values import NumericColumns
 
 Flags: TypeAlias = Mapping[str, float]
 """The inputs for which the user gives one value, in place of a column."""
@@ -31,7 +31,7 @@ def forms(*inputs: str) -> list[str]:
     return [key for each in inputs for key in (each, _OTHER_FORMS.get(each)) if key]
 
 
-class Inputs(Values):
+class Inputs(NumericColumns):
     """A command's inputs, from `flags` and from the columns in its `plan`.
 
     Attributes:
@@ -41,7 +41,7 @@ class Inputs(Values):
 
     def __init__(self, sheet: Sheet, options: FileOptions, flags: Flags) -> None:
         super().__init__(sheet, options)
-        self.flags, self.known, self.plan = flags, dict[str, Reals](flags), dict[str, Found]()
+        self.flags, self.known, self.plan = flags, dict[str, Reals](flags), dict[str, ColumnMatch]()
         self.stated_range: LossRange | None = None
 
     def bind_range(self, given: LossRange | None, default: LossRange) -> None:
@@ -63,7 +63,7 @@ class Inputs(Values):
     def bind(self, *keys: str) -> None:
         """Add the column of each of these inputs that no flag gives."""
         for key in keys:
-            flagged = [Found(form, self.flagged[form]) for form in forms(key) if form in self.flagged]
+            flagged = [ColumnMatch(form, self.flagged[form]) for form in forms(key) if form in self.flagged]
             ways = [f"{found.key}_column" for found in flagged] + ([key] if key in self.flags else [])
             if len(ways) > 1:
                 raise PacRegistryError(f"Give only one of {' and '.join(map(option, ways))}.")
@@ -76,19 +76,19 @@ class Inputs(Values):
                     )
                 self.plan[key] = found[0]
 
-    def candidates(self, key: str) -> list[Found]:
+    def candidates(self, key: str) -> list[ColumnMatch]:
         """The columns with a name of this input. Words are none, and nor is a share in place of a count."""
 
-        def could_be(found: Found) -> bool:
+        def could_be(found: ColumnMatch) -> bool:
             cells, is_count = self.sheet.columns[found.name], QUANTITIES[key].unit is Unit.COUNT
             return numbers.holds_numbers(cells) and not (is_count and 0 < numbers.roughly(cells[:1])[0] < 1)
 
         return list(filter(could_be, self.named_like(*forms(key))))
 
-    def agree(self, found: Sequence[Found]) -> bool:
+    def agree(self, found: Sequence[ColumnMatch]) -> bool:
         """A log may hold one input twice, as a setting that is repeated or as an error and an accuracy."""
 
-        def values(each: Found) -> Floats:
+        def values(each: ColumnMatch) -> Floats:
             return 1 - self.in_units(each)[0] if each.key.endswith("accuracy") else self.in_units(each)[0]
 
         tolerance = _AGREEMENT if QUANTITIES[found[0].key].unit is Unit.SCORE else 0

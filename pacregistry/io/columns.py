@@ -16,7 +16,7 @@ _LISTED = 150  # Real logs have about a hundred columns, and an error lists them
 _NOTED = 20  # A note under a table lists only a line or two of them.
 
 
-class Found(NamedTuple):
+class ColumnMatch(NamedTuple):
     """The column `name` holds the quantity `key`."""
 
     key: str
@@ -64,10 +64,10 @@ class Columns:
         taken = {*self.flagged.values(), *self.ignored, *self.used}
         return [name for name in (self.sheet.columns if names is None else names) if name not in taken]
 
-    def named_like(self, *keys: str) -> list[Found]:
+    def named_like(self, *keys: str) -> list[ColumnMatch]:
         """The unread columns that have a name of one of these quantities, in the order of the keys."""
         names = self.unread(self.meanings)
-        return [Found(key, name) for key in keys for name in names if self.meanings[name] == key]
+        return [ColumnMatch(key, name) for key in keys for name in names if self.meanings[name] == key]
 
     def with_values(self, names: Iterable[str]) -> str:
         """Columns for the user to choose from, each with its first value."""

@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pacregistry.boundary.quantities import letters
+from pacregistry.arguments.quantities import letters
 from pacregistry.errors import option
 from pacregistry.hints import Floats, Reals
 from pacregistry.io import numbers
 from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs
-from pacregistry.io.columns import Found
+from pacregistry.io.columns import ColumnMatch
 from pacregistry.io.headings import doubted, last_part, meaning
 from pacregistry.io.sheet import objects
 
@@ -95,7 +95,7 @@ def _weights(inputs: Inputs, name: str, own: Floats) -> Doubt:
 
 def _extreme_loss(inputs: Inputs, name: str, own: Floats) -> Doubt:
     """An error rate has no other loss behind it, whatever else the log holds."""
-    form, risk = inputs.plan.get("risk", Found("", ""))
+    form, risk = inputs.plan.get("risk", ColumnMatch("", ""))
     is_error = meaning(last_part(risk)) == "risk" and re.search("err|01", letters(last_part(risk)))
     is_open = inputs.stated_range is None and not is_error and form != "accuracy"
     if is_open and np.any((own < inputs.loss_range[0]) | (own > inputs.loss_range[1])):

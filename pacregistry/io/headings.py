@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 
-from pacregistry.boundary.quantities import quantity_doubted, quantity_named
+from pacregistry.arguments.quantities import quantity_doubted, quantity_named
 
 _LONGEST = 80  # Anything longer is a sentence, and the patterns below would be slow on it.
 # Where loggers file a value. Under any other prefix, as in "baseline/error", it may be about something else.

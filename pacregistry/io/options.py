@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pacregistry.boundary.quantities import QUANTITIES
+from pacregistry.arguments.quantities import QUANTITIES
 from pacregistry.errors import PacRegistryError, option, some, suggestion
 from pacregistry.io.headings import meaning
 

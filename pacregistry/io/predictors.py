@@ -4,20 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pacregistry.certificates.scaling import LossRange
+from pacregistry.certificates.loss_scaling import LossRange
 from pacregistry.errors import option
 from pacregistry.hints import Floats
 from pacregistry.io.binding import RANGE, Flags, Inputs, Ranges, forms
-from pacregistry.io.columns import Found
+from pacregistry.io.columns import ColumnMatch
 from pacregistry.io.doubts import require_no_doubt
-from pacregistry.io.losses import losses_in, open_losses, other_way
+from pacregistry.io.locate.tables import read_sheet
+from pacregistry.io.matrices.losses import losses_in, open_losses, other_way
+from pacregistry.io.matrices.weights import take_weights
 from pacregistry.io.options import FileOptions
 from pacregistry.io.own_tables import OwnTable
 from pacregistry.io.rows import keep_complete, refuse_summaries
 from pacregistry.io.sheet import Cells, objects
-from pacregistry.io.tables import read_sheet
-from pacregistry.io.weights import take_weights
-from pacregistry.priors.risk_prior import mean_losses
+from pacregistry.posteriors.risk_prior import mean_losses
 
 _SETTING = ("n", "delta", "choices")
 
@@ -64,7 +64,7 @@ def _from_risks(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]
     sheet, plan = inputs.sheet, inputs.plan
     inputs.bind("risk", "weight")
     if sheet.columns.keys() - set(sheet.index_columns) in ({"0"}, {"1"}):  # A bare list holds the risks.
-        plan.setdefault("risk", Found("risk", "0" if "0" in sheet.columns else "1"))
+        plan.setdefault("risk", ColumnMatch("risk", "0" if "0" in sheet.columns else "1"))
     inputs.require(
         ["risk"], False, "A row is a predictor. For a matrix of per-example losses, pass --losses."
     )

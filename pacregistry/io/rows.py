@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from pacregistry.boundary.strays import is_summary
+from pacregistry.arguments.foreign_rows import is_summary
 from pacregistry.errors import option, some
 from pacregistry.io import numbers
 from pacregistry.io.columns import Columns

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from pacregistry.certificates.evidence import assign_measures
-from pacregistry.certificates.scaling import LossRange
-from pacregistry.declaration.bound import Bound
+from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.divergences.given import assign_measures
+from pacregistry.certificates.loss_scaling import LossRange
 from pacregistry.errors import option
 from pacregistry.io.binding import DIVERGENCES, RANGE, Flags, Inputs, forms
-from pacregistry.io.columns import Found
+from pacregistry.io.columns import ColumnMatch
 from pacregistry.io.doubts import require_no_doubt
 from pacregistry.io.headings import StatedUnit, last_part, stated_unit
+from pacregistry.io.locate.tables import TableSource, read_sheet
 from pacregistry.io.options import FileOptions
 from pacregistry.io.own_tables import OwnTable
 from pacregistry.io.rows import keep_complete, refuse_summaries
-from pacregistry.io.tables import Data, read_sheet
 
 _HELD_OUT = ("test_n", "test_risk")
 _ESTIMATES = ("mc_samples", "mc_delta", "subsample", "subsample_delta")
@@ -36,7 +36,11 @@ def needed(known: Collection[str]) -> list[str]:
 
 
 def read_runs(
-    data: Data, options: FileOptions, flags: Flags, loss_range: LossRange | None, bounds: Sequence[Bound]
+    data: TableSource,
+    options: FileOptions,
+    flags: Flags,
+    loss_range: LossRange | None,
+    bounds: Sequence[Bound],
 ) -> tuple[Inputs, OwnTable]:
     options = replace(options, wanted=forms(*INPUTS, *RANGE))
     inputs = Inputs(read_sheet(data, options), options, flags)
@@ -100,6 +104,6 @@ def _require_same_divergence(inputs: Inputs, bounds: Sequence[Bound]) -> None:
     for bound in bounds:
         for symbol in bound.settings.keys() & set(map(str, bound.family.D.free_symbols)):
             for name in (name for name in inputs.unread() if last_part(name).lower() == symbol):
-                differs = abs(inputs.parse(Found("divergence", name))[0] - bound.settings[symbol]) > 0
+                differs = abs(inputs.parse(ColumnMatch("divergence", name))[0] - bound.settings[symbol]) > 0
                 advice = f"Change the bound, split the file, or pass {option('ignore_column', name)}"
                 inputs.refuse(differs, name, f"disagrees with {bound.spec}, whose D it sets. {advice}")

@@ -29,7 +29,7 @@ PREAMBLE, SAMPLED_CELLS = 50, 200
 
 
 @dataclass
-class Grid:
+class CellGrid:
     """Rows of cells, before one is taken for the header. An empty cell is "", and empty rows are left out.
 
     Attributes:

@@ -9,20 +9,20 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from pacregistry import margins
-from pacregistry.boundary.quantities import LARGEST_DELTA, QUANTITIES, Quantity, Unit
+from pacregistry.arguments.quantities import LARGEST_DELTA, QUANTITIES, Quantity, Unit
+from pacregistry.certificates.loss_scaling import LossRange
 from pacregistry.certificates.observations import NEGATIVE_ROUNDING
-from pacregistry.certificates.scaling import LossRange
 from pacregistry.errors import option
 from pacregistry.hints import Floats, Mask
 from pacregistry.io import numbers
-from pacregistry.io.columns import Columns, Found
+from pacregistry.io.columns import ColumnMatch, Columns
 from pacregistry.io.headings import StatedUnit, logarithm_base, stated_unit
 
 _TYPICAL_N = 1000  # The rounding error that is allowed in KL/n is that in KL, over this.
 FORMULA = "is a formula with no computed value, or a 0 that may stand in for one. Recalculate and save it"
 
 
-class Values(Columns):
+class NumericColumns(Columns):
     """Columns that can be read as numbers, for a loss in `loss_range`."""
 
     loss_range: LossRange = (0.0, 1.0)
@@ -37,7 +37,7 @@ class Values(Columns):
         low, high = self.loss_range
         return replace(QUANTITIES["risk"], low=low, high=high, ends="[]" if math.isfinite(high) else "[)")
 
-    def read(self, found: Found) -> Floats:
+    def read(self, found: ColumnMatch) -> Floats:
         """The column's values. An accuracy comes back as the risk, and a weight as its logarithm."""
         key, name = found
         quantity, (values, how) = self.quantity(key), self.in_units(found)
@@ -57,13 +57,13 @@ class Values(Columns):
         self.used[name] = f"{key.replace('_over_', '/')} from {name!r}{how}"
         return self._logarithms(values, name) if key in ("weight", "posterior") else values
 
-    def constant(self, found: Found) -> float:
+    def constant(self, found: ColumnMatch) -> float:
         """The value of an input that all the rows must share."""
         values = self.read(found)
         self.refuse(values != values[0], found.name, f"is not the first row's, and there is one {found.key}")
         return float(values[0])
 
-    def parse(self, found: Found) -> tuple[Floats, Mask]:
+    def parse(self, found: ColumnMatch) -> tuple[Floats, Mask]:
         """The numbers in the cells, which are NaN where one is missing; and the cells with a % sign."""
         quantity, cells = self.quantity(found.key), self.sheet.columns[found.name]
         readings = numbers.readings(cells, ratios=quantity.is_fraction, truths=found.key == "losses")
@@ -107,7 +107,7 @@ class Values(Columns):
         values[twofold] = np.where(is_too_large, smaller, chosen)
         return values
 
-    def in_units(self, found: Found) -> tuple[Floats, str]:
+    def in_units(self, found: ColumnMatch) -> tuple[Floats, str]:
         """The values as fractions, nats or natural logarithms, and a phrase that says what was done."""
         (values, signed), quantity, how = self.parse(found), self.quantity(found.key), ""
         stated = stated_unit(heading := self.sheet.heading(found.name))
@@ -131,7 +131,7 @@ class Values(Columns):
             return values * math.log(base), f" to base {base}"
         return values, how
 
-    def _percentages(self, found: Found, values: Floats, signed: Mask) -> Mask:
+    def _percentages(self, found: ColumnMatch, values: Floats, signed: Mask) -> Mask:
         """The cells to divide by 100: those that are `signed`, or all if the heading or the user says so."""
         quantity, stated = self.quantity(found.key), stated_unit(self.sheet.heading(found.name))
         said = self.options.percent if quantity.unit is Unit.SCORE else None

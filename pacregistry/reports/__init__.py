@@ -1,7 +1,8 @@
 """Tables and figures. The names here are for plugins that add a command."""
 
-from pacregistry.numerics.progress import steps
-from pacregistry.reports.figures import (
+from pacregistry.progress import steps
+from pacregistry.reports.output import write_text
+from pacregistry.reports.plots.style import (
     axes_or_new,
     line_style,
     log_mass_axis,
@@ -9,8 +10,7 @@ from pacregistry.reports.figures import (
     save_figure,
     side_legend,
 )
-from pacregistry.reports.output import write_text
-from pacregistry.reports.table import Table
+from pacregistry.reports.tables.table import Table
 
 __all__ = [
     "Table",

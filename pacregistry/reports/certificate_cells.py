@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from pacregistry.declaration.bound import Bound
+from pacregistry.bounds.bound import Bound
 from pacregistry.hints import Mask, Reals
-from pacregistry.reports import rounding
-from pacregistry.reports.selection import validity
-from pacregistry.reports.table import Cell
+from pacregistry.reports.tables import rounding
+from pacregistry.reports.tables.table import Cell
 from pacregistry.statuses import DOUBTS, Validity
+from pacregistry.validity.tuned_result import validity
 
 _NEARLY_ALL = 0.99
 NEARLY_VACUOUS = (

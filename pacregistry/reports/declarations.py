@@ -6,18 +6,19 @@ from dataclasses import asdict
 
 import sympy
 
-from pacregistry.assumptions.claims import Verdict
-from pacregistry.assumptions.report import CheckReport
+from pacregistry.assumptions.a1_a2 import Verdict
+from pacregistry.assumptions.check import CheckReport
 from pacregistry.assumptions.witness import Witness
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.statistics import LossBound, StatisticBound, VoteBound
-from pacregistry.declaration.typesetting import latex
-from pacregistry.registry.lookup import PluginInfo
-from pacregistry.reports import rounding
-from pacregistry.reports.selection import validity, validity_notes
-from pacregistry.reports.table import Cell, Row, Table
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.registry.lookup import PluginInfo
+from pacregistry.bounds.statistics import LossBound, StatisticBound, VoteBound
+from pacregistry.bounds.typesetting import latex
+from pacregistry.reports.selection import validity_notes
+from pacregistry.reports.tables import rounding
+from pacregistry.reports.tables.table import Cell, Row, Table
 from pacregistry.statuses import Status, Validity
 from pacregistry.validity.proof import prove
+from pacregistry.validity.tuned_result import validity
 
 _ORDINARY = "ordinary"
 # In the order in which they are listed, with what certifies each.

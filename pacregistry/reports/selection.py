@@ -3,14 +3,13 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 
-from pacregistry.assumptions.report import check
-from pacregistry.certificates.scaling import LossRange, why_not_scalable
-from pacregistry.certificates.tuned import validity as validity
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.statistics import StatisticBound
+from pacregistry.assumptions.check import check
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.registry.lookup import BoundLike, is_shipped, registered
+from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.certificates.loss_scaling import LossRange, why_not_scalable
 from pacregistry.errors import PacRegistryError
-from pacregistry.registry.lookup import BoundLike, is_shipped, registered
-from pacregistry.reports import rounding
+from pacregistry.reports.tables import rounding
 from pacregistry.statuses import Validity
 from pacregistry.validity import gate
 from pacregistry.validity.gate import Needs, admitted

@@ -7,20 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacregistry import margins
-from pacregistry.boundary import inputs
-from pacregistry.certificates.certificate import certify
-from pacregistry.certificates.evidence import Measure, assign_measures
-from pacregistry.declaration.bound import Bound
+from pacregistry.arguments import inputs
+from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.certify import certify
+from pacregistry.certificates.divergences.given import Measure, assign_measures
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
-from pacregistry.numerics.progress import steps
-from pacregistry.reports import rounding
+from pacregistry.progress import steps
 from pacregistry.reports.certificate_cells import doubt_remark, doubts, says_little
-from pacregistry.reports.selection import Bounds, chosen, validity, validity_notes
-from pacregistry.reports.table import Table
-from pacregistry.reports.tightest_figure import BEFORE_THE_DATA, CERTIFICATE_OF, Outcome
+from pacregistry.reports.plots.tightest import BEFORE_THE_DATA, CERTIFICATE_OF, MapPoint
+from pacregistry.reports.selection import Bounds, chosen, validity_notes
+from pacregistry.reports.tables import rounding
+from pacregistry.reports.tables.table import Table
 from pacregistry.statuses import DOUBTS, Validity
 from pacregistry.validity.gate import Needs
+from pacregistry.validity.tuned_result import validity
 
 MOST_POINTS = 250_000
 """A grid of 500 by 500, which is finer than a printed figure."""
@@ -33,7 +34,7 @@ _TIE = 2 * margins.ACCURACY
 class _Ranking:
     """The bounds at one point. `lead` is how far the next certificate outside a tie is above the least."""
 
-    outcome: Outcome
+    outcome: MapPoint
     winners: list[str]
     certificate: float
     runner_up: str | None = None
@@ -43,10 +44,10 @@ class _Ranking:
 def _rank(certificates: Mapping[str, float], largest: float) -> _Ranking:
     least = min(certificates.values())
     if least >= largest:
-        return _Ranking(Outcome.VACUOUS, [], least)
+        return _Ranking(MapPoint.VACUOUS, [], least)
     winners = [name for name, value in certificates.items() if value <= least + _TIE * abs(least)]
-    outcome = Outcome.WIN if len(winners) == 1 else Outcome.TIE
-    outcome = Outcome.NEARLY_VACUOUS if says_little(least, 0, largest) else outcome
+    outcome = MapPoint.WIN if len(winners) == 1 else MapPoint.TIE
+    outcome = MapPoint.NEARLY_VACUOUS if says_little(least, 0, largest) else outcome
     others = [name for name in certificates if name not in winners]
     if not others:
         return _Ranking(outcome, winners, least)
@@ -64,7 +65,7 @@ def _ranked(
     is_lower = certificates[lowest] < min([largest, *(value * (1 - _TIE) for value in valid.values())])
     if valid:
         return _rank(valid, largest), lowest if is_lower else None
-    outcome = Outcome.UNPROVED if is_lower else Outcome.VACUOUS
+    outcome = MapPoint.UNPROVED if is_lower else MapPoint.VACUOUS
     return _Ranking(outcome, [], certificates[lowest]), lowest if is_lower else None
 
 
@@ -124,12 +125,12 @@ def _number(certificate: float, verdict: str) -> str:
 
 def _shown(ranking: _Ranking, verdicts: list[str]) -> dict[str, str]:
     names = " = ".join(ranking.winners) or "none"
-    remark = f" ({ranking.outcome})" if ranking.outcome in (Outcome.VACUOUS, Outcome.NEARLY_VACUOUS) else ""
+    remark = f" ({ranking.outcome})" if ranking.outcome in (MapPoint.VACUOUS, MapPoint.NEARLY_VACUOUS) else ""
     return {
         "tightest": names + remark,
         "validity": ", ".join(dict.fromkeys(verdicts)),
         "certificate": ""
-        if ranking.outcome == Outcome.UNPROVED
+        if ranking.outcome == MapPoint.UNPROVED
         else _number(ranking.certificate, Validity.PROVED),
         "runner-up": ranking.runner_up or "",
         "lead": "" if ranking.lead is None else rounding.significant(ranking.lead, rounding.DOWN, 3),

@@ -11,20 +11,22 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from pacregistry import margins
-from pacregistry.assumptions.report import check
-from pacregistry.boundary import inputs
-from pacregistry.certificates.certificate import certify
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.statistics import StatisticBound
+from pacregistry.arguments import inputs
+from pacregistry.assumptions.check import check
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.registry.lookup import BoundLike, get
+from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.certificates.certify import certify
 from pacregistry.errors import PacRegistryError
+from pacregistry.evaluation.compiled_bound import model_of
 from pacregistry.hints import Floats, Numbers, Reals
-from pacregistry.numerics.model import model_of
-from pacregistry.priors.masses import b_min, requirement
-from pacregistry.registry.lookup import BoundLike, get
+from pacregistry.pickling import public_in
+from pacregistry.prior_mass.b_min import b_min
+from pacregistry.prior_mass.q_bar import requirement
 from pacregistry.statuses import MassStatus, Validity
-from pacregistry.testing import beyond, strategies
-from pacregistry.testing.beyond import LossReference, VoteReference
-from pacregistry.validity.audit import audit
+from pacregistry.testing import losses_votes, strategies
+from pacregistry.testing.losses_votes import LossReference, VoteReference
+from pacregistry.validity.audit.search import audit
 from pacregistry.validity.proof import prove
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ _LEAST_LOG_MASS = -1e14
 _LARGEST_DELTA = 0.999
 
 
+@public_in("pacregistry.testing")
 @dataclass(frozen=True)
 class ReferenceValue:
     """A value of a `Bound`, worked out independently of its declaration.
@@ -219,7 +222,7 @@ def parametrize_with_checks(
     for bound in map(get, bounds):
         values = waiting.pop(bound.name, ())
         if isinstance(bound, StatisticBound):
-            checks = beyond.checks(bound, values)
+            checks = losses_votes.checks(bound, values)
         else:
             checks = _checks(bound, values, examples)
         cases += [pytest.param(run, id=f"{bound.spec}-{name}") for name, run in checks.items()]

@@ -15,10 +15,10 @@ import numpy as np
 from scipy.stats import binom
 
 from pacregistry import margins
-from pacregistry.certificates.certificate import Certificate, ImpossibleBound
-from pacregistry.certificates.losses import certify_losses
-from pacregistry.certificates.votes import certify_vote
-from pacregistry.declaration.statistics import StatisticBound
+from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.certificates.certify import Certificate, ImpossibleBound
+from pacregistry.certificates.losses_votes.losses import certify_losses
+from pacregistry.certificates.losses_votes.votes import certify_vote
 
 # n, copies and delta. A small sample shows a missing 1/n term, and many copies a wrong factor on KL. A large
 # sample with no KL shows a wrong factor on the statistics, which the slack hides in the others.

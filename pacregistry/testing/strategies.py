@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from hypothesis import strategies as st
 
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.parameter import Parameter, constant
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.parameter import Parameter, constant
+from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.errors import PacRegistryError
-from pacregistry.numerics.tuning import on_range
-from pacregistry.priors.risk_prior import RiskPrior
-from pacregistry.registry.lookup import BoundLike, get
+from pacregistry.evaluation.parameters.tuning import on_range
+from pacregistry.posteriors.risk_prior import RiskPrior
 
 __all__ = [
     "Problem",

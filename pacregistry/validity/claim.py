@@ -6,21 +6,21 @@ from functools import lru_cache
 
 import sympy
 
-from pacregistry.assumptions.convex import prove_convex
+from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import domain_of, primed, setting_domain
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import by_symbol, exact
-from pacregistry.rigorous.intervals import Interval
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.exact import by_symbol, exact
+from pacregistry.inequalities.convexity import prove_convex
+from pacregistry.inequalities.nonnegative import not_real
+from pacregistry.inequalities.region import Ceilings, Region
+from pacregistry.inequalities.rewriting import put
+from pacregistry.inequalities.steps import EVIDENT, Step, Steps, equal, say
 from pacregistry.symbols import d, n, t, x
-from pacregistry.validity.algebra.nonnegative import not_real
-from pacregistry.validity.algebra.region import Ceilings, Region
-from pacregistry.validity.algebra.rewriting import put
-from pacregistry.validity.steps import EVIDENT, Shown, Step, equal, say
 
-Values = Mapping[sympy.Expr, sympy.Expr]
+Substitution = Mapping[sympy.Expr, sympy.Expr]
 
 
-class Stuck(Exception):
+class NoProof(Exception):
     """No proof can start, for the reason in `step`."""
 
     def __init__(self, text: str, *parts: sympy.Basic | str) -> None:
@@ -50,8 +50,8 @@ class Claim:
     given: Mapping[str, sympy.Expr]
     fixed: tuple[sympy.Expr, ...]
     written: sympy.Expr
-    known: Values = field(default_factory=dict)
-    setup: Shown = EVIDENT
+    known: Substitution = field(default_factory=dict)
+    setup: Steps = EVIDENT
 
     def before_data(self, node: sympy.Expr) -> bool:
         """Whether the expression has its value before the sample is drawn."""
@@ -80,7 +80,7 @@ def claim_of(
     *,
     min_n: int = 1,
     max_loss: float = float("inf"),
-    known: Values | None = None,
+    known: Substitution | None = None,
 ) -> Claim:
     """The claim that a bound makes, for no n below `min_n` and no loss above `max_loss`.
 
@@ -104,11 +104,11 @@ def claim_of(
     if not _is_convex(
         D, tuple((symbol, side) for symbol, side in box.items() if D.has(symbol) or symbol == t)
     ):
-        raise Stuck("D = {} was not shown to be convex.", D)
+        raise NoProof("D = {} was not shown to be convex.", D)
     region = Region(box, ceilings)
     if (rough := not_real(region, b)) is not None:
         advice = " If the bound is only for larger n, set min_n or --min-n." if rough.has(n) else ""
-        raise Stuck("{} was not shown to be a real number everywhere." + advice, rough)
+        raise NoProof("{} was not shown to be a real number everywhere." + advice, rough)
     return Claim(
         region,
         region.tidy(D),

@@ -3,16 +3,18 @@
 from enum import Flag, auto
 from functools import lru_cache
 
-from pacregistry.assumptions.report import check
-from pacregistry.declaration.bound import Bound
+from pacregistry.assumptions.check import check
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.errors import PacRegistryError, PacRegistryWarning, warn
-from pacregistry.registry.lookup import BoundLike, ordinary
+from pacregistry.pickling import public
 from pacregistry.statuses import Status
 from pacregistry.validity.proof import latest_proof
 
 _OVERRIDE = "To go on regardless, pass assume=True or --assume."
 
 
+@public
 class RefutedBoundWarning(PacRegistryWarning):
     """A result describes a formula that is not a valid bound. The message has the counterexample."""
 
@@ -38,7 +40,7 @@ def admitted(bound: BoundLike, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -
     What is lacking but not needed gives a warning. With `assume` the caller vouches for the bound, and
     nothing is checked.
     """
-    bound = ordinary(bound)
+    bound = class_b_bound(bound)
     if assume:
         return bound
     verdicts = (check if Needs.ASSUMPTIONS in needs else _first_check)(bound).verdicts

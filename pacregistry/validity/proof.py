@@ -8,18 +8,20 @@ from functools import cached_property, lru_cache, partial
 import sympy
 
 from pacregistry.atoms.trusted import TrustedCall
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.premise import Premise
-from pacregistry.registry.lookup import BoundLike, is_shipped, ordinary
-from pacregistry.registry.premises import as_premises, shipped
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.premise import Premise
+from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound, is_shipped
+from pacregistry.bounds.registry.premises import as_premises, shipped
+from pacregistry.inequalities.steps import EVIDENT, Step, Steps, as_html, as_latex, at_least, say
+from pacregistry.pickling import public
 from pacregistry.statuses import Validity, ValidityValue
 from pacregistry.symbols import d, n, x
-from pacregistry.validity.audit import Hint, refute, why_untested
-from pacregistry.validity.claim import Stuck, claim_of
-from pacregistry.validity.counterexample import Case
-from pacregistry.validity.dominance import witness_against
-from pacregistry.validity.search import OUT_OF_TIME, Search, guarded
-from pacregistry.validity.steps import EVIDENT, Shown, Step, as_html, as_latex, at_least, say
+from pacregistry.validity.audit.counterexample import Case
+from pacregistry.validity.audit.families.aimed import Hint
+from pacregistry.validity.audit.search import refute, why_untested
+from pacregistry.validity.claim import NoProof, claim_of
+from pacregistry.validity.proof_search import OUT_OF_TIME, Search, guarded
+from pacregistry.validity.reversals.bound_pair import witness_against
 
 _PROVER_AT_FAULT = Step(
     "The rules had also given a proof. The counterexample is confirmed in ball arithmetic, so the prover is "
@@ -29,6 +31,7 @@ _PROVER_AT_FAULT = Step(
 _out_of_time: dict[Bound, "Proof"] = {}
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Proof:
     """Whether a formula is a valid bound, and why.
@@ -94,7 +97,7 @@ def _statement(bound: Bound) -> Step:
     )
 
 
-def _citation(premise: Premise) -> Shown:
+def _citation(premise: Premise) -> Steps:
     name, source = premise.bound.spec, premise.bound.reference
     if premise in shipped():
         return say("{} is a premise, and is not proved here. {}", name, source)
@@ -105,7 +108,7 @@ def _citation(premise: Premise) -> Shown:
 
 
 def _passed(
-    bound: Bound, status: Validity, used: Sequence[Premise], conditions: Iterable[str], shown: Shown
+    bound: Bound, status: Validity, used: Sequence[Premise], conditions: Iterable[str], shown: Steps
 ) -> Proof:
     conditions = tuple(dict.fromkeys(conditions))
     for condition in conditions:
@@ -174,7 +177,7 @@ def _attempt(bound: Bound, premises: tuple[Premise, ...]) -> tuple[Proof, tuple[
         if proof := guarded(lambda: _by_rules(bound, premises, search)):
             return proof, ()
         reason = Step("No rule gave a proof.")
-    except Stuck as stuck:
+    except NoProof as stuck:
         reason = stuck.step
     resisted = search.resisted(partial(witness_against, looser=bound))
     return _unknown(bound, resisted or reason, reason), search.hints(bound)
@@ -236,7 +239,7 @@ def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> 
     Returns:
         The verdict, with its steps or its counterexample.
     """
-    found, own = ordinary(bound), as_premises(premises)
+    found, own = class_b_bound(bound), as_premises(premises)
     try:
         proof = _verdict(found, own)
     except TimeoutError:

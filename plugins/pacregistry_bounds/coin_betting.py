@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+FloatArray = NDArray[np.float64]
 
 # Entries in one block of rows, so that its few temporaries stay in the processor's cache.
 _BLOCK = 2**15
@@ -30,35 +30,35 @@ _LEAST_LOG = -40.0
 
 
 @dataclass(frozen=True)
-class _TwoAtoms:
+class _TwoPointLaws:
     """For each row, mass `share` on its largest loss `top`, and the rest on `top - depth`.
 
     They have the row's means of 1/(level - loss) and of its square. `shrink` is the row's own mean of
     log(1 - loss/level).
     """
 
-    level: Floats
-    top: Floats
-    share: Floats
-    depth: Floats
-    shrink: Floats
+    level: FloatArray
+    top: FloatArray
+    share: FloatArray
+    depth: FloatArray
+    shrink: FloatArray
 
-    def levels_for(self, harmonic: float) -> Floats:
+    def levels_for(self, harmonic: float) -> FloatArray:
         """Where each row's harmonic mean of level - loss is `harmonic`: the root of a quadratic."""
         linear, constant = harmonic - self.depth, harmonic * self.share * self.depth
         larger = (np.abs(linear) + np.sqrt(linear**2 + 4 * constant)) / 2
-        level: Floats = self.top + np.where(linear >= 0, larger, constant / larger)
+        level: FloatArray = self.top + np.where(linear >= 0, larger, constant / larger)
         return np.maximum(level, _LOWEST_LEVEL)
 
-    def mean_log(self, level: Floats) -> Floats:
+    def mean_log(self, level: FloatArray) -> FloatArray:
         """Each row's mean of log(level - loss), exact at `self.level`."""
         new, old = level - self.top, self.level - self.top
         rest = (1 - self.share) * np.log((new + self.depth) / (old + self.depth))
-        mean: Floats = np.log(self.level) + self.shrink + self.share * np.log(new / old) + rest
+        mean: FloatArray = np.log(self.level) + self.shrink + self.share * np.log(new / old) + rest
         return mean
 
 
-def _match(losses: Floats, top: Floats, level: Floats) -> _TwoAtoms:
+def _match(losses: FloatArray, top: FloatArray, level: FloatArray) -> _TwoPointLaws:
     """One pass over the matrix. Every sum has terms of one sign, so nothing cancels."""
     sums = np.empty((4, len(losses)))
     step = max(1, _BLOCK // losses.shape[1])
@@ -73,17 +73,17 @@ def _match(losses: Floats, top: Floats, level: Floats) -> _TwoAtoms:
     varies = (second > 0) & (mixed > 0)
     rest = np.divide(first**2, second, out=np.zeros_like(first), where=varies)
     depth = np.divide(second, mixed, out=np.zeros_like(first), where=varies)
-    return _TwoAtoms(level, top, 1 - rest, depth, -logs)
+    return _TwoPointLaws(level, top, 1 - rest, depth, -logs)
 
 
-def _value(atoms: _TwoAtoms, weights: Floats, budget: float) -> float:
+def _value(atoms: _TwoPointLaws, weights: FloatArray, budget: float) -> float:
     """The bound at these levels, as N (1 - exp(H - log N)) with N their mean, which does not cancel."""
     mean = weights @ atoms.level
     spread = (atoms.level - mean) / mean
     return float(-mean * np.expm1(weights @ (np.log1p(spread) - spread + atoms.shrink) - budget))
 
 
-def _best_levels(atoms: _TwoAtoms, weights: Floats, budget: float) -> Floats:
+def _best_levels(atoms: _TwoPointLaws, weights: FloatArray, budget: float) -> FloatArray:
     from scipy.optimize import brentq
 
     def surplus(log_harmonic: float) -> float:
@@ -98,7 +98,7 @@ def _best_levels(atoms: _TwoAtoms, weights: Floats, budget: float) -> Floats:
     return atoms.levels_for(math.exp(high if surplus(high) >= 0 else brentq(surplus, low, high)))
 
 
-def coin_betting(losses: Floats, weights: Floats, *, kl: float, n: int, delta: float) -> float:
+def coin_betting(losses: FloatArray, weights: FloatArray, *, kl: float, n: int, delta: float) -> float:
     """The least value of the dual form, for a matrix of predictors by examples."""
     # c_n = sqrt(pi) Gamma(n + 1)/Gamma(n + 1/2) is Wallis's product, whose logarithm does not cancel.
     regret = -np.log1p(-0.5 / np.arange(1, n + 1)).sum()

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import pacregistry
 from pacregistry import Bound, Parameter, check
-from pacregistry.assumptions.claims import Claim
-from pacregistry.assumptions.report import claim_about
-from pacregistry.assumptions.steps import Resists
-from pacregistry.declaration.parsing import parse
-from pacregistry.rigorous.budget import OutOfSteps, attempt
+from pacregistry.assumptions.a1_a2 import Assumption
+from pacregistry.assumptions.check import claim_about
+from pacregistry.bounds.parsing import parse
+from pacregistry.inequalities.sentences import Unproved
+from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t, x
 from support import KL, MNIST, K, refused, rows, times
 
@@ -122,7 +122,7 @@ def test_a_set_parameter_is_checked_at_its_value():
 
 
 def test_unknown_names_what_resisted_and_stops_what_needs_it(monkeypatch):
-    monkeypatch.setattr(Claim, "refute", lambda *_: None)
+    monkeypatch.setattr(Assumption, "refute", lambda *_: None)
     bound = Bound("b", D=KL, b="x + d + 2*x - klinv(x, 1)/10^6*x")
     verdict = check(bound).a1
     assert verdict.status == "unknown"
@@ -137,7 +137,7 @@ def test_a_hang_becomes_unknown_in_any_thread(monkeypatch):
         for _ in itertools.count():
             pass
 
-    monkeypatch.setattr(Claim, "prove", hang)
+    monkeypatch.setattr(Assumption, "prove", hang)
     with ThreadPoolExecutor(1) as pool:
         report = pool.submit(check, Bound("hangs", D=KL, b="x + d"), time_limit=0.2).result()
     assert report.status == "unknown"
@@ -192,8 +192,10 @@ def test_nothing_is_both_proved_and_refuted(variable):
     tally = collections.Counter()
 
     @times(6)
-    @given(expressions("t") if variable == t else expressions(variable.name, "x", "d"))
-    def run(text):
+    @given(expressions("t") if variable == t else expressions(variable.name, "x", "d"), st.sampled_from("+-"))
+    def run(unsigned, sign):
+        # Most of these formulas increase, so without their negatives there would be few to refute.
+        text = f"{sign}({unsigned})"
         formulas = {"D": text, "b": "x"} if variable == t else {"D": KL, "b": text}
         try:
             bound = Bound("b", **formulas, parameters=[Parameter("k", 0, 3)])
@@ -203,7 +205,7 @@ def test_nothing_is_both_proved_and_refuted(variable):
         assume(claim.formula.has(variable))
         try:
             proved = bool(attempt(lambda: claim.prove(True), 3_000, 60))
-        except (Resists, OutOfSteps):
+        except (Unproved, OutOfSteps):
             proved = False
         refuted = claim.refute(10) is not None
         assert not (proved and refuted)
@@ -283,5 +285,5 @@ def test_a_jump_is_not_taken_for_smooth():
     for b in ("x + d - floor(d)/1000", "x + min(d, 3) - floor(d/100)/1000"):
         claim = claim_about(Bound("b", D=KL, b=b), d)
         assert claim.refute(4)
-        with pytest.raises(Resists):
+        with pytest.raises(Unproved):
             claim.prove(True)

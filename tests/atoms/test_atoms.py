@@ -15,16 +15,17 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pacregistry import Bound, Parameter, TrustedFunction, b_min, certify, check
-from pacregistry.arithmetic import wide
+from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.autodiff import framework_of
+from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import ATOMS, atom_of
 from pacregistry.atoms.base import SLACK
 from pacregistry.atoms.klinv import klinv
-from pacregistry.numerics.arrays import ARRAYS, Tensors
-from pacregistry.numerics.program import Program
-from pacregistry.rigorous import balls
-from pacregistry.rigorous.intervals import Interval, enclosure
-from pacregistry.rigorous.signs import Signs
+from pacregistry.evaluation.backends.arrays import ARRAYS, Tensors
+from pacregistry.evaluation.backends.balls import enclose, evaluate
+from pacregistry.evaluation.backends.intervals import enclosure
+from pacregistry.evaluation.compiler import Program
+from pacregistry.inequalities.signs import Signs
 from support import KL, ROOT, refused, times
 
 u, v = sympy.symbols("u v")
@@ -123,7 +124,7 @@ def boxes(draw, name):
 def at(expression, point):
     """On balls, which the first test holds to the truth."""
     with balls.precision(200):
-        value = balls.evaluate(expression, dict(zip(("u", "v", SLACK.name), point, strict=False)))
+        value = evaluate(expression, dict(zip(("u", "v", SLACK.name), point, strict=False)))
     assume(value.is_finite())
     return real(balls.fraction(value))
 
@@ -142,7 +143,7 @@ def test_intervals_balls_and_arrays_agree_with_the_truth(name, data):
         assert real(span.low) - NOISE <= true <= real(span.high) + NOISE
         assert not (span.low_open and true == real(span.low))
         assert not (span.high_open and true == real(span.high) and not name.startswith("klinv"))
-        ball = balls.enclose(node, dict(zip("uv", point, strict=False)))
+        ball = enclose(node, dict(zip("uv", point, strict=False)))
         assert abs(real(balls.fraction(ball)) - true) <= real(balls.fraction(ball.rad())) + NOISE
         assert ball.rad() < 1e-12 * (1 + abs(ball))
         floats = [np.array([float(value)]) for value in point]
@@ -167,12 +168,12 @@ def test_signs_trends_and_curvature(name, data):
         line = [[point[i] if i in moving else points[0][i] for i in indices] for point in points]
         first, middle, final = (truth(name, point) for point in line)
         for way in (1, -1):
-            if atom.curves(way, moving, operands, signs):
+            if atom.has_curvature(way, moving, operands, signs):
                 assert way * (first + final - 2 * middle) >= -NOISE
         if len(moving) == 1:
             [index] = moving
             step = real(line[2][index] - line[0][index])
-            assert atom.trend(index, operands, signs) * step * (final - first) >= -NOISE
+            assert atom.monotonicity(index, operands, signs) * step * (final - first) >= -NOISE
 
 
 @every_atom
@@ -199,7 +200,7 @@ def test_derivatives_inverses_tangents_and_ties(name, data):
             place = [*pair, Fraction(str(true))]
             assert all(at(need.expression, place) >= 0 for need in inverse.conditions)
             assert float(at(inverse.expression, place)) == pytest.approx(float(value), rel=1e-9)
-    for tie in atom.ties(*operands):
+    for tie in atom.algebraic_forms(*operands):
         ends = [at(tie.expression, [*pair, min(end, 10**12)]) for end, _ in tie.slack.ends]
         assert min(ends) - NOISE <= true <= max(ends) + NOISE
 
@@ -283,7 +284,7 @@ def test_whole_operands_stay_whole(text, size):
     node = Bound("b", D=KL, b=text).b
     for k in (k for k in range(1, 53) if size(k) < 2**53):
         assert Program(node)(ARRAYS, {"n": np.float64(size(k))}) == k
-        assert balls.enclose(node, {"n": size(k)}) == k
+        assert enclose(node, {"n": size(k)}) == k
 
 
 @pytest.mark.parametrize("n", [2**10, 2**10 + 1, 2**29])
@@ -314,7 +315,7 @@ from pacregistry.arithmetic import intervals, wide
 from pacregistry.atoms.unary import Unary
 
 class Sinh(Unary):
-    function, names, rising, root = sympy.sinh, ("sinh",), intervals.EVERYTHING, 0
+    function, names, increasing, root = sympy.sinh, ("sinh",), intervals.EVERYTHING, 0
     def derivative(self, index, u): return sympy.cosh(u)
     def on_arrays(self, u): return np.sinh(wide.narrow(u))
     def on_balls(self, u): return u.sinh()

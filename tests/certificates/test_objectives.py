@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pacregistry
-from pacregistry.certificates.evidence import natural_argument
+from pacregistry.certificates.divergences.given import natural_argument
 from support import every_bound, refused
 
 AT = {"n": 1000, "delta": 0.05}

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from beyond import exact
+from losses_votes import exact
 from support import DATA
 
 TWO_RUNS = [0.12101343, 0.22858166]

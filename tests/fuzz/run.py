@@ -17,12 +17,12 @@ import atheris
 with atheris.instrument_imports(include=["pacregistry"]):
     from pacregistry import Bound, PacRegistryError, Parameter
     from pacregistry.errors import PacRegistryWarning
+    from pacregistry.io.matrices.votes import read_votes
     from pacregistry.io.options import FileOptions
     from pacregistry.io.predictors import read_predictors
     from pacregistry.io.runs import read_runs
-    from pacregistry.io.votes import read_votes
-    from pacregistry.reports.exports import as_csv
-    from pacregistry.reports.runs import Runs
+    from pacregistry.reports.certify.runs import Runs
+    from pacregistry.reports.tables.exports import as_csv
 
 ATOMS = [
     "t",

@@ -8,7 +8,7 @@ import polars
 import pyarrow
 import pytest
 
-from beyond import exact
+from losses_votes import exact
 from pacregistry import RiskPrior, certify_losses, certify_table, certify_vote
 from support import refused
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from beyond import exact
+from losses_votes import exact
 from pacregistry import certify_table
 from support import ROOT
 

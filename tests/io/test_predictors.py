@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from pacregistry.io.losses import read_loss_file
+from pacregistry.io.matrices.losses import read_loss_file
 from pacregistry.io.options import FileOptions
 from pacregistry.io.predictors import read_predictors
 from support import refused, saved

@@ -15,7 +15,7 @@ import oracle
 import pacregistry
 from pacregistry.testing.strategies import log_uniform
 from pacregistry_bounds import catoni_formulas as catoni
-from pacregistry_bounds.paper import beyond, printed
+from pacregistry_bounds.paper import extensions, printed
 from support import MNIST, refused, times
 
 settings = st.fixed_dictionaries({"n": st.integers(10, 10**7), "delta": log_uniform(1e-9, 0.5)})
@@ -71,8 +71,8 @@ def best_for_clusters(name, clusters):
 
 
 def test_the_command(cli, monkeypatch):
-    main = [bound for bound in beyond.catalogue() if bound.name in ("catoni", "mcallester", "maurer")]
-    monkeypatch.setattr(beyond, "catalogue", lambda: main)
+    main = [bound for bound in extensions.catalogue() if bound.name in ("catoni", "mcallester", "maurer")]
+    monkeypatch.setattr(extensions, "catalogue", lambda: main)
     assert cli("paper --out report").err == ""
 
     def table(name):

@@ -1,6 +1,8 @@
 """What was released keeps working. Each folder here was written by pin.py at that release."""
 
 import csv
+import inspect
+import io
 import json
 import pickle
 import pkgutil
@@ -109,6 +111,47 @@ def test_pickles_open_whole(release):
         assert_holds(surface.plain(result), old, call)
         assert repr(result)
         assert_holds(surface.plain(pickle.loads(pickle.dumps(result))), old, call)
+
+
+class Names(pickle.Unpickler):
+    """Records the classes and functions of ours that a pickle names."""
+
+    def __init__(self, data):
+        super().__init__(io.BytesIO(data))
+        self.names = set()
+
+    def find_class(self, module, name):
+        if module.split(".")[0] == "pacregistry":
+            self.names.add((module, name))
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("line", (RELEASES[1] / "pickled_names.txt").read_text("utf-8").splitlines())
+def test_every_name_that_a_result_of_0_2_0_could_pickle_is_found(line):
+    """The list is of every result that 0.2.0's tests built, which is more than the fixtures hold."""
+    module, name = line.split()
+    if ".adapters." in module:
+        pytest.importorskip(module.split(".")[2])
+    found = Names(b"").find_class(module, name)
+    assert callable(found)
+    assert pickle.loads(pickle.dumps(found)) is found
+
+
+def test_public_classes_pickle_under_their_public_names():
+    for path in surface.signatures():
+        item = pkgutil.resolve_name(path)
+        if inspect.isclass(item):
+            assert item.__module__ in surface.MODULES, path
+
+
+def test_new_pickles_name_no_internal_module():
+    names = calls.namespace()
+    results = [eval(upgraded(call), names) for call in stored(RELEASES[-1], "results.json")]
+    results += [build() for library, build in models.BUILDERS.items() if find_spec(library)]
+    unpickler = Names(pickle.dumps(results))
+    unpickler.load()
+    assert len(unpickler.names) > 50
+    assert {module for module, _ in unpickler.names} <= {*surface.MODULES, "pacregistry.pickling"}
 
 
 @every_release

@@ -5,9 +5,10 @@ import math
 
 import pytest
 
-from pacregistry.reports import Table, rounding
+from pacregistry.reports import Table
 from pacregistry.reports.output import replacing
-from pacregistry.reports.rounding import DOWN, UP
+from pacregistry.reports.tables import rounding
+from pacregistry.reports.tables.rounding import DOWN, UP
 from support import refused
 
 AWKWARD = ["=1+2", r"a_b & 5% \input{x}", "<b>x</b> | *y* $z$", "\x1b[2Jgone\nline", "[1]"]

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from pacregistry import Bound, Case, Parameter, audit, get
-from pacregistry.validity.audit import Hint, _findings, refute
-from pacregistry.validity.counterexample import Sample, World
-from pacregistry.validity.families.conditions import bernoulli_losses, unit_losses
-from pacregistry.validity.families.confirming import confirm_independent, confirm_world
+from pacregistry.validity.audit.conditions import bernoulli_losses, unit_losses
+from pacregistry.validity.audit.confirmation import confirm_independent, confirm_world
+from pacregistry.validity.audit.counterexample import Sample, World
+from pacregistry.validity.audit.families.aimed import Hint
+from pacregistry.validity.audit.search import _findings, refute
 from support import KL, E, K, refused, rows
 from validity.recompute import assert_recomputes
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import pacregistry
 from pacregistry import Bound, Parameter
-from pacregistry.declaration.parsing import parse
-from pacregistry.registry.premises import shipped
+from pacregistry.bounds.parsing import parse
+from pacregistry.bounds.registry.premises import shipped
 from pacregistry.symbols import d, delta, n, t, x
-from pacregistry.validity.audit import refute
+from pacregistry.validity.audit.search import refute
 from pacregistry.validity.proof import _attempt
 from support import times
 

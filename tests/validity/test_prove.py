@@ -8,7 +8,7 @@ import pytest
 
 import pacregistry
 from pacregistry import Bound, Parameter, RefutedBoundWarning, prove
-from pacregistry.validity import search
+from pacregistry.validity import proof_search
 from support import KL, MNIST, ROOT, E, K, every_bound, rows
 from validity.recompute import assert_recomputes
 
@@ -89,7 +89,7 @@ def test_a_verdict_of_the_clock_is_not_kept(monkeypatch):
         raise TimeoutError
 
     with monkeypatch.context() as patch:
-        patch.setattr(search, "attempt", too_slow)
+        patch.setattr(proof_search, "attempt", too_slow)
         assert prove(bound).status == "unknown"
     assert prove(bound).status == "proved"
 
@@ -190,7 +190,7 @@ def test_a_number_of_many_digits_does_not_hold_up_the_search():
     """Root isolation cannot be interrupted, and would take minutes here."""
     proof = prove(Bound("guarded", D="t*log(t + 1e-300)*(1 - 1e-25)", b=f"klinv(x, {K})"))
     assert proof.status == "unknown"
-    assert str(search.OUT_OF_TIME) not in proof.steps
+    assert str(proof_search.OUT_OF_TIME) not in proof.steps
 
 
 @pytest.mark.parametrize(

@@ -12,19 +12,19 @@ import pytest
 import sympy
 
 from pacregistry import Bound, Parameter, Premise, TrustedFunction, get, prove
-from pacregistry.assumptions.convex import prove_convex
-from pacregistry.declaration.parsing import parse
-from pacregistry.registry import discovery, premises
-from pacregistry.rigorous.intervals import POSITIVE, UNIT, Interval
-from pacregistry.rigorous.signs import Signs
+from pacregistry.arithmetic.intervals import POSITIVE, UNIT, Interval
+from pacregistry.bounds.parsing import parse
+from pacregistry.bounds.registry import discovery, premises
+from pacregistry.inequalities.convexity import prove_convex
+from pacregistry.inequalities.nonnegative import is_real, positive
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.tactics.comparison import no_less
 from pacregistry.symbols import d, delta, klinv, n, t, x
-from pacregistry.validity import search
-from pacregistry.validity.algebra.comparing import no_less
-from pacregistry.validity.algebra.nonnegative import is_real, positive
-from pacregistry.validity.algebra.region import Region
-from pacregistry.validity.claim import Stuck, claim_of
+from pacregistry.validity import proof_search
+from pacregistry.validity.claim import NoProof, claim_of
 from pacregistry.validity.rules import divergence, kl_slope, levels, stitching
-from pacregistry.validity.rules.above import above
+from pacregistry.validity.rules.pointwise import above
 from pacregistry_bounds.inverse_kl import xi
 from support import KL, E, K
 
@@ -56,11 +56,13 @@ def follows(bound, premise):
     """Whether the quick methods derive the bound from this premise, however many steps it takes."""
     try:
         claim = claim_of(bound, CEILINGS)
-    except Stuck:
+    except NoProof:
         return False
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "with_more_effort", lambda claim: [replace(claim, region=claim.region.hasty())])
-        return bool(search.Search([get(premise)]).proof(claim))
+        patch.setattr(
+            proof_search, "with_more_effort", lambda claim: [replace(claim, region=claim.region.hasty())]
+        )
+        return bool(proof_search.Search([get(premise)]).proof(claim))
 
 
 def halves(share):

@@ -4,7 +4,7 @@ import pytest
 
 import pacregistry
 from pacregistry import Bound, Parameter, b_min, check, dominates, get, prove
-from pacregistry.registry.premises import shipped
+from pacregistry.bounds.registry.premises import shipped
 from pacregistry.validity import proof
 from support import KL, E, K, refused
 

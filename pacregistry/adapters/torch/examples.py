@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch.utils import data as torch_data
 
-from pacregistry.boundary.labels import axes_of
+from pacregistry.arguments.labels import axes_of
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import HasArray
+from pacregistry.pickling import stored
 
-Data: TypeAlias = tuple[HasArray, HasArray] | torch_data.Dataset | torch_data.DataLoader
+TorchData: TypeAlias = tuple[HasArray, HasArray] | torch_data.Dataset | torch_data.DataLoader
 """A pair (inputs, targets) with one row for each example, a dataset of such pairs, or a loader of one."""
 
 # Only the speed of reading depends on this.
@@ -26,6 +27,7 @@ _DIGEST = 16
 _DISTINCT = 0.99
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Examples:
     """Inputs and targets, one row for each example, and a digest by which each is recognised."""
@@ -38,7 +40,7 @@ class Examples:
         return len(self.digests)
 
 
-def read(data: Data, name: str) -> Examples:
+def read(data: TorchData, name: str) -> Examples:
     """Each example once. Data that is not a pair of arrays is read twice, to see that it stays the same."""
     if not isinstance(data, torch_data.Dataset | torch_data.DataLoader):
         return _gathered([data], name)
@@ -151,7 +153,7 @@ def _require_same_precision(examples: Examples, seen: set[bytes]) -> None:
             )
 
 
-def certifying(data: Data, used: Counter[bytes], allow_duplicates: bool) -> tuple[Examples, int]:
+def certifying(data: TorchData, used: Counter[bytes], allow_duplicates: bool) -> tuple[Examples, int]:
     """The examples of `data` that did not train the prior, and the number that did.
 
     Each example in `used` takes out one copy of itself. Taking out the other copies too would leave a sample

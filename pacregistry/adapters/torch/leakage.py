@@ -13,6 +13,7 @@ from pacregistry.adapters.torch.losses import Loss
 from pacregistry.adapters.torch.network import Network
 from pacregistry.adapters.torch.significance import is_clearly_below, spread_rows
 from pacregistry.errors import PacRegistryError
+from pacregistry.pickling import stored
 
 # With this many examples a side, a gap of 0.11 in the mean loss is significant.
 _EXAMPLES = 1024
@@ -26,6 +27,7 @@ _SHUFFLES = 32
 _DEVIATIONS = 6
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Fit:
     """A module's outputs on some of the examples that it is said to be trained on, and their targets."""

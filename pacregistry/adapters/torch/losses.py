@@ -7,13 +7,15 @@ from typing import Literal, TypeAlias
 
 import torch
 
-from pacregistry.boundary import inputs
+from pacregistry.arguments import inputs
 from pacregistry.errors import PacRegistryError
+from pacregistry.pickling import public_in
 
 Loss: TypeAlias = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 """From a batch's outputs and targets to one loss for each example."""
 
 
+@public_in("pacregistry.adapters.torch")
 def zero_one(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """For each example, 0 if its class has a higher score than every other, and 1 otherwise.
 
@@ -27,6 +29,7 @@ def zero_one(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     return ((outputs < own).sum(1, dtype=torch.int32) < outputs.shape[1] - 1).float()
 
 
+@public_in("pacregistry.adapters.torch")
 def bounded_cross_entropy(
     outputs: torch.Tensor,
     targets: torch.Tensor,

@@ -14,6 +14,7 @@ from torch import nn
 
 from pacregistry.adapters.torch.isolation import require_own_tensors, storage_of
 from pacregistry.errors import PacRegistryError
+from pacregistry.pickling import stored
 
 # torch counts the writes into a tensor. Initialisers make up to about ten, and each optimiser step makes one.
 _MOST_WRITES_UNTRAINED = 20
@@ -21,6 +22,7 @@ _MOST_WRITES_UNTRAINED = 20
 _REFIT_BATCH = 256
 
 
+@stored
 class Network:
     """A private copy of a module, always in eval mode, whose trainable parameters are an argument.
 

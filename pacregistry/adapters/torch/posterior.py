@@ -7,23 +7,25 @@ import numpy as np
 import torch
 from torch import nn
 
-from pacregistry.adapters.torch.examples import Data, read
+from pacregistry.adapters.torch.examples import TorchData, read
 from pacregistry.adapters.torch.losses import Loss, zero_one
 from pacregistry.adapters.torch.prior import GaussianPrior, risk_under
 from pacregistry.adapters.torch.risk import ModelRisk
-from pacregistry.boundary import inputs
-from pacregistry.certificates.certificate import Certificate, certify
-from pacregistry.certificates.distributions import DiagonalGaussian
-from pacregistry.certificates.divergences import kl_divergence
+from pacregistry.arguments import inputs
+from pacregistry.bounds.registry.lookup import BoundLike, get
+from pacregistry.certificates.certify import Certificate, certify
+from pacregistry.certificates.divergences.distributions import DiagonalGaussian
+from pacregistry.certificates.divergences.divergence import kl_divergence
 from pacregistry.certificates.ledger import Purpose, Share, split_delta, splits_of
-from pacregistry.certificates.scaling import range_up_to
+from pacregistry.certificates.loss_scaling import range_up_to
 from pacregistry.errors import PacRegistryError
-from pacregistry.registry.lookup import BoundLike, get
+from pacregistry.pickling import public_in
 
 # The noise for the Monte Carlo step is drawn 8 MB at a time.
 _NOISE_AT_ONCE = 2**20
 
 
+@public_in("pacregistry.adapters.torch")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ModelCertificate(Certificate):
     """An upper limit on the true risk of a `GaussianPosterior`, which draws new weights for each example.
@@ -46,6 +48,7 @@ class ModelCertificate(Certificate):
         return " ".join([super().meaning, *self.conditions])
 
 
+@public_in("pacregistry.adapters.torch")
 class GaussianPosterior(nn.Module):  # type: ignore[misc]
     """A module whose weights are drawn afresh at each call, from a Gaussian that can be trained.
 
@@ -93,7 +96,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
 
     def risk(
         self,
-        data: Data,
+        data: TorchData,
         *,
         draws: int = 1000,
         loss: Loss = zero_one,
@@ -118,7 +121,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
     def certify(
         self,
         bound: BoundLike,
-        data: Data,
+        data: TorchData,
         *,
         delta: float,
         mc_delta: float,

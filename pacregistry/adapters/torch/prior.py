@@ -8,18 +8,20 @@ from typing import Literal
 import torch
 from torch import nn
 
-from pacregistry.adapters.torch.examples import Data, Examples, certifying, read
+from pacregistry.adapters.torch.examples import Examples, TorchData, certifying, read
 from pacregistry.adapters.torch.leakage import Fit, LeakageTest
 from pacregistry.adapters.torch.losses import Loss, bounded, zero_one
 from pacregistry.adapters.torch.network import Network, sign_of_training
 from pacregistry.adapters.torch.resemblance import InputSummary
 from pacregistry.adapters.torch.risk import ModelRisk
-from pacregistry.boundary import inputs
+from pacregistry.arguments import inputs
 from pacregistry.errors import PacRegistryError
+from pacregistry.pickling import public_in
 
 _NAMES_SHOWN = 3
 
 
+@public_in("pacregistry.adapters.torch")
 class GaussianPrior:
     """Independent normal weights for each parameter of `module` that requires a gradient.
 
@@ -56,7 +58,7 @@ class GaussianPrior:
         std: float | Mapping[str, float],
         *,
         centre: Literal["zero", "module"] = "zero",
-        trained_on: Data | Literal["nothing", "other data"] | None = None,
+        trained_on: TorchData | Literal["nothing", "other data"] | None = None,
         batch_norm: Literal["refit", "keep"] | None = None,
     ) -> None:
         if centre not in ("zero", "module"):
@@ -85,7 +87,7 @@ class GaussianPrior:
         self._inputs = InputSummary.of(examples.inputs)
         self._fit = Fit.of(self.network, examples) if taken else None
 
-    def _certifying(self, data: Data, allow_duplicates: bool) -> tuple[Examples, int]:
+    def _certifying(self, data: TorchData, allow_duplicates: bool) -> tuple[Examples, int]:
         """The examples of `data` that did not train the prior, and the number that did."""
         examples, left_out = certifying(data, self.seen, allow_duplicates)
         if self.seen and not left_out:
@@ -102,7 +104,7 @@ class GaussianPrior:
         """The prior on the vector of weights. It is a copy, so training cannot move the prior."""
         return torch.distributions.Normal(self._mean.clone(), self._std.clone(), validate_args=False)
 
-    def count(self, data: Data, *, allow_duplicates: bool = False) -> int:
+    def count(self, data: TorchData, *, allow_duplicates: bool = False) -> int:
         """n for `objective`: the number of examples in `data` that did not train the prior.
 
         Args:
@@ -113,7 +115,7 @@ class GaussianPrior:
 
     def risk_function(
         self,
-        data: Data,
+        data: TorchData,
         *,
         loss: Loss = zero_one,
         max_loss: float | None = None,
@@ -133,7 +135,7 @@ class GaussianPrior:
 def risk_under(
     weights: torch.distributions.Normal,
     prior: GaussianPrior,
-    data: Data,
+    data: TorchData,
     loss: Loss,
     max_loss: float | None,
     allow_duplicates: bool,

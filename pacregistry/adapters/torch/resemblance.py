@@ -12,6 +12,7 @@ import torch
 
 from pacregistry.adapters.torch.significance import is_clearly_below, spread_rows
 from pacregistry.errors import PacRegistryError
+from pacregistry.pickling import stored
 
 # With this many examples, an overlap of an eighth is significant. This many features tell any two apart.
 _EXAMPLES, _FEATURES = 256, 128
@@ -34,6 +35,7 @@ _ROUNDING = 4 * torch.finfo(torch.float32).eps
 _ROWS_AT_ONCE = 16_384
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class InputSummary:
     """What is kept of the inputs that trained a prior.

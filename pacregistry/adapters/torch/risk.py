@@ -11,9 +11,10 @@ from pacregistry.adapters.torch.examples import Examples
 from pacregistry.adapters.torch.isolation import require_draws_matter
 from pacregistry.adapters.torch.losses import Loss, bounded, bounded_cross_entropy, zero_one
 from pacregistry.adapters.torch.network import Network
-from pacregistry.boundary import inputs
+from pacregistry.arguments import inputs
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
+from pacregistry.pickling import public_in
 
 # The values in the widest layer of one forward pass, over its draws and examples. More fall out of the cache.
 _VALUES_AT_ONCE = 2**21
@@ -26,6 +27,7 @@ _KERNEL_STEPS = 1000
 _FAR_DRAWS = 30
 
 
+@public_in("pacregistry.adapters.torch")
 class ModelRisk:
     """A risk function for `measure_tail`, from `GaussianPrior.risk_function`.
 

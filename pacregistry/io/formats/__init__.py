@@ -16,9 +16,9 @@ from pacregistry.io.formats.delimited import read_delimited
 from pacregistry.io.formats.json_text import JsonRows, read_json
 from pacregistry.io.formats.workbook import Workbook, read_workbook
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import MAX_BYTES, Grid, Sheet, require_size
+from pacregistry.io.sheet import MAX_BYTES, CellGrid, Sheet, require_size
 
-Document: TypeAlias = Grid | Workbook | Sheet | JsonRows | dict[str, Any]
+Document: TypeAlias = CellGrid | Workbook | Sheet | JsonRows | dict[str, Any]
 """What a file holds. A dict is a JSON object, or the arrays of an npz."""
 
 # Left to choose among all encodings, a detector garbles short files.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pacregistry.boundary.frames import frame_of
+from pacregistry.arguments.frames import frame_of
 from pacregistry.errors import PacRegistryError, ignoring
 from pacregistry.io.sheet import Cells, Sheet, require_size, serial_names
 

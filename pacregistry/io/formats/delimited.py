@@ -10,7 +10,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.io.formats.delimiters import BLANKS, delimiter_of
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import MAX_BYTES, Grid, counts_up, reach, require_size
+from pacregistry.io.sheet import MAX_BYTES, CellGrid, counts_up, reach, require_size
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;,|])"?[^\S\r\n]*(?=[\r\n])')  # For Excel.
 _RULE = re.compile(r"^(?=.*(---|===|:-))[-=+:|,;\t ]+(?=\r?$)", re.MULTILINE)  # As in Markdown.
@@ -18,7 +18,7 @@ _OPENING_COMMENTS = re.compile(r"(?:# .*\n)+")
 _COMMENT = re.compile(r"#(?!(N/A|NV|[A-Z/0]+[!?])$)")  # But for a spreadsheet's errors, such as #DIV/0!
 
 
-def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
+def read_delimited(source: str, text: str, options: FileOptions) -> CellGrid:
     if line := _SEPARATOR_LINE.match(text):
         options, text = replace(options, delimiter=options.delimiter or line[1]), text[line.end() :]
     if any(sign in text for sign in ("---", "===", ":-")):
@@ -37,7 +37,7 @@ def read_delimited(source: str, text: str, options: FileOptions) -> Grid:
     return grid
 
 
-def _header_without_row_names(grid: Grid, text: str) -> list[str] | None:
+def _header_without_row_names(grid: CellGrid, text: str) -> list[str] | None:
     """The header, if it is one cell short: R writes `"risk" "kl"` above `"1" 0.1 20`, and pandas can too.
 
     Between commas there is none, since the rows' extra cell may come from a decimal comma.
@@ -56,7 +56,7 @@ def _header_without_row_names(grid: Grid, text: str) -> list[str] | None:
     return header if is_quoted or (len(rows) > 1 and counts_up([row[0] for row in rows])) else None
 
 
-def _cut(source: str, text: str, delimiter: str) -> Grid:
+def _cut(source: str, text: str, delimiter: str) -> CellGrid:
     # StringIO would hold four bytes a character.
     lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     if delimiter == BLANKS:
@@ -73,10 +73,10 @@ def _cut(source: str, text: str, delimiter: str) -> Grid:
             f"{source}: row {places[-1]} has a quotation mark that is not closed where a cell ends."
         ) from None
     require_size(source, columns=max(map(len, rows), default=0))
-    return Grid(rows, places[:-1], delimiter[0])
+    return CellGrid(rows, places[:-1], delimiter[0])
 
 
-def _without_comments(source: str, grid: Grid) -> Grid:
+def _without_comments(source: str, grid: CellGrid) -> CellGrid:
     rows, comments = list(grid.rows), []
     data = [index for index, row in enumerate(rows) if not _COMMENT.match(row[0])]
     if not data:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Integers
-from pacregistry.io.sheet import Grid
+from pacregistry.io.sheet import CellGrid
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 
@@ -38,7 +38,7 @@ def _float(text: str) -> float | str:
     return value if sys.float_info.min <= abs(value) <= sys.float_info.max or not text.strip("-0.") else text
 
 
-def read_json(source: str, text: str) -> dict[str, Any] | Grid | JsonRows:
+def read_json(source: str, text: str) -> dict[str, Any] | CellGrid | JsonRows:
     decoder, by_start, end = json.JSONDecoder(object_pairs_hook=record_of, parse_float=_float), {}, 0
     try:
         while (gap := _SPACE.match(text, end)) and gap.end() < len(text):
@@ -57,4 +57,4 @@ def read_json(source: str, text: str) -> dict[str, Any] | Grid | JsonRows:
     if set(map(type, rows)) != {list}:
         return JsonRows(rows, places)
     cells = [["" if cell is None else cell for cell in row] for row in rows]
-    return Grid(cells, places.tolist(), has_header=str in map(type, rows[0]))
+    return CellGrid(cells, places.tolist(), has_header=str in map(type, rows[0]))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pacregistry.errors import PacRegistryError, ignoring
 from pacregistry.io.numbers import Percentage
-from pacregistry.io.sheet import Grid, reach
+from pacregistry.io.sheet import CellGrid, reach
 
 # More than fit in the size limit. Only the empty cells before a far column, which are not stored, get here.
 _MOST_CELLS = 50_000_000
@@ -25,12 +25,12 @@ _UNIT = re.compile(r'[0#] ?["\\] ?([kKM\u2030]|thousands?|millions?)(?![A-Za-z])
 
 _PENDING = re.compile(rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"')
 
-Rows = list[list[object]]
-Formulas = dict[tuple[str, int, int], str]
+SheetRows = list[list[object]]
+FormulaCells = dict[tuple[str, int, int], str]
 
 
 class Workbook(NamedTuple):
-    sheets: dict[str, Grid]
+    sheets: dict[str, CellGrid]
 
 
 def _shown(number_format: str, value: float) -> str:
@@ -80,9 +80,9 @@ def _filled_by(cell: Any) -> Iterator[tuple[int, int]]:
     return itertools.product(range(top - 1, bottom), range(left - 1, right))
 
 
-def _sheets(content: bytes) -> tuple[dict[str, Rows], Formulas]:
+def _sheets(content: bytes) -> tuple[dict[str, SheetRows], FormulaCells]:
     """The cells of each sheet, and the text of each formula by its sheet, row and column."""
-    sheets, formulas, count = dict[str, Rows](), Formulas(), 0
+    sheets, formulas, count = dict[str, SheetRows](), FormulaCells(), 0
     for name, rows in _cells(content, computed=False):
         sheets[name] = []
         for row in rows:
@@ -94,7 +94,7 @@ def _sheets(content: bytes) -> tuple[dict[str, Rows], Formulas]:
     return sheets, formulas
 
 
-def _fill_in(sheets: dict[str, Rows], formulas: Formulas, content: bytes, pending: bool) -> None:
+def _fill_in(sheets: dict[str, SheetRows], formulas: FormulaCells, content: bytes, pending: bool) -> None:
     """A formula that was never computed stays a formula, which is refused if its column is read.
 
     Writers that compute nothing store no value or 0, and mark the workbook as `pending`. LibreOffice can
@@ -113,12 +113,12 @@ def _fill_in(sheets: dict[str, Rows], formulas: Formulas, content: bytes, pendin
         sheets[name][i][j] = formulas[name, i, j] if absent or (doubted and cell.value == 0) else _value(cell)
 
 
-def _grid(rows: Rows) -> Grid:
+def _grid(rows: SheetRows) -> CellGrid:
     """A workbook leaves out the empty cells at the end of a row."""
     reaches = list(map(reach, rows))
     _require_cells(sum(map(bool, reaches)) * (width := max(reaches, default=0)))
     padded = [row[:own] + [""] * (width - own) if own else [] for row, own in zip(rows, reaches, strict=True)]
-    return Grid(padded, range(1, len(rows) + 1))
+    return CellGrid(padded, range(1, len(rows) + 1))
 
 
 def read_workbook(source: str, content: bytes, archive: zipfile.ZipFile) -> Workbook:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import sympy
 
-from pacregistry.rigorous.polynomials import TooHard
+from pacregistry.inequalities.nonnegative import is_real, positive
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.rewriting import parts, put
+from pacregistry.inequalities.steps import say
+from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.symbols import x
-from pacregistry.validity.algebra.nonnegative import is_real, positive
-from pacregistry.validity.algebra.region import Region
-from pacregistry.validity.algebra.rewriting import parts, put
 from pacregistry.validity.claim import Claim
-from pacregistry.validity.steps import say
 
 
 def _logarithm(region: Region, factor: sympy.Expr) -> sympy.Expr | None:

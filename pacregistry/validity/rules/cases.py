@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import sympy
 
-from pacregistry.rigorous.intervals import Interval
+from pacregistry.arithmetic.intervals import Interval
+from pacregistry.inequalities.nonnegative import is_real
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.rewriting import parts, put
+from pacregistry.inequalities.steps import say
 from pacregistry.symbols import n
-from pacregistry.validity.algebra.nonnegative import is_real
-from pacregistry.validity.algebra.region import Region
-from pacregistry.validity.algebra.rewriting import parts, put
 from pacregistry.validity.claim import Claim
-from pacregistry.validity.steps import say
 
 
 def _narrowed(region: Region, condition: sympy.Basic) -> Region:

@@ -17,13 +17,13 @@ from collections.abc import Iterator
 import sympy
 
 from pacregistry.arithmetic.sizes import exponential_explodes
-from pacregistry.declaration.exact import rewritten
+from pacregistry.bounds.exact import rewritten
+from pacregistry.inequalities.nonnegative import is_real, non_negative, positive
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.rewriting import linear, parts
+from pacregistry.inequalities.steps import EVIDENT, Steps, at_least, at_most, equal, every, first, say
+from pacregistry.inequalities.tactics.comparison import no_less
 from pacregistry.symbols import d, delta, x
-from pacregistry.validity.algebra.comparing import no_less
-from pacregistry.validity.algebra.nonnegative import is_real, non_negative, positive
-from pacregistry.validity.algebra.region import Region
-from pacregistry.validity.algebra.rewriting import linear, parts
-from pacregistry.validity.steps import EVIDENT, Shown, at_least, at_most, equal, every, first, say
 
 _SERIES_ORDERS = (2, 5)
 
@@ -76,7 +76,7 @@ def temperatures(b: sympy.Expr, c: sympy.Expr) -> list[sympy.Expr]:
 
 def _ceilings(
     region: Region, b: sympy.Expr, C: sympy.Expr, c: sympy.Expr
-) -> Iterator[tuple[sympy.Expr, Shown]]:
+) -> Iterator[tuple[sympy.Expr, Steps]]:
     """Formulas that are at least min(1, F), with the reason."""
     u, gain = sympy.Symbol("u"), 1 - sympy.exp(-C)
     if _exponents(b):
@@ -99,7 +99,7 @@ def _ceilings(
             yield line, say("{} lies under its tangents, so that is at most {}.", 1 - sympy.exp(-u), line)
 
 
-def above(region: Region, b: sympy.Expr, C: sympy.Expr, c: sympy.Expr) -> Shown | None:
+def above(region: Region, b: sympy.Expr, C: sympy.Expr, c: sympy.Expr) -> Steps | None:
     """That b >= min(1, F(C, x, c))."""
     risks = region.span(x)
     if not (risks.low >= 0 and risks.high <= 1 and is_real(region, C) and is_real(region, c)):
@@ -115,7 +115,7 @@ def above(region: Region, b: sympy.Expr, C: sympy.Expr, c: sympy.Expr) -> Shown 
     )
 
 
-def above_kl_inverse(region: Region, b: sympy.Expr, c: sympy.Expr) -> Shown | None:
+def above_kl_inverse(region: Region, b: sympy.Expr, c: sympy.Expr) -> Steps | None:
     """That b >= klinv(x, c), which is at most min(1, F) at every C."""
     name = region.fresh("C")
     text = "The kl inverse is the infimum over {} of {}. At {} that is {}."

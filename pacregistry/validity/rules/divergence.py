@@ -22,16 +22,16 @@ from functools import lru_cache
 
 import sympy
 
-from pacregistry.declaration.bound import Bound
-from pacregistry.numerics.calculus import branches, derivative, is_elementary, is_smooth
-from pacregistry.rigorous.intervals import Interval
+from pacregistry.arithmetic.intervals import Interval
+from pacregistry.bounds.bound import Bound
+from pacregistry.evaluation.derivatives import branches, derivative, is_elementary, is_smooth
+from pacregistry.inequalities.nonnegative import is_real, non_negative, not_real, positive
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.rewriting import parts, put, rebuilt
+from pacregistry.inequalities.steps import EVIDENT, Steps, at_most, say
+from pacregistry.inequalities.tactics.comparison import CHOICES, no_less
 from pacregistry.symbols import d, t
-from pacregistry.validity.algebra.comparing import CHOICES, no_less
-from pacregistry.validity.algebra.nonnegative import is_real, non_negative, not_real, positive
-from pacregistry.validity.algebra.region import Region
-from pacregistry.validity.algebra.rewriting import parts, put, rebuilt
-from pacregistry.validity.claim import Claim, Stuck, claim_of
-from pacregistry.validity.steps import EVIDENT, Shown, at_most, say
+from pacregistry.validity.claim import Claim, NoProof, claim_of
 
 KL, REVERSE_KL = t * sympy.log(t), -sympy.log(t)
 HELLINGER, VARIATION = (sympy.sqrt(t) - 1) ** 2, sympy.Abs(t - 1) / 2
@@ -46,7 +46,7 @@ class Limit:
 
     D: sympy.Expr
     g: sympy.Expr
-    shown: Shown = EVIDENT
+    shown: Steps = EVIDENT
 
     def then(self, D: sympy.Expr, g: sympy.Expr, why: str, *formulas: sympy.Basic) -> "Limit":
         return Limit(D, g, self.shown + say(why + " the divergence of {} is at most {}.", *formulas, D, g))
@@ -163,7 +163,7 @@ def _is_bowl(region: Region, gap: sympy.Expr) -> bool:
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _ExpansionAtOne:
     """D at t = 1: its value, the mean and the difference of its two slopes, and its second derivative."""
 
     value: sympy.Expr
@@ -181,7 +181,7 @@ def _branch(node: sympy.Expr, place: sympy.Expr) -> sympy.Expr:
 
 
 @lru_cache(maxsize=256)
-def _near_one(D: sympy.Expr) -> _Shape | None:
+def _near_one(D: sympy.Expr) -> _ExpansionAtOne | None:
     if not is_elementary(D, t):
         return None
     left, right = (derivative(_branch(D, place), t) for place in _BESIDE_ONE)
@@ -190,7 +190,7 @@ def _near_one(D: sympy.Expr) -> _Shape | None:
     )
     if sympy.Tuple(value, before, after).has(sympy.nan, sympy.zoo):
         return None
-    return _Shape(
+    return _ExpansionAtOne(
         value, (before + after) / 2, after - before, sympy.S.Zero if bend.has(sympy.nan, sympy.zoo) else bend
     )
 
@@ -200,7 +200,7 @@ def _growth(bound: Bound) -> tuple[bool, Fraction | float]:
     """Whether a bound grows with d beyond the range of d, and the top of that range if it grows so far."""
     try:
         own = claim_of(bound)
-    except Stuck:
+    except NoProof:
         return False, float("inf")
     side = own.region.box[d]
     if own.region.grows(own.b, d, Interval(side.low, low_open=side.low_open)):

@@ -20,19 +20,19 @@ from dataclasses import dataclass
 import sympy
 
 from pacregistry.atoms.klinv import klinv
-from pacregistry.declaration.bound import Bound
-from pacregistry.declaration.exact import by_symbol, exact
-from pacregistry.declaration.parameter import Parameter, constant
-from pacregistry.rigorous.polynomials import TooHard
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.exact import by_symbol, exact
+from pacregistry.bounds.parameter import Parameter, constant
+from pacregistry.inequalities.nonnegative import is_real, non_negative, positive
+from pacregistry.inequalities.rewriting import put
+from pacregistry.inequalities.steps import EVIDENT, Steps, equal, say
+from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.symbols import d, delta, t, x
-from pacregistry.validity.algebra.nonnegative import is_real, non_negative, positive
-from pacregistry.validity.algebra.rewriting import put
 from pacregistry.validity.claim import Claim
-from pacregistry.validity.guesses import guesses
 from pacregistry.validity.rules import catoni, divergence
-from pacregistry.validity.steps import EVIDENT, Shown, equal, say
+from pacregistry.validity.rules.parameter_guesses import guesses
 
-Setting = Mapping[Parameter, sympy.Expr]
+ParameterChoice = Mapping[Parameter, sympy.Expr]
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Instance:
     """
 
     bound: Bound
-    setting: Setting
+    setting: ParameterChoice
     share: sympy.Expr
     target: sympy.Expr
     conditions: tuple[str, ...]
-    converted: Shown
+    converted: Steps
 
     @property
     def event(self) -> tuple[object, ...]:
@@ -121,7 +121,7 @@ def _orders(claim: Claim, parameter: Parameter) -> list[sympy.Expr]:
 
 def _divergences(
     claim: Claim, bound: Bound, D: sympy.Expr, convert: bool
-) -> Iterator[tuple[sympy.Expr, Shown]]:
+) -> Iterator[tuple[sympy.Expr, Steps]]:
     if not is_real(claim.region, D):
         return
     D = claim.region.tidy(D)
@@ -133,7 +133,9 @@ def _divergences(
             yield from ((g, limit.shown + growth) for g in divergence.stand_ins(bound, limit))
 
 
-def _targets(claim: Claim, b: sympy.Expr, rest: list[Parameter]) -> Iterator[tuple[Setting, sympy.Expr]]:
+def _targets(
+    claim: Claim, b: sympy.Expr, rest: list[Parameter]
+) -> Iterator[tuple[ParameterChoice, sympy.Expr]]:
     candidates = [guesses(claim, b, unknown(parameter), parameter.kind == "uniform") for parameter in rest]
     for setting in _settings(claim, rest, candidates):
         try:
@@ -146,7 +148,7 @@ def _targets(claim: Claim, b: sympy.Expr, rest: list[Parameter]) -> Iterator[tup
 
 def _settings(
     claim: Claim, parameters: list[Parameter], candidates: list[list[sympy.Expr]]
-) -> Iterator[Setting]:
+) -> Iterator[ParameterChoice]:
     allowed = [
         [value for value in dict.fromkeys(values) if may_take(claim, parameter, value)]
         for parameter, values in zip(parameters, candidates, strict=True)
@@ -170,10 +172,10 @@ def may_take(claim: Claim, parameter: Parameter, value: sympy.Expr) -> bool:
     )
 
 
-def given_settings(claim: Claim, bound: Bound) -> Iterator[tuple[Setting, tuple[str, ...]]]:
+def given_settings(claim: Claim, bound: Bound) -> Iterator[tuple[ParameterChoice, tuple[str, ...]]]:
     """Values of the bound's given parameters that the claim's losses satisfy, and the conditions used."""
     given = bound.family.open_of_kind("given")
-    offers: list[tuple[Setting, tuple[str, ...]]] = []
+    offers: list[tuple[ParameterChoice, tuple[str, ...]]] = []
     if claim.cap <= 1 and all(p.unit_loss_value is not None for p in given):
         offers.append(({p: constant(p.unit_loss_value or 0, p.name) for p in given}, ()))
     elif not given:

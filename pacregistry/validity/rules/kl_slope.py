@@ -22,17 +22,17 @@ from functools import cache
 
 import sympy
 
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, POSITIVE, UNIT, Interval
 from pacregistry.atoms.kl import kl
 from pacregistry.atoms.klinv import klinv
-from pacregistry.numerics.calculus import derivative
-from pacregistry.rigorous.intervals import NON_NEGATIVE, POSITIVE, UNIT, Interval
+from pacregistry.evaluation.derivatives import derivative
+from pacregistry.inequalities.nonnegative import is_real, non_negative, not_real
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.rewriting import parts, put
+from pacregistry.inequalities.steps import Steps, at_least, at_most, equal, every, first, say
+from pacregistry.inequalities.tactics import complexity_term
+from pacregistry.inequalities.tactics.comparison import remainder
 from pacregistry.symbols import d, x
-from pacregistry.validity.algebra import lumps
-from pacregistry.validity.algebra.comparing import remainder
-from pacregistry.validity.algebra.nonnegative import is_real, non_negative, not_real
-from pacregistry.validity.algebra.region import Region
-from pacregistry.validity.algebra.rewriting import parts, put
-from pacregistry.validity.steps import Shown, at_least, at_most, equal, every, first, say
 
 _K = sympy.Symbol("K")
 _h = _K * (1 - x) / 2
@@ -57,7 +57,7 @@ _SMOOTH = (
 )
 
 
-def by_slope(region: Region, f: sympy.Expr, K: sympy.Symbol) -> Shown | None:
+def by_slope(region: Region, f: sympy.Expr, K: sympy.Symbol) -> Steps | None:
     """That f >= klinv(x, K) for all x in [0, 1], K >= 0, and values of the region's other symbols."""
     if any(part.has(x, K) and not isinstance(part, _SMOOTH) for part in parts(f, sympy.Basic)):
         return None
@@ -85,7 +85,7 @@ def by_slope(region: Region, f: sympy.Expr, K: sympy.Symbol) -> Shown | None:
 
 
 @cache
-def _shape_is_above(shape: sympy.Expr) -> Shown | None:
+def _shape_is_above(shape: sympy.Expr) -> Steps | None:
     """Outside any step budget, so that no verdict depends on which proof needed the shape first."""
     return contextvars.Context().run(by_slope, Region({}), shape, _K)
 
@@ -99,7 +99,7 @@ def _traits(node: sympy.Expr) -> tuple[bool, ...]:
 
 def ceilings(
     region: Region, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
-) -> Iterator[tuple[sympy.Expr, Shown]]:
+) -> Iterator[tuple[sympy.Expr, Steps]]:
     """Formulas at least `target`, with a known shape in place of its klinv, that b may be above."""
     for call in parts(target, klinv)[:1]:
         for shape in sorted(_SHAPES, key=lambda shape: _traits(shape) != _traits(b)):
@@ -109,11 +109,11 @@ def ceilings(
                 yield region.tidy(raised), shown
 
 
-def above_by_own_shape(region: Region, b: sympy.Expr, c: sympy.Expr) -> Shown | None:
+def above_by_own_shape(region: Region, b: sympy.Expr, c: sympy.Expr) -> Steps | None:
     """That b >= klinv(x, c), by reading b itself as f(x, K). klinv grows with its second argument."""
     K = region.fresh("K")
 
-    def attempt(f: sympy.Expr, meanings: list[sympy.Expr]) -> Shown | None:
+    def attempt(f: sympy.Expr, meanings: list[sympy.Expr]) -> Steps | None:
         if len(meanings) > 1:
             slope = by_slope(region, f, K)
             return slope and every([slope, remainder(region, b, put(f, {K: c}))])
@@ -125,4 +125,4 @@ def above_by_own_shape(region: Region, b: sympy.Expr, c: sympy.Expr) -> Shown | 
         named = say("The bound is f at {}.", equal(K, meaning))
         return every([slope, named, remainder(region, meaning, c)])
 
-    return first(attempt(*reading) for reading in lumps.readings(b, K))
+    return first(attempt(*reading) for reading in complexity_term.readings(b, K))

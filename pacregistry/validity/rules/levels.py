@@ -11,14 +11,14 @@ from collections.abc import Iterator
 
 import sympy
 
-from pacregistry.declaration.bound import Bound
-from pacregistry.rigorous.intervals import NON_NEGATIVE, Interval
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval
+from pacregistry.bounds.bound import Bound
+from pacregistry.inequalities.nonnegative import is_real, positive
+from pacregistry.inequalities.rewriting import linear, put
+from pacregistry.inequalities.steps import EVIDENT, Steps, equal, say
 from pacregistry.symbols import d, delta, t, x
-from pacregistry.validity.algebra.nonnegative import is_real, positive
-from pacregistry.validity.algebra.rewriting import linear, put
 from pacregistry.validity.claim import Claim
 from pacregistry.validity.rules.domination import Instance, applies, given_settings
-from pacregistry.validity.steps import EVIDENT, Shown, equal, say
 
 _j = sympy.Symbol("j?")
 _SHARES = (6 / (sympy.pi * _j) ** 2, 1 / (_j * (_j + 1)))
@@ -38,7 +38,7 @@ def _terms(premise: Bound) -> tuple[sympy.Expr, sympy.Expr] | None:
     return c, line[0]
 
 
-def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Shown]]:
+def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Steps]]:
     """Bounds that follow from the premise and that the claim's formula may be above, each with its proof."""
     region = claim.region
     pays = any(part.has(d) for part in claim.b.atoms(sympy.log))

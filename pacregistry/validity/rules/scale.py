@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import sympy
 
+from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms.klinv import klinv
-from pacregistry.declaration.constants import sign
-from pacregistry.rigorous.intervals import Interval
+from pacregistry.bounds.constants import sign
+from pacregistry.inequalities.rewriting import linear, parts, put
+from pacregistry.inequalities.steps import say
 from pacregistry.symbols import x
-from pacregistry.validity.algebra.rewriting import linear, parts, put
 from pacregistry.validity.claim import Claim
-from pacregistry.validity.steps import say
 
 
 def rescaled(claim: Claim) -> Iterator[Claim]:

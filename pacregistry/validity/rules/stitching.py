@@ -20,16 +20,16 @@ from fractions import Fraction
 import sympy
 
 from pacregistry.arithmetic.sizes import logarithms_explode
-from pacregistry.declaration.bound import Bound
+from pacregistry.bounds.bound import Bound
+from pacregistry.inequalities.nonnegative import is_real, non_negative, positive
+from pacregistry.inequalities.rewriting import parts, put
+from pacregistry.inequalities.steps import EVIDENT, Steps, at_least, every, say
+from pacregistry.inequalities.tactics import complexity_term
+from pacregistry.inequalities.tactics.comparison import no_less
 from pacregistry.symbols import d, delta, n, x
-from pacregistry.validity.algebra import lumps
-from pacregistry.validity.algebra.comparing import no_less
-from pacregistry.validity.algebra.nonnegative import is_real, non_negative, positive
-from pacregistry.validity.algebra.rewriting import parts, put
 from pacregistry.validity.claim import Claim
 from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import Instance, applies
-from pacregistry.validity.steps import EVIDENT, Shown, at_least, every, say
 
 _RATIOS = (sympy.S(4), sympy.E, sympy.S(2), sympy.Rational(3, 2), sympy.Rational(11, 10))
 _GRID = "Use {} at {} for each of the {} temperatures {}, j = 0, 1, ..., with Hoeffding's lemma."
@@ -64,7 +64,7 @@ def _is_whole(node: sympy.Expr) -> bool:
     return bool(node.is_Integer or node == n or node.func in (sympy.floor, sympy.ceiling))
 
 
-def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Shown]]:
+def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Steps]]:
     """Bounds that follow from the premise and that the claim's formula may be above, each with its proof."""
     region, argument = claim.region, _argument(claim, premise)
     for k in _counts(claim) if argument is not None else []:
@@ -80,9 +80,9 @@ def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Shown]]:
 
 def _square_root(
     claim: Claim, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr
-) -> Iterator[tuple[sympy.Expr, sympy.Expr, Shown]]:
+) -> Iterator[tuple[sympy.Expr, sympy.Expr, Steps]]:
     region = claim.region
-    own = (meanings[0] for _, meanings in lumps.readings(claim.b, region.fresh("K")))
+    own = (meanings[0] for _, meanings in complexity_term.readings(claim.b, region.fresh("K")))
     for larger in dict.fromkeys([c, *(region.tidy(meaning) for meaning in own if is_real(region, meaning))]):
         target = x + (1 + r) / (2 * sympy.sqrt(r)) * sympy.sqrt(larger / 2)
         least = put(larger, {d: sympy.S.Zero, sympy.log(delta): sympy.S.Zero})
@@ -103,7 +103,7 @@ def _square_root(
 
 def _linear(
     claim: Claim, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr
-) -> Iterator[tuple[sympy.Expr, sympy.Expr, Shown]]:
+) -> Iterator[tuple[sympy.Expr, sympy.Expr, Steps]]:
     region = claim.region
     for B in catoni.rates(claim.b, c):
         C = r / B

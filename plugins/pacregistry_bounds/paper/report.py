@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pacregistry
 from pacregistry.reports import save_figure, steps, write_text
-from pacregistry_bounds.paper import beyond, figures, printed, sharper
+from pacregistry_bounds.paper import extensions, figures, printed, sharper
 from pacregistry_bounds.paper.setting import DELTA, TARGET, Exhibit, N
 
 _PARTS = {
@@ -18,7 +18,7 @@ _PARTS = {
         printed.numbers,
         printed.slips,
     ),
-    "Past the paper": (sharper.theorem_3, beyond.every_bound, beyond.band, beyond.clusters),
+    "Past the paper": (sharper.theorem_3, extensions.every_bound, extensions.band, extensions.clusters),
 }
 _TITLE = "How good is PAC-Bayes at explaining generalisation? Recomputed"
 _STYLE = """

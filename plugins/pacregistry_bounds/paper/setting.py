@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Sample(TypedDict):
+class SampleKeywords(TypedDict):
     """The keywords that every call needs."""
 
     n: int
@@ -21,7 +21,7 @@ class Sample(TypedDict):
 
 
 N, DELTA, TARGET, CLASSES = 60_000, 0.035, 0.015, 10
-SETTING = Sample(n=N, delta=DELTA)
+SETTING = SampleKeywords(n=N, delta=DELTA)
 CAPTION = f"n = {N}, delta = {DELTA}, target = {TARGET}"
 LOG_10 = math.log(10)
 

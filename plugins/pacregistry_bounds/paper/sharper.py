@@ -11,7 +11,7 @@ from pacregistry import Bound, symbols
 from pacregistry.hints import Floats
 from pacregistry.reports import Table, axes_or_new, line_style, new_figure, side_legend
 from pacregistry_bounds import catoni_formulas as catoni
-from pacregistry_bounds.paper import beyond
+from pacregistry_bounds.paper import extensions
 from pacregistry_bounds.paper.setting import (
     CAPTION,
     DELTA,
@@ -39,7 +39,7 @@ _POINT = {
 }
 
 
-class _Limits:
+class _DerivedValues:
     """A bound's derived threshold, Q_max and lower limit, with its parameters at their best."""
 
     def __init__(self, bound: Bound) -> None:
@@ -61,7 +61,7 @@ def _log10_printed(r: float) -> float:
 
 
 def _rows(bound: Bound) -> list[dict[str, str | float | None]]:
-    limits = _Limits(bound)
+    limits = _DerivedValues(bound)
     near = limits.threshold * (1 + np.geomspace(1e-5, 1, 61))
     levels = np.unique([*np.linspace(0, _LAST, 31), limits.threshold * (1 - 1e-5), *near[near < _LAST]])
     solved = np.asarray(pacregistry.log_q_bar(bound, levels, TARGET, **SETTING))
@@ -124,7 +124,7 @@ def plot_every_bound(table: Table, ax: "Axes | None" = None) -> "Axes":
 
 def theorem_3() -> Exhibit:
     table = Table("Theorem 3, and a sharper form that is ours")
-    for bound in beyond.catalogue():
+    for bound in extensions.catalogue():
         # A bound whose floor is above the target has no phase transition: no prior reaches it.
         if bound.D == KL and pacregistry.b_min(bound, 0, 0, **SETTING) < TARGET:
             table.rows += _rows(bound)
@@ -132,7 +132,10 @@ def theorem_3() -> Exhibit:
     above, below = figure.subplots(2, 1, height_ratios=(3, 4))
     plot_catoni(table, above)
     plot_every_bound(table, below)
-    limits, (r, log_printed) = _Limits(pacregistry.get("catoni")), catoni.theorem_3(0.1, TARGET, **SETTING)
+    limits, (r, log_printed) = (
+        _DerivedValues(pacregistry.get("catoni")),
+        catoni.theorem_3(0.1, TARGET, **SETTING),
+    )
     early, late = (scientific(limits.log_lower(level)) for level in (0.01, float(r)))
     text = (
         "This result is ours, not the paper's. Let Q be a bound's Q-bar max and t its threshold. If the "

@@ -1,0 +1,187 @@
+"""One argument at a time: users' numbers to checked arrays.
+
+A call whose arguments broadcast together reads them through `Arguments`, which aligns their labels first.
+"""
+
+import math
+from collections import deque
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacregistry.arguments.labels import NO_LABELS, Labels, axes_of
+from pacregistry.arguments.quantities import LARGEST_DELTA, QUANTITIES, Ends, Unit
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.wide import Number
+from pacregistry.bounds.bound import Bound
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats, Reals
+
+T = TypeVar("T")
+
+
+def _without_tensors(value: object) -> object:
+    """torch tensors as numpy can read them, in lists too: on the host, in doubles, and with no gradient."""
+    if hasattr(value, "detach"):
+        tensor = value.detach().cpu()
+        return (tensor if tensor.is_complex() else tensor.double()).numpy()
+    if isinstance(value, list | tuple) and not set(map(type, value)) <= {float, int}:
+        return [_without_tensors(part) for part in value]
+    return value
+
+
+def has_masked_entries(value: object) -> bool:
+    """numpy drops the masks of the arrays in a list, so those are looked at one by one."""
+    if isinstance(value, list | tuple | deque):
+        return not set(map(type, value)) <= {float, int, bool, str} and any(map(has_masked_entries, value))
+    if getattr(value, "dtype", None) is np.dtype(object) and not np.ma.is_masked(value):
+        return has_masked_entries(np.asarray(value).tolist())
+    return bool(np.ma.is_masked(value))
+
+
+def floats(name: str, value: object) -> Floats:
+    """Numbers from Python, numpy, pandas, torch or JAX as an array of doubles. Text is no number."""
+    if has_masked_entries(value):
+        raise PacRegistryError(f"{name} has masked entries. Remove them or fill them in.")
+    try:
+        array = np.asarray(_without_tensors(value))
+        if array.dtype == object:
+            array = np.asarray(_without_tensors(array.tolist()))
+        # Objects are integers beyond 64 bits, fractions and the like. The cast covers JAX's bfloat16.
+        if array.dtype == object:
+            numeric = value is not None and not any(isinstance(entry, str | bytes) for entry in array.flat)
+        else:
+            numeric = np.can_cast(array.dtype, float, "same_kind")
+        if numeric:
+            return array.astype(float, copy=False)
+        for position, entry in np.ndenumerate(np.asarray(value, dtype=object) if array.ndim else []):
+            if isinstance(entry, str | bytes):
+                where = Labels(axes_of(value)).entry(name, array.shape, position)
+                raise PacRegistryError(f"{where} = {entry!r:.60} is text, and must be a number.")
+    except OverflowError:
+        raise PacRegistryError(f"{name} holds a number that is too large for a float.") from None
+    except PacRegistryError:
+        raise
+    except (TypeError, ValueError, RuntimeError):
+        pass
+    raise PacRegistryError(f"{name} = {value!r:.60} must be a number or an array of numbers.")
+
+
+def reject(name: str, array: Reals, bad: ArrayLike, demand: str, labels: Labels = NO_LABELS) -> None:
+    """Raise for the first entry that `bad` marks."""
+    if np.any(bad):
+        position = tuple(int(i) for i in np.unravel_index(np.argmax(bad), np.shape(bad)))
+        number = repr(float(np.asarray(array)[position])).removesuffix(".0")
+        raise PacRegistryError(f"{labels.entry(name, np.shape(bad), position)} = {number} {demand}.")
+
+
+def checked(
+    name: str, value: object, low: float, high: float, ends: Ends = "[]", labels: Labels = NO_LABELS
+) -> Floats:
+    """`value` as a float array, all of it in the interval whose brackets are `ends`."""
+    array = floats(name, value)
+
+    def inside(a: Reals) -> ArrayLike:
+        return (a >= low if ends[0] == "[" else a > low) & (a <= high if ends[1] == "]" else a < high)
+
+    if array.size and not (inside(array.min()) and inside(array.max())):
+        demand = f"must lie in {ends[0]}{low:.12g}, {high:.12g}{ends[1]}"
+        reject(name, array, np.logical_not(inside(array)), demand, _own(value, labels))
+    return array
+
+
+def _own(value: object, labels: Labels) -> Labels:
+    return Labels(axes) if (axes := axes_of(value)) else labels
+
+
+def count(name: str, value: object, least: int = 1, reason: str = "", labels: Labels = NO_LABELS) -> Floats:
+    """Whole numbers, held in floats."""
+    array = floats(name, value)
+    good = np.isfinite(array) & (array == np.floor(array)) & (array >= least)
+    reject(name, array, ~good, f"must be a whole number, at least {least}{reason}", _own(value, labels))
+    return array
+
+
+def probability(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
+    return checked(name, value, 0, 1, "()", labels)
+
+
+def certificate_delta(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
+    """A certificate's failure probability."""
+    array = probability(name, value, labels)
+    demand = f"is above 1/2. It is a failure probability: 95% confidence is {name} = 0.05"
+    reject(name, array, array > LARGEST_DELTA, demand, _own(value, labels))
+    return array
+
+
+def quantity(key: str, value: object, labels: Labels = NO_LABELS) -> Floats:
+    """An input of a certificate, in the range that a file's column of it must be in too."""
+    row = QUANTITIES[key]
+    if row.unit is Unit.COUNT:
+        return count(key, value, labels=labels)
+    if row.high == LARGEST_DELTA:
+        return certificate_delta(key, value, labels)
+    return checked(key, value, row.low, row.high, row.ends, labels)
+
+
+def risk(name: str, value: object, bound: Bound, labels: Labels = NO_LABELS) -> Floats:
+    return checked(name, value, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)", labels)
+
+
+def single(name: str, value: Number) -> float:
+    """One number that has been converted and checked."""
+    array = wide.narrow(value)
+    if np.ndim(array):
+        raise PacRegistryError(f"{name} must be one number here, not an array of shape {np.shape(array)}.")
+    return float(array)
+
+
+def whole(name: str, value: object, least: int = 1) -> int:
+    """One whole number."""
+    return int(single(name, count(name, value, least)))
+
+
+def one_probability(name: str, value: object) -> float:
+    return single(name, probability(name, value))
+
+
+def one_delta(name: str, value: object) -> float:
+    return single(name, certificate_delta(name, value))
+
+
+def parameters(bound: Bound) -> dict[str, Number]:
+    """The bound's set parameters. Every given one must be among them."""
+    if missing := [parameter.name for parameter in bound.open_of_kind("given")]:
+        raise PacRegistryError(
+            f"{bound.name} needs {' and '.join(missing)}, which is a fact about the problem and is never "
+            f"tuned. Set it, as in '{bound.name}:{','.join(f'{name}=...' for name in missing)}'."
+        )
+    return {name: np.float64(value) for name, value in bound.settings.items()}
+
+
+def sizes(bound: Bound, n: object, labels: Labels = NO_LABELS) -> Floats:
+    """Numbers of examples, none below the bound's least."""
+    return count("n", n, bound.min_n, f" for {bound.name}" if bound.min_n > 1 else "", labels)
+
+
+def require_room(bound: Bound, n: Floats) -> None:
+    """Refuse an n at which a parameter's range is empty, or does not hold the value that is set."""
+    for parameter in (p for p in bound.family.parameters if p.depends_on_n):
+        for size in np.unique(n):
+            if parameter.name in bound.settings:
+                parameter.validate(bound.settings[parameter.name], size)
+            else:
+                parameter.at(size)
+
+
+def setting(bound: Bound, n: object, delta: object, labels: Labels = NO_LABELS) -> dict[str, Number]:
+    """n, delta and the bound's set parameters, by the names that its formulas use."""
+    values, counts = parameters(bound), sizes(bound, n, labels)
+    require_room(bound, counts)
+    return {"n": counts, "delta": probability("delta", delta, labels), **values}
+
+
+def plain(array: T) -> T:
+    """A Python scalar for a 0-dimensional result, and the array otherwise."""
+    return NO_LABELS.on(array)

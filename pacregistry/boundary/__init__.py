@@ -1,1 +1,0 @@
-"""Where users' numbers enter: they are converted, checked and aligned here, and nowhere else."""

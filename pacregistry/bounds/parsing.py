@@ -1,0 +1,173 @@
+"""Formula strings to sympy, through a whitelist. No part of a string is ever run."""
+
+import ast
+import decimal
+import math
+import re
+from collections.abc import Collection
+
+import sympy
+
+from pacregistry.arithmetic.sizes import MAX_BITS, bits
+from pacregistry.atoms import ATOMS
+from pacregistry.bounds import constants
+from pacregistry.bounds.building import build
+from pacregistry.bounds.exact import substitute, would_explode
+from pacregistry.errors import PacRegistryError, suggestion
+from pacregistry.time_limit import within
+
+# Each limit is several times what the longest published bound needs, and keeps sympy's work to a moment.
+MAX_LENGTH = 2_000
+MAX_DEPTH = 40
+MAX_EXPONENT = 10_000
+MAX_BRANCHES = 8
+# A backstop, for a slow step of sympy's that the limits above do not foresee.
+MAX_SECONDS = 5
+
+_NAMED = {name: atom for atom in ATOMS.values() for name in atom.names}
+_SHORTHANDS = {name: build for atom in ATOMS.values() for name, build in atom.shorthands.items()}
+FUNCTIONS = sorted([*_NAMED, *_SHORTHANDS, "piecewise"])
+"""The functions that a string may hold, in any case."""
+_CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
+_RELATIONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
+_TYPOGRAPHY = str.maketrans({"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*", "\u00b2": "**2"})
+_GREEK = {"\u03b1": "alpha", "\u03b3": "gamma", "\u03b4": "delta", "\u03bb": "lambda", "\u03c0": "pi"}
+_LAMBDA = "lambda_keyword_"
+_OPERAND = sympy.Symbol(".operand")
+# A comment would hide the rest of a formula. Python warns of an escape and of a keyword that touches a
+# number, and a warning cannot be silenced for one thread alone.
+_NEVER_PARSED = re.compile(r"[#\\]|(?<![\w.])\.?\d[\w.]*?(and|else|for|i[fns]|not|or)")
+
+
+def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
+    """The expression that `text` spells. `names` are symbols even if they spell a constant, like e."""
+    if len(text) > MAX_LENGTH:
+        raise PacRegistryError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
+    source = " ".join(text.translate(_TYPOGRAPHY).split())
+    source = re.sub(r"\b\w\b", lambda m: m[0] if m[0] in names else _GREEK.get(m[0], m[0]), source)
+    source = re.sub(r"\blambda\b", _LAMBDA, source)
+    try:
+        if _NEVER_PARSED.search(source):
+            raise SyntaxError
+        tree = ast.parse(source, mode="eval")
+        return within(MAX_SECONDS, lambda: _Reader(source, names).read(tree.body, 0))
+    except TimeoutError:
+        raise PacRegistryError(
+            f"The formula {text!r} takes over {MAX_SECONDS} s to build. Simplify it."
+        ) from None
+    except PacRegistryError as error:
+        raise PacRegistryError(f"Cannot read the formula {text!r}: {error}") from None
+    except Exception:  # A syntax error, or any of the ways in which sympy rejects a complex number.
+        raise PacRegistryError(
+            f"Cannot read the formula {text!r}. Write it like x + sqrt((d + log(1/delta))/(2*n)), with "
+            "matching brackets, a * in every product, and real values."
+        ) from None
+
+
+class _Reader:
+    def __init__(self, source: str, names: Collection[str]) -> None:
+        self.source, self.names = source, names
+
+    def quote(self, node: ast.AST) -> str:
+        return (ast.get_source_segment(self.source, node) or "").replace(_LAMBDA, "lambda")
+
+    def read(self, node: ast.AST, depth: int) -> sympy.Expr:
+        if depth > MAX_DEPTH:
+            raise PacRegistryError(f"it is nested more than {MAX_DEPTH} deep.")
+        value = self.value_of(node, depth + 1)
+        if value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
+            raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
+        if bits(value) > MAX_BITS:
+            raise self.too_large(node)
+        if value.is_number and not value.is_Rational:
+            if (ball := next(constants.enclosures(value), None)) is None:
+                raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
+            if abs(ball) > 2**MAX_BITS or 0 < abs(ball) * 2**MAX_BITS < 1:
+                raise self.too_large(node)
+        return value
+
+    def too_large(self, node: ast.AST) -> PacRegistryError:
+        return PacRegistryError(
+            f"{self.quote(node)} is too large, or too high a root. Exponents are limited to "
+            f"{MAX_EXPONENT}, and "
+            "numbers to 1e1200 and its inverse."
+        )
+
+    def value_of(self, node: ast.AST, depth: int) -> sympy.Expr:
+        match node:
+            case ast.Constant(value=int() as value) if not isinstance(value, bool):
+                return sympy.Integer(value)
+            case ast.Constant(value=float()):
+                number = decimal.Decimal(self.quote(node))
+                if abs(number.adjusted()) > MAX_BITS:
+                    raise self.too_large(node)
+                return sympy.Rational(*number.as_integer_ratio())
+            case ast.Name(id=name):
+                if name in _CONSTANTS and name not in self.names:
+                    return _CONSTANTS[name]
+                return sympy.Symbol("lambda" if name == _LAMBDA else name)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+                return (-1 if isinstance(sign, ast.USub) else 1) * self.read(operand, depth)
+            case ast.BinOp(op=ast.Pow(), left=left, right=right):
+                return self.guarded(node, sympy.Pow, [self.read(left, depth), self.read(right, depth)])
+            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as op, left=left, right=right):
+                a, b = self.read(left, depth), self.read(right, depth)
+                if isinstance(op, ast.Add | ast.Sub):
+                    return a + b if isinstance(op, ast.Add) else a - b
+                return self.guarded(node, sympy.Mul, [a, b if isinstance(op, ast.Mult) else 1 / b])
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self.call(node, name, arguments, depth)
+        raise PacRegistryError(
+            f"{self.quote(node)} is not allowed. Use numbers, symbols, + - * / ^ and {', '.join(FUNCTIONS)}."
+        )
+
+    def guarded(self, node: ast.AST, function: type, arguments: list[sympy.Expr]) -> sympy.Expr:
+        atom = ATOMS.get(function)
+        if atom and atom.exponential:
+            constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
+            if constant.is_number and abs(constants.to_float(constant)) > MAX_EXPONENT:
+                raise self.too_large(node)
+        if would_explode(function, arguments):
+            raise self.too_large(node)
+        if atom:
+            atom.check_typed(*arguments)
+        return build(function, arguments)
+
+    def call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
+        key = name.lower()
+        if key not in FUNCTIONS:
+            raise self.unknown(name.replace(_LAMBDA, "lambda"))
+        if name in self.names:
+            raise PacRegistryError(
+                f"{name} is a parameter: write {name}*(...), or {name.swapcase()}(...) for the function."
+            )
+        least, most = _NAMED[key].arity if key in _NAMED else (1, 1) if key in _SHORTHANDS else (2, math.inf)
+        most = min(most, MAX_BRANCHES)
+        if not least <= len(nodes) <= most:
+            count = least if least == most else f"{least} to {most}"
+            raise PacRegistryError(f"{name} takes {count} argument(s), not {len(nodes)}.")
+        if key == "piecewise":
+            return build(sympy.Piecewise, [self.piece(piece, depth) for piece in nodes])
+        arguments = [self.read(argument, depth) for argument in nodes]
+        if key in _SHORTHANDS:
+            return substitute(_SHORTHANDS[key](_OPERAND), {_OPERAND: arguments[0]})
+        return self.guarded(node, _NAMED[key].function, arguments)
+
+    def unknown(self, name: str) -> PacRegistryError:
+        if name in self.names or name in _CONSTANTS or len(name) == 1:
+            return PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
+        return PacRegistryError(
+            f"{name} is not a known function.{suggestion(name, FUNCTIONS)} The known ones are "
+            f"{', '.join(FUNCTIONS)}."
+        )
+
+    def piece(self, node: ast.AST, depth: int) -> tuple[sympy.Expr, sympy.Basic]:
+        match node:
+            case ast.Tuple(elts=[value, ast.Constant(value=True)]):
+                return self.read(value, depth), sympy.true
+            case ast.Tuple(elts=[value, ast.Compare(left=left, ops=[op], comparators=[right])]):
+                if type(op) in _RELATIONS:
+                    sides = self.read(left, depth), self.read(right, depth)
+                    if not any(side.has(sympy.Piecewise) for side in sides):
+                        return self.read(value, depth), build(_RELATIONS[type(op)], sides)
+        raise PacRegistryError("write pieces like Piecewise((t - 1, t < 2), (t**2 - 3, True)).")

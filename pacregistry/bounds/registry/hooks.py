@@ -1,0 +1,31 @@
+"""The hooks that a plugin may implement."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from pacregistry.bounds.bound import Bound
+
+GROUP = "pacregistry"
+hookimpl = pluggy.HookimplMarker(GROUP)
+_hookspec = pluggy.HookspecMarker(GROUP)
+
+
+@_hookspec
+def pacregistry_bounds() -> "Iterable[Bound]":
+    """Return the plugin's bounds, as a list of `Bound`, `LossBound` and `VoteBound`."""
+    return []
+
+
+@_hookspec
+def pacregistry_premises() -> Iterable[object]:
+    """Return the theorems that proofs may start from. Only pacregistry's own distribution is asked."""
+    return []
+
+
+@_hookspec
+def pacregistry_commands() -> Iterable[Callable[..., object]]:
+    """Return the plugin's commands, as a list of functions that typer can turn into commands."""
+    return []

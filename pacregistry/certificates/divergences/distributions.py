@@ -1,0 +1,284 @@
+"""Posteriors and priors as distributions, and what else may stand for one."""
+
+import copy
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeAlias, TypeGuard
+
+import numpy as np
+
+from pacregistry import margins
+from pacregistry.arguments import inputs, masses
+from pacregistry.arguments.gradients import Precise, is_differentiable, is_traced, stacked
+from pacregistry.arguments.labels import Index, axes_of, different_indexes, order
+from pacregistry.arithmetic.autodiff import Tensor
+from pacregistry.arithmetic.batches import Setting
+from pacregistry.arithmetic.wide import Number
+from pacregistry.certificates.divergences import gaussians
+from pacregistry.certificates.divergences.gaussians import Independent, Layer, Normal, is_named, unwrapped
+from pacregistry.errors import PacRegistryError
+from pacregistry.evaluation.divergence import Divergence
+from pacregistry.hints import Floats, HasArray, Numbers
+from pacregistry.pickling import public
+
+
+@public
+class Categorical:
+    """A distribution on finitely many predictors.
+
+    Args:
+        weights: Their weights. A pandas Series is paired with another by label. A posterior's are normalised,
+            and so are a prior's if they add up to 1 or more. For less, say what they mean, here or in the
+            call.
+        log_weights: In place of `weights`, their logarithms, for masses too small for a float.
+        partial: As a prior, it has the rest of its mass on predictors that are not listed.
+        normalize: As a prior, it has no other predictors, and its weights are to be scaled up to 1.
+
+    Attributes:
+        log_weights: The normalised logarithms.
+        index: The labels of a Series, or None.
+    """
+
+    index: Index | None = None
+    _tensor: Tensor = None
+    _holds_logs = _partial = _normalize = False
+    # The log of the weights' total as they were given. Inside jit or vmap it cannot be seen.
+    _log_total = 0.0
+
+    def __init__(
+        self,
+        weights: Numbers | None = None,
+        *,
+        log_weights: Numbers | None = None,
+        partial: bool = False,
+        normalize: bool = False,
+    ) -> None:
+        masses.require_one_meaning(partial, normalize)
+        self._partial, self._normalize = partial, normalize
+        given = log_weights if weights is None else weights
+        if not is_traced(given) or (weights is not None and log_weights is not None):
+            logs = masses.log_weights("weights", weights, log_weights)
+            self.log_weights, self._log_total = masses.normalised(logs)
+        if is_differentiable(given):
+            self._tensor, self._holds_logs = stacked(given), weights is None
+            if self._tensor.ndim != 1:
+                raise PacRegistryError(f"weights must be a list, not of shape {tuple(self._tensor.shape)}.")
+        self.index = next(iter(axes_of(given)), None)
+
+    @property
+    def size(self) -> int:
+        """The number of predictors."""
+        return len(self.log_weights if self._tensor is None else self._tensor)
+
+    def _meaning(self, partial: bool, normalize: bool) -> "Categorical":
+        """A copy that also has what a call says about its total."""
+        masses.require_one_meaning(partial or self._partial, normalize or self._normalize)
+        told = copy.copy(self)
+        told._partial, told._normalize = partial or self._partial, normalize or self._normalize
+        return told
+
+    @property
+    def _log_listed(self) -> float:
+        """As a prior, the log of its mass on the listed predictors."""
+        return masses.log_listed_mass(self._log_total, self._partial, self._normalize)
+
+    def _log_tensor(self, precise: Precise) -> tuple[Tensor, Tensor]:
+        """The normalised log weights and the log of their former total, with derivatives."""
+        framework, library = precise.framework, precise.framework.library
+        if self._tensor is None:
+            return framework.array(self.log_weights), framework.array(self._log_total)
+        logs = framework.array(self._tensor)
+        if not self._holds_logs:
+            # The inner choice keeps a weight of 0 from putting NaN in the gradient.
+            logs = library.where(logs == 0, -math.inf, library.log(library.where(logs == 0, 1.0, logs)))
+        top = framework.constant(logs.max())
+        rest = library.log(library.exp(logs - top).sum())
+        return logs - top - rest, top + rest
+
+
+def prior_on_rows(logs: Floats, given: object, partial: bool, normalize: bool) -> Categorical:
+    """The prior with these log weights, which were read from `given`. Its total is checked here."""
+    prior = Categorical(log_weights=logs, partial=partial, normalize=normalize)
+    if isinstance(given, Categorical):
+        prior = prior._meaning(given._partial, given._normalize)
+    _ = prior._log_listed
+    return prior
+
+
+@public
+class DiagonalGaussian:
+    """Independent normal weights.
+
+    Args:
+        mean: Their means: one array, or a list of layers such as `model.parameters()`.
+        std: Their standard deviations, which broadcast with the means. For layers, one value for all or a
+            list with an entry for each.
+    """
+
+    def __init__(self, mean: Numbers | Iterable[HasArray], std: Numbers | Iterable[HasArray]) -> None:
+        self.layers = gaussians.split_into_layers(mean, std)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The means as an array. Several layers are flattened and joined."""
+        return self._joined("mean", [layer.mean for layer in self.layers])
+
+    @cached_property
+    def std(self) -> Floats:
+        """The standard deviations, likewise."""
+        return self._joined("std", [layer.std for layer in self.layers])
+
+    def _joined(self, name: str, parts: list[Tensor]) -> Floats:
+        arrays = [inputs.floats(name, part) for part in parts]
+        if len(arrays) == 1:
+            return arrays[0]
+        shapes = (layer.shape for layer in self.layers)
+        return np.concatenate(
+            [np.broadcast_to(a, shape).ravel() for a, shape in zip(arrays, shapes, strict=True)]
+        )
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A pickle from 0.1.0 holds mean and std alone.
+        vars(self).update(state if "layers" in state else {"layers": (Layer(state["mean"], state["std"]),)})
+
+
+Gaussian: TypeAlias = DiagonalGaussian | Normal | Independent
+DistributionLike: TypeAlias = Numbers | Categorical | Gaussian | Sequence[Gaussian] | Mapping[str, Gaussian]
+"""Numbers are the weights of a `Categorical`. A list or dict of Gaussians holds a model's layers."""
+PairLike: TypeAlias = tuple[DistributionLike, DistributionLike]
+"""A posterior and a prior."""
+
+
+def _is_law(value: object) -> bool:
+    """Whether it is an object that stands for a distribution, even one that cannot be used."""
+    return isinstance(value, Categorical | DiagonalGaussian | Normal) or hasattr(value, "log_prob")
+
+
+def is_pair(value: object) -> TypeGuard[PairLike]:
+    """Whether a `divergence` is a posterior and a prior, and not values of d."""
+    if not (isinstance(value, tuple | list) and len(value) == 2):
+        return False
+    if any(_is_law(part) or isinstance(part, Mapping) for part in value):
+        return True
+    nested = all(isinstance(part, list | tuple) or np.ndim(part) for part in value)
+    if nested and isinstance(value, list):
+        raise PacRegistryError(
+            "divergence is a list of two lists. Pass a tuple (posterior, prior) for two distributions, or a "
+            "numpy array for values of d."
+        )
+    return nested
+
+
+def _layers(name: str, value: object) -> tuple[Layer, ...]:
+    value = unwrapped(value)
+    if isinstance(value, DiagonalGaussian):
+        return value.layers
+    if isinstance(value, Normal) and is_named(value, "Normal"):
+        return (Layer.checked(value.loc, value.scale, f" of the {name}"),)
+    # torch's Categorical is among those refused: it clamps small weights, which would make d too low.
+    raise PacRegistryError(
+        f"The {name} holds a {type(value).__name__}. Use weights, pacregistry's Categorical or "
+        "DiagonalGaussian, a Normal or an Independent of one, or a list with such a Gaussian for each layer."
+    )
+
+
+def _read(name: str, value: DistributionLike) -> Categorical | tuple[Layer, ...]:
+    if isinstance(value, Categorical):
+        return value
+    if isinstance(value, Mapping) and value:
+        return tuple(layer for key in sorted(value) for layer in _layers(name, value[key]))
+    if isinstance(value, list | tuple) and value and _is_law(value[0]):
+        return tuple(layer for part in value for layer in _layers(name, part))
+    return _layers(name, value) if _is_law(value) else Categorical(value)  # type: ignore[arg-type]
+
+
+class CategoricalPair:
+    """A posterior and a prior on the same predictors. d is computed afresh for each D.
+
+    The predictors that a partial prior does not list count as one more, on which the posterior has no weight.
+    """
+
+    def __init__(self, posterior: Categorical, prior: Categorical) -> None:
+        if posterior.size != prior.size:
+            raise PacRegistryError(
+                f"The posterior has {posterior.size} weights and the prior has {prior.size}."
+            )
+        self.posterior, self.prior, self._log_listed = posterior, prior, prior._log_listed
+        labelled = posterior.index is not None and prior.index is not None
+        positions = order(prior.index, posterior.index) if labelled else slice(None)  # type: ignore[arg-type]
+        if positions is None:
+            raise different_indexes("posterior", "prior")
+        self._positions = positions
+        self.precise = Precise.of(posterior._tensor, prior._tensor)
+
+    @property
+    def logs(self) -> tuple[Floats, Floats]:
+        """The log weights of the posterior and of the prior, in one order."""
+        if is_traced([self.posterior._tensor, self.prior._tensor]):
+            raise PacRegistryError("A certificate needs numbers. Inside jit, grad or vmap, use `objective`.")
+        own, other = self.posterior.log_weights, self.prior.log_weights[self._positions]
+        if not self._log_listed:
+            return own, other
+        rest = masses.log_complement(self._log_listed)
+        return np.append(own, -np.inf), np.append(other + self._log_listed, rest)
+
+    def log_tensors(self, precise: Precise) -> tuple[Tensor, Tensor]:
+        """The same, with their derivatives."""
+        (own, _), (other, total) = self.posterior._log_tensor(precise), self.prior._log_tensor(precise)
+        if not self.prior._partial:
+            return own, other[self._positions]
+        framework, library = precise.framework, precise.framework.library
+        is_short = total < -margins.LONG_SUM
+        # The inner choice keeps a total of 1 from putting NaN in the gradient.
+        rest = library.where(
+            is_short, library.log(-library.expm1(library.where(is_short, total, -1.0))), -math.inf
+        )
+        listed = other[self._positions] + library.where(is_short, total, 0.0)
+        return library.concatenate([own, framework.array([-math.inf])]), library.concatenate(
+            [listed, rest[None]]
+        )
+
+    def excess(self, divergence: Divergence, setting: Setting) -> Number:
+        """d - D(1), at one setting of the parameters."""
+        return divergence.categorical(*self.logs, setting)
+
+
+def renyi_order(divergence: Divergence, setting: Setting) -> float:
+    """The order of the Renyi divergence that decides d."""
+    if divergence.kind == "general":
+        raise PacRegistryError("Between Gaussians, d is known only where D is t*log(t) or a power of t.")
+    return float(divergence.order(setting))
+
+
+class GaussianPair:
+    """A Gaussian posterior and prior, layer by layer."""
+
+    def __init__(self, posterior: tuple[Layer, ...], prior: tuple[Layer, ...]) -> None:
+        self.posterior, self.prior = posterior, prior
+        self.precise = Precise.of(*(part for layer in posterior + prior for part in (layer.mean, layer.std)))
+
+    def excess(self, divergence: Divergence, setting: Setting) -> Number:
+        """d - D(1), which is that of a constant log density equal to the Renyi divergence."""
+        nats = gaussians.renyi(self.posterior, self.prior, renyi_order(divergence, setting))
+        return divergence.per_posterior(np.float64(nats), setting)
+
+
+Pair: TypeAlias = CategoricalPair | GaussianPair
+
+
+def pair_of(
+    posterior: DistributionLike, prior: DistributionLike, partial: bool = False, normalize: bool = False
+) -> Pair:
+    """The user's two distributions, checked against each other."""
+    if isinstance(posterior, Mapping) and isinstance(prior, Mapping):
+        if odd := sorted(posterior.keys() ^ prior.keys()):
+            raise PacRegistryError(f"Only one of the posterior and the prior has the layer {odd[0]!r}.")
+    elif any(isinstance(p, Mapping) for p in (posterior, prior)) and not _is_law(prior):
+        raise PacRegistryError("If one of the posterior and the prior names its layers, the other must too.")
+    first, second = _read("posterior", posterior), _read("prior", prior)
+    if isinstance(first, Categorical) and isinstance(second, Categorical):
+        return CategoricalPair(first, second._meaning(partial, normalize))
+    if isinstance(first, Categorical) or isinstance(second, Categorical):
+        raise PacRegistryError("The posterior and the prior must both be categorical or both be Gaussian.")
+    return GaussianPair(first, second)

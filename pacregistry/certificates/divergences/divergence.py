@@ -1,0 +1,204 @@
+"""The divergence of a posterior from a prior: a float, or a tensor if the inputs carry derivatives."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+import sympy
+
+from pacregistry.arguments import inputs
+from pacregistry.arguments.gradients import Precise
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.autodiff import Tensor
+from pacregistry.arithmetic.batches import Setting
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.registry.lookup import BoundLike, get
+from pacregistry.certificates.divergences import gaussians
+from pacregistry.certificates.divergences.distributions import (
+    CategoricalPair,
+    DistributionLike,
+    GaussianPair,
+    Pair,
+    pair_of,
+    renyi_order,
+)
+from pacregistry.errors import PacRegistryError, warn
+from pacregistry.evaluation.backends.arrays import Tensors
+from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiler import Program
+from pacregistry.evaluation.divergence import Divergence, divergence_of
+from pacregistry.evaluation.divergence_accuracy import check_divergence
+from pacregistry.symbols import t
+
+
+def kl_divergence(
+    posterior: DistributionLike, prior: DistributionLike, *, partial: bool = False, normalize: bool = False
+) -> float | Tensor:
+    """KL(posterior || prior) in nats.
+
+    Args:
+        posterior: A list of weights or a `Categorical`; or a `DiagonalGaussian`, a torch `Normal` or an
+            `Independent` of one; or a list or dict of such Gaussians, one for each layer.
+        prior: The same. A Gaussian with one mean and one std may serve as the prior of every layer.
+        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
+        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
+
+    Returns:
+        A float. If an input is a torch or JAX array that carries derivatives, a scalar array that does too.
+    """
+    return renyi_divergence(posterior, prior, 1, partial=partial, normalize=normalize)
+
+
+def renyi_divergence(
+    posterior: DistributionLike,
+    prior: DistributionLike,
+    alpha: float,
+    *,
+    partial: bool = False,
+    normalize: bool = False,
+) -> float | Tensor:
+    """The Renyi divergence of the posterior from the prior, in nats.
+
+    Args:
+        posterior: As for `kl_divergence`.
+        prior: Likewise.
+        alpha: The order, one number above 0. Order 1 is KL.
+        partial: As for `kl_divergence`.
+        normalize: Likewise.
+
+    Returns:
+        As for `kl_divergence`.
+    """
+    alpha = inputs.single("alpha", inputs.checked("alpha", alpha, 0, math.inf, "()"))
+    pair = pair_of(posterior, prior, partial, normalize)
+    if pair.precise:
+        return pair.precise.result(_differentiable_renyi(pair, alpha, pair.precise))
+    if isinstance(pair, GaussianPair):
+        return gaussians.renyi(pair.posterior, pair.prior, alpha)
+    return _categorical_renyi(pair, alpha)
+
+
+@lru_cache
+def _power(sign: int) -> Divergence:
+    """KL for 0, and otherwise that of sign * t^alpha, which is convex if the sign is that of alpha - 1."""
+    D = sign * t ** sympy.Symbol("alpha") if sign else t * sympy.log(t)
+    return divergence_of(D, sympy.S(sign))
+
+
+def _categorical_renyi(pair: CategoricalPair, alpha: float) -> float:
+    sign = int(np.sign(alpha - 1))
+    excess = pair.excess(_power(sign), {"alpha": np.float64(alpha)})
+    if not sign:
+        return float(wide.narrow(excess))
+    if alpha < 1 and wide.narrow(excess) > 0.5:
+        # The sum is 1 - excess, which far from the prior has lost its digits.
+        from scipy.special import logsumexp
+
+        own, other = pair.logs
+        return float(logsumexp(alpha * own + (1 - alpha) * other) / (alpha - 1))
+    return float(wide.narrow(wide.log1p(wide.multiply(excess, float(sign)))) / (alpha - 1))
+
+
+def _differentiable_renyi(pair: Pair, alpha: float, precise: Precise) -> Tensor:
+    if isinstance(pair, GaussianPair):
+        return gaussians.differentiable_renyi(pair.posterior, pair.prior, alpha, precise)
+    framework, library = precise.framework, precise.framework.library
+    own, other = pair.log_tensors(precise)
+    held = own != -math.inf
+    # Predictors without weight add nothing. They get finite stand-ins, which keep NaN out of the gradient.
+    log_ratio = library.where(held, own, 0.0) - library.where(held, other, 0.0)
+    if alpha == 1:
+        value = (library.exp(own) * log_ratio).sum()
+    else:
+        terms = own + (alpha - 1) * log_ratio
+        top = framework.constant(terms.max())
+        top = library.where(library.isinf(top), 0.0, top)
+        value = (top + library.log(library.exp(terms - top).sum())) / (alpha - 1)
+    return precise.at_least_zero(value)
+
+
+def divergence(
+    bound: BoundLike,
+    posterior: DistributionLike,
+    prior: DistributionLike,
+    *,
+    n: float | None = None,
+    delta: float | None = None,
+    partial: bool = False,
+    normalize: bool = False,
+) -> float | Tensor:
+    """d for this bound's D: the prior's mean of D(posterior density).
+
+    Args:
+        bound: A bound, or its name, with the parameters of D set.
+        posterior: As for `kl_divergence`. Gaussians need a D that is t log t or a power of t.
+        prior: Likewise.
+        n: One number, needed only if D holds it.
+        delta: Likewise.
+        partial: As for `kl_divergence`.
+        normalize: Likewise.
+
+    Returns:
+        As for `kl_divergence`.
+    """
+    bound = get(bound)
+    form, setting = model_of(bound).divergence, _setting(bound, n, delta)
+    check_divergence(model_of(bound), setting)
+    pair = pair_of(posterior, prior, partial, normalize)
+    if pair.precise:
+        return pair.precise.result(_differentiable_d(bound, pair, setting, pair.precise))
+    exact = wide.add(pair.excess(form, setting), form.at_one(setting))
+    value = float(wide.narrow(exact))
+    if math.isinf(value) and isinstance(exact, wide.Wide):
+        warn("d is finite but too large for a float. Pass the pair to certify, or use renyi_divergence.")
+    return value
+
+
+def _setting(bound: Bound, n: float | None, delta: float | None) -> Setting:
+    setting: Setting = {name: np.float64(value) for name, value in bound.settings.items()}
+    if n is not None:
+        setting["n"] = np.float64(inputs.whole("n", n, bound.min_n))
+    if delta is not None:
+        setting["delta"] = np.float64(inputs.one_probability("delta", delta))
+    if missing := [name for name in model_of(bound).divergence.symbols if name not in setting]:
+        raise PacRegistryError(
+            f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it."
+        )
+    return setting
+
+
+def _differentiable_d(bound: Bound, pair: Pair, setting: Setting, precise: Precise) -> Tensor:
+    form = model_of(bound).divergence
+    least = float(wide.narrow(form.at_one(setting)))
+    if isinstance(pair, CategoricalPair) and (form.kind == "general" or form.order(setting) < 0):
+        return least + _differentiable_sum(bound, pair, setting, precise)
+    alpha = renyi_order(form, setting)
+    nats = _differentiable_renyi(pair, alpha, precise)
+    unscaled = nats if alpha == 1 else precise.framework.library.expm1((alpha - 1) * nats)
+    return least + float(form.scale(setting)) * unscaled
+
+
+@lru_cache(maxsize=64)
+def _as_written(family: Bound) -> tuple[Program, Divergence]:
+    """D(t) - D(1), and the general divergence, whose limits are those of that very function."""
+    return Program(family.D - family.d_min), Divergence(family.D, family.d_min, steep=False)
+
+
+def _differentiable_sum(bound: Bound, pair: CategoricalPair, setting: Setting, precise: Precise) -> Tensor:
+    """The prior's mean of D(t) - D(1)."""
+    (above_least, form), framework = _as_written(bound.family), precise.framework
+    library, where = framework.library, framework.library.where
+    own, other = pair.log_tensors(precise)
+    dropped, added = own == -math.inf, other == -math.inf
+    shared = ~(dropped | added)
+    values = {name: framework.array(float(wide.narrow(value))) for name, value in setting.items()}
+    values["t"] = library.exp(where(shared, own, 0.0) - where(shared, other, 0.0))
+    excess = (library.exp(other) * where(shared, above_least(Tensors(framework), values), 0.0)).sum()
+    # Mass that only one side holds costs a limit of D, which may be infinite.
+    for alone, logs, way in ((dropped & ~added, other, -1), (added & ~dropped, own, 1)):
+        with np.errstate(all="ignore"):
+            cost = where(alone, framework.array(float(form.limit(way, setting))), 0.0)
+        infinite = library.isinf(cost)
+        excess = excess + where(infinite, cost, library.exp(logs) * where(infinite, 0.0, cost)).sum()
+    # A density that overflows leaves NaN. Infinity is on the safe side of it.
+    return precise.at_least_zero(where(library.isnan(excess), math.inf, excess))

@@ -1,0 +1,142 @@
+"""A loss in [a, b], moved onto the range for which a bound is stated, and back."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from pacregistry import margins
+from pacregistry.arguments import inputs
+from pacregistry.arguments.labels import NO_LABELS, Labels
+from pacregistry.arguments.quantities import Ends
+from pacregistry.bounds.bound import Bound
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats, Reals
+
+LossRange: TypeAlias = tuple[float, float]
+
+
+def read_loss_range(loss_range: object) -> LossRange | None:
+    """The user's `loss_range`, checked."""
+    if loss_range is None:
+        return None
+    ends = inputs.floats("loss_range", loss_range)
+    if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < math.inf:
+        raise PacRegistryError(
+            f"loss_range = {loss_range!r:.60} must be two finite numbers, the least loss and then a larger "
+            "one, such as (0, 25)."
+        )
+    return float(ends[0]), float(ends[1])
+
+
+def range_text(loss_range: LossRange) -> str:
+    return f"[{loss_range[0]:.12g}, {loss_range[1]:.12g}]"
+
+
+def why_not_scalable(bound: Bound, loss_range: LossRange | None) -> str:
+    """Why the bound cannot be moved to this range, or nothing if it can."""
+    if loss_range in (None, (0, bound.max_loss)):
+        return ""
+    if math.isinf(bound.max_loss):
+        return "it is for unbounded losses, in their own units"
+    if given := [parameter.name for parameter in bound.family.parameters if parameter.kind == "given"]:
+        return f"it is not declared how {' and '.join(given)} changes with the units of the loss"
+    return ""
+
+
+def range_up_to(max_loss: float, bound: Bound) -> LossRange | None:
+    """The range to which a bound is scaled for a loss in [0, max_loss], or None to use it as it stands."""
+    is_covered = max_loss < bound.max_loss and why_not_scalable(bound, (0, max_loss))
+    return None if is_covered or max_loss == bound.max_loss else (0, max_loss)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The affine map from the loss's own range [low, high] onto a bound's [0, max_loss].
+
+    The mean commutes with it, so a limit on the mapped risk maps back to a limit on the risk.
+    """
+
+    low: float
+    high: float
+    max_loss: float = 1.0
+
+    @classmethod
+    def of(cls, bound: Bound, loss_range: LossRange | None) -> "Scale":
+        if reason := why_not_scalable(bound, loss_range):
+            raise PacRegistryError(f"{bound.name} takes no loss range: {reason}. Leave the range out.")
+        return cls(*(loss_range or (0.0, bound.max_loss)), bound.max_loss)
+
+    @property
+    def is_identity(self) -> bool:
+        return (self.low, self.high) == (0, self.max_loss)
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """What the ledger says of it."""
+        own, stated = range_text((self.low, self.high)), range_text((0, self.max_loss))
+        return (
+            () if self.is_identity else (f"loss range: {own} is mapped onto {stated} and back, at no cost",)
+        )
+
+    def checked(self, name: str, risk: object, labels: Labels = NO_LABELS) -> Floats:
+        """A risk in the loss's own units, which must lie in its range."""
+        ends: Ends = "[]" if math.isfinite(self.high) else "[)"
+        array = inputs.floats(name, risk)
+        try:
+            return inputs.checked(name, array, self.low, self.high, ends, labels)
+        except PacRegistryError as error:
+            with np.errstate(over="ignore"):
+                single = (
+                    min(self.low, float(np.float32(self.low))),
+                    max(self.high, float(np.float32(self.high))),
+                )
+            if np.all(np.isfinite(array) & (single[0] <= array) & (array <= single[1])):
+                raise PacRegistryError(
+                    f"{error} In single precision the range's ends are {single}, so give that as the range."
+                ) from None
+            if (self.low, self.high) != (0, 1) or not np.isfinite(array).all():
+                raise
+            raise PacRegistryError(
+                f"{error} For a loss in another range, give loss_range or --loss-range."
+            ) from None
+
+    def inward(self, risk: Floats) -> Floats:
+        """A risk in the bound's units, rounded up."""
+        if self.is_identity:
+            return risk
+        share = (risk - self.low) / (self.high - self.low) * (1 + margins.FEW_ROUNDINGS)
+        return np.asarray(np.minimum(share, 1) * self.max_loss)
+
+    @property
+    def unit(self) -> float:
+        """One unit of the bound's loss, in the loss's own units."""
+        return 1.0 if self.is_identity else (self.high - self.low) / self.max_loss
+
+    @property
+    def _slack(self) -> float:
+        """`inward` and `outward` round up, so a target and a lower limit give way by both roundings."""
+        return 0.0 if self.is_identity else 4 * margins.FEW_ROUNDINGS * (abs(self.low) + abs(self.high))
+
+    def target_inward(self, target: float) -> float:
+        """A target in the bound's units, such that a certificate which meets it there meets it here."""
+        return max(target - self._slack - self.low, 0.0) / self.unit
+
+    def level_outward(self, level: Reals) -> Floats:
+        """A risk level in the loss's own units, rounded to the nearest."""
+        return np.asarray(self.low + self.unit * level)
+
+    def lower_limit_outward(self, limit: float) -> float:
+        """A lower limit in the loss's own units, rounded down."""
+        return float(self.level_outward(limit)) - self._slack
+
+    def outward(self, value: Reals) -> Floats:
+        """A limit in the loss's own units, rounded up. One within the bound's range stays within this."""
+        if self.is_identity:
+            return np.asarray(value)
+        with np.errstate(over="ignore"):
+            above_low = value / self.max_loss * (self.high - self.low)
+            # A negative low end can cancel the rest, so the margin is on the terms and not on their sum.
+            limit = self.low + above_low + margins.FEW_ROUNDINGS * (abs(self.low) + np.abs(above_low))
+        return np.where(value <= self.max_loss, np.minimum(limit, self.high), limit)

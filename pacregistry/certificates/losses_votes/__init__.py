@@ -1,0 +1,1 @@
+"""Certificates from per-example losses, and for majority votes."""

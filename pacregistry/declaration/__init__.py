@@ -1,1 +1,0 @@
-"""Bounds as frozen data, and the safe parser that reads them from strings."""

@@ -1,0 +1,1 @@
+"""Is one bound always at least as tight as another?"""

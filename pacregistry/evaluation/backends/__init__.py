@@ -1,0 +1,1 @@
+"""The arithmetics on which a formula is evaluated: arrays, balls and intervals."""

@@ -1,0 +1,218 @@
+"""A sympy expression as a straight-line program that any arithmetic can run.
+
+Shared subexpressions are computed once, and forms that cancel in floats, such as 1 - exp(u) and
+log(1 + u), get operations of their own.
+"""
+
+import functools
+from collections.abc import Hashable, Mapping
+from typing import Protocol, TypeAlias, TypeVar, TypeVarTuple, cast
+
+import sympy
+
+from pacregistry.atoms import atom_of, exp, log, power
+from pacregistry.atoms.base import Operation
+
+LOG_T = "log t"
+"""The name under which a caller supplies the logarithm of `log_of`. No parameter can have it."""
+
+V = TypeVar("V")
+Ts = TypeVarTuple("Ts")
+Instruction: TypeAlias = tuple[int, str | Operation, tuple[int, ...]]
+
+
+class Arithmetic(Protocol[V]):
+    """It also has add, subtract, multiply, divide, less, at_most, both, either and where."""
+
+    @property
+    def key(self) -> Hashable:
+        """Arithmetics with equal keys have equal constants."""
+
+    def number(self, value: sympy.Basic) -> V:
+        """A constant, or True or False."""
+
+    def apply(self, operation: Operation, *operands: V) -> V: ...
+
+
+class Program:
+    """With `log_of`, the caller supplies that symbol's logarithm too, which stays accurate near 1."""
+
+    def __init__(self, expression: sympy.Basic, log_of: sympy.Symbol | None = None) -> None:
+        lowering = _Lowering(log_of)
+        self._result = lowering.lower(expression)
+        self._size = len(lowering.slots)
+        self._inputs, self._numbers, self._steps = lowering.inputs, lowering.numbers, lowering.steps
+        self._starts: dict[Hashable, list[object]] = {}
+
+    def __call__(self, arithmetic: Arithmetic[V], values: Mapping[str, V]) -> V:
+        slots = self._start(arithmetic)
+        for slot, name in self._inputs:
+            slots[slot] = values[name]
+        for slot, operation, operands in self._steps:
+            if isinstance(operation, str):
+                slots[slot] = getattr(arithmetic, operation)(*[slots[i] for i in operands])
+            else:
+                slots[slot] = arithmetic.apply(operation, *[slots[i] for i in operands])
+        return slots[self._result]
+
+    def _start(self, arithmetic: Arithmetic[V]) -> list[V]:
+        """The slots, with the constants in place."""
+        key = arithmetic.key
+        if key not in self._starts:
+            numbers = {slot: arithmetic.number(number) for slot, number in self._numbers}
+            self._starts[key] = [numbers.get(slot) for slot in range(self._size)]
+        return cast(list[V], self._starts[key].copy())
+
+
+# A program serves every arithmetic. The cache is sized for proofs, which evaluate each part of a formula.
+compiled = functools.lru_cache(maxsize=4096)(Program)
+
+
+class _Lowering:
+    """Each method emits the steps for an expression, and returns the slot that will hold its value."""
+
+    def __init__(self, log_of: sympy.Symbol | None) -> None:
+        self.log_of = log_of
+        self.slots: dict[Hashable, int] = {}
+        self.inputs: list[tuple[int, str]] = []
+        self.numbers: list[tuple[int, sympy.Basic]] = []
+        self.steps: list[Instruction] = []
+        # Under a floor or a ceiling, a quotient that is whole must come out whole.
+        self.before_jump = False
+
+    def _slot(self, key: Hashable, listing: list[tuple[int, *Ts]], *entry: *Ts) -> int:
+        if key not in self.slots:
+            self.slots[key] = len(self.slots)
+            listing.append((self.slots[key], *entry))
+        return self.slots[key]
+
+    def _input(self, name: str) -> int:
+        return self._slot(name, self.inputs, name)
+
+    def _emit(self, operation: str | Operation, *operands: int) -> int:
+        return self._slot((operation, operands), self.steps, operation, operands)
+
+    def _apply(self, operation: str | Operation, *nodes: sympy.Basic) -> int:
+        return self._emit(operation, *map(self.lower, nodes))
+
+    def _fold(self, name: str, slots: list[int]) -> int:
+        return functools.reduce(lambda a, b: self._emit(name, a, b), slots)
+
+    def lower(self, node: sympy.Basic) -> int:
+        if node.is_Symbol:
+            return self._input(node.name)
+        if node.is_Atom:
+            return self._slot((node,), self.numbers, node)
+        if node.is_Add:
+            return self._sum(node)
+        if node.is_Mul or node.is_Pow:
+            return self._product(node)
+        if node.func is sympy.log:
+            return self._log(node.args[0])
+        if atom := atom_of(node):
+            outside = self.before_jump
+            self.before_jump |= atom.regularity == "jumping"
+            slot = self._apply(atom, *atom.operands(node))
+            self.before_jump = outside
+            return slot
+        return self._choice(node)
+
+    def _choice(self, node: sympy.Basic) -> int:
+        if node.is_Relational:
+            return self._apply("less" if node.rel_op in ("<", ">") else "at_most", node.lts, node.gts)
+        if node.func in (sympy.And, sympy.Or):
+            return self._fold("both" if node.func is sympy.And else "either", [*map(self.lower, node.args)])
+        if node.func is sympy.ITE:
+            return self._apply("where", *node.args)
+        if node.func is sympy.Not:
+            return self._apply("where", node.args[0], sympy.false, sympy.true)
+        if node.func is not sympy.Piecewise:
+            raise TypeError(f"{node.func} is not an atom")
+        slot = self.lower(node.args[-1].expr)
+        for value, condition in reversed(node.args[:-1]):
+            slot = self._emit("where", self.lower(condition), self.lower(value), slot)
+        return slot
+
+    def _log(self, argument: sympy.Expr) -> int:
+        if argument == self.log_of:
+            return self._input(LOG_T)
+        constant, rest = argument.as_coeff_Add()
+        # In 1 + (u - v)/w and the like, nothing is lost by keeping the 1 apart.
+        return (
+            self._apply(log.LOG1P, rest) if constant == 1 and rest != 0 else self._apply(log.ATOM, argument)
+        )
+
+    def _minus_one(self, node: sympy.Expr) -> int | None:
+        """node - 1 without cancellation, where node is a power that can come near 1."""
+        base, exponent = node.as_base_exp()
+        if node.func is sympy.exp:
+            return self._apply(exp.EXPM1, node.args[0])
+        if base == self.log_of or (node.is_Pow and not exponent.is_number):
+            logarithm = self._emit("multiply", self.lower(exponent), self._log(base))
+            return self._emit(exp.MINUS_ONE, self.lower(node), logarithm)
+        return None
+
+    def _sum(self, node: sympy.Expr) -> int:
+        constant = node.as_coeff_Add()[0]
+        terms = list(node.args)
+        total = None
+        for term in terms if constant else []:
+            factor, rest = term.as_coeff_Mul()
+            if factor == -constant and rest != 1 and (slot := self._minus_one(rest)) is not None:
+                total = slot if factor == 1 else self._emit("multiply", self.lower(factor), slot)
+                terms.remove(term)
+                terms.remove(constant)
+                break
+        terms.sort(key=_variability)
+        if total is None:
+            total = self.lower(terms.pop(0))
+        for term in terms:
+            negated = term.as_coeff_Mul()[0] == -1
+            total = self._emit(
+                "subtract" if negated else "add", total, self.lower(-term if negated else term)
+            )
+        return total
+
+    def _product(self, node: sympy.Expr) -> int:
+        factors = sorted(sympy.Mul.make_args(node), key=_variability)
+        above, below = self._exact_quotients(factors) if self.before_jump else ([], [])
+        for factor in factors:
+            if not factor.is_Pow:
+                above.append(self.lower(factor))
+            elif factor.exp.is_Rational and factor.exp < 0:
+                below.append(self._power(factor.base, -factor.exp))
+            else:
+                above.append(self._power(*factor.args))
+        top = self._fold("multiply", above or [self.lower(sympy.S.One)])
+        return self._emit("divide", top, self._fold("multiply", below)) if below else top
+
+    def _exact_quotients(self, factors: list[sympy.Expr]) -> tuple[list[int], list[int]]:
+        """Take a fraction and a log(u)/log(k) out of `factors`, as slots to multiply by and to divide by."""
+        above, below = [], []
+        for fraction in [factor for factor in factors if factor.is_Rational]:
+            above.append(self.lower(sympy.Integer(fraction.p)))
+            below.append(self.lower(sympy.Integer(fraction.q)))
+            factors.remove(fraction)
+        tops = [factor for factor in factors if factor.func is sympy.log]
+        bottoms = [
+            f for f in factors if f.is_Pow and f.exp == -1 and f.base.func is sympy.log and f.is_number
+        ]
+        for top, bottom in zip(tops, bottoms, strict=False):
+            above.append(self._apply(log.LOG_TO_BASE, top.args[0], bottom.base.args[0]))
+            factors.remove(top)
+            factors.remove(bottom)
+        return above, below
+
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> int:
+        if exponent == 1:
+            return self.lower(base)
+        if exponent == 2:
+            return self._apply("multiply", base, base)
+        if exponent == sympy.S.Half:
+            return self._apply(power.SQUARE_ROOT, base)
+        return self._apply(power.ATOM, base, exponent)
+
+
+def _variability(node: sympy.Expr) -> bool:
+    """Sorts what changes during a search last, so that the rest is combined as scalars."""
+    return any(symbol.name in ("x", "d", "t") for symbol in node.free_symbols)

@@ -1,0 +1,96 @@
+"""Recognising the form of a formula, which is all that selects a fast path."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import sympy
+
+from pacregistry.atoms import atom_of
+from pacregistry.atoms.base import Inverse, SignCondition
+from pacregistry.bounds.exact import rewritten, substitute
+from pacregistry.symbols import d, t, x
+
+TARGET = sympy.Symbol(".target")
+
+
+@dataclass(frozen=True)
+class DivergenceForm:
+    """D is `scale` times t log t, or times t**order, plus an affine part that only shifts d."""
+
+    kind: Literal["kl", "power", "general"]
+    scale: sympy.Expr = sympy.S.One
+    order: sympy.Expr = sympy.S.One
+
+
+@lru_cache(maxsize=512)
+def divergence_form(D: sympy.Expr) -> DivergenceForm:
+    powers = [node.exp for node in D.atoms(sympy.Pow) if node.base.is_Add and node.base.has(t)]
+    # Expanding is safe, and can reveal a form, only for a couple of squares.
+    if any(exponent not in (1, 2) for exponent in powers) or len(powers) > 2:
+        return DivergenceForm("general")
+    positive = sympy.Dummy(positive=True)
+    shapes: dict[sympy.Expr, sympy.Expr] = {}
+    for term in sympy.Add.make_args(rewritten(sympy.expand, substitute(D, {t: positive}), power_exp=False)):
+        factor, shape = term.as_independent(positive, as_Add=False)
+        shape = sympy.powsimp(shape).xreplace({positive: t})
+        if shape.has(t) and shape != t:
+            shapes[shape] = shapes.get(shape, 0) + factor
+    if len(shapes) == 1:
+        [(shape, scale)] = shapes.items()
+        if shape == t * sympy.log(t):
+            return DivergenceForm("kl", scale)
+        if shape.is_Pow and shape.base == t and not shape.exp.has(t):
+            return DivergenceForm("power", scale, shape.exp)
+    return DivergenceForm("general")
+
+
+@lru_cache(maxsize=512)
+def affine_slopes(b: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
+    """The slopes of b in x and in d, if it is affine in both."""
+
+    def slope(node: sympy.Expr, variable: sympy.Expr) -> sympy.Expr:
+        if not node.has(x, d) or node.is_Symbol:
+            return sympy.S(int(node == variable))
+        if node.is_Add:
+            return sympy.Add(*(slope(term, variable) for term in node.args))
+        constant, rest = node.as_independent(x, d, as_Add=False)
+        return sympy.nan if rest == node else constant * slope(rest, variable)
+
+    slopes = slope(b, x), slope(b, d)
+    return None if any(value.has(sympy.nan) for value in slopes) else slopes
+
+
+def solve_for(expression: sympy.Expr, symbol: sympy.Symbol, value: sympy.Expr) -> Inverse | None:
+    """The `symbol` at which `expression` equals `value`, if it occurs once and under one-to-one functions."""
+    conditions: list[SignCondition] = []
+    while expression != symbol:
+        atom = atom_of(expression)
+        parts = list(atom.operands(expression) if atom else expression.args)
+        holding = [index for index, part in enumerate(parts) if part.has(symbol)]
+        if len(holding) != 1:
+            return None
+        [index] = holding
+        others = parts[:index] + parts[index + 1 :]
+        if expression.is_Add:
+            value = value - sympy.Add(*others)
+        elif expression.is_Mul:
+            value = value / sympy.Mul(*others)
+        elif atom and (inverse := atom.inverse(index, value, *parts)):
+            value = inverse.expression
+            conditions += inverse.conditions
+        else:
+            return None
+        expression = parts[index]
+    return Inverse(value, tuple(conditions))
+
+
+def solve_for_divergence(b: sympy.Expr) -> sympy.Expr | None:
+    """The d at which b equals TARGET. It is NaN, or below D(1), wherever b never equals the target."""
+    found = solve_for(b, d, TARGET)
+    if found is None:
+        return None
+    solution = found.expression
+    for condition in found.conditions:
+        solution = sympy.Piecewise((solution, condition.relation), (sympy.nan, True), evaluate=False)
+    return solution

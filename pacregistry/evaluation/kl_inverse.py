@@ -1,0 +1,64 @@
+"""`kl_inverse`: the atom's float method, on either side and rounded outwards."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from pacregistry import margins
+from pacregistry.arguments.call import Arguments
+from pacregistry.arithmetic.batches import in_blocks
+from pacregistry.atoms.klinv import HALLEY_STEPS, lift, log_shrink, upper
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats, Numbers, Reals
+
+# The least float. A relative margin does nothing to a number that small.
+_TINY = 5e-324
+# Points whose temporaries fit the processor's cache together.
+_BLOCK = 8192
+
+
+def _upper_outward(x: Floats, c: Floats) -> Floats:
+    with np.errstate(under="ignore"):
+        p = np.minimum(upper(x, c) * (1 + margins.KL_INVERSE) + _TINY, 1.0)
+    return p if np.all(c) else np.where(c == 0, x, p)
+
+
+@np.errstate(all="ignore")
+def _lower_outward(x: Floats, c: Floats) -> Floats:
+    scale = lift(x)
+    v = log_shrink(1 - x, x * scale, c * scale)
+    p = x * np.exp(-v * (1 + margins.FEW_ROUNDINGS)) * (1 - margins.KL_INVERSE) - _TINY
+    return np.where(c == 0, x, np.maximum(p, 0.0))
+
+
+def _upper_scalar(x: float, c: float) -> float:
+    """The same method on `math`, since numpy's overhead would be most of one call."""
+    y = 1 - x
+    share = c + math.sqrt(c / y * (c * y + 2 * x))
+    v = (c - x * math.log(x)) / y
+    if share < 1:
+        v = min(v, -math.log1p(-share))
+    for _ in range(HALLEY_STEPS):
+        gap = -y * math.expm1(-v)
+        p = x + gap
+        newton = (y * v - x * math.log1p(gap / x) - c) * p / gap
+        v -= newton / (1 - 0.5 * newton / gap * x / p * (y - gap))
+    return min((x - y * math.expm1(-v)) * (1 + margins.KL_INVERSE), 1.0)
+
+
+def kl_inverse(x: Numbers, c: Numbers, *, side: Literal["upper", "lower"] = "upper") -> Reals:
+    """The largest p with kl(x, p) <= c, rounded up; or with side="lower" the smallest, rounded down.
+
+    `x` and `c` broadcast together.
+    """
+    # In this range no step of the scalar method overflows or underflows.
+    if isinstance(x, float) and isinstance(c, float) and side == "upper":  # noqa: SIM102
+        if 1e-100 < x < 0.999999 and 1e-20 < c < 1e6:
+            return _upper_scalar(float(x), float(c))
+    if side not in ("upper", "lower"):
+        raise PacRegistryError(f"side = {side!r} must be 'upper' or 'lower'.")
+    solve = _upper_outward if side == "upper" else _lower_outward
+    given = Arguments(x=x, c=c)
+    pairs = given.checked("x", 0, 1), given.checked("c", 0, math.inf)
+    return given.result(in_blocks(lambda block: solve(*block), pairs, _BLOCK))

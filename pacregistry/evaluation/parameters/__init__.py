@@ -1,0 +1,1 @@
+"""Minimisation over a bound's open parameters."""

@@ -1,0 +1,302 @@
+"""What the form of a formula says about its dips. Where it says nothing, a search must exclude cells."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import sympy
+
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.batches import Setting
+from pacregistry.atoms import atom_of
+from pacregistry.bounds.parameter import Parameter
+from pacregistry.evaluation.backends.arrays import ARRAYS
+from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.derivatives import is_smooth
+from pacregistry.evaluation.forms import affine_slopes
+from pacregistry.evaluation.parameters.tuning import on_range
+from pacregistry.symbols import d, delta, n, x
+
+# A power of x or d up to a square changes by a small factor from one grid point to the next.
+_STEEPEST_POWER = 2
+# By Descartes' rule of signs, a sum of this many powers, or exponentials, has at most two zeros.
+_MOST_TERMS = 3
+# Expanding a larger formula could take sympy seconds, and it would have too many terms anyway.
+_MOST_OPERATIONS = 40
+# Sample sizes at which signs are read: small, usual and huge.
+_SIZES = np.array([1e2, 1e4, 1e9])
+# A parameter at this z is near an end of its range, yet far enough that rounding changes no sign.
+_NEAR_END = 20.0
+
+
+class _Evident:
+    """Signs that follow from n and delta being positive."""
+
+    def holds(self, node: sympy.Expr, strict: bool = False) -> bool:
+        node = node.xreplace({symbol: sympy.Symbol(symbol.name, positive=True) for symbol in (n, delta)})
+        return bool(node.is_positive if strict else node.is_nonnegative)
+
+    def sign(self, node: sympy.Expr, strict: bool = False) -> int:
+        return 1 if self.holds(node, strict) else -1 if self.holds(-node, strict) else 0
+
+
+EVIDENT = _Evident()
+
+
+@dataclass(frozen=True)
+class _Sampled(_Evident):
+    """Signs as they are at these points."""
+
+    setting: Setting
+
+    def holds(self, node: sympy.Expr, strict: bool = False) -> bool:
+        values = wide.narrow(compiled(node)(ARRAYS, self.setting))
+        return bool(np.all(values > 0 if strict else values >= 0))
+
+
+def _samples(parameters: Sequence[Parameter]) -> Setting:
+    """Three points across the domain, at which to read signs."""
+    setting: Setting = {
+        "x": np.array([0.0, 0.1, 1.0]),
+        "d": _SIZES - _SIZES[0],
+        "n": _SIZES,
+        "delta": 1 / _SIZES,
+    }
+    return setting | {p.name: on_range(p, np.array([-5.0, 0.0, 5.0]), _SIZES) for p in parameters}
+
+
+@np.errstate(all="ignore")
+def is_gentle(b: sympy.Expr, parameters: Sequence[Parameter]) -> bool:
+    """Whether b is built from x and d by sums, products, low powers and smooth concave functions alone.
+
+    Every constant must be positive. No sum then changes sign, so nothing switches on at some value of x or d:
+    b has no step and no kink, and bends only over a factor of several in either. Here d is the excess.
+    """
+    facts = _Sampled(_samples(parameters))
+
+    def gentle(node: sympy.Expr) -> bool:
+        if node in (x, d):
+            return True
+        if not node.has(x, d):
+            return facts.holds(node)
+        if node.is_Add or node.is_Mul:
+            constant, rest = node.as_independent(x, d, as_Add=node.is_Add)
+            if node.is_Add and constant == 1 and (-rest).func is sympy.exp:
+                # 1 - exp(-u) is concave and increasing, though exp is not.
+                return gentle(-(-rest).args[0])
+            return facts.holds(constant) and all(map(gentle, node.func.make_args(rest)))
+        if node.is_Pow:
+            low = not node.exp.has(x, d) and facts.holds(node.exp) and facts.holds(_STEEPEST_POWER - node.exp)
+            return low and gentle(node.base)
+        atom = atom_of(node)
+        if atom is None or atom.regularity != "smooth":
+            return False
+        operands = atom.operands(node)
+        moving = [index for index, operand in enumerate(operands) if operand.has(x, d)]
+        return atom.has_curvature(-1, moving, operands, facts) and all(
+            gentle(operands[index]) for index in moving
+        )
+
+    return gentle(b)
+
+
+@np.errstate(all="ignore")
+def is_concave(b: sympy.Expr, setting: Setting, largest_risk: float) -> bool:
+    """Whether b is concave in x and the excess d together, at each point of the setting.
+
+    Operands are affine or concave, so what holds of them at the corners of the domain holds inside it.
+    The corners take the last axis but one, which the setting must leave free.
+    """
+    corners = {
+        "x": np.array([[0.0], [largest_risk]] * 2),
+        "d": np.repeat([[0.0], [sys.float_info.max]], 2, 0),
+    }
+    facts = _Sampled(setting | corners)
+
+    def curves(node: sympy.Expr, way: int) -> bool:
+        if affine_slopes(node) is not None:
+            return True
+        if node.is_Add:
+            return all(curves(term, way) for term in node.args)
+        if node.is_Mul:
+            constant, rest = node.as_independent(x, d, as_Add=False)
+            return not rest.is_Mul and (sign := facts.sign(constant)) != 0 and curves(rest, way * sign)
+        if (atom := atom_of(node)) is None:
+            return False
+        operands = atom.operands(node)
+        moving = [index for index, operand in enumerate(operands) if operand.has(x, d)]
+        return atom.has_curvature(way, moving, operands, facts) and all(
+            affine_slopes(operands[index]) is not None
+            or (way == -1 and atom.monotonicity(index, operands, facts) == 1 and curves(operands[index], way))
+            for index in moving
+        )
+
+    return curves(b, -1)
+
+
+@lru_cache(maxsize=512)
+def core_of(formula: sympy.Expr, *symbols: sympy.Symbol) -> sympy.Expr:
+    """The innermost part that holds all of these symbols, and whose minimum is also the formula's.
+
+    What is peeled off is monotone, and may be flat, as a cap is. A search for the core's minimum is cheaper,
+    and cannot get lost on that plateau.
+    """
+    way, node = 1, formula
+    while True:
+        atom = atom_of(node)
+        operands = atom.operands(node) if atom else node.args
+        holding = [index for index, operand in enumerate(operands) if operand.has(*symbols)]
+        if node.is_Add or node.is_Mul:
+            constant, inner = node.as_independent(*symbols, as_Add=node.is_Add)
+            trend = 0 if inner == node else 1 if node.is_Add else EVIDENT.sign(constant)
+        elif node.is_Pow and node.exp.is_Rational and not node.exp.is_Integer:
+            # The formula is real, so the base of a root is not negative.
+            inner, trend = node.base, EVIDENT.sign(node.exp)
+        elif atom and len(holding) == 1:
+            inner, trend = operands[holding[0]], atom.monotonicity(holding[0], operands, EVIDENT)
+        else:
+            trend = 0
+        if not trend:
+            return node if way > 0 else sympy.Mul(-1, node, evaluate=False)
+        way, node = way * trend, inner
+
+
+@np.errstate(all="ignore")
+def is_unimodal(core: sympy.Expr, parameter: Parameter, parameters: Sequence[Parameter]) -> bool:
+    """Whether the core has a single dip in `parameter`, which is one of the bound's `parameters`."""
+    facts = _Sampled(_samples(parameters))
+    if EVIDENT.holds(parameter.low) and _is_posynomial(core, parameter.symbol, facts):
+        return True
+    return _takes_values_twice(core, parameter)
+
+
+def _is_posynomial(node: sympy.Expr, symbol: sympy.Symbol, facts: _Sampled) -> bool:
+    """Whether it is built from powers of the symbol as geometric programming allows.
+
+    Its log is then convex in the log of the symbol.
+    """
+    if not node.has(symbol):
+        return facts.holds(node)
+    if node.is_Add or node.is_Mul:
+        constant, rest = node.as_independent(symbol, as_Add=node.is_Add)
+        return all(_is_posynomial(part, symbol, facts) for part in (constant, *node.func.make_args(rest)))
+    base, exponent = node.as_base_exp()
+    if node.func is sympy.exp:
+        return _is_posynomial(exponent, symbol, facts)
+    if exponent.has(symbol):
+        return False
+    return base == symbol or (base != node and facts.holds(exponent) and _is_posynomial(base, symbol, facts))
+
+
+def _takes_values_twice(core: sympy.Expr, parameter: Parameter) -> bool:
+    """Whether the core takes each value at most twice, which leaves room for one dip or one hump.
+
+    That is so of a ratio of two sums with three distinct powers, or exponentials, of the parameter in all.
+    """
+    symbol = sympy.Dummy(real=True)
+    masked = _masked(core, parameter.symbol).xreplace({parameter.symbol: symbol})
+    if sympy.count_ops(masked) > _MOST_OPERATIONS or not is_smooth(masked, symbol):
+        return False
+    if any(node.base.is_Add and abs(node.exp) not in (1, 2) for node in masked.atoms(sympy.Pow)):
+        return False
+    above, below = (
+        {sympy.powsimp(term.as_independent(symbol, as_Add=False)[1]) for term in sympy.Add.make_args(side)}
+        for side in map(sympy.expand, sympy.together(masked).as_numer_denom())
+    )
+    shapes = above | below
+    # A denominator that can come close to 0 inside the range makes a dip with no slopes that lead to it.
+    if len(shapes) > _MOST_TERMS or len(below) == _MOST_TERMS:
+        return False
+    parts = [shape.as_base_exp() for shape in shapes - {1}]
+    if all(base == sympy.E and not sympy.expand(exponent / symbol).has(symbol) for base, exponent in parts):
+        return True
+    powers = all(base == symbol and not exponent.has(symbol) for base, exponent in parts)
+    # The rule of signs counts positive zeros, and a quadratic has no more than two of any sign.
+    quadratic = below == {1} and all(exponent in (1, 2) for _, exponent in parts)
+    return powers and (parameter.limits[0] >= 0 or quadratic)
+
+
+@lru_cache(maxsize=512)
+@np.errstate(all="ignore")
+def is_plain(formula: sympy.Expr, symbol: sympy.Symbol, parameters: tuple[Parameter, ...]) -> bool:
+    """Whether no value of the symbol stands out: there is no kink, steep power, or sum that passes 0.
+
+    The formula then changes only over a factor of several in the symbol, which a grid resolves. That is d, as
+    the excess, or one of the parameters.
+    """
+    # Each column is one sample point, and the rows move the symbol from one end of its range to the other.
+    across = np.array([[-_NEAR_END], [0.0], [_NEAR_END]])
+    setting = _samples(parameters) | {"t": np.array([0.5, 3.0, 1e3])}
+    ranges = {parameter.symbol: on_range(parameter, across, _SIZES) for parameter in parameters}
+    setting[symbol.name] = ranges.get(symbol, np.exp(across))
+
+    def keeps_sign(*nodes: sympy.Expr) -> bool:
+        values = (np.broadcast_to(wide.narrow(compiled(node)(ARRAYS, setting)), (3, 3)) for node in nodes)
+        column = np.concatenate(list(values))
+        return not np.any((column > 0).any(axis=0) & (column < 0).any(axis=0))
+
+    def plain(node: sympy.Basic) -> bool:
+        if not node.has(symbol) or _is_broad_parabola(node, symbol):
+            return True
+        if node.is_Add:
+            # A sum that holds the symbol once is monotone in it, so its ends tell whether it passes 0.
+            calm = keeps_sign(*node.args) or (node.count(symbol) == 1 and keeps_sign(node))
+        elif node.is_Pow:
+            calm = not (node.base.is_number or (node.exp.is_number and abs(node.exp) > _STEEPEST_POWER))
+        else:
+            calm = keeps_sign(node) if node.func is sympy.log else node.func is not sympy.exp
+        return calm and all(map(plain, node.args))
+
+    return is_smooth(formula, symbol) and plain(formula)
+
+
+def _is_broad_parabola(node: sympy.Basic, symbol: sympy.Symbol) -> bool:
+    """Whether it is a multiple of (symbol - c)^2 + h^2 whose width h is at least half of c."""
+    if not (node.is_Add and node.free_symbols == {symbol} and node.is_polynomial(symbol)):
+        return False
+    if any(power.exp > _STEEPEST_POWER for power in node.atoms(sympy.Pow)) or sympy.degree(node, symbol) != 2:
+        return False
+    square, linear, constant = sympy.Poly(node, symbol).all_coeffs()
+    vertex = linear / (2 * square)
+    return bool(constant / square - vertex**2 >= (vertex / 2) ** 2)
+
+
+def _masked(node: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
+    """The formula with a plain symbol for each part that is free of `symbol`, so that it expands quickly."""
+    if not node.has(symbol):
+        return node if node.is_Atom else sympy.Symbol(f"{{{node}}}")
+    if not (node.is_Add or node.is_Mul or node.is_Pow or node.func is sympy.exp):
+        return node
+    return node.func(*(_masked(argument, symbol) for argument in node.args))
+
+
+@lru_cache(maxsize=512)
+def is_convex_in_inverse_order(core: sympy.Expr, order: sympy.Symbol) -> bool:
+    """For D = t**order, whether the log of the core is convex in u = 1/order, so that it has one basin.
+
+    The log of the norm d**u is convex by Hölder's inequality. So is e log(c Gamma(1/e + k)), the
+    perspective of a convex function, for an e that is affine in u and positive. Here d is the excess.
+    """
+    u = sympy.Dummy()
+
+    def in_u(node: sympy.Expr) -> sympy.Expr | None:
+        return sympy.cancel(node.xreplace({order: 1 / u})) if node.free_symbols <= {order} else None
+
+    def convex(factor: sympy.Expr) -> bool:
+        base, exponent = factor.as_base_exp()
+        if not factor.has(order, d):
+            return True
+        power = in_u(exponent)
+        if power is None or not power.is_polynomial(u) or sympy.degree(power, u) > 1:
+            return False
+        if base.has(d):
+            return bool(base == d + 1 and power.subs(u, 0) == 0 and power.subs(u, 1) > 0)
+        varying = base.as_independent(order, as_Add=False)[1]
+        if varying.func is not sympy.gamma or (argument := in_u(varying.args[0])) is None:
+            return bool(varying == 1)
+        positive = all(power.subs(u, end) >= 0 for end in (0, 1))
+        return positive and not sympy.cancel(argument - 1 / power).has(u)
+
+    return all(map(convex, sympy.Mul.make_args(core)))

@@ -1,0 +1,1 @@
+"""The methods by which the prover establishes a sign. Each is sound, and none is complete."""

@@ -1,0 +1,1 @@
+"""Finding the one table in a decoded file, and its header."""

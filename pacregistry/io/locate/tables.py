@@ -1,0 +1,126 @@
+"""The one table in a file or in a Python object, as a Sheet."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pacregistry.arguments.frames import DataFrame, frame_of
+from pacregistry.arguments.labels import axes_of, different_indexes, order
+from pacregistry.errors import PacRegistryError, option, some
+from pacregistry.io.formats import Document, read_document
+from pacregistry.io.formats.arrays import from_array
+from pacregistry.io.formats.json_text import JsonRows
+from pacregistry.io.formats.workbook import Workbook
+from pacregistry.io.headings import doubted
+from pacregistry.io.locate import records
+from pacregistry.io.locate.header import from_grid
+from pacregistry.io.numbers import has_values
+from pacregistry.io.options import FileOptions
+from pacregistry.io.sheet import SAMPLED_CELLS, CellGrid, Sheet, counts_up, require_size
+
+TableSource: TypeAlias = (
+    str | os.PathLike[str] | DataFrame | Mapping[str, object] | Sequence[Mapping[str, object]]
+)
+
+
+def read_sheet(data: TableSource, options: FileOptions) -> Sheet:
+    """Read a file, standard input for "-", a DataFrame, a mapping of columns or a list of records."""
+    if isinstance(data, str | os.PathLike):
+        return sheet_of(*read_document(Path(data), options), options)
+    if options.transpose:
+        raise PacRegistryError("transpose is for files. Transpose the table before you pass it.")
+    if isinstance(data, np.ndarray):
+        return from_array("the array", data)
+    if isinstance(data, Mapping):
+        return _from_mapping("the table", _plain(data), options)
+    if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
+        return records.from_list("the table", _plain(list(data)), options)
+    return _from_frame(data, options)
+
+
+def sheet_of(source: str, document: Document, options: FileOptions) -> Sheet:
+    if isinstance(document, Workbook):
+        document = _chosen_grid(source, document, options)
+    if isinstance(document, CellGrid) and options.transpose:
+        require_size(source, max(map(len, document.rows), default=0), len(document.rows))
+        rows = list(map(list, zip_longest(*document.rows, fillvalue="")))
+        document = replace(document, rows=rows, places=range(1, len(rows) + 1))
+        source += " (transposed)"
+    if isinstance(document, CellGrid):
+        return from_grid(source, document, options)
+    try:
+        sheet = document if isinstance(document, Sheet) else _from_json_or_npz(source, document, options)
+    except RecursionError:
+        raise PacRegistryError(f"{source} is nested too deeply.") from None
+    if options.transpose and not counts_up(list(sheet.columns)):
+        raise PacRegistryError(f"{source} names its columns, so {option('transpose', True)} does not apply.")
+    return from_array(source, np.array(list(sheet.columns.values()))) if options.transpose else sheet
+
+
+def _chosen_grid(source: str, workbook: Workbook, options: FileOptions) -> CellGrid:
+    """The one sheet that has the names of inputs; or else numbers; or else anything."""
+    heads = {name: grid.head for name, grid in workbook.sheets.items() if grid.rows}
+    fitting = [name for name, rows in heads.items() if options.keys_among(chain(*rows))]
+    fitting = fitting or [name for name, rows in heads.items() if any(map(has_values, rows))]
+    chosen = options.choose_sheet(source, list(workbook.sheets), fitting or list(heads or workbook.sheets))
+    others = {name: rows for name, rows in heads.items() if name != chosen}
+    notes = [f"Read the sheet {chosen!r}, and not {some(map(repr, others))}."] if others else []
+    grid = replace(workbook.sheets[chosen], notes=notes, outside=[])
+    for rows in others.values():
+        # Unless it has runs of its own, a sheet may hold settings: each beside its name, or below it.
+        if not options.has_risk(chain(*rows)):
+            grid.outside += map("\t".join, (*rows, *zip(*rows[:2], strict=False)))
+    return grid
+
+
+def _from_json_or_npz(source: str, document: JsonRows | dict[str, Any], options: FileOptions) -> Sheet:
+    if isinstance(document, JsonRows):
+        return replace(records.from_list(source, document.rows, options), places=document.places)
+    if set(map(type, document.values())) != {np.ndarray}:
+        return records.from_object(source, document, options)
+    if len(document) == 1 and not options.keys_among(document):
+        return from_array(source, *document.values())
+    return _from_mapping(source, document, options)
+
+
+def _plain(value: Any) -> Any:
+    """A copy in the types that JSON has, as far as its dicts and its lists of them go."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    is_nested = isinstance(value, list | tuple) and value and isinstance(value[0], Mapping)
+    return list(map(_plain, value)) if is_nested else value
+
+
+def _from_mapping(source: str, columns: dict[str, Any], options: FileOptions) -> Sheet:
+    """Columns by name, of which Series are paired by label. With dicts in it, it is read as JSON would be."""
+    series = [name for name, column in columns.items() if axes_of(column)]
+    index = columns[series[0]].index if series else None
+    for name in series:
+        if (positions := order(columns[name].index, columns[series[0]].index)) is None:
+            raise different_indexes(series[0], name)
+        columns[name] = columns[name].iloc[positions]
+    if any(isinstance(v[0] if isinstance(v, list) and v else v, dict) for v in columns.values()):
+        return records.from_object(source, columns, options)
+    # Here one number beside the lists is meant for every row.
+    return replace(records.from_columns(source, columns, options), shared=frozenset(), index=index)
+
+
+def _from_frame(data: Any, options: FileOptions) -> Sheet:
+    if len(axes_of(data)) == 1:  # A pandas Series is a row of a table, or else its column of risks.
+        is_row = len(options.keys_among(data.index[:SAMPLED_CELLS])) > 1
+        data = data.to_frame().T if is_row else data.to_frame(data.name or "risk")
+    if (frame := frame_of(data)) is None:
+        raise PacRegistryError(f"data = {data!r:.60} must be a DataFrame, a mapping of columns or a path.")
+    sheet = Sheet.of("the DataFrame", *frame.columns())
+    if frame.index is not None:
+        sheet.index, sheet.outside = data.index, [f"{k}={v}" for k, v in data.attrs.items() if k != "notes"]
+        for level in data.index.names:
+            # A level of the index counts as a column if its name matters.
+            if level not in sheet.columns and (options.keys_among([level]) or doubted(str(level))):
+                sheet.add_index(data.index.get_level_values(level), level)
+    return sheet

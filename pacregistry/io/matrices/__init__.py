@@ -1,0 +1,1 @@
+"""Matrices of predictors by examples, for `losses`, `vote` and `prior --losses`."""

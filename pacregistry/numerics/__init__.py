@@ -1,1 +1,0 @@
-"""Array code generated from declarations, and the searches that run on it."""

@@ -1,0 +1,1 @@
+"""What is the best certificate that a given prior allows? Risk priors and optimal posteriors."""

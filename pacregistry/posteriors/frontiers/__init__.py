@@ -1,0 +1,1 @@
+"""For each empirical risk, the posterior of minimum divergence, and the best point among those."""

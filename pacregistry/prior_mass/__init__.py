@@ -1,0 +1,1 @@
+"""How much mass must a prior put on good predictors? B_min, Q-bar and the threshold."""

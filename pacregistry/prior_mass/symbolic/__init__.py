@@ -1,0 +1,1 @@
+"""`derive`: B_min, Q-bar and the threshold as formulas."""

@@ -1,1 +1,0 @@
-"""What a prior's risks imply: B_min, necessary and sufficient masses, and optimal posteriors."""

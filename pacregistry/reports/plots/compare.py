@@ -1,0 +1,118 @@
+"""The figure of a comparison, which shows each bound's phase transition."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pacregistry.bounds.bound import Bound
+from pacregistry.errors import PacRegistryError
+from pacregistry.progress import steps
+from pacregistry.reports.plots.style import axes_or_new, line_style, log_mass_axis, side_legend
+from pacregistry.reports.tables.table import Row, Table
+from pacregistry.statuses import MassStatus, Validity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+# Enough levels for a curve to look smooth. With fewer than _MARKED, each is marked instead.
+_SMOOTH, _MARKED = 121, 16
+# Distances from a threshold, as shares of the figure's width. Most of the rise lies within a pixel of it.
+_NEAR = np.geomspace(1e-6, 1e-2, 9)
+
+
+def smooth_curves(
+    table: Table, bounds: Sequence[Bound], more: Callable[[list[Bound], list[float]], Table]
+) -> Table:
+    """The table's rows, and `more` of them wherever a figure needs them: in its gaps and past a threshold."""
+    levels = {row["r"] for row in table}
+    left, right = min(levels), max(levels)
+    if left == right:
+        # One level makes no curve, so the figure covers the range around it.
+        around = 2 * max(left, table[0].get("target", 0)) or 1
+        left, right = 0.0, min(around, *(bound.max_loss for bound in bounds))
+    even = np.linspace(left, right, _SMOOTH if len(levels) < _SMOOTH else 0)
+    curves = Table(re.sub(r"\br = [^,]*, ", "", table.title), rows=list(table.rows))
+    for bound in steps(bounds):
+        edge = next(row.get("threshold") for row in table if row["bound"] == bound.spec)
+        near = np.empty(0) if edge is None else edge + (right - left) * _NEAR
+        if extra := sorted({r for r in np.append(even, near).tolist() if left <= r <= right} - levels):
+            curves.rows += more([bound], extra).rows
+    return curves
+
+
+def _rise(r: list[float], values: list[float], threshold: float | None) -> float | None:
+    """The r at which a curve comes up from no mass at all, if the rows reach back that far."""
+    first = next((index for index, value in enumerate(values) if math.isfinite(value)), 0)
+    if first == 0 or values[first - 1] != -math.inf:
+        return None
+    # Where D grows only linearly, no mass is needed for some way past the threshold.
+    return min(max(r[first - 1], threshold or 0.0), r[first])
+
+
+def _label(name: str, values: list[float]) -> str:
+    if math.isfinite(values[-1]):
+        # Curves that differ by a decade can overlap at this scale, so the legend tells them apart.
+        return name + f" ({values[-1]:.4g})".replace("-", "\u2212")
+    if any(map(math.isfinite, values)):
+        return name
+    return name + (" (unreachable)" if math.isnan(values[-1]) else " (no requirement)")
+
+
+def _draw(ax: "Axes", rows: Sequence[Row], values: list[float], index: int) -> "Line2D":
+    """One curve. On an axis of log masses, whose limits must be set, it starts at the bottom edge."""
+    r, style = [row["r"] for row in rows], line_style(index)
+    points = [
+        (level, value if math.isfinite(value) else math.nan) for level, value in zip(r, values, strict=True)
+    ]
+    if (start := _rise(r, values, rows[0].get("threshold"))) is not None:
+        bottom = ax.get_ylim()[0]
+        points.insert(next(i for i, value in enumerate(values) if math.isfinite(value)), (start, bottom))
+        ax.scatter([start], [bottom], marker="^", s=30, color=style["color"], clip_on=False, zorder=3)
+    marker = "o" if len(rows) < _MARKED else ""
+    # A figure travels without the table's notes.
+    refuted = ", refuted" if rows[0].get("validity") == Validity.REFUTED else ""
+    label = _label(f"{rows[0]['bound']}{refuted}", values)
+    return ax.plot(*zip(*points, strict=True), label=label, marker=marker, markersize=4, **style)[0]
+
+
+def plot_comparison(table: Table, ax: "Axes | None" = None, *, sufficient: bool = False) -> "Axes":
+    """log10 Q-bar, the sufficient mass or B_min against r, from `compare` or `compare_b_min`.
+
+    A curve of Q-bar rises from the bottom edge at its threshold, left of which no mass is needed.
+
+    Args:
+        table: The comparison.
+        ax: The matplotlib axes to draw on, or None for new ones. They are returned.
+        sufficient: Draw the sufficient mass in place of Q-bar.
+    """
+    key, status = ("log10_sufficient_mass", "sufficient_status") if sufficient else ("log10_q_bar", "status")
+    if not (table and (key in table[0] or "b_min" in table[0])):
+        raise PacRegistryError("plot_comparison needs a table with rows, from compare or compare_b_min.")
+    ax, key = axes_or_new(ax), key if key in table[0] else "b_min"
+    title, _, setting = table.title.partition(": ")
+    ax.set_xlabel("risk level r")
+    if key == "b_min":
+        ax.set(ylabel=r"$B_\min(r, q)$", title=f"Least bound\n{setting}")
+        ax.grid(alpha=0.25)
+    else:
+        log_mass_axis(ax, [row[key] for row in table])
+        title = "Prior mass on risks up to r that is sufficient" if sufficient else title
+        quantity = " sufficient mass" if sufficient else r" $\bar{Q}$"
+        ax.set(ylabel=rf"$\log_{{10}}${quantity}", title=f"{title}\n{setting}")
+
+    ends: dict[Line2D, float] = {}
+    for index, name in enumerate(dict.fromkeys(row["bound"] for row in table)):
+        rows = sorted((row for row in table if row["bound"] == name), key=lambda row: row["r"])
+        values = [math.nan if row.get(status) == MassStatus.UNREACHABLE else row[key] for row in rows]
+        ends[_draw(ax, rows, values, index)] = -math.inf if math.isnan(values[-1]) else values[-1]
+    levels = [row["r"] for row in table]
+    if min(levels) < max(levels):
+        ax.set_xlim(min(levels), max(levels))
+    if not sufficient and any(row[status] == MassStatus.NONE for row in table):
+        ax.set_xlabel("risk level r (no mass is needed left of \u25b2, the phase transition)")
+    side_legend(ax, handles=sorted(ends, key=lambda line: -ends[line]), title="bound (value at the right)")
+    return ax

@@ -1,0 +1,140 @@
+"""The map of which bound is tightest, as a figure."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Floats
+from pacregistry.pickling import stored
+from pacregistry.reports.plots.style import COLOURS, axes_or_new, side_legend
+from pacregistry.reports.tables.table import Row, Table
+from pacregistry.statuses import Word
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+BEFORE_THE_DATA = "This map is for choosing a bound before seeing the data."
+CERTIFICATE_OF = "certificate_"
+
+
+@stored
+class MapPoint(Word):
+    """What happens at one point of the map."""
+
+    WIN = "win"
+    TIE = "tie"
+    NEARLY_VACUOUS = "nearly vacuous"
+    VACUOUS = "vacuous"
+    UNPROVED = "unproved"
+
+
+_GREYS = {MapPoint.NEARLY_VACUOUS: "#cccccc", MapPoint.VACUOUS: "#999999"}
+# The palette without its black, which would hide the contours, and then some more for crowded maps.
+_HUES = (*COLOURS[:-1], "#332288", "#999933", "#882255", "#117733", "#DDCC77", "#AA4499")
+# Leads that get a contour, in percent of the runner-up's certificate. Below the first the colour is pale:
+# a parameter's grid is about that coarse, and who wins there changes from one grid value to the next.
+_LEVELS = (1, 3, 10, 30)
+_STRONG, _PALE = 0.75, 0.3
+# With fewer points along an axis, contours would show the interpolation more than the bounds.
+_LEAST_FOR_CONTOURS = 12
+# Values that span more than this factor, and are not evenly spaced, get a logarithmic axis.
+_LINEAR_SPAN = 50
+
+
+def _region(row: Row) -> str:
+    """The legend's entry for a point of the map."""
+    pairs = zip(row["winners"], row["validities"], strict=True)
+    winners = " = ".join(f"{name} ({verdict})" for name, verdict in pairs)
+    if lower := row.get("lower_unproved"):
+        return f"{winners or 'none'}, though\n{lower} (unproved) is lower"
+    return str(row["outcome"]) if row["outcome"] in _GREYS else winners
+
+
+def _scale(values: Floats) -> tuple[str, dict[str, float]]:
+    positive, gaps = values[values > 0], np.diff(values)
+    if positive.size < 2 or positive[-1] < _LINEAR_SPAN * positive[0] or np.allclose(gaps, gaps[0], 1e-3, 0):
+        return "linear", {}
+    return ("log", {}) if values[0] > 0 else ("symlog", {"linthresh": positive[0], "linscale": 0.5})
+
+
+def _edges(axis: "Axis", values: Floats) -> Floats:
+    """Cell borders, halfway between the values as the axis shows them."""
+    transform = axis.get_transform()
+    at = transform.transform(values)
+    halves = np.diff(at) / 2 if at.size > 1 else np.array([abs(at[0]) / 10 or 0.01])
+    edges = np.concatenate([at[:1] - halves[0], at[:-1] + halves[: at.size - 1], at[-1:] + halves[-1]])
+    return np.asarray(np.maximum(transform.inverted().transform(edges), 0))
+
+
+def _draw_leads(ax: "Axes", xs: Floats, ys: Floats, leads: Floats) -> None:
+    """Contours of the lead, or on a coarse grid its value in each cell."""
+    if min(leads.shape) >= _LEAST_FOR_CONTOURS:
+        known = leads[np.isfinite(leads)]
+        if levels := [level for level in _LEVELS if np.any(known < level) and np.any(known > level)]:
+            lines = ax.contour(xs, ys, leads, levels, colors="black", linewidths=0.6)
+            ax.clabel(lines, fmt="%g%%", fontsize=8)
+    elif max(leads.shape) < _LEAST_FOR_CONTOURS:
+        for axis, values in ((ax.xaxis, xs), (ax.yaxis, ys)):
+            axis.set_ticks(values, [f"{value:.3g}" for value in values])
+            axis.set_ticks([], minor=True)
+        across, up = _edges(ax.xaxis, xs), _edges(ax.yaxis, ys)
+        for i, j in np.argwhere(np.isfinite(leads)):
+            # A cell at 0 is cut in half by the axis, so its text moves inward.
+            place = xs[j] or across[1] / 2, ys[i] or up[1] / 2
+            ax.annotate(f"{float(f'{leads[i, j]:.2g}'):g}%", place, ha="center", va="center", fontsize=8)
+
+
+def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
+    """The table of `tightest` as a map over KL/n and the empirical risk.
+
+    Colours show the winner, or the bounds that tie, with their validity. Numbers show its lead, as a share
+    of the runner-up's certificate, and below 1% the colour is pale. Regions where every bound is vacuous, or
+    nearly so, are grey.
+
+    Args:
+        table: What `tightest` returned.
+        ax: The axes to draw on, or None for new ones.
+    """
+    from matplotlib.colors import to_rgba
+    from matplotlib.patches import Patch
+
+    if not (isinstance(table, Table) and len(table) and "winners" in table[0]):
+        raise PacRegistryError("plot_tightest needs the table that tightest returns.")
+    ax = axes_or_new(ax)
+    (xs, columns), (ys, lines) = (
+        np.unique([row[key] for row in table], return_inverse=True) for key in ("kl_per_example", "risk")
+    )
+    regions = [_region(row) for row in table]
+    coloured = sorted(set(regions) - set(_GREYS))
+    colours = {
+        region: to_rgba(_HUES[index % len(_HUES)], _STRONG) for index, region in enumerate(coloured)
+    } | {str(region): to_rgba(grey) for region, grey in _GREYS.items() if region in regions}
+
+    image, leads = np.zeros((ys.size, xs.size, 4)), np.full((ys.size, xs.size), np.nan)
+    image[lines, columns] = [colours[region] for region in regions]
+    for row, line, column in zip(table, lines, columns, strict=True):
+        if row["lead"] is not None and row["outcome"] not in _GREYS:
+            leads[line, column] = 100 * row["lead"] / (row["certificate"] + row["lead"])
+    image[leads < _LEVELS[0], 3] = _PALE
+    for set_scale, values in ((ax.set_xscale, xs), (ax.set_yscale, ys)):
+        name, options = _scale(values)
+        set_scale(name, **options)
+    ax.pcolormesh(_edges(ax.xaxis, xs), _edges(ax.yaxis, ys), image, rasterized=True)
+    _draw_leads(ax, xs, ys, leads)
+
+    ax.set(xlabel="KL / n", ylabel="empirical risk")
+    ax.set_title(f"{table.title}\n{BEFORE_THE_DATA}", fontsize=10)
+    winners = {name for row in table if row["outcome"] not in _GREYS for name in row["winners"]}
+    handles = [
+        Patch(facecolor=colour, label=region.replace(" = ", "\n= ")) for region, colour in colours.items()
+    ]
+    names = [key.removeprefix(CERTIFICATE_OF) for key in table[0] if key.startswith(CERTIFICATE_OF)]
+    if losers := [name for name in names if name not in [*winners, *table[0].get("unproved", [])]]:
+        never = textwrap.fill(f"Tightest nowhere here: {', '.join(losers)}", 32, break_on_hyphens=False)
+        handles.append(Patch(visible=False, label=never))
+    title = f"tightest (validity)\n%: its lead over the runner-up\npale: a lead below {_LEVELS[0]}%"
+    side_legend(ax, handles=handles, title=title, title_fontsize=9, alignment="left")
+    return ax

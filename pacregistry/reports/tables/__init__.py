@@ -1,0 +1,1 @@
+"""The `Table` class and its output formats."""

@@ -1,1 +1,0 @@
-"""Results that are certain: balls, intervals, signs, and branch and bound."""

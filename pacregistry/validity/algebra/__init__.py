@@ -1,1 +1,0 @@
-"""Proving inequalities between formulas. Nothing here knows what a bound is."""

@@ -1,0 +1,80 @@
+"""Guessing the value of a premise's parameter. A guess is checked before it is used, so none can do harm."""
+
+import sympy
+
+from pacregistry.inequalities.rewriting import linear, parts, put, rebuilt
+from pacregistry.inequalities.tactics.comparison import options
+from pacregistry.step_budget import spend
+from pacregistry.symbols import d, delta, x
+from pacregistry.validity.claim import Claim
+from pacregistry.validity.rules import catoni
+from pacregistry.validity.rules.pointwise import choices
+
+# Each Min or Max multiplies the number of branches.
+MOST_BRANCHES = 16
+_BOUND = sympy.Symbol(".b")
+
+
+def _branches(b: sympy.Expr) -> list[sympy.Expr]:
+    found: list[sympy.Expr] = []
+    pending = [b]
+    while pending and len(found) < MOST_BRANCHES:
+        node = pending.pop(0)
+        if inner := choices(node):
+            pending[:0] = [put(node, {inner[0]: option}) for option in options(inner[0])]
+        else:
+            found.append(node)
+    return found
+
+
+def _coefficients(node: sympy.Expr, symbol: sympy.Symbol) -> list[sympy.Expr]:
+    """Those of the node's numerator as a polynomial in the symbol, highest first, or none."""
+    masks: dict[sympy.Expr, sympy.Symbol] = {}
+
+    def masked(part: sympy.Expr) -> sympy.Expr:
+        """Whatever is free of the symbol comes back as it was written."""
+        if part.has(symbol):
+            return rebuilt(part, [masked(argument) for argument in part.args])
+        return part if part.is_Atom else masks.setdefault(part, sympy.Symbol(f".{len(masks)}"))
+
+    plain = masked(node)
+    steep = any(power.exp.is_Rational and abs(power.exp) > 3 for power in parts(plain, sympy.Pow))
+    if steep or not plain.has(symbol) or not plain.is_rational_function(symbol):
+        return []
+    spend(20 * sympy.count_ops(plain))
+    polynomial = sympy.cancel(plain).as_numer_denom()[0].as_poly(symbol)
+    back = {mask: part for part, mask in masks.items()}
+    return (
+        [put(sympy.factor_terms(coefficient), back) for coefficient in polynomial.all_coeffs()]
+        if polynomial
+        else []
+    )
+
+
+def _matching(b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol) -> list[sympy.Expr]:
+    """Values at which the target has b's slope in d, in log delta or in x, or the same ratio of slopes."""
+    pairs = []
+    for part in [*(part for part in parts(target, sympy.log) if part.has(d)), d, sympy.log(delta), x]:
+        ours, theirs = catoni.slope_in(b, part), linear(target, part)
+        if ours != 0 and theirs and theirs[0] != 0:
+            pairs.append((ours, theirs[0]))
+    if len(pairs) > 1:
+        pairs.append((pairs[0][0] / pairs[-1][0], pairs[0][1] / pairs[-1][1]))
+    lines = (_coefficients(theirs - ours, symbol) for ours, theirs in pairs)
+    return [sympy.factor_terms(-line[1] / line[0]) for line in lines if len(line) == 2]
+
+
+def guesses(claim: Claim, target: sympy.Expr, symbol: sympy.Symbol, uniform: bool) -> list[sympy.Expr]:
+    """Values of `symbol` at which the target may lie under the claim's formula."""
+    found, form = [], catoni.arguments(target)
+    # A logarithm is taken apart here without regard to signs, to see the factor of log(delta).
+    opened = sympy.expand_log(target, force=True)
+    for b in _branches(claim.b):
+        if form and form[0] == symbol:
+            found += catoni.temperatures(b, sympy.expand_log(form[1], force=True))
+        else:
+            found += _matching(b, opened, symbol)
+        if uniform and len(gap := _coefficients(_BOUND - target, symbol)) == 3:
+            # Where b - target has a quadratic numerator, its vertex is the likeliest place for it to be >= 0.
+            found.append(put(-gap[1] / (2 * gap[0]), {_BOUND: b}))
+    return [*found, *claim.fixed] or [sympy.S.One]
