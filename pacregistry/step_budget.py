@@ -1,4 +1,4 @@
-"""Step budgets, so that a prover gives the same verdict on a busy machine as on an idle one."""
+"""Budgets that count work and not time, so that a prover gives the same verdict on a busy machine."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -37,7 +37,7 @@ def limited(work: Callable[[], T], steps: int) -> T:
 
 
 def attempt(work: Callable[[], T], steps: int, seconds: float) -> T:
-    """The same with a budget of its own, and the clock as a backstop for work that sympy does uncounted.
+    """`limited` with a budget of its own, and the clock as a backstop for work that sympy does uncounted.
 
     TimeoutError depends on the machine, so a verdict that follows from it must not be cached.
     """

@@ -1,61 +1,68 @@
-"""A claim about a formula, and how it is decided."""
+"""Proving or refuting A1, or one half of A2: that D is convex, or that b is monotone in x or in d.
+
+`Assumption.prove` calls `prove_convex` or `prove_monotone`. `Assumption.decide` alternates between that and a
+search for a witness, each with a budget of steps.
+"""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import sympy
 
-from pacregistry.assumptions.domain import Domain, primed
+from pacregistry.assumptions.domain import Domain, definitions, primed
 from pacregistry.assumptions.refutation import Refuter
 from pacregistry.assumptions.witness import Witness
 from pacregistry.atoms import applied
+from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import UndecidedConstant
 from pacregistry.bounds.exact import substitute
 from pacregistry.errors import PacRegistryError
+from pacregistry.inequalities.claims import DivergenceAtMost
 from pacregistry.inequalities.convexity import prove_convex
 from pacregistry.inequalities.monotonicity import prove_monotone
-from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.sentences import Sentence, Unproved
+from pacregistry.inequalities.steps import Part, Step, Steps, Unproved, part_text, printed_steps
+from pacregistry.inequalities.tactics import Method
 from pacregistry.pickling import public
 from pacregistry.statuses import Status, StatusValue
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t
 
-# An expression is cut to this many characters in a proof. One that resisted is what the reader needs to see.
-_LONGEST_PROVED, _LONGEST_STUCK = 70, 400
+# A formula is cut to this many characters in a proof. The reader needs to see one at which a proof stopped.
+_LONGEST_PROVED, _LONGEST_UNPROVED = 70, 400
 # The hardest claim in the tests takes a third of this budget, which is a few seconds' work.
 _STEPS = 40_000
-# The first settings are the ordinary ones, where most false claims already fail.
+# The first settings are the typical ones, where most false claims already fail.
 _FIRST_SETTINGS, _ALL_SETTINGS = 4, 400
 
 
 @public
 @dataclass(frozen=True)
 class Verdict:
-    """The verdict on one claim.
+    """Whether one assumption, such as that D is convex, holds for a bound.
 
     Attributes:
-        claim: The claim, in words.
+        claim: The assumption, in words.
         status: "proved", "refuted" or "unknown". It is "trusted" for a bound that brings its own code.
-        witness: An exact point at which a refuted claim fails.
-        trusted: What a proof took on a plugin's word.
-        timed_out: Whether the clock cut an attempt short, so that a faster machine might settle the claim.
+        witness: If the assumption is refuted, an exact point at which it fails.
+        trusted: The properties of a plugin's own functions that the proof used, and did not prove.
+        timed_out: Whether the time limit cut an attempt short, so that a faster machine might decide it.
     """
 
     claim: str
     status: StatusValue
     witness: Witness | None = None
     trusted: tuple[str, ...] = ()
-    _steps: tuple[Sentence, ...] = ()
+    _steps: Steps = ()
     timed_out: bool = False
 
     @cached_property
     def steps(self) -> tuple[str, ...]:
-        """The proof or the explanation, a sentence at a time."""
-        limit = _LONGEST_PROVED if self.status == Status.PROVED else _LONGEST_STUCK
-        lines = [step[0].format(*(_shortened(str(part), limit) for part in step[1:])) for step in self._steps]
+        """The proof, the witness or the reason why neither was found, a sentence at a time."""
+        length = _LONGEST_PROVED if self.status == Status.PROVED else _LONGEST_UNPROVED
+        lines = [_abridged(step, length) for step in printed_steps(self._steps)]
         return (*dict.fromkeys(lines), *(f"Trusted, not proved: {fact}." for fact in self.trusted))
 
     @property
@@ -66,84 +73,111 @@ class Verdict:
     def __repr__(self) -> str:
         return f"{self.claim}: {self.status}. {self.reason}"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Up to 0.2.0 a step was a tuple of a sentence and its parts."""
+        steps = [s if isinstance(s, Step) else Step(s[0], tuple(map(str, s[1:]))) for s in state["_steps"]]
+        vars(self).update(state, _steps=tuple(steps))
 
-def _shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit // 2]} ... {text[-limit // 3 :]}"
+
+def _abridged(step: Step, length: int) -> str:
+    """The sentence, without the middle of any formula that is longer than `length`."""
+
+    def abridged(part: Part) -> str:
+        text = part_text(part)
+        is_whole = isinstance(part, str) or len(text) <= length
+        return text if is_whole else f"{text[: length // 2]} ... {text[-length // 3 :]}"
+
+    return step.text.format(*map(abridged, step.parts))
+
+
+@lru_cache(maxsize=1024)
+def known_verdicts(bound: Bound) -> dict[tuple[sympy.Symbol, int], Verdict]:
+    """The verdicts reached on a bound so far, by variable and direction. One that timed out is not kept."""
+    return {}
 
 
 @dataclass(frozen=True)
 class Assumption:
-    """That `formula` is convex in t, or does not decrease in another `variable`, on the whole domain.
+    """That `formula` is convex in t, or is monotone in another `variable`, on the whole domain.
 
-    With `way` -1, that it does not increase. `D` is the bound's, unless it is known not to be convex: a
-    witness must have a d that some posterior reaches under it.
+    Attributes:
+        direction: 1 for non-decreasing, and -1 for non-increasing.
+        D: The bound's D, unless that is refuted as convex. A witness must have a d that some posterior
+            reaches under it.
     """
 
     statement: str
     formula: sympy.Expr
     variable: sympy.Symbol
     domain: Domain
-    way: int = 1
+    direction: int = 1
     D: sympy.Expr | None = None
 
-    def prove(self, thorough: bool) -> list[Sentence]:
-        """The steps of a proof, or Resists."""
-        domain, signs = self.domain, self.domain.signs(thorough)
-        formula, steps = domain.placed(self.formula), domain.explain(self.formula)
+    def prove(self, methods: Method) -> Steps:
+        """A proof by these methods. It raises Unproved if it finds none."""
+        domain, prover = self.domain, self.domain.prover(methods)
+        formula = domain.reparametrise(self.formula)
+        used = {symbol: value for symbol, value in domain.reparametrised.items() if self.formula.has(symbol)}
+        steps = definitions(prover.region, used)
         if self.variable == t:
-            return steps + prove_convex(formula, t, signs)
+            return steps + prove_convex(prover, formula, t)
         if self.formula.has(d):
-            if why_not_real(domain.placed(domain.d_min), signs) is not None:
+            if not prover.is_real(domain.reparametrise(domain.d_min)):
                 raise Unproved(domain.d_min, "is real, as D(1) must be")
             if domain.d_max.is_finite is not False:
-                steps.insert(
-                    0, ("D is convex and at most linear, so d lies in [{}, {}].", domain.d_min, domain.d_max)
-                )
+                text = "D is convex and grows at most linearly, so d lies in [{}, {}]."
+                claim = DivergenceAtMost(*map(domain.reparametrise, (self.D, self.D, domain.d_max)))
+                steps = prover.region.step(claim, text, domain.d_min, domain.d_max) + steps
             if domain.d_max == domain.d_min:
-                formula = domain.placed(substitute(self.formula, {d: domain.d_min}))
-        variable = primed(self.variable) if self.variable in domain.places else self.variable
-        return steps + prove_monotone(formula, variable, signs, self.way)
+                formula = domain.reparametrise(substitute(self.formula, {d: domain.d_min}))
+        variable = primed(self.variable) if self.variable in domain.reparametrised else self.variable
+        return steps + prove_monotone(prover, formula, variable, self.direction)
 
     def refute(self, settings: int) -> Witness | None:
-        return Refuter(self.formula, self.variable, self.domain, self.way, self.D).search(settings)
+        """A witness at one of the first so many settings of the other symbols."""
+        return Refuter(self.formula, self.variable, self.domain, self.direction, self.D).search(settings)
 
     def decide(self, seconds: float) -> Verdict:
-        """Quick attempts first, so that neither side's long search holds up the other's easy answer.
+        """The verdict. Quick attempts come first, so that one long search holds up no easy answer.
 
-        Each has a budget of steps. `seconds` is a backstop, of which each may use a share of what is left.
+        Each attempt has a budget of steps. `seconds` is a backstop, of which each may use a share of the
+        rest.
         """
         deadline = time.monotonic() + seconds
-        attempts: list[tuple[float, Callable[[], list[Sentence] | Witness | None]]] = [
-            (0.3, lambda: self.prove(False)),
+        attempts: list[tuple[float, Callable[[], Steps | Witness | None]]] = [
+            (0.3, lambda: self.prove(Method.NONE)),
             (0.3, lambda: self.refute(_FIRST_SETTINGS)),
-            (0.6, lambda: self.prove(True)),
+            (0.6, lambda: self.prove(Method.ALGEBRA)),
             (1.0, lambda: self.refute(_ALL_SETTINGS)),
         ]
-        stuck: Sentence = ("No proof was found for {}.", self.formula)
-        troubles: list[Sentence] = []
+        stopped: Steps = ()
+        troubles: list[Step] = []
         timed_out = False
         for share, work in attempts:
             try:
                 result = attempt(work, _STEPS, share * max(deadline - time.monotonic(), 0))
             except TimeoutError:
                 timed_out = True
-                troubles.append((f"The time limit of {seconds:g} s was reached.",))
+                troubles.append(Step(f"The time limit of {seconds:g} s was reached."))
             except OutOfSteps:
-                troubles.append(("The search used up its steps.",))
+                troubles.append(Step("The search used up its steps."))
             except Unproved as failure:
-                stuck = (f"Could not show that {{}} {failure.reason}.", failure.node)
+                stopped = (
+                    Step("The proof stopped at the claim that {} {}.", (failure.node, failure.property)),
+                )
             except UndecidedConstant as error:
-                troubles.append(("{}", error))
+                troubles.append(Step("{}", (str(error),)))
             except PacRegistryError:
                 raise
             except Exception as error:  # sympy fails in many ways on odd input, and none is a verdict.
-                troubles.append((f"One attempt stopped with {type(error).__name__}.",))
+                troubles.append(Step(f"One attempt stopped with {type(error).__name__}."))
             else:
                 if isinstance(result, Witness):
-                    sentence = f"{result}.".replace("with", "With", 1)
-                    return Verdict(self.statement, Status.REFUTED, result, _steps=((sentence,),))
+                    sentence = Step("{}.", (str(result).replace("with", "With", 1),))
+                    return Verdict(self.statement, Status.REFUTED, result, _steps=(sentence,))
                 if result:
                     trusted = sorted({atom.trusted for atom, _ in applied(self.formula) if atom.trusted})
-                    return Verdict(self.statement, Status.PROVED, None, tuple(trusted), tuple(result))
-        steps = (stuck, ("No witness against it was found.",), *troubles)
+                    return Verdict(self.statement, Status.PROVED, None, tuple(trusted), result)
+        unproved = Step("Could not prove that {}.", (self.statement.split(": ")[-1],))
+        steps = (unproved, *stopped, Step("No witness against it was found."), *troubles)
         return Verdict(self.statement, Status.UNKNOWN, _steps=steps, timed_out=timed_out)

@@ -1,22 +1,22 @@
-"""`check`, and the report that it returns."""
+"""`check`: the verdicts on A1 and on the two halves of A2, each reached by `a1_a2.Assumption.decide`."""
 
 import html
 import math
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sympy
 
 from pacregistry.arguments import inputs
-from pacregistry.assumptions.a1_a2 import Assumption, Verdict
-from pacregistry.assumptions.directions import directions
+from pacregistry.assumptions.a1_a2 import Assumption, Verdict, known_verdicts
 from pacregistry.assumptions.domain import domain_of, setting_domain
+from pacregistry.assumptions.statistics import statistic_verdicts
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.building import build
 from pacregistry.bounds.exact import exact
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.inequalities.steps import Step
 from pacregistry.pickling import public
 from pacregistry.statuses import Status, StatusValue
 from pacregistry.symbols import d, t, x
@@ -33,10 +33,11 @@ class CheckReport:
     """The verdicts on A1 and the two halves of A2. They do not say that the formula is a valid bound.
 
     Attributes:
-        a1: That b does not decrease in x.
-        a2_convex: That D is convex.
-        a2_monotone: That b does not decrease in d.
-        statistics: For a bound with other statistics, the direction in which it moves with each.
+        bound: The bound that was checked.
+        a1: Whether b does not decrease in the empirical risk x.
+        a2_convex: Whether D is convex.
+        a2_monotone: Whether b does not decrease in the divergence d.
+        statistics: For a `LossBound` or a `VoteBound`, whether it is monotone in each further statistic.
     """
 
     bound: Bound
@@ -47,7 +48,7 @@ class CheckReport:
 
     @property
     def verdicts(self) -> tuple[Verdict, ...]:
-        """Those on A1 and A2, and then one for each further statistic."""
+        """The verdicts on A1 and A2, and then one for each further statistic."""
         return self.a1, self.a2_convex, self.a2_monotone, *self.statistics
 
     if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class CheckReport:
 
         @property
         def status(self) -> StatusValue:
-            """The worst of the verdicts."""
+            """The worst of the verdicts: "refuted", then "unknown", "trusted" and "proved"."""
             return min((verdict.status for verdict in self.verdicts), key=_WORST_FIRST.index)
 
     @property
@@ -80,32 +81,26 @@ class CheckReport:
         return f"<p><code>{html.escape(self.bound.spec)}</code></p><dl>{items}</dl>"
 
 
-@lru_cache(maxsize=1024)
-def _memory(bound: Bound) -> dict[sympy.Symbol, Verdict]:
-    """The verdicts reached on a bound, by variable."""
-    return {}
-
-
-def claim_about(bound: Bound, variable: sympy.Symbol, may_be_convex: bool = True) -> Assumption:
+def assumption_on(bound: Bound, variable: sympy.Symbol, may_be_convex: bool = True) -> Assumption:
     if variable == t:
         return Assumption(STATEMENTS[t], bound.D, t, setting_domain(bound))
     D = bound.D if may_be_convex else None
     return Assumption(STATEMENTS[variable], bound.b, variable, domain_of(bound), D=D)
 
 
-def _with_advice(bound: Bound, claim: Assumption, verdict: Verdict, seconds: float) -> Verdict:
-    """A b that falls only where it is vacuous meets the assumptions once it is capped at the largest loss."""
+def _with_advice(bound: Bound, assumption: Assumption, verdict: Verdict, seconds: float) -> Verdict:
+    """The verdict, with the advice to cap b at the largest loss if b decreases only above that."""
     if not (verdict.witness and verdict.witness.kind == "decrease" and math.isfinite(bound.max_loss)):
         return verdict
     if min(map(float, verdict.witness.values)) < bound.max_loss:
         return verdict
-    capped = replace(claim, formula=build(sympy.Min, [claim.formula, exact(bound.max_loss)]))
+    capped = replace(assumption, formula=build(sympy.Min, [assumption.formula, exact(bound.max_loss)]))
     if capped.decide(seconds).status == Status.REFUTED:
         return verdict
     cap = f"{bound.max_loss:.15g}"
-    advice = (
-        f"It was seen to fall only where it is above the largest loss, {cap}, and so says nothing. Cap it: "
-        f"declare Min({cap}, b) in place of b.",
+    advice = Step(
+        f"b was seen to decrease only where it is above the largest loss, {cap}, and so vacuous. Cap it: "
+        f"declare Min({cap}, b) in place of b."
     )
     return replace(verdict, _steps=(*verdict._steps, advice))
 
@@ -113,33 +108,37 @@ def _with_advice(bound: Bound, claim: Assumption, verdict: Verdict, seconds: flo
 def _verdicts(bound: Bound, seconds: float) -> tuple[Verdict, Verdict, Verdict]:
     """In the order x, t, d. What is proved for every value of a parameter holds for the one that is set."""
     general = dict(zip((x, t, d), _verdicts(bound.family, seconds), strict=True)) if bound.settings else {}
-    found = {v: verdict for v, verdict in general.items() if verdict.status == Status.PROVED} | _memory(bound)
+    found = {v: verdict for v, verdict in general.items() if verdict.status == Status.PROVED}
+    found |= {variable: verdict for (variable, _), verdict in known_verdicts(bound).items()}
     for variable in (t, x, d):
         if variable not in found:
             may_be_convex = variable == t or found[t].status != Status.REFUTED
-            claim = claim_about(bound, variable, may_be_convex)
-            found[variable] = _with_advice(bound, claim, claim.decide(seconds), seconds)
-            # What the clock decided may come out otherwise next time.
+            assumption = assumption_on(bound, variable, may_be_convex)
+            found[variable] = _with_advice(bound, assumption, assumption.decide(seconds), seconds)
             if not (found[variable].timed_out or found[t].timed_out):
-                _memory(bound)[variable] = found[variable]
+                known_verdicts(bound)[variable, 1] = found[variable]
     return found[x], found[t], found[d]
 
 
 def check(bound: BoundLike, *, time_limit: float = TIME_LIMIT) -> CheckReport:
     """Prove or refute A1 and A2 for every n, delta and value of the open parameters.
 
-    A1 is that b does not decrease in x. A2 is that D is convex and b does not decrease in d. Both are judged
-    on the range that d can take. They do not make a formula a valid bound: `prove` is for that.
+    A1 is that b does not decrease in the empirical risk x. A2 is that D is convex, and that b does not
+    decrease in the divergence d. Both are judged on the range that d can take. B_min and Q-bar need them, but
+    they do not make a formula a valid bound: `prove` is for that.
 
-    For a `LossBound` or a `VoteBound`, it says in which direction the bound moves with d and each statistic.
+    For a `LossBound` or a `VoteBound`, the report says whether it is monotone in d and in each statistic.
 
     Args:
         bound: A `Bound`, or a registered name.
-        time_limit: Seconds for each claim. The provers count steps, so this is only a backstop.
+        time_limit: Seconds for each assumption. The search counts steps, so this is only a backstop.
+
+    Returns:
+        The three verdicts, each with its proof or its witness.
     """
     bound = get(bound)
     seconds = inputs.single("time_limit", inputs.checked("time_limit", time_limit, 0, math.inf, "()"))
     if isinstance(bound, StatisticBound):
-        on_x, convex, on_d, *others = directions(bound, seconds)
+        on_x, convex, on_d, *others = statistic_verdicts(bound, seconds)
         return CheckReport(bound, on_x, convex, on_d, tuple(others))
     return CheckReport(bound, *_verdicts(bound, seconds))

@@ -1,4 +1,8 @@
-"""How large d can be. For a convex D its supremum is D(0) + lim D(t)/t, which may be finite."""
+"""The range of the divergence d. For a convex D its supremum is D(0) + lim D(t)/t, which may be finite.
+
+An upper bound on d is proved from a line above D. A lower bound on the supremum comes from two nearly
+singular laws on two points, in ball arithmetic.
+"""
 
 import contextlib
 from collections.abc import Mapping
@@ -16,16 +20,18 @@ from pacregistry.evaluation.derivatives import KINKS
 from pacregistry.evaluation.forms import divergence_form
 from pacregistry.inequalities import pieces
 from pacregistry.inequalities.convexity import prove_convex
-from pacregistry.inequalities.realness import NOT_NUMBERS, why_not_real
-from pacregistry.inequalities.sentences import Unproved
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.realness import NOT_NUMBERS
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.steps import Unproved
+from pacregistry.inequalities.tactics import Method
 from pacregistry.inequalities.tactics.cylindrical_decomposition import simple_between
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import t
 
 # The bounded divergences in use need a tenth of this, and sympy's limits take them under a second.
 _STEPS, _SECONDS = 20_000, 15.0
-# Posteriors with density ratios of 2^(2^k). By k = 40 a bounded d has settled. At k = 4400 even KL has
+# Posteriors with density ratios of 2^(2^k). By k = 40 a bounded d has converged. At k = 4400 even KL has
 # passed 1e1300, the largest value at which a witness is sought.
 _NEAR, _FAR = 40, 4400
 # There exp(t) overflows a ball, even inside a bounded d. It does not at k = 8, nor exp(exp(t)) at k = 2.
@@ -34,7 +40,7 @@ _MODEST = (8, 2)
 _SPARE_BITS = 320
 
 
-def reached(D: sympy.Expr, setting: Mapping[str, Fraction]) -> arb:
+def attained_divergence(D: sympy.Expr, setting: Mapping[str, Fraction]) -> arb:
     """A number up to which d certainly takes every value, if D is convex. It is -oo if none is found."""
     values = [_on_two_points(D, setting, k) for k in (_FAR, _NEAR, *_MODEST)]
     with balls.precision(_SPARE_BITS):
@@ -42,7 +48,7 @@ def reached(D: sympy.Expr, setting: Mapping[str, Fraction]) -> arb:
 
 
 def _on_two_points(D: sympy.Expr, setting: Mapping[str, Fraction], k: int) -> arb:
-    """d for two laws on two points that nearly exclude each other."""
+    """d for two nearly singular laws on two points."""
     with balls.precision(k + _SPARE_BITS), contextlib.suppress(balls.NotReal):
         rare = arb((1, -(2**k)))  # Exactly 1 * 2^-(2^k). A power would lose k bits.
         ratio = (1 - rare) / rare
@@ -52,30 +58,30 @@ def _on_two_points(D: sympy.Expr, setting: Mapping[str, Fraction], k: int) -> ar
 
 
 def largest_divergence(D: sympy.Expr, box: Box) -> sympy.Expr:
-    """A proved upper limit on d, which is its supremum or else oo. It may raise TimeoutError.
+    """A proved upper bound on d, which is its supremum or else oo. It may raise TimeoutError.
 
-    Limits only suggest the line A + S t. What is proved is that D lies under it, so that d <= A + S.
+    sympy's limits only suggest the line A + S t. What is proved is that D lies under it, so that d <= A + S.
     """
-    if divergence_form(D).kind == "kl" or _plainly_unbounded(D, box):
+    if divergence_form(D).kind == "kl" or _seems_unbounded(D, box):
         return sympy.oo
 
-    def proved_top() -> sympy.Expr:
-        signs = Signs(box, True)
-        prove_convex(D, t, signs)
-        at_zero, slope = end_limits(D, signs)
-        if at_zero is None or slope is None or why_not_real(at_zero + slope, signs) is not None:
+    def proved_supremum() -> sympy.Expr:
+        prover = Prover(Region(box), Method.ALGEBRA)
+        prove_convex(prover, D, t)
+        at_zero, slope = end_limits(D, prover)
+        if at_zero is None or slope is None or not prover.is_real(at_zero + slope):
             return sympy.oo
         gap = at_zero + slope * t - D
         forms = gap, rewritten(sympy.expand, gap), rewritten(_as_logarithms_of_ratios, gap)
-        return at_zero + slope if any(map(signs.holds, forms)) else sympy.oo
+        return at_zero + slope if any(map(prover.holds, forms)) else sympy.oo
 
     try:
-        return attempt(proved_top, _STEPS, _SECONDS)
+        return attempt(proved_supremum, _STEPS, _SECONDS)
     except (Unproved, OutOfSteps, UndecidedConstant):
         return sympy.oo
 
 
-def _plainly_unbounded(D: sympy.Expr, box: Box) -> bool:
+def _seems_unbounded(D: sympy.Expr, box: Box) -> bool:
     """Whether d still grows far out, at one setting. This only saves the time of a proof that would fail."""
     setting = {s.name: simple_between(box[s].low, box[s].high) for s in D.free_symbols - {t}}
     near, further = (_on_two_points(D, setting, k) for k in (_NEAR, _NEAR + 1))
@@ -95,18 +101,20 @@ def _as_logarithms_of_ratios(gap: sympy.Expr) -> sympy.Expr:
     return (first + positive * second).xreplace({positive: t})
 
 
-def end_limits(D: sympy.Expr, signs: Signs) -> tuple[sympy.Expr | None, sympy.Expr | None]:
+def end_limits(D: sympy.Expr, prover: Prover) -> tuple[sympy.Expr | None, sympy.Expr | None]:
     """D(0+) and lim D(t)/t, as far as the signs of exponents and sympy's `limit` find them."""
     try:
-        stretches = pieces.split(D, t, signs) if D.has(*KINKS) else []
+        parts = pieces.split(prover, D, t) if D.has(*KINKS) else []
     except Unproved:
         return None, None
-    first, last = (stretches[0].formula, stretches[-1].formula) if stretches else (D, D)
-    return _limit_at_zero(first, signs), _limit_at_zero((last / t).xreplace({t: 1 / t}), signs)
+    first, last = (parts[0].formula, parts[-1].formula) if parts else (D, D)
+    return _limit_at_zero(first, prover), _limit_at_zero((last / t).xreplace({t: 1 / t}), prover)
 
 
-def _limit_at_zero(node: sympy.Expr, signs: Signs) -> sympy.Expr | None:
-    positive = {s: sympy.Dummy(positive=True) for s in node.free_symbols | {t} if signs.holds(s, strict=True)}
+def _limit_at_zero(node: sympy.Expr, prover: Prover) -> sympy.Expr | None:
+    positive = {
+        s: sympy.Dummy(positive=True) for s in node.free_symbols | {t} if prover.holds(s, strict=True)
+    }
     back, variable = {new: old for old, new in positive.items()}, positive[t]
     rest = []
     for term in sympy.Add.make_args(sympy.expand(node.xreplace(positive), log=False, power_exp=False)):
@@ -114,9 +122,9 @@ def _limit_at_zero(node: sympy.Expr, signs: Signs) -> sympy.Expr | None:
         base, exponent = sympy.powsimp(shape).as_base_exp()
         if base != variable or exponent.is_number or exponent.has(variable):
             rest.append(term)
-        elif not signs.holds(exponent.xreplace(back), strict=True):
-            # sympy knows nothing of a parameter's range, so a power with one is settled here.
-            grows = signs.holds(-exponent.xreplace(back), True) and signs.holds(factor.xreplace(back), True)
+        elif not prover.holds(exponent.xreplace(back), strict=True):
+            # sympy knows nothing of a parameter's range, so a power with one is decided here.
+            grows = prover.holds(-exponent.xreplace(back), True) and prover.holds(factor.xreplace(back), True)
             return sympy.oo if grows and len(node.atoms(sympy.Pow, sympy.log)) == 1 else None
     try:
         found = sympy.limit(sympy.Add(*rest), variable, 0, "+").xreplace(back)

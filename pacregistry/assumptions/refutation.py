@@ -1,4 +1,9 @@
-"""Searching for a witness. Points are exact and values are balls, so whatever is found is certain."""
+"""The search for a witness against monotonicity or convexity, by divided differences on grids.
+
+For each setting of the other symbols, the formula is evaluated on a grid of the variable. Where a divided
+difference has a local minimum, the grid is refined. Points are exact and values are balls, so a witness is
+certain.
+"""
 
 import itertools
 import math
@@ -13,7 +18,7 @@ from flint import arb
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval, outward
 from pacregistry.assumptions import sampling
-from pacregistry.assumptions.divergence_range import reached
+from pacregistry.assumptions.divergence_range import attained_divergence
 from pacregistry.assumptions.domain import Domain, primed
 from pacregistry.assumptions.sampling import LARGEST, ExactPoint
 from pacregistry.assumptions.witness import Witness, WitnessKind, exact_text
@@ -25,13 +30,14 @@ from pacregistry.symbols import d, t
 
 # About 96 digits, so that a second difference over a step of 1e-30 still has its sign.
 _BITS = 320
-_PLAIN = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
+_SIMPLE_POINTS = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
 _RANDOM_POINTS = 30
-# Points of at most this many characters are tried first, for a witness that is easy to read.
+# Points of at high this many characters are tried first, for a witness that is easy to read.
 _SHORT = 6
-# A dent is cut into ten this many times, so a failure a millionth of a grid step wide can be found.
+# A suspect interval is cut into ten this many times, so a failure a millionth of a grid step wide can be
+# found.
 _ZOOMS = 6
-# An irrational end or place is rounded inwards to this many decimals.
+# An irrational end or value is rounded inwards to this many decimals.
 _DECIMALS = 6
 # Far points and zooming triple the cost of a setting, and solving for zeros costs ten times as much.
 _FAR_EVERY, _SOLVE_EVERY, _FIRST_SOLVED = 4, 16, 3
@@ -58,7 +64,7 @@ def _named(point: ExactPoint) -> dict[str, Fraction]:
     return {symbol.name: value for symbol, value in point.items()}
 
 
-def _tame(expression: sympy.Expr, point: ExactPoint) -> bool:
+def _has_simple_exponents(expression: sympy.Expr, point: ExactPoint) -> bool:
     """Whether exponents stay simple. sympy works out exact powers in one step that cannot be interrupted."""
     exponents = [node.exp for node in expression.atoms(sympy.Pow, sympy.exp)]
     values = [value for symbol, value in point.items() if any(e.has(symbol) for e in exponents)]
@@ -80,23 +86,23 @@ def _rational_above(expression: sympy.Expr, point: ExactPoint) -> Fraction | Non
         return None
     if not abs(value) < LARGEST:
         return None
-    if _tame(expression, point) and (exact := _at(expression, point)).is_Rational:
+    if _has_simple_exponents(expression, point) and (exact := _at(expression, point)).is_Rational:
         return Fraction(exact.p, exact.q)
     return Fraction(math.floor(Fraction(balls.float_above(value)) * 10**_DECIMALS) + 1, 10**_DECIMALS)
 
 
 class Refuter:
-    """Looks for a failure of a `Claim` with these fields. Until a setting is placed, d counts from D(1)."""
+    """Looks for a failure of an `Assumption` with these fields. In a drawn setting, d counts from D(1)."""
 
     def __init__(
         self,
         formula: sympy.Expr,
         variable: sympy.Symbol,
         domain: Domain,
-        way: int,
+        direction: int,
         D: sympy.Expr | None,
     ) -> None:
-        self.formula, self.variable, self.domain, self.way = formula, variable, domain, way
+        self.formula, self.variable, self.domain, self.direction = formula, variable, domain, direction
         self.D = D
         self.box = {**domain.box, d: NON_NEGATIVE}
         self.random = random.Random(0)
@@ -105,39 +111,45 @@ class Refuter:
         if formula.has(d):
             parts += [domain.d_min, *([] if D is None else [D.xreplace({t: d})])]
         needed = sympy.Tuple(*parts).free_symbols - {variable}
-        self.places = {s: place for s, place in domain.places.items() if s in needed and s != d}
-        needed = (needed | sympy.Tuple(*self.places.values()).free_symbols) - self.places.keys()
+        self.reparametrised = {
+            s: formula for s, formula in domain.reparametrised.items() if s in needed and s != d
+        }
+        needed = (
+            needed | sympy.Tuple(*self.reparametrised.values()).free_symbols
+        ) - self.reparametrised.keys()
         self.others = {symbol: side for symbol, side in self.box.items() if symbol in needed}
 
     def search(self, settings: int) -> Witness | None:
         drawn = sampling.settings(self.formula, self.others, self.random)
         for index, point in enumerate(itertools.islice(drawn, settings)):
             spend()
-            if (placed := self._placed(point)) and (
-                witness := self._scan(*placed, _Effort.for_setting(index))
+            if (located := self._in_domain(point)) and (
+                witness := self._scan(*located, _Effort.for_setting(index))
             ):
                 return witness
         return None
 
-    def _placed(self, drawn: ExactPoint) -> tuple[ExactPoint, Interval] | None:
+    def _in_domain(self, drawn: ExactPoint) -> tuple[ExactPoint, Interval] | None:
         """The point in the formula's own symbols and the variable's range there, if it is in the domain."""
-        point = {s: value for s, value in drawn.items() if s not in map(primed, self.places)}
-        for symbol, place in self.places.items():
-            if (value := _rational_above(place, drawn)) is None or not self.box[symbol].holds(value):
+        point = {s: value for s, value in drawn.items() if s not in map(primed, self.reparametrised)}
+        for symbol, formula in self.reparametrised.items():
+            if (value := _rational_above(formula, drawn)) is None or not self.box[symbol].holds(value):
                 return None
             point[symbol] = value
         if not self._meets_constraints(point):
             return None
         if not self.formula.has(d):
             return point, self.box[self.variable]
-        span = self._range_of_d(point)
-        if span is None or self.variable == d:
-            return None if span is None else (point, span)
+        side_of_d = self._range_of_d(point)
+        if side_of_d is None or self.variable == d:
+            return None if side_of_d is None else (point, side_of_d)
         excess = point[d]
-        point[d] = Fraction(span.low) + excess
-        if not span.holds(point[d]):
-            # What lies beyond the top is folded back, so that large draws come close to it.
-            point[d] = Fraction(span.low) + Fraction(span.high - span.low) * excess / (1 + excess)
+        point[d] = Fraction(side_of_d.low) + excess
+        if not side_of_d.holds(point[d]):
+            # What lies beyond the supremum is folded back, so that large draws come close to it.
+            point[d] = Fraction(side_of_d.low) + Fraction(side_of_d.high - side_of_d.low) * excess / (
+                1 + excess
+            )
         return point, self.box[self.variable]
 
     def _meets_constraints(self, point: ExactPoint) -> bool:
@@ -149,52 +161,56 @@ class Refuter:
 
     def _range_of_d(self, point: ExactPoint) -> Interval | None:
         """Values that d certainly takes at this setting, or all from D(1) on if there is no `D`."""
-        least = _rational_above(self.domain.d_min, point)
-        if least is None:
+        low = _rational_above(self.domain.d_min, point)
+        if low is None:
             return None
-        top = arb.pos_inf() if self.D is None else reached(self.D, _named(point))
-        if top > 10 ** (sampling.FAR_POWERS[-1] + 1):
-            return Interval(least, low_open=False)
+        supremum = arb.pos_inf() if self.D is None else attained_divergence(self.D, _named(point))
+        if supremum > 10 ** (sampling.FAR_POWERS[-1] + 1):
+            return Interval(low, low_open=False)
         with balls.precision(_BITS):
-            most = Fraction(max(least, outward(top, -1)))
-        # A simple number just below it, such as 2 - 1e-60, keeps the points near the top readable.
-        simple = most.limit_denominator(10**_DECIMALS) - Fraction(1, 10**60)
-        most = simple if simple <= most else Fraction(math.floor(most * 10**_DECIMALS), 10**_DECIMALS)
-        return Interval(least, max(least, most), False, False)
+            high = Fraction(max(low, outward(supremum, -1)))
+        # A simple number just below it, such as 2 - 1e-60, keeps the points near the supremum readable.
+        simple = high.limit_denominator(10**_DECIMALS) - Fraction(1, 10**60)
+        high = simple if simple <= high else Fraction(math.floor(high * 10**_DECIMALS), 10**_DECIMALS)
+        return Interval(low, max(low, high), False, False)
 
     def _grids(self, point: ExactPoint, side: Interval, effort: _Effort) -> Iterator[list[Fraction]]:
         variable = self.variable
         start = Fraction(side.low) if variable == d else 0
-        points = [start + value for value in _PLAIN]
+        points = [start + value for value in _SIMPLE_POINTS]
         yield points
-        points = points + sampling.landmarks(
+        points = points + sampling.towards_ends(
             side, sampling.POWERS + (sampling.FAR_POWERS if effort.far_points else ())
         )
         points += [side.draw(self.random) for _ in range(_RANDOM_POINTS)]
         if variable == t:
-            points += sampling.around(Fraction(1))
-        if effort.zeros and _tame(self.formula, point):
+            points += sampling.near_point(Fraction(1))
+        if effort.zeros and _has_simple_exponents(self.formula, point):
             line = _at(self.formula, point)
-            nodes = sampling.parts_of(line)
+            nodes = sampling.critical_parts(line)
             if effort.zeros_of_slope and is_elementary(line, variable):
                 slope = derivative(line, variable)
                 nodes.append(derivative(slope, variable) if variable == t else slope)
-            points += [near for zero in sampling.zeros_of(nodes, variable) for near in sampling.around(zero)]
+            points += [
+                near for zero in sampling.zeros_of(nodes, variable) for near in sampling.near_point(zero)
+            ]
         yield [value for value in points if len(exact_text(value)) <= _SHORT]
         yield points
 
     def _scan(self, point: ExactPoint, side: Interval, effort: _Effort) -> Witness | None:
-        dent = None
+        suspect = None
         for grid in self._grids(point, side, effort):
-            witness, dent = self._examine(sorted(sampling.allowed(self.variable, side, grid)), _named(point))
+            witness, suspect = self._examine(
+                sorted(sampling.in_range(self.variable, side, grid)), _named(point)
+            )
             if witness:
                 return witness
-        # A failure too narrow for the grid may still leave a dent in it.
+        # A failure too narrow for the grid may still leave a local minimum in the divided differences.
         for _ in range(_ZOOMS if effort.far_points else 0):
-            if dent is None:
+            if suspect is None:
                 break
-            low, high = dent
-            witness, dent = self._examine([low + (high - low) * k / 10 for k in range(11)], _named(point))
+            low, high = suspect
+            witness, suspect = self._examine([low + (high - low) * k / 10 for k in range(11)], _named(point))
             if witness:
                 return witness
         return None
@@ -202,7 +218,7 @@ class Refuter:
     def _examine(
         self, points: list[Fraction], at: dict[str, Fraction]
     ) -> tuple[Witness | None, tuple[Fraction, Fraction] | None]:
-        """A witness among these points, or else the stretch that comes closest to being one."""
+        """A witness among these points, or else the interval that comes closest to being one."""
         spend(len(points) // _POINTS_A_STEP)
         name, known = self.variable.name, []
         with balls.precision(_BITS):
@@ -215,7 +231,9 @@ class Refuter:
                 if value.is_finite():
                     known.append((point, value))
             # Divided differences, of the first order or for convexity the second. None may be negative.
-            slopes = [self.way * (fb - fa) / ball(b - a) for (a, fa), (b, fb) in itertools.pairwise(known)]
+            slopes = [
+                self.direction * (fb - fa) / ball(b - a) for (a, fa), (b, fb) in itertools.pairwise(known)
+            ]
             width = 2
             if self.variable == t:
                 spans = zip(known, known[2:], itertools.pairwise(slopes), strict=False)
@@ -223,15 +241,15 @@ class Refuter:
             failing = [known[i : i + width] for i, slope in enumerate(slopes) if slope < 0]
             if failing:
                 return _witness(name, min(failing, key=lambda run: len(str([p for p, _ in run]))), at), None
-            dents = [
+            minima = [
                 i
                 for i in range(1, len(slopes) - 1)
                 if slopes[i] < slopes[i - 1] and not slopes[i] > slopes[i + 1]
             ]
-            if not dents:
+            if not minima:
                 return None, None
-            dent = min(dents, key=lambda i: slopes[i].mid())
-            return None, (known[dent - 1][0], known[dent + width][0])
+            suspect = min(minima, key=lambda i: slopes[i].mid())
+            return None, (known[suspect - 1][0], known[suspect + width][0])
 
 
 def _witness(name: str, run: list[tuple[Fraction, arb]], at: dict[str, Fraction]) -> Witness:

@@ -1,4 +1,4 @@
-"""Exact points at which to test a claim: ordinary ones, extreme ones, and near where a part vanishes."""
+"""Exact points at which to test an assumption: typical, extreme, and near the zeros of its parts."""
 
 import contextlib
 import itertools
@@ -34,14 +34,15 @@ LARGEST = 10**300
 _TEN = Fraction(10)
 
 
-def landmarks(side: Interval, powers: Sequence[int]) -> list[Fraction]:
+def towards_ends(side: Interval, powers: Sequence[int]) -> list[Fraction]:
     """Points that close in on each end of the range, and run out along each infinite one."""
     anchors = [end for end, _ in side.ends if isinstance(end, Fraction)] or [Fraction(0)]
     offsets = [Fraction(0), *(m * _TEN**e for k in (0, *powers) for e in (k, -k) for m in (1, 3))]
     return [anchor + sign * offset for offset in offsets for anchor in anchors for sign in (1, -1)]
 
 
-def around(point: Fraction) -> list[Fraction]:
+def near_point(point: Fraction) -> list[Fraction]:
+    """Points that close in on this one from both sides."""
     scale = _TEN ** (len(str(abs(point.numerator))) - len(str(point.denominator))) if point else 1
     return [point, 2 * point, point / 2, *(point + s * scale / _TEN**k for k in POWERS for s in (1, -1))]
 
@@ -71,7 +72,7 @@ def _irrational_zeros(node: sympy.Basic, symbol: sympy.Symbol) -> list[Fraction]
     return found
 
 
-def parts_of(expression: sympy.Expr) -> list[sympy.Basic]:
+def critical_parts(expression: sympy.Expr) -> list[sympy.Basic]:
     """The parts at whose zeros a formula may change its behaviour."""
     found = list(sympy.ordered(expression.atoms(sympy.Add, sympy.Rel)))
     for atom, node in applied(expression):
@@ -83,21 +84,23 @@ def parts_of(expression: sympy.Expr) -> list[sympy.Basic]:
     return found
 
 
-def allowed(symbol: sympy.Symbol, side: Interval, values: list[Fraction]) -> list[Fraction]:
+def in_range(symbol: sympy.Symbol, side: Interval, values: list[Fraction]) -> list[Fraction]:
     values = [Fraction(round(value)) for value in values] if symbol == n else values
     return [value for value in dict.fromkeys(values) if side.holds(value)]
 
 
 def settings(expression: sympy.Expr, box: Box, source: random.Random) -> Iterator[ExactPoint]:
-    """Ordinary values first, so that a witness is easy to read; then single extremes; then at random."""
+    """Typical values first, so that a witness is easy to read; then single extremes; then at random."""
     usual, extreme, special = {}, {}, {}
     for symbol, side in box.items():
-        usual[symbol] = allowed(
+        usual[symbol] = in_range(
             symbol, side, [_USUAL.get(symbol, Fraction(1, 2)), simple_between(side.low, side.high)]
         )[0]
-        extreme[symbol] = allowed(symbol, side, landmarks(side, _SETTING_POWERS))
-        near = [p for zero in zeros_of(parts_of(expression), symbol) for p in around(zero)[:_NEIGHBOURS]]
-        special[symbol] = allowed(symbol, side, near)
+        extreme[symbol] = in_range(symbol, side, towards_ends(side, _SETTING_POWERS))
+        near = [
+            p for zero in zeros_of(critical_parts(expression), symbol) for p in near_point(zero)[:_NEIGHBOURS]
+        ]
+        special[symbol] = in_range(symbol, side, near)
     yield usual
     columns = [
         [usual | {s: value} for value in (*special[s][:_FIRST_FEW], *extreme[s], *special[s][_FIRST_FEW:])]
@@ -106,7 +109,7 @@ def settings(expression: sympy.Expr, box: Box, source: random.Random) -> Iterato
     yield from (setting for row in itertools.zip_longest(*columns) for setting in row if setting)
     while True:
         pools = {
-            s: [allowed(s, side, [side.draw(source)]), extreme[s][: _FIRST_FEW - 1], extreme[s], special[s]]
+            s: [in_range(s, side, [side.draw(source)]), extreme[s][: _FIRST_FEW - 1], extreme[s], special[s]]
             for s, side in box.items()
         }
         yield {s: source.choice(source.choice(pools[s]) or [usual[s]]) for s in box}

@@ -47,11 +47,17 @@ def _scientific(value: Fraction) -> str:
 @public
 @dataclass(frozen=True)
 class Witness:
-    """`variable` takes the exact `points`, and the other symbols the exact values in `at`.
+    """An exact point at which A1 or A2 fails.
 
-    A "decrease" or an "increase" has two points, a "chord" three whose middle lies above the chord, and
-    "nonreal" one.
-    `values` are the formula's values there, as balls of enough digits to show the failure.
+    Attributes:
+        kind: "decrease" or "increase", with two points between which the formula moves the wrong way;
+            "chord", with three points of which the middle one is above the chord; or "nonreal", with one
+            point.
+        variable: The name of the symbol that varies: "x", "d", "t" or a statistic.
+        points: The values of that symbol.
+        at: The value of each other symbol.
+        values: The formula at each point, to enough digits to show the failure.
+        detail: The size of the failure, in words.
     """
 
     kind: WitnessKind

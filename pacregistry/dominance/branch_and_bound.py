@@ -1,12 +1,12 @@
 """Branch and bound: b >= min(cap, target), where both are functions of x and d alone.
 
-If neither decreases in x or in d, then on a cell b is least at the lower corner, and the target is greatest
+If neither decreases in x or in d, then on a cell b is smallest at the lower corner, and the target is largest
 at the upper one. Cells are split until the first is at least the second on each, in ball arithmetic. On a
-cell that reaches to infinite d, the target is replaced by the cap. This cannot close where the two touch.
+cell that reaches to infinite d, the target is replaced by the cap. This cannot succeed where the two touch.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
@@ -15,13 +15,17 @@ import sympy
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import End
 from pacregistry.evaluation.backends.balls import enclose
-from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.steps import Steps, at_least, say
+from pacregistry.inequalities.claims import at_least_capped
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.steps import Steps
 from pacregistry.optimize.branch_and_bound import branch_and_bound
 from pacregistry.step_budget import spend
 from pacregistry.symbols import d, x
 
+# About a second of ball arithmetic.
 _MOST_SPLITS = 12_000
+# A b that is still below the cap at this divergence will not reach it.
+_LARGEST_CUT = 1e30
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,18 @@ class _RiskDivergenceCell:
     d_high: End
 
 
-def by_cells(
-    region: Region, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
+def by_branch_and_bound(
+    prover: Prover, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
 ) -> Steps | dict[str, float] | None:
     """The proof, or a point at which the inequality seems to fail, or None."""
-    risks, divergences = region.box[x], region.box[d]
+    risks, divergences = prover.box[x], prover.box[d]
     if not (
         cap.is_finite and (b.free_symbols | target.free_symbols) <= {x, d} and math.isfinite(divergences.low)
     ):
         return None
-    if not all(region.grows(side, symbol, region.box[symbol]) for side in (b, target) for symbol in (x, d)):
+    if not all(
+        prover.increases_with(u, symbol, prover.box[symbol]) for u in (b, target) for symbol in (x, d)
+    ):
         return None
     top = balls.float_above(enclose(cap, {}))
 
@@ -58,33 +64,28 @@ def by_cells(
         value = enclose(target, {x.name: risk, d.name: divergence}, good_bits=40)
         return min(top, balls.float_above(value)) if value.is_finite() else top
 
-    def limits(cell: _RiskDivergenceCell) -> tuple[float, float]:
+    def gap_bounds(cell: _RiskDivergenceCell) -> tuple[float, float]:
         # The sign of a difference of two floats is exact.
-        least = lower(cell.x_low, cell.d_low)
-        return least - upper(cell.x_high, cell.d_high), least - upper(cell.x_low, cell.d_low)
+        smallest = lower(cell.x_low, cell.d_low)
+        return smallest - upper(cell.x_high, cell.d_high), smallest - upper(cell.x_low, cell.d_low)
 
     def split(cell: _RiskDivergenceCell) -> list[_RiskDivergenceCell]:
+        """Halve the side along which b changes more. An unbounded side is cut ever further out."""
         x0, x1, d0, d1 = cell.x_low, cell.x_high, cell.d_low, cell.d_high
         here = lower(x0, d0)
         if d1 != math.inf and lower(x1, d0) - here >= lower(x0, d1) - here:
-            return [
-                _RiskDivergenceCell(x0, (x0 + x1) / 2, d0, d1),
-                _RiskDivergenceCell((x0 + x1) / 2, x1, d0, d1),
-            ]
+            return [replace(cell, x_high=(x0 + x1) / 2), replace(cell, x_low=(x0 + x1) / 2)]
         middle = (2 * d0 + 1 if d0 > 0 else Fraction(1)) if d1 == math.inf else (d0 + d1) / 2
-        return (
-            [_RiskDivergenceCell(x0, x1, d0, middle), _RiskDivergenceCell(x0, x1, middle, d1)]
-            if middle < 1e30
-            else []
-        )
+        return [replace(cell, d_high=middle), replace(cell, d_low=middle)] if middle < _LARGEST_CUT else []
 
     whole = _RiskDivergenceCell(risks.low, risks.high, divergences.low, divergences.high)
-    found = branch_and_bound([whole], limits, split, lambda low, high: low >= 0 or high <= 0, _MOST_SPLITS)
+    found = branch_and_bound(
+        [whole], gap_bounds, split, lambda low, high: low >= 0 or high <= 0, _MOST_SPLITS
+    )
     if found.high < 0 and found.best:
         return {x.name: float(found.best.x_low), d.name: float(found.best.d_low)}
     if not found.low >= 0:
         return None
-    return say(
-        "Both grow with x and d. On each cell of a partition, ball arithmetic at the corners shows {}.",
-        at_least(b, sympy.Min(cap, target, evaluate=False)),
-    )
+    claim = at_least_capped(b, target, cap)
+    text = "Both sides of {} increase with x and d, and ball arithmetic proves it on each cell of a grid."
+    return prover.region.step(claim, text, claim)

@@ -1,37 +1,44 @@
-"""`dominates`: whether one bound is always at least as tight as another."""
+"""`dominates`: whether one bound is always at least as tight as another.
+
+The tighter bound is taken as the only premise, and the rules of `prove` derive the looser one from it. If
+they fail, `validity.reversals` looks for a point at which the order is reversed. Last comes branch and bound.
+"""
 
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 import sympy
 
 from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
-from pacregistry.dominance.branch_and_bound import by_cells
-from pacregistry.inequalities.steps import Step, Steps, as_html, as_latex, say
+from pacregistry.dominance.branch_and_bound import by_branch_and_bound
+from pacregistry.inequalities.claims import IsReal
+from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
 from pacregistry.pickling import public
 from pacregistry.statuses import Status, StatusValue
-from pacregistry.validity.claim import NoProof
-from pacregistry.validity.proof_search import OUT_OF_TIME, Search, guarded, with_more_effort
+from pacregistry.symbols import d, x
+from pacregistry.validity.goal import NoProof
+from pacregistry.validity.proof_search import OUT_OF_TIME, ProofSearch, quick_then_thorough, within_budget
 from pacregistry.validity.reversals.bound_pair import BoundPair, check_ranges
 from pacregistry.validity.reversals.search import Reversal, TrialPoint
+from pacregistry.validity.rules.domination import Instance
 
 
 @public
 @dataclass(frozen=True, repr=False)
-class Dominance:
-    """Whether `tighter`, capped at the largest loss, is never above `looser`.
+class Dominance(PrintsSteps):
+    """The verdict on the claim that `tighter`, capped at the largest loss, is never above `looser`.
 
     Attributes:
         tighter: The bound that is claimed to be the smaller.
-        looser: The other.
+        looser: The bound that is claimed to be the larger.
         status: "proved", "refuted" or "unknown".
-        witness: If refuted, where `tighter` is above `looser`.
+        witness: If refuted, a point at which `tighter` is above `looser`.
         n: The sample size that the verdict is for, or None for every one.
-        delta: Likewise the failure probability.
+        delta: The failure probability that the verdict is for, or None for every one.
     """
 
     tighter: Bound
@@ -40,102 +47,83 @@ class Dominance:
     witness: Reversal | None = None
     n: int | None = None
     delta: float | None = None
-    _steps: tuple[Step, ...] = ()
-
-    @cached_property
-    def steps(self) -> tuple[str, ...]:
-        """The proof, the witness, or what is missing, a sentence at a time."""
-        return tuple(map(str, self._steps))
+    _steps: Steps = ()
 
     @property
     def heading(self) -> str:
-        """The claim and the status."""
+        """The claim and the status, as in "maurer <= pinsker: proved"."""
         return f"{self.tighter.spec} <= {self.looser.spec}: {self.status}"
-
-    def latex(self) -> str:
-        """The steps as LaTeX for an appendix. It needs amsmath."""
-        return as_latex(self.heading, self._steps)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.heading, *(f"  {step}" for step in self.steps)])
-
-    def _repr_html_(self) -> str:
-        return as_html(self.heading, self._steps)
 
 
 @dataclass(frozen=True)
 class _DominanceProblem(BoundPair):
-    """Its methods raise Stuck where they give up."""
+    """The attempts to prove that the first bound of a pair is the tighter."""
 
-    def search(self) -> Search:
+    def search(self) -> ProofSearch:
         """A given parameter that is set is a number like any other here, as no validity is claimed."""
         bound = self.tighter
         if any(parameter.name in bound.settings for parameter in bound.family.open_of_kind("given")):
             D, b, left = bound.D, bound.b, bound.parameters
             bound = Bound(bound.name, D=D, b=b, parameters=left, min_n=bound.min_n, max_loss=bound.max_loss)
-        return Search([bound])
+        return ProofSearch([bound])
 
-    def by_rules(self, search: Search) -> Steps | None:
-        for claim in with_more_effort(self.claim):
-            for instance, shown in search.beneath(claim, sympy.S.One):
-                words, names = instance.named
-                start = (
-                    say("The bound to be compared with is {}.", claim.written)
-                    + claim.setup
-                    + instance.converted
-                )
-                return start + say(f"{words} is at most {{}}.", *names, instance.target) + shown
+    def _with_opening(self, instance: Instance, steps: Steps) -> Steps:
+        """The steps that b is above the instance, after those that introduce the two."""
+        goal = self.goal
+        text = "{} is b = {}, where {} is the empirical risk and {} is its divergence."
+        opening = goal.region.step(IsReal(goal.written), text, self.looser.spec, goal.written, x, d)
+        steps = instance.steps(goal, "{name} is at most {}.", instance.target) + steps
+        return goal.setup + opening + kl_inverse_definition(opening + steps) + steps
+
+    def by_rules(self, search: ProofSearch) -> Steps | None:
+        for goal in quick_then_thorough(self.goal):
+            for instance, steps in search.instances_below(goal, sympy.S.One):
+                return self._with_opening(instance, steps)
         return None
 
-    def by_cells(self, search: Search) -> Steps | TrialPoint | None:
-        for miss in [miss for miss in search.misses if miss.fraction == 0][-1:]:
-            found = by_cells(self.claim.region, self.claim.b, miss.instance.target, self.claim.cap)
-            if isinstance(found, Steps):
-                words, names = miss.instance.named
-                return (
-                    miss.instance.converted
-                    + say(f"{words} is at most {{}}.", *names, miss.instance.target)
-                    + found
-                )
-            return found
+    def by_branch_and_bound(self, search: ProofSearch) -> Steps | TrialPoint | None:
+        """A proof for the last instance that no sample point refuted, or a point where it seems to fail."""
+        for failure in [failure for failure in search.failures if failure.fraction == 0][-1:]:
+            found = by_branch_and_bound(self.goal.prover, self.goal.b, failure.instance.target, self.goal.cap)
+            return self._with_opening(failure.instance, found) if isinstance(found, tuple) else found
         return None
 
 
 def proved_below(tighter: Bound, looser: Bound) -> bool:
     """Whether the rules prove `dominates(tighter, looser)`. No witness is looked for, which saves time."""
     with contextlib.suppress(NoProof, TimeoutError):
-        question = _DominanceProblem(tighter, looser)
-        return bool(guarded(partial(question.by_rules, question.search())))
+        problem = _DominanceProblem(tighter, looser)
+        return bool(within_budget(partial(problem.by_rules, problem.search())))
     return False
 
 
 @lru_cache(maxsize=1024)
-def _verdict(question: _DominanceProblem) -> Dominance:
-    verdict = partial(Dominance, question.tighter, question.looser, n=question.n, delta=question.delta)
-    search, reasons = question.search(), []
+def _verdict(problem: _DominanceProblem) -> Dominance:
+    verdict = partial(Dominance, problem.tighter, problem.looser, n=problem.n, delta=problem.delta)
+    search, reasons = problem.search(), []
     suspects: list[TrialPoint] = []
     stages: list[Callable[[], Steps | Reversal | TrialPoint | None]] = [
-        partial(question.by_rules, search),
-        partial(question.reversal, suspects),
-        partial(question.by_cells, search),
-        lambda: question.reversal(suspects) if suspects else None,
+        partial(problem.by_rules, search),
+        partial(problem.reversal, suspects),
+        partial(problem.by_branch_and_bound, search),
+        lambda: problem.reversal(suspects) if suspects else None,
     ]
     for stage in stages:
         try:
-            found = guarded(stage)
-        except NoProof as stuck:
-            reasons.append(stuck.step)
+            found = within_budget(stage)
+        except NoProof as failure:
+            reasons.append(failure.step)
             continue
-        if isinstance(found, Steps):
-            return verdict(Status.PROVED, _steps=found.steps)
+        if isinstance(found, tuple):
+            return verdict(Status.PROVED, _steps=found)
         if isinstance(found, Reversal):
-            said = Step("{} is above {} at {}.", (question.tighter.spec, question.looser.spec, str(found)))
+            said = Step("{} is above {} at {}.", (problem.tighter.spec, problem.looser.spec, str(found)))
             return verdict(Status.REFUTED, found, _steps=(said,))
         if found:
             suspects.append(found)
     steps = (
         *reasons,
-        search.resisted() or Step("No rule gave a proof."),
+        search.missing_inequality() or Step("No rule gave a proof."),
         Step("No witness against it was found."),
     )
     return verdict(Status.UNKNOWN, _steps=tuple(dict.fromkeys(steps)))
@@ -151,8 +139,8 @@ def dominates(
     parameters, one setting of `tighter`'s must serve at every risk and divergence. Neither need be valid.
 
     Args:
-        tighter: A Bound, or a registered name.
-        looser: Likewise.
+        tighter: The bound that is claimed to be the smaller: a Bound, or a registered name.
+        looser: The bound that is claimed to be the larger.
         n: One sample size. Without it the verdict is for every n.
         delta: One failure probability. Without it the verdict is for every delta.
 

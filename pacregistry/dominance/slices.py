@@ -10,7 +10,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import constant
 from pacregistry.dominance.dominates import Dominance
 from pacregistry.hints import Floats
-from pacregistry.inequalities.samples import evaluated
+from pacregistry.inequalities.samples import float_values
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.reversals.curves import POSTERIOR, PRIOR, Curve, curve_of
 from pacregistry.validity.reversals.search import (
@@ -70,7 +70,9 @@ def _setting(bound: Bound, point: TrialPoint, known: Mapping[str, float]) -> dic
     values = {name: float(constant(value, name)) for name, value in given.items()} | dict(known)
     curve, point = _curve(bound, values), point | values
     tuned = curve.least(curve.formula(PRIOR.name in point), point, list(curve.box))[1]
-    values |= {name: float(evaluated(meaning, point | tuned)) for name, meaning in curve.parameters.items()}
+    values |= {
+        name: float(float_values(meaning, point | tuned)) for name, meaning in curve.parameters.items()
+    }
     return {p.name: values[p.name] for p in bound.parameters if p.kind != "uniform"}
 
 

@@ -19,7 +19,7 @@ from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.compiler import Program
 from pacregistry.evaluation.divergence import divergence_of
 from pacregistry.evaluation.forms import TARGET, affine_slopes, solve_for_divergence
-from pacregistry.evaluation.parameters.unimodality import is_gentle
+from pacregistry.evaluation.parameters.unimodality import is_low_order
 from pacregistry.hints import Floats, Reals
 from pacregistry.optimize.roots import ladder
 from pacregistry.symbols import d
@@ -56,7 +56,7 @@ class CompiledBound:
     @cached_property
     def gentle(self) -> bool:
         """Whether b has no step or kink along a straight line in x and d."""
-        return affine_slopes(self.formula) is not None or is_gentle(self.formula, self.parameters)
+        return affine_slopes(self.formula) is not None or is_low_order(self.formula, self.parameters)
 
     @cached_property
     def hides_dips(self) -> bool:

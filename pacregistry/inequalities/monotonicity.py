@@ -1,135 +1,125 @@
-"""Proving that an expression is monotone in one variable."""
+"""Proving that a formula is monotone in one variable.
+
+The composition rules come first. A part that they do not decide is differentiated, or cut at its kinks and
+jumps. Throughout, `direction` is 1 for non-decreasing and -1 for non-increasing.
+"""
 
 import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import sympy
 
 from pacregistry.atoms import atom_of
 from pacregistry.bounds.building import build
 from pacregistry.bounds.exact import rewritten, substitute
+from pacregistry.evaluation.composition import monotone_operands
 from pacregistry.evaluation.derivatives import KINKS, derivative, is_elementary
 from pacregistry.inequalities import pieces
-from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.sentences import SIGN_WORDS, Sentence, Unproved
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.claims import IsMonotone, IsReal
+from pacregistry.inequalities.steps import SIGN_WORDS, Part, Steps, Unproved
+from pacregistry.inequalities.tactics import Method
 
-WORDS = {1: "does not decrease", -1: "does not increase"}
+if TYPE_CHECKING:
+    from pacregistry.inequalities.prover import Prover
+
+MONOTONE_WORDS = {1: "does not decrease", -1: "does not increase"}
 
 
 def prove_monotone(
-    expression: sympy.Expr, variable: sympy.Symbol, signs: Signs, way: int = 1
-) -> list[Sentence]:
-    """The steps of a proof that it is real and does not decrease, or for `way` -1 increase; or Resists."""
-    rough = why_not_real(expression, signs)
-    if rough is None:
-        steps = Monotone(variable, signs, expression).prove(expression, way)
-        return [("It is real on the whole domain.",), *steps]
-    if signs.thorough and expression.has(sympy.Piecewise):
-        return Monotone(variable, signs).by_pieces(expression, way)
-    raise Unproved(rough, "is real on the whole domain")
+    prover: "Prover", formula: sympy.Expr, variable: sympy.Symbol, direction: int = 1
+) -> Steps:
+    """A proof that the formula is real and monotone in the variable. It raises Unproved if it finds none."""
+    walk = _MonotonicityProof(prover, variable, formula)
+    conclusion = prover.region.step([IsReal(formula), IsMonotone(formula, variable, direction)])
+    if (part := prover.why_not_real(formula)) is None:
+        real = prover.region.step(IsReal(formula), "The formula is real on the whole domain.")
+        return real + walk.prove(formula, direction) + conclusion
+    if Method.ALGEBRA in prover.methods and formula.has(sympy.Piecewise):
+        return walk.by_pieces(formula, direction) + conclusion
+    raise Unproved(part, "is real on the whole domain")
 
 
-class Monotone:
-    """Composition rules first, and the derivative of any part that they do not settle. `way` is 1 or -1.
+@dataclass(frozen=True)
+class _MonotonicityProof:
+    """A walk down a formula. Steps for sums and numeric factors are printed only for the `whole` formula."""
 
-    Steps that a reader takes for granted, sums and numeric factors, are spelt out only for the `whole`.
-    """
+    prover: "Prover"
+    variable: sympy.Symbol
+    whole: sympy.Expr | None = None
 
-    def __init__(self, variable: sympy.Symbol, signs: Signs, whole: sympy.Expr | None = None) -> None:
-        self.variable, self.signs, self.whole = variable, signs, whole
-
-    def prove(self, node: sympy.Expr, way: int) -> list[Sentence]:
-        if not node.has(self.variable) or (node == self.variable and way == 1):
-            return []
+    def prove(self, node: sympy.Expr, direction: int) -> Steps:
+        if not node.has(self.variable) or (node == self.variable and direction == 1):
+            return ()
         try:
-            return self._by_rule(node, way)
+            return self._by_rule(node, direction)
         except Unproved as failure:
-            if not self.signs.thorough or node == self.variable:
-                raise
-            for method in (self._by_derivative, self.by_pieces):
-                try:
-                    return method(node, way)
-                except Unproved:
-                    continue
-            raise (failure if failure.node != self.variable else self._resists(node, way)) from None
+            if Method.ALGEBRA in self.prover.methods and node != self.variable:
+                for method in (self._by_derivative, self.by_pieces):
+                    try:
+                        return method(node, direction)
+                    except Unproved:
+                        continue
+            # "d does not increase in d" would tell the reader nothing, so the part around it is named.
+            raise (self._unproved(node, direction) if failure.node == self.variable else failure) from None
 
-    def _resists(self, node: sympy.Expr, way: int) -> Unproved:
-        return Unproved(node, f"{WORDS[way]} in {self.variable}")
+    def _unproved(self, node: sympy.Expr, direction: int) -> Unproved:
+        return Unproved(node, f"{MONOTONE_WORDS[direction]} in {self.variable}")
 
-    def _from_parts(
-        self, node: sympy.Expr, way: int, parts: list[tuple[sympy.Expr, int]], why: str, *extra: sympy.Expr
-    ) -> list[Sentence]:
-        """The node goes its way if each part goes the way beside it, where 0 means that no way would do."""
-        if any(part_way == 0 for part, part_way in parts if part.has(self.variable)):
-            raise self._resists(node, way)
-        steps = [step for part, part_way in parts for step in self.prove(part, part_way)]
-        if node != self.whole and (node.is_Add or any(factor.is_number for factor in extra)):
-            return steps
-        parts_shown: tuple[object, ...] = (node, *extra)
-        return [*steps, (f"{{}} {WORDS[way]} in {self.variable}: {why}.", *parts_shown)]
+    def _step(self, node: sympy.Expr, direction: int, reason: str, *parts: Part) -> Steps:
+        text = f"{{}} {MONOTONE_WORDS[direction]} in {{}}, since {reason}." if reason else ""
+        claim = IsMonotone(node, self.variable, direction)
+        return self.prover.region.step(claim, text, node, self.variable, *parts)
 
-    def _by_rule(self, node: sympy.Expr, way: int) -> list[Sentence]:
-        if node.is_Add:
-            return self._from_parts(
-                node, way, [(part, way) for part in node.args], "a sum grows with each part"
-            )
-        if node.is_Mul:
-            return self._product(node, way)
+    def _by_rule(self, node: sympy.Expr, direction: int) -> Steps:
+        operands, reason, *parts = self._rule(node)
+        if operands is None or any(sign == 0 for part, sign in operands if part.has(self.variable)):
+            raise self._unproved(node, direction)
+        steps = tuple(step for part, sign in operands for step in self.prove(part, direction * sign))
+        is_obvious = node != self.whole and (node.is_Add or any(part.is_number for part in parts))
+        return steps + self._step(node, direction, "" if is_obvious else reason, *parts)
+
+    def _rule(
+        self, node: sympy.Expr
+    ) -> tuple[list[tuple[sympy.Expr, int]] | None, str, *tuple[sympy.Expr, ...]]:
+        """Operands, each with the direction in which the node moves with it, and the reason in words."""
         if node.func is sympy.Piecewise:
-            return self._choice(node, way)
-        atom = atom_of(node)
-        if atom is None:
-            raise self._resists(node, way)
-        operands = atom.operands(node)
-        trends = {
-            i: atom.monotonicity(i, operands, self.signs)
-            for i, u in enumerate(operands)
-            if u.has(self.variable)
-        }
+            return self._rule_for_cases(node)
+        operands = monotone_operands(node, [self.variable], self.prover)
+        if node.is_Mul and operands:
+            constant = node.as_independent(self.variable, as_Add=False)[0]
+            return operands, f"the factor {{}} is {SIGN_WORDS.get(operands[0][1])}", constant
+        if node.is_Mul:
+            signs = [self.prover.sign(factor) for factor in node.args]
+            operands = [(u, math.prod(signs) * sign) for u, sign in zip(node.args, signs, strict=True)]
+            return operands, "each factor keeps its sign, and their sizes all move in one direction"
+        if (atom := atom_of(node)) is None:
+            return operands, "none of its terms does"
         if atom.trusted:
-            why = "the plugin declares its trend"
-        elif node.is_Pow:
-            why = "the power is monotone on its base's range"
-        else:
-            why = f"{atom.title} {'falls' if -1 in trends.values() else 'grows'} with each part"
-        return self._from_parts(node, way, [(operands[i], way * trend) for i, trend in trends.items()], why)
+            return operands, "the plugin declares its function monotone"
+        return operands, f"{atom.title} is monotone in each argument that varies"
 
-    def _product(self, node: sympy.Expr, way: int) -> list[Sentence]:
-        constant, rest = node.as_independent(self.variable, as_Add=False)
-        if constant != 1:
-            sign = self.signs.sign(constant)
-            why = f"the factor {{}} is {SIGN_WORDS.get(sign)}"
-            return self._from_parts(node, way, [(rest, way * sign)], why, constant)
-        signs = [self.signs.sign(part) for part in node.args]
-        parts = [(part, way * math.prod(signs) * sign) for part, sign in zip(node.args, signs, strict=True)]
-        return self._from_parts(node, way, parts, "each factor keeps its sign, and they move together")
-
-    def _choice(self, node: sympy.Piecewise, way: int) -> list[Sentence]:
-        branches = [(value, way) for value, _ in node.args]
+    def _rule_for_cases(self, node: sympy.Piecewise) -> tuple[list[tuple[sympy.Expr, int]] | None, str]:
         if not any(test.has(self.variable) for _, test in node.args):
-            return self._from_parts(node, way, branches, "so does each branch")
+            return [(value, 1) for value, _ in node.args], "none of its branches does"
         (first, test), rest = node.args[0], build(sympy.Piecewise, node.args[1:])
-        if test.is_Relational and (higher := self.signs.sign(first - rest)):
+        if test.is_Relational and (higher := self.prover.sign(first - rest)):
             # If the test is monotone it switches at most once, and then towards the branch that lies ahead.
-            parts = [(first, way), (rest, way), (test.gts - test.lts, way * higher)]
-            return self._from_parts(
-                node, way, parts, "so does each branch, and so does the step between them"
-            )
-        raise self._resists(node, way)
+            operands = [(first, 1), (rest, 1), (test.gts - test.lts, higher)]
+            return operands, "neither of its branches does, nor the jump between them"
+        return None, ""
 
-    def _by_derivative(self, node: sympy.Expr, way: int) -> list[Sentence]:
-        if not is_elementary(node, self.variable) or not all(map(self._joins, node.atoms(sympy.Piecewise))):
-            raise self._resists(node, way)
-        slope = derivative(node, self.variable)
-        if not self.signs.almost_everywhere(way * slope):
-            raise self._resists(node, way)
-        where = ", taking each branch only where it is in force" if slope.has(sympy.Piecewise) else ""
-        return [
-            (f"{{}} is continuous, and its derivative in {self.variable} is {SIGN_WORDS[way]}{where}.", node)
-        ]
+    def _by_derivative(self, node: sympy.Expr, direction: int) -> Steps:
+        if is_elementary(node, self.variable) and all(map(self._is_continuous, node.atoms(sympy.Piecewise))):
+            slope = derivative(node, self.variable)
+            if self.prover.prove(direction * slope, sense=">= almost everywhere"):
+                where = " on each branch" if slope.has(sympy.Piecewise) else ""
+                reason = f"it is continuous and its derivative is {SIGN_WORDS[direction]}{where}"
+                return self._step(node, direction, reason)
+        raise self._unproved(node, direction)
 
-    def _joins(self, choice: sympy.Piecewise) -> bool:
-        """Whether a two-branch Piecewise is continuous, because its branches agree where it switches."""
+    def _is_continuous(self, choice: sympy.Piecewise) -> bool:
+        """Whether a Piecewise has two branches that agree where it switches."""
         if len(choice.args) != 2 or not choice.args[0].cond.is_Relational:
             return False
         (first, test), (second, _) = choice.args
@@ -138,26 +128,29 @@ class Monotone:
             return False
         for symbol in sympy.ordered(gap.free_symbols):
             slope = derivative(gap, symbol) if is_elementary(gap, symbol) else symbol
-            if not slope.has(symbol) and self.signs.sign(slope, strict=True):
-                place = -substitute(gap, {symbol: sympy.S.Zero}) / slope
-                return bool(rewritten(sympy.expand, substitute(first - second, {symbol: place})) == 0)
+            if not slope.has(symbol) and self.prover.sign(slope, strict=True):
+                switch = -substitute(gap, {symbol: sympy.S.Zero}) / slope
+                return bool(rewritten(sympy.expand, substitute(first - second, {symbol: switch})) == 0)
         return False
 
-    def by_pieces(self, node: sympy.Expr, way: int) -> list[Sentence]:
-        """Monotone on each stretch, with every jump in the same direction."""
-        if not any(kink.has(self.variable) for kink in node.atoms(*KINKS)):
-            raise self._resists(node, way)
-        steps: list[Sentence] = []
-        for piece in pieces.split(node, self.variable, self.signs):
-            formula, signs = piece.view(piece.formula)
-            Monotone(self.variable, signs).prove(formula, way)
+    def by_pieces(self, node: sympy.Expr, direction: int) -> Steps:
+        """The formula is monotone on each smooth piece, and every jump is in the same direction."""
+        variable, words = self.variable, MONOTONE_WORDS[direction]
+        if not any(kink.has(variable) for kink in node.atoms(*KINKS)):
+            raise self._unproved(node, direction)
+        steps: Steps = ()
+        for piece in pieces.split(self.prover, node, variable):
+            prover, formula = piece.restrict(piece.formula)
+            _MonotonicityProof(prover, variable).prove(formula, direction)
             for end, outward in ((piece.low, -1), (piece.high, 1)):
-                if end.is_infinite or (end, True) in self.signs.box[self.variable].ends:
+                if end.is_infinite or (end, True) in self.prover.box[variable].ends:
                     continue
-                inside, there = piece.at(piece.formula, end), substitute(node, {self.variable: end})
-                if inside is None or why_not_real(there, self.signs) is not None:
-                    raise Unproved(node, f"is real at {self.variable} = {end}")
-                if not self.signs.holds(rewritten(sympy.expand, way * outward * (there - inside))):
-                    raise Unproved(node, f"{WORDS[way]} at {self.variable} = {end}")
-            steps.append((f"From {{}} to {{}}, {{}} {WORDS[way]}.", piece.low, piece.high, piece.formula))
-        return [*steps, ("No jump between those stretches goes the other way.",)]
+                limit, value = piece.limit(piece.formula, end), substitute(node, {variable: end})
+                if limit is None or not self.prover.is_real(value):
+                    raise Unproved(node, f"is real at {variable} = {end}")
+                if not self.prover.holds(rewritten(sympy.expand, direction * outward * (value - limit))):
+                    raise Unproved(node, f"{words} at {variable} = {end}")
+            parts = variable, piece.low, piece.high, piece.formula
+            claim = IsMonotone(formula, variable, direction)
+            steps += prover.region.step(claim, f"For {{}} from {{}} to {{}}, {{}} {words}.", *parts)
+        return steps + self._step(node, direction, "no jump between those pieces is in the other direction")

@@ -1,6 +1,10 @@
-"""Cutting a variable's range at the kinks of an expression, so that each stretch is smooth."""
+"""Cutting a variable's range into pieces on which a formula is smooth.
 
-from dataclasses import dataclass
+The cuts are at the points where a Min, Max, Abs or Piecewise switches, and where the base of a root is 0.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import sympy
 
@@ -8,9 +12,10 @@ from pacregistry.arithmetic.intervals import Interval
 from pacregistry.arithmetic.sizes import logarithms_explode
 from pacregistry.bounds.exact import rewritten, substitute, would_explode
 from pacregistry.evaluation.derivatives import KINKS, branches
-from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.sentences import Unproved
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.steps import Unproved
+
+if TYPE_CHECKING:
+    from pacregistry.inequalities.prover import Prover
 
 # More than any published formula has, and few enough that a proof can list them.
 MAX_PIECES = 12
@@ -20,84 +25,88 @@ _HIGHEST_DEGREE = 8
 
 @dataclass(frozen=True)
 class Piece:
-    """`formula` on the open stretch from `low` to `high`. The ends may hold parameters."""
+    """`formula` on the open interval from `low` to `high`, whose ends may hold parameters."""
 
     variable: sympy.Symbol
     low: sympy.Expr
     high: sympy.Expr
     formula: sympy.Expr
-    outer: Signs
+    prover: "Prover"
+    """The prover for the variable's whole range."""
 
-    def view(self, node: sympy.Expr, closed_at: sympy.Expr | None = None) -> tuple[sympy.Expr, Signs]:
-        """`node`, and a prover, in which the variable runs over this stretch and possibly one end."""
+    def restrict(self, node: sympy.Expr, closed_at: sympy.Expr | None = None) -> tuple["Prover", sympy.Expr]:
+        """A prover for this piece and possibly one of its ends, and the node in that prover's variable.
+
+        If the ends are not rational numbers, the variable is mapped affinely onto a fixed range.
+        """
         opens = closed_at != self.low, closed_at != self.high
         if self.low.is_Rational and (self.high.is_Rational or self.high is sympy.oo):
-            return node, self.outer.within({self.variable: Interval.between(self.low, self.high, *opens)})
+            return self.prover.within({self.variable: Interval.between(self.low, self.high, *opens)}), node
         if self.high is sympy.oo:
-            place, side = self.low + self.variable, Interval.between(0, sympy.oo, *opens)
+            value, side = self.low + self.variable, Interval.between(0, sympy.oo, *opens)
         else:
-            place, side = self.low + (self.high - self.low) * self.variable, Interval.between(0, 1, *opens)
-        return substitute(node, {self.variable: place}), self.outer.within({self.variable: side})
+            value, side = self.low + (self.high - self.low) * self.variable, Interval.between(0, 1, *opens)
+        return self.prover.within({self.variable: side}), substitute(node, {self.variable: value})
 
     def sign(self, node: sympy.Expr, strict: bool = False) -> int:
-        moved, signs = self.view(node)
-        return signs.sign(moved, strict) or signs.sign(
-            rewritten(lambda node: sympy.factor_terms(sympy.expand_mul(node)), moved), strict
+        prover, node = self.restrict(node)
+        return prover.sign(node, strict) or prover.sign(
+            rewritten(lambda node: sympy.factor_terms(sympy.expand_mul(node)), node), strict
         )
 
-    def at(self, node: sympy.Expr, end: sympy.Expr, smooth: bool = False) -> sympy.Expr | None:
-        """The limit of `node` at an end, if it is continuous up to there; otherwise None."""
-        moved, signs = self.view(node, end)
-        real = why_not_real(moved, signs, self.variable if smooth else None) is None
-        return substitute(node, {self.variable: end}) if real else None
+    def require_real(self, node: sympy.Expr) -> None:
+        prover, restricted = self.restrict(node)
+        if not prover.is_real(restricted):
+            raise Unproved(node, "is real")
+
+    def limit(self, node: sympy.Expr, end: sympy.Expr) -> sympy.Expr | None:
+        """The limit of the node at an end, if it is proved continuous up to there."""
+        prover, restricted = self.restrict(node, end)
+        return substitute(node, {self.variable: end}) if prover.is_real(restricted) else None
 
 
-def split(expression: sympy.Expr, variable: sympy.Symbol, signs: Signs) -> list[Piece]:
-    """Smooth pieces, in order, that cover the inside of the variable's range."""
-    side = signs.box[variable]
+def split(prover: "Prover", formula: sympy.Expr, variable: sympy.Symbol) -> list[Piece]:
+    """Smooth pieces, in order, that cover the interior of the variable's range."""
+    side = prover.box[variable]
     if isinstance(side.low, float):
-        raise Unproved(expression, f"is smooth, with no lower end for {variable}")
+        raise Unproved(formula, f"is smooth, with no lower end for {variable}")
     high = sympy.oo if isinstance(side.high, float) else sympy.Rational(side.high)
-    pending = [Piece(variable, sympy.Rational(side.low), high, expression, signs)]
+    pending = [Piece(variable, sympy.Rational(side.low), high, formula, prover)]
     done: list[Piece] = []
     while pending:
         piece = pending.pop()
         if len(pending) + len(done) > MAX_PIECES:
-            raise Unproved(expression, "has too many kinks")
+            raise Unproved(formula, f"has at most {MAX_PIECES} smooth pieces")
         nodes = sympy.postorder_traversal(piece.formula)
-        kink = next((node for node in nodes if node.func in KINKS and node.has(variable)), None)
-        if kink is not None:
-            pending += _resolve(piece, kink)[::-1]
-        elif (rough := why_not_real(*piece.view(piece.formula), variable)) is None:
+        if (kink := next((u for u in nodes if u.func in KINKS and u.has(variable)), None)) is not None:
+            pending += _without_kink(piece, kink)[::-1]
+            continue
+        inner, restricted = piece.restrict(piece.formula)
+        if (singular := inner.why_not_real(restricted, smooth_in=variable)) is None:
             done.append(piece)
         else:
-            bases = [
-                node.base for node in sympy.ordered(piece.formula.atoms(sympy.Pow)) if not node.exp.is_Integer
-            ]
-            parts = [part for base in bases for part in sympy.preorder_traversal(base)]
-            pending += _cut(piece, parts, Unproved(rough, "is real and smooth"))[::-1]
+            roots = [u for u in sympy.ordered(piece.formula.atoms(sympy.Pow)) if not u.exp.is_Integer]
+            parts = [part for root in roots for part in sympy.preorder_traversal(root.base)]
+            pending += _cut(piece, parts, Unproved(singular, "is real and smooth"))[::-1]
     return done
 
 
-def _resolve(piece: Piece, kink: sympy.Expr) -> list[Piece]:
+def _without_kink(piece: Piece, kink: sympy.Expr) -> list[Piece]:
+    """The piece with the one branch that the kink takes on it, or else two smaller pieces."""
+    is_piecewise = kink.func is sympy.Piecewise
     for value, condition in branches(kink):
         truths = {}
         for test in sympy.ordered(condition.atoms(sympy.Rel)):
             gap = test.gts - test.lts
-            if why_not_real(*piece.view(gap)) is not None:
-                raise Unproved(gap, "is real")
-            # Where Abs, Min or Max is tied, both branches have the same value.
-            way = piece.sign(gap, strict=kink.func is sympy.Piecewise)
-            if not way:
-                return _cut(piece, [gap], Unproved(kink, "switches branch at a known place"))
-            truths[test] = sympy.true if way > 0 else sympy.false
+            piece.require_real(gap)
+            # Where the branches of an Abs, Min or Max tie, either will do.
+            if not (sign := piece.sign(gap, strict=is_piecewise)):
+                return _cut(piece, [gap], Unproved(kink, "switches branch at a known point"))
+            truths[test] = sympy.true if sign > 0 else sympy.false
         if condition.xreplace(truths) is sympy.true:
-            unused = [v for v, _ in branches(kink) if kink.func is not sympy.Piecewise]
-            for other in unused:
-                if why_not_real(*piece.view(other)) is not None:
-                    raise Unproved(other, "is real")
-            formula = substitute(piece.formula, {kink: value})
-            return [Piece(piece.variable, piece.low, piece.high, formula, piece.outer)]
+            for other, _ in [] if is_piecewise else branches(kink):
+                piece.require_real(other)
+            return [replace(piece, formula=substitute(piece.formula, {kink: value}))]
     raise Unproved(kink, "has a value everywhere")
 
 
@@ -130,14 +139,14 @@ def zeros(node: sympy.Expr, variable: sympy.Symbol) -> list[sympy.Expr]:
 
 
 def _cut(piece: Piece, candidates: list[sympy.Expr], failure: Unproved) -> list[Piece]:
-    signs = piece.outer
+    """The piece in two, at a zero of one of the candidates that is proved to lie inside it."""
+    prover = piece.prover
     for node in candidates:
         for point in zeros(node, piece.variable):
             if (
-                why_not_real(point, signs) is None
-                and signs.holds(point - piece.low, True)
-                and (piece.high is sympy.oo or signs.holds(piece.high - point, True))
+                prover.is_real(point)
+                and prover.holds(point - piece.low, strict=True)
+                and (piece.high is sympy.oo or prover.holds(piece.high - point, strict=True))
             ):
-                stretches = (piece.low, point), (point, piece.high)
-                return [Piece(piece.variable, a, b, piece.formula, signs) for a, b in stretches]
+                return [replace(piece, high=point), replace(piece, low=point)]
     raise failure

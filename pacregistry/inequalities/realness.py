@@ -1,4 +1,4 @@
-"""Proving that an expression is a finite real number on a whole box."""
+"""Proving that a formula is a finite real number on a region: every argument is in its function's domain."""
 
 import sympy
 
@@ -22,7 +22,7 @@ def _is_real(node: sympy.Basic, facts: Facts, smooth_in: sympy.Symbol | None) ->
 def why_not_real(
     expression: sympy.Expr, facts: Facts, smooth_in: sympy.Symbol | None = None
 ) -> sympy.Expr | None:
-    """The innermost part that was not shown to be real, or None if all are.
+    """The innermost part that is not proved real, or None if all are.
 
     Apart from Piecewise and jumping atoms, real means continuous too. With `smooth_in`, no atom may jump in
     that variable, and an elementary expression without kinks has derivatives of every order in it.

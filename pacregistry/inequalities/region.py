@@ -1,120 +1,123 @@
-"""The set of points on which an inequality is claimed."""
+"""The set of points on which an inequality is claimed, and the values that formulas take on it.
 
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+A region is a box: one interval for each symbol. The symbol n takes whole values only. Everything that is
+computed on a region is cached there, so provers with different methods share it.
+"""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 import sympy
 
+from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
+from pacregistry.evaluation.backends.balls import evaluate
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.hints import Floats
 from pacregistry.inequalities import samples
-from pacregistry.inequalities.monotonicity import prove_monotone
-from pacregistry.inequalities.rewriting import put, rebuilt, tidied
-from pacregistry.inequalities.sentences import Unproved
-from pacregistry.inequalities.signs import Signs
-from pacregistry.inequalities.steps import Steps
-from pacregistry.step_budget import OutOfSteps, limited, spend
+from pacregistry.inequalities.claims import Claim, Relation
+from pacregistry.inequalities.rewriting import normalise_node, with_arguments
+from pacregistry.inequalities.steps import Part, Step, Steps
+from pacregistry.step_budget import spend
 
-T = TypeVar("T")
-Ceilings = tuple[tuple[sympy.Expr, sympy.Expr], ...]
-
-# One hard inequality may not use up the steps that the next candidate needs.
-_STEPS_FOR_ONE_QUESTION = 4_000
-# Rounding upsets only the more extreme of the sample points, which are fewer than this share.
-_FEW_POINTS = 0.25
+# Where floats find an inequality false, balls recheck this many of the points at this precision. Rounding
+# upsets only the most extreme points, so a true failure is seldom hidden behind so many false ones.
+_RECHECKED, _BITS = 8, 128
+# Two spellings of one formula differ in floats by less than this, relatively, except where they cancel.
+_SAME_VALUE = 1e-11
 
 
 class Region:
-    """A box of ranges, in which n is a whole number, and what has been worked out on it.
-
-    `ceilings` are the premises' facts about their own functions. Only on a `thorough` region may the general
-    sign prover use algebra, which is slow where it fails.
-    """
-
-    def __init__(self, box: Box, ceilings: Ceilings = (), thorough: bool = True) -> None:
-        self.box, self.ceilings, self.thorough = dict(box), ceilings, thorough
+    def __init__(self, box: Box) -> None:
+        self.box = dict(box)
         self.proofs: dict[tuple[object, ...], Steps | None] = {}
-        self._spans: dict[sympy.Expr, Interval] = {}
-        self._tidy: dict[sympy.Basic, sympy.Expr] = {}
+        self._ranges: dict[sympy.Expr, Interval] = {}
+        self._normal_forms: dict[sympy.Basic, sympy.Expr] = {}
         self._values: dict[sympy.Expr, Floats] = {}
-        self._parts: dict[tuple[tuple[sympy.Symbol, Interval], ...], Region] = {}
+        self._plausible: dict[tuple[sympy.Expr, ...], bool] = {}
+        self._variants: dict[tuple[tuple[sympy.Symbol, Interval], ...], Region] = {}
 
     def within(self, changes: Box) -> "Region":
         """The region with other ranges for some symbols, or with more symbols."""
         key = tuple(changes.items())
-        if key not in self._parts:
-            self._parts[key] = Region(self.box | dict(changes), self.ceilings, self.thorough)
-        return self._parts[key]
+        if key not in self._variants:
+            self._variants[key] = Region(self.box | dict(changes))
+        return self._variants[key]
 
-    def hasty(self) -> "Region":
-        """The same region, for a first attempt with the quick methods alone."""
-        twin = Region(self.box, self.ceilings, thorough=False)
-        twin._spans, twin._tidy, twin._values = self._spans, self._tidy, self._values
-        return twin
-
-    def fresh(self, name: str) -> sympy.Symbol:
-        """A symbol that the region does not use."""
+    def fresh_symbol(self, name: str) -> sympy.Symbol:
+        """A symbol with this name, primed as often as it takes to be new."""
         symbol = sympy.Symbol(name)
-        return self.fresh(f"{name}'") if symbol in self.box else symbol
+        return self.fresh_symbol(f"{name}'") if symbol in self.box else symbol
 
-    def span(self, node: sympy.Expr) -> Interval:
-        if node not in self._spans:
+    def range(self, node: sympy.Expr) -> Interval:
+        """An interval that holds every value of the formula, by interval arithmetic."""
+        if node not in self._ranges:
             spend()
-            self._spans[node] = enclosure(node, self.box)
-        return self._spans[node]
+            self._ranges[node] = enclosure(node, self.box)
+        return self._ranges[node]
 
-    def tidy(self, node: sympy.Basic) -> sympy.Expr:
-        """An equal expression in a standard form. The node must be real on the region."""
+    def normal_form(self, node: sympy.Basic) -> sympy.Expr:
+        """An equal formula in which equal parts tend to look alike. The node must be real on the region."""
         if not node.args or node.func is sympy.Piecewise:
             return node
-        if node not in self._tidy:
+        if node not in self._normal_forms:
             spend()
-            self._tidy[node] = tidied(rebuilt(node, [self.tidy(part) for part in node.args]), self.span)
-        return self._tidy[node]
+            arguments = [self.normal_form(argument) for argument in node.args]
+            self._normal_forms[node] = normalise_node(with_arguments(node, arguments), self.range)
+        return self._normal_forms[node]
 
-    def put(self, node: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
-        return self.tidy(put(node, values))
-
-    @property
+    @cached_property
     def points(self) -> dict[str, Floats]:
-        return {symbol.name: samples.drawn(symbol.name, side) for symbol, side in self.box.items()}
+        return {symbol.name: samples.sample_points(symbol.name, side) for symbol, side in self.box.items()}
 
     def values(self, node: sympy.Expr) -> Floats:
-        """The node at the sample points."""
+        """The formula at the sample points."""
         if node not in self._values:
             spend(4)
-            self._values[node] = np.broadcast_to(samples.evaluated(node, self.points), samples.COUNT)
+            self._values[node] = np.broadcast_to(samples.float_values(node, self.points), samples.COUNT)
         return self._values[node]
 
     def shortfall(self, larger: sympy.Expr, smaller: sympy.Expr, cap: sympy.Expr = sympy.oo) -> Floats:
-        """By how much larger >= min(cap, smaller) fails at each sample point."""
-        return samples.falls_short(self.values(larger), np.minimum(self.values(smaller), float(cap)))
+        """By how much larger >= min(cap, smaller) seems to fail at each sample point."""
+        return samples.shortfall(self.values(larger), np.minimum(self.values(smaller), float(cap)))
 
     def plausible(self, larger: sympy.Expr, smaller: sympy.Expr, cap: sympy.Expr = sympy.oo) -> bool:
-        """Whether larger >= min(cap, smaller) is worth trying to prove."""
-        gaps = self.shortfall(larger, smaller, cap)
-        if 0 < np.mean(gaps > 0) < _FEW_POINTS:
-            # Terms of one side may cancel, and then their own sizes set the rounding.
-            terms = (term for side in (larger, smaller) for term in sympy.Add.make_args(side))
-            return not np.any(gaps > samples.ROUNDING * sum(np.abs(self.values(term)) for term in terms))
-        return not gaps.any()
+        """False if larger >= min(cap, smaller) certainly fails at a sample point, so there is no proof."""
+        key = larger, smaller, cap
+        if key not in self._plausible:
+            suspects = np.flatnonzero(self.shortfall(*key))[:_RECHECKED]
+            upper = [smaller, cap] if cap.is_finite else [smaller]
+            self._plausible[key] = not any(self._is_below(larger, upper, index) for index in suspects)
+        return self._plausible[key]
 
-    def ask(self, question: Callable[[Signs], T]) -> T | None:
-        """The answer of the general sign prover, or None if it takes too many steps."""
-        try:
-            return limited(lambda: question(Signs(self.box, self.thorough)), _STEPS_FOR_ONE_QUESTION)
-        except OutOfSteps:
-            spend(0)  # This raises again if the budget of the whole proof is spent too.
-            return None
-        except Unproved:
-            return None
+    def _is_below(self, node: sympy.Expr, others: list[sympy.Expr], index: int) -> bool:
+        """Whether ball arithmetic confirms that the node is below all the others, at one sample point."""
+        point = {name: float(values[index]) for name, values in self.points.items()}
+        for symbol, side in self.box.items():
+            if not (math.isfinite(point[symbol.name]) and side.holds(Fraction(point[symbol.name]))):
+                return False
+        with balls.precision(_BITS), contextlib.suppress(balls.NotReal):
+            value = evaluate(node, point)
+            return all(value < evaluate(other, point) for other in others)
+        return False
 
-    def grows(self, node: sympy.Expr, part: sympy.Expr, side: Interval) -> bool:
-        """Whether the node is real and does not decrease as `part` moves freely over `side`."""
-        if node == part:
-            return True
-        symbol = self.fresh("v")
-        freed = put(node, {part: symbol})
-        return bool(self.within({symbol: side}).ask(lambda signs: prove_monotone(freed, symbol, signs)))
+    def same_values(self, a: sympy.Expr, b: sympy.Expr) -> bool:
+        """Whether two formulas seem to be one in two spellings. This decides only what is printed."""
+        # A majority is enough, since either side may cancel or overflow at the extreme points.
+        is_close = np.isclose(self.values(a), self.values(b), rtol=_SAME_VALUE, atol=0)
+        return bool(is_close.mean() > 0.5) and self.plausible(a, b) and self.plausible(b, a)
+
+    def step(self, claims: Claim | Sequence[Claim], text: str = "", *parts: Part) -> Steps:
+        """A step that makes these claims on the region. Without a text it is not printed."""
+        return (Step(text, parts, (claims,) if isinstance(claims, Claim) else tuple(claims), self.box),)
+
+    def inequality_step(self, larger: sympy.Expr, smaller: sympy.Expr, text: str, *parts: Part) -> Steps:
+        """A step that claims larger >= smaller, which fills the first {}. A >= A is not printed."""
+        claim = Relation(larger, ">=", smaller)
+        return (
+            self.step(claim) if self.same_values(larger, smaller) else self.step(claim, text, claim, *parts)
+        )

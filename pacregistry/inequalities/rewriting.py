@@ -1,4 +1,7 @@
-"""Rewriting a formula into an equal one, in which equal parts look alike."""
+"""Exact manipulation of formulas: substitution, reading off coefficients, and the normal form.
+
+The normal form takes logarithms and powers of products apart, where the signs of the factors allow that.
+"""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +17,7 @@ from pacregistry.inequalities.tactics.polynomials import TooHard
 RangeOf = Callable[[sympy.Expr], Interval]
 
 
-def rebuilt(node: sympy.Basic, arguments: Sequence[sympy.Basic]) -> sympy.Expr:
+def with_arguments(node: sympy.Basic, arguments: Sequence[sympy.Basic]) -> sympy.Expr:
     """The node with other arguments. It is always exact: TooHard is raised where it could not be."""
     if all(new is old for new, old in zip(arguments, node.args, strict=True)):
         return node
@@ -26,20 +29,20 @@ def rebuilt(node: sympy.Basic, arguments: Sequence[sympy.Basic]) -> sympy.Expr:
         raise TooHard from None
 
 
-def put(node: sympy.Basic, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
-    """All the replacements at once."""
+def exact_subs(node: sympy.Basic, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
+    """The node with all the replacements made at once. Unlike `substitute`, it never rounds."""
     if node in values:
         return values[node]
-    return rebuilt(node, [put(argument, values) for argument in node.args])
+    return with_arguments(node, [exact_subs(argument, values) for argument in node.args])
 
 
-def parts(node: sympy.Basic, *kinds: type) -> list[sympy.Expr]:
+def subexpressions(node: sympy.Basic, *kinds: type) -> list[sympy.Expr]:
     """The subexpressions of these kinds, outermost first, in an order that is the same in every run."""
     return list(dict.fromkeys(part for part in sympy.preorder_traversal(node) if isinstance(part, kinds)))
 
 
-def linear(node: sympy.Expr, part: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
-    """The slope and the intercept, if the node is visibly affine in `part`."""
+def as_affine(node: sympy.Expr, part: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
+    """The slope and the intercept, if the node is affine in `part` as it is written."""
     if node == part:
         return sympy.S.One, sympy.S.Zero
     holding = [argument for argument in node.args if argument.has(part)]
@@ -47,7 +50,7 @@ def linear(node: sympy.Expr, part: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] 
         return sympy.S.Zero, node
     if not (node.is_Add or (node.is_Mul and len(holding) == 1)):
         return None
-    lines = [line for argument in holding if (line := linear(argument, part))]
+    lines = [line for argument in holding if (line := as_affine(argument, part))]
     if len(lines) < len(holding):
         return None
     rest = node.func(*(argument for argument in node.args if argument not in holding))
@@ -55,23 +58,27 @@ def linear(node: sympy.Expr, part: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] 
     return (slope, intercept + rest) if node.is_Add else (slope * rest, intercept * rest)
 
 
-def tidied(node: sympy.Expr, span: RangeOf) -> sympy.Expr:
-    """The node with its logarithms and powers of products taken apart, where `span` shows that they may be.
+def sides(node: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+    """(a, b) with node = a - b: the terms that are written with a plus, and those with a minus."""
+    terms = sympy.Add.make_args(node)
+    minus = [term for term in terms if term.as_coeff_Mul()[0] < 0]
+    return sympy.Add(*(term for term in terms if term not in minus)), sympy.Add(*(-term for term in minus))
 
-    The node must be real, and its arguments already tidy.
-    """
+
+def normalise_node(node: sympy.Expr, range_of: RangeOf) -> sympy.Expr:
+    """The normal form of a real node whose arguments are in normal form already."""
     if node.func is sympy.log:
-        return _logarithm(node.args[0], span)
+        return _logarithm(node.args[0], range_of)
     if node.is_Pow:
-        return _power(node.base, node.exp, span)
+        return _power(node.base, node.exp, range_of)
     if node.is_Mul:
-        return _product(node, span)
+        return _product(node, range_of)
     if node.func is sympy.Abs:
         [u] = node.args
-        return u if span(u).low >= 0 else -u if span(u).high <= 0 else node
+        return u if range_of(u).low >= 0 else -u if range_of(u).high <= 0 else node
     if node.func in (sympy.Min, sympy.Max) and len(node.args) == 2:
         for low, high in itertools.permutations(node.args):
-            if span(high - low).low >= 0:
+            if range_of(high - low).low >= 0:
                 return low if node.func is sympy.Min else high
     return node
 
@@ -82,20 +89,20 @@ def _factors(node: sympy.Expr) -> tuple[sympy.Expr, ...]:
     return tuple(sympy.Mul.make_args(rest)) if content == 1 else (content, rest)
 
 
-def _logarithm(argument: sympy.Expr, span: RangeOf) -> sympy.Expr:
+def _logarithm(argument: sympy.Expr, range_of: RangeOf) -> sympy.Expr:
     if argument.is_Rational and argument > 0:
         return log_by_primes(argument)
     if argument.func is sympy.exp:
         return argument.args[0]
-    if argument.is_Pow and span(argument.base).positive:
-        return argument.exp * _logarithm(argument.base, span)
+    if argument.is_Pow and range_of(argument.base).positive:
+        return argument.exp * _logarithm(argument.base, range_of)
     factors = _factors(argument)
-    if len(factors) > 1 and all(span(factor).positive for factor in factors):
-        return sympy.Add(*(_logarithm(factor, span) for factor in factors))
+    if len(factors) > 1 and all(range_of(factor).positive for factor in factors):
+        return sympy.Add(*(_logarithm(factor, range_of) for factor in factors))
     return sympy.log(argument)
 
 
-def _power(base: sympy.Expr, exponent: sympy.Expr, span: RangeOf) -> sympy.Expr:
+def _power(base: sympy.Expr, exponent: sympy.Expr, range_of: RangeOf) -> sympy.Expr:
     if not exponent.is_number and exponent.is_rational_function():
         exponent = sympy.cancel(exponent)
     if would_explode(sympy.Pow, [base, exponent]):
@@ -104,27 +111,27 @@ def _power(base: sympy.Expr, exponent: sympy.Expr, span: RangeOf) -> sympy.Expr:
         return base**exponent
     if base.func is sympy.exp:
         return sympy.exp(base.args[0] * exponent)
-    if base.is_Pow and span(base.base).low >= 0:
-        return _power(base.base, base.exp * exponent, span)
+    if base.is_Pow and range_of(base.base).low >= 0:
+        return _power(base.base, base.exp * exponent, range_of)
     factors = _factors(base)
-    if len(factors) > 1 and all(span(factor).low >= 0 for factor in factors):
-        return sympy.Mul(*(_power(factor, exponent, span) for factor in factors))
+    if len(factors) > 1 and all(range_of(factor).low >= 0 for factor in factors):
+        return sympy.Mul(*(_power(factor, exponent, range_of) for factor in factors))
     return base**exponent
 
 
-def _product(node: sympy.Expr, span: RangeOf) -> sympy.Expr:
+def _product(node: sympy.Expr, range_of: RangeOf) -> sympy.Expr:
     """Sums that are never positive are negated, and the powers of one positive base are joined."""
     sign = 1
     exponents: dict[sympy.Expr, list[sympy.Expr]] = {}
     for factor in node.args:
         base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
-        if base.is_Add and exponent.is_Integer and span(base).high <= 0:
+        if base.is_Add and exponent.is_Integer and range_of(base).high <= 0:
             base, sign = -base, -sign if exponent % 2 else sign
         exponents.setdefault(base, []).append(exponent)
     factors = []
     for base, powers in exponents.items():
-        if len(powers) > 1 and span(base).positive:
-            factors.append(_power(base, sympy.Add(*powers), span))
+        if len(powers) > 1 and range_of(base).positive:
+            factors.append(_power(base, sympy.Add(*powers), range_of))
         else:
             factors += [base**power for power in powers]
     return sympy.Mul(sign, *factors)

@@ -1,127 +1,167 @@
-"""The sentences of a proof, as text and as LaTeX."""
+"""Proof steps: a claim, the region on which it is made, and a sentence for text, LaTeX and notebooks."""
 
 import html
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
 
 import sympy
 from sympy.printing.latex import latex_escape
 
+from pacregistry.atoms.kl import kl
+from pacregistry.atoms.klinv import klinv
 from pacregistry.bounds.typesetting import latex
+from pacregistry.evaluation.backends.intervals import Box
+from pacregistry.inequalities.claims import Claim, Relation
 from pacregistry.pickling import stored
+from pacregistry.symbols import x
+
+Part: TypeAlias = sympy.Basic | Relation | str
 
 # A formula with more operations than this is set on a line of its own.
 _LONGEST_INLINE = 12
-# A step that was said this lately is not said again.
+# A sentence is not repeated within this many. One that recurs later belongs to another branch, and stays.
 _RECENT = 2
-_RELATIONS = {"<=": r"\le", ">=": r"\ge"}
+_LATEX_SIGNS = {"<=": r"\le", ">=": r"\ge"}
+
+SIGN_WORDS = {1: "non-negative", -1: "non-positive"}
 
 
 @stored
 @dataclass(frozen=True)
 class Step:
-    """A sentence with {} in place of each of its `parts`, which are formulas or plain words.
+    """One step of a proof, or a remark on it, which has no claims.
 
-    Printing a formula is slow, and most steps are never read, so they stay unprinted until they are.
+    Attributes:
+        text: A sentence with {} in place of each part. It is empty for a step too obvious to print.
+        parts: Formulas or plain words. Printing a formula is slow, so that waits until the step is read.
+        claims: What the step asserts. The tests check each claim at sample points.
+        region: The range of each symbol in the claims.
     """
 
     text: str
-    parts: tuple[sympy.Basic | str, ...] = ()
+    parts: tuple[Part, ...] = ()
+    claims: tuple[Claim, ...] = field(default=(), compare=False)
+    region: Box | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return self.text.format(*map(_as_text, self.parts))
+        return self.text.format(*map(part_text, self.parts))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle holds the sentence alone, so that the kinds of claim are free to change."""
+        return Step, (self.text, self.parts)
 
     def latex(self) -> str:
-        first, *pieces = map(escape, self.text.split("{}"))
-        for part, after in zip(self.parts, pieces, strict=True):
-            if isinstance(part, str):
-                first += escape(part) + after
-            elif sympy.count_ops(part) <= _LONGEST_INLINE:
-                first += f"${latex(part)}${after}"
-            else:
-                stop = after[0] if after.startswith((".", ",", ":")) else ""
-                first += rf"\[ {latex(part)}{stop} \]{after.removeprefix(stop)}"
-        return first
+        def formula(part: sympy.Basic, after: str) -> str:
+            if sympy.count_ops(part) <= _LONGEST_INLINE:
+                return f"${latex(part)}${after}"
+            stop = after[0] if after.startswith((".", ",", ":")) else ""
+            return rf"\[ {latex(part)}{stop} \]{after.removeprefix(stop)}"
+
+        return self._typeset(_latex_words, formula)
 
     def html(self) -> str:
         """For a notebook, which typesets the formulas and must leave the words alone."""
-        first, *pieces = map(_words, self.text.split("{}"))
+        return self._typeset(_html_words, lambda part, after: rf"\({html.escape(latex(part))}\){after}")
+
+    def _typeset(self, words: Callable[[str], str], formula: Callable[[sympy.Basic, str], str]) -> str:
+        result, *pieces = map(words, self.text.split("{}"))
         for part, after in zip(self.parts, pieces, strict=True):
-            first += (_words(part) if isinstance(part, str) else rf"\({html.escape(latex(part))}\)") + after
-        return first
+            if isinstance(part, str):
+                result += words(part) + after
+            else:
+                result += formula(part.as_sympy() if isinstance(part, Relation) else part, after)
+        return result
 
 
-def _words(text: str) -> str:
-    return f'<span class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</span>' if text else ""
+Steps: TypeAlias = tuple[Step, ...]
+"""A proof. A function that finds none returns None."""
 
 
-def _as_text(part: sympy.Basic | str) -> str:
-    return f"{part.lhs} = {part.rhs}" if isinstance(part, sympy.Eq) else str(part)
+class Unproved(Exception):
+    """A proof stopped because `node` could not be shown to have a property, such as "is convex"."""
+
+    def __init__(self, node: sympy.Expr, property_: str) -> None:
+        self.node, self.property = node, property_
 
 
-def escape(text: str) -> str:
-    """Plain words, made safe for LaTeX's text mode."""
-    escaped = str(latex_escape("".join(sign if sign.isprintable() else " " for sign in text)))
-    # sympy lets these commands run into the next word.
-    escaped = re.sub(r"\\text(backslash|asciicircum|asciitilde)", r"\g<0>{}", escaped)
-    return re.sub(r"[<>]=?|\|", lambda sign: f"${_RELATIONS.get(sign[0], sign[0])}$", escaped)
-
-
-def as_latex(heading: str, steps: Iterable[Step]) -> str:
-    items = [rf"\item {step.latex()}" for step in steps]
-    return "\n".join([rf"\paragraph{{{escape(heading)}.}}", r"\begin{enumerate}", *items, r"\end{enumerate}"])
-
-
-def as_html(heading: str, steps: Iterable[Step]) -> str:
-    items = "".join(f"<li>{step.html()}</li>" for step in steps)
-    return f"<div><b>{_words(heading)}</b><ol>{items}</ol></div>"
-
-
-def at_least(larger: sympy.Expr, smaller: sympy.Expr | int) -> sympy.Basic:
-    return sympy.Ge(larger, smaller, evaluate=False)
-
-
-def at_most(smaller: sympy.Expr, larger: sympy.Expr) -> sympy.Basic:
-    return sympy.Le(smaller, larger, evaluate=False)
-
-
-def equal(left: sympy.Expr, right: sympy.Expr) -> sympy.Basic:
-    return sympy.Eq(left, right, evaluate=False)
-
-
-@dataclass(frozen=True)
-class Steps:
-    """That a claim was proved, and by which steps. A rule that finds no proof returns None instead."""
-
-    steps: tuple[Step, ...] = ()
-
-    def __add__(self, other: "Steps") -> "Steps":
-        return Steps(self.steps + tuple(step for step in other.steps if step not in self.steps[-_RECENT:]))
-
-
-EVIDENT = Steps()
-
-
-def say(text: str, *parts: sympy.Basic | str) -> Steps:
-    return Steps((Step(text, parts),))
-
-
-def explained(reason: Steps, shown: Steps | None) -> Steps | None:
-    """The proof, after the reason why its steps are the ones to take. One without steps needs none."""
-    return reason + shown if shown and shown.steps else shown
-
-
-def every(attempts: Iterable[Steps | None]) -> Steps | None:
-    """All the proofs together, or None as soon as one is missing."""
-    total = EVIDENT
-    for shown in attempts:
-        if shown is None:
+def all_of(attempts: Iterable[Steps | None]) -> Steps | None:
+    """The proofs one after another, or None as soon as one is missing."""
+    total: Steps = ()
+    for steps in attempts:
+        if steps is None:
             return None
-        total += shown
+        total += steps
     return total
 
 
-def first(attempts: Iterable[Steps | None]) -> Steps | None:
+def first_of(attempts: Iterable[Steps | None]) -> Steps | None:
     """The first proof that is found."""
     return next(filter(None, attempts), None)
+
+
+def printed_steps(steps: Iterable[Step]) -> list[Step]:
+    """The steps that a reader sees."""
+    printed: list[Step] = []
+    for step in steps:
+        if step.text and step not in printed[-_RECENT:]:
+            printed.append(step)
+    return printed
+
+
+def kl_inverse_definition(steps: Iterable[Step]) -> Steps:
+    """The remark that defines klinv, if the steps print it."""
+    parts = [part for step in steps if step.text for part in step.parts if not isinstance(part, str)]
+    if not any((part.as_sympy() if isinstance(part, Relation) else part).has(klinv) for part in parts):
+        return ()
+    p, K = sympy.symbols("p K")
+    text = "For all {}, {} is the largest {} in [{}, 1] with {}, where kl is the binary KL divergence."
+    return (Step(text, (Relation(K, ">=", 0), klinv(x, K), p, x, Relation(kl(x, p), "<=", K))),)
+
+
+def part_text(part: Part) -> str:
+    return f"{part.lhs} = {part.rhs}" if isinstance(part, sympy.Eq) else str(part)
+
+
+def _html_words(text: str) -> str:
+    return f'<span class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</span>' if text else ""
+
+
+def _latex_words(text: str) -> str:
+    escaped = str(latex_escape("".join(sign if sign.isprintable() else " " for sign in text)))
+    # sympy lets these commands run into the next word.
+    escaped = re.sub(r"\\text(backslash|asciicircum|asciitilde)", r"\g<0>{}", escaped)
+    return re.sub(r"[<>]=?|\|", lambda sign: f"${_LATEX_SIGNS.get(sign[0], sign[0])}$", escaped)
+
+
+class PrintsSteps:
+    """The printing that `Proof` and `Dominance` share."""
+
+    _steps: Steps
+
+    @property
+    def heading(self) -> str:
+        raise NotImplementedError
+
+    @cached_property
+    def steps(self) -> tuple[str, ...]:
+        """The proof, the counterexample or the reason why neither was found, a sentence at a time."""
+        return tuple(map(str, printed_steps(self._steps)))
+
+    def latex(self) -> str:
+        """The steps as a numbered list in LaTeX, for an appendix. It needs amsmath."""
+        items = [rf"\item {step.latex()}" for step in printed_steps(self._steps)]
+        title = rf"\paragraph{{{_latex_words(self._latex_title())}.}}"
+        return "\n".join([title, r"\begin{enumerate}", *items, r"\end{enumerate}"])
+
+    def _latex_title(self) -> str:
+        return self.heading
+
+    def __repr__(self) -> str:
+        return "\n".join([self.heading, *(f"  {step}" for step in self.steps)])
+
+    def _repr_html_(self) -> str:
+        items = "".join(f"<li>{step.html()}</li>" for step in printed_steps(self._steps))
+        return f"<div><b>{_html_words(self.heading)}</b><ol>{items}</ol></div>"

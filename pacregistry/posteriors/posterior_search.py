@@ -21,7 +21,7 @@ from pacregistry.evaluation.derivatives import is_smooth
 from pacregistry.evaluation.forms import affine_slopes
 from pacregistry.evaluation.parameters import tuning
 from pacregistry.evaluation.parameters.tuner import Tuner
-from pacregistry.evaluation.parameters.unimodality import core_of, is_concave
+from pacregistry.evaluation.parameters.unimodality import inner_objective, is_concave
 from pacregistry.hints import Floats
 from pacregistry.optimize.global_minimum import NESTED, THOROUGH
 from pacregistry.posteriors.binning import Bins, worth_binning
@@ -202,7 +202,7 @@ class PosteriorSearch:
 
     def _shape(self, trial: Trial) -> ShapeAlongLines:
         # A cap, or any other monotone function, of a concave core is least at an end too. So is an infimum.
-        core = core_of(self.model.formula, x, d, *(parameter.symbol for parameter in self.tuner.free))
+        core = inner_objective(self.model.formula, x, d, *(parameter.symbol for parameter in self.tuner.free))
         setting = trial.setting | trial.grid
         for index, parameter in enumerate(self.tuner.free):
             # Each free parameter runs over its range on an axis of its own, before those of `is_concave`.

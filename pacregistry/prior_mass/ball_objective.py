@@ -30,6 +30,7 @@ from pacregistry.evaluation.backends.balls import ball, evaluate
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.compiled_bound import b_in_excess
 from pacregistry.evaluation.derivatives import derivative, is_differentiable
+from pacregistry.inequalities.tactics import Method
 from pacregistry.optimize.branch_and_bound import Bracket, branch_and_bound
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t, x
@@ -78,13 +79,13 @@ def steepest_slope(family: Bound) -> sympy.Expr | None:
     domain = domain_of(family)
 
     def proved() -> sympy.Expr | None:
-        signs = domain.signs(thorough=True)
-        slope = end_limits(family.D, signs)[1]
+        prover = domain.prover(Method.ALGEBRA)
+        slope = end_limits(family.D, prover)[1]
         if slope is None or slope.is_infinite:
             return None
         gap = slope * (t - 1) + family.d_min - family.D
         # The proof that d is bounded has shown the same already.
-        under = domain.d_max is not sympy.oo or signs.within({t: Interval.between(1, sympy.oo)}).holds(gap)
+        under = domain.d_max is not sympy.oo or prover.within({t: Interval.between(1, sympy.oo)}).holds(gap)
         return slope if under else None
 
     try:

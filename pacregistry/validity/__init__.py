@@ -1,1 +1,9 @@
-"""Whether a formula is a valid bound, and whether one bound is tighter than another."""
+"""Is a formula a valid bound? `prove` derives it from cited theorems, and `audit` looks for a counterexample.
+
+- `proof`: the public function `prove` and its verdict.
+- `goal`: what must be proved of a bound.
+- `proof_search`: the order in which the `rules` are tried. Add a proof rule in `rules`.
+- `audit`: the search for a learning problem on which the formula fails.
+- `reversals`: the search for a point at which one bound is above another.
+- `gate`: what a verdict allows, for the functions that compute with a bound.
+"""

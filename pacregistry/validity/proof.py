@@ -1,9 +1,13 @@
-"""`prove`, and the verdict that it returns."""
+"""`prove`: whether a formula is a valid bound.
+
+A formula that is a premise is cited. Otherwise `proof_search` tries to derive it from the premises. The audit
+then looks for a counterexample, even to a formula that was proved, unless it is in the catalogue.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 import sympy
 
@@ -12,15 +16,16 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound, is_shipped
 from pacregistry.bounds.registry.premises import as_premises, shipped
-from pacregistry.inequalities.steps import EVIDENT, Step, Steps, as_html, as_latex, at_least, say
+from pacregistry.inequalities.claims import Relation
+from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
 from pacregistry.pickling import public
 from pacregistry.statuses import Validity, ValidityValue
-from pacregistry.symbols import d, n, x
+from pacregistry.symbols import d, n, t, x
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.audit.search import refute, why_untested
-from pacregistry.validity.claim import NoProof, claim_of
-from pacregistry.validity.proof_search import OUT_OF_TIME, Search, guarded
+from pacregistry.validity.goal import NoProof, goal_of
+from pacregistry.validity.proof_search import OUT_OF_TIME, ProofSearch, within_budget
 from pacregistry.validity.reversals.bound_pair import witness_against
 
 _PROVER_AT_FAULT = Step(
@@ -33,17 +38,18 @@ _out_of_time: dict[Bound, "Proof"] = {}
 
 @public
 @dataclass(frozen=True, repr=False)
-class Proof:
+class Proof(PrintsSteps):
     """Whether a formula is a valid bound, and why.
 
     Attributes:
         bound: The bound that the verdict is about.
-        status: "proved", "cited" for a premise itself, "refuted" or "unknown".
-        premises: The names of the theorems that the verdict rests on.
-        counterexample: If refuted, a problem on which the formula fails more often than delta.
+        status: "proved" if it follows from the premises, which are the theorems that proofs start from;
+            "cited" if it is itself a premise; "refuted"; or "unknown".
+        premises: The names of the premises that the verdict rests on.
+        counterexample: If refuted, a learning problem on which it fails with probability above delta.
         conditions: What a proved or cited bound assumes of the loss, through its given parameters.
         exponential: Whether every premise comes from an exponential moment, and is used at this bound's own
-            KL divergence. The proof then carries over to the particles of `measure_tail`.
+            KL divergence. Only such a bound can be used with `measure_tail`.
     """
 
     bound: Bound
@@ -52,7 +58,7 @@ class Proof:
     counterexample: Case | None = None
     conditions: tuple[str, ...] = ()
     exponential: bool = False
-    _steps: tuple[Step, ...] = ()
+    _steps: Steps = ()
     _resisted: Step | None = None
 
     @property
@@ -60,83 +66,74 @@ class Proof:
         """Whether the bound is proved or cited."""
         return self.status in (Validity.PROVED, Validity.CITED)
 
-    @cached_property
-    def steps(self) -> tuple[str, ...]:
-        """The proof, the counterexample, or what is missing, a sentence at a time."""
-        return tuple(map(str, self._steps))
-
     @property
     def resisted(self) -> str | None:
-        """If the status is unknown, the inequality that the proof stopped at."""
+        """If the status is unknown, a sentence with the inequality that could not be proved."""
         return None if self._resisted is None else str(self._resisted)
 
     @property
     def heading(self) -> str:
-        """The name and the status."""
+        """The bound's name and the status, as in "maurer: proved"."""
         return f"{self.bound.spec}: {self.status}"
 
-    def latex(self) -> str:
-        """The steps as LaTeX for an appendix. It needs amsmath."""
-        return as_latex(f"Validity of {self.heading}", self._steps)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.heading, *(f"  {step}" for step in self.steps)])
-
-    def _repr_html_(self) -> str:
-        return as_html(self.heading, self._steps)
+    def _latex_title(self) -> str:
+        return f"Validity of {self.heading}"
 
 
-def _statement(bound: Bound) -> Step:
+def _statement(bound: Bound, later: Iterable[Step] = ()) -> Steps:
+    """The remarks that state the claim, and define the symbols that it and the `later` steps use."""
     bounded = math.isfinite(bound.max_loss)
-    loss = f"a loss in [0, {bound.max_loss:.15g}]" if bounded else "any loss that is not negative"
+    loss = f"a loss in [0, {bound.max_loss:.15g}]" if bounded else "any non-negative loss"
     ranges = [part for p in bound.parameters for part in (p.symbol, f"{p.interval}, {p.kind}")]
-    return Step(
-        "The bound is {}, where {} is the empirical risk and {} is the divergence of {}. It is claimed for "
-        "{} and {}" + "; {} in {}" * len(bound.parameters) + ".",
-        (bound.b, x, d, bound.D, at_least(n, bound.min_n), loss, *ranges),
+    claim = Step(
+        "The bound is b = {}, where {} is the empirical risk, and the divergence {} is the prior mean of {} "
+        "at the posterior's density {}. It is claimed for {} and {}"
+        + "; {} in {}" * len(bound.parameters)
+        + ".",
+        (bound.b, x, d, bound.D, t, Relation(n, ">=", bound.min_n), loss, *ranges),
     )
+    return (claim, *kl_inverse_definition([claim, *later]))
 
 
-def _citation(premise: Premise) -> Steps:
+def _citation(premise: Premise) -> list[Step]:
     name, source = premise.bound.spec, premise.bound.reference
     if premise in shipped():
-        return say("{} is a premise, and is not proved here. {}", name, source)
-    shown = say("{}", f"{name} is taken on the caller's word. {source}".strip())
+        return [Step("{} is a premise, and is not proved here. {}", (name, source))]
+    steps = [Step("{}", (f"{name} is taken on the caller's word. {source}".strip(),))]
     if case := refute(premise.bound):
-        shown += say("But {} is false, so this proof shows nothing. It fails at {}.", name, str(case))
-    return shown
+        steps.append(Step("But {} is false, so this proof shows nothing. It fails at {}.", (name, str(case))))
+    return steps
 
 
 def _passed(
-    bound: Bound, status: Validity, used: Sequence[Premise], conditions: Iterable[str], shown: Steps
+    bound: Bound, status: Validity, used: Sequence[Premise], conditions: Iterable[str], steps: Steps
 ) -> Proof:
     conditions = tuple(dict.fromkeys(conditions))
-    for condition in conditions:
-        shown += say("This assumes that {}.", condition)
-    for premise in used:
-        shown += _citation(premise)
+    remarks = [Step("This assumes that {}.", (condition,)) for condition in conditions]
+    remarks += [step for premise in used for step in _citation(premise)]
     for call in sympy.ordered(bound.b.atoms(TrustedCall) | bound.D.atoms(TrustedCall)):
-        shown += say("Trusted, not proved: {}.", str(call.function))
+        remarks.append(Step("Trusted, not proved: {}.", (str(call.function),)))
     names = tuple(dict.fromkeys(premise.bound.spec for premise in used))
-    return Proof(bound, status, names, conditions=conditions, _steps=(_statement(bound), *shown.steps))
+    steps = (*_statement(bound, steps), *steps, *remarks)
+    return Proof(bound, status, names, conditions=conditions, _steps=steps)
 
 
 def _cited(bound: Bound, premises: Sequence[Premise]) -> Proof | None:
     for premise in premises:
         if premise.states(bound):
             conditions = [p.condition for p in bound.family.open_of_kind("given") if p.condition]
-            proof = _passed(bound, Validity.CITED, [premise], conditions, EVIDENT)
+            proof = _passed(bound, Validity.CITED, [premise], conditions, ())
             return replace(proof, exponential=premise.exponential)
     return None
 
 
-def _by_rules(bound: Bound, premises: Sequence[Premise], search: Search) -> Proof | None:
+def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) -> Proof | None:
     ceilings = tuple(fact for premise in premises for fact in premise.ceilings)
-    found = search.proof(claim_of(bound, ceilings))
+    found = search.proof(goal_of(bound, ceilings))
     if found is None:
         return None
-    instances, shown = found
-    # A ceiling may have settled a side condition, which leaves no step. So each one within reach is named.
+    instances, steps = found
+    # A ceiling may have been used for a side condition, which leaves no step. So each that could be is named.
     functions = _functions(bound).union(*(_functions(instance.bound) for instance in instances))
     used = [
         premise
@@ -145,17 +142,17 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: Search) -> Proo
         or any(call.args[0] in functions for call, _ in premise.ceilings)
     ]
     proof = _passed(
-        bound, Validity.PROVED, used, (c for instance in instances for c in instance.conditions), shown
+        bound, Validity.PROVED, used, (c for instance in instances for c in instance.conditions), steps
     )
-    same_divergence = all(instance.converted == EVIDENT for instance in instances)
+    same_divergence = not any(instance.conversion for instance in instances)
     return replace(proof, exponential=same_divergence and all(premise.exponential for premise in used))
 
 
-def _audited(proof: Proof, hints: Iterable[Hint], is_our_own: bool = False) -> Proof:
+def _after_audit(proof: Proof, hints: Iterable[Hint], is_our_own: bool = False) -> Proof:
     """The verdict after a search for a counterexample. `is_our_own` says that the proof trusted no caller."""
     bound = proof.bound
     if case := refute(bound, hints):
-        steps = [_statement(bound), Step("It fails at {}.", (str(case),))]
+        steps = [*_statement(bound), Step("The bound fails at {}.", (str(case),))]
         steps += [_PROVER_AT_FAULT] if is_our_own else []
         return Proof(bound, Validity.REFUTED, counterexample=case, _steps=tuple(steps))
     if reason := why_untested(bound):
@@ -171,19 +168,19 @@ def _attempt(bound: Bound, premises: tuple[Premise, ...]) -> tuple[Proof, tuple[
     if cited := _cited(bound, premises):
         return cited, ()
     if bound.settings and (general := _attempt(bound.family, premises)[0]).passed:
-        return _narrowed(general, bound), ()
-    search = Search([premise.bound for premise in premises])
+        return _at_setting(general, bound), ()
+    search = ProofSearch([premise.bound for premise in premises])
     try:
-        if proof := guarded(lambda: _by_rules(bound, premises, search)):
+        if proof := within_budget(lambda: _by_rules(bound, premises, search)):
             return proof, ()
         reason = Step("No rule gave a proof.")
     except NoProof as stuck:
         reason = stuck.step
-    resisted = search.resisted(partial(witness_against, looser=bound))
+    resisted = search.missing_inequality(partial(witness_against, looser=bound))
     return _unknown(bound, resisted or reason, reason), search.hints(bound)
 
 
-def _narrowed(general: Proof, bound: Bound) -> Proof:
+def _at_setting(general: Proof, bound: Bound) -> Proof:
     values = ", ".join(f"{name} = {value!r}" for name, value in bound.settings.items())
     last = Step(
         "That holds for each value in the parameters' ranges, and so for {} where it is in range.", (values,)
@@ -192,13 +189,13 @@ def _narrowed(general: Proof, bound: Bound) -> Proof:
 
 
 def _unknown(bound: Bound, resisted: Step | None, *reasons: Step) -> Proof:
-    steps = (_statement(bound), *reasons, resisted)
+    steps = (*_statement(bound, [resisted] if resisted else []), *reasons, resisted)
     return Proof(
         bound, Validity.UNKNOWN, _steps=tuple(dict.fromkeys(filter(None, steps))), _resisted=resisted
     )
 
 
-def _on_trust(proof: Proof, own: Sequence[Premise]) -> bool:
+def _rests_on_caller(proof: Proof, own: Sequence[Premise]) -> bool:
     """Whether a proof rests on the caller's premise or function, either of which may not be as declared."""
     theirs = {premise.bound.spec for premise in own} & set(proof.premises)
     return bool(theirs or _functions(proof.bound) - {f for p in shipped() for f in _functions(p.bound)})
@@ -211,8 +208,8 @@ def _functions(bound: Bound) -> set[sympy.Basic]:
 @lru_cache(maxsize=1024)
 def _verdict(bound: Bound, own: tuple[Premise, ...]) -> Proof:
     proof, hints = _attempt(bound, (*shipped(), *own))
-    if not proof.passed or _on_trust(proof, own):
-        return _audited(proof, hints)
+    if not proof.passed or _rests_on_caller(proof, own):
+        return _after_audit(proof, hints)
     # The tests audit the catalogue, and with it every formula that is cited.
     if proof.status == Validity.CITED or is_shipped(bound):
         return proof
@@ -221,15 +218,16 @@ def _verdict(bound: Bound, own: tuple[Premise, ...]) -> Proof:
         if _verdict(bound.family, own).passed:
             return proof
         proof = _unknown(bound, None, Step("With its parameters open it is refuted."), _PROVER_AT_FAULT)
-    return _audited(proof, hints, is_our_own=True)
+    return _after_audit(proof, hints, is_our_own=True)
 
 
 def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> Proof:
     """Prove that a formula is a valid bound, or find a problem on which it fails.
 
-    A proof covers every n, delta, prior, loss and value of the open parameters. It starts from the theorems
-    that pacregistry ships, and never from samples. A formula from outside the catalogue is audited even if it
-    is proved. Verdicts are kept for the life of the process.
+    Valid means that, with probability at least 1 - delta over the sample, no posterior's true risk is above
+    b. A proof covers every n, delta, prior, loss and value of the open parameters. It starts from the
+    theorems that pacregistry ships, and never from sample points. A formula from outside the catalogue is
+    audited even if it is proved. Verdicts are kept for the life of the process.
 
     Args:
         bound: A Bound, or a registered name.
@@ -243,7 +241,7 @@ def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> 
     try:
         proof = _verdict(found, own)
     except TimeoutError:
-        proof = _audited(_unknown(found, None, OUT_OF_TIME), ())
+        proof = _after_audit(_unknown(found, None, OUT_OF_TIME), ())
         if not own:
             _out_of_time[found] = proof
     else:

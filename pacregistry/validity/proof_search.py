@@ -1,4 +1,10 @@
-"""The order in which the rules are tried."""
+"""The search for a proof of validity: the order in which the `rules` are tried, within a budget of steps.
+
+The goal is first put in equivalent forms (`bases`, `scale`). For each form, the search looks for one instance
+of a premise that lies below b (`domination`, or a rule in DERIVING_RULES). If there is none, it splits b into
+`cases`, or into branches under a `union_bound`. All this is done with the quick tactics first, and then with
+algebra.
+"""
 
 import contextlib
 import itertools
@@ -12,37 +18,42 @@ import sympy
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import UndecidedConstant
 from pacregistry.errors import PacRegistryError, warn
-from pacregistry.inequalities.steps import Step, Steps, at_least, say
+from pacregistry.inequalities.claims import at_least_capped
+from pacregistry.inequalities.steps import Step, Steps
+from pacregistry.inequalities.tactics import Method
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.audit.families.aimed import Hint
-from pacregistry.validity.claim import Claim, NoProof
+from pacregistry.validity.goal import Goal, NoProof
 from pacregistry.validity.rules import bases, cases, levels, scale, stitching, union_bound
-from pacregistry.validity.rules.domination import Instance, instances
-from pacregistry.validity.rules.pointwise import above
+from pacregistry.validity.rules.domination import Instance, ProvedInstance, instances
+from pacregistry.validity.rules.pointwise import prove_above
 
 T = TypeVar("T")
+
+DERIVING_RULES = (stitching.instances, levels.instances)
+"""The rules that derive a new bound from a premise. Each yields such bounds, with their proofs."""
 
 # The hardest proof in the tests takes about a third of these steps. The clock is only a backstop.
 STEPS, SECONDS = 30_000, 30
 OUT_OF_TIME = Step(f"The search reached its limit of {SECONDS} s.")
+# Each hint costs the audit a search around it.
 _MOST_HINTS = 3
-_HOLDS = "with probability at least {} every posterior's true risk is at most {}."
 
 RuleResult = tuple[list[Instance], Steps]
 """The instances that a proof rests on, and its steps."""
 
 
-def guarded(work: Callable[[], T], steps: int = STEPS) -> T:
-    """The result of a search, within the budget.
+def within_budget(work: Callable[[], T], steps: int = STEPS) -> T:
+    """The result of a search that stays within the budget.
 
     Raises:
-        Stuck: If the search gives up. It would on any machine.
+        NoProof: If the search gives up, as it would on any machine.
         TimeoutError: If the clock stops it, so that the verdict must not be cached.
 
     Any other error is a fault, in sympy or in a rule. It must not cost the caller a certificate, so it counts
-    as giving up, but never in silence.
+    as giving up, with a warning.
     """
     try:
         return attempt(work, steps, SECONDS)
@@ -59,116 +70,113 @@ def guarded(work: Callable[[], T], steps: int = STEPS) -> T:
         raise NoProof("The search stopped with {}.", type(error).__name__) from error
 
 
-def with_more_effort(claim: Claim) -> tuple[Claim, Claim]:
-    """Every rule is tried with the quick methods before any is tried with the slow ones."""
-    return replace(claim, region=claim.region.hasty()), claim
+def quick_then_thorough(goal: Goal) -> tuple[Goal, Goal]:
+    """The goal with a prover that uses no algebra, and then with the full one."""
+    return replace(goal, prover=goal.prover.without(Method.ALGEBRA)), goal
 
 
 @dataclass(frozen=True)
-class Miss:
-    """An instance that a claim's formula was not shown to be above.
+class FailedComparison:
+    """An instance that the goal's b was not proved to be above.
 
-    It is below the instance at a `fraction` of the sample points, and by most at the one with index `worst`.
+    b is below the instance at a `fraction` of the sample points, and furthest at the one with index `worst`.
     """
 
-    claim: Claim
+    goal: Goal
     instance: Instance
     fraction: float
     worst: int
 
     @property
     def point(self) -> dict[str, float]:
-        return {name: float(values[self.worst]) for name, values in self.claim.region.points.items()}
+        return {name: float(values[self.worst]) for name, values in self.goal.region.points.items()}
 
 
 @dataclass
-class Search:
-    """A search for a proof from `premises`. It keeps its `misses`, to explain a failure."""
+class ProofSearch:
+    """A search for a proof from `premises`. It keeps its `failures`, to explain a verdict of unknown."""
 
     premises: Sequence[Bound]
-    misses: list[Miss] = field(default_factory=list)
+    failures: list[FailedComparison] = field(default_factory=list)
 
-    def proof(self, claim: Claim) -> RuleResult | None:
-        spellings = [claim] if (joined := bases.in_base_e(claim)) is claim else [joined, claim]
-        claims = itertools.chain(*zip(*map(with_more_effort, spellings), strict=True))
-        attempts = (self._proof(scaled) for one in claims for scaled in scale.rescaled(one))
+    def proof(self, goal: Goal) -> RuleResult | None:
+        spellings = [goal] if (joined := bases.in_base_e(goal)) is goal else [joined, goal]
+        goals = itertools.chain(*zip(*map(quick_then_thorough, spellings), strict=True))
+        attempts = (self._proof(scaled) for one in goals for scaled in scale.rescalings(one))
         return next(filter(None, attempts), None)
 
-    def _proof(self, claim: Claim) -> RuleResult | None:
-        ways = [self.covers(claim, sympy.S.One), self._stitched(claim)]
-        # log log n is the mark of a grid. It falls below a moment only at an n too vast for the samples.
-        stitched = any(part.args[0].has(sympy.log) for part in claim.b.atoms(sympy.log) if not part.has(d))
-        for instance, shown in itertools.chain(*(reversed(ways) if stitched else ways)):
-            return [instance], claim.setup + shown
+    def _proof(self, goal: Goal) -> RuleResult | None:
+        sources = [self._from_premises(goal, sympy.S.One), self._from_derived_bounds(goal)]
+        # A term log log n suggests a grid. It falls below a moment only at an n beyond the sample points.
+        has_grid = any(part.args[0].has(sympy.log) for part in goal.b.atoms(sympy.log) if not part.has(d))
+        for instance, steps in itertools.chain(*(reversed(sources) if has_grid else sources)):
+            return [instance], goal.setup + steps
+        found = self._by_cases(goal) or union_bound.by_union_bound(goal, self._from_premises)
+        return found and (found[0], goal.setup + found[1])
+
+    def _by_cases(self, goal: Goal) -> RuleResult | None:
         used: list[Instance] = []
-        shown = claim.setup
-        for case in cases.separately(claim):
+        steps: Steps = ()
+        for case in cases.split_into_cases(goal):
             if not (found := self._proof(case)):
-                break
-            used, shown = used + found[0], shown + found[1]
-        else:
-            if used:
-                return used, shown
-        union = union_bound.by_union(claim, self.covers)
-        return (union[0], claim.setup + union[1]) if union else None
+                return None
+            used, steps = used + found[0], steps + found[1]
+        return (used, steps) if used else None
 
-    def _stitched(self, claim: Claim) -> Iterator[union_bound.Cover]:
-        for premise, rule in itertools.product(self.premises, (stitching, levels)):
-            for instance, grid in rule.instances(claim, premise):
-                if shown := above(claim.region, claim.b, instance.target, claim.cap):
-                    yield instance, grid + say(f"So {_HOLDS}", 1 - delta, instance.target) + shown
+    def _from_derived_bounds(self, goal: Goal) -> Iterator[ProvedInstance]:
+        for premise, rule in itertools.product(self.premises, DERIVING_RULES):
+            for instance, derivation in rule(goal, premise):
+                if steps := prove_above(goal.prover, goal.b, instance.target, goal.cap):
+                    yield instance, derivation + steps
 
-    def covers(self, claim: Claim, share: sympy.Expr) -> Iterator[union_bound.Cover]:
-        for instance, shown in self.beneath(claim, share):
-            words, names = instance.named
-            used = say(f"By {words}, {_HOLDS}", *names, 1 - share * delta, instance.target)
-            yield instance, instance.converted + used + shown
+    def _from_premises(self, goal: Goal, share: sympy.Expr) -> Iterator[ProvedInstance]:
+        text = "By {name}, with probability at least {} every posterior's true risk is at most {}."
+        for instance, steps in self.instances_below(goal, share):
+            yield instance, instance.steps(goal, text, 1 - share * delta, instance.target) + steps
 
-    def beneath(self, claim: Claim, share: sympy.Expr) -> Iterator[union_bound.Cover]:
-        """Instances that the formula is proved to be above. Those with its own divergence come first."""
-        region = claim.region
-        for convert in (False, True):
-            for premise in self.premises:
-                with contextlib.suppress(TooHard):
-                    for instance in instances(claim, premise, share, convert):
-                        if shown := above(region, claim.b, instance.target, claim.cap):
-                            yield instance, shown
-                        elif share == 1:
-                            gaps = region.shortfall(claim.b, instance.target, claim.cap)
-                            self.misses.append(
-                                Miss(claim, instance, float(np.mean(gaps > 0)), int(gaps.argmax()))
-                            )
+    def instances_below(self, goal: Goal, share: sympy.Expr) -> Iterator[ProvedInstance]:
+        """Instances at this share of delta that b is proved to be above. Those with its own D come first."""
+        for convert, premise in itertools.product((False, True), self.premises):
+            with contextlib.suppress(TooHard):
+                for instance in instances(goal, premise, share, convert):
+                    if steps := prove_above(goal.prover, goal.b, instance.target, goal.cap):
+                        yield instance, steps
+                    elif share == 1:
+                        gaps = goal.region.shortfall(goal.b, instance.target, goal.cap)
+                        failure = FailedComparison(
+                            goal, instance, float(np.mean(gaps > 0)), int(gaps.argmax())
+                        )
+                        self.failures.append(failure)
 
-    def resisted(self, witness: Callable[[Bound], object] = lambda premise: None) -> Step | None:
+    def missing_inequality(self, witness: Callable[[Bound], object] = lambda premise: None) -> Step | None:
         """The inequality that came nearest to giving a proof. It is offered as a lemma unless it is false.
 
-        `witness` looks for a point at which a premise is above the formula at each of its own settings. It
-        tunes the formula's parameters, and so finds points that the samples miss.
+        `witness` looks for a point at which a premise is above b at each of its own settings. It tunes the
+        parameters of b, and so finds points that the samples miss.
         """
-        if not self.misses:
+        if not self.failures:
             return None
-        miss = min(self.misses, key=lambda miss: miss.fraction)
-        b, target, cap = miss.claim.b, miss.instance.target, miss.claim.cap
-        inequality = at_least(b, sympy.Min(cap, target, evaluate=False) if cap.is_finite else target)
-        words, names = miss.instance.named
-        if miss.fraction:
+        nearest = min(self.failures, key=lambda failure: failure.fraction)
+        b, target = nearest.goal.b, nearest.instance.target
+        words, names = nearest.instance.description
+        parts = *names, at_least_capped(b, target, nearest.goal.cap)
+        if nearest.fraction:
             symbols = sympy.ordered(b.free_symbols | target.free_symbols)
-            where = "near " + ", ".join(f"{symbol} = {miss.point[symbol.name]:.6g}" for symbol in symbols)
-        elif point := witness(miss.instance.bound):
+            where = "near " + ", ".join(f"{symbol} = {nearest.point[symbol.name]:.6g}" for symbol in symbols)
+        elif point := witness(nearest.instance.bound):
             where = f"at {point}"
         else:
-            text = f"It would follow from {words} if {{}}, which was neither proved nor refuted."
-            return Step(text, (*names, inequality))
-        return Step(f"The nearest premise is {words}, but {{}} fails {{}}.", (*names, inequality, where))
+            return Step(
+                f"The claim would follow from {words} if {{}}, which was neither proved nor refuted.", parts
+            )
+        return Step(f"The nearest premise is {words}, but {{}} fails {{}}.", (*parts, where))
 
     def hints(self, bound: Bound) -> tuple[Hint, ...]:
-        """Where the formula is furthest below the premises that it comes nearest to."""
+        """For the audit: the points at which b is furthest below the premises that it comes nearest to."""
         hints = []
-        for miss in sorted((miss for miss in self.misses if miss.fraction), key=lambda miss: miss.fraction):
-            point = miss.point
-            scale = bound.max_loss / float(miss.claim.cap) if miss.claim.cap.is_finite else 1.0
+        for failure in sorted((f for f in self.failures if f.fraction), key=lambda f: f.fraction):
+            point, cap = failure.point, failure.goal.cap
+            risk = point[x.name] * (bound.max_loss / float(cap) if cap.is_finite else 1.0)
             values = {p.name: point[p.name] for p in bound.parameters if p.name in point}
-            hints.append(
-                Hint(scale * point[x.name], point[d.name], int(point[n.name]), point[delta.name], values)
-            )
+            hints.append(Hint(risk, point[d.name], int(point[n.name]), point[delta.name], values))
         return tuple(hints[:_MOST_HINTS])

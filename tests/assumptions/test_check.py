@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 import pacregistry
 from pacregistry import Bound, Parameter, check
 from pacregistry.assumptions.a1_a2 import Assumption
-from pacregistry.assumptions.check import claim_about
+from pacregistry.assumptions.check import assumption_on
 from pacregistry.bounds.parsing import parse
-from pacregistry.inequalities.sentences import Unproved
+from pacregistry.inequalities.steps import Unproved
+from pacregistry.inequalities.tactics import Method
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t, x
 from support import KL, MNIST, K, refused, rows, times
@@ -103,13 +104,13 @@ def test_a_failure_at_one_corner_is_not_proved_away(D):
 
 
 def test_a_pole_under_a_maximum_does_not_stop_the_search():
-    witness = claim_about(Bound("b", D=KL, b="max(d, 1/x)"), d).refute(10)
+    witness = assumption_on(Bound("b", D=KL, b="max(d, 1/x)"), d).refute(10)
     assert witness is None or witness.kind == "nonreal"
 
 
 def test_extreme_exponents_do_not_stall_the_search():
     bound = Bound("b", D=KL, b="x + max(d^k, n^3)", parameters=[Parameter("k", 0, 3)])
-    assert claim_about(bound, d).refute(100) is None
+    assert assumption_on(bound, d).refute(100) is None
 
 
 def test_a_set_parameter_is_checked_at_its_value():
@@ -201,10 +202,10 @@ def test_nothing_is_both_proved_and_refuted(variable):
             bound = Bound("b", **formulas, parameters=[Parameter("k", 0, 3)])
         except pacregistry.PacRegistryError:
             reject()
-        claim = claim_about(bound, variable)
+        claim = assumption_on(bound, variable)
         assume(claim.formula.has(variable))
         try:
-            proved = bool(attempt(lambda: claim.prove(True), 3_000, 60))
+            proved = bool(attempt(lambda: claim.prove(Method.ALGEBRA), 3_000, 60))
         except (Unproved, OutOfSteps):
             proved = False
         refuted = claim.refute(10) is not None
@@ -253,7 +254,7 @@ def test_no_witness_has_a_d_that_no_posterior_reaches(D, top):
     """The tops are D(0) + lim D(t)/t, by hand. Each formula goes wrong just above the top, or just below."""
     for b, variable in (("x + d*(2*({}) - d)", d), ("x*({} - d) + 99*d", x)):
         above, below = (Bound("b", D=D, b=b.format(f"{top} {gap}")) for gap in ("+ 0.001", "- 0.001"))
-        assert claim_about(above, variable).refute(10) is None
+        assert assumption_on(above, variable).refute(10) is None
         [witness] = [verdict.witness for verdict in check(below).verdicts if verdict.witness]
         assert recompute(below, witness)
         assert witness.at.get("d", witness.points[-1]) < parse(top)
@@ -277,13 +278,13 @@ def test_a_range_that_depends_on_n():
     assert 2 * witness.at["n"] <= witness.at["lam"] < 2 * witness.at["n"] + 1
     assert recompute(wide, witness)
     # It fails for n <= 250, where the value that is set is outside its range.
-    assert claim_about(thiemann("2*n").set(lam=500), x).refute(100) is None
+    assert assumption_on(thiemann("2*n").set(lam=500), x).refute(100) is None
 
 
 def test_a_jump_is_not_taken_for_smooth():
     assert check(Bound("b", D=KL, b="x + floor(d) + ceil(10*x)")).status == "proved"
     for b in ("x + d - floor(d)/1000", "x + min(d, 3) - floor(d/100)/1000"):
-        claim = claim_about(Bound("b", D=KL, b=b), d)
+        claim = assumption_on(Bound("b", D=KL, b=b), d)
         assert claim.refute(4)
         with pytest.raises(Unproved):
-            claim.prove(True)
+            claim.prove(Method.ALGEBRA)

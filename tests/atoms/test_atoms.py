@@ -25,7 +25,9 @@ from pacregistry.evaluation.backends.arrays import ARRAYS, Tensors
 from pacregistry.evaluation.backends.balls import enclose, evaluate
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.compiler import Program
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.tactics import Method
 from support import KL, ROOT, refused, times
 
 u, v = sympy.symbols("u v")
@@ -156,7 +158,7 @@ def test_intervals_balls_and_arrays_agree_with_the_truth(name, data):
 @given(data=st.data())
 def test_signs_trends_and_curvature(name, data):
     node, (box, points) = node_of(name), data.draw(boxes(name))
-    atom, signs = atom_of(node), Signs(box, True)
+    atom, signs = atom_of(node), Prover(Region(box), Method.ALGEBRA)
     operands, values = atom.operands(node), [truth(name, point) for point in points]
     assert atom.is_real(operands, signs)
     for way, strict in itertools.product((1, -1), (False, True)):

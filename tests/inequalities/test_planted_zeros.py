@@ -13,10 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacregistry.arithmetic.intervals import Interval
-from pacregistry.inequalities.nonnegative import non_negative, positive
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.signs import Signs
-from pacregistry.inequalities.tactics import cylindrical_decomposition
+from pacregistry.inequalities.tactics import Method, cylindrical_decomposition
 from pacregistry.inequalities.tactics.polynomials import Ring, TooHard
 from pacregistry.step_budget import OutOfSteps, attempt
 from support import times
@@ -38,7 +37,6 @@ HAIR = sympy.Rational(1, 10**12)
 def unfiltered():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Region, "plausible", lambda *_: True)
-        patch.setattr(Signs, "_plainly_false", lambda *_: False)
         yield
 
 
@@ -53,13 +51,16 @@ def never_negative(node, box):
     return [
         shown(cylindrical_decomposition.non_negative_by_coefficients, node, box),
         shown(cylindrical_decomposition.non_negative_by_cells, node, box),
-        shown(Signs(box, True).holds, node),
-        shown(non_negative, Region(box), node),
+        shown(Prover(Region(box), Method.ALGEBRA).holds, node),
+        shown(Prover(Region(box)).holds, node),
     ]
 
 
 def always_positive(node, box):
-    return [shown(Signs(box, True).holds, node, True), shown(positive, Region(box), node)]
+    return [
+        shown(Prover(Region(box), Method.ALGEBRA).holds, node, True),
+        shown(Prover(Region(box)).holds, node, True),
+    ]
 
 
 @st.composite

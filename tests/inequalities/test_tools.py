@@ -9,7 +9,9 @@ import sympy
 from pacregistry.arithmetic.intervals import POSITIVE, UNIT, Interval
 from pacregistry.bounds.parsing import parse
 from pacregistry.evaluation.backends.intervals import enclosure
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.tactics import Method
 from pacregistry.optimize.branch_and_bound import branch_and_bound
 from pacregistry.step_budget import OutOfSteps, attempt, limited, spend
 
@@ -61,14 +63,14 @@ def test_branch_and_bound_says_when_it_has_not_settled():
     ],
 )
 def test_signs(text, true):
-    assert Signs({u: POSITIVE, v: UNIT}, thorough=True).holds(parse(text)) is true
+    assert Prover(Region({u: POSITIVE, v: UNIT}), Method.ALGEBRA).holds(parse(text)) is true
 
 
 def test_a_proof_that_ran_out_of_steps_is_not_remembered_as_failed():
-    signs, claim = Signs({u: POSITIVE}, thorough=True), parse("u - 1 - log(u)")
+    prover, claim = Prover(Region({u: POSITIVE}), Method.ALGEBRA), parse("u - 1 - log(u)")
     with pytest.raises(OutOfSteps):
-        limited(lambda: signs.holds(claim), 5)
-    assert limited(lambda: signs.holds(claim), 5_000)
+        limited(lambda: prover.holds(claim), 5)
+    assert limited(lambda: prover.holds(claim), 5_000)
 
 
 def test_an_inner_budget_draws_on_the_outer():

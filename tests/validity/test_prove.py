@@ -156,7 +156,7 @@ def test_a_plugin_file_may_hold_bounds_of_other_kinds(cli, tmp_path, command):
 
 def test_exit_statuses(cli):
     assert "cited" in cli("prove maurer germain").out
-    assert "It fails at" in cli(f"prove --D '{KL}' --b '{TOO_LOW}'", 1).out
+    assert "The bound fails at" in cli(f"prove --D '{KL}' --b '{TOO_LOW}'", 1).out
     assert "No counterexample" in cli(f"prove --D '{KL}' --b '{OPEN}'", 1).out
     assert "outside the class" in cli("prove vote-tandem", 2).err
 

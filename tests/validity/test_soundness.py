@@ -16,15 +16,14 @@ from pacregistry.arithmetic.intervals import POSITIVE, UNIT, Interval
 from pacregistry.bounds.parsing import parse
 from pacregistry.bounds.registry import discovery, premises
 from pacregistry.inequalities.convexity import prove_convex
-from pacregistry.inequalities.nonnegative import is_real, positive
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.signs import Signs
-from pacregistry.inequalities.tactics.comparison import no_less
+from pacregistry.inequalities.tactics import Method
 from pacregistry.symbols import d, delta, klinv, n, t, x
 from pacregistry.validity import proof_search
-from pacregistry.validity.claim import NoProof, claim_of
+from pacregistry.validity.goal import NoProof, goal_of
 from pacregistry.validity.rules import divergence, kl_slope, levels, stitching
-from pacregistry.validity.rules.pointwise import above
+from pacregistry.validity.rules.pointwise import prove_above
 from pacregistry_bounds.inverse_kl import xi
 from support import KL, E, K
 
@@ -45,24 +44,25 @@ BOX = {
 @pytest.fixture
 def unfiltered(monkeypatch):
     monkeypatch.setattr(Region, "plausible", lambda *_: True)
-    monkeypatch.setattr(Signs, "_plainly_false", lambda *_: False)
 
 
 def formula(b, *parameters, D=KL, **more):
     return Bound("f", D=D, b=b, parameters=parameters, **more)
 
 
+def quick(goal):
+    return goal.prover.without(Method.ALGEBRA)
+
+
 def follows(bound, premise):
     """Whether the quick methods derive the bound from this premise, however many steps it takes."""
     try:
-        claim = claim_of(bound, CEILINGS)
+        goal = goal_of(bound, CEILINGS)
     except NoProof:
         return False
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            proof_search, "with_more_effort", lambda claim: [replace(claim, region=claim.region.hasty())]
-        )
-        return bool(proof_search.Search([get(premise)]).proof(claim))
+        patch.setattr(proof_search, "quick_then_thorough", lambda goal: [replace(goal, prover=quick(goal))])
+        return bool(proof_search.ProofSearch([get(premise)]).proof(goal))
 
 
 def halves(share):
@@ -126,7 +126,7 @@ TRAPS = {
     ),
     "the loss is larger": (theorem(), theorem(), theorem(**UNBOUNDED)),
     "n is smaller": (theorem(min_n=8), theorem(min_n=8), theorem(min_n=7)),
-    "a minimum does not pay": ("catoni", formula(halves(2)), formula(halves(1.999999))),
+    "a minimum has no union bound": ("catoni", formula(halves(2)), formula(halves(1.999999))),
     "cases follow the data": (
         "catoni",
         *(formula(f"piecewise((x + {E} + 1/8, {s} < 5), (x + 4*{E} + 1/32, True))") for s in "nd"),
@@ -166,41 +166,45 @@ def test_a_rule_insists_on_its_conditions(trap):
     ],
 )
 def test_the_slope_rule(true, false):
-    proofs = [kl_slope.by_slope(Region({}), parse(f, ["K"]), sympy.Symbol("K")) for f in (true, false)]
+    proofs = [
+        kl_slope.by_slope(Prover(Region({})), parse(f, ["K"]), sympy.Symbol("K")) for f in (true, false)
+    ]
     assert [bool(proof) for proof in proofs] == [True, False]
 
 
 @pytest.mark.parametrize(("low", "high", "holds"), [(1, 2, True), (-1, 0, False)])
-def test_only_an_order_above_one_limits_kl_by_a_logarithm(low, high, holds):
-    claim = claim_of(formula("x + d", Parameter("alpha", low, high), D="t^alpha"))
-    assert any(limit.g.has(sympy.log) for limit in divergence.limits(claim, divergence.KL)) == holds
+def test_only_an_order_above_one_bounds_kl_by_a_logarithm(low, high, holds):
+    goal = goal_of(formula("x + d", Parameter("alpha", low, high), D="t^alpha"))
+    assert any(upper.g.has(sympy.log) for upper in divergence.upper_bounds(goal, divergence.KL)) == holds
 
 
 def test_hellinger_is_capped_before_le_cams_inequality():
     """Two laws that nearly exclude each other have a total variation near 1, and a d near 3."""
-    claim = claim_of(formula("x + d", D="(sqrt(t) - 1)^2 + max(t - 2, 0)"))
-    limits = list(divergence.limits(claim, divergence.VARIATION))
-    assert any(limit.g.has(sympy.Min) for limit in limits)
-    assert all(limit.g.subs(d, 3) > 0.99 for limit in limits)
+    goal = goal_of(formula("x + d", D="(sqrt(t) - 1)^2 + max(t - 2, 0)"))
+    uppers = list(divergence.upper_bounds(goal, divergence.VARIATION))
+    assert any(upper.g.has(sympy.Min) for upper in uppers)
+    assert all(upper.g.subs(d, 3) > 0.99 for upper in uppers)
 
 
 @pytest.mark.parametrize(
     "D",
     ["t*log(t)", "-log(t)", "t^3", "1 - sqrt(t)", "max(t - 1, 0)", "(t - 1)^2/t", "(t - 1)^2/(t + 1)"],
 )
-def test_limits_on_other_divergences_hold_for_laws_on_two_points(D):
-    claim = claim_of(formula("x + d", D=D))
+def test_upper_bounds_on_other_divergences_hold_for_laws_on_two_points(D):
+    goal = goal_of(formula("x + d", D=D))
     masses = [mpmath.mpf(m) for m in ("1e-9", "0.1", "0.49", "0.5", "0.51", "0.999")]
 
     def divergences(generator):
         f = sympy.lambdify(t, generator, "mpmath")
         return [p * f(q / p) + (1 - p) * f((1 - q) / (1 - p)) for p in masses for q in masses if p != q]
 
-    found = [limit for other in (divergence.VARIATION, t**2) for limit in divergence.limits(claim, other)]
+    found = [
+        upper for other in (divergence.VARIATION, t**2) for upper in divergence.upper_bounds(goal, other)
+    ]
     assert found
-    for limit in found:
-        g = sympy.lambdify(d, limit.g, "mpmath")
-        pairs = zip(divergences(claim.D), divergences(limit.D), strict=True)
+    for upper in found:
+        g = sympy.lambdify(d, upper.g, "mpmath")
+        pairs = zip(divergences(goal.D), divergences(upper.D), strict=True)
         assert all(theirs <= g(ours) * (1 + 1e-9) for ours, theirs in pairs)
 
 
@@ -210,22 +214,24 @@ def test_a_grid_must_reach_the_temperature():
 
     def stitched(low):
         b = "x + lam/8 + 2*(d + log(min(5, n)/delta))/(n*lam)"
-        claim = claim_of(formula(b, Parameter("lam", low, 1, kind="uniform"), min_n=5))
-        found = stitching.instances(claim, get("catoni-2007"))
-        hasty = claim.region.hasty()
-        return any(above(hasty, claim.b, i.target, claim.cap) for i, _ in found if i.target.has(LAM.symbol))
+        goal = goal_of(formula(b, Parameter("lam", low, 1, kind="uniform"), min_n=5))
+        found = stitching.instances(goal, get("catoni-2007"))
+        prover = quick(goal)
+        return any(
+            prove_above(prover, goal.b, i.target, goal.cap) for i, _ in found if i.target.has(LAM.symbol)
+        )
 
     assert stitched("1/32")
     assert not stitched("1/32.000001")
 
 
-def test_levels_of_the_divergence_pay_for_each_other():
+def test_levels_of_the_divergence_share_delta():
     """The first is the parameter-free bound: level j has 6/(pi j)^2 of delta, and d is rounded up to j."""
 
     def leveled(cost, D=KL):
-        claim = claim_of(formula(f"x + sqrt((d + log({cost}/delta))/(2*n))", D=D))
-        found = levels.instances(claim, get("sub-gaussian"))
-        return any(above(claim.region.hasty(), claim.b, i.target, claim.cap) for i, _ in found)
+        goal = goal_of(formula(f"x + sqrt((d + log({cost}/delta))/(2*n))", D=D))
+        found = levels.instances(goal, get("sub-gaussian"))
+        return any(prove_above(quick(goal), goal.b, i.target, goal.cap) for i, _ in found)
 
     assert leveled("e*pi^2*(d + 1)^2/6")
     assert not leveled("e*pi^2*(d + 1)^2/6.000001")
@@ -255,11 +261,11 @@ def test_levels_of_the_divergence_pay_for_each_other():
     ],
 )
 def test_the_algebra(inequality, true, false):
-    region = Region(BOX)
+    prover = Prover(Region(BOX))
     for c, holds in ((true, True), (false, False)):
         sides = [parse(side, ["c"]).subs("c", parse(c)) for side in inequality.split(">=")]
-        assert all(is_real(region, side) for side in sides)
-        assert bool(no_less(region, *sides)) == holds
+        assert prover.is_real(*sides)
+        assert bool(prover.prove(*sides)) == holds
 
 
 @pytest.mark.usefixtures("unfiltered")
@@ -274,17 +280,17 @@ def test_the_algebra(inequality, true, false):
     ],
 )
 def test_strict_signs(true, false):
-    assert [positive(Region(BOX), parse(text)) for text in (true, false)] == [True, False]
+    assert [Prover(Region(BOX)).holds(parse(text), strict=True) for text in (true, false)] == [True, False]
 
 
 @pytest.mark.parametrize("falling", ["abs(x - 1/2) - t", "min(piecewise((3, t < 1/2), (t, True))/t, t + 4)"])
 def test_a_kink_in_another_symbol_or_a_pole_does_not_stop_the_search(falling):
-    assert not Region(BOX).grows(parse(falling), t, POSITIVE)
+    assert not Prover(Region(BOX)).increases_with(parse(falling), t, POSITIVE)
 
 
 def test_a_jump_at_an_included_end_is_not_convex():
     step = parse("piecewise((0, x < 1), (-1, True))")
-    assert not Region(BOX).ask(lambda signs: prove_convex(step, x, signs))
+    assert not Prover(Region(BOX)).lemma(lambda prover: prove_convex(prover, step, x))
 
 
 def test_the_ceilings_on_the_moment_against_its_sum():
@@ -300,18 +306,18 @@ def test_a_function_is_not_xi_for_having_its_name_and_shape():
         "xi", lambda m: 0 * m + 2, domain=(1, sympy.oo), range=(2, sympy.oo), monotone="increasing"
     )
     assert str(twin) == str(xi)
-    region = Region(BOX, CEILINGS, thorough=False)
-    assert not no_less(region, twin(n), xi(n))
-    assert not no_less(region, 2 * sympy.sqrt(n), twin(n))
+    prover = Prover(Region(BOX), ~Method.ALGEBRA, CEILINGS)
+    assert not prover.prove(twin(n), xi(n))
+    assert not prover.prove(2 * sympy.sqrt(n), twin(n))
     assert not Premise(get("germain")).states(formula(klinv(x, (d + sympy.log(twin(n) / delta)) / n)))
 
 
 @pytest.mark.usefixtures("unfiltered")
-def test_a_ceiling_is_for_xi_at_n_alone_and_limits_it_from_above():
-    region = Region(BOX, CEILINGS, thorough=False)
-    assert no_less(region, 2 * sympy.sqrt(n), xi(n))
-    assert not no_less(region, 2 * sympy.sqrt(n), xi(9 * n))
-    assert not no_less(region, xi(n), 2 * sympy.sqrt(n))
+def test_a_ceiling_is_for_xi_at_n_alone_and_bounds_it_from_above():
+    prover = Prover(Region(BOX), ~Method.ALGEBRA, CEILINGS)
+    assert prover.prove(2 * sympy.sqrt(n), xi(n))
+    assert not prover.prove(2 * sympy.sqrt(n), xi(9 * n))
+    assert not prover.prove(xi(n), 2 * sympy.sqrt(n))
 
 
 def test_a_callers_ceiling_is_named_even_if_it_only_settles_a_side_condition():

@@ -14,7 +14,7 @@ from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
-from pacregistry.assumptions.check import TIME_LIMIT, claim_about
+from pacregistry.assumptions.check import TIME_LIMIT, assumption_on
 from pacregistry.assumptions.domain import domain_of, setting_domain
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute
@@ -43,7 +43,7 @@ class DivergenceCap:
         """Whether A2 holds for every d, so that b can be used as it is written."""
         bound = self._bound
         unlimited = setting_domain(bound).between(d, bound.d_min, sympy.oo, False, True)
-        claim = replace(claim_about(bound, d), domain=replace(unlimited, d_min=bound.d_min), D=None)
+        claim = replace(assumption_on(bound, d), domain=replace(unlimited, d_min=bound.d_min), D=None)
         return claim.decide(TIME_LIMIT).status == Status.PROVED
 
     def _just_below(self, setting: Setting) -> Floats:

@@ -12,7 +12,7 @@ from pacregistry.arguments.foreign_rows import require_plain_matrix
 from pacregistry.arguments.frames import frame_of
 from pacregistry.arguments.labels import Labels, axes_of
 from pacregistry.assumptions.check import TIME_LIMIT
-from pacregistry.assumptions.directions import moves
+from pacregistry.assumptions.statistics import monotonicity_verdict
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import LOSS, RISK, LossBound, Statistic, VoteBound
@@ -246,7 +246,7 @@ def certify_matrix(
 
 def _require_growth_in_d(bound: LossBound) -> None:
     """Only an upper limit in place of KL relies on this direction."""
-    verdict = moves(bound, d, TIME_LIMIT)
+    verdict = monotonicity_verdict(bound, d, TIME_LIMIT)
     needs = (
         f'kl_at_most needs "{verdict.claim}", which is {verdict.status} for {bound.spec}. {verdict.reason}'
     )

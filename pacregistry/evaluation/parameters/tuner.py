@@ -20,9 +20,9 @@ from pacregistry.evaluation.compiler import Program, compiled
 from pacregistry.evaluation.parameters import tuning
 from pacregistry.evaluation.parameters.tuning import S, setting_of, updated
 from pacregistry.evaluation.parameters.unimodality import (
-    core_of,
+    inner_objective,
     is_convex_in_inverse_order,
-    is_plain,
+    is_resolved_by_grid,
     is_unimodal,
 )
 from pacregistry.hints import Floats, Mask, Reals
@@ -44,7 +44,7 @@ class _Subproblem:
     """The part of b that some parameters must minimise."""
 
     def __init__(self, model: CompiledBound, parameters: Sequence[Parameter]) -> None:
-        formula = core_of(model.formula, *(parameter.symbol for parameter in parameters))
+        formula = inner_objective(model.formula, *(parameter.symbol for parameter in parameters))
         self.formula, self.parameters, self._program = formula, parameters, Program(formula)
         self.inputs = {symbol.name for symbol in formula.free_symbols} - {p.name for p in parameters}
         self.inputs |= {"n" for parameter in parameters if parameter.depends_on_n}
@@ -117,7 +117,7 @@ class Tuner:
         self._cores = _cores(model, self.free)
         self.excludes = not all(core.simple for core in self._cores)
         # The part of b that the shaping parameters must minimise, through d as well.
-        self._outer = core_of(model.formula, d, *(parameter.symbol for parameter in parameters))
+        self._outer = inner_objective(model.formula, d, *(parameter.symbol for parameter in parameters))
         self.one_basin = (
             len(self.parameters) == len(self.shaping) == 1
             and t ** parameters[0].symbol == model.D
@@ -144,11 +144,11 @@ class Tuner:
         found = [parameter for core in together for parameter in core.parameters]
         if self.shaping and not self.one_basin:
             every, formulas = self.model.parameters, (self._outer, self.model.D)
-            gentle = is_plain(self._outer, d, every)
+            gentle = is_resolved_by_grid(self._outer, d, every)
             found += [
                 p
                 for p in self.shaping
-                if not (gentle and all(is_plain(f, p.symbol, every) for f in formulas))
+                if not (gentle and all(is_resolved_by_grid(f, p.symbol, every) for f in formulas))
             ]
         return found
 

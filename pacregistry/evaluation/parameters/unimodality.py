@@ -1,4 +1,8 @@
-"""What the form of a formula says about its dips. Where it says nothing, a search must exclude cells."""
+"""What the form of a formula implies about its local minima, which decides how it is minimised.
+
+A formula that is unimodal, or that a logarithmic grid resolves, needs only a grid and Brent's method. Any
+other needs branch and bound. Throughout, d stands for the excess divergence d - D(1).
+"""
 
 import sys
 from collections.abc import Sequence
@@ -14,6 +18,7 @@ from pacregistry.atoms import atom_of
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.composition import curved_operands, monotone_operands
 from pacregistry.evaluation.derivatives import is_smooth
 from pacregistry.evaluation.forms import affine_slopes
 from pacregistry.evaluation.parameters.tuning import on_range
@@ -31,7 +36,7 @@ _SIZES = np.array([1e2, 1e4, 1e9])
 _NEAR_END = 20.0
 
 
-class _Evident:
+class _SymbolicSigns:
     """Signs that follow from n and delta being positive."""
 
     def holds(self, node: sympy.Expr, strict: bool = False) -> bool:
@@ -42,11 +47,11 @@ class _Evident:
         return 1 if self.holds(node, strict) else -1 if self.holds(-node, strict) else 0
 
 
-EVIDENT = _Evident()
+_SYMBOLIC = _SymbolicSigns()
 
 
 @dataclass(frozen=True)
-class _Sampled(_Evident):
+class _SampledSigns(_SymbolicSigns):
     """Signs as they are at these points."""
 
     setting: Setting
@@ -68,15 +73,15 @@ def _samples(parameters: Sequence[Parameter]) -> Setting:
 
 
 @np.errstate(all="ignore")
-def is_gentle(b: sympy.Expr, parameters: Sequence[Parameter]) -> bool:
+def is_low_order(b: sympy.Expr, parameters: Sequence[Parameter]) -> bool:
     """Whether b is built from x and d by sums, products, low powers and smooth concave functions alone.
 
     Every constant must be positive. No sum then changes sign, so nothing switches on at some value of x or d:
-    b has no step and no kink, and bends only over a factor of several in either. Here d is the excess.
+    b has no step and no kink, and bends only over a factor of several in either.
     """
-    facts = _Sampled(_samples(parameters))
+    facts = _SampledSigns(_samples(parameters))
 
-    def gentle(node: sympy.Expr) -> bool:
+    def low_order(node: sympy.Expr) -> bool:
         if node in (x, d):
             return True
         if not node.has(x, d):
@@ -85,26 +90,23 @@ def is_gentle(b: sympy.Expr, parameters: Sequence[Parameter]) -> bool:
             constant, rest = node.as_independent(x, d, as_Add=node.is_Add)
             if node.is_Add and constant == 1 and (-rest).func is sympy.exp:
                 # 1 - exp(-u) is concave and increasing, though exp is not.
-                return gentle(-(-rest).args[0])
-            return facts.holds(constant) and all(map(gentle, node.func.make_args(rest)))
+                return low_order(-(-rest).args[0])
+            return facts.holds(constant) and all(map(low_order, node.func.make_args(rest)))
         if node.is_Pow:
             low = not node.exp.has(x, d) and facts.holds(node.exp) and facts.holds(_STEEPEST_POWER - node.exp)
-            return low and gentle(node.base)
+            return low and low_order(node.base)
         atom = atom_of(node)
         if atom is None or atom.regularity != "smooth":
             return False
-        operands = atom.operands(node)
-        moving = [index for index, operand in enumerate(operands) if operand.has(x, d)]
-        return atom.has_curvature(-1, moving, operands, facts) and all(
-            gentle(operands[index]) for index in moving
-        )
+        operands = curved_operands(node, (x, d), -1, facts)
+        return operands is not None and all(low_order(operand) for operand, _ in operands)
 
-    return gentle(b)
+    return low_order(b)
 
 
 @np.errstate(all="ignore")
 def is_concave(b: sympy.Expr, setting: Setting, largest_risk: float) -> bool:
-    """Whether b is concave in x and the excess d together, at each point of the setting.
+    """Whether b is concave in x and d jointly, at each point of the setting.
 
     Operands are affine or concave, so what holds of them at the corners of the domain holds inside it.
     The corners take the last axis but one, which the setting must leave free.
@@ -113,66 +115,52 @@ def is_concave(b: sympy.Expr, setting: Setting, largest_risk: float) -> bool:
         "x": np.array([[0.0], [largest_risk]] * 2),
         "d": np.repeat([[0.0], [sys.float_info.max]], 2, 0),
     }
-    facts = _Sampled(setting | corners)
+    facts = _SampledSigns(setting | corners)
 
-    def curves(node: sympy.Expr, way: int) -> bool:
+    def has_curvature(node: sympy.Expr, sign: int) -> bool:
         if affine_slopes(node) is not None:
             return True
-        if node.is_Add:
-            return all(curves(term, way) for term in node.args)
-        if node.is_Mul:
-            constant, rest = node.as_independent(x, d, as_Add=False)
-            return not rest.is_Mul and (sign := facts.sign(constant)) != 0 and curves(rest, way * sign)
-        if (atom := atom_of(node)) is None:
-            return False
-        operands = atom.operands(node)
-        moving = [index for index, operand in enumerate(operands) if operand.has(x, d)]
-        return atom.has_curvature(way, moving, operands, facts) and all(
-            affine_slopes(operands[index]) is not None
-            or (way == -1 and atom.monotonicity(index, operands, facts) == 1 and curves(operands[index], way))
-            for index in moving
-        )
+        operands = curved_operands(node, (x, d), sign, facts) if sign else None
+        if operands and atom_of(node):
+            # The corners speak for a function's argument only if that is affine, or concave inside a concave
+            # one.
+            operands = [(operand, needed if needed == sign == -1 else 0) for operand, needed in operands]
+        return operands is not None and all(has_curvature(*operand) for operand in operands)
 
-    return curves(b, -1)
+    return has_curvature(b, -1)
 
 
 @lru_cache(maxsize=512)
-def core_of(formula: sympy.Expr, *symbols: sympy.Symbol) -> sympy.Expr:
-    """The innermost part that holds all of these symbols, and whose minimum is also the formula's.
+def inner_objective(formula: sympy.Expr, *symbols: sympy.Symbol) -> sympy.Expr:
+    """The innermost part that holds all of these symbols, signed so that its minimiser is the formula's.
 
-    What is peeled off is monotone, and may be flat, as a cap is. A search for the core's minimum is cheaper,
+    What is peeled off is monotone, and may be flat, as a cap is. A search for the inner minimum is cheaper,
     and cannot get lost on that plateau.
     """
-    way, node = 1, formula
+    sign, node = 1, formula
     while True:
-        atom = atom_of(node)
-        operands = atom.operands(node) if atom else node.args
-        holding = [index for index, operand in enumerate(operands) if operand.has(*symbols)]
-        if node.is_Add or node.is_Mul:
-            constant, inner = node.as_independent(*symbols, as_Add=node.is_Add)
-            trend = 0 if inner == node else 1 if node.is_Add else EVIDENT.sign(constant)
+        operands = monotone_operands(node, symbols, _SYMBOLIC) or []
+        if node.is_Add and 0 < len(operands) < len(node.args):
+            operands = [(sympy.Add(*(term for term, _ in operands)), 1)]
         elif node.is_Pow and node.exp.is_Rational and not node.exp.is_Integer:
             # The formula is real, so the base of a root is not negative.
-            inner, trend = node.base, EVIDENT.sign(node.exp)
-        elif atom and len(holding) == 1:
-            inner, trend = operands[holding[0]], atom.monotonicity(holding[0], operands, EVIDENT)
-        else:
-            trend = 0
-        if not trend:
-            return node if way > 0 else sympy.Mul(-1, node, evaluate=False)
-        way, node = way * trend, inner
+            operands = [(node.base, _SYMBOLIC.sign(node.exp))]
+        if len(operands) != 1 or operands[0][1] == 0:
+            return node if sign > 0 else sympy.Mul(-1, node, evaluate=False)
+        [(node, direction)] = operands
+        sign *= direction
 
 
 @np.errstate(all="ignore")
-def is_unimodal(core: sympy.Expr, parameter: Parameter, parameters: Sequence[Parameter]) -> bool:
-    """Whether the core has a single dip in `parameter`, which is one of the bound's `parameters`."""
-    facts = _Sampled(_samples(parameters))
-    if EVIDENT.holds(parameter.low) and _is_posynomial(core, parameter.symbol, facts):
+def is_unimodal(formula: sympy.Expr, parameter: Parameter, parameters: Sequence[Parameter]) -> bool:
+    """Whether the formula has a single local minimum in `parameter`, one of the bound's `parameters`."""
+    facts = _SampledSigns(_samples(parameters))
+    if _SYMBOLIC.holds(parameter.low) and _is_posynomial(formula, parameter.symbol, facts):
         return True
-    return _takes_values_twice(core, parameter)
+    return _takes_values_twice(formula, parameter)
 
 
-def _is_posynomial(node: sympy.Expr, symbol: sympy.Symbol, facts: _Sampled) -> bool:
+def _is_posynomial(node: sympy.Expr, symbol: sympy.Symbol, facts: _SampledSigns) -> bool:
     """Whether it is built from powers of the symbol as geometric programming allows.
 
     Its log is then convex in the log of the symbol.
@@ -190,13 +178,13 @@ def _is_posynomial(node: sympy.Expr, symbol: sympy.Symbol, facts: _Sampled) -> b
     return base == symbol or (base != node and facts.holds(exponent) and _is_posynomial(base, symbol, facts))
 
 
-def _takes_values_twice(core: sympy.Expr, parameter: Parameter) -> bool:
-    """Whether the core takes each value at most twice, which leaves room for one dip or one hump.
+def _takes_values_twice(formula: sympy.Expr, parameter: Parameter) -> bool:
+    """Whether the formula takes each value at most twice, which leaves room for one local extremum.
 
     That is so of a ratio of two sums with three distinct powers, or exponentials, of the parameter in all.
     """
     symbol = sympy.Dummy(real=True)
-    masked = _masked(core, parameter.symbol).xreplace({parameter.symbol: symbol})
+    masked = _masked(formula, parameter.symbol).xreplace({parameter.symbol: symbol})
     if sympy.count_ops(masked) > _MOST_OPERATIONS or not is_smooth(masked, symbol):
         return False
     if any(node.base.is_Add and abs(node.exp) not in (1, 2) for node in masked.atoms(sympy.Pow)):
@@ -206,7 +194,7 @@ def _takes_values_twice(core: sympy.Expr, parameter: Parameter) -> bool:
         for side in map(sympy.expand, sympy.together(masked).as_numer_denom())
     )
     shapes = above | below
-    # A denominator that can come close to 0 inside the range makes a dip with no slopes that lead to it.
+    # A denominator that can come close to 0 inside the range makes a minimum too narrow for a grid.
     if len(shapes) > _MOST_TERMS or len(below) == _MOST_TERMS:
         return False
     parts = [shape.as_base_exp() for shape in shapes - {1}]
@@ -220,11 +208,11 @@ def _takes_values_twice(core: sympy.Expr, parameter: Parameter) -> bool:
 
 @lru_cache(maxsize=512)
 @np.errstate(all="ignore")
-def is_plain(formula: sympy.Expr, symbol: sympy.Symbol, parameters: tuple[Parameter, ...]) -> bool:
+def is_resolved_by_grid(formula: sympy.Expr, symbol: sympy.Symbol, parameters: tuple[Parameter, ...]) -> bool:
     """Whether no value of the symbol stands out: there is no kink, steep power, or sum that passes 0.
 
-    The formula then changes only over a factor of several in the symbol, which a grid resolves. That is d, as
-    the excess, or one of the parameters.
+    The formula then changes only over a factor of several in the symbol, which a logarithmic grid resolves.
+    The symbol is d, or one of the parameters.
     """
     # Each column is one sample point, and the rows move the symbol from one end of its range to the other.
     across = np.array([[-_NEAR_END], [0.0], [_NEAR_END]])
@@ -237,19 +225,19 @@ def is_plain(formula: sympy.Expr, symbol: sympy.Symbol, parameters: tuple[Parame
         column = np.concatenate(list(values))
         return not np.any((column > 0).any(axis=0) & (column < 0).any(axis=0))
 
-    def plain(node: sympy.Basic) -> bool:
+    def is_resolved(node: sympy.Basic) -> bool:
         if not node.has(symbol) or _is_broad_parabola(node, symbol):
             return True
         if node.is_Add:
             # A sum that holds the symbol once is monotone in it, so its ends tell whether it passes 0.
-            calm = keeps_sign(*node.args) or (node.count(symbol) == 1 and keeps_sign(node))
+            is_mild = keeps_sign(*node.args) or (node.count(symbol) == 1 and keeps_sign(node))
         elif node.is_Pow:
-            calm = not (node.base.is_number or (node.exp.is_number and abs(node.exp) > _STEEPEST_POWER))
+            is_mild = not (node.base.is_number or (node.exp.is_number and abs(node.exp) > _STEEPEST_POWER))
         else:
-            calm = keeps_sign(node) if node.func is sympy.log else node.func is not sympy.exp
-        return calm and all(map(plain, node.args))
+            is_mild = keeps_sign(node) if node.func is sympy.log else node.func is not sympy.exp
+        return is_mild and all(map(is_resolved, node.args))
 
-    return is_smooth(formula, symbol) and plain(formula)
+    return is_smooth(formula, symbol) and is_resolved(formula)
 
 
 def _is_broad_parabola(node: sympy.Basic, symbol: sympy.Symbol) -> bool:
@@ -273,11 +261,11 @@ def _masked(node: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
 
 
 @lru_cache(maxsize=512)
-def is_convex_in_inverse_order(core: sympy.Expr, order: sympy.Symbol) -> bool:
-    """For D = t**order, whether the log of the core is convex in u = 1/order, so that it has one basin.
+def is_convex_in_inverse_order(formula: sympy.Expr, order: sympy.Symbol) -> bool:
+    """For D = t**order, whether the log of the formula is convex in u = 1/order, so that it is unimodal.
 
     The log of the norm d**u is convex by Hölder's inequality. So is e log(c Gamma(1/e + k)), the
-    perspective of a convex function, for an e that is affine in u and positive. Here d is the excess.
+    perspective of a convex function, for an e that is affine in u and positive.
     """
     u = sympy.Dummy()
 
@@ -299,4 +287,4 @@ def is_convex_in_inverse_order(core: sympy.Expr, order: sympy.Symbol) -> bool:
         positive = all(power.subs(u, end) >= 0 for end in (0, 1))
         return positive and not sympy.cancel(argument - 1 / power).has(u)
 
-    return all(map(convex, sympy.Mul.make_args(core)))
+    return all(map(convex, sympy.Mul.make_args(formula)))

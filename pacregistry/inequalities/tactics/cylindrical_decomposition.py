@@ -1,7 +1,7 @@
-"""Deciding the sign of an algebraic expression on a box, by cylindrical decomposition.
+"""Deciding the sign of an algebraic formula on a box, by cylindrical algebraic decomposition.
 
 Projection (leading coefficients, discriminants and resultants) cuts the box into open cells on each of
-which the sign cannot change. One exact point in each cell then settles it, apart from the cells' borders,
+which the sign cannot change. One exact point in each cell then decides it, apart from the cells' boundaries,
 which callers cover by continuity.
 """
 
@@ -48,6 +48,7 @@ def non_negative_by_coefficients(expression: sympy.Expr, box: Box) -> bool:
 
 
 def non_negative_by_cells(expression: sympy.Expr, box: Box) -> bool:
+    """The full test: the formula is non-negative at a point of every open cell."""
     symbols = list(sympy.ordered(expression.free_symbols))
     if len(symbols) > MAX_VARIABLES:
         return False
@@ -80,12 +81,12 @@ def non_negative_by_cells(expression: sympy.Expr, box: Box) -> bool:
 
 
 def _project(polynomials: list[fmpq_mpoly], index: int, side: Interval) -> list[fmpq_mpoly]:
-    shadows = [resultant(a, b, index) for a, b in itertools.combinations(polynomials, 2)]
+    projections = [resultant(a, b, index) for a, b in itertools.combinations(polynomials, 2)]
     for p in polynomials:
         # This resultant is the leading coefficient times the discriminant.
-        shadows.append(resultant(p, p.derivative(index), index))
-        shadows += [p.subs({index: rational(end)}) for end, _ in side.ends if isinstance(end, Fraction)]
-    return [factor for shadow in shadows if shadow != 0 for factor in factors(shadow)]
+        projections.append(resultant(p, p.derivative(index), index))
+        projections += [p.subs({index: rational(end)}) for end, _ in side.ends if isinstance(end, Fraction)]
+    return [factor for p in projections if p != 0 for factor in factors(p)]
 
 
 def _points(

@@ -1,4 +1,4 @@
-"""Algebraic expressions as flint polynomials, and where they can change sign."""
+"""Algebraic formulas as flint polynomials, and their real roots. Radicals are eliminated by resultants."""
 
 import itertools
 import math
@@ -36,7 +36,7 @@ def rational(value: Fraction) -> fmpq:
     return fmpq(int(value.numerator), int(value.denominator))
 
 
-def small(polynomial: fmpq_mpoly) -> fmpq_mpoly:
+def require_small(polynomial: fmpq_mpoly) -> fmpq_mpoly:
     if polynomial.total_degree() > MAX_DEGREE or len(polynomial) > MAX_TERMS:
         raise TooHard
     # Every polynomial that is built passes here, and work on it grows with its length.
@@ -45,16 +45,16 @@ def small(polynomial: fmpq_mpoly) -> fmpq_mpoly:
 
 
 def factors(polynomial: fmpq_mpoly) -> list[fmpq_mpoly]:
-    return [factor for factor, _ in small(polynomial).factor()[1]]
+    return [factor for factor, _ in require_small(polynomial).factor()[1]]
 
 
 def resultant(a: fmpq_mpoly, b: fmpq_mpoly, index: int) -> fmpq_mpoly:
     spend(2)
-    # A limit on the degree of the result, which may be a few times what is kept of it.
-    spread = a.degrees()[index] * b.total_degree() + b.degrees()[index] * a.total_degree()
-    if spread > 6 * MAX_DEGREE or len(a) * len(b) > 20 * MAX_TERMS:
+    # An upper bound on the degree of the result, which may be a few times what is kept of it.
+    degree = a.degrees()[index] * b.total_degree() + b.degrees()[index] * a.total_degree()
+    if degree > 6 * MAX_DEGREE or len(a) * len(b) > 20 * MAX_TERMS:
         raise TooHard
-    return small(a.resultant(b, index))
+    return require_small(a.resultant(b, index))
 
 
 def _without_pieces(node: sympy.Expr) -> list[sympy.Expr]:
@@ -97,14 +97,14 @@ class Ring:
             if abs(whole) * max(top.total_degree(), bottom.total_degree(), 1) > MAX_DEGREE or bottom == 0:
                 raise TooHard
             root = self.generators[node.base, node.exp.q] ** part if part else one
-            return small(top ** abs(whole) * root), small(bottom ** abs(whole))
+            return require_small(top ** abs(whole) * root), require_small(bottom ** abs(whole))
         if not (node.is_Add or node.is_Mul):
             raise TooHard
         top, bottom = self.fraction(node.args[0])
         for a, b in map(self.fraction, node.args[1:]):
             top, bottom = top * b + a * bottom if node.is_Add else top * a, bottom * b
             common = top.gcd(bottom)
-            top, bottom = small(top / common), small(bottom / common)
+            top, bottom = require_small(top / common), require_small(bottom / common)
         return top, bottom
 
     def without_roots(self, polynomial: fmpq_mpoly) -> list[fmpq_mpoly]:
@@ -150,7 +150,7 @@ class Ring:
                 terms = polynomial.to_dict().items()
                 polynomial = self.context.from_dict({(*m[:-1], degree - m[index]): c for m, c in terms})
                 images[index], images[-1] = rational(low) + rational(high) * variable, 1 + variable
-            polynomial = small(polynomial.compose(*images))
+            polynomial = require_small(polynomial.compose(*images))
         signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.coeffs()}
         return signs.pop() if len(signs) == 1 else 0
 

@@ -17,17 +17,17 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import exact, substitute
 from pacregistry.evaluation.forms import affine_slopes, divergence_form
 from pacregistry.inequalities.convexity import prove_convex
-from pacregistry.inequalities.sentences import Unproved
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.steps import Unproved
 from pacregistry.prior_mass.symbolic.inversion import largest
 from pacregistry.prior_mass.symbolic.q_max import point_mass
 from pacregistry.prior_mass.symbolic.simplification import exponential, one_power, tidied
 from pacregistry.prior_mass.symbolic.structure import (
-    affine_core,
+    affine_part,
     coefficients,
     in_excess,
     power,
-    solved_monomial,
+    solve_monomial,
 )
 from pacregistry.prior_mass.symbolic.tangents import SLOPE, tangents_of, temperature_of
 from pacregistry.symbols import G, d, q, r, x
@@ -55,7 +55,7 @@ def _free_energy(temperature: sympy.Expr) -> sympy.Expr:
     return -temperature * sympy.log(1 - q + q * sympy.exp(-r / temperature))
 
 
-def _elementary(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
+def _elementary(expression: sympy.Expr, prover: Prover) -> sympy.Expr:
     """The same, without any special function whose inverse has become elementary, as kl has at x = 0."""
     value = sympy.Symbol(".inverted")
     for atom, node in applied(expression):
@@ -64,11 +64,11 @@ def _elementary(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
         if inverse and not atom.elementary and not holds_any(inverse.expression, lambda a: not a.elementary):
             level = sympy.Symbol(".level")
             found = largest(
-                inverse.expression, value, level, signs.within({value: atom.range, level: POSITIVE})
+                inverse.expression, value, level, prover.within({value: atom.range, level: POSITIVE})
             )
             if found and not found.conditions:
                 plain = substitute(found.expression, {level: last}).replace(sympy.exp, exponential)
-                return _elementary(substitute(expression, {node: plain}), signs)
+                return _elementary(substitute(expression, {node: plain}), prover)
     return expression
 
 
@@ -82,34 +82,36 @@ class ClosedForms:
     def __init__(self, bound: Bound, narrowed: dict[sympy.Symbol, Interval], dual: sympy.Symbol) -> None:
         self.dual = dual
         self.bound, self.form, self.top = bound, divergence_form(bound.D), exact(bound.max_loss)
-        b, signs = in_excess(bound)
+        b, prover = in_excess(bound)
         # A range that depends on n is no box, so such a parameter is written by its place in that range.
-        self.b = setting_domain(bound).placed(b)
+        self.b = setting_domain(bound).reparametrise(b)
         # The results are continuous in x, so its top, where a factor such as 1 - x vanishes, can be left out.
         box = {x: Interval.between(0, self.top, high_open=True), G: POSITIVE}
         # Where d has a top, b need only grow up to there.
         if self.form.kind != "kl" and (most := domain_of(bound).d_max - bound.d_min).is_Rational:
             box[d] = Interval.between(0, most)
-        self.signs = signs.within(narrowed | box)
+        self.prover = prover.within(narrowed | box)
         self.at_prior = substitute(self.b, {d: _ZERO})
 
     @cached_property
     def floor(self) -> ConditionalFormula:
         return ConditionalFormula(
-            _elementary(tidied(substitute(self.at_prior, {x: _ZERO}), self.signs), self.signs)
+            _elementary(tidied(substitute(self.at_prior, {x: _ZERO}), self.prover), self.prover)
         )
 
     def _largest(
         self, formula: sympy.Expr, variable: sympy.Symbol, top: sympy.Expr
     ) -> ConditionalFormula | None:
         """The largest value of the variable with formula <= G, for a G above the floor."""
-        found = largest(formula, variable, G, self.signs, top) if formula.has(variable) else None
+        found = largest(formula, variable, G, self.prover, top) if formula.has(variable) else None
         if found is None:
             return None
         # By A1, what the inverse needs is hardest to meet at x = 0.
         needs = (replace(u, expression=substitute(u.expression, {x: _ZERO})) for u in found.conditions)
         reachable = sympy.Gt(G, self.floor.expression, evaluate=False)
-        return ConditionalFormula(tidied(found.expression, self.signs), (reachable, *map(_inequality, needs)))
+        return ConditionalFormula(
+            tidied(found.expression, self.prover), (reachable, *map(_inequality, needs))
+        )
 
     @cached_property
     def threshold(self) -> ConditionalFormula | None:
@@ -135,37 +137,39 @@ class ClosedForms:
         if self._excess_budget is None:
             return None
         value = substitute(self._excess_budget.expression, {x: _ZERO})
-        return None if value.has(sympy.nan, sympy.zoo) else tidied(value, self.signs)
+        return None if value.has(sympy.nan, sympy.zoo) else tidied(value, self.prover)
 
     @cached_property
     def q_bar_max(self) -> ConditionalFormula | None:
         if self._excess_budget is None or self._first_excess is None:
             return None
-        mass = point_mass(self.bound, self._first_excess, self.signs)
+        mass = point_mass(self.bound, self._first_excess, self.prover)
         return None if mass is None else ConditionalFormula(one_power(mass), self._excess_budget.conditions)
 
     @cached_property
-    def _in_norm(self) -> tuple[sympy.Expr, Signs] | None:
+    def _in_norm(self) -> tuple[sympy.Expr, Prover] | None:
         """For a power above 1, b with d standing for the norm of the posterior's density, and its prover."""
         order, scale = self.form.order, self.form.scale
-        if self.form.kind != "power" or not all(self.signs.holds(u, strict=True) for u in (order - 1, scale)):
+        if self.form.kind != "power" or not all(
+            self.prover.holds(u, strict=True) for u in (order - 1, scale)
+        ):
             return None
         b = one_power(substitute(self.b, {d: scale * (d**order - 1)}), d)
-        return b, self.signs.within({d: Interval.between(1, sympy.oo)})
+        return b, self.prover.within({d: Interval.between(1, sympy.oo)})
 
-    def _is_convex(self, b: sympy.Expr, signs: Signs, budget: sympy.Expr) -> bool:
+    def _is_convex(self, b: sympy.Expr, prover: Prover, budget: sympy.Expr) -> bool:
         """Whether the largest d with b <= G, which is `budget`, is proved convex in x up to the threshold."""
-        if affine_core(b) or tangents_of(b, signs):
+        if affine_part(b) or tangents_of(b, prover):
             return True
         # Where b is never below x the threshold is at most G, and x = G u has a range that is free of G.
-        below_target = self.signs.holds(self.at_prior - x)
+        below_target = self.prover.holds(self.at_prior - x)
         capped = sympy.Lt(G, 1, evaluate=False) in (self.q_bar_max.conditions if self.q_bar_max else ())
         box = {G: Interval.between(0, 1, True, True) if capped else POSITIVE}
         box[x] = Interval.between(0, 1 if below_target else self.top, True, True)
         try:
             # Its formula is continuous, so it is convex at the ends of the range too.
             prove_convex(
-                substitute(budget, {x: G * x}) if below_target else budget, x, self.signs.within(box)
+                self.prover.within(box), substitute(budget, {x: G * x}) if below_target else budget, x
             )
         except Unproved:
             return False
@@ -192,7 +196,7 @@ class ClosedForms:
         if (known := self._past_threshold()) is None or self._excess_budget is None:
             return None
         most, edge, conditions = known
-        if self.form.kind == "kl" and self._is_convex(self.b, self.signs, self._excess_budget.expression):
+        if self.form.kind == "kl" and self._is_convex(self.b, self.prover, self._excess_budget.expression):
             # PW eq. (6), for the bound of Catoni's kind whose budget is the chord.
             fade = most ** (r / edge)
             return ConditionalFormula((most - fade) / (1 - fade), conditions)
@@ -216,14 +220,14 @@ class ClosedForms:
     @cached_property
     def _temperature(self) -> sympy.Expr | None:
         """The T for which b is a function of x + T KL."""
-        core = affine_core(self.b) if self.form.kind == "kl" else None
-        return core and temperature_of(replace(core, d_slope=core.d_slope * self.form.scale), self.signs)
+        core = affine_part(self.b) if self.form.kind == "kl" else None
+        return core and temperature_of(replace(core, d_slope=core.d_slope * self.form.scale), self.prover)
 
     @cached_property
     def _norm_weight(self) -> sympy.Expr | None:
         """For the order 2, the k for which b is a function of x + k norm."""
-        core = affine_core(self._in_norm[0]) if self._in_norm and self.form.order == 2 else None
-        return core and temperature_of(core, self.signs)
+        core = affine_part(self._in_norm[0]) if self._in_norm and self.form.order == 2 else None
+        return core and temperature_of(core, self.prover)
 
     @cached_property
     def b_min(self) -> ConditionalFormula | None:
@@ -268,16 +272,16 @@ class ClosedForms:
     def b_min_dual(self) -> ConditionalFormula | None:
         """A formula whose infimum over `dual` > 0 is B_min."""
         variable = self.dual
-        form = tangents_of(self.b, self.signs) if self.form.kind == "kl" and not self.b_min else None
+        form = tangents_of(self.b, self.prover) if self.form.kind == "kl" and not self.b_min else None
         if form is None:
             return None
-        positive = self.signs.within({variable: POSITIVE})
+        positive = self.prover.within({variable: POSITIVE})
         temperature = form.temperature * self.form.scale
-        slope = solved_monomial(temperature, SLOPE, variable)
+        slope = solve_monomial(temperature, SLOPE, variable)
         if slope is None:
             # The temperatures may not be all of (0, oo). The variable is then the tangent's part of the slope
             # in x, if that runs over the same range as SLOPE does.
-            slope = solved_monomial(form.x_slope.as_independent(SLOPE, as_Add=True)[1], SLOPE, variable)
+            slope = solve_monomial(form.x_slope.as_independent(SLOPE, as_Add=True)[1], SLOPE, variable)
             slope = slope if slope is not None and positive.holds(slope, strict=True) else variable
         temperature = sympy.factor(substitute(temperature, {SLOPE: slope}))
         dual = substitute(form.b, {SLOPE: slope, d: _ZERO})

@@ -115,7 +115,7 @@ def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:
     """
     family = bound.family
     exponents = sympy.Tuple(*(node.exp for node in sympy.Tuple(family.D, family.b).atoms(sympy.Pow)))
-    placed = setting_domain(family).places
+    placed = setting_domain(family).reparametrised
     settings = by_symbol(bound.settings)
     return {s: v for s, v in settings.items() if s in placed or (exponents.has(s) and not v.is_Integer)}
 
@@ -123,7 +123,7 @@ def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:
 def _unplaced(bound: Bound) -> dict[sympy.Symbol, sympy.Expr]:
     """Each primed symbol, in terms of its parameter."""
     found = {}
-    for symbol, place in setting_domain(bound).places.items():
+    for symbol, place in setting_domain(bound).reparametrised.items():
         share = primed(symbol)
         found[share] = (symbol - place.xreplace({share: 0})) / place.diff(share)
     return found
@@ -155,10 +155,10 @@ def _at_q_bar_max(values: Mapping[str, sympy.Expr], tuned: Derivation) -> dict[s
     if tuned.budget is None or tuned.q_bar_max is None:
         return {}
     point = {x: sympy.S.Zero, d: substitute(tuned.budget, {x: sympy.S.Zero})}
-    signs = in_excess(tuned.bound)[1].within({G: POSITIVE})
+    prover = in_excess(tuned.bound)[1].within({G: POSITIVE})
     found = {name: substitute(value, point) for name, value in values.items()}
     infinite = (sympy.nan, sympy.zoo, sympy.oo)
-    return {name: tidied(value, signs) for name, value in found.items() if not value.has(*infinite)}
+    return {name: tidied(value, prover) for name, value in found.items() if not value.has(*infinite)}
 
 
 @lru_cache(maxsize=256)

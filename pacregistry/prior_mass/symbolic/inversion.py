@@ -13,8 +13,8 @@ from pacregistry.arithmetic.intervals import EVERYTHING, Interval
 from pacregistry.atoms import applied, atom_of
 from pacregistry.atoms.base import Atom, Inverse, SignCondition
 from pacregistry.bounds.exact import substitute
-from pacregistry.inequalities.signs import Signs
-from pacregistry.prior_mass.symbolic.structure import coefficients, direction, power
+from pacregistry.inequalities.prover import Prover
+from pacregistry.prior_mass.symbolic.structure import coefficients, monotonicity_in, power
 
 _VALUE = sympy.Symbol(".value")
 
@@ -38,35 +38,39 @@ class _Radical:
 
 
 def largest(
-    formula: sympy.Expr, variable: sympy.Symbol, level: sympy.Symbol, signs: Signs, top: sympy.Expr = sympy.oo
+    formula: sympy.Expr,
+    variable: sympy.Symbol,
+    level: sympy.Symbol,
+    prover: Prover,
+    top: sympy.Expr = sympy.oo,
 ) -> Inverse | None:
     """The largest `variable` with formula <= `level`, or None if the formula cannot be undone.
 
-    The variable runs from 0 to `top`. `signs` must know the range of `level`.
+    The variable runs from 0 to `top`. `prover` must know the range of `level`.
     """
     step: _Inequality | None = _Inequality(formula, level)
     conditions: list[SignCondition] = []
     while step and step.side != variable:
-        step = _Inverter(variable, top, signs).undo(step)
+        step = _Inverter(variable, top, prover).undo(step)
         for need in step.needs if step else ():
-            if not signs.holds(need.expression, need.strict):
+            if not prover.holds(need.expression, need.strict):
                 conditions.append(need)
-                signs = _knowing(need, level, signs)
+                prover = _knowing(need, level, prover)
     return Inverse(step.value, tuple(conditions)) if step and step.way == 1 else None
 
 
-def _knowing(need: SignCondition, level: sympy.Symbol, signs: Signs) -> Signs:
+def _knowing(need: SignCondition, level: sympy.Symbol, prover: Prover) -> Prover:
     """A cap on the level, such as G < 1, is what later steps need for their signs."""
     cap = need.expression + level
     if not cap.is_Rational:
-        return signs
-    below = signs.box[level].meet(Interval.between(-sympy.oo, cap, high_open=need.strict))
-    return signs.within({level: below}) if below.low < below.high else signs
+        return prover
+    below = prover.box[level].meet(Interval.between(-sympy.oo, cap, high_open=need.strict))
+    return prover.within({level: below}) if below.low < below.high else prover
 
 
 class _Inverter:
-    def __init__(self, variable: sympy.Symbol, top: sympy.Expr, signs: Signs) -> None:
-        self.variable, self.top, self.signs = variable, top, signs
+    def __init__(self, variable: sympy.Symbol, top: sympy.Expr, prover: Prover) -> None:
+        self.variable, self.top, self.prover = variable, top, prover
 
     def undo(self, step: _Inequality) -> _Inequality | None:
         side, step = step.side, replace(step, needs=())
@@ -76,7 +80,7 @@ class _Inverter:
                 return self._affine(step) or self._radicals(step)
             if side.is_Add:
                 return replace(step, side=rest, value=step.value - constant)
-            sign = self.signs.sign(constant, strict=True)
+            sign = self.prover.sign(constant, strict=True)
             return _Inequality(rest, step.value / constant, step.way * sign) if sign else None
         atom = atom_of(side)
         return self._atom(atom, step) if atom else None
@@ -87,15 +91,18 @@ class _Inverter:
         if len(moving) != 1:
             return None
         [index] = moving
-        trend, inverse = atom.monotonicity(index, operands, self.signs), self._inverse(atom, step.side, index)
+        trend, inverse = (
+            atom.monotonicity(index, operands, self.prover),
+            self._inverse(atom, step.side, index),
+        )
         if not trend or inverse is None:
             return None
         # A condition that only gets easier as the value leaves its starting point holds already.
-        free = self.signs.within({_VALUE: EVERYTHING})
+        free = self.prover.within({_VALUE: EVERYTHING})
         needs = tuple(
             replace(need, expression=substitute(need.expression, {_VALUE: step.value}))
             for need in inverse.conditions
-            if need.expression.has(_VALUE) and direction(need.expression, _VALUE, free) != step.way
+            if need.expression.has(_VALUE) and monotonicity_in(need.expression, _VALUE, free) != step.way
         )
         return _Inequality(
             operands[index], substitute(inverse.expression, {_VALUE: step.value}), step.way * trend, needs
@@ -112,7 +119,7 @@ class _Inverter:
             )
         if node.is_Pow and index == 0:
             # A whole power has an inverse only where its base keeps its sign, which the atom cannot know.
-            sign = self.signs.sign(node.base) if node.exp.is_Integer else 1
+            sign = self.prover.sign(node.base) if node.exp.is_Integer else 1
             size = _VALUE * (sign**node.exp if node.exp.is_Integer and sign else 1)
             return (
                 Inverse(sign * power(size, 1 / node.exp), (SignCondition(size, strict=True),))
@@ -128,7 +135,7 @@ class _Inverter:
 
     def _affine(self, step: _Inequality) -> _Inequality | None:
         line = coefficients(step.side, self.variable, 1)
-        sign = self.signs.sign(line[1], strict=True) if line else 0
+        sign = self.prover.sign(line[1], strict=True) if line else 0
         return (
             _Inequality(self.variable, (step.value - line[0]) / line[1], step.way * sign)
             if line and sign
@@ -153,7 +160,7 @@ class _Inverter:
         if root is None:
             return None
         rates = [slope, *(part.factor**2 * part.radicand[1] for part in radicals if part.radicand[2] == 0)]
-        if all(map(self.signs.holds, rates)) and self.signs.holds(sympy.Add(*rates), strict=True):
+        if all(map(self.prover.holds, rates)) and self.prover.holds(sympy.Add(*rates), strict=True):
             return _Inequality(self.variable, root)
         if self.top.is_infinite:
             return None
@@ -167,10 +174,10 @@ class _Inverter:
         inside = sympy.Mul(*(root.base for root in sympy.Mul.make_args(roots)))
         # A factor such as x may be 0, so it goes outside the root, where nothing is divided by it.
         constant, rest = inside.as_independent(self.variable, as_Add=False)
-        if self.signs.holds(constant) and self.signs.holds(rest):
+        if self.prover.holds(constant) and self.prover.holds(rest):
             factor, inside = factor * sympy.sqrt(constant), rest
         radicand = coefficients(inside, self.variable, 2)
-        return _Radical(factor, radicand) if radicand and self.signs.holds(factor) else None
+        return _Radical(factor, radicand) if radicand and self.prover.holds(factor) else None
 
     def _one_radical(self, slope: sympy.Expr, part: _Radical, value: sympy.Expr) -> sympy.Expr | None:
         """The v with slope v + factor sqrt(radicand) = value."""
@@ -194,12 +201,12 @@ class _Inverter:
     def _from_root(self, part: _Radical, a: sympy.Expr, b: sympy.Expr, c: sympy.Expr) -> sympy.Expr | None:
         """The v at which y = sqrt(radicand) is the only root y >= 0 of a y^2 + b y = c, given b >= 0."""
         constant, linear, _ = part.radicand
-        sign = self.signs.sign(a, strict=True)
-        if not self.signs.sign(linear, strict=True):
+        sign = self.prover.sign(a, strict=True)
+        if not self.prover.sign(linear, strict=True):
             return None
         if a == 0:
             y = c / b
-        elif sign == 1 or (sign == -1 and self.signs.holds(-c, strict=True)):
+        elif sign == 1 or (sign == -1 and self.prover.holds(-c, strict=True)):
             y = (sign * sympy.sqrt(b**2 + 4 * a * c) - b) / (2 * a)
         else:
             return None

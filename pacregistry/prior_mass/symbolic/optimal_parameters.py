@@ -9,14 +9,14 @@ from pacregistry.atoms import ATOMS
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute
 from pacregistry.bounds.parameter import Parameter
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.signs import Signs
 from pacregistry.prior_mass.symbolic.structure import (
-    affine_core,
+    affine_part,
     coefficients,
-    direction,
+    enclosing_parts,
     in_excess,
-    parts_holding,
+    monotonicity_in,
 )
 from pacregistry.symbols import d, x
 
@@ -39,7 +39,7 @@ class _Optimum:
     value: sympy.Expr
 
 
-def _balanced(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _Optimum | None:
+def _balanced(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _Optimum | None:
     """Map the range onto u > 0. If that gives a/u + c + e u, its infimum is c + 2 sqrt(a e)."""
     u, low, high = sympy.Dummy(), parameter.low, parameter.high
     if low.is_infinite and high.is_infinite:
@@ -54,21 +54,21 @@ def _balanced(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _Optimum 
     if found is None:
         return None
     falling, steady, rising = found
-    if 0 in (falling, rising) or not (signs.holds(falling) and signs.holds(rising)):
+    if 0 in (falling, rising) or not (prover.holds(falling) and prover.holds(rising)):
         return None
     best = 1 / sympy.sqrt(rising / falling)
     return _Optimum(sympy.expand_mul(steady, deep=False) + 2 * sympy.sqrt(falling * rising), on_range(best))
 
 
-def _tangent_of_an_atom(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _Optimum | None:
+def _tangent_of_an_atom(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _Optimum | None:
     """If the part is the tangent form of an atom of two operands, its infimum is that atom."""
-    slope, core, hole = parameter.symbol, affine_core(part), sympy.Dummy()
+    slope, core, hole = parameter.symbol, affine_part(part), sympy.Dummy()
     if core is None or (parameter.low, parameter.high) != (0, sympy.oo):
         return None
     outside = part.xreplace({core.part: hole})
     for atom in ATOMS.values():
         form = atom.tangent(slope, x, d) if atom.arity == (2, 2) else None
-        model = None if form is None else affine_core(form)
+        model = None if form is None else affine_part(form)
         if form is None or model is None or sympy.expand(form.xreplace({model.part: hole}) - outside) != 0:
             continue
         terms = coefficients((core.part - model.part.xreplace({x: 0, d: 0})) / model.d_slope, slope, 1)
@@ -76,7 +76,7 @@ def _tangent_of_an_atom(part: sympy.Expr, parameter: Parameter, signs: Signs) ->
             continue
         operands = terms[::-1]
         rates = [atom.derivative(index, *operands) for index in (0, 1)]
-        if rates[0] is not None and why_not_real(atom.function(*operands), signs) is None:
+        if rates[0] is not None and why_not_real(atom.function(*operands), prover) is None:
             # The tangent touches where its slopes are in the same ratio as the atom's.
             return _Optimum(atom.function(*operands), rates[0] / rates[1])
     return None
@@ -84,12 +84,12 @@ def _tangent_of_an_atom(part: sympy.Expr, parameter: Parameter, signs: Signs) ->
 
 @lru_cache(maxsize=256)
 def _tuning(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedTuning | None:
-    b, signs = in_excess(family)
+    b, prover = in_excess(family)
     values: dict[str, sympy.Expr] = {}
     for parameter in parameters:
-        for part in parts_holding(b, parameter.symbol):
-            best = _balanced(part, parameter, signs) or _tangent_of_an_atom(part, parameter, signs)
-            if best and direction(b, part, signs) == 1:
+        for part in enclosing_parts(b, parameter.symbol):
+            best = _balanced(part, parameter, prover) or _tangent_of_an_atom(part, parameter, prover)
+            if best and monotonicity_in(b, part, prover) == 1:
                 b = substitute(b, {part: best.least})
                 values = {name: substitute(v, {parameter.symbol: best.value}) for name, v in values.items()}
                 values[parameter.name] = best.value

@@ -14,7 +14,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute
 from pacregistry.evaluation.backends.balls import evaluate
 from pacregistry.evaluation.forms import divergence_form
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
 from pacregistry.pickling import stored
 from pacregistry.prior_mass.symbolic.simplification import exponential
 from pacregistry.prior_mass.symbolic.structure import coefficients, power
@@ -68,28 +68,32 @@ def as_float(value: arb, bits: int) -> sympy.Float:
     return sympy.Float(int(mantissa), precision=bits) * sympy.Float(2, precision=bits) ** int(exponent)
 
 
-def point_mass(bound: Bound, excess: sympy.Expr, signs: Signs) -> sympy.Expr | None:
+def point_mass(bound: Bound, excess: sympy.Expr, prover: Prover) -> sympy.Expr | None:
     """The least p whose excess divergence is within `excess`, which must not be negative."""
     form = divergence_form(bound.D)
     if form.kind == "kl":
         return exponential(sympy.Add(*(-term / form.scale for term in sympy.Add.make_args(excess))))
-    if form.kind == "power" and signs.holds(form.order, True) and (side := signs.sign(form.order - 1, True)):
+    if (
+        form.kind == "power"
+        and prover.holds(form.order, True)
+        and (side := prover.sign(form.order - 1, True))
+    ):
         moment = 1 + excess / form.scale
         # Below order 1 the divergence is bounded, and a budget above its limit needs no mass.
         moment = moment if side == 1 else sympy.Max(0, moment, evaluate=False)
         return power(moment, -1 / (form.order - 1))
-    at_zero = end_limits(bound.D, signs)[0]
+    at_zero = end_limits(bound.D, prover)[0]
     if at_zero is None or at_zero.is_infinite:
         return None if at_zero is None else sympy.S.One
     p = sympy.Symbol("p")
     while p in bound.D.free_symbols | excess.free_symbols:
         p = sympy.Symbol(f"{p}_")
-    inside = signs.within({p: Interval.between(0, 1, True, True)})
+    inside = prover.within({p: Interval.between(0, 1, True, True)})
     cost = p * substitute(bound.D, {t: 1 / p}) + (1 - p) * at_zero - bound.d_min
     cost = cost.replace(sympy.Abs, lambda u: inside.sign(u) * u or sympy.Abs(u))
     if cost == 0:
         return sympy.S.Zero
     line = coefficients(cost, p, 1)
-    if line and signs.holds(-line[1], strict=True):
+    if line and prover.holds(-line[1], strict=True):
         return sympy.Max(0, 1 + excess / line[1], evaluate=False)
     return least_mass(sympy.Lambda(p, cost), excess)

@@ -1,4 +1,4 @@
-"""Reading the shape of a formula, for the derivations. Whatever is not proved counts as unknown."""
+"""The structure of a formula, for `derive`: its monotonicity in a part, affine parts and coefficients."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,10 @@ from pacregistry.atoms import atom_of
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute
 from pacregistry.evaluation.compiled_bound import b_in_excess
+from pacregistry.evaluation.composition import monotone_operands
 from pacregistry.evaluation.forms import affine_slopes
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.tactics import Method
 from pacregistry.symbols import d, x
 
 # Bounds in use hold squares and cubes. The terms of a higher power take sympy seconds to multiply out.
@@ -23,10 +25,10 @@ def is_low_power(node: sympy.Expr) -> bool:
     return bool(node.is_Pow and node.exp.is_Rational and abs(node.exp) <= _MOST_DEGREE)
 
 
-def in_excess(bound: Bound) -> tuple[sympy.Expr, Signs]:
-    """b with d standing for its excess over D(1), and a prover of signs for every excess from 0 up."""
-    signs = setting_domain(bound).signs(thorough=True).within({d: NON_NEGATIVE})
-    return b_in_excess(bound), signs
+def in_excess(bound: Bound) -> tuple[sympy.Expr, Prover]:
+    """b with d standing for its excess over D(1), and a prover for every excess from 0 up."""
+    prover = setting_domain(bound).prover(Method.ALGEBRA).within({d: NON_NEGATIVE})
+    return b_in_excess(bound), prover
 
 
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
@@ -35,29 +37,19 @@ def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     return substitute(u**v, {u: base, v: exponent})
 
 
-def direction(expression: sympy.Expr, part: sympy.Expr, signs: Signs) -> int:
-    """1 if the expression is continuous in `part` and does not fall as it grows, -1 if it does not rise.
-
-    It is 0 if neither is proved.
-    """
+def monotonicity_in(expression: sympy.Expr, part: sympy.Expr, prover: Prover) -> int:
+    """1 if the expression is proved continuous and non-decreasing in `part`, -1 if non-increasing, else 0."""
     if expression == part:
         return 1
     atom = atom_of(expression)
-    operands = atom.operands(expression) if atom else expression.args
-    moving = [index for index, operand in enumerate(operands) if operand.has(part)]
-    if expression.is_Add:
-        trends = [1] * len(moving)
-    elif expression.is_Mul and len(moving) == 1:
-        trends = [signs.sign(sympy.Mul(*(factor for factor in operands if not factor.has(part))))]
-    elif atom and atom.regularity != "jumping":
-        trends = [atom.monotonicity(index, operands, signs) for index in moving]
-    else:
-        return 0
-    ways = {trend * direction(operands[i], part, signs) for i, trend in zip(moving, trends, strict=True)}
-    return ways.pop() if len(ways) == 1 else 0
+    operands = (
+        None if atom and atom.regularity == "jumping" else monotone_operands(expression, [part], prover)
+    )
+    directions = {direction * monotonicity_in(operand, part, prover) for operand, direction in operands or []}
+    return directions.pop() if len(directions) == 1 else 0
 
 
-def parts_holding(expression: sympy.Expr, *symbols: sympy.Symbol) -> list[sympy.Expr]:
+def enclosing_parts(expression: sympy.Expr, *symbols: sympy.Symbol) -> list[sympy.Expr]:
     """The parts through which alone the expression depends on the symbols, from the whole inwards."""
     parts = dict.fromkeys(sympy.preorder_traversal(expression))
     candidates = (part for part in parts if isinstance(part, sympy.Expr) and all(map(part.has, symbols)))
@@ -73,15 +65,15 @@ class AffinePart:
     d_slope: sympy.Expr
 
 
-def affine_core(b: sympy.Expr) -> AffinePart | None:
-    for part in parts_holding(b, x, d):
+def affine_part(b: sympy.Expr) -> AffinePart | None:
+    for part in enclosing_parts(b, x, d):
         if (slopes := affine_slopes(part)) and 0 not in slopes:
             return AffinePart(part, *slopes)
     return None
 
 
 def coefficients(expression: sympy.Expr, variable: sympy.Symbol, degree: int) -> list[sympy.Expr] | None:
-    """Those of a polynomial of at most this degree, from the constant up. None if it is no such thing.
+    """The coefficients of a polynomial of at most this degree, from the constant up. None if it is not one.
 
     Parts without the variable are kept whole, which is quicker and leaves them as their author wrote them.
     """
@@ -110,7 +102,7 @@ def coefficients(expression: sympy.Expr, variable: sympy.Symbol, degree: int) ->
     return [sympy.factor(value / bottom).xreplace(parts) for value in found]
 
 
-def solved_monomial(monomial: sympy.Expr, variable: sympy.Symbol, value: sympy.Expr) -> sympy.Expr | None:
+def solve_monomial(monomial: sympy.Expr, variable: sympy.Symbol, value: sympy.Expr) -> sympy.Expr | None:
     """The variable at which k variable, or k/variable, equals `value`. None for any other formula."""
     factor, rest = monomial.as_independent(variable, as_Add=False)
     return {variable: value / factor, 1 / variable: factor / value}.get(rest)

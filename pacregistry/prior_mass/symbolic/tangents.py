@@ -14,9 +14,9 @@ from pacregistry.atoms import applied
 from pacregistry.bounds.exact import substitute
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.forms import affine_slopes
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.signs import Signs
-from pacregistry.prior_mass.symbolic.structure import AffinePart, affine_core, direction
+from pacregistry.prior_mass.symbolic.structure import AffinePart, affine_part, monotonicity_in
 from pacregistry.symbols import d, x
 
 SLOPE = sympy.Symbol(".slope")
@@ -31,10 +31,10 @@ class Tangents:
     temperature: sympy.Expr
 
 
-def temperature_of(core: AffinePart, signs: Signs) -> sympy.Expr | None:
+def temperature_of(core: AffinePart, prover: Prover) -> sympy.Expr | None:
     """The T for which the core is a multiple of x + T d, plus a constant, if it is proved positive."""
     temperature = sympy.factor(core.d_slope / core.x_slope)
-    return temperature if signs.holds(temperature, strict=True) else None
+    return temperature if prover.holds(temperature, strict=True) else None
 
 
 def _with_roots_merged(b: sympy.Expr) -> sympy.Expr:
@@ -55,7 +55,7 @@ def _with_roots_merged(b: sympy.Expr) -> sympy.Expr:
     return b.replace(lambda u: u.is_Mul and sum(map(is_root, u.args)) == 2, merged)
 
 
-def _candidates(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
+def _candidates(b: sympy.Expr, prover: Prover) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
     """Each part of b that is the infimum of some formula over SLOPE, with that formula."""
     for atom, node in applied(b):
         if not node.has(x, d):
@@ -66,23 +66,23 @@ def _candidates(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Expr, sympy
             constant, product = node.base.as_independent(x, d, as_Add=False)
             if product.is_Mul and len(product.args) == 2:
                 u, v = constant * product.args[0], product.args[1]
-                if affine_slopes(u) and affine_slopes(v) and signs.holds(u) and signs.holds(v):
+                if affine_slopes(u) and affine_slopes(v) and prover.holds(u) and prover.holds(v):
                     yield node, (SLOPE * u + v / SLOPE) / 2
 
 
-def tangents_of(b: sympy.Expr, signs: Signs) -> Tangents | None:
+def tangents_of(b: sympy.Expr, prover: Prover) -> Tangents | None:
     """b's tangent form, if replacing one part gives it."""
     b, hole = _with_roots_merged(b), sympy.Symbol(".hole")
-    sloped = signs.within({SLOPE: POSITIVE})
-    for node, tangent in _candidates(b, signs):
+    sloped = prover.within({SLOPE: POSITIVE})
+    for node, tangent in _candidates(b, prover):
         # A tangent overshoots, so what surrounds the part must be real and rise all the way up.
-        span, outside = enclosure(node, signs.box), substitute(b, {node: hole})
-        above = signs.within({hole: Interval(span.low, low_open=span.low_open)})
-        if why_not_real(outside, above) is not None or direction(outside, hole, above) != 1:
+        span, outside = enclosure(node, prover.box), substitute(b, {node: hole})
+        above = prover.within({hole: Interval(span.low, low_open=span.low_open)})
+        if why_not_real(outside, above) is not None or monotonicity_in(outside, hole, above) != 1:
             continue
         form = substitute(outside, {hole: tangent})
-        core = affine_core(form)
-        if core and direction(form, core.part, sloped) * sloped.sign(core.x_slope, strict=True) == 1:
+        core = affine_part(form)
+        if core and monotonicity_in(form, core.part, sloped) * sloped.sign(core.x_slope, strict=True) == 1:
             temperature = temperature_of(core, sloped)
             if temperature is not None:
                 return Tangents(form, sympy.expand(core.x_slope), temperature)

@@ -12,8 +12,8 @@ from pacregistry.bounds.registry.premises import shipped
 from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import delta as delta_symbol
 from pacregistry.symbols import n as n_symbol
-from pacregistry.validity.claim import Claim, NoProof, claim_of
-from pacregistry.validity.proof_search import guarded
+from pacregistry.validity.goal import Goal, NoProof, goal_of
+from pacregistry.validity.proof_search import within_budget
 from pacregistry.validity.reversals.curves import curve_of
 from pacregistry.validity.reversals.search import Contest, Reversal, TrialPoint
 from pacregistry.validity.rules.domination import given_settings
@@ -40,9 +40,9 @@ class BoundPair:
         return min(self.tighter.max_loss, self.looser.max_loss)
 
     @cached_property
-    def claim(self) -> Claim:
+    def goal(self) -> Goal:
         values = {n_symbol: self.n, delta_symbol: self.delta}
-        return claim_of(
+        return goal_of(
             self.looser,
             tuple(fact for premise in shipped() for fact in premise.ceilings),
             min_n=self.n or self.min_n,
@@ -54,7 +54,7 @@ class BoundPair:
         given: dict[sympy.Expr, sympy.Expr] = {}
         if self.tighter.open_of_kind("given"):
             # The tighter bound has no choice in these: they are the other's, or hold for any loss in [0, 1].
-            offers = [setting for setting, _ in given_settings(self.claim, self.tighter)]
+            offers = [setting for setting, _ in given_settings(self.goal, self.tighter)]
             if len(offers) == 1 and all(value.is_number for value in offers[0].values()):
                 given = {parameter.symbol: value for parameter, value in offers[0].items()}
         contest = Contest(curve_of(self.tighter, given), curve_of(self.looser), self.max_loss, self.min_n)
@@ -82,5 +82,5 @@ def check_ranges(*bounds: Bound, n: int) -> None:
 def witness_against(tighter: Bound, looser: Bound) -> Reversal | None:
     """A point at which `tighter` is above `looser`, if one is found. No proof is looked for."""
     with contextlib.suppress(NoProof):
-        return guarded(partial(BoundPair(tighter, looser).reversal, []), _STEPS_FOR_A_WITNESS)
+        return within_budget(partial(BoundPair(tighter, looser).reversal, []), _STEPS_FOR_A_WITNESS)
     return None

@@ -11,11 +11,11 @@ from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import primed, setting_domain
 from pacregistry.bounds.bound import Bound
 from pacregistry.hints import Floats
-from pacregistry.inequalities.rewriting import put
-from pacregistry.inequalities.samples import evaluated
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.samples import float_values
 from pacregistry.symbols import d, t
-from pacregistry.validity.claim import Substitution, parameter_values
-from pacregistry.validity.rules.domination import tuned
+from pacregistry.validity.goal import Substitution, parameter_values
+from pacregistry.validity.rules.domination import with_best_temperature
 
 PRIOR, POSTERIOR = sympy.symbols("prior? posterior?")
 """The masses that a prior and a posterior put on the first of two predictors."""
@@ -50,11 +50,11 @@ class Curve:
     @property
     def two_point_divergence(self) -> sympy.Expr:
         first, second = POSTERIOR / PRIOR, (1 - POSTERIOR) / (1 - PRIOR)
-        return PRIOR * put(self.D, {t: first}) + (1 - PRIOR) * put(self.D, {t: second})
+        return PRIOR * exact_subs(self.D, {t: first}) + (1 - PRIOR) * exact_subs(self.D, {t: second})
 
     def formula(self, two_points: bool) -> sympy.Expr:
         """b in terms of d, or of an actual prior and posterior on two predictors."""
-        return put(self.b, {d: self.two_point_divergence}) if two_points else self.b
+        return exact_subs(self.b, {d: self.two_point_divergence}) if two_points else self.b
 
     def placed(self, symbol: sympy.Symbol, z: Floats) -> Floats:
         """[-1, 1] mapped into the symbol's range, logarithmically towards each end."""
@@ -74,22 +74,22 @@ class Curve:
             for symbol in over:
                 trials = np.clip(centres[symbol] + width * grid, -1, 1)
                 tried = {s.name: self.placed(s, z) for s, z in (centres | {symbol: trials}).items()}
-                values = np.nan_to_num(evaluated(formula, {**points, **tried}), nan=np.inf)
+                values = np.nan_to_num(float_values(formula, {**points, **tried}), nan=np.inf)
                 best = np.broadcast_to(values, trials.shape).argmin(axis=0)
                 centres[symbol] = np.take_along_axis(trials, best[None], axis=0)[0]
         found = {symbol.name: self.placed(symbol, z) for symbol, z in centres.items()}
-        return np.broadcast_to(evaluated(formula, {**points, **found}), shape), found
+        return np.broadcast_to(float_values(formula, {**points, **found}), shape), found
 
 
 def curve_of(bound: Bound, given: Substitution | None = None) -> Curve:
     """`given` has values for some of the open parameters."""
-    b, parameters = tuned(bound)
+    b, parameters = with_best_temperature(bound)
     domain, values = setting_domain(bound), parameter_values(bound) | dict(given or {})
     unset = [parameter for parameter in parameters if parameter.symbol not in (given or {})]
-    symbols = {p: primed(p.symbol) if p.symbol in domain.places else p.symbol for p in unset}
+    symbols = {p: primed(p.symbol) if p.symbol in domain.reparametrised else p.symbol for p in unset}
     return Curve(
-        put(b, values),
-        put(bound.family.D, values),
+        exact_subs(b, values),
+        exact_subs(bound.family.D, values),
         {symbol: domain.box[symbol] for symbol in symbols.values()},
         tuple(symbol for parameter, symbol in symbols.items() if parameter.kind == "uniform"),
         {parameter.name: values[parameter.symbol] for parameter in unset},

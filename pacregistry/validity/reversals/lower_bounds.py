@@ -10,7 +10,7 @@ import sympy
 from pacregistry.arithmetic.intervals import End, Interval
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.rewriting import parts, rebuilt
+from pacregistry.inequalities.rewriting import exact_subs, subexpressions, with_arguments
 
 _RATIO = sympy.Symbol("stirling?")
 _FROM_ONE = Interval.between(1, sympy.oo)
@@ -23,9 +23,11 @@ def _in_partial_fractions(node: sympy.Expr) -> sympy.Expr:
         and node.is_rational_function()
     ):
         [symbol] = node.free_symbols
-        if node.count(symbol) > 1 and not any(abs(power.exp) > 1 for power in parts(node, sympy.Pow)):
+        if node.count(symbol) > 1 and not any(
+            abs(power.exp) > 1 for power in subexpressions(node, sympy.Pow)
+        ):
             return sympy.apart(node, symbol)
-    return rebuilt(node, [_in_partial_fractions(part) for part in node.args])
+    return with_arguments(node, [_in_partial_fractions(part) for part in node.args])
 
 
 class LowerEnclosure:
@@ -34,11 +36,11 @@ class LowerEnclosure:
     def __init__(self, formula: sympy.Expr, box: Box) -> None:
         self.box = {**box, _RATIO: _FROM_ONE}
         region, forms = Region(self.box), [formula]
-        for call in parts(formula, sympy.gamma)[:1]:
+        for call in subexpressions(formula, sympy.gamma)[:1]:
             s = _in_partial_fractions(call.args[0] - 1)
-            if region.span(s).positive:
+            if region.range(s).positive:
                 # For s > 0, Gamma(s + 1) is (s/e)^s times a number that is at least 1.
-                forms.append(region.put(formula, {call: _RATIO * s**s * sympy.exp(-s)}))
+                forms.append(region.normal_form(exact_subs(formula, {call: _RATIO * s**s * sympy.exp(-s)})))
         self.forms = [_in_partial_fractions(form) for form in forms]
 
     def on(self, cell: Box) -> End:

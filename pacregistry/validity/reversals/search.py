@@ -18,8 +18,8 @@ from pacregistry.evaluation.backends.balls import ball, enclose
 from pacregistry.evaluation.backends.intervals import Box
 from pacregistry.evaluation.forms import divergence_form
 from pacregistry.hints import Floats
-from pacregistry.inequalities.rewriting import put
-from pacregistry.inequalities.samples import evaluated
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.samples import float_values
 from pacregistry.optimize.branch_and_bound import branch_and_bound
 from pacregistry.pickling import public
 from pacregistry.step_budget import spend
@@ -107,7 +107,7 @@ def _short_inside(value: float, side: Interval, digits: int = 3) -> float:
 
 def usual_point(curve: Curve, cap: float) -> TrialPoint:
     """Where a fixed parameter is tuned if nothing says where: a small risk, and one of twenty predictors."""
-    least = float(put(curve.D, {t: sympy.S.One})) if curve.D.free_symbols == {t} else 0.0
+    least = float(exact_subs(curve.D, {t: sympy.S.One})) if curve.D.free_symbols == {t} else 0.0
     return {x.name: 0.1 * min(cap, 1), d.name: least + 3, PRIOR.name: 0.05, POSTERIOR.name: 0.999}
 
 
@@ -166,7 +166,7 @@ class Contest:
             if self.two_points:
                 names, rows = [x, PRIOR, POSTERIOR], list(itertools.product(risks, _PRIORS, _POSTERIORS))
             else:
-                least = float(put(self.looser.D, {t: sympy.S.One}))
+                least = float(exact_subs(self.looser.D, {t: sympy.S.One}))
                 excesses = [
                     0,
                     *(m * 10.0**k for k in range(-2, round(math.log10(at)) + 2) for m in (1, 2, 5)),
@@ -214,7 +214,7 @@ class Contest:
         elif len(self.tighter.box) == 1 and not self.tighter.uniform:
             [symbol] = self.tighter.box
             settings = self.tighter.placed(symbol, np.linspace(-1, 1, 241))[:, None]
-            losses = lead(evaluated(formula, shared | {symbol.name: settings}))
+            losses = lead(float_values(formula, shared | {symbol.name: settings}))
             if losses.ndim == 2 and losses.any(axis=1).all():
                 yield [point(index) for index in _cover(losses)]
 
@@ -246,7 +246,7 @@ class Contest:
 
     def _possible(self, point: Mapping[str, sympy.Expr]) -> bool:
         inside = all(side.holds(Fraction(point[symbol.name])) for symbol, side in self.looser.box.items())
-        least = put(self.looser.D, {t: sympy.S.One})
+        least = exact_subs(self.looser.D, {t: sympy.S.One})
         return inside and (self.two_points or sign(point[d.name] - least) in (0, 1))
 
     def _least_lead(self, points: Sequence[Mapping[str, sympy.Expr]], limits: Sequence[float]) -> float:
@@ -285,14 +285,16 @@ class Contest:
         ).low
 
     def _reported(self, point: TrialPoint, limit: float) -> Reversal:
-        values = {name: float(evaluated(meaning, point)) for name, meaning in self.looser.parameters.items()}
+        values = {
+            name: float(float_values(meaning, point)) for name, meaning in self.looser.parameters.items()
+        }
         found = Reversal(int(point[n.name]), point[delta.name], point[x.name], 0.0, None, limit, values)
         if not self.two_points:
             return replace(found, d=point[d.name])
         prior, posterior = (
             (point[mass.name], float(1 - exact(point[mass.name]))) for mass in (PRIOR, POSTERIOR)
         )
-        divergence = float(evaluated(self.looser.two_point_divergence, point))
+        divergence = float(float_values(self.looser.two_point_divergence, point))
         return replace(found, d=divergence, prior=prior, posterior=posterior)
 
 

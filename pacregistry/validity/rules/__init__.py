@@ -1,1 +1,14 @@
-"""The rules of proof, one to a file. Each file's docstring gives the argument that makes it sound."""
+"""The proof rules, one to a file. Each file opens with the argument that makes its rule sound.
+
+To add a rule, write its file here, and call it from the place that fits its kind:
+
+| the rule | such as | is called from |
+|---|---|---|
+| rewrites the goal, or splits it | `scale`, `bases`, `cases`, `union_bound` | `proof_search.ProofSearch` |
+| derives a new bound from a premise | `stitching`, `levels` | `proof_search.DERIVING_RULES` |
+| bounds one divergence by another | Pinsker's inequality | `divergence._known_bounds` |
+| shows that b is above a given formula | `catoni`, `kl_slope` | `pointwise._attempts` |
+
+Make each step with `Region.step`, so that it holds its claims. Then add a formula that needs the rule to
+tests/validity/test_steps.py, which checks those claims, and a false twin to tests/validity/test_soundness.py.
+"""

@@ -1,49 +1,49 @@
-"""Other bases: a^u = exp(u log a) for a > 0, so Catoni's function is found in any base."""
+"""Change of base: a^u = exp(u log a) for a > 0, so Catoni's function is found in any base."""
 
 from dataclasses import replace
 
 import sympy
 
-from pacregistry.inequalities.nonnegative import is_real, positive
-from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.rewriting import parts, put
-from pacregistry.inequalities.steps import say
+from pacregistry.inequalities.claims import Relation
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.rewriting import exact_subs, subexpressions
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.symbols import x
-from pacregistry.validity.claim import Claim
+from pacregistry.validity.goal import Goal
 
 
-def _logarithm(region: Region, factor: sympy.Expr) -> sympy.Expr | None:
-    """That of an exponential, or of a power with a variable exponent and a positive base."""
+def _logarithm(prover: Prover, factor: sympy.Expr) -> sympy.Expr | None:
+    """The logarithm of an exponential, or of a power with a variable exponent and a positive base."""
     if factor.func is sympy.exp:
         return factor.args[0]
     if not factor.is_Pow or factor.exp.is_number or factor.base.has(x):
         return None
     base = factor.base
-    return factor.exp * sympy.log(base) if is_real(region, base) and positive(region, base) else None
+    return factor.exp * sympy.log(base) if prover.is_real(base) and prover.holds(base, strict=True) else None
 
 
-def _joined(region: Region, product: sympy.Expr) -> sympy.Expr:
+def _as_one_exponential(prover: Prover, product: sympy.Expr) -> sympy.Expr:
     """The product with its exponentials as one, if the risk is in any of them."""
-    logs = {factor: _logarithm(region, factor) for factor in sympy.Mul.make_args(product)}
+    logs = {factor: _logarithm(prover, factor) for factor in sympy.Mul.make_args(product)}
     exponent = sympy.Add(*(log for log in logs.values() if log is not None))
     if not exponent.has(x):
         return product
     return sympy.Mul(*(factor for factor, log in logs.items() if log is None)) * sympy.exp(exponent)
 
 
-def in_base_e(claim: Claim) -> Claim:
-    """The same claim, with every exponential of the risk as a single exp, unless that is too large."""
+def in_base_e(goal: Goal) -> Goal:
+    """The same goal, with every exponential of the risk as a single exp, unless that is too large."""
     holders = [
         node
-        for node in parts(claim.b, sympy.Mul, sympy.Pow)
+        for node in subexpressions(goal.b, sympy.Mul, sympy.Pow)
         if any(f.as_base_exp()[1].has(x) for f in sympy.Mul.make_args(node))
     ]
     try:
-        b = put(claim.b, {node: _joined(claim.region, node) for node in holders})
-        if b == claim.b:
-            return claim
-        claim = claim.of(b)
+        b = exact_subs(goal.b, {node: _as_one_exponential(goal.prover, node) for node in holders})
+        if b == goal.b:
+            return goal
+        joined = goal.with_formula(b)
     except TooHard:
-        return claim
-    return replace(claim, setup=claim.setup + say("With one exponential, the bound is {}.", claim.b))
+        return goal
+    step = goal.region.step(Relation(goal.b, "=", joined.b), "In base e, b is {}.", joined.b)
+    return replace(joined, setup=goal.setup + step)

@@ -10,25 +10,30 @@ is never above max_loss. For that to be one event, the premise must apply to the
 - The given parameters are either all our own, under the same declared conditions, or all at the values that
   every loss in [0, 1] satisfies, if our loss is in [0, 1]. A matching name counts for nothing.
 - A share of delta replaces delta in D as well as in b.
-- Its divergence is ours, or is limited by ours as in `divergence`.
+- Its divergence is ours, or has an upper bound in terms of ours, as in `divergence`.
 """
 
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import sympy
 
 from pacregistry.atoms.klinv import klinv
+from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import by_symbol, exact
 from pacregistry.bounds.parameter import Parameter, constant
-from pacregistry.inequalities.nonnegative import is_real, non_negative, positive
-from pacregistry.inequalities.rewriting import put
-from pacregistry.inequalities.steps import EVIDENT, Steps, equal, say
+from pacregistry.inequalities.claims import (
+    BoundAtMost,
+    Relation,
+)
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.steps import Part, Steps
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.symbols import d, delta, t, x
-from pacregistry.validity.claim import Claim
+from pacregistry.validity.goal import Goal
 from pacregistry.validity.rules import catoni, divergence
 from pacregistry.validity.rules.parameter_guesses import guesses
 
@@ -37,54 +42,73 @@ ParameterChoice = Mapping[Parameter, sympy.Expr]
 
 @dataclass(frozen=True)
 class Instance:
-    """A bound at one setting and one share of delta, written in the claim's symbols as `target`.
+    """A bound at one setting and one share of delta, written in the goal's symbols as `target`.
 
     Attributes:
-        conditions: What the claim's given parameters were needed to say about the loss.
-        converted: How the bound's own divergence was replaced, if it was.
+        conditions: What the goal's given parameters were needed to say about the loss.
+        divergence: What stands for the bound's own divergence.
+        conversion: The steps that justify that, if it is not the goal's d.
     """
 
     bound: Bound
     setting: ParameterChoice
     share: sympy.Expr
     target: sympy.Expr
-    conditions: tuple[str, ...]
-    converted: Steps
+    conditions: tuple[str, ...] = ()
+    divergence: sympy.Expr = d
+    conversion: Steps = ()
 
     @property
     def event(self) -> tuple[object, ...]:
-        """Instances with the same `event` fail together, so they pay for it once."""
+        """Instances with the same `event` fail together, so a union bound counts them once."""
         chosen = frozenset((p, value) for p, value in self.setting.items() if p.kind != "uniform")
         return self.bound, chosen, self.share
 
     @property
-    def named(self) -> tuple[str, list[sympy.Basic | str]]:
+    def description(self) -> tuple[str, list[Part]]:
         """Words for the bound and its setting, and what goes in their braces."""
-        values = [equal(parameter.symbol, value) for parameter, value in self.setting.items()]
-        return "{}" + (" at " + " and ".join(["{}"] * len(values)) if values else ""), [
-            self.bound.spec,
-            *values,
-        ]
+        values = [Relation(parameter.symbol, "=", value) for parameter, value in self.setting.items()]
+        values = [value for value in values if value.left != value.right]
+        listed = f" with its parameter{'s' * (len(values) > 1)} " + " and ".join(["{}"] * len(values))
+        return "{}" + (listed if values else ""), [self.bound.spec, *values]
+
+    def claim(self, goal: Goal) -> BoundAtMost:
+        values = {**goal.known, d: self.divergence, delta: self.share * goal.known.get(delta, delta)}
+        return BoundAtMost(self.bound, values | {p.symbol: v for p, v in self.setting.items()}, self.target)
+
+    def steps(self, goal: Goal, text: str, *parts: Part) -> Steps:
+        """The steps that introduce the instance. In `text`, {name} comes before every {}."""
+        words, names = self.description
+        text, parts = text.replace("{name}", words), (*names, *parts)
+        for call in sympy.ordered(self.target.atoms(TrustedCall) - goal.b.atoms(TrustedCall)):
+            text, parts = (
+                text + " Here {} is defined in the reference of {}.",
+                (*parts, call, self.bound.spec),
+            )
+        return self.conversion + goal.region.step(self.claim(goal), text, *parts)
 
 
-def applies(claim: Claim, bound: Bound) -> bool:
-    """A value that is set may be outside its range at some n, and there the bound says nothing."""
+ProvedInstance: TypeAlias = tuple[Instance, Steps]
+
+
+def applies(goal: Goal, bound: Bound) -> bool:
+    """Whether the bound covers the goal's n and loss. A value that is set must be in range at each n."""
     moving = [p for p in bound.family.parameters if p.depends_on_n and p.name in bound.settings]
     return (
-        bound.min_n <= claim.min_n
-        and bool(exact(bound.max_loss) >= claim.cap)
-        and all(may_take(claim, p, exact(bound.settings[p.name])) for p in moving)
+        bound.min_n <= goal.min_n
+        and bool(exact(bound.max_loss) >= goal.cap)
+        and all(may_take(goal, p, exact(bound.settings[p.name])) for p in moving)
     )
 
 
-def unknown(parameter: Parameter) -> sympy.Symbol:
-    """The parameter under a name that no declaration can use, so that it is never taken for the claim's."""
+def _placeholder(parameter: Parameter) -> sympy.Symbol:
+    """The parameter under a name that no declaration can use, so that it is never taken for the goal's."""
     return sympy.Symbol(f"{parameter.name}?")
 
 
-def tuned(bound: Bound) -> tuple[sympy.Expr, list[Parameter]]:
+def with_best_temperature(bound: Bound) -> tuple[sympy.Expr, list[Parameter]]:
     """b and its open parameters, after taking the infimum over a uniform temperature of Catoni's function."""
-    b = put(bound.family.b, by_symbol(bound.settings))
+    b = exact_subs(bound.family.b, by_symbol(bound.settings))
     for parameter in bound.open_of_kind("uniform"):
         C, c = catoni.arguments(b) or (None, None)
         whole_range = (parameter.low, parameter.high) == (0, sympy.oo)
@@ -93,96 +117,100 @@ def tuned(bound: Bound) -> tuple[sympy.Expr, list[Parameter]]:
     return b, list(bound.parameters)
 
 
-def instances(claim: Claim, bound: Bound, share: sympy.Expr, convert: bool) -> Iterator[Instance]:
-    """Ways to apply a bound to the claim's problems. With `convert` they change the divergence, else not."""
-    if not applies(claim, bound):
+def instances(goal: Goal, bound: Bound, share: sympy.Expr, convert: bool) -> Iterator[Instance]:
+    """Instances of a bound that apply to the goal's problems: with another D if `convert`, else the same."""
+    if not applies(goal, bound):
         return
-    b, parameters = tuned(bound)
-    D = put(bound.family.D, by_symbol(bound.settings))
-    renamed = {**claim.known, **{parameter.symbol: unknown(parameter) for parameter in parameters}}
-    renamed[delta] = share * claim.known.get(delta, delta)
-    D, b = put(D, renamed), put(b, renamed)
-    for given, conditions in given_settings(claim, bound):
-        shaping = [p for p in parameters if p not in given and D.has(unknown(p))]
-        for shape in _settings(claim, shaping, [_orders(claim, p) for p in shaping]):
-            values = {unknown(parameter): value for parameter, value in {**given, **shape}.items()}
-            rest = [parameter for parameter in parameters if unknown(parameter) not in values]
-            for g, converted in _divergences(claim, bound, put(D, values), convert):
-                for setting, target in _targets(claim, put(b, {**values, d: g}), rest):
-                    yield Instance(bound, {**setting, **shape, **given}, share, target, conditions, converted)
+    b, parameters = with_best_temperature(bound)
+    D = exact_subs(bound.family.D, by_symbol(bound.settings))
+    renamed = {**goal.known, **{parameter.symbol: _placeholder(parameter) for parameter in parameters}}
+    renamed[delta] = share * goal.known.get(delta, delta)
+    D, b = exact_subs(D, renamed), exact_subs(b, renamed)
+    for given, conditions in given_settings(goal, bound):
+        in_D = [p for p in parameters if p not in given and D.has(_placeholder(p))]
+        for shape in _settings(goal, in_D, [_orders(goal, p) for p in in_D]):
+            values = {_placeholder(parameter): value for parameter, value in {**given, **shape}.items()}
+            rest = [parameter for parameter in parameters if _placeholder(parameter) not in values]
+            for g, conversion in _divergences(goal, bound, exact_subs(D, values), convert):
+                for setting, target in _targets(goal, exact_subs(b, {**values, d: g}), rest):
+                    yield Instance(
+                        bound, {**setting, **shape, **given}, share, target, conditions, g, conversion
+                    )
 
 
-def _orders(claim: Claim, parameter: Parameter) -> list[sympy.Expr]:
+def _orders(goal: Goal, parameter: Parameter) -> list[sympy.Expr]:
+    """Guesses at a parameter that is in the bound's D."""
     ends = itertools.compress(
         (parameter.low, parameter.high), (parameter.includes_low, parameter.includes_high)
     )
-    return [*divergence.orders(claim.D), *claim.fixed, *(put(end, claim.known) for end in ends)]
+    return [*divergence.orders(goal.D), *goal.fixed, *(exact_subs(end, goal.known) for end in ends)]
 
 
 def _divergences(
-    claim: Claim, bound: Bound, D: sympy.Expr, convert: bool
+    goal: Goal, bound: Bound, D: sympy.Expr, convert: bool
 ) -> Iterator[tuple[sympy.Expr, Steps]]:
-    if not is_real(claim.region, D):
+    if not goal.prover.is_real(D):
         return
-    D = claim.region.tidy(D)
-    if D == claim.D and not convert:
-        yield d, EVIDENT
-    elif D != claim.D and convert:
-        for limit in divergence.limits(claim, D):
-            growth = say("{} does not decrease in its divergence, so the limit may stand for it.", bound.spec)
-            yield from ((g, limit.shown + growth) for g in divergence.stand_ins(bound, limit))
+    D = goal.region.normal_form(D)
+    if D == goal.D and not convert:
+        yield d, ()
+    elif D != goal.D and convert:
+        for upper in divergence.upper_bounds(goal, D):
+            yield from divergence.substitutes(bound, upper)
 
 
 def _targets(
-    claim: Claim, b: sympy.Expr, rest: list[Parameter]
+    goal: Goal, b: sympy.Expr, rest: list[Parameter]
 ) -> Iterator[tuple[ParameterChoice, sympy.Expr]]:
-    candidates = [guesses(claim, b, unknown(parameter), parameter.kind == "uniform") for parameter in rest]
-    for setting in _settings(claim, rest, candidates):
+    candidates = [
+        guesses(goal, b, _placeholder(parameter), parameter.kind == "uniform") for parameter in rest
+    ]
+    for setting in _settings(goal, rest, candidates):
         try:
-            target = put(b, {unknown(parameter): value for parameter, value in setting.items()})
-            if is_real(claim.region, target):
-                yield setting, claim.region.tidy(target)
+            target = exact_subs(b, {_placeholder(parameter): value for parameter, value in setting.items()})
+            if goal.prover.is_real(target):
+                yield setting, goal.region.normal_form(target)
         except TooHard:
             continue
 
 
 def _settings(
-    claim: Claim, parameters: list[Parameter], candidates: list[list[sympy.Expr]]
+    goal: Goal, parameters: list[Parameter], candidates: list[list[sympy.Expr]]
 ) -> Iterator[ParameterChoice]:
     allowed = [
-        [value for value in dict.fromkeys(values) if may_take(claim, parameter, value)]
+        [value for value in dict.fromkeys(values) if may_take(goal, parameter, value)]
         for parameter, values in zip(parameters, candidates, strict=True)
     ]
     return (dict(zip(parameters, values, strict=True)) for values in itertools.product(*allowed))
 
 
-def may_take(claim: Claim, parameter: Parameter, value: sympy.Expr) -> bool:
+def may_take(goal: Goal, parameter: Parameter, value: sympy.Expr) -> bool:
     """Whether the value is in the parameter's range everywhere, and depends on nothing that it may not."""
-    region = claim.region
-    if not value.free_symbols <= region.box.keys() - {t}:
+    prover = goal.prover
+    if not value.free_symbols <= prover.box.keys() - {t}:
         return False
-    if parameter.kind != "uniform" and not claim.before_data(value):
+    if parameter.kind != "uniform" and not goal.is_data_free(value):
         return False
-    low, high = (put(end, claim.known) for end in (parameter.low, parameter.high))
+    low, high = (exact_subs(end, goal.known) for end in (parameter.low, parameter.high))
     ends = ((low, value - low, parameter.includes_low), (high, high - value, parameter.includes_high))
-    return is_real(region, value) and all(
-        is_real(region, end) and (non_negative(region, gap) if included else positive(region, gap))
+    return prover.is_real(value) and all(
+        prover.is_real(end) and prover.holds(gap, strict=not included)
         for end, gap, included in ends
         if not end.is_infinite
     )
 
 
-def given_settings(claim: Claim, bound: Bound) -> Iterator[tuple[ParameterChoice, tuple[str, ...]]]:
-    """Values of the bound's given parameters that the claim's losses satisfy, and the conditions used."""
+def given_settings(goal: Goal, bound: Bound) -> Iterator[tuple[ParameterChoice, tuple[str, ...]]]:
+    """Values of the bound's given parameters that the goal's losses satisfy, and the conditions used."""
     given = bound.family.open_of_kind("given")
     offers: list[tuple[ParameterChoice, tuple[str, ...]]] = []
-    if claim.cap <= 1 and all(p.unit_loss_value is not None for p in given):
+    if goal.cap <= 1 and all(p.unit_loss_value is not None for p in given):
         offers.append(({p: constant(p.unit_loss_value or 0, p.name) for p in given}, ()))
     elif not given:
         offers.append(({}, ()))
-    if given and all(p.condition in claim.given for p in given):
-        offers.append(({p: claim.given[p.condition] for p in given}, tuple(p.condition for p in given)))
+    if given and all(p.condition in goal.given for p in given):
+        offers.append(({p: goal.given[p.condition] for p in given}, tuple(p.condition for p in given)))
     for setting, conditions in offers:
         already = {p: exact(bound.settings[p.name]) for p in given if p.name in bound.settings}
-        if already.items() <= setting.items() and all(may_take(claim, *pair) for pair in setting.items()):
+        if already.items() <= setting.items() and all(may_take(goal, *pair) for pair in setting.items()):
             yield {p: value for p, value in setting.items() if p not in already}, conditions

@@ -1,4 +1,4 @@
-"""Above the kl inverse: f(x, K) >= klinv(x, K), from the slope of f.
+"""The slope criterion: f(x, K) >= klinv(x, K), from the slope of f in the complexity term K.
 
 Let f be continuous for x in [0, 1] and K >= 0. Inside that set, let it be smooth and non-decreasing in K,
 with f >= x and
@@ -26,21 +26,28 @@ from pacregistry.arithmetic.intervals import NON_NEGATIVE, POSITIVE, UNIT, Inter
 from pacregistry.atoms.kl import kl
 from pacregistry.atoms.klinv import klinv
 from pacregistry.evaluation.derivatives import derivative
-from pacregistry.inequalities.nonnegative import is_real, non_negative, not_real
+from pacregistry.inequalities.claims import (
+    Relation,
+)
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.rewriting import parts, put
-from pacregistry.inequalities.steps import Steps, at_least, at_most, equal, every, first, say
+from pacregistry.inequalities.rewriting import exact_subs, subexpressions
+from pacregistry.inequalities.steps import Steps, all_of, first_of
 from pacregistry.inequalities.tactics import complexity_term
-from pacregistry.inequalities.tactics.comparison import remainder
 from pacregistry.symbols import d, x
+from pacregistry.validity.rules.last_step import compare_with_b
 
 _K = sympy.Symbol("K")
 _h = _K * (1 - x) / 2
-# Shapes that formulas are often built on. They are only candidates: each is proved before it is used.
-_SHAPES = (
-    x + sympy.sqrt(_K / 2),
+_PINSKER = x + sympy.sqrt(_K / 2)
+_REFINED_PINSKER = x + _K + sympy.sqrt(2 * x * _K + _K**2)
+# These two invert kl(x, p) >= 2 (p - x)^2 and kl(x, p) >= (p - x)^2/(2 p).
+_NAMES = {_PINSKER: "Pinsker's inequality", _REFINED_PINSKER: "the refined Pinsker inequality"}
+# Relaxations of klinv(x, K) that formulas are often built on. Each is proved before it is used.
+_RELAXATIONS = (
+    _PINSKER,
     (sympy.sqrt(x + _K / 2) + sympy.sqrt(_K / 2)) ** 2,
-    x + _K + sympy.sqrt(2 * x * _K + _K**2),
+    _REFINED_PINSKER,
     x + sympy.sqrt(2 * x * _K) + _K,
     x + sympy.sqrt(2 * x * (1 - x) * _K) + _K,
     (sympy.sqrt(x + _h) + sympy.sqrt(_h)) ** 2,
@@ -57,72 +64,95 @@ _SMOOTH = (
 )
 
 
-def by_slope(region: Region, f: sympy.Expr, K: sympy.Symbol) -> Steps | None:
-    """That f >= klinv(x, K) for all x in [0, 1], K >= 0, and values of the region's other symbols."""
-    if any(part.has(x, K) and not isinstance(part, _SMOOTH) for part in parts(f, sympy.Basic)):
+def by_slope(prover: Prover, f: sympy.Expr, K: sympy.Symbol) -> Steps | None:
+    """A proof that f >= klinv(x, K) for all x in [0, 1], K >= 0, and values of the region's other symbols."""
+    if any(part.has(x, K) and not isinstance(part, _SMOOTH) for part in subexpressions(f, sympy.Basic)):
         return None
-    closed = region.within({x: UNIT, K: NON_NEGATIVE})
-    inside = region.within({x: Interval(Fraction(0), Fraction(1)), K: POSITIVE})
-    if not closed.plausible(f, klinv(x, K)) or not is_real(closed, f) or not_real(inside, f, K) is not None:
+    closed = prover.within({x: UNIT, K: NON_NEGATIVE})
+    inside = prover.within({x: Interval(Fraction(0), Fraction(1)), K: POSITIVE})
+    if not (closed.region.plausible(f, klinv(x, K)) and closed.is_real(f)):
         return None
-    tidy = inside.tidy(f)
-    slope = derivative(tidy, K)
-    if not (
-        is_real(inside, slope)
-        and non_negative(inside, slope)
-        and non_negative(inside, tidy - x)
-        and non_negative(inside, (tidy - x) * slope - tidy * (1 - tidy))
-    ):
+    if inside.why_not_real(f, smooth_in=K) is not None:
         return None
-    name, rise = region.fresh("f"), sympy.Symbol(f"df/d{K}")
-    return say(
-        "Let {}. It is continuous. For {} and {} inside (0, 1) it exceeds {} and grows with {}, and by "
-        "algebra {}. So {} does not decrease in {} while {}, and is never negative. Hence {}.",
-        *(equal(name, f), sympy.Gt(K, 0), x, x, K),
-        at_least(sympy.Mul(name - x, rise, evaluate=False), name * (1 - name)),
-        *(kl(x, name, evaluate=False) - K, K, sympy.Lt(name, 1), at_most(klinv(x, K), name)),
+    normal = inside.region.normal_form(f)
+    slope = derivative(normal, K)
+    conditions = [slope, normal - x, (normal - x) * slope - normal * (1 - normal)]
+    if not (inside.is_real(slope) and all(map(inside.holds, conditions))):
+        return None
+    return inside.region.step([Relation(u, ">=", 0) for u in conditions]) + _conclusion(closed.region, f, K)
+
+
+def _conclusion(region: Region, f: sympy.Expr, K: sympy.Symbol) -> Steps:
+    """The step that klinv(x, K) <= f: by the inequality's name if it has one, or else with the argument."""
+    claim, ranges = Relation(klinv(x, K), "<=", f), (x, Relation(K, ">=", 0))
+    for relaxation, name in _NAMES.items():
+        if region.same_values(f, exact_subs(relaxation, {_K: K})):
+            return region.step(claim, f"By {name}, {{}} for all {{}} in [0, 1] and {{}}.", claim, *ranges)
+    symbol = region.fresh_symbol("f")
+    slope = sympy.Derivative(symbol, K, evaluate=False)
+    return region.step(
+        claim,
+        "Let {}, for all {} in [0, 1] and {}. It is continuous. Inside that set it is at least {}, does not "
+        "decrease in {}, and by algebra meets the slope criterion {}. So {} does not decrease in {} "
+        "while {}, and is non-negative. Hence {}.",
+        *(Relation(symbol, "=", f), *ranges, x, K),
+        Relation(sympy.Mul(symbol - x, slope, evaluate=False), ">=", symbol * (1 - symbol)),
+        *(
+            kl(x, symbol, evaluate=False) - K,
+            K,
+            Relation(symbol, "<", 1),
+            Relation(klinv(x, K), "<=", symbol),
+        ),
     )
 
 
 @cache
-def _shape_is_above(shape: sympy.Expr) -> Steps | None:
-    """Outside any step budget, so that no verdict depends on which proof needed the shape first."""
-    return contextvars.Context().run(by_slope, Region({}), shape, _K)
+def _proof_of_relaxation(relaxation: sympy.Expr) -> Steps | None:
+    """This runs outside any step budget, so that no verdict depends on which proof needed it first."""
+    return contextvars.Context().run(by_slope, Prover(Region({})), relaxation, _K)
 
 
-def _traits(node: sympy.Expr) -> tuple[bool, ...]:
-    """What tells the shapes apart: whether a root holds x, 1 - x, or a sum of x and the divergence."""
-    bases = [power.base for power in parts(node, sympy.Pow) if power.exp.is_Rational and power.exp.q > 1]
-    sums = [total.has(d, _K) for base in bases for total in parts(base, sympy.Add) if total.has(x)]
+def _features(node: sympy.Expr) -> tuple[bool, ...]:
+    """What tells the relaxations apart: whether a root holds x, 1 - x, or a sum of x and the divergence."""
+    bases = [u.base for u in subexpressions(node, sympy.Pow) if u.exp.is_Rational and u.exp.q > 1]
+    sums = [total.has(d, _K) for base in bases for total in subexpressions(base, sympy.Add) if total.has(x)]
     return any(base.has(x) for base in bases), False in sums, True in sums
 
 
-def ceilings(
-    region: Region, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
+def relaxations(
+    prover: Prover, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
 ) -> Iterator[tuple[sympy.Expr, Steps]]:
-    """Formulas at least `target`, with a known shape in place of its klinv, that b may be above."""
-    for call in parts(target, klinv)[:1]:
-        for shape in sorted(_SHAPES, key=lambda shape: _traits(shape) != _traits(b)):
-            raised = put(target, {call: put(shape, {x: call.args[0], _K: call.args[1]})})
-            fits = region.plausible(b, raised, cap) and region.grows(target, call, NON_NEGATIVE)
-            if fits and (shown := _shape_is_above(shape)):
-                yield region.tidy(raised), shown
+    """Upper bounds on `target`, with a known relaxation in place of its klinv, that b may be above."""
+    region = prover.region
+    for call in subexpressions(target, klinv)[:1]:
+        for f in sorted(_RELAXATIONS, key=lambda f: _features(f) != _features(b)):
+            upper = exact_subs(target, {call: exact_subs(f, {x: call.args[0], _K: call.args[1]})})
+            fits = region.plausible(b, upper, cap) and prover.increases_with(target, call, NON_NEGATIVE)
+            if fits and (steps := _proof_of_relaxation(f)):
+                claim = Relation(target, "<=", upper)
+                steps += region.step(claim, "So this upper bound is at most {}.", upper)
+                yield region.normal_form(upper), steps
 
 
-def above_by_own_shape(region: Region, b: sympy.Expr, c: sympy.Expr) -> Steps | None:
-    """That b >= klinv(x, c), by reading b itself as f(x, K). klinv grows with its second argument."""
-    K = region.fresh("K")
+def prove_above_kl_inverse(prover: Prover, b: sympy.Expr, c: sympy.Expr) -> Steps | None:
+    """A proof that b >= klinv(x, c), by applying the criterion to b itself, written as f(x, K)."""
+    region, K = prover.region, prover.region.fresh_symbol("K")
 
-    def attempt(f: sympy.Expr, meanings: list[sympy.Expr]) -> Steps | None:
-        if len(meanings) > 1:
-            slope = by_slope(region, f, K)
-            return slope and every([slope, remainder(region, b, put(f, {K: c}))])
-        [meaning] = meanings
-        if not (
-            region.plausible(meaning, c) and is_real(region, meaning) and (slope := by_slope(region, f, K))
-        ):
+    def attempt(f: sympy.Expr, terms: list[sympy.Expr]) -> Steps | None:
+        if len(terms) > 1:
+            if not (criterion := by_slope(prover, f, K)):
+                return None
+            upper = exact_subs(f, {K: c})
+            raised = region.step(
+                Relation(klinv(x, c), "<=", upper), "So this upper bound is at most {}.", upper
+            )
+            return all_of([criterion, raised, compare_with_b(prover, b, upper)])
+        [term] = terms
+        if not (region.plausible(term, c) and prover.is_real(term) and (criterion := by_slope(prover, f, K))):
             return None
-        named = say("The bound is f at {}.", equal(K, meaning))
-        return every([slope, named, remainder(region, meaning, c)])
+        text = "b is the right side at {}."
+        named = region.step(Relation(b, ">=", klinv(x, term)), text, Relation(K, "=", term))
+        remains = region.inequality_step(term, c, "It is enough that {}, since klinv increases with {}.", K)
+        return all_of([criterion, named, remains, prover.prove(term, c)])
 
-    return first(attempt(*reading) for reading in complexity_term.readings(b, K))
+    return first_of(attempt(*parts) for parts in complexity_term.decompositions(b, K))

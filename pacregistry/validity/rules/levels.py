@@ -8,63 +8,80 @@ for j.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy
 
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval
 from pacregistry.bounds.bound import Bound
-from pacregistry.inequalities.nonnegative import is_real, positive
-from pacregistry.inequalities.rewriting import linear, put
-from pacregistry.inequalities.steps import EVIDENT, Steps, equal, say
+from pacregistry.bounds.parameter import Parameter
+from pacregistry.inequalities.claims import (
+    Relation,
+)
+from pacregistry.inequalities.rewriting import as_affine, exact_subs
+from pacregistry.inequalities.steps import Steps
 from pacregistry.symbols import d, delta, t, x
-from pacregistry.validity.claim import Claim
-from pacregistry.validity.rules.domination import Instance, applies, given_settings
+from pacregistry.validity.goal import Goal
+from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies, given_settings
 
+# Its name is one that no declaration can use. Both families of shares sum to 1 over j = 1, 2, ...
 _j = sympy.Symbol("j?")
 _SHARES = (6 / (sympy.pi * _j) ** 2, 1 / (_j * (_j + 1)))
 _FROM_ONE = Interval.between(1, sympy.oo)
 
 
-def _terms(premise: Bound) -> tuple[sympy.Expr, sympy.Expr] | None:
-    """(c, w), if the premise is x + c/lam + w lam, with lam fixed and free over (0, oo)."""
+def _terms(premise: Bound) -> tuple[Parameter, sympy.Expr, sympy.Expr] | None:
+    """(lam, c, w), if the premise is x + c/lam + w lam, with lam fixed and free over (0, oo)."""
     free = [parameter for parameter in premise.parameters if parameter.kind != "given"]
     if premise.settings or [(p.kind, p.low, p.high) for p in free] != [("fixed", 0, sympy.oo)]:
         return None
     lam, terms = free[0].symbol, sympy.Add.make_args(premise.b - x)
     c = sympy.Add(*(term * lam for term in terms if term.has(d)))
-    line = linear(sympy.Add(*(term for term in terms if not term.has(d))), lam)
+    line = as_affine(sympy.Add(*(term for term in terms if not term.has(d))), lam)
     if not line or line[1] != 0 or c.has(lam, x) or line[0].has(x, delta):
         return None
-    return c, line[0]
+    return free[0], c, line[0]
 
 
-def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Steps]]:
-    """Bounds that follow from the premise and that the claim's formula may be above, each with its proof."""
-    region = claim.region
-    pays = any(part.has(d) for part in claim.b.atoms(sympy.log))
-    same = premise.D == claim.D and premise.D.free_symbols == {t}
-    if not (
-        pays and same and region.box[d].low >= 0 and applies(claim, premise) and (terms := _terms(premise))
-    ):
+def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
+    """Bounds that follow from the premise and that the goal's formula may be above, each with its proof."""
+    has_log_d = any(part.has(d) for part in goal.b.atoms(sympy.log))
+    same_D = premise.D == goal.D and premise.D.free_symbols == {t}
+    if not (has_log_d and same_D and goal.region.box[d].low >= 0 and applies(goal, premise)):
         return
-    levels = region.within({_j: _FROM_ONE})
-    for setting, conditions in given_settings(claim, premise):
-        c, w = (put(term, {p.symbol: value for p, value in setting.items()}) for term in terms)
+    if not (terms := _terms(premise)):
+        return
+    lam, levels = terms[0], goal.prover.within({_j: _FROM_ONE})
+    for setting, conditions in given_settings(goal, premise):
+        c, w = (exact_subs(term, {p.symbol: value for p, value in setting.items()}) for term in terms[1:])
         for share in _SHARES:
-            c_j = put(c, {d: _j, delta: share * delta})
-            if not (
-                all(is_real(levels, term) and positive(levels, term) for term in (c_j, w))
-                and levels.grows(put(c, {delta: share * delta}), d, NON_NEGATIVE)
-                and levels.grows(levels.tidy(c_j), _j, _FROM_ONE)
+            c_j = exact_subs(c, {d: _j, delta: share * delta})
+            if (
+                all(levels.is_real(term) and levels.holds(term, strict=True) for term in (c_j, w))
+                and levels.increases_with(exact_subs(c, {delta: share * delta}), d, NON_NEGATIVE)
+                and levels.increases_with(levels.region.normal_form(c_j), _j, _FROM_ONE)
             ):
-                continue
-            target, name = x + 2 * sympy.sqrt(w * put(c_j, {_j: d + 1})), region.fresh("j")
-            instance = Instance(premise, setting, sympy.S.One, region.tidy(target), conditions, EVIDENT)
-            words, names = instance.named
-            used = say(
-                f"For each {{}} = 1, 2, ..., use {words}, with {{}} in place of {{}} and the temperature "
-                "that is best for {}.",
-                *(name, *names, put(share, {_j: name}) * delta, delta, equal(d, name)),
-            )
-            served = "Those shares sum to {}, and each posterior has a {} from {} to {}."
-            yield instance, used + say(served, delta, name, d, d + 1)
+                target = goal.region.normal_form(x + 2 * sympy.sqrt(w * exact_subs(c_j, {_j: d + 1})))
+                instance = Instance(premise, setting, sympy.S.One, target, conditions)
+                yield instance, _steps(goal, instance, lam, sympy.sqrt(c_j / w), share)
+
+
+def _steps(
+    goal: Goal, instance: Instance, lam: Parameter, temperature: sympy.Expr, share: sympy.Expr
+) -> Steps:
+    region, j = goal.region, goal.region.fresh_symbol("j")
+
+    def at_level(level: sympy.Expr) -> Instance:
+        setting = {**instance.setting, lam: exact_subs(temperature, {_j: level})}
+        return replace(instance, setting=setting, share=exact_subs(share, {_j: level}))
+
+    words, names = at_level(j).description
+    total = Relation(sympy.Sum(at_level(j).share, (j, 1, sympy.oo)), "=", 1)
+    text = f"For each {{}} = 1, 2, ..., apply {words}, and with {{}} in place of {{}}."
+    applied = region.step(total, text, j, *names, at_level(j).share * delta, delta)
+    text = (
+        "Those shares sum to {}, and each posterior has a {} from {} to {}. By the union bound, with "
+        "probability at least {} every posterior's true risk is at most {}."
+    )
+    claim = at_level(sympy.floor(d) + 1).claim(goal)
+    return applied + region.step(claim, text, delta, j, d, d + 1, 1 - delta, instance.target)

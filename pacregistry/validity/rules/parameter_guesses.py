@@ -1,51 +1,53 @@
-"""Guessing the value of a premise's parameter. A guess is checked before it is used, so none can do harm."""
+"""Guessing the value of a premise's parameter, by matching slopes. Each guess is then proved to work."""
 
 import sympy
 
-from pacregistry.inequalities.rewriting import linear, parts, put, rebuilt
-from pacregistry.inequalities.tactics.comparison import options
+from pacregistry.inequalities.rewriting import as_affine, exact_subs, subexpressions, with_arguments
+from pacregistry.inequalities.tactics.comparison import branch_values
 from pacregistry.step_budget import spend
 from pacregistry.symbols import d, delta, x
-from pacregistry.validity.claim import Claim
+from pacregistry.validity.goal import Goal
 from pacregistry.validity.rules import catoni
-from pacregistry.validity.rules.pointwise import choices
+from pacregistry.validity.rules.pointwise import data_branches
 
 # Each Min or Max multiplies the number of branches.
 MOST_BRANCHES = 16
+# It stands for b, under a name that no declaration can use.
 _BOUND = sympy.Symbol(".b")
 
 
 def _branches(b: sympy.Expr) -> list[sympy.Expr]:
+    """Formulas without a Min, Max or Piecewise of the data, one of which b equals at each point."""
     found: list[sympy.Expr] = []
     pending = [b]
     while pending and len(found) < MOST_BRANCHES:
         node = pending.pop(0)
-        if inner := choices(node):
-            pending[:0] = [put(node, {inner[0]: option}) for option in options(inner[0])]
+        if inner := data_branches(node):
+            pending[:0] = [exact_subs(node, {inner[0]: option}) for option in branch_values(inner[0])]
         else:
             found.append(node)
     return found
 
 
 def _coefficients(node: sympy.Expr, symbol: sympy.Symbol) -> list[sympy.Expr]:
-    """Those of the node's numerator as a polynomial in the symbol, highest first, or none."""
+    """The coefficients of the node's numerator as a polynomial in the symbol, highest first, or none."""
     masks: dict[sympy.Expr, sympy.Symbol] = {}
 
     def masked(part: sympy.Expr) -> sympy.Expr:
         """Whatever is free of the symbol comes back as it was written."""
         if part.has(symbol):
-            return rebuilt(part, [masked(argument) for argument in part.args])
+            return with_arguments(part, [masked(argument) for argument in part.args])
         return part if part.is_Atom else masks.setdefault(part, sympy.Symbol(f".{len(masks)}"))
 
     plain = masked(node)
-    steep = any(power.exp.is_Rational and abs(power.exp) > 3 for power in parts(plain, sympy.Pow))
+    steep = any(power.exp.is_Rational and abs(power.exp) > 3 for power in subexpressions(plain, sympy.Pow))
     if steep or not plain.has(symbol) or not plain.is_rational_function(symbol):
         return []
     spend(20 * sympy.count_ops(plain))
     polynomial = sympy.cancel(plain).as_numer_denom()[0].as_poly(symbol)
     back = {mask: part for part, mask in masks.items()}
     return (
-        [put(sympy.factor_terms(coefficient), back) for coefficient in polynomial.all_coeffs()]
+        [exact_subs(sympy.factor_terms(coefficient), back) for coefficient in polynomial.all_coeffs()]
         if polynomial
         else []
     )
@@ -54,8 +56,13 @@ def _coefficients(node: sympy.Expr, symbol: sympy.Symbol) -> list[sympy.Expr]:
 def _matching(b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol) -> list[sympy.Expr]:
     """Values at which the target has b's slope in d, in log delta or in x, or the same ratio of slopes."""
     pairs = []
-    for part in [*(part for part in parts(target, sympy.log) if part.has(d)), d, sympy.log(delta), x]:
-        ours, theirs = catoni.slope_in(b, part), linear(target, part)
+    for part in [
+        *(part for part in subexpressions(target, sympy.log) if part.has(d)),
+        d,
+        sympy.log(delta),
+        x,
+    ]:
+        ours, theirs = catoni.slope_in(b, part), as_affine(target, part)
         if ours != 0 and theirs and theirs[0] != 0:
             pairs.append((ours, theirs[0]))
     if len(pairs) > 1:
@@ -64,17 +71,17 @@ def _matching(b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol) -> list[s
     return [sympy.factor_terms(-line[1] / line[0]) for line in lines if len(line) == 2]
 
 
-def guesses(claim: Claim, target: sympy.Expr, symbol: sympy.Symbol, uniform: bool) -> list[sympy.Expr]:
-    """Values of `symbol` at which the target may lie under the claim's formula."""
+def guesses(goal: Goal, target: sympy.Expr, symbol: sympy.Symbol, uniform: bool) -> list[sympy.Expr]:
+    """Values of `symbol` at which the target may lie under the goal's formula."""
     found, form = [], catoni.arguments(target)
     # A logarithm is taken apart here without regard to signs, to see the factor of log(delta).
     opened = sympy.expand_log(target, force=True)
-    for b in _branches(claim.b):
+    for b in _branches(goal.b):
         if form and form[0] == symbol:
             found += catoni.temperatures(b, sympy.expand_log(form[1], force=True))
         else:
             found += _matching(b, opened, symbol)
         if uniform and len(gap := _coefficients(_BOUND - target, symbol)) == 3:
             # Where b - target has a quadratic numerator, its vertex is the likeliest place for it to be >= 0.
-            found.append(put(-gap[1] / (2 * gap[0]), {_BOUND: b}))
-    return [*found, *claim.fixed] or [sympy.S.One]
+            found.append(exact_subs(-gap[1] / (2 * gap[0]), {_BOUND: b}))
+    return [*found, *goal.fixed] or [sympy.S.One]

@@ -1,8 +1,10 @@
-"""The inequality b >= min(cap, target), by whichever rule fits the form of the target.
+"""Proving b >= min(cap, target) at every point, by whichever rule fits the form of the target.
 
-A Min, Max or Piecewise equals one of its options at each point. So b is above the target if it is with each
-option in turn, and no delta is split, since the target is the same. For a Max that b grows with, one option
-is enough. The target may also be raised first, by a premise's ceiling on its moment.
+A Min, Max or Piecewise equals one of its branches at each point. So b is above the target if each of its
+branches is, and delta is not split, since the target is the same. For a Max that b increases with, one branch
+is enough. The target may first be raised, by a premise's ceiling on its moment.
+
+In the steps, "this upper bound" is the formula that the previous step arrived at.
 """
 
 from collections.abc import Iterator
@@ -10,79 +12,77 @@ from collections.abc import Iterator
 import sympy
 
 from pacregistry.atoms.klinv import klinv
-from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.rewriting import parts
-from pacregistry.inequalities.steps import Steps, at_least, every, first, say
-from pacregistry.inequalities.tactics import ceilings
-from pacregistry.inequalities.tactics.comparison import CHOICES, grows_with, no_less, remainder, variants
+from pacregistry.inequalities.claims import IsReal, Relation, at_least_capped
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.rewriting import subexpressions
+from pacregistry.inequalities.steps import Steps, all_of, first_of
+from pacregistry.inequalities.tactics import Method, ceilings
+from pacregistry.inequalities.tactics.comparison import BRANCHING, increases_with_branch, with_each_branch
 from pacregistry.symbols import d, x
 from pacregistry.validity.rules import catoni, kl_slope
+from pacregistry.validity.rules.last_step import compare_with_b
 
 
-def above(region: Region, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr) -> Steps | None:
-    """Both formulas must be tidy, and real on the region."""
-    return first(_attempts(region, b, target, cap)) if region.plausible(b, target, cap) else None
+def prove_above(prover: Prover, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr) -> Steps | None:
+    """A proof that b >= min(cap, target). Both formulas must be real on the region, and in normal form."""
+    if prover.region.plausible(b, target, cap) and (steps := first_of(_attempts(prover, b, target, cap))):
+        return steps + prover.region.step(at_least_capped(b, target, cap))
+    return None
 
 
-def choices(b: sympy.Expr) -> list[sympy.Expr]:
-    """The Min, Max and Piecewise that the risk or the divergence goes through, outermost first."""
-    return [choice for choice in parts(b, *CHOICES) if choice.has(x, d)]
+def data_branches(b: sympy.Expr) -> list[sympy.Expr]:
+    """Each Min, Max and Piecewise that holds the risk or the divergence, outermost first."""
+    return [choice for choice in subexpressions(b, *BRANCHING) if choice.has(x, d)]
 
 
-def _attempts(region: Region, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr) -> Iterator[Steps | None]:
+def _attempts(prover: Prover, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr) -> Iterator[Steps | None]:
+    region, has_algebra = prover.region, Method.ALGEBRA in prover.methods
     if b == target:
-        yield say("That is the bound.")
-    if cap.is_finite and region.plausible(b, cap):
-        yield every([no_less(region, b, cap), say("{}, and no risk is above {}.", at_least(b, cap), cap)])
-    if not ceilings.applies(region, b):
-        for lowered, fact in ceilings.lowered(region, -target):
-            raised = region.tidy(-lowered)
-            yield every([fact, say("So that is at most {}.", raised), above(region, b, raised, cap)])
-    directly = say("The bound is at least that.")
+        yield compare_with_b(prover, b, target)
+    if cap.is_finite and region.plausible(b, cap) and (steps := prover.prove(b, cap)):
+        yield region.step(Relation(b, ">=", cap), "b is at least {}, and no risk is above that.", cap) + steps
+    if not ceilings.apply_to(prover, b):
+        for lower, citation in ceilings.lower_bounds(prover, -target):
+            upper = region.normal_form(-lower)
+            raised = region.step(Relation(target, "<=", upper), "So this upper bound is at most {}.", upper)
+            yield all_of([citation, raised, prove_above(prover, b, upper, cap)])
     if b.has(klinv):
-        yield every([directly, no_less(region, b, target)])
-    for choice in choices(b)[:1]:
-        yield _by_options(region, b, choice, target, cap)
-    if cap <= 1 and (found := catoni.arguments(target)):
-        yield catoni.above(region, b, *found)
+        yield compare_with_b(prover, b, target)
+    for choice in data_branches(b)[:1]:
+        yield _by_branches(prover, b, choice, target, cap)
+    if cap <= 1 and (arguments := catoni.arguments(target)):
+        yield catoni.prove_above(prover, b, *arguments)
         return
-    inverse = target.func is klinv and target.args[0] == x
-    if inverse:
-        yield catoni.above_kl_inverse(region, b, target.args[1])
-    if inverse and region.thorough:
-        # A known shape that the quick methods could not match is costly to compare with.
-        yield kl_slope.above_by_own_shape(region, b, target.args[1])
-    for ceiling, reason in kl_slope.ceilings(region, b, target, cap):
-        if b == ceiling:
-            yield reason + say("With f in place of klinv, that is the bound.")
-        yield every([reason, remainder(region, b, ceiling)])
-    if inverse and not region.thorough:
-        yield kl_slope.above_by_own_shape(region, b, target.args[1])
-    if not inverse and not b.has(klinv):
-        yield every([directly, no_less(region, b, target)])
+    is_kl_inverse = target.func is klinv and target.args[0] == x
+    if is_kl_inverse:
+        yield catoni.prove_above_kl_inverse(prover, b, target.args[1])
+    if is_kl_inverse and has_algebra:
+        # A known relaxation that the quick tactics could not match is costly to compare with.
+        yield kl_slope.prove_above_kl_inverse(prover, b, target.args[1])
+    for upper, reason in kl_slope.relaxations(prover, b, target, cap):
+        yield all_of([reason, compare_with_b(prover, b, upper)])
+    if is_kl_inverse and not has_algebra:
+        yield kl_slope.prove_above_kl_inverse(prover, b, target.args[1])
+    if not is_kl_inverse and not b.has(klinv):
+        yield compare_with_b(prover, b, target)
     if target.func is sympy.Min:
-        yield first(above(region, b, option, cap) for option in target.args)
+        for part in target.args:
+            weakened = region.step(Relation(target, "<=", part), "This upper bound is at most {}.", part)
+            yield all_of([weakened, prove_above(prover, b, part, cap)])
 
 
-def _by_options(
-    region: Region, b: sympy.Expr, choice: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
+def _by_branches(
+    prover: Prover, b: sympy.Expr, choice: sympy.Expr, target: sympy.Expr, cap: sympy.Expr
 ) -> Steps | None:
-    options = variants(region, b, choice)
-    if options is None:
+    region, branches = prover.region, with_each_branch(prover, b, choice)
+    if branches is None:
         return None
-    if choice.func is sympy.Max and grows_with(region, b, choice):
-        one = first(
-            every(
-                [
-                    say("The bound is at least {}, so take that for it.", option),
-                    above(region, option, target, cap),
-                ]
-            )
-            for option in options
-        )
-        if one:
-            return one
-    return every(
-        every([say("Take the branch {} for the bound.", option), above(region, option, target, cap)])
-        for option in options
+    if choice.func is sympy.Max and increases_with_branch(prover, b, choice):
+        for branch in branches:
+            if steps := prove_above(prover, branch, target, cap):
+                text = "b is at least {}, so it is enough to take that for b."
+                return region.step(Relation(b, ">=", branch), text, branch) + steps
+    return all_of(
+        all_of([region.step(IsReal(u), "Take the branch {} for b.", u), prove_above(prover, u, target, cap)])
+        for u in branches
     )

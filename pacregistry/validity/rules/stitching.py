@@ -6,7 +6,7 @@ bound and Hoeffding's lemma, the true risk is at most x + C/8 + c/C at every C o
 
 1. Take the grid 4 r^(-j - 1/2), j < m. If c >= 2 r^(-2m) and c <= 2, the best C, sqrt(8 c), is within a
    factor sqrt(r) of a grid point. That gives x + (1 + r)/(2 sqrt(r)) sqrt(c/2), which is above 1 if c > 2.
-   Any larger number may stand for c, so the formula's own constants can help to meet the lower limit.
+   Any larger number may stand for c, so the formula's own constants can help to meet the lower bound on c.
 2. Take the grid low r^j, j < m. Any C in [low, low r^m] has a grid point in [C/r, C]. That gives
    x + C/8 + r c/C, even for a C that depends on the data.
 
@@ -19,42 +19,45 @@ from fractions import Fraction
 
 import sympy
 
+from pacregistry.arithmetic.intervals import NON_NEGATIVE
 from pacregistry.arithmetic.sizes import logarithms_explode
 from pacregistry.bounds.bound import Bound
-from pacregistry.inequalities.nonnegative import is_real, non_negative, positive
-from pacregistry.inequalities.rewriting import parts, put
-from pacregistry.inequalities.steps import EVIDENT, Steps, at_least, every, say
+from pacregistry.inequalities.claims import (
+    ForSomeIndex,
+    Relation,
+    at_least_capped,
+)
+from pacregistry.inequalities.rewriting import exact_subs, subexpressions
+from pacregistry.inequalities.steps import Steps, all_of
 from pacregistry.inequalities.tactics import complexity_term
-from pacregistry.inequalities.tactics.comparison import no_less
 from pacregistry.symbols import d, delta, n, x
-from pacregistry.validity.claim import Claim
+from pacregistry.validity.goal import Goal
 from pacregistry.validity.rules import catoni
-from pacregistry.validity.rules.domination import Instance, applies
+from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies
 
+# The ratios that published grids use.
 _RATIOS = (sympy.S(4), sympy.E, sympy.S(2), sympy.Rational(3, 2), sympy.Rational(11, 10))
-_GRID = "Use {} at {} for each of the {} temperatures {}, j = 0, 1, ..., with Hoeffding's lemma."
-_j = sympy.Symbol("j")
 
 
-def _argument(claim: Claim, premise: Bound) -> sympy.Expr | None:
-    """c, if the premise is F(C, x, c) for the claim's divergence, with C fixed and free over (0, oo)."""
-    if len(premise.parameters) != 1 or premise.settings or claim.cap > 1 or not applies(claim, premise):
+def _argument(goal: Goal, premise: Bound) -> sympy.Expr | None:
+    """c, if the premise is F(C, x, c) for the goal's divergence, with C fixed and free over (0, oo)."""
+    if len(premise.parameters) != 1 or premise.settings or goal.cap > 1 or not applies(goal, premise):
         return None
     [parameter], (C, c) = premise.parameters, catoni.arguments(premise.b) or (None, None)
     free = (parameter.kind, parameter.low, parameter.high) == ("fixed", 0, sympy.oo)
-    same = premise.D == claim.D and premise.D.free_symbols.isdisjoint({delta, parameter.symbol})
+    same = premise.D == goal.D and premise.D.free_symbols.isdisjoint({delta, parameter.symbol})
     return c if free and same and parameter.symbol == C and not sympy.Tuple(c).has(C) else None
 
 
-def _counts(claim: Claim) -> list[sympy.Expr]:
+def _counts(goal: Goal) -> list[sympy.Expr]:
     """Guesses at k, from k/delta or log(k) in the formula."""
-    guesses = [product * delta for product in parts(claim.written, sympy.Mul) if product.has(delta)]
-    guesses += [logarithm.args[0] for logarithm in parts(claim.written, sympy.log)]
+    guesses = [product * delta for product in subexpressions(goal.written, sympy.Mul) if product.has(delta)]
+    guesses += [logarithm.args[0] for logarithm in subexpressions(goal.written, sympy.log)]
     return [
         k
         for k in dict.fromkeys(guesses)
-        if k.has(n) and not k.has(delta) and claim.before_data(k) and not logarithms_explode(k)
-        if is_real(claim.region, k) and non_negative(claim.region, k - 1)
+        if k.has(n) and not k.has(delta) and goal.is_data_free(k) and not logarithms_explode(k)
+        if goal.prover.is_real(k) and goal.prover.prove(k - 1)
     ]
 
 
@@ -64,59 +67,89 @@ def _is_whole(node: sympy.Expr) -> bool:
     return bool(node.is_Integer or node == n or node.func in (sympy.floor, sympy.ceiling))
 
 
-def instances(claim: Claim, premise: Bound) -> Iterator[tuple[Instance, Steps]]:
-    """Bounds that follow from the premise and that the claim's formula may be above, each with its proof."""
-    region, argument = claim.region, _argument(claim, premise)
-    for k in _counts(claim) if argument is not None else []:
-        c, m = put(argument, {delta: delta / k}), k if _is_whole(k) else sympy.floor(k, evaluate=False)
-        if not (is_real(region, c) and non_negative(region, c)):
+def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
+    """Bounds that follow from the premise and that the goal's formula may be above, each with its proof."""
+    prover, region, argument = goal.prover, goal.region, _argument(goal, premise)
+    j = region.fresh_symbol("j")
+    for k in _counts(goal) if argument is not None else []:
+        c, m = exact_subs(argument, {delta: delta / k}), k if _is_whole(k) else sympy.floor(k, evaluate=False)
+        if not (prover.is_real(c) and prover.holds(c)):
             continue
-        ratios = [r for r in (*claim.fixed, *(1 + value for value in claim.fixed)) if positive(region, r - 1)]
-        for way, r in itertools.product((_linear, _square_root), [*ratios, *_RATIOS]):
-            for target, grid, covered in way(claim, region.tidy(c), m, r):
-                instance = Instance(premise, {}, sympy.S.One, region.tidy(target), (), EVIDENT)
-                yield instance, say(_GRID, premise.spec, delta / k, m, grid) + covered
+        ratios = [r for r in (*goal.fixed, *(1 + u for u in goal.fixed)) if prover.holds(r - 1, strict=True)]
+        for form, r in itertools.product((_linear, _square_root), [*ratios, *_RATIOS]):
+            for target, grid, coverage in form(goal, region.normal_form(c), m, r, j):
+                instance = Instance(premise, {}, sympy.S.One, region.normal_form(target))
+                on_grid, at_best = _steps(goal, instance, x + grid / 8 + c / grid, grid, j, k, m)
+                yield instance, on_grid + coverage + at_best
+
+
+def _steps(
+    goal: Goal,
+    instance: Instance,
+    hoeffding: sympy.Expr,
+    C: sympy.Expr,
+    j: sympy.Symbol,
+    k: sympy.Expr,
+    m: sympy.Expr,
+) -> tuple[Steps, Steps]:
+    """The union bound over the temperatures C, and the choice of the best. `hoeffding` is x + C/8 + c/C."""
+    at_j = Instance(instance.bound, {instance.bound.parameters[0]: C}, 1 / k, hoeffding)
+    words, names = at_j.description
+    text = (
+        f"For each {{}} = 0, 1, ..., {{}}, apply {words}, and with {{}} in place of {{}}. By the union "
+        "bound and Hoeffding's lemma, with probability at least {} every posterior's true risk is at "
+        "most {} for each {}."
+    )
+    parts = j, m - 1, *names, delta / k, delta, 1 - delta, hoeffding, j
+    on_grid = goal.region.within({j: NON_NEGATIVE}).step(
+        [Relation(k, ">=", m), at_j.claim(goal)], text, *parts
+    )
+    best = ForSomeIndex(j, m, at_least_capped(instance.target, hoeffding, sympy.S.One))
+    text = "At the best {}, the minimum of 1 and this upper bound is at most {}."
+    return on_grid, goal.region.step(best, text, j, instance.target)
 
 
 def _square_root(
-    claim: Claim, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr
+    goal: Goal, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr, j: sympy.Symbol
 ) -> Iterator[tuple[sympy.Expr, sympy.Expr, Steps]]:
-    region = claim.region
-    own = (meanings[0] for _, meanings in complexity_term.readings(claim.b, region.fresh("K")))
-    for larger in dict.fromkeys([c, *(region.tidy(meaning) for meaning in own if is_real(region, meaning))]):
+    """The first form: each target, with its j-th temperature and the proof that the grid is wide enough."""
+    prover, region = goal.prover, goal.region
+    own = (terms[0] for _, terms in complexity_term.decompositions(goal.b, region.fresh_symbol("K")))
+    for larger in dict.fromkeys([c, *(region.normal_form(term) for term in own if prover.is_real(term))]):
         target = x + (1 + r) / (2 * sympy.sqrt(r)) * sympy.sqrt(larger / 2)
-        least = put(larger, {d: sympy.S.Zero, sympy.log(delta): sympy.S.Zero})
+        minimum = exact_subs(larger, {d: sympy.S.Zero, sympy.log(delta): sympy.S.Zero})
         if not (
-            region.plausible(claim.b, target, claim.cap)
-            and is_real(region, least)
-            and positive(region, least)
-            and (raised := no_less(region, larger, c))
+            region.plausible(goal.b, target, goal.cap)
+            and prover.is_real(minimum)
+            and prover.holds(minimum, strict=True)
+            and (raised := prover.prove(larger, c))
         ):
             continue
-        if larger != c:
-            raised = say("Raise {} to {}.", c, larger) + raised
-        reaches = say("The grid reaches the best temperature, since {}.", at_least(least, 2 * r ** (-2 * m)))
-        enough = non_negative(region, sympy.log(least / 2) + 2 * m * sympy.log(r))
-        if shown := every([raised, reaches, enough, no_less(region, larger, least)]):
-            yield target, 4 * r ** (-_j - sympy.S.Half), shown
+        raised = region.inequality_step(larger, c, "The complexity term may be raised, since {}.") + raised
+        text = "The grid reaches the best temperature, since {}."
+        reaches = region.inequality_step(minimum, 2 * r ** (-2 * m), text)
+        in_logarithms = prover.prove(sympy.log(minimum / 2) + 2 * m * sympy.log(r))
+        if steps := all_of([raised, reaches, in_logarithms, prover.prove(larger, minimum)]):
+            yield target, 4 * r ** (-j - sympy.S.Half), steps
 
 
 def _linear(
-    claim: Claim, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr
+    goal: Goal, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr, j: sympy.Symbol
 ) -> Iterator[tuple[sympy.Expr, sympy.Expr, Steps]]:
-    region = claim.region
-    for B in catoni.rates(claim.b, c):
+    """The second form, with the same results as `_square_root`."""
+    prover, region = goal.prover, goal.region
+    for B in catoni.rates(goal.b, c):
         C = r / B
-        moving = list(C.free_symbols & claim.data)
+        moving = list(C.free_symbols & goal.data)
         target = x + C / 8 + B * c
-        if len(moving) != 1 or not (is_real(region, C) and region.plausible(claim.b, target, claim.cap)):
+        if len(moving) != 1 or not (prover.is_real(C) and region.plausible(goal.b, target, goal.cap)):
             continue
         ends = [end for end, _ in region.box[moving[0]].ends if isinstance(end, Fraction)]
-        limits = [put(C, {moving[0]: sympy.Rational(end)}) for end in ends]
-        for low, high in itertools.permutations(limits, 2):
-            if is_real(region, low) and is_real(region, high) and positive(region, low):
-                inside = every(no_less(region, *pair) for pair in ((C, low), (high, C)))
-                spanned = inside and non_negative(region, m * sympy.log(r) - sympy.log(high / low))
-                if spanned:
-                    within = say("One of them is below {} by a factor of at most {}.", C, r)
-                    yield target, low * r**_j, within + spanned
+        extremes = [exact_subs(C, {moving[0]: sympy.Rational(end)}) for end in ends]
+        for low, high in itertools.permutations(extremes, 2):
+            if prover.is_real(low, high) and prover.holds(low, strict=True):
+                is_between = prover.prove(C, low) and prover.prove(high, C)
+                if spans := is_between and prover.prove(m * sympy.log(r) - sympy.log(high / low)):
+                    text = "One of those temperatures is below {} by a factor of at most {}."
+                    claims = [Relation(C, ">=", low), Relation(C, "<=", low * r**m)]
+                    yield target, low * r**j, region.step(claims, text, C, r) + spans

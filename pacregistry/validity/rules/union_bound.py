@@ -1,4 +1,4 @@
-"""A minimum: a choice among valid bounds that is made on the data must pay for each of them.
+"""A minimum of valid bounds: a choice among them that is made on the data needs a union bound over them.
 
 At each point, a formula with a Min or a Piecewise equals one of its branches. Let each branch be above an
 instance of a premise that is applied at a share of delta. Instances with the same premise, setting and share
@@ -9,91 +9,89 @@ must be known before the data: it may depend on n, delta and the fixed and given
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 import sympy
 
-from pacregistry.inequalities.nonnegative import is_real, non_negative, positive
-from pacregistry.inequalities.rewriting import parts
-from pacregistry.inequalities.steps import Steps, say
-from pacregistry.inequalities.tactics.comparison import variants
+from pacregistry.inequalities.claims import IsReal, Relation, at_least_capped
+from pacregistry.inequalities.rewriting import subexpressions
+from pacregistry.inequalities.steps import Steps
+from pacregistry.inequalities.tactics.comparison import with_each_branch
 from pacregistry.step_budget import spend
 from pacregistry.symbols import delta
-from pacregistry.validity.claim import Claim
-from pacregistry.validity.rules.domination import Instance
+from pacregistry.validity.goal import Goal
+from pacregistry.validity.rules.domination import Instance, ProvedInstance
 from pacregistry.validity.rules.parameter_guesses import MOST_BRANCHES
 
-Cover: TypeAlias = tuple[Instance, Steps]
-"""An instance, and the proof that a branch is above it."""
-
-# More ways to cover one branch than this seldom help, and each costs a proof.
-_MOST_COVERS = 3
+# More instances below one branch than this seldom help, and each costs a proof.
+_MOST_INSTANCES = 3
 
 
-def branches(claim: Claim) -> list[sympy.Expr]:
+def branches(goal: Goal) -> list[sympy.Expr]:
     """Real formulas, one of which b equals at each point. There is only b itself if it has too many."""
-    found, pending = [], [claim.b]
+    found, pending = [], [goal.b]
     while pending:
         node = pending.pop(0)
         choices = (
-            choice for choice in parts(node, sympy.Min, sympy.Piecewise) if not claim.before_data(choice)
+            choice
+            for choice in subexpressions(node, sympy.Min, sympy.Piecewise)
+            if not goal.is_data_free(choice)
         )
-        if options := next(filter(None, (variants(claim.region, node, choice) for choice in choices)), None):
+        if options := next(
+            filter(None, (with_each_branch(goal.prover, node, choice) for choice in choices)), None
+        ):
             pending[:0] = options
         else:
             found.append(node)
         if len(found) + len(pending) > MOST_BRANCHES:
-            return [claim.b]
+            return [goal.b]
     return list(dict.fromkeys(found))
 
 
-def _shares(claim: Claim, count: int) -> list[sympy.Expr]:
+def _shares(goal: Goal, count: int) -> list[sympy.Expr]:
     """Shares that the formula suggests, smallest first: equal ones, and w for each 1/(w delta)."""
     guesses = [sympy.Rational(1, k) for k in range(2, count + 1)]
-    for product in parts(claim.written, sympy.Mul):
+    for product in subexpressions(goal.written, sympy.Mul):
         if product.has(delta) and not (factor := product * delta).has(delta):
             number = factor.as_coeff_Mul()[0]
             guesses += [1 / number, 2 / number, 1 / factor]
-            guesses += [ceiling / factor for _, ceiling in claim.region.ceilings if not ceiling.is_Add]
-    guesses += [1 / part.args[0] for part in parts(claim.written, sympy.log) if part.args[0].is_Rational]
-    region = claim.region
+            guesses += [ceiling / factor for _, ceiling in goal.prover.ceilings if not ceiling.is_Add]
+    guesses += [
+        1 / part.args[0] for part in subexpressions(goal.written, sympy.log) if part.args[0].is_Rational
+    ]
+    prover, region = goal.prover, goal.region
     allowed = [
         share
         for share in dict.fromkeys([*guesses, *(1 - share for share in guesses)])
-        if share != 1 and claim.before_data(share) and is_real(region, share)
-        if region.span(share).positive and region.plausible(sympy.S.One, share)
-        if positive(region, share) and non_negative(region, 1 - share)
+        if share != 1 and goal.is_data_free(share) and prover.is_real(share)
+        if region.range(share).positive and region.plausible(sympy.S.One, share)
+        if prover.holds(share, strict=True) and prover.holds(1 - share)
     ]
     return sorted(allowed, key=lambda share: float(region.values(share).max()))
 
 
-def by_union(
-    claim: Claim, covers: Callable[[Claim, sympy.Expr], Iterator[Cover]]
+def by_union_bound(
+    goal: Goal, instances_below: Callable[[Goal, sympy.Expr], Iterator[ProvedInstance]]
 ) -> tuple[list[Instance], Steps] | None:
-    """`covers(claim, share)` gives the instances at that share which a claim's formula is above."""
-    formulas = [
-        b for b in branches(claim) if not (claim.cap.is_finite and claim.region.span(b).low >= claim.cap)
-    ]
+    """`instances_below(goal, share)` gives the instances at that share which a goal's formula is above."""
+    region, cap = goal.region, goal.cap
+    formulas = [b for b in branches(goal) if not (cap.is_finite and region.range(b).low >= cap)]
     if len(formulas) < 2:
         return None
-    shares = _shares(claim, len(formulas))
-    ways: list[list[Cover]] = []
+    shares = _shares(goal, len(formulas))
+    candidates: list[list[ProvedInstance]] = []
     for b in formulas:
-        found = (cover for share in shares for cover in covers(claim.of(b), share))
-        ways.append(list(itertools.islice(found, _MOST_COVERS if len(formulas) > 2 else 1)))
-        if not ways[-1]:
+        found = (proved for share in shares for proved in instances_below(goal.with_formula(b), share))
+        candidates.append(list(itertools.islice(found, _MOST_INSTANCES if len(formulas) > 2 else 1)))
+        if not candidates[-1]:
             return None
-    for chosen in itertools.product(*ways):
+    for chosen in itertools.product(*candidates):
         spend()
         total = sympy.Add(*{instance.event: instance.share for instance, _ in chosen}.values())
-        if non_negative(claim.region, 1 - total):
-            shown = say(
-                "At each point the bound equals one of these branches, or is at least the largest loss."
-            )
+        if goal.prover.holds(1 - total):
+            text = "At each point b equals one of the following branches, or is at least the largest loss."
+            steps = region.step(at_least_capped(goal.b, sympy.Min(*formulas, evaluate=False), cap), text)
             for b, (_, proof) in zip(formulas, chosen, strict=True):
-                shown += say("Take the branch {} for the bound.", b) + proof
-            shown += say(
-                "By the union bound, these fail together with probability at most {}.", total * delta
-            )
-            return [instance for instance, _ in chosen], shown
+                steps += region.step(IsReal(b), "Take the branch {} for b.", b) + proof
+            text = "By the union bound, one or more of these fail with probability at most {}."
+            return [u for u, _ in chosen], steps + region.step(Relation(total, "<=", 1), text, total * delta)
     return None

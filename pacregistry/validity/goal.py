@@ -1,0 +1,117 @@
+"""The goal of a proof of validity: a bound's formulas in normal form, and the region that they must cover."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import sympy
+
+from pacregistry.arithmetic.intervals import Interval
+from pacregistry.assumptions.domain import definitions, domain_of, primed, setting_domain
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.exact import by_symbol, exact
+from pacregistry.inequalities.convexity import prove_convex
+from pacregistry.inequalities.prover import Ceilings, Prover
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.steps import Part, Step, Steps
+from pacregistry.symbols import d, n, t, x
+
+Substitution = Mapping[sympy.Expr, sympy.Expr]
+
+
+class NoProof(Exception):
+    """The search for a proof gives up, for the reason in `step`."""
+
+    def __init__(self, text: str, *parts: Part) -> None:
+        self.step = Step(text, parts)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """That `b`, at the divergence that `D` generates, is an upper bound on the risk of a loss in [0, `cap`].
+
+    Attributes:
+        prover: Its region holds every (x, d, n, delta, parameters) that can occur. D and b are real on it.
+        data: The symbols whose values may depend on the sample: x, d and the uniform parameters.
+        given: The value of each given parameter, by the condition that it declares.
+        fixed: The values of the fixed parameters.
+        written: b as it was declared, not in normal form.
+        known: The values of n and delta, if the goal is for those alone.
+        setup: The steps that lead from the declared bound to this goal.
+    """
+
+    prover: Prover
+    D: sympy.Expr
+    b: sympy.Expr
+    cap: sympy.Expr
+    min_n: int
+    data: frozenset[sympy.Symbol]
+    given: Mapping[str, sympy.Expr]
+    fixed: tuple[sympy.Expr, ...]
+    written: sympy.Expr
+    known: Substitution = field(default_factory=dict)
+    setup: Steps = ()
+
+    @property
+    def region(self) -> Region:
+        return self.prover.region
+
+    def is_data_free(self, node: sympy.Expr) -> bool:
+        """Whether the formula has its value before the sample is drawn."""
+        return not node.free_symbols & self.data
+
+    def with_formula(self, b: sympy.Expr) -> "Goal":
+        """The same goal for another b, which must be real on the region."""
+        return replace(self, b=self.region.normal_form(b))
+
+
+def parameter_values(bound: Bound) -> dict[sympy.Expr, sympy.Expr]:
+    """Each parameter as the number that it is set to, or in symbols whose ranges are fixed and rational."""
+    domain = setting_domain(bound)
+    return by_symbol(bound.settings) | {p.symbol: domain.reparametrise(p.symbol) for p in bound.parameters}
+
+
+@lru_cache(maxsize=256)
+def _is_convex(D: sympy.Expr, sides: tuple[tuple[sympy.Symbol, Interval], ...]) -> bool:
+    return bool(Prover(Region(dict(sides))).lemma(lambda prover: prove_convex(prover, D, t)))
+
+
+def goal_of(
+    bound: Bound,
+    ceilings: Ceilings = (),
+    *,
+    min_n: int = 1,
+    max_loss: float = float("inf"),
+    known: Substitution | None = None,
+) -> Goal:
+    """The goal that the bound is valid, for no n below `min_n` and no loss above `max_loss`.
+
+    Raises:
+        NoProof: If b is not proved real, or D is not proved convex, which the range of d rests on.
+    """
+    min_n, cap, known = max(min_n, bound.min_n), exact(min(max_loss, bound.max_loss)), known or {}
+    domain, family = domain_of(bound), bound.family
+    region = Region({**domain.box, x: Interval.between(0, cap), n: Interval.between(min_n, sympy.oo)})
+    values = {symbol: exact_subs(value, known) for symbol, value in parameter_values(bound).items()}
+    D, b = (exact_subs(formula, {**values, **known}) for formula in (family.D, family.b))
+    if not _is_convex(D, tuple((s, side) for s, side in region.box.items() if D.has(s) or s == t)):
+        raise NoProof("D = {} could not be proved convex.", D)
+    prover = Prover(region, ceilings=ceilings)
+    if (part := prover.why_not_real(b)) is not None:
+        advice = " If the bound is only for larger n, set min_n or --min-n." if part.has(n) else ""
+        raise NoProof("{} could not be proved a real number everywhere." + advice, part)
+    uniform = [parameter.symbol for parameter in bound.open_of_kind("uniform")]
+    return Goal(
+        prover,
+        region.normal_form(D),
+        region.normal_form(b),
+        cap,
+        min_n,
+        frozenset([x, d, *uniform, *map(primed, uniform)]),
+        given={p.condition: values[p.symbol] for p in family.open_of_kind("given") if p.condition},
+        fixed=tuple(values[parameter.symbol] for parameter in family.open_of_kind("fixed")),
+        written=b,
+        known=known,
+        setup=definitions(region, {s: values[s] for s in domain.reparametrised if s != d}),
+    )
