@@ -87,5 +87,5 @@ def by_branch_and_bound(
     if not found.low >= 0:
         return None
     claim = at_least_capped(b, target, cap)
-    text = "Both sides of {} increase with x and d, and ball arithmetic proves it on each cell of a grid."
+    text = "{}, by branch and bound in ball arithmetic: neither side decreases in x or in d."
     return prover.region.step(claim, text, claim)

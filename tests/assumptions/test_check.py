@@ -18,6 +18,7 @@ from pacregistry.inequalities.tactics import Method
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, t, x
 from support import KL, MNIST, K, refused, rows, times
+from validity.step_checker import false_steps
 
 CLOSED = {"closed-open": "left", "open-open": "neither"}
 
@@ -205,9 +206,11 @@ def test_nothing_is_both_proved_and_refuted(variable):
         claim = assumption_on(bound, variable)
         assume(claim.formula.has(variable))
         try:
-            proved = bool(attempt(lambda: claim.prove(Method.ALGEBRA), 3_000, 60))
+            steps = attempt(lambda: claim.prove(Method.ALGEBRA), 3_000, 60)
         except (Unproved, OutOfSteps):
-            proved = False
+            steps = ()
+        assert false_steps(steps) == []
+        proved = bool(steps)
         refuted = claim.refute(10) is not None
         assert not (proved and refuted)
         tally.update(all=1, proved=proved, refuted=refuted)

@@ -72,8 +72,8 @@ RULES = {
     "its own shape": formula(f"x + sqrt(2*x*{K}) + 1.01*{K}*(1 - x/1000)"),
     "the largest loss": formula(f"1 + x + {E}"),
     "a ceiling": formula(f"x + sqrt(ceil(n*{K})/(2*n))"),
-    "a shape that is not listed": formula(f"x + sqrt(2*x*(1 - x)*{K} + {K}^2) + {K}"),
-    "a larger term in that shape": formula(f"x + sqrt(2*x*(1 - x)*{L} + {L}^2) + {L}"),
+    "a shape that is not listed": formula(f"x + sqrt(2*x*(1 - x)*{L} + {L}^2) + {L}"),
+    "that shape with a larger term": formula(f"1 - (1 - x)*exp(-{L}) + sqrt(2*x*(1 - x)*{L})"),
     "a grid with a larger term": formula("x + 3*sqrt((d + 1 + log(ceil(log2(n) + 1)/delta))/n)/4"),
     "a multiple of D": formula("klinv(x, (d/2 + log(2*sqrt(n)/delta))/n)", D="2*t*log(t) - t + 1"),
     "a larger D": formula(M, D="t*log(t) + (t - 1)^2"),
@@ -105,7 +105,8 @@ ORDERED = [
     ("catoni-2007", "mcallester-2013", {}),
     ("pinsker", "mcallester", {"n": 1000, "delta": 0.05}),
     (formula(f"(1 - exp(-C*x - {K}))/(1 - exp(-C))", Parameter("C", 0, "oo", kind="uniform")), "pinsker", {}),
-    ("total-variation", formula("2*x + 3*d + 0.5", D="abs(t - 1)/2"), {"n": 100, "delta": 0.05}),
+    (formula("klinv(x, d + 1)"), formula("1.1*tanh(3*x + 2*d + 1)"), {}),
+    (formula("(n*delta)^(1/n)/9"), formula("(n + 1)^(1/n)/9"), {}),
     (formula("x + d/(1 + d)/2"), formula("x + 0.1 + tanh(d)/2"), {}),
 ]
 # The sentences that state the claim, define a function, or say what was taken on trust.
