@@ -43,7 +43,7 @@ def dot(a, b):
     return mpmath.fdot(a, b)
 
 
-def independent(bound, text):
+def recompute_independent(bound, text):
     D, b = formulas(bound)
     values = settings(text.partition(" independent")[0])
     count, n = values.pop("M"), int(values["n"])
@@ -61,12 +61,12 @@ def independent(bound, text):
     for k in {*range(fewest, most, 1 + (most - fewest) // 8), most}:
         assert b(w * scale * k / n + (1 - w) * risk, d, **values) < risk
     p = risk / scale
-    chance = sum(mpmath.binomial(n, k) * p**k * (1 - p) ** (n - k) for k in range(fewest, most + 1))
-    rate = -count * mpmath.log1p(-chance)
+    window = sum(mpmath.binomial(n, k) * p**k * (1 - p) ** (n - k) for k in range(fewest, most + 1))
+    rate = -count * mpmath.log1p(-window)
     return values, -mpmath.expm1(-min(rate, 1000))
 
 
-def world(bound, text):
+def recompute_world(bound, text):
     D, b = formulas(bound)
     head, samples = text.split(": ")
     values = settings(head)
@@ -91,8 +91,8 @@ def world(bound, text):
         d = sum(weight * D(mass / weight, **at) for mass, weight in zip(posterior, prior, strict=True))
         x = dot(posterior, [dot(row, counts) for row in losses]) / values["n"]
         assert b(x, d, **at) < dot(posterior, [dot(row, chances) for row in losses])
-        ways = math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
-        failure += ways * math.prod(chance**k for chance, k in zip(chances, counts, strict=True))
+        coefficient = math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
+        failure += coefficient * math.prod(chance**k for chance, k in zip(chances, counts, strict=True))
     return at, failure
 
 
@@ -100,7 +100,7 @@ def world(bound, text):
 def assert_recomputes(bound, case):
     """The text describes a problem that the bound covers, and on which it fails more often than delta."""
     text = str(case)
-    values, failure = (world if "points A" in text else independent)(bound, text)
+    values, failure = (recompute_world if "points A" in text else recompute_independent)(bound, text)
     assert case.confirmed
     assert values["n"] >= bound.min_n
     for parameter in bound.family.parameters:

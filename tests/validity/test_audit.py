@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pacregistry import Bound, Case, Parameter, audit, get
-from pacregistry.validity.audit.conditions import bernoulli_losses, unit_losses
+from pacregistry.validity.audit.admissible_losses import bernoulli_losses, unit_losses
 from pacregistry.validity.audit.confirmation import confirm_independent, confirm_world
 from pacregistry.validity.audit.counterexample import Sample, World
 from pacregistry.validity.audit.families.aimed import Hint
@@ -129,7 +129,7 @@ def test_each_family_refutes_what_those_before_it_cannot(family, bound):
         (f"klinv(x, {K})", "t*log(t)/log(3)"),
     ],
 )
-def test_slips_that_an_author_might_make(b, D):
+def test_mistakes_that_an_author_might_make(b, D):
     assert_recomputes(formula(b, D), refute(formula(b, D)))
 
 
@@ -152,7 +152,7 @@ def test_slips_that_an_author_might_make(b, D):
     ],
     ids=lambda bound: str(bound.b),
 )
-def test_valid_bounds_pass_though_they_jump_or_break_an_assumption(bound):
+def test_valid_bounds_pass_though_they_jump_or_violate_an_assumption(bound):
     result = audit(bound)
     assert result.passed
     assert result.cases > 1000
@@ -212,7 +212,7 @@ def test_a_value_that_is_set_is_the_one_tested():
     assert refute(bound.set(lam=2)).parameters == {"lam": 2}
 
 
-def test_a_loss_that_breaks_the_condition_refutes_nothing():
+def test_a_loss_that_violates_the_condition_refutes_nothing():
     result = audit("sub-gaussian:variance=1e-6")
     assert result.passed
     assert result.bound.settings == {"variance": 1e-6}
@@ -225,15 +225,15 @@ def test_a_loss_that_breaks_the_condition_refutes_nothing():
         audit(formula("x + v", KL, [given(None, None)]))
 
 
-def test_a_given_lower_limit_is_not_taken_for_an_upper_one():
-    # The condition is that the true risk is at most 1/v. No loss may be tried at a v above its own.
+def test_a_given_lower_bound_is_not_taken_for_an_upper_one():
+    # The condition is that the true risk is at most 1/v. No loss may be tried at a v above its tight value.
     bound = formula("1/v", KL, [given("1/(p*scale)", 1)], {"v": 10})
     assert audit(bound).passed
 
 
-def test_the_report_names_the_families_without_bite():
+def test_the_report_names_the_families_that_tested_nothing():
     assert audit("chi-square").no_bite == ("spread posteriors", "larger losses", "given parameters")
-    assert "No bite: spread posteriors" in repr(audit("chi-square"))
+    assert "Not tested on: spread posteriors" in repr(audit("chi-square"))
     assert audit(formula("1 + x")).cases == 0
 
 
@@ -244,7 +244,7 @@ def test_a_formula_that_is_not_real_is_refused():
     assert refute(bound) is None
 
 
-def test_hints_find_a_dip_that_no_grid_meets():
+def test_hints_find_a_narrow_flaw_that_every_grid_misses():
     bound = formula(f"klinv(x, {K}) - max(0, 0.5 - 1000*abs(x - 0.237) - abs(d/n - 0.0013)*1000)")
     assert refute(bound) is None
     case = refute(bound, [Hint(math.nan, 1), Hint(x=0.237, d=1.3, n=1000)])
@@ -252,7 +252,7 @@ def test_hints_find_a_dip_that_no_grid_meets():
     assert_recomputes(bound, case)
 
 
-def test_a_vast_number_of_predictors_prints(cli):
+def test_a_huge_number_of_predictors_prints(cli):
     line = f"audit --D {KL} --b 'x + 0.9995*sqrt({K}/2)' --format json".replace(KL, f"'{KL}'")
     [row] = json.loads(cli(line, 1).out)["rows"]
     assert row["predictors"].startswith("1e")
@@ -299,11 +299,11 @@ class TestConfirmation:
 
     def test_a_world_counts_only_the_samples_that_fail(self):
         # On A the prior has b = 0.18305 and risk 0.188. On B the second predictor has 0.8922 and 0.9.
-        conditions = unit_losses(formula(f"klinv(x, {E})"))
+        losses = unit_losses(formula(f"klinv(x, {E})"))
         samples = Sample((1, 0), (0.89, 0.11), {}, 0, 0), Sample((0, 1), (0.0, 1.0), {}, 0, 0)
         case = self.case(n=1, world=World((0.9, 0.1), ((0, 1), (1, 0)), (0.89, 0.11), samples))
-        assert confirm_world(conditions, replace(case, delta=0.98)).failure == 1
-        assert confirm_world(conditions, replace(case, delta=0.97)) is None
+        assert confirm_world(losses, replace(case, delta=0.98)).failure == 1
+        assert confirm_world(losses, replace(case, delta=0.97)) is None
 
 
 def test_a_failure_just_above_delta_does_not_print_as_delta():

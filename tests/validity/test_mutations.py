@@ -1,4 +1,4 @@
-"""Catalogue formulas with random slips: the prover and the audit each run, and never both succeed."""
+"""Catalogue formulas with random mistakes: the prover and the audit each run, and never both succeed."""
 
 import collections
 import dataclasses
@@ -50,34 +50,34 @@ NEAR_ONE = [
 ]
 
 
-def places(node, path=()):
-    """The path to each part of a formula that is a number in its own right."""
+def subexpressions(node, path=()):
+    """The path to each subexpression that a mutation may replace."""
     yield path, node
     if node.func in (sympy.Add, sympy.Mul, sympy.log, sympy.exp, sympy.Min, pacregistry.symbols.klinv):
         for index, part in enumerate(node.args):
-            yield from places(part, (*path, index))
+            yield from subexpressions(part, (*path, index))
     elif node.is_Pow:
-        yield from places(node.base, (*path, 0))
+        yield from subexpressions(node.base, (*path, 0))
 
 
-def replaced(node, path, value):
+def replace_at(node, path, value):
     if not path:
         return value
     parts = list(node.args)
-    parts[path[0]] = replaced(parts[path[0]], path[1:], value)
+    parts[path[0]] = replace_at(parts[path[0]], path[1:], value)
     return node.func(*parts)
 
 
 def another_constant(draw, declared):
-    path, part = draw(st.sampled_from(list(places(declared["b"]))))
-    declared["b"] = replaced(declared["b"], path, part * draw(FACTORS))
+    path, part = draw(st.sampled_from(list(subexpressions(declared["b"]))))
+    declared["b"] = replace_at(declared["b"], path, part * draw(FACTORS))
 
 
 def a_dropped_term(draw, declared):
-    sums = [(path, part) for path, part in places(declared["b"]) if part.is_Add]
+    sums = [(path, part) for path, part in subexpressions(declared["b"]) if part.is_Add]
     if sums:
         path, total = draw(st.sampled_from(sums))
-        declared["b"] = replaced(declared["b"], path, total - draw(st.sampled_from(total.args)))
+        declared["b"] = replace_at(declared["b"], path, total - draw(st.sampled_from(total.args)))
 
 
 def another_argument(draw, declared):
@@ -102,7 +102,7 @@ def another_range(draw, declared):
 
 
 def real_parameters(draw, declared):
-    """Adds a sum of squares that can be 0, times a factor that either touches 0 or dips just below it."""
+    """Adds a sum of squares that can be 0, times a factor that either touches 0 or goes just below it."""
     kind, low, squares = draw(st.sampled_from(["fixed", "uniform"])), *draw(st.sampled_from(SQUARES))
     if not any(p.name == "u" for p in declared["parameters"]):
         declared["parameters"] = [
@@ -117,14 +117,14 @@ def real_parameters(draw, declared):
 
 def an_awkward_constant(draw, declared):
     """Multiplies a part by 0 or 1, written so that a few digits would take it for the other."""
-    path, part = draw(st.sampled_from(list(places(declared["b"]))))
+    path, part = draw(st.sampled_from(list(subexpressions(declared["b"]))))
     text, value = draw(st.sampled_from(list(AWKWARD.items())))
     zero_or_one = parse(text)
     assert zero_or_one == value
-    declared["b"] = replaced(declared["b"], path, part * draw(st.sampled_from([zero_or_one, *NEAR_ONE])))
+    declared["b"] = replace_at(declared["b"], path, part * draw(st.sampled_from([zero_or_one, *NEAR_ONE])))
 
 
-SLIPS = [
+MUTATIONS = [
     another_constant,
     a_dropped_term,
     another_argument,
@@ -142,8 +142,8 @@ def mutants(draw):
     declared = {name: getattr(original, name) for name in ("D", "b", "parameters", "min_n", "max_loss")}
     before = dict(declared, parameters=list(original.parameters))
     try:
-        for slip in draw(st.lists(st.sampled_from(SLIPS), min_size=1, max_size=2)):
-            slip(draw, declared)
+        for mutation in draw(st.lists(st.sampled_from(MUTATIONS), min_size=1, max_size=2)):
+            mutation(draw, declared)
         used = declared["D"].free_symbols | declared["b"].free_symbols
         declared["parameters"] = [p for p in declared["parameters"] if p.symbol in used]
         if declared == before:

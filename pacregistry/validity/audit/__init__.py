@@ -1,4 +1,8 @@
-"""Refuting a formula: the search for a learning problem on which it fails more often than delta."""
+"""Refuting a formula: the search for a learning problem on which it fails with probability above delta.
+
+The search runs in floating point and only proposes candidates. A candidate becomes a counterexample once ball
+arithmetic has confirmed it, so an error in the search can miss a counterexample but cannot invent one.
+"""
 
 from pacregistry import moved
 

@@ -1,7 +1,8 @@
-"""Confirming, in ball arithmetic, that a formula fails more often than delta.
+"""Confirming in ball arithmetic that a formula fails with probability above delta.
 
-A case is read as it prints, each float as its shortest decimal. b is enclosed at every point that the
-argument uses, so it holds for formulas that break A1 or A2, or that jump.
+Each float in a case stands for its shortest decimal, so the problem that is confirmed is the one that is
+printed. b is enclosed at every point that the argument uses. A confirmation therefore also holds for a
+formula that violates A1 or A2, or that is discontinuous.
 """
 
 import math
@@ -22,33 +23,34 @@ from pacregistry.evaluation.backends.balls import ball, evaluate
 from pacregistry.evaluation.compiled_bound import b_in_excess
 from pacregistry.symbols import t
 from pacregistry.time_limit import within
+from pacregistry.validity.audit.admissible_losses import AdmissibleLosses
 from pacregistry.validity.audit.audited_bound import shortened
-from pacregistry.validity.audit.conditions import Conditions
-from pacregistry.validity.audit.counterexample import MEAN_ERROR, Case
-from pacregistry.validity.audit.worlds import orderings
-
-LEAST_SPREAD_COUNT = 1e100
-"""With this many predictors, the prior's empirical risk is within MEAN_ERROR of the truth all but surely."""
+from pacregistry.validity.audit.counterexample import Case
+from pacregistry.validity.audit.worlds import multinomial_coefficient
 
 # Enough to tell 1 - 1/M from 1 at M = 1e100, with 180 bits to spare.
 _BITS = 512
-# A true risk is rounded up to the first of these numbers of digits that leaves the case a counterexample.
+# A true risk is rounded up to each of these numbers of digits in turn, until the case is confirmed.
 _DIGITS = (4, 7, 10, 14)
-# sympy takes milliseconds over the limit of an ordinary D. This is a backstop.
+# sympy finds the limit of a typical D in milliseconds. This timeout is a backstop.
 _LIMIT_SECONDS = 10
+# For a spread posterior, the deviation allowed between the prior's empirical and true risk, over the scale.
+_PRIOR_DEVIATION = 1e-30
 
 ExactSetting: TypeAlias = Mapping[str, sympy.Expr]
-Confirmer: TypeAlias = Callable[[Conditions, Case], Case | None]
+Confirmer: TypeAlias = Callable[[AdmissibleLosses, Case], Case | None]
+# For each group of predictors, its prior mass and the posterior's density on it. None is a density of 0.
+DensityGroups: TypeAlias = Sequence[tuple[arb, arb | None]]
 
 
-def _in_balls(confirm: Confirmer) -> Confirmer:
-    """Set the precision. A case is not confirmed if something in it is not real, or D(0) is not found."""
+def _in_ball_arithmetic(confirm: Confirmer) -> Confirmer:
+    """Set the precision, and leave a case unconfirmed if a value is not real or D(0) cannot be found."""
 
     @wraps(confirm)
-    def guarded(conditions: Conditions, case: Case) -> Case | None:
+    def guarded(losses: AdmissibleLosses, case: Case) -> Case | None:
         try:
             with balls.precision(_BITS):
-                return confirm(conditions, case)
+                return confirm(losses, case)
         except (balls.NotReal, TimeoutError):
             return None
 
@@ -56,8 +58,8 @@ def _in_balls(confirm: Confirmer) -> Confirmer:
 
 
 @lru_cache(maxsize=256)
-def _at_zero(D: sympy.Expr) -> sympy.Expr:
-    """D(0), which is a limit. Substitution gives it unless D is undefined there, or may jump."""
+def _limit_at_zero(D: sympy.Expr) -> sympy.Expr:
+    """The limit of D(t) as t decreases to 0. Substitution gives it, unless D is undefined or jumps there."""
     value = substitute(D, {t: sympy.S.Zero})
     if value.has(sympy.nan, sympy.zoo) or holds_any(D, lambda atom: atom.regularity == "jumping"):
         try:
@@ -69,125 +71,122 @@ def _at_zero(D: sympy.Expr) -> sympy.Expr:
     return value
 
 
-def _excess(bound: Bound, groups: Sequence[tuple[arb, arb | None]], values: ExactSetting) -> arb:
-    """d - D(1), from each group's prior mass and the posterior's density on it, which is None for 0."""
-    family, total = bound.family, arb(0)
-    above_one = family.D - family.d_min
+def _excess_divergence(bound: Bound, groups: DensityGroups, values: ExactSetting) -> arb:
+    """d - D(1)."""
+    shifted, total = bound.family.D - bound.family.d_min, arb(0)
     for mass, density in groups:
         if density is None:
             at = {sympy.Symbol(name): value for name, value in values.items()}
-            total += mass * ball(_at_zero(substitute(above_one, at)))
+            total += mass * ball(_limit_at_zero(substitute(shifted, at)))
         elif not density == 1:  # noqa: SIM201 (for balls, != means "certainly differs")
-            total += mass * evaluate(above_one, {**values, "t": density})
+            total += mass * evaluate(shifted, {**values, "t": density})
     return total
-
-
-def _b(bound: Bound, x: arb, excess: arb, values: Mapping[str, arb | sympy.Expr]) -> arb:
-    return evaluate(b_in_excess(bound.family), {**values, "x": x, "d": excess})
 
 
 def _in_range(bound: Bound, values: ExactSetting) -> bool:
     for parameter in bound.family.parameters:
         ends = (parameter.low, 1, parameter.includes_low), (parameter.high, -1, parameter.includes_high)
-        for end, side, included in ends:
+        for end, sign, included in ends:
             if not end.is_infinite:
-                room = ball(
-                    side * (values[parameter.name] - substitute(end, {sympy.Symbol("n"): values["n"]}))
-                )
-                if not (room >= 0 if included else room > 0):
+                end_at_n = substitute(end, {sympy.Symbol("n"): values["n"]})
+                margin = ball(sign * (values[parameter.name] - end_at_n))
+                if not (margin >= 0 if included else margin > 0):
                     return False
     return bool(values["n"] >= bound.min_n)
 
 
-def _settings(case: Case, parameters: Mapping[str, float], own: ExactSetting) -> list[ExactSetting]:
-    """The exact values under test and, if they differ, the same with the loss's own given values."""
-    tested = {name: exact(value) for name, value in {**parameters, "n": case.n, "delta": case.delta}.items()}
-    return (
-        [tested]
-        if all(tested[name] == value for name, value in own.items())
-        else [tested, tested | dict(own)]
-    )
+def _failure_test(
+    bound: Bound, case: Case, tight: ExactSetting, groups: DensityGroups
+) -> Callable[[arb, arb], bool]:
+    """A test of whether b at an empirical risk is provably below a true risk, for a posterior with `groups`.
+
+    It must be so at the case's parameters, and again with the given parameters at their `tight` values. The
+    test is always false if either setting is outside the bound's declared ranges.
+    """
+    values = {**case.parameters, "n": case.n, "delta": case.delta}
+    tested = {name: exact(value) for name, value in values.items()}
+    settings = [tested] if tight.items() <= tested.items() else [tested, {**tested, **tight}]
+    if not all(_in_range(bound, setting) for setting in settings):
+        return lambda x, risk: False
+    points = [
+        {name: ball(value) for name, value in setting.items()}
+        | {"d": _excess_divergence(bound, groups, setting)}
+        for setting in settings
+    ]
+    b = b_in_excess(bound.family)
+    return lambda x, risk: all(evaluate(b, point | {"x": x}) < risk for point in points)
 
 
-def _confirmed(case: Case, failure: arb) -> Case | None:
+def _confirm_if_above_delta(case: Case, failure: arb) -> Case | None:
     if not failure > ball(exact(case.delta)):
         return None
     return replace(case, failure=balls.float_below(failure), confirmed=True)
 
 
-@_in_balls
-def confirm_independent(conditions: Conditions, case: Case) -> Case | None:
-    """The case with a short true risk at which it certainly fails too often, or None."""
+@_in_ball_arithmetic
+def confirm_independent(losses: AdmissibleLosses, case: Case) -> Case | None:
+    """Confirm a case with independent errors, after rounding its numbers to few digits, or return None."""
+    if not case.scale <= losses.bound.max_loss:
+        return None
     for digits in _DIGITS:
         context = Context(digits, ROUND_FLOOR)
         risk = float(context.next_plus(context.plus(Decimal(case.true_risk))))
-        if risk < case.scale and (
-            given := conditions.exactly(exact(risk) / exact(case.scale), exact(case.scale))
-        ):
-            # b is flat around its best parameter, so as many digits as the risk has cost next to nothing.
-            parameters = shortened(conditions.bound, case.parameters, case.n, digits + 2) | given[0]
+        scale = exact(case.scale)
+        if risk < case.scale and (values := losses.exact_values(exact(risk) / scale, scale)):
+            given, tight = values
+            # b is flat near its optimal parameters, so rounding them this finely barely changes it.
+            parameters = shortened(losses.bound, case.parameters, case.n, digits + 2) | given
             rounded = replace(case, true_risk=risk, parameters=parameters)
-            if found := _independent(conditions.bound, rounded, _settings(case, parameters, given[1])):
-                return found
+            if confirmed := _confirm_window(losses.bound, rounded, tight):
+                return confirmed
     return None
 
 
-def _independent(bound: Bound, case: Case, settings: list[ExactSetting]) -> Case | None:
-    if not (all(_in_range(bound, values) for values in settings) and case.scale <= bound.max_loss):
-        return None
+def _confirm_window(bound: Bound, case: Case, tight: ExactSetting) -> Case | None:
+    """Sum the probabilities of the error counts from `case.errors` downwards, while the bound fails."""
     n, count, scale, weight = case.n, arb(case.predictors), exact(case.scale), exact(case.weight)
     risk, p = ball(exact(case.true_risk)), ball(exact(case.true_risk) / scale)
     rest = ball(1 - weight)
     groups = [(1 / count, ball(weight) * count + rest)]
     if case.predictors > 1:
         groups.append((1 - 1 / count, None if weight == 1 else rest))
-    # Hoeffding's inequality, on all M n losses. The prior's share of x is then known to MEAN_ERROR.
-    stray = arb(0) if weight == 1 else 2 * (-2 * n * count * arb(MEAN_ERROR) ** 2).exp()
-    from_prior = rest * (risk + ball(scale) * arb(0, MEAN_ERROR))
-    points = [
-        (_excess(bound, groups, values), {name: ball(value) for name, value in values.items()})
-        for values in settings
-    ]
-
-    def fails(k: int) -> bool:
-        x = ball(weight * scale * k / n) + from_prior
-        return all(_b(bound, x, excess, values) < risk for excess, values in points)
+    fails = _failure_test(bound, case, tight, groups)
+    # Hoeffding's inequality on all M n losses bounds the probability of a larger deviation than is allowed.
+    deviates = arb(0) if weight == 1 else 2 * (-2 * n * count * arb(_PRIOR_DEVIATION) ** 2).exp()
+    x_from_prior = rest * (risk + ball(scale) * arb(0, _PRIOR_DEVIATION))
 
     k = case.errors
-    ways = arb(n + 1).lgamma() - arb(k + 1).lgamma() - arb(n - k + 1).lgamma()
-    term, chance = (ways + k * p.log() + (n - k) * (-p).log1p()).exp(), arb(0)
-    while k >= case.fewest_errors and fails(k):
-        chance += term
+    log_binomial = arb(n + 1).lgamma() - arb(k + 1).lgamma() - arb(n - k + 1).lgamma()
+    term, window = (log_binomial + k * p.log() + (n - k) * (-p).log1p()).exp(), arb(0)
+    while k >= case.fewest_errors and fails(ball(weight * scale * k / n) + x_from_prior, risk):
+        window += term
         term *= k * (1 - p) / ((n - k + 1) * p)
         k -= 1
-    return _confirmed(replace(case, fewest_errors=k + 1), -(count * (-chance).log1p()).expm1() - stray)
+    at_least_one = -(count * (-window).log1p()).expm1()
+    return _confirm_if_above_delta(replace(case, fewest_errors=k + 1), at_least_one - deviates)
 
 
-@_in_balls
-def confirm_world(conditions: Conditions, case: Case) -> Case | None:
-    """The case with the samples on which it certainly fails, if they are together likelier than delta."""
-    world, bound = case.world, conditions.bound
-    # Under the conditions of a unit loss, a given parameter's value depends on neither argument.
-    given = conditions.exactly(sympy.S.Half, sympy.S.One)
-    if world is None or given is None:
+@_in_ball_arithmetic
+def confirm_world(losses: AdmissibleLosses, case: Case) -> Case | None:
+    """Confirm a tiny world, keeping only the samples on which the bound provably fails, or return None."""
+    # For losses in [0, 1], the values of given parameters depend on neither p nor the scale.
+    world, values = case.world, losses.exact_values(sympy.S.Half, sympy.S.One)
+    if world is None or values is None:
         return None
-    chances, prior = [exact(c) for c in world.chances], [exact(w) for w in world.prior]
-    losses = sympy.Matrix([[exact(loss) for loss in row] for row in world.losses])
-    kept, failure = [], sympy.S.Zero
+    given, tight = values
+    case = replace(case, parameters=case.parameters | given)
+    chances, prior = list(map(exact, world.chances)), list(map(exact, world.prior))
+    loss_matrix = sympy.Matrix([list(map(exact, row)) for row in world.losses])
+    failing, failure = [], sympy.S.Zero
     for sample in world.samples:
-        posterior = [exact(weight) for weight in sample.posterior]
+        posterior = list(map(exact, sample.posterior))
         if not sum(chances) == sum(prior) == sum(posterior) == 1:
             return None
-        by_point = sympy.Matrix([posterior]) * losses
-        x, risk = by_point.dot(sample.counts) / case.n, by_point.dot(chances)
+        loss_by_point = sympy.Matrix([posterior]) * loss_matrix
+        x, risk = loss_by_point.dot(sample.counts) / case.n, loss_by_point.dot(chances)
         groups = [(ball(a), ball(b / a) if b else None) for a, b in zip(prior, posterior, strict=True)]
-        if all(
-            _in_range(bound, values)
-            and _b(bound, ball(x), _excess(bound, groups, values), values) < ball(risk)
-            for values in _settings(case, case.parameters | given[0] | sample.parameters, given[1])
-        ):
-            kept.append(sample)
-            powers = (chance**k for chance, k in zip(chances, sample.counts, strict=True))
-            failure += orderings(sample.counts) * math.prod(powers)
-    found = replace(case, parameters=case.parameters | given[0], world=replace(world, samples=tuple(kept)))
-    return _confirmed(found, ball(failure))
+        on_sample = replace(case, parameters=case.parameters | sample.parameters)
+        if _failure_test(losses.bound, on_sample, tight, groups)(ball(x), ball(risk)):
+            failing.append(sample)
+            failure += multinomial_coefficient(sample.counts) * math.prod(map(pow, chances, sample.counts))
+    return _confirm_if_above_delta(replace(case, world=replace(world, samples=tuple(failing))), ball(failure))

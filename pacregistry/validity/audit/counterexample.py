@@ -1,4 +1,4 @@
-"""A finite problem on which a bound fails, described fully enough to be recomputed."""
+"""A finite learning problem and a bound's failure probability on it, in enough detail to recompute."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -7,26 +7,23 @@ from string import ascii_uppercase
 
 from pacregistry.pickling import public
 
-MEAN_ERROR = 1e-30
-"""How far the prior's empirical risk may be from its true risk under a spread posterior, over `scale`."""
-
-# JSON readers turn a larger whole number into infinity, or refuse it.
-_LARGEST_PLAIN = 10**300
+# JSON readers turn a larger integer into infinity, or refuse it.
+_MAX_JSON_INTEGER = 10**300
 
 
-def _number(value: float) -> str:
+def _number_text(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
-def _numbers(values: Iterable[float]) -> str:
-    return f"({', '.join(map(_number, values))})"
+def _tuple_text(values: Iterable[float]) -> str:
+    return f"({', '.join(map(_number_text, values))})"
 
 
-def _settings(parameters: Mapping[str, float]) -> str:
-    return "".join(f", {name} = {_number(value)}" for name, value in parameters.items())
+def _parameters_text(parameters: Mapping[str, float]) -> str:
+    return "".join(f", {name} = {_number_text(value)}" for name, value in parameters.items())
 
 
-def count_text(count: int) -> str:
+def _count_text(count: int) -> str:
     """A number of predictors, such as 20 or 1.5e4000. A large one has three significant digits."""
     if count < 10**6:
         return str(count)
@@ -37,13 +34,13 @@ def count_text(count: int) -> str:
 @public
 @dataclass(frozen=True)
 class Sample:
-    """A sample of a tiny world, and a posterior whose bound is too low on it.
+    """One sample from a `World`, with a posterior for which the bound is below the true risk.
 
     Attributes:
-        counts: How often each point was drawn.
-        posterior: The weight of each predictor.
+        counts: The number of times that each data point occurs in the sample.
+        posterior: The posterior probability of each predictor.
         parameters: The values that uniform parameters take on this sample.
-        value: b.
+        value: The value of the bound for this posterior on this sample.
         true_risk: The posterior's true risk.
     """
 
@@ -57,8 +54,9 @@ class Sample:
         drawn = " + ".join(
             f"{k} {point}" for k, point in zip(self.counts, ascii_uppercase, strict=False) if k
         )
+        posterior = _tuple_text(self.posterior) + _parameters_text(self.parameters)
         return (
-            f"on the sample {drawn}, the posterior {_numbers(self.posterior)}{_settings(self.parameters)} "
+            f"on the sample {drawn}, the posterior {posterior} "
             f"has b = {self.value:.12g} and true risk {self.true_risk:.12g}"
         )
 
@@ -66,12 +64,12 @@ class Sample:
 @public
 @dataclass(frozen=True)
 class World:
-    """A learning problem that is small enough to enumerate.
+    """A learning problem with so few data points and predictors that its samples can be enumerated.
 
     Attributes:
-        chances: The probability of each point.
-        losses: For each predictor, its loss on each point.
-        prior: The weight of each predictor.
+        chances: The probability of each data point.
+        losses: For each predictor, its loss on each data point.
+        prior: The prior probability of each predictor.
         samples: The samples on which the bound fails.
     """
 
@@ -83,8 +81,8 @@ class World:
     def __str__(self) -> str:
         return (
             f"points {', '.join(ascii_uppercase[: len(self.chances)])} of probability "
-            f"{_numbers(self.chances)}, predictors whose losses on them are "
-            f"{' and '.join(map(_numbers, self.losses))}, and the prior {_numbers(self.prior)}: "
+            f"{_tuple_text(self.chances)}, predictors whose losses on them are "
+            f"{' and '.join(map(_tuple_text, self.losses))}, and the prior {_tuple_text(self.prior)}: "
             f"{'; '.join(map(str, self.samples))}"
         )
 
@@ -92,26 +90,29 @@ class World:
 @public
 @dataclass(frozen=True, repr=False)
 class Case:
-    """A problem, and how often a bound fails on it. Each number stands for the decimal that it prints as.
+    """A learning problem, and the probability that a bound fails on it.
 
-    Unless there is a `world`, the predictors have one true risk and independent errors, the prior is
-    uniform, and the posterior favours a predictor that made few errors.
+    If `world` is None, there are M predictors with the same true risk and independent errors, and the prior
+    is uniform. The posterior favours a predictor that made few errors on the sample. Each float stands for
+    exactly the decimal that it prints as.
 
     Attributes:
         n: The sample size.
         delta: The failure probability that the bound allows.
-        predictors: Their number M, which can be far too large for a float. See `log_predictors`.
-        parameters: The value of each parameter. In a world, each sample has its own uniform ones.
-        errors: The bound is below the true risk whenever some predictor makes from `fewest_errors` to this
-            many errors. It is 0 in a world.
-        true_risk: That of every predictor, or in a world that of the prior.
+        predictors: The number M of predictors. It can be far too large for a float: see `log_predictors`.
+        parameters: The value of each parameter. In a `world`, each sample holds its own uniform parameters.
+        errors: The bound is below the true risk whenever some predictor makes between `fewest_errors` and
+            `errors` errors, inclusive. It is 0 if there is a `world`.
+        true_risk: The true risk of every predictor or, in a `world`, of the prior.
         failure: The probability that the bound fails in the way described.
-        confirmed: Whether ball arithmetic has shown `failure` to be a lower limit that exceeds delta.
-        family: The family of problems that the case comes from.
-        scale: The loss of an error, so an error has probability `true_risk`/`scale`.
-        weight: The posterior puts this on the chosen predictor, and spreads the rest as the prior does.
-        fewest_errors: See `errors`.
-        world: The whole problem, for a case from the tiny worlds.
+        confirmed: Whether ball arithmetic has proved that the bound fails with probability at least
+            `failure`, and above delta.
+        family: The name of the family of problems that the case comes from.
+        scale: The loss of one error, so an error has probability `true_risk`/`scale`.
+        weight: The posterior puts this weight on the favoured predictor, and spreads the rest as the prior
+            does.
+        fewest_errors: The lower end of the range of error counts. See `errors`.
+        world: The full description of the problem, for a case from the family "tiny worlds".
     """
 
     n: int
@@ -130,36 +131,41 @@ class Case:
 
     @property
     def ratio(self) -> float:
-        """The failure probability over delta. Above 1, the bound is not valid."""
+        """The failure probability divided by delta. A confirmed ratio above 1 refutes the bound."""
         return self.failure / self.delta
 
     @property
     def log_predictors(self) -> float:
-        """log M."""
+        """The natural logarithm of the number of predictors."""
         return math.log(self.predictors)
 
     def as_row(self) -> dict[str, object]:
-        """The fields as JSON can hold them. Beyond 1e300, `predictors` is text such as "1e4000"."""
+        """The fields as a dict for JSON. Above 1e300, `predictors` is text such as "1e4000"."""
         row = asdict(self)
-        return row if self.predictors <= _LARGEST_PLAIN else row | {"predictors": count_text(self.predictors)}
+        return (
+            row
+            if self.predictors <= _MAX_JSON_INTEGER
+            else row | {"predictors": _count_text(self.predictors)}
+        )
 
     def __repr__(self) -> str:
         shown = {field.name: getattr(self, field.name) for field in fields(self)}
-        texts = (f"{k}={count_text(v) if k == 'predictors' else repr(v)}" for k, v in shown.items())
+        texts = (f"{k}={_count_text(v) if k == 'predictors' else repr(v)}" for k, v in shown.items())
         return f"Case({', '.join(texts)})"
 
     def __str__(self) -> str:
-        start = f"n = {self.n}, delta = {_number(self.delta)}{_settings(self.parameters)}"
+        start = f"n = {self.n}, delta = {_number_text(self.delta)}{_parameters_text(self.parameters)}"
         # A ratio just above 1 must not print as 1.
         digits = 6 if self.ratio <= 1 or float(f"{self.ratio:.6g}") > 1 else 17
-        chance = f"probability {self.failure:.{digits}g} = {self.ratio:.{digits}g} delta"
+        probability = f"probability {self.failure:.{digits}g} = {self.ratio:.{digits}g} delta"
         if self.world:
-            return f"{start}, {self.world}. So the bound is too low with {chance}"
+            return f"{start}, {self.world}. So the bound is too low with {probability}"
         errors = f"{self.fewest_errors} to" if self.fewest_errors else "at most"
-        loss = f", each error costing {_number(self.scale)}" if self.scale != 1 else ""
-        posterior = f"the posterior with {_number(self.weight)} on it and the rest on the prior"
+        loss = f", each error costing {_number_text(self.scale)}" if self.scale != 1 else ""
+        spread = f"the posterior with {_number_text(self.weight)} on it and the rest on the prior"
+        posterior = "that predictor" if self.weight == 1 else spread
         return (
-            f"{start}, and M = {count_text(self.predictors)} independent predictor(s) of true risk "
-            f"{_number(self.true_risk)}{loss}: whenever one makes {errors} {self.errors} error(s), the bound "
-            f"is too low for {'that predictor' if self.weight == 1 else posterior}, which has {chance}"
+            f"{start}, and M = {_count_text(self.predictors)} independent predictor(s) of true risk "
+            f"{_number_text(self.true_risk)}{loss}: whenever one makes {errors} {self.errors} error(s), "
+            f"the bound is too low for {posterior}, which has {probability}"
         )

@@ -1,9 +1,11 @@
-"""The search that most families share, over M predictors of one true risk whose errors are independent.
+"""The search over problems with independent errors, which all families but the tiny worlds share.
 
-A problem fixes n, delta, M, the loss of an error, the posterior's weight w on a chosen predictor, and that
-predictor's count of errors k. The bound then fails for every true risk above some least one, where such
-a predictor is likeliest to exist. Every open parameter takes its best value for the problem, which is known
-before the data, so that is fair to fixed parameters too.
+For each problem (see `problems`), it finds the smallest error probability p at which the bound is below the
+true risk. At that p, a predictor with as few as k errors is likeliest to exist, so the failure probability is
+largest. A random local search then tries problems near those that came closest to failing.
+
+Every open parameter takes its best value for the problem. That value does not depend on the sample, so it is
+a legitimate choice for a fixed parameter too.
 """
 
 import math
@@ -12,35 +14,30 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import sympy
 
 from pacregistry.arithmetic.batches import flatten, take
-from pacregistry.hints import Floats, Integers, Mask
+from pacregistry.hints import Floats, Mask
 from pacregistry.validity.audit import binomial
+from pacregistry.validity.audit.admissible_losses import AdmissibleLosses
 from pacregistry.validity.audit.audited_bound import AuditedBound, NamedFloatArrays
-from pacregistry.validity.audit.conditions import NO_UNIT_VALUE, Conditions, unit_losses
 from pacregistry.validity.audit.confirmation import confirm_independent
 from pacregistry.validity.audit.counterexample import Case
-from pacregistry.validity.audit.findings import SUSPECT, USUAL_DELTA, Findings, highest_first
-from pacregistry.validity.audit.problems import (
-    HIGHEST_P,
-    LARGEST_LOG_COUNT,
-    LARGEST_N,
-    Problems,
-    count_digits,
-)
+from pacregistry.validity.audit.findings import SUSPECT_RATIO, USUAL_DELTA, Findings, argsort_descending
+from pacregistry.validity.audit.problems import MAX_LOG_COUNT, MAX_N, MAX_P, Problems, count_digits
 
-# Halvings that take an interval of 70 on a log scale down to 1e-12.
-_HALVINGS = 46
-# Rows whose failure probability is summed term by term, and rows handed on, for each way of ranking them.
-_SUMMED, _HANDED_ON = 24, 3
-# Each round of zooming tries _NEIGHBOURS problems around the closest one at each sample size, a factor of
-# about exp(step) away. A constant 0.5% too small shows within some 15% of the place where a bound is tight.
-_ZOOM_STEPS, _NEIGHBOURS, _ZOOM_CENTRES = (0.6, 0.25, 0.08), 24, 16
+# This many bisections shrink an interval of length 70 to 1e-12.
+_BISECTIONS = 46
+# For each ranking: how many problems get their window summed term by term, and how many become candidates.
+_SHORTLIST, _CANDIDATES = 24, 3
+# Each round of the local search tries _NEIGHBOURS problems around each of up to _CENTRES others, a factor of
+# about exp(step) away. A constant that is 0.5% too small fails within some 15% of where the bound is tight.
+_LOCAL_STEPS, _NEIGHBOURS, _CENTRES = (0.6, 0.25, 0.08), 24, 16
 
 
-def boundary(holds: Callable[[Floats], Mask], inside: Floats, outside: Floats) -> Floats:
-    """The last point from `inside` towards `outside` at which a test holds, if it changes only once."""
-    for _ in range(_HALVINGS):
+def bisect(holds: Callable[[Floats], Mask], inside: Floats, outside: Floats) -> Floats:
+    """The last point from `inside` towards `outside` at which a predicate holds, if it changes only once."""
+    for _ in range(_BISECTIONS):
         middle = (inside + outside) / 2
         held = holds(middle)
         inside, outside = np.where(held, middle, inside), np.where(held, outside, middle)
@@ -48,65 +45,77 @@ def boundary(holds: Callable[[Floats], Mask], inside: Floats, outside: Floats) -
 
 
 @dataclass(frozen=True)
-class _Tried:
-    """Problems on which the bound is not vacuous, with the least error probability `p` at which it fails."""
+class _Failures:
+    """Problems, each with the smallest error probability `p` at which the bound fails.
+
+    `log_window` is log F, or an upper bound on it. F is the probability that one given predictor's error
+    count lies in the window that ends at k.
+    """
 
     problems: Problems
     setting: NamedFloatArrays
     p: Floats
-    log_chance: Floats
+    log_window: Floats
+
+    @property
+    def log_failure(self) -> Floats:
+        return binomial.log_at_least_one(self.log_window, self.problems.log_count)
 
     @property
     def log_ratio(self) -> Floats:
-        return binomial.log_any(self.log_chance, self.problems.log_count) - np.log(self.problems.delta)
+        return self.log_failure - np.log(self.problems.delta)
 
     @property
-    def closeness(self) -> Floats:
-        """Near 1 where a bound is tight and above 1 where it fails, at any size of problem."""
-        return (self.problems.log_count - np.log(self.problems.delta)) / -self.log_chance
+    def tightness(self) -> Floats:
+        """log(M/delta)/log(1/F). Whatever the size of the problem, it is near 1 where the bound is tight."""
+        return (self.problems.log_count - np.log(self.problems.delta)) / -self.log_window
 
 
-def _try(subject: AuditedBound, conditions: Conditions, rows: Problems) -> tuple[_Tried, int]:
-    """The problems that bite, and the number on which b is not real."""
-    guess, groups = rows.highest_failing, rows.groups
-    setting = subject.settings | {"n": rows.n, "delta": rows.delta} | conditions.values(guess, rows.scale)
-    setting = subject.tune(subject.free, rows.empirical_risk(guess), groups, setting)
+def _failures(subject: AuditedBound, losses: AdmissibleLosses, problems: Problems) -> tuple[_Failures, int]:
+    """The problems on which the bound fails for some p, and the number on which b is not real."""
+    guess, groups, scale = problems.chernoff_p, problems.groups, problems.scale
+    setting = subject.settings | {"n": problems.n, "delta": problems.delta}
+    setting |= losses.given_values(guess, scale)
+    setting = subject.tune(subject.free, problems.empirical_risk(guess), groups, setting)
     excess = subject.excess(groups, setting)
-    value = subject.value(rows.empirical_risk(guess), excess, setting)
-    # Below k/n a window of counts gains nothing. With no errors, a thousandth of one is as good as none.
-    lowest = np.maximum(rows.errors, 1e-3) / rows.n
+    value = subject.value(problems.empirical_risk(guess), excess, setting)
+    # Lowering p below k/n would not make the window likelier. If k = 0, p = 0.001/n is as good as p = 0.
+    min_p = np.maximum(problems.errors, 1e-3) / problems.n
+    given_in_divergence = subject.bound.D.has(*map(sympy.Symbol, losses.tight))
 
     def fails(p: Floats) -> Mask:
-        at = setting | conditions.values(p, rows.scale)
-        moved = subject.excess(groups, at) if subject.bound.D.has(*conditions.symbols) else excess
-        return (subject.value(rows.empirical_risk(p), moved, at) < rows.scale * p) & conditions.met(
-            p, rows.scale
-        )
+        at_p = setting | losses.given_values(p, scale)
+        excess_at_p = subject.excess(groups, at_p) if given_in_divergence else excess
+        is_too_low = subject.value(problems.empirical_risk(p), excess_at_p, at_p) < scale * p
+        return is_too_low & losses.admits(p, scale)
 
-    if conditions.depend_on_p or np.any(rows.weight < 1):
-        start = np.where(fails(guess), guess, HIGHEST_P)
-        bites = fails(start)
-        # Bisection runs on -log(1 - p), logarithmically, so that both ends of (0, 1) are resolved.
-        ends = np.log(-np.log1p(-np.array([start, lowest])))
-        p = -np.expm1(-np.exp(boundary(lambda z: fails(-np.expm1(-np.exp(z))), *ends)))
+    if losses.values_depend_on_p or np.any(problems.weight < 1):
+        # Here b depends on p. Bisecting on log(-log(1 - p)) resolves both ends of (0, 1).
+        start = np.where(fails(guess), guess, MAX_P)
+        can_fail = fails(start)
+        ends = np.log(-np.log1p(-np.array([start, min_p])))
+        p = -np.expm1(-np.exp(bisect(lambda z: fails(-np.expm1(-np.exp(z))), *ends)))
     else:
-        p = np.maximum(value / rows.scale, lowest)
-        bites = (p < HIGHEST_P) & conditions.met(p, rows.scale)
-    setting |= conditions.values(p, rows.scale)
-    allowed = subject.in_range(setting)
-    tried, _ = flatten(_Tried(rows, setting, p, binomial.log_window_roughly(rows.errors, rows.n, p)))
-    return take(tried, bites & allowed), int(np.sum(np.isnan(value) & allowed))
+        p = np.maximum(value / scale, min_p)
+        can_fail = (p < MAX_P) & losses.admits(p, scale)
+    setting |= losses.given_values(p, scale)
+    in_range = subject.in_range(setting)
+    log_window = binomial.log_window_upper_bound(problems.errors, problems.n, p)
+    failures, _ = flatten(_Failures(problems, setting, p, log_window))
+    return take(failures, can_fail & in_range), int(np.sum(np.isnan(value) & in_range))
 
 
-def _neighbours(tried: _Tried, step: float, random: np.random.Generator) -> Problems:
-    """Problems near the closest ones. Centres differ in n, or they would all lie in one basin."""
-    order = highest_first(tried.closeness)
-    _, firsts = np.unique(np.round(np.log10(tried.problems.n[order])), return_index=True)
-    centres = take(tried.problems, np.repeat(order[np.sort(firsts)[:_ZOOM_CENTRES]], _NEIGHBOURS))
+def _neighbours(failures: _Failures, step: float, random: np.random.Generator) -> Problems:
+    """Random problems near the tightest ones."""
+    # One centre for each order of magnitude of n. Otherwise all would lie near the same local maximum.
+    order = argsort_descending(failures.tightness)
+    _, firsts = np.unique(np.round(np.log10(failures.problems.n[order])), return_index=True)
+    centres = take(failures.problems, np.repeat(order[np.sort(firsts)[:_CENTRES]], _NEIGHBOURS))
+    # The factors multiply n, the odds of k/n and the odds of w. n keeps two digits, and w three decimals.
     factors = np.exp(step * random.standard_normal((3, centres.n.size)))
     n = centres.n * factors[0]
     unit = 10 ** np.maximum(np.floor(np.log10(n)) - 1, 0)
-    n = np.clip(np.round(n / unit) * unit, 1, LARGEST_N)
+    n = np.clip(np.round(n / unit) * unit, 1, MAX_N)
     odds = factors[1] * centres.errors / (centres.n - centres.errors)
     weight = 1 - np.round(1 / (1 + factors[2] * centres.weight / (1 - centres.weight)), 3)
     return replace(
@@ -117,69 +126,59 @@ def _neighbours(tried: _Tried, step: float, random: np.random.Generator) -> Prob
     )
 
 
-def _cases(family: str, subject: AuditedBound, tried: _Tried) -> list[Case]:
-    """The likeliest failure, and suspects that are simple, or clear, or at a small delta."""
-    rows, rough = tried.problems, tried.log_ratio
-    simplicity = np.log(rows.n) + rows.log_count + np.where(rows.delta == USUAL_DELTA, 0, LARGEST_LOG_COUNT)
-    suspect = np.flatnonzero(rough > 0)
-    closeness = tried.closeness[suspect]
-    rankings: list[Integers] = [
-        highest_first(rough),
-        suspect[np.lexsort((-rough[suspect], simplicity[suspect]))],
-        suspect[highest_first(closeness)],
-        suspect[np.lexsort((simplicity[suspect], rows.delta[suspect]))],
-    ]
-    cases: dict[int, _Tried] = {}
-    for index, ranking in enumerate(rankings):
-        best = take(tried, ranking[:_SUMMED])
-        best = replace(best, log_chance=binomial.log_window(best.problems.errors, best.problems.n, best.p))
-        picked = (
-            np.flatnonzero(best.log_ratio > math.log(SUSPECT))[:_HANDED_ON]
-            if index
-            else highest_first(best.log_ratio)[:1]
-        )
-        cases |= {ranking[row]: take(best, row) for row in picked}
-    return [_case(family, subject, one) for one in cases.values()]
+def _candidates(subject: AuditedBound, failures: _Failures) -> list[Case]:
+    """The problem with the highest failure ratio, then a few that seem to refute the bound."""
+    problems, log_ratio = failures.problems, failures.log_ratio
+    unusual_delta = np.where(problems.delta == USUAL_DELTA, 0, MAX_LOG_COUNT)
+    size = np.log(problems.n) + problems.log_count + unusual_delta
+    suspect = np.flatnonzero(log_ratio > 0)
+    highest_ratio = argsort_descending(log_ratio)
+    simplest = suspect[np.lexsort((-log_ratio[suspect], size[suspect]))]
+    clearest = suspect[argsort_descending(failures.tightness[suspect])]
+    smallest_delta = suspect[np.lexsort((size[suspect], problems.delta[suspect]))]
+
+    chosen: dict[int, _Failures] = {}
+    for ranking in (highest_ratio, simplest, clearest, smallest_delta):
+        top = take(failures, ranking[:_SHORTLIST])
+        top = replace(top, log_window=binomial.log_window(top.problems.errors, top.problems.n, top.p))
+        if ranking is highest_ratio:
+            rows = argsort_descending(top.log_ratio)[:1]
+        else:
+            rows = np.flatnonzero(top.log_ratio > math.log(SUSPECT_RATIO))[:_CANDIDATES]
+        chosen |= {ranking[row]: take(top, row) for row in rows}
+    return [_as_case(subject, failure) for failure in chosen.values()]
 
 
-def _case(family: str, subject: AuditedBound, one: _Tried) -> Case:
-    row = one.problems
-    leading, exponent = count_digits(row.log_count)
-    scale = float(f"{row.scale:.15g}")
+def _as_case(subject: AuditedBound, failure: _Failures) -> Case:
+    problem = failure.problems
+    leading, exponent = count_digits(problem.log_count)
+    scale = float(f"{problem.scale:.15g}")
     return Case(
-        n=int(row.n),
-        delta=float(row.delta),
+        n=int(problem.n),
+        delta=float(problem.delta),
         predictors=int(leading) * 10 ** int(exponent),
-        parameters={p.name: float(one.setting[p.name]) for p in subject.bound.family.parameters},
-        errors=int(row.errors),
-        true_risk=scale * float(one.p),
-        failure=float(np.exp(binomial.log_any(one.log_chance, row.log_count))),
-        family=family,
+        parameters={p.name: float(failure.setting[p.name]) for p in subject.bound.family.parameters},
+        errors=int(problem.errors),
+        true_risk=scale * float(failure.p),
+        failure=float(np.exp(failure.log_failure)),
         scale=scale,
-        weight=round(float(row.weight), 15),
-        fewest_errors=max(int(row.errors) - binomial.WINDOW + 1, 0),
+        weight=round(float(problem.weight), 15),
+        fewest_errors=max(int(problem.errors) - binomial.WINDOW + 1, 0),
     )
 
 
 @np.errstate(all="ignore")
-def search(
-    family: str, subject: AuditedBound, conditions: Conditions, rows: Problems, zoom: bool = True
+def search_problems(
+    subject: AuditedBound, losses: AdmissibleLosses, problems: Problems, local_search: bool = True
 ) -> Findings:
-    """Try these problems and, with `zoom`, others around those that come closest to failing."""
+    """Test the bound on these problems and, with `local_search`, on others near the tightest."""
     random = np.random.default_rng(0)
-    tried, unreal = _try(subject, conditions, rows)
-    cases, notable = tried.p.size, _cases(family, subject, tried)
-    for step in _ZOOM_STEPS if zoom else ():
-        if not tried.p.size or any(case.ratio > 2 for case in notable):
+    failures, not_real = _failures(subject, losses, problems)
+    tested, candidates = failures.p.size, _candidates(subject, failures)
+    for step in _LOCAL_STEPS if local_search else ():
+        if not failures.p.size or any(case.ratio > 2 for case in candidates):
             break
-        tried, _ = _try(subject, conditions, _neighbours(tried, step, random))
-        cases += tried.p.size
-        notable += _cases(family, subject, tried)
-    return Findings(cases, tuple(notable), partial(confirm_independent, conditions), unreal)
-
-
-def on_unit_losses(family: str, subject: AuditedBound, rows: Problems, zoom: bool = True) -> Findings:
-    """The same where an error costs 1, or the largest loss if that is less."""
-    if (conditions := unit_losses(subject.bound)) is None:
-        return Findings(obstacle=NO_UNIT_VALUE)
-    return search(family, subject, conditions, replace(rows, scale=rows.scale * conditions.largest), zoom)
+        failures, _ = _failures(subject, losses, _neighbours(failures, step, random))
+        tested += failures.p.size
+        candidates += _candidates(subject, failures)
+    return Findings(tested, tuple(candidates), partial(confirm_independent, losses), not_real)

@@ -1,5 +1,1 @@
-"""The families of problems that `audit` searches, one to a file, and what they share.
-
-A search runs in floats and only names suspects. Nothing counts until ball arithmetic has confirmed it, so
-an error in a search can lose a counterexample but never make one.
-"""
+"""The families of learning problems that `audit` searches."""
