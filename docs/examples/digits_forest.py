@@ -25,7 +25,7 @@ def report(title: str, images: np.ndarray, labels: np.ndarray) -> None:
     for name in BOUNDS:
         posterior = pacregistry.optimal_posterior(name, prior, n=len(certify), delta=DELTA)
         print(f"{name:<18}{np.ceil(1e3 * posterior.value) / 1e3:<13.3f}{posterior.weights @ test_errors:.3f}")
-    # The uniform mixture was not fitted to the second part, so there that part is a held-out set.
+    # The uniform mixture was not fitted to the second part, so for it that part is a held-out set.
     held_out = pacregistry.holdout_bound(prior.risks.mean(), n=len(certify), delta=DELTA)
     print(f"{'held-out':<18}{np.ceil(1e3 * held_out) / 1e3:<13.3f}{test_errors.mean():.3f}\n")
 

@@ -1,6 +1,7 @@
-"""Measure the risk tail of two priors on scikit-learn's digits, and certify what is found there.
+"""Measure the risk tail of two priors on scikit-learn's digits, and certify the models in it.
 
-Each model is tried with true and with shuffled labels, beside a Gaussian trained from the same prior.
+Each model is tried with true and with shuffled labels, and compared with a Gaussian posterior that is trained
+from the same prior.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from pacregistry.adapters.torch import GaussianPosterior, GaussianPrior, bounded
 N, DELTA, MC_DELTA, TARGET = 1500, 0.05, 0.01, 0.3
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--quick", action="store_true", help="take seconds, for far looser certificates")
+parser.add_argument("--quick", action="store_true", help="take seconds, and give far looser certificates")
 parser.add_argument("--plot", type=Path, metavar="FOLDER", help="save a figure of each tail there")
 options = parser.parse_args()
 sampler = {"particles": 8, "steps": 4, "budget": 6000} if options.quick else {"particles": 40, "steps": 30}
@@ -54,7 +55,7 @@ def trained_gaussian(prior, train):
     return posterior.certify("maurer", train, delta=DELTA - MC_DELTA, mc_delta=MC_DELTA, draws=draws)
 
 
-def up(certificate):
+def rounded_up(certificate):
     return f"{math.ceil(1e3 * certificate.value) / 1e3:.3f}"
 
 
@@ -71,9 +72,9 @@ for name, module in modules.items():
         start = time.process_time()
         prior = GaussianPrior(module, std=1)
         risk = prior.risk_function(train)
-        # Shuffled labels have no low risks to find, so less time is spent on looking.
-        limit = {"budget": 100_000} if kind == "shuffled" else {}
-        tail = pacregistry.measure_tail(risk, risk.dimension, down_to=0.045, **(limit | sampler))
+        # Shuffled labels have no low risks to find, so the search gets a smaller budget.
+        budget = {"budget": 100_000} if kind == "shuffled" else {}
+        tail = pacregistry.measure_tail(risk, risk.dimension, down_to=0.045, **(budget | sampler))
         particles = tail.certify("maurer", delta=DELTA)
         seconds = time.process_time() - start
 
@@ -84,10 +85,10 @@ for name, module in modules.items():
                 kind,
                 f"{particles.risk:.3f}",
                 f"{particles.log_mass / math.log(10):.1f}",
-                up(particles),
+                rounded_up(particles),
                 f"{sum(errors) / len(errors):.3f}",
-                up(tail.certify("maurer", delta=DELTA, drawn=True)),
-                up(trained_gaussian(prior, train)),
+                rounded_up(tail.certify("maurer", delta=DELTA, drawn=True)),
+                rounded_up(trained_gaussian(prior, train)),
                 f"{seconds:.0f}",
                 tail.status,
             ),

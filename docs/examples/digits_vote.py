@@ -1,7 +1,7 @@
 """Certify the majority vote of a forest on scikit-learn's digits, beside its test error.
 
-No data is held back for the certificate: each tree is scored on the training rows that it did not draw.
-Bags of half the usual size leave each pair of trees enough rows in common.
+No data is held back for the certificate: each tree is scored on the training rows outside its bag.
+Bags of half the usual size leave each pair of trees enough out-of-bag rows in common.
 """
 
 import math
@@ -20,7 +20,7 @@ if __name__ == "__main__":
 
     print(f"{'bound':<18}certificate  test error of its vote")
     for name in BOUNDS:
-        # Paying for three choices lets us deploy whichever vote we like best.
-        found = certify_ensemble(name, forest, images, labels, delta=0.05, choices=len(BOUNDS))
-        error = 1 - found.classifier.score(test_images, test_labels)
-        print(f"{name:<18}{math.ceil(1e3 * found.value) / 1e3:<13.3f}{error:.3f}")
+        # A union bound over the three choices lets us deploy whichever vote we like best.
+        certificate = certify_ensemble(name, forest, images, labels, delta=0.05, choices=len(BOUNDS))
+        error = 1 - certificate.classifier.score(test_images, test_labels)
+        print(f"{name:<18}{math.ceil(1e3 * certificate.value) / 1e3:<13.3f}{error:.3f}")

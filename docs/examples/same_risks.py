@@ -1,8 +1,8 @@
-"""Two priors with the same law of risks: one best bound within the class, and two beyond it.
+"""Two priors that no bound of class B(D, b) can tell apart, but that bounds on per-example losses can.
 
 A bound b(x, d) sees a prior only through its predictors' empirical risks (Picard-Weibel et al. 2025).
-Here each predictor of one prior has a twin in the other, with the same risk. One loses 0 or 1 on an
-example. Its twin loses nearly the same amount on all of them.
+Here each predictor of one prior has a twin in the other, with the same risk. One has a loss of 0 or 1 on
+each example. Its twin has nearly the same loss on all of them.
 """
 
 import math
@@ -31,7 +31,7 @@ if __name__ == "__main__":
             for losses in priors.values()
         ]
         show(f"{name}, at its best", [posterior.value for posterior in best])
-    # The posterior that was best for the last of those will do.
+    # These bounds hold for any posterior, so reuse the ones that were optimal for germain.
     for name in pacregistry.names("losses"):
         pairs = zip(priors.values(), best, strict=True)
         show(

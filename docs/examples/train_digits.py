@@ -32,7 +32,7 @@ def error(rows: slice, draws: int) -> float:
 bound = pacregistry.objective("maurer", n=N, delta=DELTA)
 optimiser = torch.optim.Adam([mean, log_std], lr=0.03)
 for _ in range(400):
-    # A smooth stand-in for the 0-1 loss. Only the certificate below needs the real one.
+    # A smooth surrogate for the 0-1 loss. Only the certificate below needs the real one.
     smooth_risk = 1 - scores(slice(N), 4).softmax(-1)[:, torch.arange(N), labels[:N]].mean()
     kl = (mean**2 + (2 * log_std).expm1() - 2 * log_std).sum() / 2
     optimiser.zero_grad()

@@ -1,4 +1,4 @@
-"""The built-in bounds. They reach pacregistry through the same hooks as any other plugin."""
+"""The built-in bounds. They are registered through the same hooks as any other plugin's."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Bounds with a temperature."""
+"""KL bounds of Catoni's type, which have a temperature parameter."""
 
 from sympy import Rational, Symbol, exp, log, oo
 

@@ -1,12 +1,14 @@
-"""The coin-betting bound, in its dual form.
+"""The coin-betting bound, computed by minimising its dual form.
 
-With C = (KL + log(c_n/delta))/n, any levels nu_h >= 1 give a valid bound:
+Let rho_h be the posterior weight of predictor h, and f_hi its loss on example i. With the complexity term
+C = (KL + log(c_n/delta))/n, any dual variables nu_h >= 1, here called levels, give a valid bound:
 
     sum_h rho_h nu_h - exp(H),    H = sum_h rho_h mean_i log(nu_h - f_hi) - C.
 
-It is least where the harmonic mean of each row's nu_h - f_hi is exp(H), or else nu_h = 1. Each pass over the
-matrix replaces every row by two atoms that match it to second order at the current level. That small problem
-is solved exactly, and gives the next levels. They converge quadratically, and at once for a 0-1 loss.
+At the minimum, either the harmonic mean over i of nu_h - f_hi equals exp(H), or nu_h = 1. Each pass over the
+loss matrix replaces every row by a two-point distribution that matches it to second order at the current
+level. That small problem is solved exactly, and gives the next levels. They converge quadratically, and in
+one step for a 0-1 loss.
 """
 
 import math
@@ -19,46 +21,46 @@ FloatArray = NDArray[np.float64]
 
 # Entries in one block of rows, so that its few temporaries stay in the processor's cache.
 _BLOCK = 2**15
-# The value is flat in the levels, so a step that gains this little leaves nothing that floats can show.
-_SETTLED = 1e-13
+# The bound is flat near its minimum, so after a relative change this small only rounding error remains.
+_TOLERANCE = 1e-13
 # Five passes are usual. Stopping early would only loosen the bound.
-_MOST_PASSES = 40
+_MAX_PASSES = 40
 # A loss of 1 needs a level above 1.
-_LOWEST_LEVEL = math.nextafter(1.0, 2.0)
-# With H below this, the bound is 1 in floats.
-_LEAST_LOG = -40.0
+_MIN_LEVEL = math.nextafter(1.0, 2.0)
+# With H below this, the bound rounds to 1.
+_MIN_LOG_HARMONIC = -40.0
 
 
 @dataclass(frozen=True)
-class _TwoPointLaws:
-    """For each row, mass `share` on its largest loss `top`, and the rest on `top - depth`.
+class _TwoPointRows:
+    """For each row, probability `mass` on its largest loss `top`, and the rest on `top - gap`.
 
-    They have the row's means of 1/(level - loss) and of its square. `shrink` is the row's own mean of
-    log(1 - loss/level).
+    This distribution has the same means of 1/(level - loss) and of its square as the row. `mean_log_ratio` is
+    the row's own mean of log(1 - loss/level).
     """
 
     level: FloatArray
     top: FloatArray
-    share: FloatArray
-    depth: FloatArray
-    shrink: FloatArray
+    mass: FloatArray
+    gap: FloatArray
+    mean_log_ratio: FloatArray
 
     def levels_for(self, harmonic: float) -> FloatArray:
-        """Where each row's harmonic mean of level - loss is `harmonic`: the root of a quadratic."""
-        linear, constant = harmonic - self.depth, harmonic * self.share * self.depth
+        """For each row, the level at which level - loss has this harmonic mean. It solves a quadratic."""
+        linear, constant = harmonic - self.gap, harmonic * self.mass * self.gap
         larger = (np.abs(linear) + np.sqrt(linear**2 + 4 * constant)) / 2
         level: FloatArray = self.top + np.where(linear >= 0, larger, constant / larger)
-        return np.maximum(level, _LOWEST_LEVEL)
+        return np.maximum(level, _MIN_LEVEL)
 
     def mean_log(self, level: FloatArray) -> FloatArray:
         """Each row's mean of log(level - loss), exact at `self.level`."""
         new, old = level - self.top, self.level - self.top
-        rest = (1 - self.share) * np.log((new + self.depth) / (old + self.depth))
-        mean: FloatArray = np.log(self.level) + self.shrink + self.share * np.log(new / old) + rest
+        rest = (1 - self.mass) * np.log((new + self.gap) / (old + self.gap))
+        mean: FloatArray = np.log(self.level) + self.mean_log_ratio + self.mass * np.log(new / old) + rest
         return mean
 
 
-def _match(losses: FloatArray, top: FloatArray, level: FloatArray) -> _TwoPointLaws:
+def _fit_two_point_rows(losses: FloatArray, top: FloatArray, level: FloatArray) -> _TwoPointRows:
     """One pass over the matrix. Every sum has terms of one sign, so nothing cancels."""
     sums = np.empty((4, len(losses)))
     step = max(1, _BLOCK // losses.shape[1])
@@ -66,52 +68,52 @@ def _match(losses: FloatArray, top: FloatArray, level: FloatArray) -> _TwoPointL
         rows = slice(start, start + step)
         block = losses[rows]
         inverse = 1 / (level[rows, None] - block)
-        fall = (top[rows, None] - block) * inverse
-        sums[:3, rows] = fall.sum(axis=1), np.vecdot(fall, fall), np.vecdot(fall, inverse)
+        ratio = (top[rows, None] - block) * inverse
+        sums[:3, rows] = ratio.sum(axis=1), np.vecdot(ratio, ratio), np.vecdot(ratio, inverse)
         sums[3, rows] = np.log1p(np.multiply(block, inverse, out=inverse), out=inverse).sum(axis=1)
     first, second, mixed, logs = sums / losses.shape[1]
     varies = (second > 0) & (mixed > 0)
     rest = np.divide(first**2, second, out=np.zeros_like(first), where=varies)
-    depth = np.divide(second, mixed, out=np.zeros_like(first), where=varies)
-    return _TwoPointLaws(level, top, 1 - rest, depth, -logs)
+    gap = np.divide(second, mixed, out=np.zeros_like(first), where=varies)
+    return _TwoPointRows(level, top, 1 - rest, gap, -logs)
 
 
-def _value(atoms: _TwoPointLaws, weights: FloatArray, budget: float) -> float:
+def _dual_value(rows: _TwoPointRows, weights: FloatArray, complexity: float) -> float:
     """The bound at these levels, as N (1 - exp(H - log N)) with N their mean, which does not cancel."""
-    mean = weights @ atoms.level
-    spread = (atoms.level - mean) / mean
-    return float(-mean * np.expm1(weights @ (np.log1p(spread) - spread + atoms.shrink) - budget))
+    mean = weights @ rows.level
+    spread = (rows.level - mean) / mean
+    return float(-mean * np.expm1(weights @ (np.log1p(spread) - spread + rows.mean_log_ratio) - complexity))
 
 
-def _best_levels(atoms: _TwoPointLaws, weights: FloatArray, budget: float) -> FloatArray:
+def _best_levels(rows: _TwoPointRows, weights: FloatArray, complexity: float) -> FloatArray:
     from scipy.optimize import brentq
 
-    def surplus(log_harmonic: float) -> float:
-        level = atoms.levels_for(math.exp(log_harmonic))
-        return float(weights @ atoms.mean_log(level)) - budget - log_harmonic
+    def residual(log_harmonic: float) -> float:
+        level = rows.levels_for(math.exp(log_harmonic))
+        return float(weights @ rows.mean_log(level)) - complexity - log_harmonic
 
-    # The matrix's own surplus is below 1/harmonic - budget, so its root is below `high`.
-    low = _LEAST_LOG
-    high = max(math.log(2 / budget), low)
-    if surplus(low) <= 0:
-        return atoms.levels_for(math.exp(low))
-    return atoms.levels_for(math.exp(high if surplus(high) >= 0 else brentq(surplus, low, high)))
+    # For the true rows, the residual is below 1/harmonic - complexity, so its root is below `high`.
+    low = _MIN_LOG_HARMONIC
+    high = max(math.log(2 / complexity), low)
+    if residual(low) <= 0:
+        return rows.levels_for(math.exp(low))
+    return rows.levels_for(math.exp(high if residual(high) >= 0 else brentq(residual, low, high)))
 
 
 def coin_betting(losses: FloatArray, weights: FloatArray, *, kl: float, n: int, delta: float) -> float:
-    """The least value of the dual form, for a matrix of predictors by examples."""
+    """The minimum of the dual form. `losses` has a row for each predictor, and `weights` is the posterior."""
     # c_n = sqrt(pi) Gamma(n + 1)/Gamma(n + 1/2) is Wallis's product, whose logarithm does not cancel.
     regret = -np.log1p(-0.5 / np.arange(1, n + 1)).sum()
-    budget = (kl + regret - math.log(delta)) / n
-    if math.isinf(budget):
+    complexity = (kl + regret - math.log(delta)) / n
+    if math.isinf(complexity):
         return 1.0
     top, level, best = losses.max(axis=1), np.full(len(losses), 2.0), math.inf
     previous = math.inf
-    for _ in range(_MOST_PASSES):
-        atoms = _match(losses, top, level)
-        value = _value(atoms, weights, budget)
+    for _ in range(_MAX_PASSES):
+        rows = _fit_two_point_rows(losses, top, level)
+        value = _dual_value(rows, weights, complexity)
         best = min(best, value)
-        if abs(previous - value) <= _SETTLED * value:
+        if abs(previous - value) <= _TOLERANCE * value:
             break
-        previous, level = value, _best_levels(atoms, weights, budget)
+        previous, level = value, _best_levels(rows, weights, complexity)
     return min(best, 1.0)

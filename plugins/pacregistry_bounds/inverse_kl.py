@@ -1,4 +1,4 @@
-"""Bounds that invert the binary kl. They differ only in the moment that they pay for."""
+"""Bounds that invert the binary kl. They differ only in their bound on the moment E exp(n kl)."""
 
 import math
 
@@ -10,29 +10,29 @@ from pacregistry import Bound, TrustedFunction
 from pacregistry.symbols import d, delta, klinv, n, x
 from pacregistry_bounds.terms import KL, PAPER, SECOND_HAND, K
 
-# Stirling's series for log(e^m m^-m m!/sqrt(2 pi m)), times m, in 1/m^2. From 20 on it is exact in floats.
+# Stirling's series for m log(e^m m^-m m!/sqrt(2 pi m)), in 1/m^2. From 20 on it is accurate to rounding.
 _STIRLING, _STIRLING_FROM = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12), 20.0
-# Ramanujan's series for his theta(m), in 1/m. From 100 on it is exact in floats.
+# Ramanujan's series for his theta(m), in 1/m. From 100 on it is accurate to rounding.
 _THETA = (334144 / 492567075, 8992 / 12629925, -16 / 8505, -8 / 2835, 4 / 135, 1 / 3)
 _THETA_FROM = 100.0
-# Below that, the terms of the lower incomplete gamma function are under 1e-20 after this many.
+# For smaller m, the series for the lower incomplete gamma function has terms below 1e-20 after this many.
 _TERMS = 120
 
 
 def _xi(m: NDArray[np.float64]) -> NDArray[np.float64]:
     """The sum over j <= m of m! / ((m - j)! m^j), which is e^m m^-m Gamma(m + 1, m).
 
-    Every command proves a bound that holds it, and importing scipy.special would be a tenth of their time.
+    scipy.special is avoided: every command evaluates xi, and the import would be a tenth of its run time.
     """
-    m, places = np.unique(m, return_inverse=True)
-    # e^m m^-m m!, by Stirling's series where the logarithms would cancel.
-    whole = np.sqrt(2 * np.pi * m) * np.exp(np.polyval(_STIRLING, (1 / m) ** 2) / m)
-    whole[m < _STIRLING_FROM] = [math.exp(k) * k**-k * math.gamma(k + 1) for k in m[m < _STIRLING_FROM]]
-    value = whole / 2 + 1 - np.polyval(_THETA, 1 / m)
+    m, inverse = np.unique(m, return_inverse=True)
+    # m! scaled by (e/m)^m, by Stirling's series where the logarithms would cancel.
+    factorial = np.sqrt(2 * np.pi * m) * np.exp(np.polyval(_STIRLING, (1 / m) ** 2) / m)
+    factorial[m < _STIRLING_FROM] = [math.exp(k) * k**-k * math.gamma(k + 1) for k in m[m < _STIRLING_FROM]]
+    value = factorial / 2 + 1 - np.polyval(_THETA, 1 / m)
     small = m < _THETA_FROM
     k = m[small, None]
-    value[small] = whole[small] - np.cumprod(k / (k + np.arange(1, _TERMS)), axis=1).sum(axis=1)
-    return np.asarray(np.maximum(value, 2.0)[places])
+    value[small] = factorial[small] - np.cumprod(k / (k + np.arange(1, _TERMS)), axis=1).sum(axis=1)
+    return np.asarray(np.maximum(value, 2.0)[inverse])
 
 
 xi = TrustedFunction("xi", _xi, domain=(1, oo), range=(2, oo), monotone="increasing")

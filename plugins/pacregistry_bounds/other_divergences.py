@@ -1,4 +1,4 @@
-"""Bounds whose D is not t log t."""
+"""Bounds in divergences other than KL."""
 
 from sympy import Abs, Min, Symbol, gamma, log, oo, sqrt
 
@@ -7,7 +7,9 @@ from pacregistry.symbols import d, delta, klinv, n, t, x
 from pacregistry_bounds.terms import PAPER
 
 alpha = Symbol("alpha")
+# The Hoelder conjugate of alpha.
 s = alpha / (alpha - 1)
+# The constant in the ZCP divergence.
 c = 2 * sqrt(2 * n) / delta
 
 BOUNDS = [

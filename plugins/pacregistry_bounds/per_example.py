@@ -1,4 +1,4 @@
-"""Bounds that look at each predictor's loss on each example, and so gain from a small variance."""
+"""Bounds that use each predictor's loss on each example, and so are tighter when its variance is small."""
 
 from sympy import E as euler
 from sympy import Max, Min, Piecewise, Rational, Symbol, ceiling, log, loggamma, pi, sqrt
@@ -6,11 +6,10 @@ from sympy import Max, Min, Piecewise, Rational, Symbol, ceiling, log, loggamma,
 from pacregistry import LossBound, Parameter, Statistic
 from pacregistry.symbols import d, delta, klinv, n, x
 from pacregistry_bounds.coin_betting import coin_betting
-from pacregistry_bounds.terms import PAPER, SECOND_HAND
+from pacregistry_bounds.terms import AUTHORS_CODE, PAPER, SECOND_HAND
 
-AUTHORS_CODE = "Checked against the authors' code."
-
-# Each predictor's own variance, with divisor n. This is less than m2 - x^2, which mixes the predictors.
+# The posterior mean of each predictor's variance, with divisor n. It is at most m2 - x^2, which also counts
+# the variance between predictors.
 VARIANCE = Statistic("w", "(loss - risk)**2", high="1/4", meaning="the variance of the loss")
 MEAN_SQUARE = Statistic("m2", "loss**2", meaning="the mean square of the loss")
 BELOW = Statistic("x1", "min(loss/mu, 1)", meaning="the part of the loss below mu")
@@ -20,19 +19,20 @@ mu, j = Symbol("mu"), Symbol("j")
 
 
 def _empirical_bernstein() -> LossBound:
-    # The ratio of neighbours in both of the authors' geometric grids, which have k1 and k2 points.
+    # The common ratio of both of the authors' geometric grids, which have k1 and k2 points.
     c = Rational(115, 100)
-    half_delta = log(2 / delta)
-    k1 = Max(1, 1 + ceiling(log(sqrt((euler - 2) * n / (4 * half_delta))) / log(c)))
-    k2 = ceiling(log((1 + sqrt(1 + (n - 1) / half_delta)) / 2) / log(c))
-    A, B = d + half_delta + log(k1), (d + half_delta + log(k2)) / (n - 1)
+    log_term = log(2 / delta)
+    k1 = Max(1, 1 + ceiling(log(sqrt((euler - 2) * n / (4 * log_term))) / log(c)))
+    k2 = ceiling(log((1 + sqrt(1 + (n - 1) / log_term)) / 2) / log(c))
+    A, B = d + log_term + log(k1), (d + log_term + log(k2)) / (n - 1)
     unbiased = w * n / (n - 1)
     V = Min(Rational(1, 4), unbiased + (1 + c) * sqrt(unbiased * B / 2) + 2 * c * B, evaluate=False)
-    # The authors' test is A <= (e - 2) V n. As k1 <= k2, 2cB alone passes it, so it fails only at V = 1/4.
-    small = (euler - 2) * n / 4 >= A
+    # The authors' condition is A <= (e - 2) V n. As k1 <= k2, V = 2cB already satisfies it, so it can fail
+    # only at the cap V = 1/4.
+    first_case = (euler - 2) * n / 4 >= A
     return LossBound(
         "empirical-bernstein",
-        b=x + Piecewise(((1 + c) * sqrt((euler - 2) * V * A / n), small), (2 * A / n, True)),
+        b=x + Piecewise(((1 + c) * sqrt((euler - 2) * V * A / n), first_case), (2 * A / n, True)),
         statistics=[VARIANCE],
         min_n=2,
         reference=f"Tolstikhin and Seldin 2013, with c1 = c2 = 1.15. {SECOND_HAND} It drops as d grows past "
@@ -54,7 +54,7 @@ def _unexpected_bernstein() -> LossBound:
 
 _SPLIT = (d + log(4 * sqrt(n) / delta)) / n
 # The bettor's regret is log c_n, with c_n = sqrt(pi) Gamma(n + 1)/Gamma(n + 1/2). As c_n >= 2, the Max
-# changes no value: it shows `check` that the root below is real.
+# changes no value: it lets `check` prove that the square root below is real.
 _REGRET = Max(log(2), log(pi) / 2 + loggamma(n + 1) - loggamma(n + Rational(1, 2)), evaluate=False)
 _BETTING = (d + _REGRET + log(1 / delta)) / n
 
@@ -66,7 +66,7 @@ BOUNDS = [
         b=mu * klinv(x1, _SPLIT) + (1 - mu) * klinv(x2, _SPLIT),
         statistics=[BELOW, ABOVE],
         parameters=[Parameter("mu", 0, 1)],
-        # It gains where many losses lie near mu, and the losses that are worth certifying are small.
+        # The bound is tighter if many losses lie near mu, and losses that are worth certifying are small.
         grids={"mu": [0.05, 0.1, 0.25, 0.5]},
         reference=f"Wu and Seldin 2022. {AUTHORS_CODE}",
     ),

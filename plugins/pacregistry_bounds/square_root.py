@@ -1,4 +1,4 @@
-"""Bounds that are explicit square roots of the KL divergence."""
+"""KL bounds in closed form, with a square root of the complexity term."""
 
 from sympy import Min, log, sqrt
 
@@ -48,7 +48,7 @@ BOUNDS = [
         b=x + sqrt(2 * x * K) + K,
         reference=f"Rodriguez-Galvez, Thobaben and Skoglund 2024, Thm 9. {PAPER}",
     ),
-    # From kl(x, p) >= (p - x)^2 / (2 p (1 - x)). Without the cap at 1, b falls near x = 1.
+    # From kl(x, p) >= (p - x)^2 / (2 p (1 - x)). Without the cap at 1, b would decrease in x near x = 1.
     Bound(
         "garcia-perez",
         D=KL,

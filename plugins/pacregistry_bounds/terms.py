@@ -5,9 +5,11 @@ from sympy import log, sqrt
 from pacregistry.symbols import d, delta, n, t
 
 KL = t * log(t)
+# The complexity term of a bound whose exponential moment is at most 1, and at most 2 sqrt(n).
 E = (d + log(1 / delta)) / n
 K = (d + log(2 * sqrt(n) / delta)) / n
 
 # How each statement was checked against its source.
 PAPER = "Checked in the paper."
 SECOND_HAND = "Checked second hand."
+AUTHORS_CODE = "Checked against the authors' code."

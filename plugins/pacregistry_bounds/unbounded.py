@@ -1,4 +1,4 @@
-"""Bounds for unbounded losses. A loss in [0, 1] meets both conditions with variance 1/4, at any scale."""
+"""Bounds for an unbounded loss. They assume that its lower tail is sub-Gaussian or sub-gamma."""
 
 from sympy import Rational, oo, symbols
 
@@ -8,13 +8,13 @@ from pacregistry_bounds.terms import KL, PAPER, E
 
 lam, u, variance, scale = symbols("lam u variance scale")
 
-# A predictor's cumulant at s is log E exp(s (its true risk - its loss)).
+# A predictor's cumulant generating function at s is log E exp(s (its true risk - its loss)).
 _GAUSSIAN = "every predictor's loss has cumulant at most s^2 variance/2 for all s > 0"
 _GAMMA = "every predictor's loss has cumulant at most s^2 variance/(2 (1 - scale s)) for 0 < s < 1/scale"
 
 
 def _variance(condition: str, bernoulli_value: str) -> Parameter:
-    """By Hoeffding's lemma, a loss in [0, 1] meets either condition with variance 1/4."""
+    """By Hoeffding's lemma, a loss in [0, 1] satisfies either condition with variance 1/4, at any scale."""
     return Parameter(
         "variance",
         0,
@@ -50,7 +50,7 @@ BOUNDS = [
         "sub-gamma",
         D=KL,
         b=x + E * scale / u + u * variance / (2 * scale * (1 - u)),
-        # By Bernstein's inequality, a bounded loss meets this condition with its true variance.
+        # By Bernstein's inequality, a bounded loss satisfies this condition with its true variance.
         parameters=[Parameter("u", 0, 1), _variance(_GAMMA, "scale^2*p*(1 - p)"), _SCALE],
         max_loss=oo,
         reference="Derived from Alquier, Ridgway and Chopin 2016, Thm 4.1, at lam = u/scale; Germain, Bach, "

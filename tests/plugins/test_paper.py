@@ -63,7 +63,7 @@ def test_table_1():
 
 
 def best_for_clusters(name, clusters):
-    """Each of 10 classes has so many clusters, and each cluster gets a wrong label with chance 9/10."""
+    """Each of 10 classes has so many clusters, and each cluster gets a wrong label with probability 9/10."""
     items = 10 * clusters
     risks = [wrong / items for wrong in range(items + 1)]
     log_weights = [math.log(math.comb(items, wrong) * 9**wrong) for wrong in range(items + 1)]
@@ -91,7 +91,7 @@ def test_the_command(cli, monkeypatch):
     recomputed = {row["quantity"]: float(row["log10_recomputed"]) for row in table("numbers")}
     for clusters in (1, 2, 10, 40):
         mass = oracle.binomial_tail(10 * clusters, Fraction(9, 10), 15 * clusters // 100)
-        found = recomputed[f"{clusters} cluster(s) a class, mass up to 0.015: exact"]
+        found = recomputed[f"{clusters} cluster(s) per class, mass up to 0.015: exact"]
         assert found == pytest.approx(float(mass.log()) / math.log(10), rel=1e-11)
 
     wins = sum(held_out(score, size) < float(theirs) for theirs, _, score, size in printed.TABLE_1.values())
@@ -109,14 +109,14 @@ def test_the_command(cli, monkeypatch):
 
 
 def assert_the_sharper_theorem(rows):
-    """It lies over the printed theorem and under Q-bar, and is the formula that the oracle's numbers give."""
+    """The sharper bound lies between the printed theorem and Q-bar, and matches the oracle's numbers."""
     assert {row["bound"] for row in rows} == {"catoni", "mcallester", "maurer"}
-    edge = oracle.catoni_threshold(0.015, **MNIST)
-    most = math.exp(oracle.least_log_mass(oracle.named("catoni"), 0, 1, 0.015, **MNIST))
+    threshold = oracle.catoni_threshold(0.015, **MNIST)
+    q_max = math.exp(oracle.least_log_mass(oracle.named("catoni"), 0, 1, 0.015, **MNIST))
     for row in rows:
         keys = ("printed", "derived_here", "q_bar", "q_bar_max")
-        theirs, ours, solved, limit = (float(row[f"log10_{key}"] or "-inf") for key in keys)
-        assert theirs <= ours <= solved + 1e-7 <= limit + 2e-7
-        if row["bound"] == "catoni" and (r := float(row["r"])) > edge * (1 + 1e-9):
-            fade = most ** (r / edge)
-            assert 10**ours == pytest.approx((most - fade) / (1 - fade), rel=1e-8, abs=0)
+        theirs, ours, solved, log10_q_max = (float(row[f"log10_{key}"] or "-inf") for key in keys)
+        assert theirs <= ours <= solved + 1e-7 <= log10_q_max + 2e-7
+        if row["bound"] == "catoni" and (r := float(row["r"])) > threshold * (1 + 1e-9):
+            power = q_max ** (r / threshold)
+            assert 10**ours == pytest.approx((q_max - power) / (1 - power), rel=1e-8, abs=0)

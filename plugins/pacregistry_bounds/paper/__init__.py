@@ -1,4 +1,4 @@
-"""The `paper` command. It imports the mathematics only when it runs."""
+"""The `paper` command. Its modules are imported only when it runs, so that other commands start fast."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,27 +1,23 @@
-"""What the paper leaves open: other bounds, sufficient mass, and where uninformed priors give out."""
+"""What the paper leaves open: other bounds, the sufficient mass, and when uninformed priors fail."""
 
 import dataclasses
 import itertools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 
 import pacregistry
 from pacregistry import Bound, LossBound, RiskPrior, VoteBound
 from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
 from pacregistry_bounds import pacregistry_bounds
-from pacregistry_bounds.paper.setting import CLASSES, LOG_10, SETTING, TARGET, Exhibit, column
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-# The risk level at which the paper quotes its masses.
-_R = 0.0165
+from pacregistry_bounds.paper.exhibit import LOG_10, R_LABEL, Exhibit, column
+from pacregistry_bounds.paper.setting import CLASSES, QUOTED_R, SETTING, TARGET
 
 
 def catalogue() -> list[Bound]:
-    """The built-in bounds of the paper's class. Given parameters take values that suit a loss in [0, 1]."""
+    """The built-in bounds of class B(D, b), with given parameters at their values for a loss in [0, 1]."""
     return [
         bound.set(**{p.name: p.unit_loss_value for p in bound.parameters if p.unit_loss_value is not None})
         for bound in pacregistry_bounds()
@@ -30,33 +26,31 @@ def catalogue() -> list[Bound]:
 
 
 def every_bound() -> Exhibit:
-    table = pacregistry.compare(catalogue(), _R, TARGET, **SETTING)
+    table = pacregistry.compare(catalogue(), QUOTED_R, TARGET, **SETTING)
     text = (
-        "The paper's requirement, for each bound in the catalogue. Bounds that are fast near risk 0 need "
-        "hundreds of decades less mass than Catoni's. No mass suffices at this r, since it is above the "
+        "Q-bar for each bound in the catalogue. For bounds with a fast rate near risk 0, it is hundreds of "
+        "orders of magnitude smaller than for Catoni's. No mass suffices at this r, since r is above the "
         "target."
     )
-    return Exhibit("every_bound", "The requirement under every bound", text, table)
+    return Exhibit("every_bound", "The necessary mass for every bound", text, table)
 
 
-def plot_band(table: Table, ax: "Axes | None" = None) -> "Axes":
-    """The necessary and the sufficient mass of one bound, from `compare`."""
+def plot_band(table: Table, ax: Axes | None = None) -> Axes:
+    """The necessary and the sufficient mass of one bound against r, from a table that `compare` returns."""
     ax = axes_or_new(ax)
-    r, needed, enough = (column(table, key) for key in ("r", "log10_q_bar", "log10_sufficient_mass"))
-    log_mass_axis(ax, np.append(needed, enough))
+    r, necessary, sufficient = (column(table, key) for key in ("r", "log10_q_bar", "log10_sufficient_mass"))
+    log_mass_axis(ax, np.append(necessary, sufficient))
     bottom = ax.get_ylim()[0]
     ax.fill_between(
         r,
-        np.maximum(needed, bottom),
-        np.maximum(enough, bottom),
+        np.maximum(necessary, bottom),
+        np.maximum(sufficient, bottom),
         color="0.88",
         label="depends on the rest\nof the prior",
     )
-    ax.plot(r, np.maximum(needed, 2 * bottom), label="necessary", **line_style(1))
-    ax.plot(r, np.where(enough < 0, enough, np.nan), label="sufficient", **line_style(0))
-    ax.set(
-        xlim=(r[0], r[-1]), xlabel="risk level r", ylabel=r"$\log_{10}$ prior mass", title=table[0]["bound"]
-    )
+    ax.plot(r, np.maximum(necessary, 2 * bottom), label="necessary", **line_style(1))
+    ax.plot(r, np.where(sufficient < 0, sufficient, np.nan), label="sufficient", **line_style(0))
+    ax.set(xlim=(r[0], r[-1]), xlabel=R_LABEL, ylabel=r"$\log_{10}$ prior mass", title=table[0]["bound"])
     ax.locator_params(axis="x", nbins=5)
     return ax
 
@@ -64,69 +58,71 @@ def plot_band(table: Table, ax: "Axes | None" = None) -> "Axes":
 def band() -> Exhibit:
     figure = new_figure(10, 7)
     names = [bound.name for bound in catalogue() if "main" in bound.tags]
-    table = Table("Necessary and sufficient mass")
+    tables = []
     for name, ax in zip(names, figure.subplots(2, 2).flat, strict=False):
-        edge = pacregistry.compare(name, 0, TARGET, **SETTING)[0]["threshold"]
-        near = edge + np.outer([-1, 1], np.geomspace(1e-7, 1e-3, 20))
-        part = pacregistry.compare(
-            name, np.unique(np.append(np.linspace(0, 0.02, 81), near)), TARGET, **SETTING
-        )
-        plot_band(part, ax)
-        table.rows += part.rows
+        threshold = pacregistry.compare(name, 0, TARGET, **SETTING)[0]["threshold"]
+        near = threshold + np.outer([-1, 1], np.geomspace(1e-7, 1e-3, 20))
+        r = np.unique(np.append(np.linspace(0, 0.02, 81), near))
+        tables.append(pacregistry.compare(name, r, TARGET, **SETTING))
+        plot_band(tables[-1], ax)
+    table = Table("Necessary and sufficient mass", rows=[row for part in tables for row in part])
     side_legend(figure.axes[1])
     text = (
-        "A prior whose mass below r falls under the necessary curve anywhere cannot reach the target. One "
-        "whose mass up to r rises over the sufficient curve anywhere does reach it. The first starts, and "
-        "the second ends, at the threshold: the largest empirical risk that the bound can certify."
+        "If a prior's mass on risks below r is under the necessary curve for some r, the prior cannot reach "
+        "the target. If its mass on risks up to r is over the sufficient curve for some r, it does reach the "
+        "target. The necessary curve starts, and the sufficient curve ends, at the threshold: the largest "
+        "empirical risk at which the bound can reach the target."
     )
-    return Exhibit("band", "Necessary and sufficient mass", text, table, figure)
+    return Exhibit("band", table.title, text, table, figure)
 
 
-def _first_miss(value: Callable[[RiskPrior], float], start: int) -> int:
+def _fewest_clusters_above_target(value: Callable[[RiskPrior], float], start: int) -> int:
     return next(c for c in itertools.count(start) if value(RiskPrior.random_clusters(CLASSES, c)) > TARGET)
 
 
-def cluster_limits(bound: Bound) -> tuple[int, int]:
-    """The least numbers of clusters at which the prior misses the target, and lacks the necessary mass."""
-    # This prior's risks are known before any data, so the best parameters can be set in advance, for free.
+def _failing_cluster_counts(bound: Bound) -> tuple[int, int]:
+    """The fewest clusters per class at which the prior misses the target, and lacks the necessary mass."""
+    # This prior's distribution of risks is known before the data, so the best parameters can be set in
+    # advance, with no union bound. Declaring them uniform makes `optimal_posterior` find that value.
     free = [dataclasses.replace(parameter, kind="uniform") for parameter in bound.parameters]
     planned = Bound(
         bound.name, D=bound.D, b=bound.b, parameters=free, min_n=bound.min_n, max_loss=bound.max_loss
     )
 
-    def best(prior: RiskPrior) -> float:
-        quick = float(pacregistry.optimal_posterior(bound, prior, **SETTING).value)
-        if quick <= TARGET or not free:
-            return quick
-        # `planned` has the A1 and A2 of `bound`. For other priors it is not valid, so the gate would warn.
+    def best_bound(prior: RiskPrior) -> float:
+        value = float(pacregistry.optimal_posterior(bound, prior, **SETTING).value)
+        if value <= TARGET or not free:
+            return value
+        # `planned` satisfies A1 and A2 as `bound` does. It is not valid for every prior, hence `assume`.
         return float(pacregistry.optimal_posterior(planned, prior, **SETTING, assume=True).value)
 
-    misses = _first_miss(best, 1)
-    # A prior that reaches the target has the necessary mass, so the second search starts at the first's end.
-    return misses, _first_miss(lambda prior: pacregistry.lower_limit(bound, prior, **SETTING), misses)
+    misses = _fewest_clusters_above_target(best_bound, 1)
+    # A prior that reaches the target has the necessary mass, so the second search starts from `misses`.
+    lacks = _fewest_clusters_above_target(partial(pacregistry.lower_limit, bound, **SETTING), misses)
+    return misses, lacks
 
 
 def clusters() -> Exhibit:
-    table = Table(f"Uninformed priors on {CLASSES} classes, by clusters in each class")
+    table = Table(f"Uninformed priors on {CLASSES} classes: fewest clusters per class for each failure")
     for bound in catalogue():
-        misses, lacks = cluster_limits(bound)
-        row = {
-            "bound": bound.spec,
-            "first to miss the target": misses,
-            "first to lack the necessary mass": lacks,
-        }
-        table.add(row, {name: str(value) for name, value in row.items()})
+        misses, lacks = _failing_cluster_counts(bound)
+        table.add(
+            {
+                "bound": bound.spec,
+                "first to miss the target": misses,
+                "first to lack the necessary mass": lacks,
+            },
+            {"bound": bound.spec, "misses the target": str(misses), "lacks the necessary mass": str(lacks)},
+        )
     prior = RiskPrior.random_clusters(CLASSES, 40)
-    mass = prior.log_mass_below(_R)
-    short, spare = (
-        sign * (pacregistry.log_q_bar(name, _R, TARGET, **SETTING) - mass) / LOG_10
-        for name, sign in (("catoni", 1), ("maurer", -1))
-    )
-    found = pacregistry.diagnose("maurer", prior, TARGET, **SETTING)
+    log_mass = prior.log_mass_below(QUOTED_R)
+    shortfall = (pacregistry.log_q_bar("catoni", QUOTED_R, TARGET, **SETTING) - log_mass) / LOG_10
+    surplus = (log_mass - pacregistry.log_q_bar("maurer", QUOTED_R, TARGET, **SETTING)) / LOG_10
+    diagnosis = pacregistry.diagnose("maurer", prior, TARGET, **SETTING)
     text = (
-        f"With 40 clusters the prior misses Catoni's necessary mass at r = {_R} by {short:.0f} decades, and "
-        f"exceeds Maurer's by {spare:.0f}. Yet its best Maurer bound is {found.posterior.value:.5f}. "
-        f"{found.explanation} Open parameters take their best values, which for such a prior are known "
-        "before the data."
+        f"With 40 clusters per class, the prior's mass below r = {QUOTED_R} is {shortfall:.0f} orders of "
+        f"magnitude smaller than Catoni's bound needs, and {surplus:.0f} larger than Maurer's needs. Yet the "
+        f"best value of Maurer's bound is {diagnosis.posterior.value:.5f}. {diagnosis.explanation} Open "
+        "parameters take their best values, which for such a prior are known before the data."
     )
-    return Exhibit("clusters", "Where uninformed priors give out", text, table)
+    return Exhibit("clusters", "When uninformed priors fail", text, table)

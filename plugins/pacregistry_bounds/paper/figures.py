@@ -1,36 +1,31 @@
 """The paper's three figures. Each plotting function draws its table on the axes given, and returns them."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib import cm, colors
+from matplotlib.axes import Axes
 
 import pacregistry
 from pacregistry.hints import Floats, Numbers
 from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
 from pacregistry_bounds import catoni_formulas as catoni
-from pacregistry_bounds.paper.setting import CAPTION, LOG_10, SETTING, TARGET, Exhibit, N, column
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from pacregistry_bounds.paper.exhibit import LOG_10, R_LABEL, Exhibit, column
+from pacregistry_bounds.paper.setting import CAPTION, SETTING, TARGET, N
 
 _CLASSES = (2, 3, 5, 10, 20, 50, 100)
-# A log10 mass far below any axis, which stands in for -inf so that a curve is seen to fall.
+# A log10 mass far below any axis. It stands in for -inf, so that a curve is drawn falling off the plot.
 _NO_MASS = -1e3
 _Q_BAR = r"$\log_{10} \bar{Q}$"
-
-
-def _table(title: str, columns: Mapping[str, Numbers]) -> Table:
-    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
-    return Table(title, rows=[dict(zip(columns, row, strict=True)) for row in rows])
+_MINIMUM = "minimum over all temperatures"
 
 
 def _curve(table: Table, name: str) -> tuple[Floats, Floats]:
     return column(table, "r"), np.maximum(column(table, name), _NO_MASS)
 
 
-def _levels(temperatures: list[float]) -> Floats:
-    """An even grid, closing in on each point at which a curve leaves 0."""
+def _risk_grid(temperatures: list[float]) -> Floats:
+    """An even grid of r, refined near each point at which the Q-bar of a temperature becomes positive."""
     lam = np.append(temperatures, catoni.threshold_temperature(**SETTING))
     starts = -lam * catoni.log_q_bar_max(TARGET, lam, **SETTING)
     r = np.append(np.linspace(0, 0.02, 201), starts[:, None] + np.geomspace(1e-8, 3e-4, 12))
@@ -42,26 +37,30 @@ def _log10_q_bar(r: Floats, lam: float | None = None) -> Floats:
     return np.asarray(pacregistry.log_q_bar(bound, r, TARGET, **SETTING) / LOG_10)
 
 
-def plot_figure_1(table: Table, ax: "Axes | None" = None) -> "Axes":
-    """The temperature-free Q-bar against r, beside Q-bar at the temperature that is best for large r."""
-    ax, limit = axes_or_new(ax), float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
-    ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label="temperature-free")
+def plot_figure_1(table: Table, ax: Axes | None = None) -> Axes:
+    """Q-bar against r: its minimum over temperatures, and its value at the best temperature for large r."""
+    ax, log10_q_max = axes_or_new(ax), float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
+    ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label=_MINIMUM)
     ax.plot(
         *_curve(table, "log10_q_bar_at_best"), label=r"at $\lambda_{\mathrm{opt}} = 1/(4Gn)$", **line_style(1)
     )
-    edge = float(catoni.threshold(TARGET, **SETTING))
-    ax.plot([edge], [limit], "o", color=line_style(0)["color"], label=f"phase transition, r = {edge:.6f}")
-    ax.set(xlim=(0, 0.02), ylim=(limit - 2.5, limit + 0.7), xlabel="risk level r", ylabel=_Q_BAR)
-    ax.set_title(f"Catoni's necessary mass\n{CAPTION}")
+    threshold = float(catoni.threshold(TARGET, **SETTING))
+    ax.plot(
+        [threshold],
+        [log10_q_max],
+        "o",
+        color=line_style(0)["color"],
+        label=f"phase transition, r = {threshold:.6f}",
+    )
+    ax.set(xlim=(0, 0.02), ylim=(log10_q_max - 2.5, log10_q_max + 0.7), xlabel=R_LABEL, ylabel=_Q_BAR)
+    ax.set_title(f"Necessary mass for Catoni's bound\n{CAPTION}")
     ax.grid(alpha=0.25)
     ax.legend(loc="lower right")
     return ax
 
 
-def plot_figure_2(table: Table, ax: "Axes | None" = None) -> "Axes":
+def plot_figure_2(table: Table, ax: Axes | None = None) -> Axes:
     """Q-bar against r at each temperature, and their lower envelope."""
-    from matplotlib import cm, colors
-
     ax = axes_or_new(ax)
     temperatures = {name: float(name.partition("=")[2]) for name in table[0] if "=" in name}
     scale = cm.ScalarMappable(
@@ -69,64 +68,66 @@ def plot_figure_2(table: Table, ax: "Axes | None" = None) -> "Axes":
     )
     for name, lam in temperatures.items():
         ax.plot(*_curve(table, name), color=scale.to_rgba(np.array(lam)), linewidth=1)
-    ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label="least over all temperatures")
+    ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label=_MINIMUM)
     ax.figure.colorbar(scale, ax=ax, label=r"temperature $\lambda$")
-    ax.set(xlim=(0, 0.02), ylim=(-13, 0.4), xlabel="risk level r", ylabel=_Q_BAR)
+    ax.set(xlim=(0, 0.02), ylim=(-13, 0.4), xlabel=R_LABEL, ylabel=_Q_BAR)
     ax.locator_params(axis="x", nbins=5)
-    ax.set_title(f"Catoni's necessary mass at {len(temperatures)} temperatures\n{CAPTION}")
+    ax.set_title(f"Necessary mass for Catoni's bound at {len(temperatures)} temperatures\n{CAPTION}")
     ax.legend(loc="lower right")
     return ax
 
 
-def plot_figure_3(table: Table, ax: "Axes | None" = None) -> "Axes":
-    """The mass that priors which label clusters at random put on good predictors."""
+def plot_figure_3(table: Table, ax: Axes | None = None) -> Axes:
+    """For priors that label each cluster at random, the mass on risks up to the target."""
     ax = axes_or_new(ax)
     classes, clusters, mass = (column(table, name) for name in ("classes", "clusters", "log10_mass"))
     for index, count in enumerate(np.unique(classes)):
         ax.plot(
-            clusters[classes == count], mass[classes == count], label=f"{count} classes", **line_style(index)
+            clusters[classes == count],
+            mass[classes == count],
+            label=f"{count:.0f} classes",
+            **line_style(index),
         )
-    needed = float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
-    ax.axhline(needed, color="grey", linewidth=1, label="Catoni's necessary mass")
+    necessary = float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
+    ax.axhline(necessary, color="grey", linewidth=1, label="necessary mass for\nCatoni's bound")
     log_mass_axis(ax, mass)
-    ax.set(xlabel="clusters in each class", ylabel=rf"$\log_{{10}}$ prior mass on risks up to {TARGET}")
+    ax.set(xlabel="clusters per class", ylabel=rf"$\log_{{10}}$ prior mass on risks up to {TARGET}")
     ax.set_title("Priors that label each cluster at random")
     side_legend(ax)
     return ax
 
 
 def _exhibit(
-    number: int, text: str, columns: Mapping[str, Numbers], plot: "Callable[[Table, Axes], Axes]"
+    number: int, text: str, columns: Mapping[str, Numbers], plot: Callable[[Table, Axes], Axes]
 ) -> Exhibit:
-    table, figure = _table(f"Figure {number}", columns), new_figure()
+    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
+    table = Table(f"Figure {number}", rows=[dict(zip(columns, row, strict=True)) for row in rows])
+    figure = new_figure()
     plot(table, figure.subplots())
     return Exhibit(f"figure_{number}", table.title, text, table, figure)
 
 
 def figure_1() -> Exhibit:
     best = float(catoni.best_temperature(TARGET, n=N))
-    r = _levels([best])
+    r = _risk_grid([best])
     text = (
-        "Up to the threshold, some temperature needs no mass at all. Just past it, every temperature needs "
-        "almost the limit, Q-bar max. The temperature that is best for large r starts to need mass earlier."
+        "For r up to the threshold, Q-bar is 0 at some temperature. Just above the threshold, its minimum "
+        "over temperatures is already almost Q_max. At the temperature that is best for large r, Q-bar "
+        "becomes positive before the threshold."
     )
-    return _exhibit(
-        1,
-        text,
-        {"r": r, "log10_q_bar": _log10_q_bar(r), "log10_q_bar_at_best": _log10_q_bar(r, best)},
-        plot_figure_1,
-    )
+    columns = {"r": r, "log10_q_bar": _log10_q_bar(r), "log10_q_bar_at_best": _log10_q_bar(r, best)}
+    return _exhibit(1, text, columns, plot_figure_1)
 
 
 def figure_2() -> Exhibit:
     temperatures = np.geomspace(*catoni.temperature_window(TARGET, **SETTING), 42)[1:-1].tolist()
-    r = _levels(temperatures)
+    r = _risk_grid(temperatures)
     columns = {"r": r, "log10_q_bar": _log10_q_bar(r)} | {
         f"lam={lam!r}": _log10_q_bar(r, lam) for lam in temperatures
     }
     text = (
-        "The temperatures are spaced geometrically inside the window. Outside it, no prior "
-        "reaches the target."
+        "The temperatures are spaced geometrically inside the temperature window. At a temperature outside "
+        "that window, no prior reaches the target."
     )
     return _exhibit(2, text, columns, plot_figure_2)
 
@@ -136,7 +137,7 @@ def figure_3() -> Exhibit:
     priors = map(pacregistry.RiskPrior.random_clusters, classes.tolist(), clusters.tolist())
     mass = [prior.log_mass_below(TARGET, inclusive=True) / LOG_10 for prior in priors]
     text = (
-        "Masses are exact binomial tails. A curve steps up where one more wrong cluster fits "
-        "within the target."
+        "The masses are exact binomial tail probabilities. A curve steps up where one more cluster can be "
+        "mislabelled without the risk exceeding the target."
     )
     return _exhibit(3, text, {"classes": classes, "clusters": clusters, "log10_mass": mass}, plot_figure_3)

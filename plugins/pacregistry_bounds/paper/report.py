@@ -1,4 +1,4 @@
-"""Writing the exhibits as files, and as one self-contained page."""
+"""Writing each exhibit to its own files, and all of them to one self-contained HTML page."""
 
 import base64
 import html
@@ -7,7 +7,8 @@ from pathlib import Path
 import pacregistry
 from pacregistry.reports import save_figure, steps, write_text
 from pacregistry_bounds.paper import extensions, figures, printed, sharper
-from pacregistry_bounds.paper.setting import DELTA, TARGET, Exhibit, N
+from pacregistry_bounds.paper.exhibit import Exhibit
+from pacregistry_bounds.paper.setting import DELTA, TARGET, N
 
 _PARTS = {
     "The paper": (
@@ -16,9 +17,14 @@ _PARTS = {
         figures.figure_3,
         printed.table_1,
         printed.numbers,
-        printed.slips,
+        printed.errata,
     ),
-    "Past the paper": (sharper.theorem_3, extensions.every_bound, extensions.band, extensions.clusters),
+    "Extensions of the paper": (
+        sharper.theorem_3,
+        extensions.every_bound,
+        extensions.band,
+        extensions.clusters,
+    ),
 }
 _TITLE = "How good is PAC-Bayes at explaining generalisation? Recomputed"
 _STYLE = """
@@ -33,7 +39,8 @@ th { border-bottom: 2px solid #555 }
 """
 
 
-def _section(exhibit: Exhibit, folder: Path) -> str:
+def _write_exhibit(exhibit: Exhibit, folder: Path) -> str:
+    """Write the exhibit's data and figure, and return its section of the page."""
     write_text(folder / f"{exhibit.name}.csv", exhibit.table.render("csv") + "\n")
     heading = html.escape(exhibit.heading)
     if exhibit.figure is None:
@@ -53,9 +60,9 @@ def write_report(folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise pacregistry.PacRegistryError(f"Cannot make the folder {folder}: {error.strerror}.") from None
-    made = {make: make() for make in steps([make for part in _PARTS.values() for make in part])}
+    exhibits = {make: make() for make in steps([make for part in _PARTS.values() for make in part])}
     body = "".join(
-        f"<h2>{title}</h2>" + "".join(_section(made[make], folder) for make in part)
+        f"<h2>{title}</h2>" + "".join(_write_exhibit(exhibits[make], folder) for make in part)
         for title, part in _PARTS.items()
     )
     write_text(
@@ -63,9 +70,11 @@ def write_report(folder: Path) -> Path:
         f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{_TITLE}</title>'
         f'<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_STYLE}</style>'
         f"<h1>{_TITLE}</h1><p>The paper is by Picard-Weibel, Clerico, Moscoviz and Guedj, 2025 (arXiv "
-        f"2503.08231). This page was computed by pacregistry {pacregistry.__version__}. Unless stated, there "
-        f"are n = {N} examples, delta = {DELTA}, and the target is G = {TARGET}. Q-bar is the mass that a "
-        "prior must put on predictors with empirical risk below r to reach the target."
+        f"2503.08231). This page was computed by pacregistry {pacregistry.__version__}. Unless stated "
+        f"otherwise, there are n = {N} examples, delta = {DELTA}, and the target is G = {TARGET}. A prior "
+        "reaches the target if some posterior has a bound of at most G. Q-bar, the necessary mass, is the "
+        "smallest mass that such a prior can put on predictors with empirical risk below r. It is 0 for r up "
+        "to the threshold, and tends to Q_max as r grows."
         f"</p>{body}</html>\n",
     )
     return page
