@@ -1,1 +1,1 @@
-"""Models from other libraries. Each module imports its library, so none is imported here."""
+"""Adapters for torch and scikit-learn models. Each imports its library, so neither is imported here."""

@@ -178,7 +178,7 @@ def test_inputs_that_trained_the_prior_with_other_targets_do_not_count(targets):
         prior.count(DATA)
 
 
-def test_copies_do_not_count_unless_they_are_vouched_for():
+def test_copies_do_not_count_unless_they_are_declared_independent():
     prior = GaussianPrior(nn.Linear(4, 2), 1, trained_on=(INPUTS[:30], TARGETS[:30]))
     with refused("100 of the 200", "allow_duplicates"):
         prior.count(DATASET + DATASET)

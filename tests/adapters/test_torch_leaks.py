@@ -1,6 +1,6 @@
-"""Ways in which trained weights can reach a certificate unpaid for, each beside the nearest honest use.
+"""Ways in which trained weights can enter a certificate uncounted, each beside the nearest correct use.
 
-The labels are coin flips, so every true risk is 1/2, and so is the least certificate that is right.
+The labels are coin flips, so every true risk is 1/2, and no correct certificate is below that.
 """
 
 import copy

@@ -24,8 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from losses_votes import exact
 from pacregistry import certify_vote
-from pacregistry.adapters import sklearn_rules
-from pacregistry.adapters.sklearn import HardVote, certify_ensemble
+from pacregistry.adapters.sklearn import HardVote, certify_ensemble, supported
 from support import ROOT, refused
 
 EVERY, ALL_LABELS = make_classification(400, 6, n_informative=4, n_classes=3, flip_y=0.1, random_state=0)
@@ -51,8 +50,8 @@ ACCEPTED = [
     ExtraTreesClassifier(3, bootstrap=True, min_samples_split=0.1, random_state=0),
     bagged(max_features=0.5, bootstrap_features=True),
     bagged(max_features=4, max_samples=0.5, bootstrap=False),
-    *(bagged(member()) for member in sklearn_rules.MEMBERS),
-    *(bagged(in_pipeline(step)) for step in sklearn_rules.PIPELINE_STEPS),
+    *(bagged(member()) for member in supported.MEMBERS),
+    *(bagged(in_pipeline(step)) for step in supported.PIPELINE_STEPS),
     bagged(make_pipeline(SVC(class_weight="balanced"))),
 ]
 
@@ -126,7 +125,7 @@ def test_the_classifier_is_the_weighted_hard_vote():
     assert found.classifier.score(fresh, expected) == 1
 
 
-@pytest.mark.parametrize("ensemble", [forest(max_depth=1), bagged(sklearn_rules.KNeighborsClassifier(1))])
+@pytest.mark.parametrize("ensemble", [forest(max_depth=1), bagged(supported.KNeighborsClassifier(1))])
 def test_other_data_is_noticed(ensemble):
     fitted = clone(ensemble).fit(X, Y)
     one_changed = Y.copy()
@@ -190,7 +189,7 @@ NOISE, COINS = np.random.default_rng(0).normal(size=(300, 5)), np.random.default
 
 
 @pytest.mark.parametrize("stored", [np.asarray, csr_matrix])
-def test_copies_of_rows_do_not_count_unless_they_are_vouched_for(stored):
+def test_copies_of_rows_do_not_count_unless_they_are_declared_independent(stored):
     rows, labels = stored(np.vstack([NOISE, NOISE, NOISE.astype(np.float32)])), np.tile(COINS, 3)
     fitted = forest().fit(rows, labels)
     with refused("600 of the 900 rows are copies", "allow_duplicates=True"):

@@ -1,4 +1,4 @@
-"""Gaussian priors and posteriors on the weights of any `torch.nn.Module`. It needs the `torch` extra."""
+"""Gaussian priors and posteriors on the weights of any `torch.nn.Module`. Needs the `torch` extra."""
 
 from pacregistry.errors import needs_extra
 

@@ -1,6 +1,6 @@
-"""Whether a module does too well on the certifying examples for what `trained_on` says to be true.
+"""Tests for data leakage: does the module fit the certifying examples better than `trained_on` allows?
 
-Both tests only refuse. So they cannot make a certificate fail more often than its delta.
+Both tests can only refuse to certify, so neither adds to a certificate's failure probability.
 """
 
 import statistics
@@ -11,58 +11,58 @@ import torch
 from pacregistry.adapters.torch.examples import Examples
 from pacregistry.adapters.torch.losses import Loss
 from pacregistry.adapters.torch.network import Network
-from pacregistry.adapters.torch.significance import is_clearly_below, spread_rows
+from pacregistry.adapters.torch.significance import is_significantly_below, subsample
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import stored
 
-# With this many examples a side, a gap of 0.11 in the mean loss is significant.
+# With this many examples in each sample, a gap of 0.11 in the mean loss is significant.
 _EXAMPLES = 1024
-# Few enough for any module that can be trained on the same device.
+# A batch this small fits in memory for any module that can be trained on the same device.
 _BATCH = 64
-# Outputs are kept up to this many values, which is 4 MB.
-_MOST_KEPT = 2**20
-# These estimate the spread of the risk over initialisations to about an eighth.
+# A prior stores about this many output values at most, which is 4 MB.
+_MAX_STORED_OUTPUTS = 2**20
+# This many shuffles estimate the standard deviation of the risk over initialisations to about an eighth.
 _SHUFFLES = 32
-# A random initialisation is all but never this many standard deviations better than the others.
+# A random initialisation is almost never this many standard deviations better than the others.
 _DEVIATIONS = 6
 
 
 @stored
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A module's outputs on some of the examples that it is said to be trained on, and their targets."""
+    """A module's outputs on a subsample of the examples given as `trained_on`, and their targets."""
 
     outputs: torch.Tensor
     targets: torch.Tensor
 
     @classmethod
     def of(cls, network: Network, examples: Examples) -> "Fit | None":
-        """None if the module cannot run on them, or if keeping the targets might keep the inputs."""
+        """None if the module cannot run on the examples, or if the targets might be copies of the inputs."""
         if examples.targets[0].numel() > 1 and examples.targets[0].numel() >= examples.inputs[0].numel():
             return None
-        outputs, rows = [], spread_rows(len(examples), _EXAMPLES)
+        outputs, rows = [], subsample(len(examples), _EXAMPLES)
         try:
             for batch in rows.split(_BATCH):
                 outputs.append(_outputs(network, examples.inputs[batch]).cpu())
-                if len(outputs) * outputs[0].numel() > _MOST_KEPT:
+                if len(outputs) * outputs[0].numel() > _MAX_STORED_OUTPUTS:
                     break
             joined = torch.cat(outputs)
         except Exception:
-            # The module is the user's code. With the certifying examples it will say what it needs.
+            # The module is the user's code. Any real fault will be raised on the certifying examples.
             return None
         return cls(joined, examples.targets[rows[: len(joined)]].cpu())
 
 
 @torch.no_grad()  # type: ignore[untyped-decorator]
 def _outputs(network: Network, inputs: torch.Tensor, shuffle: int | None = None) -> torch.Tensor:
-    """Under the module's own weights, or under those in the order that the seed `shuffle` gives."""
-    weights, frozen = (network.weights, {}) if shuffle is None else network.shuffled(shuffle)
+    """The outputs with the module's own weights, or with those weights shuffled by the seed `shuffle`."""
+    weights, frozen = (network.weights, {}) if shuffle is None else network.shuffled_weights(shuffle)
     return network(weights, network.as_input(inputs), frozen)
 
 
 @dataclass(frozen=True)
 class LeakageTest:
-    """The mean losses of a prior's module on the certifying examples, as shares of `max_loss`."""
+    """Tests of the module's mean loss on a subsample of the certifying examples, in units of `max_loss`."""
 
     network: Network
     examples: Examples
@@ -73,49 +73,48 @@ class LeakageTest:
     def count(self) -> int:
         return min(len(self.examples), _EXAMPLES)
 
-    def _total(self, outputs: torch.Tensor, targets: torch.Tensor) -> float:
+    def _total_loss(self, outputs: torch.Tensor, targets: torch.Tensor) -> float:
         losses = self.loss(outputs, targets.to(outputs.device)).double().nan_to_num(self.max_loss)
         return float(losses.clamp(0, self.max_loss).sum()) / self.max_loss
 
-    def _mean(self, shuffle: int | None = None, mismatched: bool = False) -> float:
+    def _mean_loss(self, shuffle: int | None = None, mismatched: bool = False) -> float:
         """With `mismatched`, each output is scored against another example's target."""
         total = 0.0
-        for rows in spread_rows(len(self.examples), _EXAMPLES).split(_BATCH):
+        for rows in subsample(len(self.examples), _EXAMPLES).split(_BATCH):
             outputs = _outputs(self.network, self.examples.inputs[rows], shuffle)
-            total += self._total(outputs, self.examples.targets[rows.roll(int(mismatched))])
+            total += self._total_loss(outputs, self.examples.targets[rows.roll(int(mismatched))])
         return total / self.count
 
     @torch.no_grad()  # type: ignore[untyped-decorator]
-    def require_no_better_than(self, fit: Fit) -> None:
-        """A module does at least as well on its training examples as on fresh ones."""
+    def require_no_better_than_on_training(self, fit: Fit) -> None:
+        """Refuse a module whose loss is significantly lower on the certifying examples than in `fit`."""
         try:
             outputs = fit.outputs.to(self.network.weights.device, copy=True)
-            trained = self._total(outputs, fit.targets.clone()) / len(outputs)
+            trained = self._total_loss(outputs, fit.targets.clone()) / len(outputs)
         except Exception:  # The targets of trained_on may be of a kind that this loss does not take.
             return
-        fresh = self._mean()
-        if is_clearly_below(fresh, self.count, trained, len(outputs)):
+        certifying = self._mean_loss()
+        if is_significantly_below(certifying, self.count, trained, len(outputs)):
             raise PacRegistryError(
-                f"The module's mean loss is {fresh * self.max_loss:.3g} on the certifying examples, and "
+                f"The module's mean loss is {certifying * self.max_loss:.3g} on the certifying examples, and "
                 f"{trained * self.max_loss:.3g} on those given as trained_on. So it seems to have been "
                 "trained on the certifying ones. Give trained_on the examples that it really saw."
             )
 
     @torch.no_grad()  # type: ignore[untyped-decorator]
     def require_untrained(self) -> None:
-        """Random weights are as likely in any order within a layer, so their own should not stand out."""
-        own = self._mean()
-        # A module that gives one output throughout can be lucky, but has learnt nothing.
-        if not is_clearly_below(own, self.count, self._mean(mismatched=True), self.count):
+        """A permutation test. Randomly initialised weights do no better than the same weights shuffled."""
+        own = self._mean_loss()
+        # A module with a constant output can have a low loss by luck. It does as well on mismatched targets.
+        if not is_significantly_below(own, self.count, self._mean_loss(mismatched=True), self.count):
             return
-        shuffled = [self._mean(shuffle) for shuffle in range(_SHUFFLES)]
-        usual = statistics.fmean(shuffled)
-        if own < usual - _DEVIATIONS * statistics.stdev(shuffled) and is_clearly_below(
-            own, self.count, usual, self.count
-        ):
+        shuffled = [self._mean_loss(shuffle) for shuffle in range(_SHUFFLES)]
+        typical = statistics.fmean(shuffled)
+        is_outlier = own < typical - _DEVIATIONS * statistics.stdev(shuffled)
+        if is_outlier and is_significantly_below(own, self.count, typical, self.count):
             raise PacRegistryError(
                 f"The module's mean loss on the certifying examples is {own * self.max_loss:.3g}, and about "
-                f"{usual * self.max_loss:.3g} with its weights shuffled. So trained_on='nothing' cannot be "
+                f"{typical * self.max_loss:.3g} with its weights shuffled. So trained_on='nothing' cannot be "
                 "right. Give trained_on the examples that it saw, or 'other data' if its weights are from "
                 "elsewhere."
             )

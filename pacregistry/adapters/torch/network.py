@@ -1,4 +1,4 @@
-"""A module as a fixed function of one vector of weights."""
+"""A torch module as a pure function of one flat vector of weights, by `torch.func.functional_call`."""
 
 import copy
 import gc
@@ -17,8 +17,8 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import stored
 
 # torch counts the writes into a tensor. Initialisers make up to about ten, and each optimiser step makes one.
-_MOST_WRITES_UNTRAINED = 20
-# A batch's variance is within about 10% at this size, and the batches are averaged.
+_MAX_WRITES_UNTRAINED = 20
+# At this size one batch estimates a variance to about 10%, and the estimates are averaged over batches.
 _REFIT_BATCH = 256
 
 
@@ -26,21 +26,23 @@ _REFIT_BATCH = 256
 class Network:
     """A private copy of a module, always in eval mode, whose trainable parameters are an argument.
 
-    A parameter that several layers share is one stretch of the vector. Everything else in the module stays
+    A parameter that several layers share appears once in the vector. Everything else in the module stays
     as it was when it was copied, whatever happens to the original.
     """
 
-    # Whether the caller has said what data the module saw. A pickle from 0.2.0 does not record it.
+    # Whether the user passed `trained_on`. A pickle from 0.2.0 does not record it.
     _has_source = True
 
     def __init__(self, module: nn.Module, has_source: bool) -> None:
-        _require_supported(module)
+        _require_supported_layers(module)
+        _require_supported_tensors(module)
         self._has_source = has_source
         self._module = copy.deepcopy(module)
-        self._module.eval()  # It is not chained, since a module's own `train` may return None.
+        self._module.eval()  # Not chained, since a module's own `train` may return None.
         # A call swaps the weights inside the one module, so threads take turns.
         self._lock = threading.RLock()
-        tensors = (*module.parameters(), *module.buffers(), *(array for _, array in _loose_arrays(module)))
+        unregistered = [array for _, array in _unregistered_arrays(module)]
+        tensors = (*module.parameters(), *module.buffers(), *unregistered)
         self._originals = set(map(storage_of, tensors)) - {None}
         self.parameters: dict[str, torch.Tensor] = {
             name: value.detach() for name, value in self._module.named_parameters() if value.requires_grad
@@ -55,7 +57,7 @@ class Network:
 
     def __getstate__(self) -> dict[str, object]:
         with self._lock:
-            # It is copied here, where no other thread has its own weights in it.
+            # Copy while holding the lock, so that no other thread's weights are in the module.
             state: dict[str, object] = vars(self) | {"_originals": set(), "_lock": None}
             return copy.deepcopy(state)
 
@@ -69,13 +71,13 @@ class Network:
 
     @property
     def fixed_names(self) -> list[str]:
-        """Frozen parameters, buffers and other arrays in the module. The divergence pays for none of them."""
+        """The module's frozen parameters, buffers and other arrays, none of which the divergence counts."""
         with self._lock:
-            return [*self._fixed, *dict(_loose_arrays(self._module))]
+            return [*self._fixed, *dict(_unregistered_arrays(self._module))]
 
     @property
     def running_norms(self) -> dict[str, nn.Module]:
-        """The batch and instance norms that keep statistics of their inputs, by name."""
+        """The batch-norm and instance-norm layers that keep running statistics, by name."""
         return {
             name: layer
             for name, layer in self._module.named_modules()
@@ -104,26 +106,26 @@ class Network:
         first = next(iter(self.parameters.values()))
         return batch.to(first.device, first.dtype if batch.is_floating_point() else None, copy=True)
 
-    def widest(self, weights: torch.Tensor, inputs: torch.Tensor) -> int:
-        """The most values for one example in these inputs, or in any layer's output for them."""
+    def max_width(self, weights: torch.Tensor, inputs: torch.Tensor) -> int:
+        """The largest number of values per example, in the inputs or in any layer's output."""
         sizes = [inputs.numel()]
 
-        def note(_layer: nn.Module, _inputs: object, output: object) -> None:
+        def record(_layer: nn.Module, _inputs: object, output: object) -> None:
             parts = output if isinstance(output, tuple) else (output,)
             sizes.extend(part.numel() for part in parts if isinstance(part, torch.Tensor))
 
         with self._lock, ExitStack() as hooks:
             for layer in self._module.modules():
-                hooks.enter_context(layer.register_forward_hook(note))
+                hooks.enter_context(layer.register_forward_hook(record))
             self(weights, inputs)
         return max(math.ceil(max(sizes) / len(inputs)), 1)
 
-    def _pieces(self, weights: torch.Tensor) -> Iterator[tuple[str, torch.Tensor]]:
+    def _unflatten(self, weights: torch.Tensor) -> Iterator[tuple[str, torch.Tensor]]:
         pieces = weights.split([value.numel() for value in self.parameters.values()])
         for (name, value), piece in zip(self.parameters.items(), pieces, strict=True):
             yield name, piece.reshape(value.shape).to(value.dtype)
 
-    def shuffled(self, seed: int) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+    def shuffled_weights(self, seed: int) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         """The module's own weights and its frozen parameters, with the entries of each in a random order."""
         generator = torch.Generator().manual_seed(seed)
 
@@ -135,34 +137,34 @@ class Network:
         return weights, {name: shuffle(value).reshape(value.shape) for name, value in frozen.items()}
 
     def require_self_contained(self, weights: torch.Tensor, inputs: torch.Tensor) -> None:
-        """Refuse a module that reads the original's tensors, or others that nobody has vouched for."""
+        """Refuse a module that reads the original's tensors, or others of undeclared origin."""
         with self._lock:
-            loose = [array for _, array in _loose_arrays(self._module)]
-            own = [weights, inputs, *self._fixed.values(), *loose]
+            unregistered = [array for _, array in _unregistered_arrays(self._module)]
+            own = [weights, inputs, *self._fixed.values(), *unregistered]
             require_own_tensors(lambda: self(weights, inputs), own, self._originals, self._has_source)
 
     def __call__(
         self, weights: torch.Tensor, inputs: torch.Tensor, frozen: Mapping[str, torch.Tensor] | None = None
     ) -> torch.Tensor:
-        """The outputs under these weights. `frozen` has other values for some of the frozen parameters."""
+        """The outputs under these weights. `frozen` overrides some of the frozen parameters."""
         # Copies, so that a layer that keeps statistics even in eval mode learns nothing from these inputs.
         fixed = {name: value.to(weights.device, copy=True) for name, value in self._fixed.items()}
         fixed |= frozen or {}
-        with self._lock, _restored(self._module):
-            return torch.func.functional_call(self._module, dict(self._pieces(weights)) | fixed, (inputs,))
+        with self._lock, _restoring_state(self._module):
+            return torch.func.functional_call(self._module, dict(self._unflatten(weights)) | fixed, (inputs,))
 
     def module(self, weights: torch.Tensor) -> nn.Module:
         """A new module with these weights, in eval mode."""
         with self._lock:
             module = copy.deepcopy(self._module)
-        for name, piece in self._pieces(weights):
+        for name, piece in self._unflatten(weights):
             module.get_parameter(name).detach().copy_(piece)
         return module
 
 
 @contextmanager
-def _restored(module: nn.Module) -> Iterator[None]:
-    """Undo what `functional_call` leaves in a layer that is listed twice, or that keeps its results."""
+def _restoring_state(module: nn.Module) -> Iterator[None]:
+    """Undo the changes that `functional_call` leaves in a layer that occurs twice or caches its results."""
     saved = [
         (d, dict(d)) for layer in module.modules() for d in (vars(layer), layer._parameters, layer._buffers)
     ]
@@ -174,26 +176,14 @@ def _restored(module: nn.Module) -> Iterator[None]:
             holder.update(content)
 
 
-def _require_supported(module: nn.Module) -> None:
+def _require_supported_layers(module: nn.Module) -> None:
     if not isinstance(module, nn.Module):
         raise PacRegistryError(f"module must be a torch.nn.Module, not {module!r:.60}.")
-    for layer in module.modules():
+    for name, layer in module.named_modules():
         if isinstance(layer, torch.jit.ScriptModule | nn.DataParallel):
             raise PacRegistryError(
                 f"torch cannot swap the weights of a {type(layer).__name__}. Pass the module that it wraps."
             )
-    for name, value in _loose_arrays(module):
-        if isinstance(value, torch.Tensor) and not value.is_leaf:
-            raise PacRegistryError(
-                f"The module's {name} is part of a computation, which torch cannot copy. Detach it, or for "
-                "a weight norm use torch.nn.utils.parametrizations."
-            )
-    for name, value in module.named_parameters():
-        if nn.parameter.is_lazy(value):
-            raise PacRegistryError(f"The parameter {name} is lazy. Run the module on a dummy input first.")
-        if value.requires_grad and not value.is_floating_point():
-            raise PacRegistryError(f"The parameter {name} is {value.dtype}, and must be real.")
-    for name, layer in module.named_modules():
         if isinstance(layer, nn.modules.batchnorm._BatchNorm) and layer.running_mean is None:
             raise PacRegistryError(
                 f"The batch norm {name!r} keeps no running statistics, so it would take them from the "
@@ -201,13 +191,27 @@ def _require_supported(module: nn.Module) -> None:
             )
 
 
-def _loose_arrays(module: nn.Module) -> Iterator[tuple[str, object]]:
-    """The arrays that torch does not list, each with the attribute that holds it.
+def _require_supported_tensors(module: nn.Module) -> None:
+    for name, value in _unregistered_arrays(module):
+        if isinstance(value, torch.Tensor) and not value.is_leaf:
+            raise PacRegistryError(
+                f"The module's {name} is part of a computation graph, which torch cannot copy. Detach it, "
+                "or for a weight norm use torch.nn.utils.parametrizations."
+            )
+    for name, value in module.named_parameters():
+        if nn.parameter.is_lazy(value):
+            raise PacRegistryError(f"The parameter {name} is lazy. Run the module on a dummy input first.")
+        if value.requires_grad and not value.is_floating_point():
+            raise PacRegistryError(f"The parameter {name} is {value.dtype}, and must be real.")
 
-    They may lie in a plain list of layers, or in a helper such as a fitted scaler. A quantised or a traced
-    layer hides its own in a ScriptObject.
+
+def _unregistered_arrays(module: nn.Module) -> Iterator[tuple[str, object]]:
+    """The arrays that are neither parameters nor buffers, each with the name of the attribute that holds it.
+
+    They may be in a plain list of layers, or in an object such as a fitted scaler. A quantised or a traced
+    layer keeps its weights in a ScriptObject.
     """
-    seen = {id(listed) for listed in (*module.modules(), *module.parameters(), *module.buffers())}
+    seen = {id(known) for known in (*module.modules(), *module.parameters(), *module.buffers())}
 
     def arrays_in(value: object) -> Iterator[object]:
         if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
@@ -224,8 +228,8 @@ def _loose_arrays(module: nn.Module) -> Iterator[tuple[str, object]]:
             yield from ((f"{prefix}.{name}".lstrip("."), array) for array in arrays_in(value))
 
 
-def sign_of_training(module: nn.Module, names: list[str]) -> str | None:
-    """What shows that one of these tensors has seen data. Finding nothing does not show that none has."""
+def evidence_of_training(module: nn.Module, names: list[str]) -> str | None:
+    """A description of evidence that one of the named tensors was trained. None proves nothing."""
     for name, value in (*module.named_buffers(), *module.named_parameters()):
         if name not in names:
             continue
@@ -233,6 +237,6 @@ def sign_of_training(module: nn.Module, names: list[str]) -> str | None:
             return f"{name} holds batch-norm statistics"
         if value.grad is not None:
             return f"{name} has a gradient"
-        if not value.is_inference() and value._version > _MOST_WRITES_UNTRAINED:
+        if not value.is_inference() and value._version > _MAX_WRITES_UNTRAINED:
             return f"{name} has been updated {value._version} times"
     return None

@@ -1,4 +1,4 @@
-"""A Gaussian posterior on a module's weights: train it like the module, then certify it."""
+"""A trainable Gaussian posterior on a module's weights, certified with a Monte Carlo estimate of its risk."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from pacregistry.adapters.torch.examples import TorchData, read
+from pacregistry.adapters.torch.examples import TorchData, read_examples
 from pacregistry.adapters.torch.losses import Loss, zero_one
-from pacregistry.adapters.torch.prior import GaussianPrior, risk_under
+from pacregistry.adapters.torch.prior import GaussianPrior, certifying_risk
 from pacregistry.adapters.torch.risk import ModelRisk
 from pacregistry.arguments import inputs
 from pacregistry.bounds.registry.lookup import BoundLike, get
@@ -28,13 +28,14 @@ _NOISE_AT_ONCE = 2**20
 @public_in("pacregistry.adapters.torch")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ModelCertificate(Certificate):
-    """An upper limit on the true risk of a `GaussianPosterior`, which draws new weights for each example.
+    """An upper bound on the true risk of a `GaussianPosterior` that draws new weights for each example.
 
     Attributes:
-        sampled_risk: The mean empirical risk of the draws. `risk` is the upper limit on it that went into b.
+        sampled_risk: The Monte Carlo estimate of the empirical risk: its mean over the draws. The bound is
+            evaluated at `risk`, which is an upper confidence bound on the posterior's exact empirical risk.
         draws: The number of independent draws of the weights. Each was scored on all n examples.
         left_out: The number of examples that trained the prior, and do not count in n.
-        conditions: What the certificate assumes, and the library cannot check.
+        conditions: Sentences that state what the certificate assumes and the library cannot check.
     """
 
     sampled_risk: float
@@ -52,9 +53,9 @@ class ModelCertificate(Certificate):
 class GaussianPosterior(nn.Module):  # type: ignore[misc]
     """A module whose weights are drawn afresh at each call, from a Gaussian that can be trained.
 
-    It starts at the weights that the prior's module had, with the prior's standard deviations. Its only
-    parameters are `mean` and `log_std`, so neither an optimiser nor `train()` can reach the prior. It may be
-    trained on any examples, the certifying ones included.
+    Its initial mean is the module's weights when the prior was made, and its initial standard deviations are
+    the prior's. Its only parameters are `mean` and `log_std`, so neither an optimiser nor `train()` can
+    change the prior. It may be trained on any examples, including those that it will be certified on.
 
     Args:
         prior: The prior, which holds the module.
@@ -103,20 +104,21 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         max_loss: float | None = None,
         seed: int = 0,
     ) -> float:
-        """The mean loss on `data` over draws of the weights, such as a test error. It is no certificate.
+        """The mean loss on `data` over draws of the weights, such as a test error. It is not a certificate.
 
         Args:
-            data: A pair (inputs, targets), or a Dataset or DataLoader of such pairs. All of it counts.
+            data: A pair (inputs, targets), or a Dataset or DataLoader of such pairs. Nothing is left out.
             draws: The number of draws of the weights.
-            loss: From outputs and targets to one loss for each example.
-            max_loss: Where the loss is clipped. It is required for any loss but the two of this package.
-            seed: Fixes the draws.
+            loss: A function from a batch's outputs and targets to one loss for each example.
+            max_loss: The value at which the loss is clipped. It is required unless the loss is `zero_one` or
+                `bounded_cross_entropy`.
+            seed: The seed of the random draws.
         """
         weights = self.distribution
         risk = ModelRisk(
-            self.prior.network, weights.loc, weights.scale, read(data, "data"), 0, loss, max_loss
+            self.prior.network, weights.loc, weights.scale, read_examples(data, "data"), 0, loss, max_loss
         )
-        return _sampled(risk, inputs.whole("draws", draws), seed)[0]
+        return _monte_carlo_risk(risk, inputs.whole("draws", draws), seed)[0]
 
     def certify(
         self,
@@ -135,25 +137,27 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         """Certify the posterior on the examples of `data` that did not train the prior.
 
         Args:
-            bound: A bound whose D is KL or a power, or its name.
+            bound: A bound in the KL divergence or with D(t) a power of t, or the name of one.
             data: A pair (inputs, targets), or a Dataset or DataLoader of such pairs. It is held in memory.
             delta: The bound's failure probability.
-            mc_delta: The Monte Carlo step's.
+            mc_delta: The failure probability of the Monte Carlo bound on the empirical risk. The certificate
+                holds with probability at least 1 - delta - mc_delta.
             draws: The number of draws of the weights.
-            loss: From outputs and targets to one loss for each example.
-            max_loss: Where the loss is clipped. It is required for any loss but the two of this package.
-            choices: The number of certificates from which this one is picked, such as for a list of priors
-                that was declared before the data, or for checkpoints. It splits both deltas.
-            allow_duplicates: State that equal examples were drawn independently, and are not copies.
-            seed: Fixes the draws.
+            loss: A function from a batch's outputs and targets to one loss for each example.
+            max_loss: The value at which the loss is clipped. It is required unless the loss is `zero_one` or
+                `bounded_cross_entropy`.
+            choices: The number of certificates from which this one is picked, such as a number of priors
+                declared before seeing the data, or of checkpoints. A union bound divides both deltas by it.
+            allow_duplicates: Declare that equal examples were drawn independently, and are not copies.
+            seed: The seed of the random draws.
         """
         bound, draws, weights = get(bound), inputs.whole("draws", draws), self.distribution
         choices = inputs.whole("choices", choices)
         mc_delta = inputs.one_delta("mc_delta", mc_delta)
         if inputs.one_delta("delta", delta) + mc_delta >= 1:
             raise PacRegistryError(f"delta + mc_delta = {delta + mc_delta:g} must be below 1.")
-        pair = _numbers(weights), _numbers(self.prior.distribution)
-        risk = risk_under(weights, self.prior, data, loss, max_loss, allow_duplicates)
+        pair = _as_diagonal_gaussian(weights), _as_diagonal_gaussian(self.prior.distribution)
+        risk = certifying_risk(weights, self.prior, data, loss, max_loss, allow_duplicates)
 
         def certificate_at(sampled_risk: float) -> Certificate:
             return certify(
@@ -170,12 +174,12 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
 
         # The draws can take hours, so anything that `certify` would refuse is refused first.
         certificate_at(0.0)
-        sampled_risk, clipped = _sampled(risk, draws, seed)
-        plain = certificate_at(sampled_risk)
-        shares = plain.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, splits_of(choices, 1))
-        plain = replace(plain, ledger=replace(plain.ledger, shares=shares), clipped=clipped)
+        sampled_risk, clipped = _monte_carlo_risk(risk, draws, seed)
+        base = certificate_at(sampled_risk)
+        shares = base.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, splits_of(choices, 1))
+        base = replace(base, ledger=replace(base.ledger, shares=shares), clipped=clipped)
         return ModelCertificate(
-            **{field.name: getattr(plain, field.name) for field in fields(plain)},
+            **{field.name: getattr(base, field.name) for field in fields(base)},
             sampled_risk=sampled_risk,
             draws=draws,
             left_out=risk.left_out,
@@ -183,17 +187,17 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         )
 
 
-def _numbers(weights: torch.distributions.Normal) -> DiagonalGaussian:
+def _as_diagonal_gaussian(weights: torch.distributions.Normal) -> DiagonalGaussian:
     return DiagonalGaussian(inputs.floats("mean", weights.loc), inputs.floats("std", weights.scale))
 
 
-def _sampled(risk: ModelRisk, draws: int, seed: int) -> tuple[float, float]:
-    """The mean risk of the draws, and the share of their losses that were clipped."""
-    # A spawned stream shares nothing with generators that made the data or the posterior from the same seed.
+def _monte_carlo_risk(risk: ModelRisk, draws: int, seed: int) -> tuple[float, float]:
+    """The mean risk of the draws, and the fraction of their losses that were clipped."""
+    # A spawned stream is independent of any generators that made the data or posterior from the same seed.
     (random,) = np.random.default_rng(inputs.whole("seed", seed, 0)).spawn(1)
     block = max(_NOISE_AT_ONCE // risk.dimension, 1)
     sizes = (min(block, draws - start) for start in range(0, draws, block))
-    blocks = [risk._measure(random.standard_normal((size, risk.dimension))) for size in sizes]
+    blocks = [risk._risks_and_clipping(random.standard_normal((size, risk.dimension))) for size in sizes]
     mean, clipped = (math.fsum(np.concatenate(parts)) / draws for parts in zip(*blocks, strict=True))
     return min(mean, risk.max_loss), clipped
 

@@ -1,26 +1,26 @@
-"""The two-sample test by which the adapter's checks decide that a difference is not chance."""
+"""The two-sample test and the subsampling that the statistical checks of `trained_on` share."""
 
 import torch
 from scipy.special import rel_entr
 
-# Two samples of one distribution give this much evidence about once in a million times, so an honest call is
-# all but never refused.
-_NATS = 11.5
+# Two samples from one distribution exceed this log-likelihood ratio about once in a million times, so a
+# correct call is almost never refused.
+_CRITICAL_NATS = 11.5
 
 
-def is_clearly_below(first: float, first_count: int, second: float, second_count: int) -> bool:
-    """Whether the first mean of values in [0, 1] is below the second, by a likelihood-ratio test.
+def is_significantly_below(first: float, first_count: int, second: float, second_count: int) -> bool:
+    """Whether the first sample mean of values in [0, 1] is significantly below the second.
 
-    It treats the values as 0 or 1, which is when their means vary most.
+    This is the likelihood-ratio test for two Bernoulli samples, whose means have the largest variance.
     """
     samples = (min(first, 1.0), first_count), (min(second, 1.0), second_count)
     pooled = sum(mean * count for mean, count in samples) / (first_count + second_count)
     evidence = sum(
         count * (rel_entr(mean, pooled) + rel_entr(1 - mean, 1 - pooled)) for mean, count in samples
     )
-    return bool(first < second and evidence > _NATS)
+    return bool(first < second and evidence > _CRITICAL_NATS)
 
 
-def spread_rows(size: int, most: int) -> torch.Tensor:
-    """Up to `most` of `size` positions, in a random order that is always the same. Data may be sorted."""
-    return torch.randperm(size, generator=torch.Generator().manual_seed(0))[:most]
+def subsample(size: int, count: int) -> torch.Tensor:
+    """Up to `count` indices below `size`. They are random, with a fixed seed, since data may be sorted."""
+    return torch.randperm(size, generator=torch.Generator().manual_seed(0))[:count]

@@ -83,9 +83,11 @@ def plot_catoni(table: Table, ax: Axes | None = None) -> Axes:
     """Q-bar for Catoni's bound, with two lower bounds on it: the paper's Theorem 3 and the sharper one."""
     ax = axes_or_new(ax)
     ax.plot(*_curve(table, "catoni", "log10_q_bar"), color="0.75", linewidth=4, label=r"$\bar{Q}$, computed")
-    ax.plot(*_curve(table, "catoni", "log10_derived_here"), label="sharper lower bound", **line_style(0))
+    ax.plot(
+        *_curve(table, "catoni", "log10_derived_here"), label="sharper bound, derived here", **line_style(0)
+    )
     ax.plot(*_curve(table, "catoni", "log10_printed"), label="Theorem 3, as printed", **line_style(1))
-    _label_axes(ax, f"Catoni's bound, minimised over temperatures\n{CAPTION}")
+    _label_axes(ax, f"Necessary mass for Catoni's bound, over all temperatures\n{CAPTION}")
     return ax
 
 
@@ -96,7 +98,7 @@ def plot_every_bound(table: Table, ax: Axes | None = None) -> Axes:
         ax.plot(*_curve(table, name, "log10_derived_here"), label=name.partition(":")[0], **line_style(index))
     printed = _curve(table, "catoni", "log10_printed")
     ax.plot(*printed, color="0.5", linewidth=3, label="Theorem 3 (catoni), as printed")
-    _label_axes(ax, "The sharper lower bound, for each KL bound that can reach the target")
+    _label_axes(ax, "The sharper bound, for each KL bound that can reach the target")
     return ax
 
 

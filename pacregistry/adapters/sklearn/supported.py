@@ -1,8 +1,9 @@
-"""Which scikit-learn ensembles may be scored out of bag.
+"""The scikit-learn ensembles that can be certified out of bag.
 
 Each member must be a function of its own bag, and the bags must not depend on the data. An estimator that
-takes sample weights is handed every row, the others at weight 0, and many read those all the same. So only
-the classes listed here are accepted. For each, the tests change the other rows and see the same member.
+accepts sample weights is passed every row, with weight 0 outside its bag, and many such estimators still read
+those rows. So only the classes listed here are accepted. For each, the tests check that changing the
+out-of-bag rows leaves the member unchanged.
 """
 
 from typing import NoReturn
@@ -25,10 +26,10 @@ ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier)
 MEMBERS = (DecisionTreeClassifier, ExtraTreeClassifier, KNeighborsClassifier, LinearDiscriminantAnalysis)
 """Trees drop the rows of weight 0 before they split. The others take no weights, and get only their bag."""
 PIPELINE_STEPS = (*MEMBERS, SVC, LogisticRegression, GaussianNB, StandardScaler, MinMaxScaler, PCA)
-"""A pipeline takes no weights either."""
+"""A pipeline takes no weights, so it also gets only its bag."""
 
 
-def _listed(classes: tuple[type, ...]) -> str:
+def _class_names(classes: tuple[type, ...]) -> str:
     return ", ".join(kind.__name__ for kind in classes)
 
 
@@ -43,47 +44,48 @@ def require_ensemble(ensemble: BaseEstimator) -> None:
     """Refuse anything but a fitted ensemble of classifiers with one output."""
     if not isinstance(ensemble, ENSEMBLES):
         raise PacRegistryError(
-            f"ensemble is a {type(ensemble).__name__}, and must be one of {_listed(ENSEMBLES)}."
+            f"ensemble is a {type(ensemble).__name__}, and must be one of {_class_names(ENSEMBLES)}."
         )
     if not getattr(ensemble, "estimators_", None):
         raise PacRegistryError(f"The {type(ensemble).__name__} is not fitted.")
     if getattr(ensemble, "n_outputs_", 1) != 1:
-        raise PacRegistryError(f"The ensemble has {ensemble.n_outputs_} outputs, and a vote is on one.")
+        raise PacRegistryError(f"The ensemble has {ensemble.n_outputs_} outputs, but only one is supported.")
 
 
-def _require_member(member: BaseEstimator) -> None:
+def _require_supported_member(member: BaseEstimator) -> None:
     # Types are compared exactly, since a subclass may fit in any way.
     if type(member) is Pipeline:
         for _, step in member.steps:
             if type(step) not in PIPELINE_STEPS:
-                _refuse(f"its pipeline holds {type(step).__name__}, and may hold {_listed(PIPELINE_STEPS)}")
+                supported = _class_names(PIPELINE_STEPS)
+                _refuse(f"its pipeline contains {type(step).__name__}, and may contain only {supported}")
     elif type(member) not in MEMBERS:
         name = type(member).__name__
-        instead = f"Bag make_pipeline({name}()), which sees only its bag"
+        instead = f"Use make_pipeline({name}()) instead, which sees only its bag"
         _refuse(
             f"{name} is not known to ignore the rows outside its bag. "
-            + (instead if type(member) in PIPELINE_STEPS else f"Those that are: {_listed(MEMBERS)}")
+            + (instead if type(member) in PIPELINE_STEPS else f"Supported members: {_class_names(MEMBERS)}")
         )
     elif getattr(member, "class_weight", None) is not None:
         _refuse("its members have a class_weight, which can read the labels outside their bags")
 
 
-def require_out_of_bag(ensemble: BaseEstimator) -> None:
-    """Refuse an ensemble whose members or bags may depend on the rows that would score them."""
+def require_independent_members(ensemble: BaseEstimator) -> None:
+    """Refuse an ensemble whose members or bags may depend on the rows that would be used to score them."""
     if type(ensemble) not in ENSEMBLES:
         _refuse(f"{type(ensemble).__name__} is a subclass, which may draw its bags in another way")
     if getattr(ensemble, "class_weight", None) is not None:
-        _refuse("it has a class_weight, with which the labels can steer the bags and the members")
-    # scikit-learn has no public record of the weights. Versions without this one do not draw by them, and
-    # there the refit notices.
+        _refuse("it has a class_weight, so the bags and the members can depend on all the labels")
+    # scikit-learn has no public record of the weights. Versions without `_sample_weight` do not use them to
+    # draw the bags, and there the refit notices.
     if getattr(ensemble, "_sample_weight", None) is not None:
-        _refuse("it was fitted with sample_weight, with which the data can steer the bags")
+        _refuse("it was fitted with sample_weight, so the bags can depend on the data")
     if ensemble.warm_start or len(ensemble.estimators_samples_) != len(ensemble.estimators_):
         _refuse("with warm_start its members may come from other data, and their number from their scores")
     if len(ensemble.estimators_) != ensemble.n_estimators:
         _refuse(
             f"it has {len(ensemble.estimators_)} members and n_estimators = {ensemble.n_estimators}. To "
-            "leave members out, give them weight 0, which pays for the choice"
+            "leave members out, give them weight 0, so that the divergence accounts for the choice"
         )
     for member in ensemble.estimators_:
-        _require_member(member)
+        _require_supported_member(member)
