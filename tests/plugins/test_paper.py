@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 import oracle
 import pacregistry
+from pacregistry.reports import Table, new_figure
 from pacregistry.testing.strategies import log_uniform
 from pacregistry_bounds import catoni_formulas as catoni
-from pacregistry_bounds.paper import extensions, printed
+from pacregistry_bounds.paper import extensions, figures, printed
 from support import MNIST, refused, times
 
 settings = st.fixed_dictionaries({"n": st.integers(10, 10**7), "delta": log_uniform(1e-9, 0.5)})
@@ -48,6 +49,12 @@ def test_the_window_and_the_threshold():
     assert f"{threshold:.6f}" == "0.009714"  # As printed in section 5.
     with refused("no temperature"):
         catoni.temperature_window(0.001, **MNIST)
+
+
+def test_the_legend_of_figure_3_counts_classes_in_integers():
+    table = Table("", rows=[{"classes": 2, "clusters": 1, "log10_mass": -0.6}])
+    ax = figures.plot_figure_3(table, new_figure().subplots())
+    assert ax.lines[0].get_label() == "2 classes"
 
 
 def held_out(score, size):
