@@ -1,4 +1,9 @@
-"""Why a prior does or does not reach a target."""
+"""`diagnose` and `lower_limit`: why a prior does or does not reach a target.
+
+Both apply the corollaries of Picard-Weibel et al. 2025 at each risk r of the prior. By Corollary 1, no
+posterior has a bound below B_min(r, q), where q is the prior's mass on risks of at least r. By Corollary 2, a
+prior that reaches the target has a mass of at least Q-bar(r, target) on risks below r.
+"""
 
 import math
 from collections.abc import Callable
@@ -16,25 +21,27 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.pickling import public
 from pacregistry.posteriors.optimal_posterior import Posterior, best_posterior, read_prior
-from pacregistry.posteriors.risk_prior import RiskPrior, cumulative
+from pacregistry.posteriors.point_masses import log_cumulative_mass
+from pacregistry.posteriors.risk_prior import RiskPrior
 from pacregistry.prior_mass.b_min import b_min
 from pacregistry.prior_mass.q_bar import Requirement, requirement
 from pacregistry.statuses import DOUBTS, MassStatus, Word
 from pacregistry.validity.gate import Needs, admitted
 
-# Each atom costs a search over posteriors, so long priors are sampled, this many atoms on each of two scales.
-_POINTS = 128
-# Up to here, trying every atom costs no more than the two rounds of samples that would replace it.
-_MOST_TRIED_IN_FULL = 4 * _POINTS
+# Each risk costs a search over posteriors, so a large prior is sampled: this many risks at even ranks, and
+# this many at geometrically spaced ranks.
+_SAMPLES = 128
+# Up to this size, trying every risk costs no more than two rounds of sampling.
+_MAX_EXHAUSTIVE = 4 * _SAMPLES
 # The reported levels step by 1/40 of the range, and by 1/30 of the target near it, where the masses bend.
 _LEVELS_OVERALL, _LEVELS_NEAR_TARGET = 41, 61
-# They run a little past the largest risk, so that a figure shows the last step.
+# The levels extend slightly beyond the largest risk, so that a figure shows the last step.
 _HEADROOM = 1.05
 
 
 @public
 class Outcome(Word):
-    """The verdict on a prior against a target."""
+    """The verdict of `diagnose`: whether a prior's optimal posterior reaches a target, and if not, why."""
 
     REACHED = "reached"
     UNREACHABLE = "unreachable"
@@ -56,10 +63,12 @@ _FINDINGS: dict[str, str] = {
     Outcome.TOO_LITTLE_MASS: (
         "The prior {has} less mass below r = {r:.6g} than any prior that reaches the target."
     ),
-    Outcome.NOT_REACHED: "The prior {has} the necessary mass at every r, but that is not sufficient.",
+    Outcome.NOT_REACHED: (
+        "The prior {has} the necessary mass at every r, but its optimal posterior misses the target."
+    ),
     Outcome.UNKNOWN: (
-        "The risks that are known do not reach the target. Whether the prior does depends on risks that were "
-        "not seen."
+        "No posterior on the known risks reaches the target. Whether the whole prior does depends on risks "
+        "that were not observed."
     ),
 }
 
@@ -67,25 +76,27 @@ _FINDINGS: dict[str, str] = {
 @public
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """A prior against a target. Risks and limits are in the loss's own units.
+    """The result of `diagnose`. Risks and bounds are in the units of the loss, and logarithms are natural.
 
     Attributes:
-        bound: The bound that was asked about.
-        target: The certificate that is wanted.
+        bound: The bound that was used.
+        target: The value that the certificate should not exceed.
         verdict: Whether the prior reaches the target, and if not, why.
         posterior: The prior's optimal posterior.
-        lower_limit: Corollary 1's limit, below which no posterior's bound can go.
-        shortfall: The most by which `log_necessary` exceeds `log_mass`. It is negative if the prior has mass
-            to spare.
-        shortest_r: The risk level at which that happens, if any mass is required.
+        lower_limit: A lower bound on the certificate of every posterior, as from `lower_limit`.
+        shortfall: The maximum over r of `log_necessary` minus `log_mass`. It is negative if the prior has
+            more than the necessary mass at every r.
+        shortest_r: The risk level of that maximum. It is None if no mass is necessary, or if the verdict is
+            "unreachable" or "unknown".
         r: The risk levels of the four arrays below.
-        log_mass: The prior's log mass on risks below r. Mass whose risk is not known counts as below.
-        log_necessary: The least `log_mass` of any prior that reaches the target.
+        log_mass: The prior's log mass on risks below r, including any mass whose risk is not known.
+        log_necessary: The log of Q-bar: the minimum `log_mass` of any prior that reaches the target.
         log_mass_inclusive: The prior's log mass on risks up to and including r.
         log_sufficient: The `log_mass_inclusive` with which every prior reaches the target.
-        caveat: What the verdict is about, for listed or measured risks. It is empty for a prior that comes
-            from a formula, and for "unreachable", which is about every prior.
-        estimated: Whether the prior was measured, which makes its masses and `lower_limit` estimates.
+        caveat: The scope of the verdict, for listed or measured risks. It is empty for a prior that comes
+            from a formula, and for "unreachable", which holds for every prior.
+        estimated: Whether the prior comes from `measure_tail`, so that its masses and `lower_limit` are
+            estimates.
     """
 
     bound: Bound
@@ -111,7 +122,7 @@ class Diagnosis:
 
     @property
     def explanation(self) -> str:
-        """The verdict as a sentence, and what it is about."""
+        """The verdict as a sentence, with the caveat, and a warning if the bound is not proved valid."""
         doubt = DOUBTS.get(self.posterior.validity)
         return " ".join(filter(None, (self.finding, self.caveat, doubt and f"The bound is {doubt}.")))
 
@@ -119,33 +130,33 @@ class Diagnosis:
         return f"Diagnosis({self.bound.spec!r}, {self.verdict}: {self.explanation})"
 
 
-def _sample(first: int, last: int) -> Integers:
-    """Up to about 2 _POINTS indices, closer together at the low risks."""
-    steps = np.append(np.linspace(0, last - first, _POINTS), np.geomspace(1, last - first + 1, _POINTS) - 1)
+def _sample_indices(first: int, last: int) -> Integers:
+    """Up to about 2 _SAMPLES indices from `first` to `last`, denser towards `first`."""
+    steps = np.append(np.linspace(0, last - first, _SAMPLES), np.geomspace(1, last - first + 1, _SAMPLES) - 1)
     return np.unique(np.round(first + steps).astype(np.int64))
 
 
-def _largest(f: Callable[[Integers], Floats], size: int) -> tuple[int, float]:
-    """The largest f over atoms: exact for few atoms, and otherwise from ever finer samples."""
-    indices = _sample(0, size - 1) if size > _MOST_TRIED_IN_FULL else np.arange(size)
-    winner = 0, -math.inf
+def _maximise_over_indices(f: Callable[[Integers], Floats], size: int) -> tuple[int, float]:
+    """The maximiser and maximum of f on range(size): exact for small sizes, and otherwise by zooming in."""
+    indices = _sample_indices(0, size - 1) if size > _MAX_EXHAUSTIVE else np.arange(size)
+    incumbent = 0, -math.inf
     while True:
         values = f(indices)
         best = int(np.argmax(values))
-        winner = max(winner, (int(indices[best]), float(values[best])), key=lambda item: item[1])
+        incumbent = max(incumbent, (int(indices[best]), float(values[best])), key=lambda item: item[1])
         first, last = indices[max(best - 1, 0)], indices[min(best + 1, indices.size - 1)]
         if last - first <= 2:
-            return winner
-        indices = _sample(first, last)
+            return incumbent
+        indices = _sample_indices(first, last)
 
 
-def _corollary_1(bound: Bound, risks: Floats, below: Floats, n: float, delta: float) -> float:
-    def least_bounds(indices: Integers) -> Floats:
+def _largest_b_min(bound: Bound, risks: Floats, log_below: Floats, n: float, delta: float) -> float:
+    def b_min_at(indices: Integers) -> Floats:
         return np.asarray(
-            b_min(bound, risks[indices], log_mass=below[indices], n=n, delta=delta, assume=True)
+            b_min(bound, risks[indices], log_mass=log_below[indices], n=n, delta=delta, assume=True)
         )
 
-    return _largest(least_bounds, risks.size)[1]
+    return _maximise_over_indices(b_min_at, risks.size)[1]
 
 
 def lower_limit(
@@ -157,39 +168,41 @@ def lower_limit(
     loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> float:
-    """Corollary 1: the largest B_min(r, prior(R >= r)). No posterior has a smaller bound.
+    """A lower bound on the certificate of every posterior on this prior.
 
-    A measured prior is refused, since nothing limits its mass from above.
+    It is the maximum over r of B_min(r, q), where q is the prior's mass on risks of at least r (Corollary 1
+    of Picard-Weibel et al. 2025). A prior from `measure_tail` is refused, since its masses have no upper
+    bound.
 
     Args:
         bound: A bound, or its name.
-        prior: A `RiskPrior`, or the risks of equally weighted predictors.
-        n: The number of examples behind the risks.
+        prior: A `RiskPrior`, or the empirical risks of predictors with equal prior masses.
+        n: The number of examples that the risks average over.
         delta: The failure probability.
-        loss_range: The least and the largest loss, if they are not the bound's own and the prior does not
-            state them. Risks and results are then in the loss's own units.
-        assume: Skip the checks of the bound.
+        loss_range: The minimum and maximum loss, if they differ from the bound's and the prior does not
+            state them. Risks and results are then in the units of that loss.
+        assume: Skip the checks of A1, A2 and validity.
     """
     bound = admitted(bound, assume)
     prior, loss_range = read_prior(prior, bound, loss_range)
     prior.require_n(n)
     if prior.estimated:
         raise PacRegistryError(
-            "prior is a measured tail, which may have missed mass on low risks, so it gives no lower limit. "
-            "`diagnose` gives an estimate of one."
+            "prior is a measured tail, which may have missed mass on low risks, so it gives no lower bound "
+            "on the certificate. `diagnose` gives an estimate of one."
         )
     risks, logs = prior._most_favourable()
-    limit = _corollary_1(bound, risks, cumulative(logs), n, delta)
+    limit = _largest_b_min(bound, risks, log_cumulative_mass(logs), n, delta)
     return Scale.of(bound, loss_range).lower_limit_outward(limit)
 
 
-def _levels(risks: Floats, shortest: int, target: float, max_loss: float) -> Floats:
+def _reported_levels(risks: Floats, shortest: int, target: float, max_loss: float) -> Floats:
     """The risk levels at which a diagnosis reports the masses."""
     top = min(max_loss, _HEADROOM * max(risks[-1], target))
     overall = np.linspace(0, top, _LEVELS_OVERALL)
     near_target = np.linspace(0, min(2 * target, top), _LEVELS_NEAR_TARGET)
-    atoms = risks[[*_sample(0, risks.size - 1)[::2], shortest, -1]]
-    return np.unique(np.concatenate([overall, near_target, atoms]))
+    sampled = risks[[*_sample_indices(0, risks.size - 1)[::2], shortest, -1]]
+    return np.unique(np.concatenate([overall, near_target, sampled]))
 
 
 def diagnose(
@@ -203,41 +216,45 @@ def diagnose(
     loss_range: LossRange | None = None,
     assume: bool = False,
 ) -> Diagnosis:
-    """Set a prior's mass against the necessary and the sufficient mass, and give a verdict.
+    """Whether a prior's optimal posterior reaches a target, and if not, why.
+
+    At each risk level r, the result compares the prior's mass with the necessary mass Q-bar, without which no
+    prior reaches the target, and with the sufficient mass, with which every prior does.
 
     Args:
         bound: A bound, or its name.
-        prior: A `RiskPrior`, or the risks of equally weighted predictors.
-        target: The certificate that is wanted.
-        n: The number of examples behind the risks.
+        prior: A `RiskPrior`, or the empirical risks of predictors with equal prior masses.
+        target: The value that the certificate should not exceed.
+        n: The number of examples that the risks average over.
         delta: The failure probability.
-        choices: The number of options, declared before the data, from which this one was picked.
-        loss_range: The least and the largest loss, if they are not the bound's own and the prior does not
-            state them. Risks and results are then in the loss's own units.
-        assume: Skip the checks of the bound.
+        choices: The number of options, fixed before seeing the data, that this one was selected from. A union
+            bound is applied over them.
+        loss_range: The minimum and maximum loss, if they differ from the bound's and the prior does not
+            state them. Risks and results are then in the units of that loss.
+        assume: Skip the checks of A1, A2 and validity.
     """
     bound = admitted(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)
     prior.require_n(n)
     scale = Scale.of(bound, loss_range)
     target = inputs.single("target", inputs.checked("target", target, scale.low, math.inf, "[)"))
-    goal = scale.target_inward(target)
+    scaled_target = scale.target_inward(target)
     posterior = best_posterior(bound, prior, loss_range, n, delta, choices)
-    each = float(split_delta(delta, choices))
+    delta_each = float(split_delta(delta, choices))
     risks, logs = prior._most_favourable()
-    below, least_favourable = cumulative(logs), prior._rounded("upper")
+    log_below, least_favourable = log_cumulative_mass(logs), prior._rounded_to("upper")
 
     def required(r: Floats, sufficient: bool = False) -> Requirement:
-        return requirement(bound, r, goal, sufficient=sufficient, n=n, delta=each, assume=True)
+        return requirement(bound, r, scaled_target, sufficient=sufficient, n=n, delta=delta_each, assume=True)
 
-    def missing(indices: Integers) -> Floats:
+    def shortfall_at(indices: Integers) -> Floats:
         needed = required(risks[indices]).log_mass
         with np.errstate(invalid="ignore"):
-            return np.where(needed == -np.inf, -np.inf, needed - below[indices])
+            return np.where(needed == -np.inf, -np.inf, needed - log_below[indices])
 
-    # The mass below r is constant between atoms and the need grows with r, so atoms are the worst places.
-    shortest, shortfall = _largest(missing, risks.size)
-    r = _levels(risks, shortest, goal, bound.max_loss)
+    # Q-bar grows with r and the mass below r is a step function, so only the prior's own risks need checking.
+    shortest, shortfall = _maximise_over_indices(shortfall_at, risks.size)
+    r = _reported_levels(risks, shortest, scaled_target, bound.max_loss)
     necessary = required(r)
     is_known = not prior.estimated and prior._log_rest == -math.inf
     verdict: OutcomeValue = Outcome.NOT_REACHED if is_known else Outcome.UNKNOWN
@@ -253,11 +270,11 @@ def diagnose(
         target=target,
         verdict=verdict,
         posterior=posterior,
-        lower_limit=scale.lower_limit_outward(_corollary_1(bound, risks, below, n, each)),
+        lower_limit=scale.lower_limit_outward(_largest_b_min(bound, risks, log_below, n, delta_each)),
         shortfall=shortfall,
         shortest_r=float(scale.level_outward(risks[shortest])) if has_shortest else None,
         r=scale.level_outward(r),
-        log_mass=below[np.searchsorted(risks, r, "left")],
+        log_mass=log_below[np.searchsorted(risks, r, "left")],
         log_necessary=np.asarray(necessary.log_mass),
         log_mass_inclusive=np.asarray(least_favourable.log_mass_below(r, inclusive=True)),
         log_sufficient=np.asarray(required(r, sufficient=True).log_mass),

@@ -1,4 +1,8 @@
-"""A scipy.stats distribution of risks as finitely many atoms, rounded up or down."""
+"""Discretising a scipy.stats distribution of risks.
+
+The support is cut into cells. Moving each cell's mass to its upper end gives a stochastically larger risk,
+and so valid certificates. Moving the mass to the lower end gives valid lower bounds on those certificates.
+"""
 
 import math
 from typing import Any, Literal, Protocol, TypeAlias
@@ -7,15 +11,15 @@ import numpy as np
 
 from pacregistry.errors import PacRegistryError, ignoring
 from pacregistry.hints import Floats
-from pacregistry.posteriors.combinatorial_priors import PointMasses, counts
+from pacregistry.posteriors.point_masses import PointMasses, integers_up_to
 
 Side: TypeAlias = Literal["upper", "lower"]
 
-# scipy's tails underflow a little below this.
-_LEAST_MASS = 1e-300
-# An unbounded law is cut where this much is left above, which is as far as its quantiles are accurate.
+# scipy's tail probabilities underflow a little below this.
+_MIN_MASS = 1e-300
+# An unbounded distribution is cut where this much mass is left above. Further quantiles are inaccurate.
 _MASS_CUT_OFF = 1e-12
-# Quantiles below this one are spaced evenly in the logarithm, since the low risks decide a bound.
+# Quantiles below this one are spaced evenly in the logarithm, since the low risks determine a bound.
 _LOW_TAIL = 0.01
 
 
@@ -28,18 +32,18 @@ class ScipyDistribution(Protocol):
 
 
 def _has_point_mass(distribution: Any) -> bool:
-    """For scipy's newer family, in which every law has both a density and a mass function.
+    """For scipy's newer interface, in which every distribution has both a density and a mass function.
 
-    The density comes first, since the mass function of a truncated continuous law does not return.
+    The density is tested first, since the mass function of a truncated continuous distribution never returns.
     """
     if not hasattr(distribution, "logpmf"):
         return False
-    middle = distribution.median()
-    return bool(distribution.pdf(middle) == math.inf and distribution.logpmf(middle) > -math.inf)
+    median = distribution.median()
+    return bool(distribution.pdf(median) == math.inf and distribution.logpmf(median) > -math.inf)
 
 
-class _Law:
-    """One spelling for scipy's two families of distributions, which name the same methods differently."""
+class _ScipyAdapter:
+    """A common interface to scipy's two kinds of distributions, which name the same methods differently."""
 
     def __init__(self, distribution: Any) -> None:
         from scipy.stats import rv_discrete
@@ -48,7 +52,7 @@ class _Law:
         try:
             self.low, self.high = map(float, distribution.support())
             self.quantile = getattr(distribution, "ppf", None) or distribution.icdf
-            self.log_above = getattr(distribution, "logsf", None) or distribution.logccdf
+            self.log_survival = getattr(distribution, "logsf", None) or distribution.logccdf
         except (AttributeError, TypeError):
             raise PacRegistryError(
                 "distribution must be a scipy.stats distribution with its parameters set."
@@ -56,98 +60,99 @@ class _Law:
         if math.isnan(self.low):
             raise PacRegistryError("The distribution's support is NaN: scipy does not allow its parameters.")
         self.family = getattr(distribution, "dist", distribution)
-        self.discrete = isinstance(self.family, rv_discrete) or _has_point_mass(distribution)
+        self.is_discrete = isinstance(self.family, rv_discrete) or _has_point_mass(distribution)
 
     @property
-    def top(self) -> float:
-        """The largest risk that gets an atom."""
+    def cutoff(self) -> float:
+        """The upper end of the last bounded cell."""
         return self.high if math.isfinite(self.high) else float(self.quantile(1 - _MASS_CUT_OFF))
 
-    def points(self) -> PointMasses:
-        """Each value of a discrete law up to `top`. A cdf is no guide to these, for some interpolate."""
+    def point_masses(self) -> PointMasses:
+        """The values of a discrete distribution up to `cutoff`. The cdf is not used: some interpolate."""
         if hasattr(self.family, "xk"):
             return PointMasses(self.family.xk + (self.low - self.family.xk[0]), np.log(self.family.pk))
-        steps = counts(round(self.top - self.low))
+        steps = integers_up_to(round(self.cutoff - self.low))
         unshifted = self.distribution
         if self.family is not self.distribution:
-            # scipy takes `loc` off in floats, and gives no mass to a result that is not quite whole.
+            # scipy subtracts `loc` in floats, and gives no mass to a result that is not exactly an integer.
             shapes = {name: value for name, value in unshifted.kwds.items() if name != "loc"}
             unshifted = self.family(*unshifted.args[: self.family.numargs], **shapes)
         return PointMasses(self.low + steps.astype(float), unshifted.logpmf(unshifted.support()[0] + steps))
 
 
 @np.errstate(all="ignore")
-def discretised(
-    distribution: ScipyDistribution, side: Side, atoms: int
+def discretise(
+    distribution: ScipyDistribution, side: Side, size: int
 ) -> tuple[PointMasses, PointMasses, float]:
-    """About `atoms` cells with their mass at the end that `side` names, and with it at the other end.
+    """About `size` cells, rounded to `side` and to the opposite side, and the log mass above the cutoff.
 
-    The last value is the log mass of an unbounded top cell, which has no upper end, or -inf. Rounded up, the
-    cells are those that `side` shows, in the same order, so that one posterior's weights serve for both.
+    That mass is 0 for a bounded distribution. Otherwise it cannot be rounded up, and the upper rounding omits
+    it. The upper rounding lists the same cells as the first result, so a posterior's weights apply to both.
     """
     if side not in ("upper", "lower"):
         raise PacRegistryError(f"side = {side!r} must be 'upper' or 'lower'.")
-    law = _Law(distribution)
+    law = _ScipyAdapter(distribution)
     if not law.low >= 0 or (side == "upper" and math.isinf(law.high)):
         raise PacRegistryError(
             f"The distribution's support is [{law.low:g}, {law.high:g}]. Risks cannot be negative, and "
-            "rounding them up needs a largest one. Truncate it."
+            "rounding them up needs a finite maximum. Truncate the distribution."
         )
-    upper, lower = (
-        (_grouped_points if law.discrete else _cells)(law, end, atoms) for end in ("upper", "lower")
-    )
-    log_top = -math.inf
+    lower, upper = (_round_discrete if law.is_discrete else _round_continuous)(law, size)
+    log_above = -math.inf
     if math.isinf(law.high):
-        log_top = float(law.log_above(law.top))
-        upper = PointMasses(np.append(upper.risks, law.top), np.append(upper.log_masses, -np.inf))
-        lower = PointMasses(np.append(lower.risks, law.top), np.append(lower.log_masses, log_top))
+        log_above = float(law.log_survival(law.cutoff))
+        upper = PointMasses(np.append(upper.risks, law.cutoff), np.append(upper.log_masses, -np.inf))
+        lower = PointMasses(np.append(lower.risks, law.cutoff), np.append(lower.log_masses, log_above))
     if side == "upper":
-        return _with_mass(upper, upper), _with_mass(lower, lower), log_top
-    return _with_mass(lower, lower), _with_mass(upper, lower), log_top
+        return _on_support_of(upper, upper), _on_support_of(lower, lower), log_above
+    return _on_support_of(lower, lower), _on_support_of(upper, lower), log_above
 
 
-def _with_mass(cells: PointMasses, measure: PointMasses) -> PointMasses:
-    """Those of the cells to which `measure` gives mass."""
-    kept = measure.log_masses > -np.inf
-    return PointMasses(cells.risks[kept], cells.log_masses[kept])
+def _on_support_of(cells: PointMasses, reference: PointMasses) -> PointMasses:
+    has_mass = reference.log_masses > -np.inf
+    return PointMasses(cells.risks[has_mass], cells.log_masses[has_mass])
 
 
-def _edges(law: _Law, atoms: int) -> Floats:
-    """Half are evenly spaced. The rest are quantiles, a quarter of them in the low tail."""
-    low_tail = np.geomspace(_LEAST_MASS, _LOW_TAIL, atoms // 8 + 1)
-    levels = np.append(low_tail, np.linspace(0, 1, 3 * atoms // 8 + 2)[1:-1])
-    # scipy warns where a far quantile is inexact. Any edge will do, since the masses come from the cdf.
+def _cell_edges(law: _ScipyAdapter, size: int) -> Floats:
+    """Half of the edges are evenly spaced. The rest are quantiles, a quarter of them in the low tail."""
+    low_tail = np.geomspace(_MIN_MASS, _LOW_TAIL, size // 8 + 1)
+    levels = np.append(low_tail, np.linspace(0, 1, 3 * size // 8 + 2)[1:-1])
+    # scipy warns where an extreme quantile is inexact. That is harmless, since the masses come from the cdf.
     with ignoring(RuntimeWarning, "scipy"):
         inner = np.asarray(law.quantile(levels), dtype=float)
-    inner = inner[(inner > law.low) & (inner < law.top)]
-    return np.unique(np.append(np.linspace(law.low, law.top, atoms // 2 + 1), inner))
+    inner = inner[(inner > law.low) & (inner < law.cutoff)]
+    return np.unique(np.append(np.linspace(law.low, law.cutoff, size // 2 + 1), inner))
 
 
-def _grouped_points(law: _Law, side: Side, atoms: int) -> PointMasses:
-    risks, logs = law.points()
+def _round_discrete(law: _ScipyAdapter, size: int) -> tuple[PointMasses, PointMasses]:
+    """The distribution rounded down, and rounded up."""
+    risks, logs = exact = law.point_masses()
     if np.isnan(logs).any():
         raise PacRegistryError("The distribution's logpmf is NaN somewhere on its support.")
-    if risks.size <= atoms:
-        return PointMasses(risks, logs)
-    firsts = np.unique(np.searchsorted(risks, _edges(law, atoms)[:-1]))
-    lasts = np.append(firsts[1:], risks.size) - 1
-    return PointMasses(risks[lasts if side == "upper" else firsts], np.logaddexp.reduceat(logs, firsts))
+    if risks.size <= size:
+        return exact, exact
+    firsts = np.unique(np.searchsorted(risks, _cell_edges(law, size)[:-1]))
+    lasts, log_masses = np.append(firsts[1:], risks.size) - 1, np.logaddexp.reduceat(logs, firsts)
+    return PointMasses(risks[firsts], log_masses), PointMasses(risks[lasts], log_masses)
 
 
-def _cells(law: _Law, side: Side, atoms: int) -> PointMasses:
-    edges = _edges(law, atoms)
-    below = np.maximum.accumulate(law.distribution.logcdf(edges))
-    above = np.minimum.accumulate(law.log_above(edges))
-    if np.isnan(below).any() or np.isnan(above).any():
+def _round_continuous(law: _ScipyAdapter, size: int) -> tuple[PointMasses, PointMasses]:
+    """The distribution rounded down, and rounded up."""
+    edges = _cell_edges(law, size)
+    log_cdf = np.maximum.accumulate(law.distribution.logcdf(edges))
+    log_survival = np.minimum.accumulate(law.log_survival(edges))
+    if np.isnan(log_cdf).any() or np.isnan(log_survival).any():
         raise PacRegistryError("The distribution's logcdf is NaN somewhere on its support.")
-    if side == "lower":
-        # Where scipy's tail underflows, assuming the most mass that could hide there keeps the limit valid.
-        below[1:] = np.maximum(below[1:], math.log(_LEAST_MASS))
-    from_below = below[1:] + np.log(-np.expm1(below[:-1] - below[1:]))
-    from_above = above[:-1] + np.log(-np.expm1(above[1:] - above[:-1]))
-    # A difference is accurate in whichever tail is the smaller.
-    cells = np.where(below[1:] < math.log(0.5), from_below, from_above)
-    return PointMasses(
-        np.append(law.low, edges[1:] if side == "upper" else edges[:-1]),
-        np.append(below[0], np.where(np.isnan(cells), -np.inf, cells)),
-    )
+
+    def cells(ends: Floats, below: Floats) -> PointMasses:
+        from_below = below[1:] + np.log(-np.expm1(below[:-1] - below[1:]))
+        from_above = log_survival[:-1] + np.log(-np.expm1(np.diff(log_survival)))
+        # A difference of probabilities is accurate in the smaller of the two tails.
+        logs = np.where(below[1:] < math.log(0.5), from_below, from_above)
+        return PointMasses(
+            np.append(law.low, ends), np.append(below[0], np.where(np.isnan(logs), -np.inf, logs))
+        )
+
+    # Where scipy's cdf underflows, lower bounds stay valid if the largest possible mass is assumed.
+    largest_cdf = np.append(log_cdf[0], np.maximum(log_cdf[1:], math.log(_MIN_MASS)))
+    return cells(edges[:-1], largest_cdf), cells(edges[1:], log_cdf)

@@ -1,4 +1,8 @@
-"""`optimal_posterior`: the best certificate that a finite prior allows."""
+"""`optimal_posterior`: the posterior that minimises a bound on a finite prior, with its certificate.
+
+`posterior_search` finds the posterior. This module prepares the prior, applies the union bound over choices
+and fixed parameters, and evaluates the certificate with upward rounding. `excess` is d - D(1).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,25 +26,26 @@ from pacregistry.evaluation.confirmation import raised, rounded_up
 from pacregistry.evaluation.divergence_accuracy import check_divergence
 from pacregistry.hints import Floats, Numbers
 from pacregistry.pickling import public
-from pacregistry.posteriors.frontiers.base import PriorSupport
+from pacregistry.posteriors.point_masses import PointMasses
 from pacregistry.posteriors.posterior_search import BestPosterior, PosteriorSearch, Trial
 from pacregistry.posteriors.risk_prior import RiskPrior
 from pacregistry.prior_mass.b_min_search import check_beside
 from pacregistry.validity.gate import Needs, admitted
 from pacregistry.validity.tuned_result import tuned_values
 
-# Stands for an unlimited risk, as a multiple of the largest one listed. No useful posterior has weight there.
-_FAR_WORSE = 1e6
+# This multiple of the largest listed risk represents an infinite risk. No useful posterior has weight there.
+_INFINITE_RISK_FACTOR = 1e6
 
 
 @public
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior(Certificate):
-    """A certificate, with the posterior that attains it.
+    """The result of `optimal_posterior`: a certificate, and the posterior that it certifies.
 
     Attributes:
-        log_weights: The logs of the posterior's weights, in the prior's order.
-        estimated: Whether the prior's masses were measured. `value` is then an estimate, and no certificate.
+        log_weights: The natural logarithms of the posterior's weights, in the prior's order.
+        estimated: Whether the prior's masses come from `measure_tail`. `value` is then an estimate, and
+            not a certificate.
     """
 
     log_weights: Floats
@@ -48,18 +53,18 @@ class Posterior(Certificate):
 
     @property
     def weights(self) -> Floats:
-        """The posterior's weights, in which those below 1e-308 are 0."""
+        """The posterior's weights. Those too small for a float are 0."""
         with np.errstate(under="ignore"):
             return np.exp(self.log_weights)
 
     @property
     def meaning(self) -> str:
-        """What the value says, in one line."""
+        """What `value` guarantees, as a sentence."""
         if not self.estimated:
             return super().meaning
         return (
-            f"{shown_upward(float(self))} is an estimate of the best bound, and no certificate: the prior's "
-            "masses were measured, and their errors are not paid for. MeasuredTail.certify gives one."
+            f"{shown_upward(float(self))} is an estimate of the best bound, not a certificate: it ignores "
+            "the error in the prior's measured masses. For a certificate, use MeasuredTail.certify."
         )
 
     def __repr__(self) -> str:
@@ -67,14 +72,14 @@ class Posterior(Certificate):
             return super().__repr__()
         return (
             f"Posterior({self.untuned.name!r}, estimate={self.value!r}, parameters={self.parameters!r}; "
-            "from a measured prior, so no certificate)"
+            "from a measured prior, so not a certificate)"
         )
 
 
 def read_prior(
     prior: RiskPrior | Numbers, bound: Bound, loss_range: LossRange | None
 ) -> tuple[RiskPrior, LossRange | None]:
-    """The user's prior in the bound's units, and the range of its loss, which it or the call may state."""
+    """The user's prior, rescaled to the bound's range of losses, and the stated loss range, if any."""
     loss_range = read_loss_range(loss_range)
     prior = prior if isinstance(prior, RiskPrior) else RiskPrior(prior, loss_range=loss_range)
     if loss_range and prior.loss_range and loss_range != prior.loss_range:
@@ -83,52 +88,52 @@ def read_prior(
             f"{range_text(prior.loss_range)}. Give the range once."
         )
     loss_range = loss_range or prior.loss_range
-    return prior._mapped(Scale.of(bound, loss_range)), loss_range
+    return prior._in_bound_units(Scale.of(bound, loss_range)), loss_range
 
 
-def _atoms(prior: RiskPrior, merge: bool) -> tuple[PriorSupport, Callable[[Floats], Floats]]:
-    """The predictors that have mass, and the way from a posterior on those back to one on the prior's own.
+def _support(prior: RiskPrior, merge: bool) -> tuple[PointMasses, Callable[[Floats], Floats]]:
+    """The point masses to search on, and a map from log weights on them to log weights on the predictors.
 
-    With `merge` they are sorted, and those of equal risk become one atom, and so share a density.
+    Predictors without mass are dropped. With `merge`, the risks are sorted, and predictors of equal risk
+    become one point mass, whose weight they share in proportion to their prior masses.
     """
     if not merge and prior.log_weights.min() > -np.inf:
-        return PriorSupport(prior.risks, prior.log_weights), lambda logs: logs
+        return PointMasses(prior.risks, prior.log_weights), lambda logs: logs
     rows = np.argsort(prior.risks) if merge else np.arange(len(prior))
     if prior.log_weights.min() == -np.inf:
         rows = rows[prior.log_weights[rows] > -np.inf]
-    live = atoms = PriorSupport(prior.risks[rows], prior.log_weights[rows])
-    if merge and not np.all(is_first := np.diff(live.risks, prepend=-1) > 0):
-        starts = np.flatnonzero(is_first)
-        counts, tops = np.diff(starts, append=rows.size), np.maximum.reduceat(live.log_masses, starts)
-        sums = np.add.reduceat(np.exp(live.log_masses - np.repeat(tops, counts)), starts)
-        atoms = PriorSupport(live.risks[starts], tops + np.log(sums))
+    risks, log_masses = prior.risks[rows], prior.log_weights[rows]
 
-    def spread_out(logs: Floats) -> Floats:
+    def scatter(logs: Floats) -> Floats:
         whole = np.full(len(prior), -np.inf)
-        whole[rows] = (
-            logs
-            if atoms is live
-            else np.repeat(logs, counts) + (live.log_masses - np.repeat(atoms.log_masses, counts))
-        )
+        whole[rows] = logs
         return whole
 
-    return atoms, spread_out
+    if not merge or np.all(is_first := np.diff(risks, prepend=-1) > 0):
+        return PointMasses(risks, log_masses), scatter
+    starts = np.flatnonzero(is_first)
+    counts, largest = np.diff(starts, append=rows.size), np.maximum.reduceat(log_masses, starts)
+    totals = largest + np.log(np.add.reduceat(np.exp(log_masses - np.repeat(largest, counts)), starts))
+    log_shares = log_masses - np.repeat(totals, counts)
+    return PointMasses(risks[starts], totals), lambda logs: scatter(np.repeat(logs, counts) + log_shares)
 
 
-def _completed(prior: RiskPrior, bound: Bound) -> RiskPrior:
-    """The prior, with any mass that it does not list on one more predictor, which is as poor as can be."""
+def _with_unlisted_mass(prior: RiskPrior, bound: Bound) -> RiskPrior:
+    """The prior with its unlisted mass, if any, on one extra predictor that has the largest possible risk."""
     if prior._log_rest == -np.inf:
         return prior
-    worst = bound.max_loss if bound.max_loss < np.inf else _FAR_WORSE * (1 + prior.risks.max())
+    worst = bound.max_loss if bound.max_loss < np.inf else _INFINITE_RISK_FACTOR * (1 + prior.risks.max())
     return RiskPrior(np.append(prior.risks, worst), log_weights=np.append(prior.log_weights, prior._log_rest))
 
 
-def _measured(found: BestPosterior, logs: Floats, whole: RiskPrior, model: CompiledBound) -> BestPosterior:
-    """The risk and the divergence of the posterior with these log weights, and none on the last predictor."""
+def _on_listed_predictors(
+    found: BestPosterior, logs: Floats, whole: RiskPrior, model: CompiledBound
+) -> BestPosterior:
+    """`found`, re-evaluated for the log weights `logs`, which put no weight on the extra predictor."""
     risks = whole.risks[:-1]
     risk = min(float(np.exp(logs) @ risks) * (1 + margins.LONG_SUM), float(risks.max()))
     excess = model.divergence.categorical(np.append(logs, -np.inf), whole.log_weights, found.trial.setting)
-    # The search's lower limit is for posteriors that may use that predictor, and says nothing of these.
+    # The search's lower bound allows weight on the extra predictor, so comparing with it would warn falsely.
     return replace(found, x=risk, excess=excess, limit=np.inf)
 
 
@@ -146,12 +151,13 @@ def optimal_posterior(
 
     Args:
         bound: A bound or its name. Open parameters are treated as in `certify`.
-        prior: A `RiskPrior`, or a list of the empirical risks of equally likely predictors.
-        n: The number of examples, one number. A prior that knows its own refuses any other.
+        prior: A `RiskPrior`, or the empirical risks of predictors with equal prior masses.
+        n: The number of examples, one number. It must equal `prior.n` if that is set.
         delta: The bound's failure probability, one number.
-        choices: The number of options that were declared before the data and picked from afterwards.
-        loss_range: The least and the largest loss, if they are not the bound's own and the prior does not
-            state them. Risks and results are then in the loss's own units.
+        choices: The number of options, fixed before seeing the data, that this one was selected from. A union
+            bound is applied over them.
+        loss_range: The minimum and maximum loss, if they differ from the bound's and the prior does not
+            state them. Risks and results are then in the units of that loss.
         assume: Skip the checks of A1, A2 and validity.
     """
     bound = admitted(bound, assume, Needs.BOTH)
@@ -163,7 +169,7 @@ def optimal_posterior(
 def best_posterior(
     bound: Bound, prior: RiskPrior, loss_range: LossRange | None, n: float, delta: float, choices: int
 ) -> Posterior:
-    """`optimal_posterior`, for a bound that has passed the gate and what `read_prior` gave."""
+    """`optimal_posterior`, for a bound that has been checked and a prior from `read_prior`."""
     model, scale = model_of(bound), Scale.of(bound, loss_range)
     setting = inputs.setting(bound, n, inputs.one_delta("delta", delta))
     n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
@@ -173,20 +179,20 @@ def best_posterior(
     size = grid_size(grid)
     setting["delta"] = split_delta(delta, count * size)
 
+    listed = prior._rounded_to("upper")
+    whole = _with_unlisted_mass(listed, bound)
     # Gibbs posteriors need neither sorting nor merging, which would be most of their cost.
-    listed = prior._rounded("upper")
-    whole = _completed(listed, bound)
-    atoms, spread_out = _atoms(whole, merge=model.divergence.kind != "kl")
-    search = PosteriorSearch(bound, atoms)
+    support, on_predictors = _support(whole, merge=model.divergence.kind != "kl")
+    search = PosteriorSearch(bound, support)
     if any(name in model.divergence.symbols for name in grid):
         found = search.best([Trial(setting | take(grid, index), {}) for index in range(size)])
     else:
         found = search.best([Trial(setting, grid)])
 
-    logs, trial, setting = spread_out(found.log_posterior), found.trial, dict(found.trial.setting)
+    logs, trial, setting = on_predictors(found.log_posterior), found.trial, dict(found.trial.setting)
     if whole is not listed:
         logs = normalised(logs[:-1])[0]
-        found = _measured(found, logs, whole, model)
+        found = _on_listed_predictors(found, logs, whole, model)
     x, excess = np.array([found.x]), found.excess
     if trial.grid:
         setting |= take(trial.grid, int(np.argmin(search.values(x, excess, trial))))
@@ -198,7 +204,7 @@ def best_posterior(
     require_possible(bound, value)
     if found.limit < value - margins.ACCURACY * abs(value):
         limit = scale.lower_limit_outward(found.limit)
-        warn(f"The certificate is valid, but a better one, down to {limit:.10g}, was not ruled out.")
+        warn(f"The certificate is valid, but a smaller one, as low as {limit:.10g}, was not ruled out.")
     return Posterior(
         bound,
         {**bound.settings, **tuned_values(bound, setting)},

@@ -1,4 +1,4 @@
-"""A finite risk prior: the law of the empirical risk under the prior."""
+"""`RiskPrior`: the distribution of the empirical risk under a prior, as finitely many point masses."""
 
 import copy
 import math
@@ -16,7 +16,8 @@ from pacregistry.certificates.loss_scaling import LossRange, Scale, read_loss_ra
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.pickling import public
-from pacregistry.posteriors import combinatorial_priors, discretisation
+from pacregistry.posteriors import discretisation
+from pacregistry.posteriors.point_masses import integers_up_to, log_cumulative_mass
 from pacregistry.statuses import Word
 
 
@@ -34,46 +35,48 @@ PriorOriginValue: TypeAlias = Literal[
 ]
 
 
-def _ends(loss_range: LossRange | None) -> tuple[float, float, Ends]:
+def _allowed_risks(loss_range: LossRange | None) -> tuple[float, float, Ends]:
     return (*loss_range, "[]") if loss_range else (0, math.inf, "[)")
 
 
 def mean_losses(matrix: Floats) -> Floats:
-    """Each row's mean. That of equal losses could round past them, and so out of their range."""
+    """Each row's mean, clipped because rounding could carry a mean of equal losses out of their range."""
     return np.asarray(np.clip(matrix.mean(axis=1), matrix.min(), matrix.max()))
 
 
 @public
 class RiskPrior:
-    """Finitely many predictors, each with an empirical risk and a prior mass, in the order given.
+    """A prior on finitely many predictors, described by the empirical risk and the prior mass of each.
+
+    The best value of any bound depends on the prior only through these. The predictors keep their order.
 
     Args:
         risks: The empirical risk of each predictor.
         weights: Their prior masses. The default is equal masses. A total above 1 is scaled down, and one
             below 1 needs `partial` or `normalize`.
-        log_weights: The masses as natural logarithms, which reach those that a float cannot hold.
-        loss_range: The least and the largest loss, if they are not the bound's own. Results on this prior are
-            then in the loss's own units.
-        partial: The rest of the mass is on predictors that are not listed. Certificates then use the listed
-            ones alone, and lower limits allow for the others having any risk.
-        normalize: The weights are relative, and are to be scaled up to 1.
+        log_weights: The masses as natural logarithms, for masses too small for a float.
+        loss_range: The minimum and maximum loss, if they differ from the bound's. Results on this prior are
+            then in the units of that loss.
+        partial: Whether the missing mass is on predictors that are not listed. Certificates then use only
+            the listed ones, and `lower_limit` allows the others to have any risk.
+        normalize: Whether the weights are relative, and are to be scaled to a total of 1.
 
     Attributes:
         risks: The empirical risk of each predictor.
         log_weights: The natural logarithm of each predictor's mass.
-        n: The number of examples behind the risks, where it is known. Results for another n are refused.
+        n: The number of examples that the risks average over, if known. Results for another n are refused.
         loss_range: The range of the loss, if one was given.
-        origin: Where the risks came from, which decides what a verdict on them is about.
+        origin: Where the risks came from, which determines the `caveat` on results.
     """
 
     n: int | None = None
     loss_range: LossRange | None = None
     origin: PriorOriginValue = PriorOrigin.LISTED
-    # The least and the largest loss behind the risks, whose means may lie in a range that they do not.
+    # The minimum and maximum individual loss. They may lie outside a range that contains all the means.
     _extremes: tuple[float, ...] = ()
     # The log of the mass on predictors that are not listed.
     _log_rest = -math.inf
-    # For a distribution that was discretised, the side that the risks are rounded to, and the other rounding.
+    # For a discretised distribution: the side to which `risks` are rounded, and the opposite rounding.
     _side: discretisation.Side | None = None
     _opposite: "RiskPrior | None" = None
 
@@ -89,7 +92,7 @@ class RiskPrior:
     ) -> None:
         given = Arguments(risks=risks, weights=weights, log_weights=log_weights)
         self.loss_range = read_loss_range(loss_range)
-        self.risks: Floats = np.array(given.checked("risks", *_ends(self.loss_range)), ndmin=1)
+        self.risks: Floats = np.array(given.checked("risks", *_allowed_risks(self.loss_range)), ndmin=1)
         if self.risks.ndim != 1:
             raise PacRegistryError(
                 f"risks has shape {self.risks.shape}, and must be one list. For a matrix of losses, use "
@@ -119,21 +122,21 @@ class RiskPrior:
         partial: bool = False,
         normalize: bool = False,
     ) -> "RiskPrior":
-        """From a matrix of losses, whose number of columns sets `n`.
+        """The prior whose risks are the row means of a matrix of losses. The number of columns sets `n`.
 
         Args:
             losses: One row for each predictor, and one column for each example.
             weights: The predictors' prior masses. The default is equal masses.
             log_weights: The masses as natural logarithms.
-            loss_range: The least and the largest loss, if they are not the bound's own.
-            partial: As for `RiskPrior`.
-            normalize: Likewise.
+            loss_range: The minimum and maximum loss, if they differ from the bound's.
+            partial: Whether the missing mass is on predictors that are not listed.
+            normalize: Whether the weights are relative, and are to be scaled to a total of 1.
         """
-        matrix = inputs.checked("losses", losses, *_ends(read_loss_range(loss_range)))
+        matrix = inputs.checked("losses", losses, *_allowed_risks(read_loss_range(loss_range)))
         if matrix.ndim != 2 or not matrix.size:
             raise PacRegistryError(f"losses has shape {matrix.shape}, and must be predictors by examples.")
         require_plain_matrix("losses", frame_of(losses))
-        # The rows of a DataFrame keep their labels, by which the weights are paired with them.
+        # The rows of a DataFrame keep their labels, so that labelled weights are aligned with them.
         risks = Labels(axes_of(losses)[:1]).on(mean_losses(matrix))
         prior = cls(
             risks,
@@ -147,8 +150,8 @@ class RiskPrior:
         return prior
 
     @classmethod
-    def _of_law(cls, law: combinatorial_priors.PointMasses) -> "RiskPrior":
-        prior = cls(law.risks, log_weights=law.log_masses, normalize=True)
+    def _from_formula(cls, risks: Floats, log_masses: Floats) -> "RiskPrior":
+        prior = cls(risks, log_weights=log_masses, normalize=True)
         prior.origin = PriorOrigin.LAW
         return prior
 
@@ -160,26 +163,26 @@ class RiskPrior:
         side: discretisation.Side = "upper",
         atoms: int = 4096,
     ) -> "RiskPrior":
-        """From a scipy.stats distribution of risks.
+        """A discretisation of a scipy.stats distribution of risks.
 
-        Its risks are rounded to a grid. Certificates use them rounded up, and lower limits rounded down.
+        The risks are rounded to a grid: up for certificates, and down for `lower_limit`. Both stay valid.
 
         Args:
             distribution: A distribution with its parameters set, such as `beta(2, 5)`.
             side: Which rounding `risks` shows: "upper" or "lower". An unbounded distribution needs "lower".
-            atoms: About how many atoms to use. A discrete distribution with no more values is taken as it is.
+            atoms: The approximate number of point masses. A discrete distribution with at most this many
+                values is not rounded.
         """
-        shown, opposite, log_rest = discretisation.discretised(
-            distribution, side, inputs.whole("atoms", atoms, 2)
-        )
-        prior = cls._of_law(shown)
-        prior._side, prior._opposite = side, cls._of_law(opposite)
+        size = inputs.whole("atoms", atoms, 2)
+        shown, opposite, log_rest = discretisation.discretise(distribution, side, size)
+        prior = cls._from_formula(*shown)
+        prior._side, prior._opposite = side, cls._from_formula(*opposite)
         prior._opposite._log_rest = log_rest
         return prior
 
     @classmethod
     def random_clusters(cls, classes: int, clusters: int) -> "RiskPrior":
-        """Each class is made of equal clusters, and each cluster gets a label at random.
+        """The prior that labels each cluster uniformly at random, if the classes consist of equal clusters.
 
         Args:
             classes: The number of classes.
@@ -191,52 +194,65 @@ class RiskPrior:
 
     @classmethod
     def random_labelling(cls, classes: int, n: int) -> "RiskPrior":
-        """Each example gets a label at random.
+        """The prior that labels each example uniformly at random: errors are Binomial(n, 1 - 1/classes).
 
         Args:
             classes: The number of classes.
             n: The number of examples.
         """
-        return cls._of_law(
-            combinatorial_priors.labelling(inputs.whole("classes", classes, 2), inputs.whole("n", n, 1))
+        from scipy.special import gammaln
+
+        classes, n = inputs.whole("classes", classes, 2), inputs.whole("n", n, 1)
+        wrong = integers_up_to(n)
+        log_binomial = gammaln(n + 1) - gammaln(wrong + 1) - gammaln(n - wrong + 1)
+        return cls._from_formula(
+            wrong / n, log_binomial + wrong * math.log(classes - 1) - n * math.log(classes)
         )
 
     @classmethod
     def random_permutation(cls, classes: int) -> "RiskPrior":
-        """Equal classes are told apart perfectly, and their names are permuted at random.
+        """The prior that separates equally large classes perfectly, but permutes their labels at random.
 
         Args:
             classes: The number of classes.
         """
-        return cls._of_law(combinatorial_priors.permutation(inputs.whole("classes", classes, 2)))
+        from scipy.special import gammaln
+
+        classes = inputs.whole("classes", classes, 2)
+        # Exactly m labels move with probability (the sum over j <= m of (-1)^j / j!) / (classes - m)!.
+        moved = integers_up_to(classes)
+        with np.errstate(under="ignore"):
+            deranged = np.cumsum((-1.0) ** moved * np.exp(-gammaln(moved + 1)))
+        moved, deranged = moved[moved != 1], deranged[moved != 1]
+        return cls._from_formula(moved / classes, np.log(deranged) - gammaln(classes - moved + 1))
 
     @property
     def estimated(self) -> bool:
-        """Whether the masses were measured, so that results from them are estimates and not certificates."""
+        """Whether the masses come from `measure_tail`, so that results are estimates and not certificates."""
         return self.origin == PriorOrigin.MEASURED
 
     @property
     def caveat(self) -> str:
-        """What a verdict on this prior is about. It is empty for a prior that comes from a formula."""
+        """The scope of a verdict on this prior, in words. It is empty for a prior from a formula."""
         if self.origin == PriorOrigin.LAW:
             return ""
         if self.estimated:
             risks, log_masses = self.merged()
             return (
                 f"This is an estimate, from a tail measured down to risk {risks[0]:.4g} and log10 mass "
-                f"{log_masses[0] / math.log(10):z.1f}, and it claims nothing about lower risks. The prior "
-                "may have more mass than was measured, or less."
+                f"{log_masses[0] / math.log(10):z.1f}. Nothing is known about lower risks, and the true "
+                "mass may be larger or smaller than the estimate."
             )
         if self._log_rest > -math.inf:
             return (
-                f"The certificate is about these {len(self)} predictors. The rest of the prior's mass may "
+                f"The certificate uses only these {len(self)} predictors. The rest of the prior's mass may "
                 "lie at any risk."
             )
         if len(self) == 1:
-            return "This is about this one predictor alone, and not about a prior that it was drawn from."
+            return "The verdict covers this one predictor alone, and not a prior that it was drawn from."
         return (
-            f"This is about these {len(self)} predictors alone. If they are draws from another prior, it "
-            f"says nothing about that prior's masses below 1/{len(self)}."
+            f"The verdict covers these {len(self)} predictors alone. If they are draws from another prior, "
+            f"they say nothing about that prior's masses below 1/{len(self)}."
         )
 
     def require_n(self, n: float) -> None:
@@ -254,18 +270,18 @@ class RiskPrior:
 
     @property
     def weights(self) -> Floats:
-        """The masses as floats, in which those below 1e-308 are 0."""
+        """The prior masses as floats. Those too small for a float are 0."""
         with np.errstate(under="ignore"):
             return np.exp(self.log_weights)
 
     def merged(self) -> tuple[Floats, Floats]:
         """The distinct risks that have mass, in increasing order, and their log masses."""
-        live = self.log_weights > -np.inf
-        risks, logs = self.risks[live], self.log_weights[live]
+        has_mass = self.log_weights > -np.inf
+        risks, logs = self.risks[has_mass], self.log_weights[has_mass]
         if logs.min() == logs.max():
             risks, counts = np.unique(risks, return_counts=True)
-            is_whole = self._log_rest == -math.inf
-            return risks, np.log(counts / logs.size) if is_whole else np.log(counts) + logs[0]
+            is_complete = self._log_rest == -math.inf
+            return risks, np.log(counts / logs.size) if is_complete else np.log(counts) + logs[0]
         order = np.argsort(risks)
         risks, logs = risks[order], logs[order]
         starts = np.flatnonzero(np.diff(risks, prepend=-np.inf))
@@ -282,32 +298,34 @@ class RiskPrior:
         risks, logs = self.merged()
         given = Arguments(r=r)
         index = np.searchsorted(
-            risks, given.checked("r", _ends(self.loss_range)[0], math.inf), "right" if inclusive else "left"
+            risks,
+            given.checked("r", _allowed_risks(self.loss_range)[0], math.inf),
+            "right" if inclusive else "left",
         )
-        return given.result(cumulative(np.append(logs, self._log_rest))[index])
+        return given.result(log_cumulative_mass(np.append(logs, self._log_rest))[index])
 
-    def _mapped(self, scale: Scale) -> "RiskPrior":
-        """This prior in a bound's units, with each risk rounded up."""
-        for name, loss in zip(("the least loss", "the largest loss"), self._extremes, strict=False):
+    def _in_bound_units(self, scale: Scale) -> "RiskPrior":
+        """This prior with its risks rescaled to a bound's range of losses, and rounded up."""
+        for name, loss in zip(("the smallest loss", "the largest loss"), self._extremes, strict=False):
             scale.checked(name, loss)
         mapped = copy.copy(self)
         mapped._extremes = ()
         mapped.risks, mapped.loss_range = scale.inward(scale.checked("risks", self.risks)), None
         if self._opposite is not None:
-            mapped._opposite = self._opposite._mapped(scale)
+            mapped._opposite = self._opposite._in_bound_units(scale)
         return mapped
 
-    def _rounded(self, side: discretisation.Side) -> "RiskPrior":
-        """The prior with its risks rounded to this side. Only a discretised distribution has two."""
+    def _rounded_to(self, side: discretisation.Side) -> "RiskPrior":
+        """The prior with its risks rounded to this side. Only a discretised distribution is rounded."""
         return self if self._opposite is None or side == self._side else self._opposite
 
     def _most_favourable(self) -> tuple[Floats, Floats]:
-        """`merged`, with each risk as low as it may be, so that a lower limit from them holds.
+        """`merged`, with every uncertain risk at its lowest possible value, as needed for lower bounds.
 
-        Mass that is not listed may lie at risk 0. So may the lowest that a measurement reached, since it did
-        not look below that.
+        Mass that is not listed moves to risk 0. So does the mass on the lowest risk of a measured tail, since
+        the measurement did not explore below that risk.
         """
-        prior = self._rounded("lower")
+        prior = self._rounded_to("lower")
         risks, logs = prior.merged()
         if self.estimated:
             return np.append(0.0, risks[1:]), logs
@@ -321,13 +339,6 @@ class RiskPrior:
         return int(self.risks.size)
 
     def __repr__(self) -> str:
-        kind = "estimated " if self.estimated else ""
-        return f"RiskPrior({len(self)} {kind}atoms, risks from {self.risks.min():g} to {self.risks.max():g})"
-
-
-@np.errstate(all="ignore")
-def cumulative(log_masses: Floats) -> Floats:
-    """Entry k is the log mass of the first k atoms. Near 1 it comes from the other end, for accuracy."""
-    head = np.logaddexp.accumulate(np.append(-np.inf, log_masses))
-    tail = np.logaddexp.accumulate(np.append(log_masses, -np.inf)[::-1])[::-1]
-    return np.where(tail < -1, np.log1p(-np.exp(tail)), head)
+        noun = "point mass" if len(self) == 1 else "point masses"
+        count = f"{len(self)} estimated {noun}" if self.estimated else f"{len(self)} {noun}"
+        return f"RiskPrior({count}, risks from {self.risks.min():g} to {self.risks.max():g})"

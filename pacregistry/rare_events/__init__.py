@@ -1,1 +1,1 @@
-"""How much mass does a real prior put on low risks? Multilevel splitting: `measure_tail`."""
+"""`measure_tail`: the mass that a prior puts on low empirical risks, estimated by multilevel splitting."""

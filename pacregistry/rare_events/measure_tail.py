@@ -1,4 +1,7 @@
-"""`measure_tail`: the mass that a real prior puts on low risks, far below what plain draws can see."""
+"""`measure_tail`: multilevel splitting in two passes, for prior masses far too small for plain Monte Carlo.
+
+An adaptive pilot run fixes the levels and the moves. Second runs on that fixed schedule are then unbiased.
+"""
 
 import math
 import time
@@ -10,20 +13,20 @@ from pacregistry.arguments import inputs
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.rare_events.measured_tail import MeasuredTail
 from pacregistry.rare_events.particles import Population
-from pacregistry.rare_events.pilot import Listener, TailStatus, pilot
+from pacregistry.rare_events.pilot import ProgressCallback, TailStatus, run_pilot
 from pacregistry.rare_events.risk_function import CheckedRisk, RiskFunction
-from pacregistry.rare_events.second_runs import follow, workers
+from pacregistry.rare_events.second_runs import follow_schedule, job_runner
 
 # The pilot only has to place each level near the median, which a quarter of the particles does well enough.
-# With fewer than 16 its medians and acceptance rates are mostly noise.
-_PILOT_DIVISOR, _LEAST_IN_PILOT = 4, 16
-# Without a budget: 2,000 halvings reach a mass of 1e-600, past the 1e-390 that MNIST's best bounds ask for.
-_MOST_LEVELS = 2000
-# The models that are kept for certificates, unless `keep` says otherwise.
-_KEPT_BYTES = 2**27
-# A move holds four arrays of particles by dimension, and at this size each takes 4 GB.
-_MOST_NUMBERS = 2**29
-_BYTES_EACH = np.dtype(float).itemsize
+# With fewer than 16, its medians and acceptance rates are mostly noise.
+_PILOT_DIVISOR, _MIN_PILOT_PARTICLES = 4, 16
+# 2,000 halvings reach a mass of 1e-600, beyond the 1e-390 that the tightest bounds require on MNIST.
+_DEFAULT_MAX_LEVELS = 2000
+# Memory for the models that `certify` chooses among: 128 MB.
+_DEFAULT_KEPT_BYTES = 2**27
+# A move holds four arrays of shape (particles, dimension), and with this many entries each takes 4 GB.
+_MAX_ENTRIES = 2**29
+_BYTES_PER_ENTRY = np.dtype(float).itemsize
 
 
 def measure_tail(
@@ -40,31 +43,31 @@ def measure_tail(
     budget: int | None = None,
     seconds: float | None = None,
     keep: int | None = None,
-    progress: Listener | None = None,
+    progress: ProgressCallback | None = None,
 ) -> MeasuredTail:
-    """Measure a prior's mass on low empirical risks, by multilevel splitting.
+    """Estimate a prior's mass on low empirical risks, by multilevel splitting.
 
-    Write the prior as a function of standard normal draws. A pilot picks levels that each halve the mass, and
-    a second run with fresh randomness gives the estimate. A measurement that stops short of `down_to` warns
-    and returns what it has, also on Ctrl-C.
+    The prior must be written as a function of standard normal draws. A pilot run chooses decreasing levels of
+    risk, each with half the mass of the one before. A second run, with fresh randomness, estimates the mass
+    of each level. A measurement that stops before `down_to`, also by Ctrl-C, warns and returns what it has.
 
     Args:
-        risk: Maps an array of draws, particles by dimension, to their empirical risks. It must be
-            deterministic, and treat each row by itself. If it has an attribute `n`, as the torch adapter's
-            do, that is the number of examples, and results for another are refused.
-        dimension: The number of standard normal draws that make one predictor.
+        risk: Maps an array of draws, of shape (particles, dimension), to their empirical risks. It must be
+            deterministic, and treat each row independently. An attribute `risk.n`, which the torch adapter
+            sets, is taken as the number of examples, and results for any other n are refused.
+        dimension: The number of standard normal draws that define one predictor.
         down_to: The risk at which to stop.
-        particles: The size of the population. With moves that mix well, the standard error of the log mass
-            after K levels is sqrt(K / particles).
-        steps: The moves that each particle makes at each level. Too few give estimates that are usually low.
-        seed: Fixes the whole measurement. None takes a fresh seed, which the result records.
+        particles: The number of particles in a second run. If the moves mix well, the standard error of the
+            log mass after K levels is sqrt(K / particles).
+        steps: The number of Metropolis moves per particle and level. With too few, most estimates are low.
+        seed: The seed of the whole measurement. None takes a fresh seed, which the result records.
         repeats: The number of independent second runs. The estimate is their mean.
-        n_jobs: The number of joblib workers for the repeats, or -1 for one a core. The result is the same.
-            `risk` is sent to them at each level.
+        n_jobs: The number of joblib workers for the repeats, or -1 for one per core. It does not change the
+            result. `risk` is sent to the workers at each level.
         max_loss: The largest loss on one example, which may be infinite. The default is `risk.max_loss`
-            if there is one, and otherwise 1.
-        budget: The most rows to pass to `risk`, over the pilot and all repeats. The default allows 2,000
-            levels.
+            if that exists, and otherwise 1.
+        budget: The maximum number of rows to pass to `risk`, over the pilot and all repeats. The default
+            allows 2,000 levels.
         seconds: A time limit, which is checked after each level. Unlike `budget`, it is not reproducible.
         keep: The number of evenly spaced levels at which each repeat keeps its models, for `certify` to
             choose among. The last level is kept too. The default is as many as fit in 128 MB.
@@ -86,38 +89,39 @@ def measure_tail(
     steps, repeats = inputs.whole("steps", steps), inputs.whole("repeats", repeats)
     n_jobs = n_jobs if n_jobs == -1 else inputs.whole("n_jobs", n_jobs)
     keep = None if keep is None else inputs.whole("keep", keep)
-    max_loss = _max_loss(risk, max_loss)
+    max_loss = _read_max_loss(risk, max_loss)
     down_to = inputs.single("down_to", inputs.checked("down_to", down_to, 0, max_loss, "[)"))
-    allowed = math.inf if seconds is None else _positive("seconds", seconds)
+    time_limit = math.inf if seconds is None else _positive("seconds", seconds)
     examples = inputs.whole("risk.n", risk.n) if hasattr(risk, "n") else None
-    if (numbers := particles * repeats * dimension) > _MOST_NUMBERS:
+    if (entries := particles * repeats * dimension) > _MAX_ENTRIES:
         raise PacRegistryError(
-            f"particles x repeats x dimension = {numbers:,}, and the limit is {_MOST_NUMBERS:,}. Use fewer "
+            f"particles x repeats x dimension = {entries:,}, and the limit is {_MAX_ENTRIES:,}. Use fewer "
             "particles or repeats, or a prior on a subspace."
         )
-    seed = _seed(seed)
+    seed = _read_seed(seed)
     pilot_seed, index_seed, *run_seeds = np.random.SeedSequence(seed).spawn(2 + repeats)
-    do, listener = workers(n_jobs if repeats > 1 else 1), progress or (lambda _: None)
+    run_jobs, progress = job_runner(n_jobs if repeats > 1 else 1), progress or (lambda _: None)
 
     population = Population(CheckedRisk(risk, max_loss), dimension, particles, steps)
-    in_pilot = min(particles, max(particles // _PILOT_DIVISOR, _LEAST_IN_PILOT))
-    in_all = in_pilot + repeats * particles
-    schedule = pilot(
-        replace(population, count=in_pilot),
+    pilot_particles = min(particles, max(particles // _PILOT_DIVISOR, _MIN_PILOT_PARTICLES))
+    all_particles = pilot_particles + repeats * particles
+    schedule = run_pilot(
+        replace(population, count=pilot_particles),
         pilot_seed,
         down_to=down_to,
-        most_levels=_most_levels(budget, in_all, steps),
-        deadline=started + allowed * in_pilot / in_all,
-        listener=listener,
+        max_levels=_levels_within_budget(budget, all_particles, steps),
+        deadline=started + time_limit * pilot_particles / all_particles,
+        progress=progress,
     )
-    keep = keep or max(_KEPT_BYTES // (_BYTES_EACH * numbers), 1)
-    stride, deadline = math.ceil(schedule.levels / keep), started + allowed
-    runs, status = (
-        ((), schedule.status)
-        if schedule.status == TailStatus.INTERRUPTED
-        else follow(
-            population, schedule, run_seeds, stride=stride, deadline=deadline, do=do, listener=listener
-        )
+    keep = keep or max(_DEFAULT_KEPT_BYTES // (_BYTES_PER_ENTRY * entries), 1)
+    runs, status = follow_schedule(
+        population,
+        schedule,
+        run_seeds,
+        stride=math.ceil(schedule.levels / keep),
+        deadline=started + time_limit,
+        run_jobs=run_jobs,
+        progress=progress,
     )
     if clipped_shares := getattr(risk, "clipped_shares", None):
         runs = tuple(run.with_clipping(clipped_shares) for run in runs)
@@ -135,12 +139,12 @@ def measure_tail(
     return tail
 
 
-def _most_levels(budget: int | None, population: int, steps: int) -> int:
-    """The pilot stops where the repeats can still follow it within the budget."""
+def _levels_within_budget(budget: int | None, particles: int, steps: int) -> int:
+    """The number of levels that this many particles, the pilot's and all repeats', can finish."""
     if budget is None:
-        return _MOST_LEVELS
-    # Each level checks its particles' risks once more, and the first has a draw in place of the moves.
-    first, later = 2 * population, (steps + 1) * population
+        return _DEFAULT_MAX_LEVELS
+    # Each level evaluates its risks once more as a check. The first level has one draw in place of the moves.
+    first, later = 2 * particles, (steps + 1) * particles
     if inputs.whole("budget", budget) < first + later:
         raise PacRegistryError(
             f"budget = {budget} is too small for one level, which passes {first + later} rows to the risk "
@@ -153,17 +157,17 @@ def _positive(name: str, value: float) -> float:
     return inputs.single(name, inputs.checked(name, value, 0, math.inf, "(]"))
 
 
-def _max_loss(risk: RiskFunction, given: float | None) -> float:
-    """Risks under a limit do not show that each loss is, so the function's own word cannot be undercut."""
-    stated = getattr(risk, "max_loss", None)
+def _read_max_loss(risk: RiskFunction, given: float | None) -> float:
+    """Small risks do not imply small losses, so a value below the function's own `max_loss` is refused."""
+    declared = getattr(risk, "max_loss", None)
     if given is None:
-        return 1.0 if stated is None else _positive("risk.max_loss", stated)
-    if stated is not None and _positive("max_loss", given) < stated:
-        raise PacRegistryError(f"max_loss = {given:g}, but the risk function's loss goes up to {stated:g}.")
+        return 1.0 if declared is None else _positive("risk.max_loss", declared)
+    if declared is not None and _positive("max_loss", given) < declared:
+        raise PacRegistryError(f"max_loss = {given:g}, but the risk function's loss goes up to {declared:g}.")
     return _positive("max_loss", given)
 
 
-def _seed(seed: int | None) -> int:
+def _read_seed(seed: int | None) -> int:
     if seed is None:
         return int(np.random.default_rng().integers(2**63))
     if not isinstance(seed, int | np.integer) or seed < 0:

@@ -1,4 +1,4 @@
-"""What `measure_tail` returns."""
+"""The result of `measure_tail`: estimates of the prior's mass, lower confidence bounds, and certificates."""
 
 import math
 from collections.abc import Sequence
@@ -20,17 +20,17 @@ from pacregistry.rare_events.pilot import Schedule, TailStatus, TailStatusValue
 from pacregistry.rare_events.second_runs import SecondRun
 from pacregistry.rare_events.tail_certificate import TailCertificate, certify_best_stage
 
-_ENDINGS: dict[str, str] = {
+_STATUS_MESSAGES: dict[str, str] = {
     TailStatus.COMPLETE: "The measurement is complete.",
     TailStatus.STALLED: (
         "The pilot stalled: its moves found no lower risk. The prior may have none, or more steps and "
         "particles may find one."
     ),
-    TailStatus.DIED: "A run died: it lost every particle at one level. More steps or particles would help.",
-    TailStatus.OUT_OF_BUDGET: "The measurement ran out of budget. Raise budget or seconds to go deeper.",
+    TailStatus.DIED: "A run died: no particle survived one of its levels. Use more steps or particles.",
+    TailStatus.OUT_OF_BUDGET: "The measurement ran out of budget. Raise budget or seconds to go further.",
     TailStatus.INTERRUPTED: "The measurement was interrupted.",
 }
-_PILOT_ALONE = (
+_PILOT_ONLY_MESSAGE = (
     "No second run had begun, and a pilot alone is biased: it gives no estimate and no certificate."
 )
 
@@ -38,12 +38,12 @@ _PILOT_ALONE = (
 @public
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """The estimates of independent repeats, as natural logarithms.
+    """The estimates of a prior mass by the independent repeats of `measure_tail`, as natural logarithms.
 
     Attributes:
-        low: The least of them.
-        high: The largest.
-        log_masses: All of them. The first axis runs over the repeats.
+        low: The smallest estimate.
+        high: The largest estimate.
+        log_masses: All the estimates. The first axis runs over the repeats.
     """
 
     low: Reals
@@ -56,17 +56,18 @@ class Spread:
 class MeasuredTail:
     """A prior's mass on low risks, as measured by `measure_tail`.
 
-    The mass is an estimate. `lower_log_mass` limits it from below with stated confidence, however badly the
-    moves mixed, and nothing limits it from above. The result can be pickled, without the risk function.
+    The mass is an estimate. `lower_log_mass` gives a lower confidence bound on the true mass, however badly
+    the moves mixed. No upper bound is available. The result can be pickled, and holds no risk function.
 
     Attributes:
         status: Whether every run reached `down_to`, and if not, why.
         schedule: The pilot's levels and moves.
-        runs: One second run for each repeat, or none if Ctrl-C came before they began.
-        drawn_index: The particle that is the drawn model. It is uniform, and independent of the runs.
+        runs: One second run for each repeat, or none if Ctrl-C interrupted the measurement before them.
+        drawn_index: The index of the particle that `certify(drawn=True)` certifies. It is drawn uniformly,
+            and independently of the runs.
         max_loss: The largest loss on one example.
         n: The number of examples, if the risk function stated it.
-        seed: The seed that repeats this measurement.
+        seed: The seed that reproduces this measurement.
     """
 
     status: TailStatusValue
@@ -79,38 +80,38 @@ class MeasuredTail:
 
     @property
     def levels(self) -> int:
-        """K: the pilot's count of levels, once for each repeat, whether or not the runs got through them."""
+        """The pilot's number of levels times the number of repeats, even if the runs did not finish them."""
         return len(self.runs) * self.schedule.levels
 
     @property
     def explanation(self) -> str:
-        """How the measurement ended, and how deep it got."""
+        """How the measurement ended, and the lowest risk that it reached, in words."""
         if not self.runs:
-            return f"{_ENDINGS[self.status]} {_PILOT_ALONE}"
+            return f"{_STATUS_MESSAGES[self.status]} {_PILOT_ONLY_MESSAGE}"
         log10_mass = self.log_mass_up_to(self.lowest_risk) / math.log(10)
         return (
-            f"{_ENDINGS[self.status]} It got down to risk {self.lowest_risk:.6g}, where the estimate of "
-            f"log10 mass is {log10_mass:z.1f}, and says nothing about lower risks."
+            f"{_STATUS_MESSAGES[self.status]} It got down to risk {self.lowest_risk:.6g}, where the "
+            f"estimated log10 mass is {log10_mass:z.1f}. Nothing is known about lower risks."
         )
 
     @property
     def lowest_risk(self) -> float:
-        """The least risk at which the estimate has any mass."""
+        """The lowest risk that a second run found."""
         return float(self.prior.risks[0])
 
     @cached_property
     def prior(self) -> RiskPrior:
-        """The estimated law of the risk, for `diagnose`. Results from it are estimates, not certificates."""
+        """The estimated risk prior, for `diagnose`. Results on this prior are estimates, not certificates."""
         self._require_runs()
-        prior = _mean_of(self.runs)
+        prior = _mean_prior(self.runs)
         prior.origin, prior.n = PriorOrigin.MEASURED, self.n
         return prior
 
     def log_mass_up_to(self, r: Numbers) -> Reals:
         """The natural log of the estimated mass on risks up to and including `r`.
 
-        The mass is unbiased; its logarithm tends to be low. Below `lowest_risk` it is -inf, which means that
-        nothing was found there, not that nothing is there.
+        The estimate of the mass is unbiased, so its logarithm tends to be too low. Below `lowest_risk` the
+        result is -inf: no predictor was found there, though some may exist.
 
         Args:
             r: A risk, or an array of them.
@@ -118,32 +119,32 @@ class MeasuredTail:
         return self.prior.log_mass_below(r, inclusive=True)
 
     def lower_log_mass(self, r: Numbers, *, delta: float, curve: bool = False) -> Reals:
-        """A lower limit on the log mass up to `r`, which holds with probability 1 - delta over the run.
+        """A lower bound on the log of the true mass on risks up to `r`, with probability at least 1 - delta.
 
-        By Markov's inequality the true mass is at least delta times the estimate. If Ctrl-C or the time limit
-        stopped the second runs, the limit is -inf below the last level that they finished.
+        The bound is delta times the estimate, by Markov's inequality over the randomness of the runs. If
+        Ctrl-C or the time limit stopped the second runs, it is -inf below the last level that they finished.
 
         Args:
-            r: A risk that was chosen before the run, or an array of them. Their limits hold together, so
-                delta is split over them.
+            r: A risk that was chosen before the run, or an array of them. The bounds for an array hold
+                simultaneously, by a union bound.
             delta: The failure probability.
-            curve: Make the limit hold at every r at once, so that r may be chosen afterwards. This splits
-                delta over the pilot's levels, and rounds r down to one of them.
+            curve: Make the bound hold for all r simultaneously, so that r may be chosen after the run. This
+                applies a union bound over the pilot's levels, and rounds r down to one of them.
         """
         delta = inputs.one_delta("delta", delta)
         given = Arguments(r=r)
-        asked = given.checked("r", 0, math.inf)
-        paid_for = self._level_risks if curve else np.unique(asked)
-        share = float(split_delta(delta, max(paid_for.size, 1)))
-        limits = (self.log_mass_up_to(paid_for) + math.log(share)) * (1 + margins.LONG_SUM)
-        limits = np.where(paid_for < self._settled_from, -np.inf, limits)
-        return given.result(np.append(-np.inf, limits)[np.searchsorted(paid_for, asked, "right")])
+        requested = given.checked("r", 0, math.inf)
+        covered = self._level_risks if curve else np.unique(requested)
+        delta_each = float(split_delta(delta, max(covered.size, 1)))
+        log_bounds = (self.log_mass_up_to(covered) + math.log(delta_each)) * (1 + margins.LONG_SUM)
+        log_bounds = np.where(covered < self._lowest_final_risk, -np.inf, log_bounds)
+        return given.result(np.append(-np.inf, log_bounds)[np.searchsorted(covered, requested, "right")])
 
     @property
-    def _settled_from(self) -> float:
-        """The least r whose estimate is what it would be if the runs had gone on.
+    def _lowest_final_risk(self) -> float:
+        """The lowest r at which continuing the runs would not have changed the estimate.
 
-        At a lower r it changes from level to level, and stopping when it looks good would bias it.
+        At a lower r the estimate changes from level to level, so optional stopping could bias it.
         """
         deepest = max((run.stages for run in self.runs), key=len)
         was_stopped = self.status != TailStatus.DIED and len(deepest) < self.schedule.levels
@@ -154,7 +155,7 @@ class MeasuredTail:
         return np.unique([level.risk for level, _ in self.schedule.descents])
 
     def spread(self, r: Numbers) -> Spread:
-        """Each repeat's own `log_mass_up_to(r)`, and their range. It is no confidence interval.
+        """Each repeat's own `log_mass_up_to(r)`, and their range. The range is not a confidence interval.
 
         Args:
             r: A risk, or an array of them.
@@ -162,24 +163,25 @@ class MeasuredTail:
         self._require_runs()
         if len(self.runs) < 2:
             raise PacRegistryError("A spread needs at least two repeats. Pass repeats to measure_tail.")
-        each = np.array([_mean_of([run]).log_mass_below(r, inclusive=True) for run in self.runs])
+        each = np.array([_mean_prior([run]).log_mass_below(r, inclusive=True) for run in self.runs])
         return Spread(inputs.plain(each.min(axis=0)), inputs.plain(each.max(axis=0)), each)
 
     def certify(
         self, bound: BoundLike, *, n: float | None = None, delta: float, drawn: bool = False, choices: int = 1
     ) -> TailCertificate:
-        """Certify the particles of the best level, or one model drawn from them.
+        """An upper bound on the mean true risk of one level's particles, or on that of one drawn particle.
 
-        It needs no Monte Carlo step, and poor mixing costs only tightness. The result's `meaning` states the
-        conditions, and its `models` are the draws that it is about.
+        The level with the smallest bound is used. No Monte Carlo estimate is needed, and poor mixing only
+        loosens the bound. The result's `models` are the certified draws, and `meaning` states the conditions.
 
         Args:
             bound: A KL bound that `prove` derives from premises with an exponential moment. Open parameters
-                are treated as in `certify`. It is scaled to the tail's `max_loss` if it can be.
-            n: The number of examples behind the risks. It may be left out if the risk function stated it.
-            delta: The failure probability, over the examples and the run. Each call spends its own.
+                are treated as in `certify`. The bound is rescaled to the tail's `max_loss` if possible.
+            n: The number of examples that the risks average over. The default is `risk.n`.
+            delta: The failure probability, over the examples and the runs. It covers this call alone.
             drawn: Certify the one deterministic model at `drawn_index`, in place of the particles' mean.
-            choices: The number of seeds, sizes, priors or bounds from which this one is picked.
+            choices: The number of seeds, sizes, priors or bounds that this one was selected from. A union
+                bound is applied over them.
         """
         self._require_runs()
         n = self.examples(n)
@@ -195,10 +197,10 @@ class MeasuredTail:
         )
 
     def examples(self, n: float | None) -> float:
-        """The number of examples.
+        """The number of examples that the risks average over: `n` if it is given, and otherwise `risk.n`.
 
         Args:
-            n: The caller's number, which must agree with the risk function's if that stated one.
+            n: A number of examples, or None. It must equal `risk.n` if the risk function has that attribute.
         """
         if n is not None:
             self.prior.require_n(n)
@@ -215,13 +217,8 @@ class MeasuredTail:
         return f"MeasuredTail({self.status}, {self.levels} levels: {self.explanation})"
 
 
-def _mean_of(runs: Sequence[SecondRun]) -> RiskPrior:
-    """Each run's atoms have mass 1, so normalising them together takes their mean."""
-    atoms = [run.atoms() for run in runs]
-    together = RiskPrior(
-        np.concatenate([part.risks for part in atoms]),
-        log_weights=np.concatenate([part.log_masses for part in atoms]),
-        normalize=True,
-    )
-    risks, log_masses = together.merged()
+def _mean_prior(runs: Sequence[SecondRun]) -> RiskPrior:
+    """The mean of the runs' estimates. Each has total mass 1, so pooling and normalising gives the mean."""
+    risks, log_masses = map(np.concatenate, zip(*(run.point_masses() for run in runs), strict=True))
+    risks, log_masses = RiskPrior(risks, log_weights=log_masses, normalize=True).merged()
     return RiskPrior(risks, log_weights=log_masses)

@@ -1,4 +1,7 @@
-"""Particles from a standard normal prior, restricted to the risks under a level."""
+"""The particle system of multilevel splitting: a standard normal prior, conditioned on a low risk.
+
+Particles descend to a lower level by systematic resampling. Metropolis moves then diversify the copies.
+"""
 
 import math
 from dataclasses import dataclass
@@ -14,104 +17,107 @@ from pacregistry.rare_events.risk_function import CheckedRisk
 @stored
 @dataclass(frozen=True)
 class Level:
-    """The predictors with less than this `risk`, and a `share` of those with exactly this risk.
+    """The set of predictors with a risk below `risk`, and the fraction `share` of those with exactly `risk`.
 
-    Ties are ordered by a uniform number u, and a tied predictor is under the level if u < `share`. No u is
-    stored. Selection uses the chance of being under the level, which is u integrated out, and each move draws
-    u afresh among the values that keep the particle under it.
+    Ties are broken by an auxiliary uniform variable u: a tied predictor is in the level if u < `share`. No u
+    is stored. Resampling integrates u out, and each move draws u afresh, given that the particle is in the
+    level.
     """
 
     risk: float
     share: float = 1.0
 
-    def chance(self, risks: Floats) -> Floats:
-        """The probability that a predictor with each of these risks is under the level."""
+    def inclusion_probability(self, risks: Floats) -> Floats:
+        """For each risk, the probability over u that a predictor with that risk is in the level."""
         return np.where(risks == self.risk, self.share, risks < self.risk)
 
 
-WHOLE_PRIOR = Level(math.inf)
+class MoveStatistics(NamedTuple):
+    """The effect of one Metropolis move, averaged over the particles."""
+
+    acceptance_rate: float
+    absolute_risk_change: float
 
 
-class Effect(NamedTuple):
-    """What one move did: the share of the particles that took it, and the mean change in their risk."""
-
-    accepted: float
-    travelled: float
-
-
+@dataclass
 class Particles:
-    """`draws`, particles by dimension, with their `risks`. Every move preserves the prior under `level`."""
+    """`draws`, of shape (particles, dimension), and their `risks`.
 
-    def __init__(
-        self, risk: CheckedRisk, random: np.random.Generator, level: Level, draws: Floats, risks: Floats
-    ) -> None:
-        self._risk, self._random = risk, random
-        self.level, self.draws, self.risks = level, draws, risks
+    Every move leaves invariant the prior conditioned on `level`.
+    """
+
+    risk_function: CheckedRisk
+    random: np.random.Generator
+    level: Level
+    draws: Floats
+    risks: Floats
 
     def survival(self, level: Level) -> Floats:
-        """Each particle's probability of being under a lower level too."""
-        return level.chance(self.risks) / self.level.chance(self.risks)
+        """Each particle's probability of being in a lower level, given that it is in the current one."""
+        return level.inclusion_probability(self.risks) / self.level.inclusion_probability(self.risks)
 
-    def descend(self, level: Level) -> None:
-        """Resample the survivors of a lower level, of which there must be some.
+    def descend(self, level: Level) -> float:
+        """Resample the particles into a lower level, and return the fraction that survives.
 
-        Evenly spaced marks with one random offset give each particle its expected number of copies, to
-        within one. That is unbiased, and loses fewer lines of descent than independent picks would. The
-        arrays are new, so the moves that follow leave those of the level above as they were.
+        If none survives, nothing changes. Systematic resampling is unbiased, and loses fewer lineages than
+        multinomial resampling. The new arrays are copies, so later moves do not alter the previous level's.
         """
         survival, count = self.survival(level), len(self.risks)
         alive = np.flatnonzero(survival)
-        ends = np.cumsum(survival[alive])
-        marks = (np.arange(count) + self._random.random()) * (ends[-1] / count)
-        parents = alive[np.searchsorted(ends[:-1], marks, "right")]
+        if not alive.size:
+            return 0.0
+        cumulative = np.cumsum(survival[alive])
+        positions = (np.arange(count) + self.random.random()) * (cumulative[-1] / count)
+        parents = alive[np.searchsorted(cumulative[:-1], positions, "right")]
         self.draws, self.risks, self.level = self.draws[parents], self.risks[parents], level
+        return float(survival.mean())
 
-    def nudge(self, beta: float) -> Effect:
-        """Propose z' = sqrt(1 - beta^2) z + beta noise for each particle."""
-        proposed = self._random.standard_normal(self.draws.shape)
+    def pcn_move(self, beta: float) -> MoveStatistics:
+        """A preconditioned Crank-Nicolson move: from z, propose sqrt(1 - beta^2) z + beta N(0, I)."""
+        proposed = self.random.standard_normal(self.draws.shape)
         proposed *= beta
         proposed += math.sqrt(1 - beta**2) * self.draws
-        return self._accept(proposed)
+        return self._accept_or_reject(proposed)
 
-    def redraw(self, coordinates: int) -> Effect:
-        """Propose beta = 1 on a few random coordinates of each particle.
+    def coordinate_move(self, coordinates: int) -> MoveStatistics:
+        """Propose to redraw this many random coordinates of each particle from the prior.
 
-        Where the risk is a sum of many separate conditions, a nudge must be tiny to break none of them. This
-        move risks only a few at a time, and mixes far faster.
+        If the risk is a sum of many separate conditions, a pCN move must be tiny to break none of them. This
+        move affects only a few at a time, and mixes far faster.
         """
         count, dimension = self.draws.shape
-        picked = self._random.integers(dimension, size=(count, coordinates))
+        columns = self.random.integers(dimension, size=(count, coordinates))
         proposed = self.draws.copy()
-        proposed[np.arange(count)[:, None], picked] = self._random.standard_normal(picked.shape)
-        return self._accept(proposed)
+        proposed[np.arange(count)[:, None], columns] = self.random.standard_normal(columns.shape)
+        return self._accept_or_reject(proposed)
 
-    def _accept(self, proposed: Floats) -> Effect:
-        """Both proposals are reversible for the prior, so only the level decides."""
-        risks = self._risk(proposed)
-        u = self._random.random(len(risks)) * self.level.chance(self.risks)
-        accepted = u < self.level.chance(risks)
-        travelled = float(np.abs(risks - self.risks) @ accepted)
+    def _accept_or_reject(self, proposed: Floats) -> MoveStatistics:
+        """Both proposals are reversible for the prior, so a proposal is accepted if it is in the level."""
+        risks = self.risk_function(proposed)
+        u = self.random.random(len(risks)) * self.level.inclusion_probability(self.risks)
+        accepted = u < self.level.inclusion_probability(risks)
+        risk_change = float(np.abs(risks - self.risks) @ accepted)
         self.draws[accepted], self.risks[accepted] = proposed[accepted], risks[accepted]
-        return Effect(np.count_nonzero(accepted) / len(risks), travelled / len(risks))
+        return MoveStatistics(np.count_nonzero(accepted) / len(risks), risk_change / len(risks))
 
-    def confirm(self) -> None:
-        """Raise if the risk function no longer gives these particles their risks."""
-        # In another order, which shows a risk that depends on its place in the batch.
-        self._risk.confirm(self.draws[::-1], self.risks[::-1])
+    def recheck_risks(self) -> None:
+        """Raise an error unless the risk function still returns the stored risks."""
+        # Reversing the rows exposes a risk that depends on its position in the batch.
+        self.risk_function.require_reproducible(self.draws[::-1], self.risks[::-1])
 
 
 @dataclass(frozen=True)
 class Population:
-    """The size of a run: `count` particles, which make `steps` moves at each level."""
+    """The specification of a run: `count` particles, each of which makes `steps` moves at each level."""
 
-    risk: CheckedRisk
+    risk_function: CheckedRisk
     dimension: int
     count: int
     steps: int
 
-    def from_prior(self, random: np.random.Generator) -> Particles:
-        """Independent draws from the whole prior."""
+    def sample_prior(self, random: np.random.Generator) -> Particles:
+        """Independent draws from the whole prior, which is the first level."""
         draws = random.standard_normal((self.count, self.dimension))
-        particles = Particles(self.risk, random, WHOLE_PRIOR, draws, self.risk(draws))
-        particles.confirm()
+        particles = Particles(self.risk_function, random, Level(math.inf), draws, self.risk_function(draws))
+        particles.recheck_risks()
         return particles

@@ -1,4 +1,4 @@
-"""A user's risk function, with every answer checked."""
+"""Checks on a user's risk function: the shape and range of its results, and that it is deterministic."""
 
 import math
 from collections.abc import Callable
@@ -12,38 +12,38 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Mask, Numbers
 
 RiskFunction: TypeAlias = Callable[[Floats], Numbers]
-"""From standard normal draws, particles by dimension, to the particles' empirical risks."""
+"""Maps standard normal draws, of shape (particles, dimension), to the particles' empirical risks."""
 
-# A float32 mean whose terms are added in another order moves by a few times 1e-7.
-_ROUNDING = 2e-6
-# A matrix product can round a row differently in another place in the batch, and so flip a prediction that is
-# all but tied. That is rare, whereas a risk that depends on the batch or on time changes in most rows.
-_MOST_ROWS_FLIPPED = 0.1
-# A flip moves a risk by 1/n of the largest loss, and with fewer than 20 examples there are all but none.
-_LARGEST_FLIP = 0.051
+# A float32 mean whose terms are added in another order changes by a few times 1e-7.
+_RELATIVE_ROUNDING = 2e-6
+# A matrix product can round a row differently at another position in the batch, and so flip a nearly tied
+# prediction. That is rare, whereas a risk that depends on the batch or on time changes in most rows.
+_MAX_FLIPPED_FRACTION = 0.1
+# A flip changes a risk by 1/n of the largest loss. With n below 20, flips almost never occur.
+_MAX_FLIP_SIZE = 0.051
 
 
 @dataclass(frozen=True)
 class CheckedRisk:
-    """Call it as the risk function. It returns one risk in [0, `max_loss`] for each row, or raises."""
+    """Wraps a risk function. A call returns one risk in [0, `max_loss`] for each row, or raises an error."""
 
     function: RiskFunction
     max_loss: float
 
     def __call__(self, draws: Floats) -> Floats:
-        # Both ways a copy, since the function may write into its input or reuse its output.
+        # The input and the output are copied, since the function may overwrite the one or reuse the other.
         risks = np.array(inputs.floats("What the risk function returned", self.function(draws.copy())))
         if risks.shape != (len(draws),):
             raise PacRegistryError(
                 f"The risk function returned shape {risks.shape} for draws of shape {draws.shape}. It must "
                 f"return one mean loss for each row, in shape ({len(draws)},)."
             )
-        allowed = np.isfinite(risks) & (risks >= 0) & (risks <= self.max_loss)
-        if not allowed.all():
-            raise self._not_allowed(risks, int(np.argmin(allowed)))
+        in_range = np.isfinite(risks) & (risks >= 0) & (risks <= self.max_loss)
+        if not in_range.all():
+            raise self._range_error(risks, int(np.argmin(in_range)))
         return risks
 
-    def _not_allowed(self, risks: Floats, row: int) -> PacRegistryError:
+    def _range_error(self, risks: Floats, row: int) -> PacRegistryError:
         if not np.isfinite(risks[row]):
             shown = "NaN" if np.isnan(risks[row]) else risks[row]
             return PacRegistryError(
@@ -56,8 +56,8 @@ class CheckedRisk:
             f"[0, {self.max_loss:g}].{advice}"
         )
 
-    def confirm(self, draws: Floats, risks: Floats) -> None:
-        """Raise unless `draws` have the `risks` that they were given before, in other batches."""
+    def require_reproducible(self, draws: Floats, risks: Floats) -> None:
+        """Raise an error unless evaluating `draws` again gives the same `risks`, up to rounding."""
         again = self(draws)
         changed = _differ(risks, again)
         if not changed.any():
@@ -65,12 +65,12 @@ class CheckedRisk:
         is_random = _differ(again, self(draws)).any()
         row = int(np.argmax(np.abs(again - risks)))
         scale = self.max_loss if math.isfinite(self.max_loss) else risks.max()
-        is_large = abs(again[row] - risks[row]) > _LARGEST_FLIP * scale
-        if is_random or is_large or changed.mean() > _MOST_ROWS_FLIPPED:
+        is_large = abs(again[row] - risks[row]) > _MAX_FLIP_SIZE * scale
+        if is_random or is_large or changed.mean() > _MAX_FLIPPED_FRACTION:
             cause = (
                 "Remove what is random in it, such as minibatches, dropout or augmentation."
                 if is_random
-                else "A row's risk must not depend on the other rows, on its place, or on earlier calls."
+                else "A row's risk must not depend on the other rows, on its position, or on earlier calls."
             )
             raise PacRegistryError(
                 f"The risk function returned different values for the same input: {float(risks[row])!r}, and "
@@ -79,4 +79,4 @@ class CheckedRisk:
 
 
 def _differ(first: Floats, second: Floats) -> Mask:
-    return np.abs(first - second) > _ROUNDING * np.maximum(first, second)
+    return np.abs(first - second) > _RELATIVE_ROUNDING * np.maximum(first, second)

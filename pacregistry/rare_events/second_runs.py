@@ -1,8 +1,11 @@
-"""The second runs of multilevel splitting, which follow the pilot's schedule with fresh randomness.
+"""The second runs: multilevel splitting on the pilot's fixed schedule, with fresh randomness.
 
-Given the pilot, each run satisfies E[Z_k mean_i f(particle_i)] = prior[f, under level k] for every f >= 0.
-The repeats go down together, a level at a time. So they are equally deep whenever they are stopped, and
-workers never hold more than the level in hand.
+Let Z_k be the product of the fractions of particles that survived each descent up to level k. Given the
+pilot, and for every function f >= 0, Z_k times the particles' mean of f is an unbiased estimate of the
+prior's integral of f over level k.
+
+The runs descend together, one level at a time. They are therefore equally deep whenever they are stopped,
+and a worker process holds only the current level.
 """
 
 import math
@@ -17,17 +20,18 @@ import numpy as np
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 from pacregistry.pickling import stored
-from pacregistry.posteriors.combinatorial_priors import PointMasses
+from pacregistry.posteriors.point_masses import PointMasses
 from pacregistry.rare_events.particles import Level, Particles, Population
-from pacregistry.rare_events.pilot import Listener, Moves, Schedule, TailProgress, TailStatus
+from pacregistry.rare_events.pilot import Moves, ProgressCallback, Schedule, TailProgress, TailStatus
 
 
 @stored
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The particles at one level, and the estimate log Z of its mass. `draws` is None unless kept.
+    """The particles at one level, and the log of the estimate Z of that level's prior mass.
 
-    `clipped` has each kept particle's share of losses that the risk function clipped, if that reports it.
+    `draws` is None unless the models of this level are kept. `clipped` is each kept particle's fraction of
+    losses that were clipped, if the risk function reports that.
     """
 
     level: Level
@@ -48,103 +52,102 @@ class SecondRun:
         stages = (s if s.draws is None else replace(s, clipped=clipped_shares(s.draws)) for s in self.stages)
         return SecondRun(tuple(stages))
 
-    def atoms(self) -> PointMasses:
-        """An unbiased estimate of the whole risk prior, of total mass 1, wherever the run stopped.
+    def point_masses(self) -> PointMasses:
+        """An unbiased estimate of the whole risk prior, with total mass 1 wherever the run stopped.
 
-        Each particle carries Z/N. It leaves at its own risk the part that does not survive the next level.
+        Each of a level's N particles has mass Z/N. The part of that mass which does not survive into the next
+        level becomes a point mass at the particle's risk.
         """
-        risks, logs = [], []
+        risks, log_masses = [], []
         for stage, following in zip(self.stages, [*self.stages[1:], None], strict=True):
-            surviving = following.level.chance(stage.risks) if following else 0.0
-            left = 1 - surviving / stage.level.chance(stage.risks)
-            risks.append(stage.risks[left > 0])
-            logs.append(stage.log_mass + np.log(left[left > 0] / left.size))
-        return PointMasses(np.concatenate(risks), np.concatenate(logs))
+            in_next_level = following.level.inclusion_probability(stage.risks) if following else 0.0
+            lost = 1 - in_next_level / stage.level.inclusion_probability(stage.risks)
+            risks.append(stage.risks[lost > 0])
+            log_masses.append(stage.log_mass + np.log(lost[lost > 0] / lost.size))
+        return PointMasses(np.concatenate(risks), np.concatenate(log_masses))
 
 
-class _Head(NamedTuple):
-    """Where a run stands. It travels to a worker and back."""
+class _RunState(NamedTuple):
+    """All that a worker process needs to continue a run."""
 
     repeat: int
     stage: Stage
     random: np.random.Generator
 
 
-_Job: TypeAlias = Callable[[], _Head | None]
-Workers: TypeAlias = Callable[[list[_Job]], list[_Head | None]]
+_Job: TypeAlias = Callable[[], _RunState | None]
+JobRunner: TypeAlias = Callable[[list[_Job]], list[_RunState | None]]
 
 
-def workers(n_jobs: int) -> Workers:
-    """What does a list of jobs: this process, or that many of joblib's."""
+def job_runner(n_jobs: int) -> JobRunner:
+    """A function that runs a list of jobs: in this process if `n_jobs` is 1, and otherwise with joblib."""
     if n_jobs == 1:
         return lambda jobs: [job() for job in jobs]
     try:
         from joblib import Parallel, delayed
     except ImportError:
         raise PacRegistryError("n_jobs needs joblib: pip install 'pacregistry[parallel]'.") from None
-    # The particles are new at each level, so sharing them through files would gain nothing.
+    # The particles are new at each level, so memory-mapping them would gain nothing.
     return lambda jobs: Parallel(n_jobs, max_nbytes=None)(delayed(job)() for job in jobs)
 
 
-def follow(
+def follow_schedule(
     population: Population,
     schedule: Schedule,
     seeds: Sequence[np.random.SeedSequence],
     *,
     stride: int,
     deadline: float,
-    do: Workers,
-    listener: Listener,
+    run_jobs: JobRunner,
+    progress: ProgressCallback,
 ) -> tuple[tuple[SecondRun, ...], TailStatus]:
-    """A run for each seed, and why they ended. Each keeps its last draws, and every `stride`-th level's."""
-    # One entry a level, from each living repeat to its stage. So Ctrl-C can leave only whole levels behind.
-    reached: list[dict[int, Stage]] = []
+    """One run for each seed, and why they ended. Every `stride`-th level and the last keep their draws."""
+    if schedule.status == TailStatus.INTERRUPTED:
+        return (), schedule.status
+    # For each level, the stage of each surviving repeat. One append per level is safe against Ctrl-C.
+    finished: list[dict[int, Stage]] = []
 
-    def advance(jobs: list[_Job]) -> list[_Head]:
-        heads = [head for head in do(jobs) if head is not None]
-        reached.append({head.repeat: head.stage for head in heads})
-        for repeat, stage, _ in heads:
-            if len(reached) > 1 and (len(reached) - 2) % stride:
-                reached[-2][repeat] = replace(reached[-2][repeat], draws=None)
+    def advance(jobs: list[_Job]) -> list[_RunState]:
+        states = [state for state in run_jobs(jobs) if state is not None]
+        finished.append({state.repeat: state.stage for state in states})
+        for repeat, stage, _ in states:
+            if len(finished) > 1 and (len(finished) - 2) % stride:
+                finished[-2][repeat] = replace(finished[-2][repeat], draws=None)
             risk = float(stage.risks.mean())
-            listener(TailProgress(repeat, len(reached), schedule.levels, risk, stage.log_mass))
-        return heads
+            progress(TailProgress(repeat, len(finished), schedule.levels, risk, stage.log_mass))
+        return states
 
     try:
-        heads = advance([partial(_start, population, *numbered) for numbered in enumerate(seeds, 1)])
-        for descent in schedule.descents:
-            if not heads or time.monotonic() > deadline:
-                status = TailStatus.OUT_OF_BUDGET if heads else TailStatus.DIED
-                break
-            heads = advance([partial(_descend, population, head, *descent) for head in heads])
-        else:
-            status = schedule.status if len(heads) == len(seeds) else TailStatus.DIED
+        states = advance([partial(_start, population, *numbered) for numbered in enumerate(seeds, 1)])
+        for level, moves in schedule.descents:
+            if not states or time.monotonic() > deadline:
+                return _by_repeat(finished), TailStatus.OUT_OF_BUDGET if states else TailStatus.DIED
+            states = advance([partial(_descend, population, state, level, moves) for state in states])
     except KeyboardInterrupt:
-        status = TailStatus.INTERRUPTED
-    repeats = reached[0] if reached else ()
-    return tuple(SecondRun(tuple(at[repeat] for at in reached if repeat in at)) for repeat in repeats), status
+        return _by_repeat(finished), TailStatus.INTERRUPTED
+    return _by_repeat(finished), schedule.status if len(states) == len(seeds) else TailStatus.DIED
 
 
-def _start(population: Population, repeat: int, seed: np.random.SeedSequence) -> _Head:
+def _by_repeat(finished: list[dict[int, Stage]]) -> tuple[SecondRun, ...]:
+    repeats = finished[0] if finished else ()
+    return tuple(SecondRun(tuple(at[repeat] for at in finished if repeat in at)) for repeat in repeats)
+
+
+def _start(population: Population, repeat: int, seed: np.random.SeedSequence) -> _RunState:
     random = np.random.default_rng(seed)
-    particles = population.from_prior(random)
-    return _Head(repeat, Stage(particles.level, 0.0, particles.risks, particles.draws), random)
+    particles = population.sample_prior(random)
+    return _RunState(repeat, Stage(particles.level, 0.0, particles.risks, particles.draws), random)
 
 
-def _descend(population: Population, head: _Head, level: Level, moves: Moves) -> _Head | None:
-    """The run one level further down, or None if no particle survives."""
-    repeat, above, random = head
-    assert above.draws is not None
-    particles = Particles(population.risk, random, above.level, above.draws, above.risks)
-    surviving = particles.survival(level).mean()
-    if not surviving:
+def _descend(population: Population, state: _RunState, level: Level, moves: Moves) -> _RunState | None:
+    """The state of a run at the next level, or None if no particle survives."""
+    repeat, previous, random = state
+    assert previous.draws is not None
+    particles = Particles(population.risk_function, random, previous.level, previous.draws, previous.risks)
+    if not (surviving := particles.descend(level)):
         return None
-    particles.descend(level)
-    for redraw in moves.redraws(population.steps):
-        if redraw:
-            particles.redraw(round(moves.coordinates))
-        else:
-            particles.nudge(moves.beta)
-    particles.confirm()
-    log_mass = above.log_mass + math.log(surviving)
-    return _Head(repeat, Stage(level, log_mass, particles.risks, particles.draws), random)
+    for step in range(population.steps):
+        moves.apply(particles, step)
+    particles.recheck_risks()
+    log_mass = previous.log_mass + math.log(surviving)
+    return _RunState(repeat, Stage(level, log_mass, particles.risks, particles.draws), random)

@@ -1,12 +1,13 @@
-"""The certificate that a measured tail gives.
+"""A PAC-Bayes certificate for the particles of multilevel splitting, with log(K/Z_k) in place of KL.
 
-Given the data and the pilot, E[Z_k mean_i f(particle_i)] <= prior[f] for any f >= 0. Take for f the
-exponential in a premise's moment, and average over the data and the K levels. By Markov and Jensen the
-premise then holds at every level at once, for the particles, with d = -log Z_k + log K in place of KL. A
-particle at an independent uniform index has the same expectation, so it holds for that one model too.
+Here K is the number of levels, and Z_k the estimated prior mass of level k. Given the data and the pilot,
+E[Z_k mean_i f(particle_i)] <= E_prior[f] for any f >= 0. Let f be the exponential whose moment a premise
+bounds, and average over the data and the K levels. By Markov's and Jensen's inequalities, the premise then
+holds for the particles of all levels simultaneously, with d = log(K/Z_k). The particle at an independent
+uniform index has the same expectation, so the premise also holds for that one model.
 
-A bound that is proved from such premises, by inequalities that hold at each x and d, follows them. Other
-premises change measure in ways for which the particles' d says nothing.
+The same follows for any bound that is derived from such premises by inequalities that hold at each x and d.
+Other premises use a change of measure that log(K/Z_k) does not control, so bounds that need them are refused.
 """
 
 import math
@@ -31,15 +32,15 @@ from pacregistry.validity.proof import Proof, latest_proof
 @public
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TailCertificate(Certificate):
-    """An upper limit on the mean true risk of `models`, from `MeasuredTail.certify`.
+    """An upper bound on the mean true risk of `models`, from `MeasuredTail.certify`.
 
     Attributes:
-        models: The certified predictors as standard normal draws, one a row: a level's particles, or the one
-            that was drawn from them.
-        drawn: Whether it is for one drawn model.
-        log_mass: The estimate log Z of the prior's mass under the level that was picked.
-        levels: K, the number of levels that were paid for. The KL that went into the bound is log(K/Z).
-        conditions: What the certificate assumes, and the library cannot check.
+        models: The certified predictors as standard normal draws, one per row: the particles of one level,
+            or the one particle that was drawn from them.
+        drawn: Whether the certificate is for one drawn particle.
+        log_mass: log Z, where Z is the estimated prior mass of the selected level.
+        levels: K, the number of levels in the union bound. The bound is evaluated at KL = log(K/Z).
+        conditions: The assumptions of the certificate that the library cannot check.
     """
 
     models: Floats
@@ -50,7 +51,7 @@ class TailCertificate(Certificate):
 
     @property
     def meaning(self) -> str:
-        """What the certificate says, and on what conditions."""
+        """The certificate's statement and its conditions, in words."""
         subject = "the drawn model's" if self.drawn else f"the {len(self.models)} particles' mean"
         statement = self._statement(f"{subject} true risk", " and fresh runs of the sampler")
         return " ".join([statement, *self.conditions])
@@ -67,28 +68,31 @@ def certify_best_stage(
     delta: float,
     choices: float,
 ) -> TailCertificate:
-    """The least certificate over these stages, for all particles or for the one at `index`."""
+    """The smallest certificate over the stages that kept their draws: for all particles, or for `index`."""
     proof = _exponential_proof(bound)
     loss_range = _loss_range(bound, max_loss)
     rows = slice(None) if index is None else slice(index, index + 1)
     kept = [(stage, stage.draws[rows]) for stage in stages if stage.draws is not None]
-    risks = np.array([_mean_from_above(stage.risks[rows]) for stage, _ in kept])
-    # log Z is a sum over the levels.
+    risks = np.array([_mean_rounded_up(stage.risks[rows]) for stage, _ in kept])
+    # The margin covers the rounding error of log Z, which is a sum over the levels.
     kls = np.array([math.log(levels) - stage.log_mass for stage, _ in kept]) * (1 + margins.LONG_SUM)
 
-    def at(which: int | slice) -> Certificate:
+    def certificate_at(which: int | slice) -> Certificate:
         return certify(
             bound, risks[which], kl=kls[which], n=n, delta=delta, choices=choices, loss_range=loss_range
         )
 
-    best = int(np.argmin(at(slice(None)).value))
-    plain, (stage, models) = at(best), kept[best]
-    paid = f"levels: picking one of {levels} adds log {levels} to KL, and takes no more of delta"
-    plain = replace(plain, ledger=replace(plain.ledger, steps=(*plain.ledger.steps, paid)))
+    best = int(np.argmin(certificate_at(slice(None)).value))
+    certificate, (stage, models) = certificate_at(best), kept[best]
+    union_bound = (
+        f"levels: a union bound over {levels} levels adds log {levels} to KL, and leaves delta unchanged"
+    )
+    inherited = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
+    inherited["ledger"] = replace(certificate.ledger, steps=(*certificate.ledger.steps, union_bound))
     if stage.clipped is not None:
-        plain = replace(plain, clipped=float(stage.clipped[rows].mean()))
+        inherited["clipped"] = float(stage.clipped[rows].mean())
     return TailCertificate(
-        **{field.name: getattr(plain, field.name) for field in fields(plain)},
+        **inherited,
         models=models.copy(),
         drawn=index is not None,
         log_mass=stage.log_mass,
@@ -97,19 +101,19 @@ def certify_best_stage(
     )
 
 
-def _mean_from_above(risks: Floats) -> float:
+def _mean_rounded_up(risks: Floats) -> float:
     return min(math.fsum(risks) / len(risks) * (1 + margins.FEW_ROUNDINGS), float(risks.max()))
 
 
 def _exponential_proof(bound: Bound) -> Proof:
     if model_of(bound).divergence.kind != "kl":
-        cause = f"has D = {bound.D}, and the particles give only a stand-in for KL"
+        cause = f"has D = {bound.D}, but the particles provide a substitute only for KL"
     elif (proof := latest_proof(bound)).exponential:
         return proof
     elif proof.status == Validity.REFUTED:
         cause = f"is refuted: {proof.counterexample}"
     elif proof.passed:
-        cause = f"rests on {', '.join(proof.premises)}"
+        cause = f"is proved from {', '.join(proof.premises)}"
     else:
         cause = "is not proved"
     raise PacRegistryError(
@@ -127,16 +131,16 @@ def _loss_range(bound: Bound, max_loss: float) -> tuple[float, float] | None:
 
 
 def _conditions(proof: Proof, max_loss: float, drawn: bool, choices: float) -> tuple[str, ...]:
-    limit = f"a loss in [0, {max_loss:g}]" if math.isfinite(max_loss) else "the loss"
-    tried = (
+    loss = f"a loss in [0, {max_loss:g}]" if math.isfinite(max_loss) else "the loss"
+    selection = (
         "No other seed, size, prior or bound may have been tried on these examples, unless choices counts it."
         if choices == 1
-        else f"Its seed, sizes, prior and bound must be one of {choices:.0f} choices made in advance."
+        else f"The seed, sizes, prior and bound must be one of {choices:.0f} choices made in advance."
     )
     return (
         "The prior, its scale included, must be independent of these i.i.d. examples, and the risk function "
-        f"must be their exact mean of {limit}.",
-        *(f"It assumes that {condition.rstrip('.')}." for condition in proof.conditions),
-        tried,
-        f"A certificate for {'the particles' if drawn else 'the drawn model'} spends a delta of its own.",
+        f"must return the exact mean of {loss} over them.",
+        *(f"The bound assumes that {condition.rstrip('.')}." for condition in proof.conditions),
+        selection,
+        f"A certificate for {'the particles' if drawn else 'the drawn model'} would need its own delta.",
     )

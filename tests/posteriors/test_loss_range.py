@@ -9,29 +9,29 @@ from pacregistry import Bound, PacRegistryError, RiskPrior, diagnose, lower_limi
 LINEAR = Bound("linear", D="t*log(t)", b="x + d/50 + 1/100")
 SETTING = {"n": 100, "delta": 0.05, "assume": True}
 SHARES, WEIGHTS = np.array([0.1, 0.12, 0.9]), np.array([0.2, 0.3, 0.5])
-LEAST = 0.01 - logsumexp(-50 * SHARES, b=WEIGHTS) / 50
+MINIMUM = 0.01 - logsumexp(-50 * SHARES, b=WEIGHTS) / 50
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 25), (-5, 25), (-3, -2), (0.25, 0.5)])
 def test_results_are_in_the_units_of_the_loss(low, high):
-    risks, least = low + (high - low) * SHARES, low + (high - low) * LEAST
+    risks, minimum = low + (high - low) * SHARES, low + (high - low) * MINIMUM
     prior = RiskPrior(risks, WEIGHTS, loss_range=(low, high))
     best = optimal_posterior(LINEAR, prior, **SETTING)
     gibbs = WEIGHTS * np.exp(-50 * SHARES) / (WEIGHTS @ np.exp(-50 * SHARES))
-    assert least <= best.value <= least + 1e-9 * (high - low)
+    assert minimum <= best.value <= minimum + 1e-9 * (high - low)
     assert best.weights == pytest.approx(gibbs, abs=1e-6)
     assert best.risk == pytest.approx(gibbs @ risks, rel=1e-6)
     assert best.loss_range == (low, high)
     assert "is mapped onto [0, 1]" in best.ledger.steps[0]
     assert not best.vacuous
 
-    # Corollary 1 is the largest B_min, each of which is the same closed form on two atoms.
+    # Corollary 1 is the largest B_min, each of which is the same closed form on a two-point prior.
     above = np.array([1, 0.8, 0.5])
     limit = low + (high - low) * (0.01 - np.log(1 - above + above * np.exp(-50 * SHARES)) / 50).max()
     assert limit - 1e-9 * (high - low) <= lower_limit(LINEAR, prior, **SETTING) <= limit
 
     step = 1e-6 * (high - low)
-    verdicts = {least + step: "reached", least - step: "not reached", limit - step: "too little mass"}
+    verdicts = {minimum + step: "reached", minimum - step: "not reached", limit - step: "too little mass"}
     for target, verdict in (verdicts | {low: "unreachable"}).items():
         found = diagnose(LINEAR, prior, target, **SETTING)
         assert (found.verdict, found.target) == (verdict, target)

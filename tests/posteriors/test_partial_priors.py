@@ -46,7 +46,7 @@ def test_the_rest_of_a_partial_prior_may_be_perfect():
 
 
 @pytest.mark.parametrize("weights", [[0.333, 0.333, 0.333], np.full(3, 1 / 3, np.float32), [0.1] * 10])
-def test_masses_that_were_rounded_need_no_word(weights):
+def test_masses_that_were_rounded_need_neither_partial_nor_normalize(weights):
     assert RiskPrior([0.1] * len(weights), weights).weights.sum() == pytest.approx(1)
 
 
@@ -109,7 +109,7 @@ def test_plans():
 
 
 @pytest.mark.parametrize("side", ["upper", "lower"])
-def test_each_call_rounds_a_distribution_its_own_way(side):
+def test_each_call_rounds_a_distribution_to_its_safe_side(side):
     """The best Gibbs posterior on Beta(20, 20) itself, by quadrature, lies between the two."""
     law, risks = stats.beta(20, 20), np.linspace(0, 1, 200_001)[1:-1]
 

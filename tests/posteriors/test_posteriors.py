@@ -91,7 +91,7 @@ def test_the_corollaries(name, data, share):
 
 @every_bound
 @given(data=st.data(), q=st.floats(0, 1))
-def test_two_atoms_agree_with_b_min(name, data, q):
+def test_two_point_priors_agree_with_b_min(name, data, q):
     problem, r = data.draw(strategies.problems(name)), data.draw(strategies.risks(name))
     found = optimal_posterior(problem.bound, RiskPrior([0, r], [1 - q, q]), **problem.setting).value
     assert found == pytest.approx(pacregistry.b_min(problem.bound, r, q, **problem.setting), rel=1e-9)
@@ -138,13 +138,13 @@ def test_degenerate_priors(name):
 
 
 @pytest.mark.parametrize("name", ["catoni", "renyi"])
-def test_an_open_fixed_parameter_is_paid_for(name):
+def test_an_open_fixed_parameter_is_covered_by_a_union_bound(name):
     prior, grid = RiskPrior(np.linspace(0.1, 0.4, 20)), pacregistry.parameter_grid(name, n=2000, delta=0.05)
     each = [optimal_posterior(bound, prior, n=2000, delta=0.05 / len(grid)).value for bound in grid]
     assert optimal_posterior(name, prior, n=2000, delta=0.05).value == pytest.approx(min(each), rel=1e-9)
 
 
-def test_a_uniform_parameter_is_tuned_for_free():
+def test_a_uniform_parameter_needs_no_union_bound():
     tuned, closed = (
         optimal_posterior(b, np.linspace(0.1, 0.4, 20), **MNIST) for b in ("thiemann", "quadratic")
     )

@@ -97,7 +97,7 @@ def binomial(n, p):
         (lambda: stats.rv_discrete(values=([0.7, 0.123], [0.4, 0.6]))(loc=0.1), {0.223: 0.6, 0.8: 0.4}),
     ],
 )
-def test_a_discrete_law_keeps_its_atoms(law, masses, side):
+def test_a_discrete_law_keeps_its_point_masses(law, masses, side):
     prior = RiskPrior.from_distribution(law(), side=side)
     assert prior.risks.tolist() == pytest.approx(list(masses), rel=1e-14)
     assert prior.weights.tolist() == pytest.approx(list(masses.values()), rel=1e-12)

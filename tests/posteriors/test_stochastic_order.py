@@ -1,4 +1,4 @@
-"""A prior with stochastically larger risks never gets a lower bound, for every bound of the catalogue.
+"""A prior with stochastically larger risks never gets a smaller bound, for every bound of the catalogue.
 
 Each property also demands finite values and a strict case, which a NaN or a constant cannot give.
 """
@@ -49,8 +49,8 @@ def require_order(low, high):
     assert np.all(low <= high + ACCURACY * np.abs(high))
 
 
-def require_strict_order_on_two_atoms(bound):
-    """The risk matters only if so little mass is on 0 that the best posterior has weight on both atoms."""
+def require_strict_order_on_two_point_priors(bound):
+    """The risk matters only if so little mass is on 0 that the best posterior has weight on both risks."""
     along_r = pacregistry.b_min(bound, [0.05, 0.1, 0.3], log_mass=-1e5, **EVERYDAY)
     along_q = pacregistry.b_min(bound, 0.3, log_mass=[-0.1, -1.0, -4.0], **EVERYDAY)
     for values in (along_r, along_q):
@@ -60,7 +60,7 @@ def require_strict_order_on_two_atoms(bound):
 
 @set_and_tuned
 def test_b_min_rises_strictly_with_the_risk_and_its_mass(name, tuned):
-    require_strict_order_on_two_atoms(everyday(name, tuned))
+    require_strict_order_on_two_point_priors(everyday(name, tuned))
 
 
 @set_and_tuned
@@ -102,7 +102,7 @@ def test_a_b_min_that_is_nan_or_constant_fails(name, value, monkeypatch):
     monkeypatch.setattr(pacregistry, "b_min", mutant)
     monkeypatch.setattr(conformance, "b_min", mutant)
     with pytest.raises(AssertionError):
-        require_strict_order_on_two_atoms(get(name))
+        require_strict_order_on_two_point_priors(get(name))
     for check in (conformance.check_stochastic_order, conformance.check_inversion):
         with pytest.raises(AssertionError, match="B_min must lie between"):
             check(get(name), 5)

@@ -33,7 +33,7 @@ def maurer(x, d):
 
 
 @pytest.mark.parametrize("drawn", [False, True])
-def test_the_value_is_the_least_bound_over_the_levels(tail, drawn):
+def test_the_value_is_the_smallest_bound_over_the_levels(tail, drawn):
     found = tail.certify("maurer", drawn=drawn, **SETTING)
     rows = [tail.drawn_index] if drawn else slice(None)
     stages = tail.runs[0].stages
@@ -54,7 +54,7 @@ def test_the_drawn_index_is_uniform_and_ignores_the_run():
     assert indices[:10] == [index(lambda z: negative_share(z) / 2, seed) for seed in range(10)]
 
 
-def test_keeping_fewer_models_pays_for_every_level(tail):
+def test_the_union_bound_covers_the_levels_whose_models_are_not_kept(tail):
     sparse = measured(keep=3)
     assert sum(stage.draws is not None for stage in sparse.runs[0].stages) <= 4
     assert sparse.runs[0].stages[-1].draws is not None
@@ -63,7 +63,7 @@ def test_keeping_fewer_models_pays_for_every_level(tail):
     assert first.value >= second.value
 
 
-def test_choices_and_grids_are_paid_for(tail):
+def test_the_union_bound_covers_choices_and_grids(tail):
     assert tail.certify("maurer", choices=5, **SETTING).value == pytest.approx(
         tail.certify("maurer", n=400, delta=0.01).value
     )
@@ -82,7 +82,7 @@ def test_the_meaning_states_the_conditions(tail):
         "exact mean",
         "cumulant",
         "seed",
-        "of its own",
+        "its own delta",
     ):
         assert words in meaning
 

@@ -15,7 +15,7 @@ from pacregistry.reports import new_figure
 from pacregistry.reports.plots.prior import plot_diagnosis, plot_tail
 from support import refused
 
-DECADE = math.log(10)
+ORDER_OF_MAGNITUDE = math.log(10)
 SMALL = {"particles": 32, "steps": 4}
 long_only = pytest.mark.skipif(os.environ.get("HYPOTHESIS_PROFILE") != "long", reason="takes ten seconds")
 short_runs_expected = pytest.mark.filterwarnings("ignore:.*It got down to risk")
@@ -57,7 +57,7 @@ def binomial_mass(items, most):
 def test_exact_tails_at_the_default_settings(risk, dimension, r, mass):
     tail = measure_tail(risk, dimension, down_to=r)
     assert tail.status == "complete"
-    assert tail.log_mass_up_to(r) == pytest.approx(math.log(mass), abs=DECADE)
+    assert tail.log_mass_up_to(r) == pytest.approx(math.log(mass), abs=ORDER_OF_MAGNITUDE)
     assert tail.lower_log_mass(r, delta=0.01) < math.log(mass)
 
 
@@ -114,7 +114,7 @@ def test_on_noise_the_certificate_rarely_fails_and_an_inflated_one_does(monkeypa
     assert np.all(failure_rates(20) > 0.5)
 
 
-def test_lower_limits_split_delta():
+def test_lower_bounds_split_delta():
     tail = measure_tail(half_space, 2, down_to=1e-3, **SMALL)
     estimate = tail.log_mass_up_to([0.01, 0.1])
     assert tail.lower_log_mass(0.01, delta=0.05) == pytest.approx(estimate[0] + math.log(0.05))
@@ -134,7 +134,7 @@ def test_a_seed_fixes_the_result():
     assert measured(1).log_mass_up_to(1e-3) != measured(2).log_mass_up_to(1e-3)
 
 
-def test_repeats_are_averaged_and_paid_for():
+def test_repeats_are_averaged_and_counted_in_the_union_bound():
     one, three = (measure_tail(half_space, 2, down_to=1e-3, repeats=count, **SMALL) for count in (1, 3))
     spread = three.spread(1e-3)
     assert three.levels == 3 * one.levels
@@ -184,8 +184,8 @@ def test_one_particle_below_a_plateau_is_no_stall():
     assert tail.schedule.status == "complete"
 
 
-def test_a_run_that_dies_pays_for_all_of_the_pilots_levels():
-    with pytest.warns(PacRegistryWarning, match="lost every particle"):
+def test_the_union_bound_covers_the_levels_after_a_run_dies():
+    with pytest.warns(PacRegistryWarning, match="no particle survived"):
         tail = measure_tail(half_space, 2, down_to=1e-6, particles=3, steps=2, seed=3)
     assert len(tail.runs[0].stages) < tail.levels == tail.certify("germain", n=100, delta=0.05).levels
 
@@ -262,7 +262,7 @@ def test_ctrl_c_in_the_second_runs_keeps_their_whole_levels(n_jobs):
     assert cut.spread(0.45).log_masses == pytest.approx(whole.spread(0.45).log_masses)
 
 
-def test_the_moment_of_ctrl_c_cannot_raise_a_lower_limit():
+def test_the_moment_of_ctrl_c_cannot_raise_a_lower_bound():
     """Under the level reached, the estimate is still changing, and one could wait for a high one."""
 
     def stopped_at(level):
@@ -276,9 +276,9 @@ def test_the_moment_of_ctrl_c_cannot_raise_a_lower_limit():
     r = np.geomspace(1e-3, 1, 30)
     whole = measure_tail(half_space, 2, down_to=1e-3, **SMALL)
     for cut, curve in itertools.product(map(stopped_at, (1, 3, 6)), (False, True)):
-        limits, wanted = (tail.lower_log_mass(r, delta=0.1, curve=curve) for tail in (cut, whole))
+        bounds, wanted = (tail.lower_log_mass(r, delta=0.1, curve=curve) for tail in (cut, whole))
         reached = r >= cut.runs[0].stages[-1].level.risk
-        np.testing.assert_allclose(limits, np.where(reached, wanted, -np.inf))
+        np.testing.assert_allclose(bounds, np.where(reached, wanted, -np.inf))
 
 
 def starts_to_drift():
@@ -298,8 +298,8 @@ def starts_to_drift():
         (lambda z: negative_share(z) - 0.2, ("outside the range",)),
         (lambda z: np.random.default_rng().random(len(z)), ("different values", "random")),
         (lambda z: negative_share(z - z.mean(axis=0)), ("different values", "other rows")),
-        (lambda z: np.linspace(0, 1, len(z)), ("different values", "its place")),
-        (lambda z: np.append(0, negative_share(z[1:])), ("different values", "its place")),
+        (lambda z: np.linspace(0, 1, len(z)), ("different values", "its position")),
+        (lambda z: np.append(0, negative_share(z[1:])), ("different values", "its position")),
         (starts_to_drift(), ("different values", "earlier calls")),
         ([0.1, 0.2], ("must be a function", "RiskPrior")),
     ],
@@ -360,7 +360,7 @@ def test_results_from_the_prior_say_that_they_are_estimates(tail):
     assert "estimate" not in diagnose("maurer", prior, 1e-6, **setting).explanation
     assert "estimate" in optimal_posterior("maurer", prior, **setting).meaning.lower()
     assert "estimate" in plot_diagnosis(found, new_figure().add_subplot()).get_title()
-    with refused("measured tail", "no lower limit"):
+    with refused("measured tail", "no lower bound"):
         lower_limit("maurer", prior, **setting)
 
 
@@ -369,7 +369,7 @@ def test_a_stalled_tail_claims_nothing_below_the_risks_that_it_reached():
     setting = {"n": 1000, "delta": 0.05}
     with pytest.warns(PacRegistryWarning, match="stalled"):
         stalled = measure_tail(lambda z: np.where(z[:, 0] > 6, 0, 0.5), 1, particles=16, steps=2)
-    with refused("measured tail", "no lower limit"):
+    with refused("measured tail", "no lower bound"):
         lower_limit("maurer", stalled.prior, **setting)
     found = diagnose("maurer", stalled.prior, 0.05, **setting)
     assert (found.verdict, found.shortest_r) == ("unknown", None)

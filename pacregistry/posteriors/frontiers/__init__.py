@@ -1,1 +1,1 @@
-"""For each empirical risk, the posterior of minimum divergence, and the best point among those."""
+"""The frontier of posteriors with minimum divergence for their empirical risk, and minimisation along it."""

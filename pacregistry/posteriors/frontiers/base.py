@@ -1,11 +1,13 @@
-"""The frontier of a finite prior: for each risk x, the posterior with the least divergence.
+"""The frontier of a finite prior: for each empirical risk x, the posterior with the minimum divergence.
 
-It is convex, and it depends on D alone. The point at which its slope is -beta minimises d + beta x.
+The frontier is a convex curve in the plane of x and the excess divergence d - D(1). It depends on D, and not
+on b. The point at which its slope is -beta minimises d + beta x. Since b is non-decreasing in d, the optimal
+posterior lies on the frontier.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,28 +16,20 @@ from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.evaluation.divergence import Divergence
 from pacregistry.hints import Floats
+from pacregistry.posteriors.point_masses import PointMasses
+
+PriorSupport: TypeAlias = PointMasses
 
 Place = TypeVar("Place")
-"""What a frontier needs to rebuild one of its posteriors."""
+"""The few numbers from which a frontier rebuilds one of its posteriors."""
 
-NEGLIGIBLE = -600.0
-"""A log weight that adds nothing to a sum. exp is many times slower where it underflows, below -708."""
-
-# Logarithms further apart than this are halved on the arcsinh scale.
-_FAR_APART = 20
-
-
-@dataclass(frozen=True)
-class PriorSupport:
-    """Risks, and the logs of their prior masses, all of which are positive."""
-
-    risks: Floats
-    log_masses: Floats
+# A wider interval of logarithms is bisected on the arcsinh scale.
+_MAX_LINEAR_WIDTH = 20
 
 
 @dataclass(frozen=True)
 class FrontierPoint(Generic[Place]):
-    """A posterior on the frontier, whose slope there is -exp(`log_slope`)."""
+    """A posterior on the frontier. The frontier's slope there is -exp(`log_slope`)."""
 
     x: float
     excess: Number
@@ -43,37 +37,25 @@ class FrontierPoint(Generic[Place]):
     place: Place
 
 
-def normalised(logs: Floats) -> tuple[Floats, float]:
-    """Log weights that sum to 1, and the log of their former sum."""
-    top = np.argmax(logs)
-    shifted = logs - logs[top]
-    others = np.exp(np.maximum(shifted, NEGLIGIBLE))
-    others[top] = 0
-    rest = math.log1p(others.sum())
-    return shifted - rest, float(logs[top] + rest)
-
-
-def halfway(low: float, high: float) -> float:
-    """Between two logarithms, either of which may be infinite, on a scale that reaches 1e9 in few steps."""
+def bisection_point(low: float, high: float) -> float:
+    """A point between two logarithms, which may be infinite. Repeated bisection reaches 1e9 in few steps."""
     if math.isinf(low) or math.isinf(high):
-        end, way = (high, -1) if math.isinf(low) else (low, 1)
-        return 0.0 if math.isinf(end) else end + way * max(2.0, abs(end) / 2)
-    if high - low > _FAR_APART:
+        end, sign = (high, -1) if math.isinf(low) else (low, 1)
+        return 0.0 if math.isinf(end) else end + sign * max(2.0, abs(end) / 2)
+    if high - low > _MAX_LINEAR_WIDTH:
         return math.sinh((math.asinh(low) + math.asinh(high)) / 2)
     return (low + high) / 2
 
 
-def chord_slope(a: FrontierPoint[Place], b: FrontierPoint[Place]) -> float:
-    """The log of the chord's slope. The point with that slope is the one farthest from the chord."""
-    return float(wide.log(wide.subtract(b.excess, a.excess)) - np.log(a.x - b.x))
-
-
 class Frontier(Generic[Place]):
-    """`gaps` are the risks above the least."""
+    """The frontier of a prior whose masses are all positive. A *gap* is a risk minus the minimum risk."""
 
-    def __init__(self, atoms: PriorSupport, divergence: Divergence, setting: Setting) -> None:
-        self.least = float(atoms.risks.min())
-        self.gaps, self.log_masses = atoms.risks - self.least, atoms.log_masses
+    bisect_beyond = math.inf
+    """`between` also bisects the log slopes of two points if they differ by more than this."""
+
+    def __init__(self, support: PointMasses, divergence: Divergence, setting: Setting) -> None:
+        self.min_risk = float(support.risks.min())
+        self.gaps, self.log_masses = support.risks - self.min_risk, support.log_masses
         self.divergence, self.setting = divergence, setting
 
     def log_posterior(self, place: Place) -> Floats:
@@ -83,22 +65,26 @@ class Frontier(Generic[Place]):
         raise NotImplementedError
 
     def measure(self, log_posterior: Floats) -> tuple[float, Number]:
-        """A posterior's mean gap and excess. It may leave out the last atoms, if dropping mass is free."""
+        """A posterior's mean gap and excess. Trailing zero weights may be omitted if D is a power."""
         excess = self.divergence.categorical(log_posterior, self.log_masses, self.setting)
         return float(np.sum(np.exp(log_posterior) * self.gaps[: log_posterior.size])), excess
 
     def point(self, log_posterior: Floats, log_slope: float, place: Place) -> FrontierPoint[Place]:
         gap, excess = self.measure(log_posterior)
-        return FrontierPoint(self.least + gap, excess, log_slope, place)
+        return FrontierPoint(self.min_risk + gap, excess, log_slope, place)
 
     def stand_in(self) -> "Frontier[Place]":
-        """A frontier that is cheaper to search for a gentle b, whose places serve for this one."""
+        """A cheaper frontier to search if b is smooth. Its points can be rebuilt on this frontier."""
         return self
 
     def ends(self) -> list[FrontierPoint[Place]]:
-        """The prior, and the prior given the least risk."""
+        """The prior, and the prior conditioned on the minimum risk."""
         return [self.at_slope(-math.inf), self.at_slope(math.inf)]
 
     def between(self, a: FrontierPoint[Place], b: FrontierPoint[Place]) -> list[FrontierPoint[Place]]:
-        """New points between two, of which `a` has the higher risk. Nothing if floats allow no more."""
-        return [self.at_slope(slope) for slope in [chord_slope(a, b)] if a.log_slope < slope < b.log_slope]
+        """New points between `a` and `b`, in order of falling risk. None exist once floats are too coarse."""
+        # The point with the slope of the chord is the one farthest from the chord.
+        slopes = {float(wide.log(wide.subtract(b.excess, a.excess)) - np.log(a.x - b.x))}
+        if b.log_slope - a.log_slope > self.bisect_beyond:
+            slopes.add(bisection_point(a.log_slope, b.log_slope))
+        return [self.at_slope(slope) for slope in sorted(slopes) if a.log_slope < slope < b.log_slope]

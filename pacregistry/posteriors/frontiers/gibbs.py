@@ -1,4 +1,7 @@
-"""The frontier for KL, on which the density is proportional to exp(-beta R)."""
+"""The frontier for KL: the Gibbs posteriors, whose density is proportional to exp(-beta R) at risk R.
+
+`excess` is the excess divergence d - D(1), which here is a constant `scale` times KL.
+"""
 
 import math
 
@@ -8,49 +11,45 @@ from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.evaluation.divergence import Divergence
 from pacregistry.hints import Floats
-from pacregistry.posteriors.frontiers.base import (
-    NEGLIGIBLE,
-    Frontier,
-    FrontierPoint,
-    PriorSupport,
-    normalised,
-)
+from pacregistry.posteriors.frontiers.base import Frontier, FrontierPoint
+from pacregistry.posteriors.point_masses import NEGLIGIBLE, PointMasses, log_normalise
 
-# Atoms summed at a time, so that the temporaries fit the cache.
+# The number of terms summed at a time, so that the temporary arrays fit in the CPU cache.
 _BLOCK = 32768
-# Up to this many atoms, the plain formulas cost no more than the blocked ones, and are more accurate.
-_FEW = 4096
-# The bins make about 25,000 atoms, so they pay only for a prior well above that.
-_MANY = 60_000
-# A float's leading bits number bins that are 2**-10 of their distance from the least risk wide.
+# Up to this many point masses, the direct formulas cost no more than the blocked ones, and are more accurate.
+_MAX_UNBLOCKED = 4096
+# Binning gives about 25,000 point masses, so it saves time only on a much larger prior.
+_MIN_SIZE_TO_BIN = 60_000
+# A gap's bin is given by the leading bits of its float, so each bin has a relative width of about 2**-10.
 _BIN_SHIFT = 42
-# Gaps below this share of the largest are lost in the rounding of a risk, and share the first bin.
-_LEAST_GAP = 2.0**-60
+# Gaps below this fraction of the largest are lost in the rounding of a risk, and share the first bin.
+_MIN_RELATIVE_GAP = 2.0**-60
 # Masses within this log range keep beta times a bin's width under about 0.03 wherever there is weight.
-_WIDEST_LOG_RANGE = 30
+_MAX_LOG_MASS_RANGE = 30
 # Below this KL, the sum of weights times log ratios has lost too many digits to cancellation.
-_NEAR_PRIOR = 1e-4
+_MIN_ACCURATE_KL = 1e-4
 
 
 class GibbsFrontier(Frontier[float]):
-    """A place is beta. Atoms need be neither sorted nor distinct."""
+    """Parametrised by the inverse temperature beta. The risks need be neither sorted nor distinct."""
 
-    def __init__(self, atoms: PriorSupport, divergence: Divergence, setting: Setting) -> None:
-        super().__init__(atoms, divergence, setting)
+    def __init__(self, support: PointMasses, divergence: Divergence, setting: Setting) -> None:
+        super().__init__(support, divergence, setting)
         self.scale = float(divergence.scale(setting))
-        self.log_range = float(np.ptp(atoms.log_masses))
+        self.log_range = float(np.ptp(support.log_masses))
 
     def _blocks(self) -> list[slice]:
         return [slice(start, start + _BLOCK) for start in range(0, self.gaps.size, _BLOCK)]
 
     def stand_in(self) -> Frontier[float]:
-        """Each bin of risks as two atoms with its mass, mean and variance, which is right to third order.
+        """The frontier of a binned prior, in which two point masses match each bin's first two moments.
 
-        That needs beta times a bin's width to be small wherever there is weight, so masses must be alike.
+        That is accurate to third order in beta times a bin's width, which is small only if the masses are
+        similar.
         """
-        if self.gaps.size < _MANY or self.log_range > _WIDEST_LOG_RANGE:
+        if self.gaps.size < _MIN_SIZE_TO_BIN or self.log_range > _MAX_LOG_MASS_RANGE:
             return self
-        first, last = (self.gaps.max() * np.array([_LEAST_GAP, 1])).view(np.int64) >> _BIN_SHIFT
+        first, last = (self.gaps.max() * np.array([_MIN_RELATIVE_GAP, 1])).view(np.int64) >> _BIN_SHIFT
         moments = np.zeros((3, last - first + 1))
         for start in range(0, self.gaps.size, 8 * _BLOCK):
             gaps = self.gaps[start : start + 8 * _BLOCK]
@@ -62,22 +61,21 @@ class GibbsFrontier(Frontier[float]):
                 total += np.bincount(bins, weights, total.size)
         mass, mean, square = moments[:, moments[0] > 0]
         mean, logs = mean / mass, np.log(mass / (2 * mass.sum()))
-        spread = np.sqrt(np.maximum(square / mass - mean**2, 0))
-        gaps = np.maximum(np.append(mean - spread, mean + spread), 0)
-        return GibbsFrontier(
-            PriorSupport(self.least + gaps, np.append(logs, logs)), self.divergence, self.setting
-        )
+        std = np.sqrt(np.maximum(square / mass - mean**2, 0))
+        gaps = np.maximum(np.append(mean - std, mean + std), 0)
+        binned = PointMasses(self.min_risk + gaps, np.append(logs, logs))
+        return GibbsFrontier(binned, self.divergence, self.setting)
 
     def log_posterior(self, place: float) -> Floats:
         if math.isinf(place):
-            logs, least = np.full(self.gaps.size, -np.inf), np.flatnonzero(self.gaps == 0)
-            logs[least] = normalised(self.log_masses[least])[0]
+            logs, lowest = np.full(self.gaps.size, -np.inf), np.flatnonzero(self.gaps == 0)
+            logs[lowest] = log_normalise(self.log_masses[lowest])[0]
             return logs
-        if not place or self.gaps.size <= _FEW:
-            return normalised(self.log_masses - place * self.gaps)[0] if place else self.log_masses
+        if not place or self.gaps.size <= _MAX_UNBLOCKED:
+            return log_normalise(self.log_masses - place * self.gaps)[0] if place else self.log_masses
         logs = self.gaps * -place
         logs += self.log_masses
-        logs -= self._partition(place)[0]
+        logs -= self._log_partition_and_gap(place)[0]
         return logs
 
     def measure(self, log_posterior: Floats) -> tuple[float, Number]:
@@ -88,19 +86,19 @@ class GibbsFrontier(Frontier[float]):
             weights = np.exp(np.maximum(logs, NEGLIGIBLE)) * (logs > NEGLIGIBLE)
             gap += np.einsum("i,i", weights, self.gaps[rows])
             excess += np.einsum("i,i", weights, np.maximum(logs, NEGLIGIBLE) - self.log_masses[rows])
-        if excess < _NEAR_PRIOR:
+        if excess < _MIN_ACCURATE_KL:
             return super().measure(log_posterior)
         return float(gap), np.float64(self.scale * excess)
 
     def at_slope(self, log_slope: float) -> FrontierPoint[float]:
         beta = float(np.exp(log_slope)) / self.scale
-        if math.isinf(beta) or self.gaps.size <= _FEW or self.log_range > _WIDEST_LOG_RANGE:
+        if math.isinf(beta) or self.gaps.size <= _MAX_UNBLOCKED or self.log_range > _MAX_LOG_MASS_RANGE:
             return self.point(self.log_posterior(beta), log_slope, beta)
-        log_total, gap = self._partition(beta)
+        log_total, gap = self._log_partition_and_gap(beta)
         excess = max(-beta * gap - log_total, 0.0) if beta else 0.0
-        return FrontierPoint(self.least + gap, np.float64(self.scale * excess), log_slope, beta)
+        return FrontierPoint(self.min_risk + gap, np.float64(self.scale * excess), log_slope, beta)
 
-    def _partition(self, beta: float) -> tuple[float, float]:
+    def _log_partition_and_gap(self, beta: float) -> tuple[float, float]:
         """The log of the prior mean of exp(-beta gap), and the posterior mean of the gap."""
         sums = []
         for rows in self._blocks():

@@ -1,14 +1,15 @@
-"""The global minimum of a bound along a convex frontier, by branch and bound.
+"""Global minimisation of a bound b along a convex frontier, by branch and bound.
 
-Between two known points the frontier lies under their chord and over their tangents. b grows with d, so
-the tangents limit it from below; and mixtures of the two posteriors do at least as well as the chord.
-Stretches whose lower limit is under the best value are split until none is left.
+Between two known points, the frontier lies below their chord and above their tangents. b is non-decreasing in
+d, so its minimum along the tangents is a lower bound for that segment. Its minimum along the chord is an
+upper bound, which a mixture of the two posteriors attains or improves. Segments whose lower bound is below
+the best upper bound are split until none is left. Throughout, `excess` is the excess divergence d - D(1).
 """
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Generic, NamedTuple
 
@@ -22,30 +23,33 @@ from pacregistry.optimize.global_minimum import CellBounds, Levels, minimise_glo
 from pacregistry.posteriors.frontiers.base import Frontier, FrontierPoint, Place
 from pacregistry.progress import steps
 
-# From this logit on, a mixture is one of its ends to every digit.
-_PURE = 60.0
-# Logits of the share along a line. At 745 the other share underflows to 0, however large its excess.
-_GRID = stretched_grid(23, 30.0, 2.0, (-745.0, -_PURE, _PURE, 745.0))
-# A round halves the stretches near the minimum, so a few dozen are usual. The rest are for flat bounds.
-_ROUNDS = 400
-# Stretches split in one round. More would be spent on some that the next best value rules out.
-_MOST_SPLITS = 8
+# Beyond this logit, a mixture equals one of its components to every digit.
+_PURE_LOGIT = 60.0
+# Logits of the position along a line. At 745 the other end's weight underflows to 0, even for a huge excess.
+_GRID = stretched_grid(23, 30.0, 2.0, (-745.0, -_PURE_LOGIT, _PURE_LOGIT, 745.0))
+# A round halves the segments near the minimum, so a few dozen rounds are usual. A nearly flat b needs more.
+_MAX_ROUNDS = 400
+# Splitting more segments in one round would waste work on some that the next upper bound rules out.
+_MAX_SPLITS = 8
 
 
 class ShapeAlongLines(Enum):
-    """What b can do along a straight line in x and d."""
+    """What is known about b along a straight line in x and d."""
 
     CONCAVE = auto()
-    """It is least at an end."""
+    """The minimum is at an end."""
     GENTLE = auto()
-    """It has no narrow dip."""
+    """There is no jump, kink or narrow local minimum, so a grid search suffices."""
     ROUGH = auto()
-    """Anything that A1 and A2 allow."""
+    """Only the monotonicity of A1 and A2 is known, so each line needs branch and bound of its own."""
 
 
 @dataclass(frozen=True)
 class FrontierObjective:
-    """b as a function of x and the excess, with its parameters tuned. `levels` are for a rough one."""
+    """b as a function of x and the excess, with its parameters tuned.
+
+    `levels` sets the tolerances of branch and bound along a line, if `shape` calls for that.
+    """
 
     value: Callable[[Floats, Number], Floats]
     shape: ShapeAlongLines
@@ -54,7 +58,7 @@ class FrontierObjective:
 
 @dataclass(frozen=True)
 class Mixture(Generic[Place]):
-    """The posterior of `a`, with the share expit(`logit`) moved to that of `b`."""
+    """The mixture of two posteriors with weight expit(`logit`) on `b`. Its bound is at most `value`."""
 
     value: float
     a: FrontierPoint[Place]
@@ -62,30 +66,29 @@ class Mixture(Generic[Place]):
     logit: float
 
     def log_posterior(self, frontier: Frontier[Place]) -> Floats:
-        if abs(self.logit) >= _PURE:
+        if abs(self.logit) >= _PURE_LOGIT:
             return frontier.log_posterior((self.b if self.logit > 0 else self.a).place)
         first, second = (frontier.log_posterior(point.place) for point in (self.a, self.b))
-        kept, moved = np.logaddexp(0, [self.logit, -self.logit])
-        return np.asarray(np.logaddexp(first - kept, second - moved))
+        log_weights = -np.logaddexp(0, [self.logit, -self.logit])
+        return np.asarray(np.logaddexp(first + log_weights[0], second + log_weights[1]))
 
 
-class _Spot(NamedTuple):
+class _Vertex(NamedTuple):
     x: float
     excess: Number
 
 
 @dataclass(frozen=True)
-class _Stretch(Generic[Place]):
-    """The frontier between two points, on which b is at least `limit`."""
+class _FrontierSegment(Generic[Place]):
+    """The frontier between two points: a lower bound on b there, and the best mixture of the two."""
 
-    limit: float
-    a: FrontierPoint[Place]
-    b: FrontierPoint[Place]
+    lower_bound: float
+    chord: Mixture[Place]
 
 
 @dataclass(frozen=True)
 class _Lines:
-    """Along each, x falls and the excess grows."""
+    """Straight lines, parametrised by a logit s. As s grows, x falls and the excess grows."""
 
     from_x: Floats
     from_excess: Number
@@ -93,51 +96,46 @@ class _Lines:
     to_excess: Number
 
     def x(self, s: Floats) -> Floats:
-        # Written so that rounding cannot carry x beyond either end, where b may jump or not be real.
+        # Rounding must not carry x beyond either end, where b may jump or not be real.
         inside = self.to_x + (self.from_x - self.to_x) / (1 + np.exp(s))
         return np.asarray(np.minimum(inside, np.maximum(self.from_x, self.to_x)))
 
     def excess(self, s: Floats) -> Number:
         near, far = 1 / (1 + np.exp(s)), 1 / (1 + np.exp(-s))
         mixed = wide.add(wide.multiply(near, self.from_excess), wide.multiply(far, self.to_excess))
-        # That also settles 0 times an infinite excess, and keeps d within its range.
+        # Resolve 0 times an infinite excess, and keep rounding from carrying d out of its range.
         mixed = wide.where(far == 0, self.from_excess, wide.where(near == 0, self.to_excess, mixed))
         return wide.minimum(mixed, wide.maximum(self.from_excess, self.to_excess))
 
 
-def _corner(a: FrontierPoint[Place], b: FrontierPoint[Place]) -> _Spot:
-    """Where the tangents at two points meet."""
+def _coordinates(points: Sequence[_Vertex | FrontierPoint[Place]]) -> tuple[Floats, Number]:
+    return np.array([point.x for point in points]), wide.join([point.excess for point in points])
+
+
+def _tangent_intersection(a: FrontierPoint[Place], b: FrontierPoint[Place]) -> _Vertex:
     width = max(a.x - b.x, 0.0)
-    gentle, steep = wide.exp(np.float64(a.log_slope)), wide.exp(np.float64(b.log_slope))
-    rise = wide.subtract(wide.subtract(b.excess, a.excess), wide.multiply(gentle, width))
-    offset = float(wide.narrow(wide.divide(rise, wide.subtract(steep, gentle))))
+    slope_a, slope_b = wide.exp(np.float64(a.log_slope)), wide.exp(np.float64(b.log_slope))
+    rise = wide.subtract(wide.subtract(b.excess, a.excess), wide.multiply(slope_a, width))
+    offset = float(wide.narrow(wide.divide(rise, wide.subtract(slope_b, slope_a))))
     offset = min(max(offset, 0.0), width) if not math.isnan(offset) else 0.0
-    return _Spot(
-        b.x + offset, wide.minimum(wide.add(a.excess, wide.multiply(gentle, width - offset)), b.excess)
-    )
+    excess = wide.add(a.excess, wide.multiply(slope_a, width - offset))
+    return _Vertex(b.x + offset, wide.minimum(excess, b.excess))
 
 
-def _along(
-    objective: FrontierObjective, ends: Sequence[tuple[_Spot, _Spot]], rival: float
+def _minimise_on_lines(
+    objective: FrontierObjective, ends: Sequence[tuple[_Vertex, _Vertex]], rival: float
 ) -> tuple[Floats, Floats]:
-    """The logit of the best point on each straight line, and its value."""
+    """For each straight line, the logit of the minimiser of b, and the minimum."""
     value = objective.value
     if objective.shape is ShapeAlongLines.CONCAVE:
-        spots = [spot for pair in ends for spot in pair]
-        first, last = (
-            value(np.array([s.x for s in spots]), wide.join([s.excess for s in spots])).reshape(-1, 2).T
-        )
+        first, last = value(*_coordinates([end for pair in ends for end in pair])).reshape(-1, 2).T
         return np.where(last < first, np.inf, -np.inf), np.minimum(first, last)
 
     def under(for_excess: Floats, for_x: Floats, bar: Floats, part: _Lines) -> Mask:
         return value(part.x(for_x), part.excess(for_excess)) < bar
 
-    lines = _Lines(
-        np.array([start.x for start, _ in ends]),
-        wide.join([start.excess for start, _ in ends]),
-        np.array([end.x for _, end in ends]),
-        wide.join([end.excess for _, end in ends]),
-    )
+    starts, stops = zip(*ends, strict=True)
+    lines = _Lines(*_coordinates(starts), *_coordinates(stops))
     limits = (
         CellBounds.by_monotonicity(under, objective.levels)
         if objective.shape is ShapeAlongLines.ROUGH
@@ -148,45 +146,58 @@ def _along(
     )
 
 
+def _bound_segments(
+    objective: FrontierObjective,
+    pairs: Sequence[tuple[FrontierPoint[Place], FrontierPoint[Place]]],
+    rival: float,
+) -> Iterator[_FrontierSegment[Place]]:
+    """For each pair of points, minimise b along the chord and along both tangents."""
+    lines: list[tuple[_Vertex, _Vertex]] = []
+    for a, b in pairs:
+        start, corner, stop = _Vertex(a.x, a.excess), _tangent_intersection(a, b), _Vertex(b.x, b.excess)
+        lines += [(start, stop), (start, corner), (corner, stop)]
+    logits, values = _minimise_on_lines(objective, lines, rival)
+    for (a, b), logit, (chord, *tangents) in zip(pairs, logits[::3], values.reshape(-1, 3), strict=True):
+        yield _FrontierSegment(min(tangents), Mixture(float(chord), a, b, float(logit)))
+
+
+def _prefer_component(
+    mixture: Mixture[Place], objective: FrontierObjective, tolerance: float
+) -> Mixture[Place]:
+    """One of the two posteriors if it is as good as their mixture, since it has a simpler form."""
+    ends = objective.value(*_coordinates([mixture.a, mixture.b]))
+    if ends.min() <= mixture.value + tolerance * abs(mixture.value):
+        return replace(mixture, value=float(ends.min()), logit=math.inf if ends[1] < ends[0] else -math.inf)
+    return mixture
+
+
 def minimise_on_frontier(
     frontier: Frontier[Place], objective: FrontierObjective, tolerance: float, rival: float
 ) -> tuple[Mixture[Place], float]:
-    """The best posterior, to a relative `tolerance`, and the least value that was not ruled out.
+    """The best posterior, to a relative `tolerance`, and the smallest value of b that was not ruled out.
 
-    What cannot beat `rival` is not looked into.
+    Segments that cannot improve on the value `rival` are not searched.
     """
     start, end = frontier.ends()
-    best = Mixture(math.inf, start, end, -math.inf)
-    fresh = [(start, end)]
-    waiting: list[_Stretch[Place]] = []
-    for _ in steps(range(_ROUNDS)):
-        if fresh:
-            lines: list[tuple[_Spot, _Spot]] = []
-            for a, b in fresh:
-                left, corner, right = _Spot(a.x, a.excess), _corner(a, b), _Spot(b.x, b.excess)
-                lines += [(left, right), (left, corner), (corner, right)]
-            logits, values = _along(objective, lines, min(best.value, rival))
-            for (a, b), logit, (chord, *tangents) in zip(
-                fresh, logits[::3], values.reshape(-1, 3), strict=True
-            ):
-                if not chord >= best.value:
-                    best = Mixture(float(chord), a, b, float(logit))
-                waiting.append(_Stretch(min(tangents), a, b))
-        bar = min(best.value, rival)
-        bar = bar - tolerance * abs(bar) if math.isfinite(bar) else bar
-        waiting = sorted((part for part in waiting if part.limit < bar), key=lambda part: part.limit)
-        if not waiting:
+    best, new_pairs = Mixture(math.inf, start, end, -math.inf), [(start, end)]
+    pending: list[_FrontierSegment[Place]] = []
+    for _ in steps(range(_MAX_ROUNDS)):
+        for segment in _bound_segments(objective, new_pairs, min(best.value, rival)) if new_pairs else ():
+            # Unlike <, this test lets a NaN through, for the caller to report.
+            if not segment.chord.value >= best.value:
+                best = segment.chord
+            pending.append(segment)
+        cutoff = min(best.value, rival)
+        cutoff = cutoff - tolerance * abs(cutoff) if math.isfinite(cutoff) else cutoff
+        pending = sorted((s for s in pending if s.lower_bound < cutoff), key=lambda s: s.lower_bound)
+        if not pending:
             break
-        splitting, waiting = waiting[:_MOST_SPLITS], waiting[_MOST_SPLITS:]
-        fresh = []
-        for part in splitting:
-            inner = frontier.between(part.a, part.b)
-            fresh += itertools.pairwise([part.a, *inner, part.b]) if inner else []
+        splitting, pending, new_pairs = pending[:_MAX_SPLITS], pending[_MAX_SPLITS:], []
+        for segment in splitting:
+            a, b = segment.chord.a, segment.chord.b
+            if inner := frontier.between(a, b):
+                new_pairs += itertools.pairwise([a, *inner, b])
     else:
-        waiting += splitting
-    limit = min([best.value, *(part.limit for part in waiting)])
-    # An end that is as good as the mixture is a posterior of the frontier's own, simpler form.
-    ends = objective.value(np.array([best.a.x, best.b.x]), wide.join([best.a.excess, best.b.excess]))
-    if ends.min() <= best.value + tolerance * abs(best.value):
-        best = Mixture(float(ends.min()), best.a, best.b, math.inf if ends[1] < ends[0] else -math.inf)
-    return best, limit
+        pending += splitting
+    lower_bound = min([best.value, *(segment.lower_bound for segment in pending)])
+    return _prefer_component(best, objective, tolerance), lower_bound

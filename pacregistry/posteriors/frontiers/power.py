@@ -1,4 +1,7 @@
-"""The frontier for a power of t."""
+"""The frontier for D(t) = t**alpha with alpha > 1, in closed form.
+
+By the KKT conditions, the density at risk R is proportional to max(0, cutoff - R) ** (1/(alpha - 1)).
+"""
 
 import math
 from typing import NamedTuple
@@ -8,67 +11,67 @@ import numpy as np
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.evaluation.divergence import Divergence
 from pacregistry.hints import Floats
-from pacregistry.posteriors.frontiers.base import Frontier, FrontierPoint, PriorSupport, halfway, normalised
+from pacregistry.posteriors.frontiers.base import Frontier, FrontierPoint, bisection_point
+from pacregistry.posteriors.point_masses import PointMasses, log_normalise
 
 
 class Cutoff(NamedTuple):
-    """The `last` atom with weight, and the log of the cutoff's distance above it, which may be exp(-1e6)."""
+    """A cutoff at exp(`log_offset`) above the risk with index `last`. The offset can be exp(-1e6)."""
 
     last: int
-    offset: float
+    log_offset: float
 
 
 class PowerFrontier(Frontier[Cutoff]):
-    """For t**alpha, alpha > 1, the density is proportional to max(0, cutoff - R) ** (1/(alpha - 1)).
+    """Parametrised by the cutoff. The risks must be distinct and sorted."""
 
-    Risks are distinct and sorted.
-    """
-
-    def __init__(self, atoms: PriorSupport, divergence: Divergence, setting: Setting) -> None:
-        super().__init__(atoms, divergence, setting)
-        self.risks, self.order = atoms.risks, float(divergence.order(setting))
+    def __init__(self, support: PointMasses, divergence: Divergence, setting: Setting) -> None:
+        super().__init__(support, divergence, setting)
+        self.risks, self.order = support.risks, float(divergence.order(setting))
         self.log_factor = math.log(self.order * float(divergence.scale(setting)))
 
-    def _weights(self, place: Cutoff) -> tuple[Floats, float]:
-        """Log weights up to the last atom, and the log of the frontier's slope."""
-        last, offset = place
-        if offset == math.inf:
+    def _log_weights_and_slope(self, place: Cutoff) -> tuple[Floats, float]:
+        """The log weights of the risks below the cutoff, and the log of the frontier's absolute slope."""
+        last, log_offset = place
+        if log_offset == math.inf:
             return self.log_masses, -math.inf
         gaps = self.gaps[: last + 1]
-        log_cutoff = float(np.logaddexp(np.log(gaps[-1]), offset))
-        share = gaps * np.exp(-log_cutoff)
-        heights = np.log1p(-share)
-        # Past half way 1 - share cancels, and the distance below the cutoff does not.
-        near = int(np.searchsorted(share, 0.5))
-        heights[near:] = np.log(self.risks[last] - self.risks[near : last + 1] + np.exp(offset)) - log_cutoff
+        log_cutoff = float(np.logaddexp(np.log(gaps[-1]), log_offset))
+        fraction = gaps * np.exp(-log_cutoff)
+        log_heights = np.log1p(-fraction)
+        # Above 1/2, 1 - fraction loses digits to cancellation, so the distance to the cutoff is used instead.
+        near = int(np.searchsorted(fraction, 0.5))
+        log_heights[near:] = (
+            np.log(self.risks[last] - self.risks[near : last + 1] + np.exp(log_offset)) - log_cutoff
+        )
         if near <= last:
-            heights[-1] = offset - log_cutoff
-        logs, log_total = normalised(self.log_masses[: last + 1] + heights / (self.order - 1))
+            log_heights[-1] = log_offset - log_cutoff
+        logs, log_total = log_normalise(self.log_masses[: last + 1] + log_heights / (self.order - 1))
         return logs, self.log_factor - log_cutoff - (self.order - 1) * log_total
 
     def log_posterior(self, place: Cutoff) -> Floats:
-        logs = self._weights(place)[0]
+        logs = self._log_weights_and_slope(place)[0]
         return np.append(logs, np.full(self.gaps.size - logs.size, -np.inf))
 
-    def _at(self, place: Cutoff) -> FrontierPoint[Cutoff]:
-        # Atoms with no weight add nothing to this form's excess, so they are left out.
-        return self.point(*self._weights(place), place)
+    def _point_at(self, place: Cutoff) -> FrontierPoint[Cutoff]:
+        # For a power, zero weights add nothing to the divergence, so the risks above the cutoff are omitted.
+        return self.point(*self._log_weights_and_slope(place), place)
 
-    def _after(self, last: int) -> Cutoff:
-        """The cutoff at the next atom's risk, or at infinity after the last."""
-        return Cutoff(
-            last,
-            math.log(self.risks[last + 1] - self.risks[last]) if last + 1 < self.risks.size else math.inf,
-        )
+    def _cutoff_after(self, last: int) -> Cutoff:
+        """The cutoff at the risk that follows index `last`, or at infinity if none follows."""
+        following = self.risks[last + 1] if last + 1 < self.risks.size else math.inf
+        return Cutoff(last, math.log(following - self.risks[last]))
 
     def ends(self) -> list[FrontierPoint[Cutoff]]:
-        return [self._at(self._after(self.gaps.size - 1)), self._at(self._after(0))]
+        return [self._point_at(self._cutoff_after(self.gaps.size - 1)), self._point_at(self._cutoff_after(0))]
 
     def between(self, a: FrontierPoint[Cutoff], b: FrontierPoint[Cutoff]) -> list[FrontierPoint[Cutoff]]:
+        """Bisects on the index of the cutoff, and then on its offset."""
         (last, high), (first, low) = a.place, b.place
         if last > first + 1:
-            return [self._at(self._after((last + first) // 2))]
-        if last > first and low < self._after(first).offset:
-            return [self._at(self._after(first))]
+            return [self._point_at(self._cutoff_after((last + first) // 2))]
+        if last > first and low < self._cutoff_after(first).log_offset:
+            return [self._point_at(self._cutoff_after(first))]
         low = low if last == first else -math.inf
-        return [self._at(Cutoff(last, offset)) for offset in [halfway(low, high)] if low < offset < high]
+        middle = bisection_point(low, high)
+        return [self._point_at(Cutoff(last, middle))] if low < middle < high else []
