@@ -76,32 +76,32 @@ def applies(found, name, values):
     return getattr(found, name) is not None and all(value(gap, **values) > 0 for gap in gaps)
 
 
-def least_dual(dual, **values):
-    """A scan of log T, refined in its two deepest dips. A cap is taken apart, since it would hide them."""
+def minimum_of_dual(dual, **values):
+    """A scan of log T, refined in its two lowest local minima. A cap would hide them, so it is split."""
     if dual.func is sympy.Min:
-        return min(least_dual(part, **values) for part in dual.args)
+        return min(minimum_of_dual(part, **values) for part in dual.args)
 
     def at_log(z):
         return value(dual, T=math.exp(z), **values)
 
     scan = {z: at_log(z) for z in range(-30, 31)}
-    dips = [z for z in scan if scan[z] <= min(scan.get(z + step, math.inf) for step in (-1, 1))]
+    local_minima = [z for z in scan if scan[z] <= min(scan.get(z + step, math.inf) for step in (-1, 1))]
     return min(
         minimize_scalar(at_log, bounds=(z - 1, z + 1), options={"xatol": 1e-5}).fun
-        for z in sorted(dips, key=scan.get)[:2]
+        for z in sorted(local_minima, key=scan.get)[:2]
     )
 
 
-def hold_to_the_solver(found, bound, at, risk, mass, lift):
+def assert_agrees_with_solver(found, bound, at, risk, mass, lift):
     """`found` may have open symbols, whose values are `bound`'s settings."""
     at, values = at | {"assume": True}, bound.settings | at | {"r": risk, "q": mass, "x": 0}
     floor = value(found.floor, **values)
-    lowest, least = pacregistry.b_min(bound, risk, [0, mass], **at)
+    lowest, minimum = pacregistry.b_min(bound, risk, [0, mass], **at)
     assert lowest == pytest.approx(floor, rel=1e-8)
     if found.b_min is not None:
-        assert least == pytest.approx(value(found.b_min, **values), rel=1e-8)
+        assert minimum == pytest.approx(value(found.b_min, **values), rel=1e-8)
     if found.b_min_dual is not None:
-        assert least == pytest.approx(least_dual(found.b_min_dual, **values), rel=1e-7)
+        assert minimum == pytest.approx(minimum_of_dual(found.b_min_dual, **values), rel=1e-7)
 
     values["G"] = target = floor + lift
     # At the threshold Q-bar leaps from 0, so the solver is asked a rounding to each side of the target.
@@ -109,16 +109,19 @@ def hold_to_the_solver(found, bound, at, risk, mass, lift):
     low, high = low * (1 + 1e-8) - 1e-8, high * (1 - 1e-8) + 1e-8
     if found.q_bar is not None:
         assert math.exp(low) - 1e-300 <= value(found.q_bar, **values) <= math.exp(high) + 1e-300
-    if applies(found, "threshold", values) and (edge := value(found.threshold, **values)) < bound.max_loss:
-        assert pacregistry.b_min(bound, edge, 1, **at) == pytest.approx(target, rel=1e-8)
-        inside = values | {"x": mass * edge}
+    if (
+        applies(found, "threshold", values)
+        and (threshold := value(found.threshold, **values)) < bound.max_loss
+    ):
+        assert pacregistry.b_min(bound, threshold, 1, **at) == pytest.approx(target, rel=1e-8)
+        inside = values | {"x": mass * threshold}
         if applies(found, "budget", inside):
             spent = value(found.bound.b, **inside, d=number(found.budget, **inside))
             assert spent == pytest.approx(target, rel=1e-12)
     if applies(found, "q_bar_max", values):
-        assert low <= (most := log_of(found.q_bar_max, **values))
+        assert low <= (q_max := log_of(found.q_bar_max, **values))
         if applies(found, "exact_from", values) and risk >= value(found.exact_from, **values):
-            assert most <= high
+            assert q_max <= high
     if applies(found, "q_bar_lower", values):
         assert log_of(found.q_bar_lower, **values) <= high
 
@@ -134,7 +137,9 @@ HALF = settings(max_examples=settings().max_examples // 2)
 @given(data=st.data(), risk=RISKS, mass=MASSES, lift=LIFTS)
 def test_formulas_agree_with_the_solver(name, data, risk, mass, lift):
     problem = data.draw(strategies.problems(named(name), max_n=1e6, min_delta=1e-6, max_delta=0.999))
-    hold_to_the_solver(derive(named(name), assume=True), problem.bound, problem.setting, risk, mass, lift)
+    assert_agrees_with_solver(
+        derive(named(name), assume=True), problem.bound, problem.setting, risk, mass, lift
+    )
 
 
 TUNED = ["catoni", "catoni-2007", "mcallester-2013", "thiemann", "sub-gaussian:variance=0.3"]
@@ -145,7 +150,7 @@ TUNED += ["sub-gamma:variance=0.2,scale=0.5"]
 @HALF
 @given(size=st.integers(100, 10**5), risk=RISKS, mass=MASSES, lift=LIFTS)
 def test_tuned_formulas_agree_with_the_solver(name, size, risk, mass, lift):
-    hold_to_the_solver(
+    assert_agrees_with_solver(
         derive(name).tuned, pacregistry.get(name), {"n": size, "delta": 0.05}, risk, mass, lift
     )
 
@@ -155,10 +160,12 @@ def test_the_best_parameter_is_best(name):
     """Against a scan of b itself, since the solver uses the closed form too."""
     found, point = derive(name), {"x": 0.1, "d": 20, "n": 1000, "delta": 0.05}
     [parameter] = found.bound.parameters
-    best, least = value(found.best_parameters[parameter.name], **point), value(found.tuned.bound.b, **point)
-    assert value(found.bound.b, **point, **{parameter.name: parameter.validate(best)}) == pytest.approx(least)
+    best, minimum = value(found.best_parameters[parameter.name], **point), value(found.tuned.bound.b, **point)
+    assert value(found.bound.b, **point, **{parameter.name: parameter.validate(best)}) == pytest.approx(
+        minimum
+    )
     others = [v for v in best * np.geomspace(0.01, 100, 20) if parameter.limits[0] < v < parameter.limits[1]]
-    assert all(value(found.bound.b, **point, **{parameter.name: v}) > least for v in others)
+    assert all(value(found.bound.b, **point, **{parameter.name: v}) > minimum for v in others)
 
 
 @pytest.mark.parametrize("name", ["zcp", "variation", "hellinger-root", "cubic", "garcia-perez"])
@@ -185,7 +192,7 @@ def test_what_is_found(name):
 
 
 @pytest.mark.parametrize("name", ["convex", "square", "linear-in-power"])
-def test_no_lower_limit_without_a_convex_budget(name):
+def test_no_lower_bound_without_a_convex_budget(name):
     bound = TYPED.get(name) or Bound(name, D=KL, b=f"x + {E}^2")
     found = derive(bound, assume=True)
     assert found.q_bar_max is not None
@@ -231,11 +238,11 @@ def test_formulas_worked_by_hand():
 def test_renyi_is_exact_from_the_stated_level():
     bound, at = pacregistry.get("renyi:alpha=1.37"), {"G": 0.015, **MNIST}
     found = derive(bound)
-    start, most = value(found.exact_from, **at), log_of(found.q_bar_max, **at)
+    start, q_max = value(found.exact_from, **at), log_of(found.q_bar_max, **at)
     assert value(found.threshold, **at) < start < 0.015
     for risk in (start, 1):
-        assert pacregistry.log_q_bar(bound, risk, 0.015, **MNIST) == pytest.approx(most, rel=1e-9)
-        assert log_of(found.q_bar_lower, r=risk, **at) == pytest.approx(most, rel=1e-9)
+        assert pacregistry.log_q_bar(bound, risk, 0.015, **MNIST) == pytest.approx(q_max, rel=1e-9)
+        assert log_of(found.q_bar_lower, r=risk, **at) == pytest.approx(q_max, rel=1e-9)
 
 
 def test_a_set_parameter_whose_end_depends_on_n():
@@ -297,9 +304,9 @@ def table(cli, line):
 def test_the_values_beside_the_formulas(cli):
     size, chance, target = 60000, 0.035, 0.015
     found = table(cli, "catoni -n 60000 --delta 0.035 --target 0.015 -r 0.0165 --q 0.999")
-    least = oracle.two_atoms(oracle.named("catoni"), 0, 0.0165, math.log(0.001), **MNIST)
+    minimum = oracle.two_atoms(oracle.named("catoni"), 0, 0.0165, math.log(0.001), **MNIST)
     expected = {
-        "tuned_b_min_dual": float(least),
+        "tuned_b_min_dual": float(minimum),
         "tuned_threshold": oracle.catoni_threshold(target, **MNIST),
         "tuned_budget": 2 * size * target**2 + math.log(chance),
         "tuned_q_bar_max": math.exp(-2 * size * target**2) / chance,
@@ -313,11 +320,11 @@ def test_the_values_beside_the_formulas(cli):
 def test_values_without_a_closed_form_and_below_the_floats(cli):
     line = "maurer -n 60000 --delta 0.035 --target 0.015 -r 0.5 --q 0.999"
     found = table(cli, line)
-    least = oracle.two_atoms(oracle.named("maurer"), 0, 0.5, math.log(0.001), **MNIST)
-    most = math.log10(2 * math.sqrt(60000) / 0.035) + 60000 * math.log10(0.985)
-    assert [found[key]["value"] for key in ("b_min", "b_min_dual")] == pytest.approx([float(least)] * 2)
+    minimum = oracle.two_atoms(oracle.named("maurer"), 0, 0.5, math.log(0.001), **MNIST)
+    q_max = math.log10(2 * math.sqrt(60000) / 0.035) + 60000 * math.log10(0.985)
+    assert [found[key]["value"] for key in ("b_min", "b_min_dual")] == pytest.approx([float(minimum)] * 2)
     for key in ("q_bar", "q_bar_max", "q_bar_lower"):
-        assert (found[key]["value"], found[key]["log10_value"]) == (None, pytest.approx(most, rel=1e-9))
+        assert (found[key]["value"], found[key]["log10_value"]) == (None, pytest.approx(q_max, rel=1e-9))
     assert "2.088658e-390" in cli(f"derive {line}").out
 
 

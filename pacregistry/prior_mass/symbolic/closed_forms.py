@@ -1,7 +1,9 @@
-"""Section 5 of Picard-Weibel et al. 2025 (PW), carried out for any bound.
+"""Closed forms for B_min and Q-bar: section 5 of Picard-Weibel et al. 2025 (PW), carried out for any bound.
 
-All but Catoni's case is our own derivation. Throughout, d stands for its excess over D(1), and a result that
-cannot be proved is None.
+The prior has mass q on risk r and 1 - q on risk 0, and G is the target. The *floor* is b(0, D(1)), the
+*budget* is the largest d with b(x, d) <= G, and the *threshold* is the x with b(x, D(1)) = G. PW treat
+Catoni's bound alone; docs/derivations.md proves the other cases. In this module, the symbol d stands for the
+excess divergence d - D(1). A result that cannot be proved is None.
 """
 
 from dataclasses import dataclass, replace
@@ -19,9 +21,9 @@ from pacregistry.evaluation.forms import affine_slopes, divergence_form
 from pacregistry.inequalities.convexity import prove_convex
 from pacregistry.inequalities.sentences import Unproved
 from pacregistry.inequalities.signs import Signs
-from pacregistry.prior_mass.symbolic.inversion import largest
-from pacregistry.prior_mass.symbolic.q_max import point_mass
-from pacregistry.prior_mass.symbolic.simplification import exponential, one_power, tidied
+from pacregistry.prior_mass.symbolic.inversion import largest_solution
+from pacregistry.prior_mass.symbolic.q_max import q_max_formula
+from pacregistry.prior_mass.symbolic.simplification import exp_as_powers, flatten_powers, shortest_form
 from pacregistry.prior_mass.symbolic.structure import (
     affine_core,
     coefficients,
@@ -29,7 +31,7 @@ from pacregistry.prior_mass.symbolic.structure import (
     power,
     solved_monomial,
 )
-from pacregistry.prior_mass.symbolic.tangents import SLOPE, tangents_of, temperature_of
+from pacregistry.prior_mass.symbolic.tangents import SLOPE, tangent_form, temperature_of
 from pacregistry.symbols import G, d, q, r, x
 
 _ZERO = sympy.S.Zero
@@ -37,181 +39,173 @@ _ZERO = sympy.S.Zero
 
 @dataclass(frozen=True)
 class ConditionalFormula:
-    """A formula that is right wherever every inequality in `conditions` holds."""
+    """A formula that is valid wherever every inequality in `conditions` holds."""
 
     expression: sympy.Expr
     conditions: tuple[sympy.Rel, ...] = ()
 
 
-def _inequality(need: SignCondition) -> sympy.Rel:
-    """The demand with its negative terms moved to the other side, as in G < 1."""
-    terms = sympy.Add.make_args(need.expression)
+def _as_inequality(condition: SignCondition) -> sympy.Rel:
+    """The condition with its negative terms moved to the other side, as in G < 1."""
+    terms = sympy.Add.make_args(condition.expression)
     smaller = -sympy.Add(*(term for term in terms if term.could_extract_minus_sign()))
-    return (sympy.Lt if need.strict else sympy.Le)(smaller, need.expression + smaller, evaluate=False)
+    relation = sympy.Lt if condition.strict else sympy.Le
+    return relation(smaller, condition.expression + smaller, evaluate=False)
 
 
 def _free_energy(temperature: sympy.Expr) -> sympy.Expr:
-    """The least x + T KL, which the Gibbs posterior reaches (Donsker and Varadhan)."""
+    """The minimum of x + T KL at temperature T, which the Gibbs posterior attains (Donsker and Varadhan)."""
     return -temperature * sympy.log(1 - q + q * sympy.exp(-r / temperature))
 
 
-def _elementary(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
-    """The same, without any special function whose inverse has become elementary, as kl has at x = 0."""
+def _simplify_special_functions(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
+    """Replace special functions by elementary ones where their first operand is 0, as in klinv(0, c)."""
     value = sympy.Symbol(".inverted")
     for atom, node in applied(expression):
         *others, last = atom.operands(node)
         inverse = atom.inverse(len(others), value, *others, last) if others == [0] else None
         if inverse and not atom.elementary and not holds_any(inverse.expression, lambda a: not a.elementary):
             level = sympy.Symbol(".level")
-            found = largest(
+            found = largest_solution(
                 inverse.expression, value, level, signs.within({value: atom.range, level: POSITIVE})
             )
             if found and not found.conditions:
-                plain = substitute(found.expression, {level: last}).replace(sympy.exp, exponential)
-                return _elementary(substitute(expression, {node: plain}), signs)
+                elementary = substitute(found.expression, {level: last}).replace(sympy.exp, exp_as_powers)
+                return _simplify_special_functions(substitute(expression, {node: elementary}), signs)
     return expression
 
 
 class ClosedForms:
-    """What can be derived for one bound.
+    """The formulas of `Derivation` for one bound, each derived on first use.
 
-    `narrowed` holds ranges within those that the bound declares. `dual` is the variable of `b_min_dual`.
-    Results hold the primed symbols of `setting_domain`, if it has any.
+    `narrowed` restricts some parameters to less than their declared ranges. `dual_variable` is the variable
+    of `b_min_dual`. Results are written in the primed symbols of `setting_domain`, if there are any.
     """
 
-    def __init__(self, bound: Bound, narrowed: dict[sympy.Symbol, Interval], dual: sympy.Symbol) -> None:
-        self.dual = dual
-        self.bound, self.form, self.top = bound, divergence_form(bound.D), exact(bound.max_loss)
+    def __init__(
+        self, bound: Bound, narrowed: dict[sympy.Symbol, Interval], dual_variable: sympy.Symbol
+    ) -> None:
+        self.dual_variable = dual_variable
+        self.bound, self.form, self.max_loss = bound, divergence_form(bound.D), exact(bound.max_loss)
         b, signs = in_excess(bound)
-        # A range that depends on n is no box, so such a parameter is written by its place in that range.
+        # Sign proofs need fixed ranges, so a parameter whose range depends on n is reparametrised.
         self.b = setting_domain(bound).placed(b)
-        # The results are continuous in x, so its top, where a factor such as 1 - x vanishes, can be left out.
-        box = {x: Interval.between(0, self.top, high_open=True), G: POSITIVE}
-        # Where d has a top, b need only grow up to there.
-        if self.form.kind != "kl" and (most := domain_of(bound).d_max - bound.d_min).is_Rational:
-            box[d] = Interval.between(0, most)
+        # The results are continuous in x, so max_loss, where a factor such as 1 - x vanishes, can be omitted.
+        box = {x: Interval.between(0, self.max_loss, high_open=True), G: POSITIVE}
+        # If d has a maximum, b need only be monotone up to that value.
+        if self.form.kind != "kl" and (max_excess := domain_of(bound).d_max - bound.d_min).is_Rational:
+            box[d] = Interval.between(0, max_excess)
         self.signs = signs.within(narrowed | box)
-        self.at_prior = substitute(self.b, {d: _ZERO})
+        self.b_at_prior = substitute(self.b, {d: _ZERO})
 
     @cached_property
     def floor(self) -> ConditionalFormula:
-        return ConditionalFormula(
-            _elementary(tidied(substitute(self.at_prior, {x: _ZERO}), self.signs), self.signs)
-        )
+        floor = shortest_form(substitute(self.b_at_prior, {x: _ZERO}), self.signs)
+        return ConditionalFormula(_simplify_special_functions(floor, self.signs))
 
-    def _largest(
-        self, formula: sympy.Expr, variable: sympy.Symbol, top: sympy.Expr
+    def _solve_for(
+        self, formula: sympy.Expr, variable: sympy.Symbol, maximum: sympy.Expr
     ) -> ConditionalFormula | None:
         """The largest value of the variable with formula <= G, for a G above the floor."""
-        found = largest(formula, variable, G, self.signs, top) if formula.has(variable) else None
+        found = largest_solution(formula, variable, G, self.signs, maximum) if formula.has(variable) else None
         if found is None:
             return None
-        # By A1, what the inverse needs is hardest to meet at x = 0.
-        needs = (replace(u, expression=substitute(u.expression, {x: _ZERO})) for u in found.conditions)
+        # By A1, the conditions of the inverse are strictest at x = 0.
+        at_zero = (replace(u, expression=substitute(u.expression, {x: _ZERO})) for u in found.conditions)
         reachable = sympy.Gt(G, self.floor.expression, evaluate=False)
-        return ConditionalFormula(tidied(found.expression, self.signs), (reachable, *map(_inequality, needs)))
+        conditions = reachable, *map(_as_inequality, at_zero)
+        return ConditionalFormula(shortest_form(found.expression, self.signs), conditions)
 
     @cached_property
     def threshold(self) -> ConditionalFormula | None:
-        return self._largest(self.at_prior, x, self.top)
+        return self._solve_for(self.b_at_prior, x, self.max_loss)
 
     @cached_property
     def _excess_budget(self) -> ConditionalFormula | None:
-        return self._largest(self.b, d, sympy.oo)
+        return self._solve_for(self.b, d, sympy.oo)
 
     @cached_property
     def budget(self) -> ConditionalFormula | None:
         if self._excess_budget is None:
             return None
-        within = sympy.Le(self.at_prior, G, evaluate=False)
+        within = sympy.Le(self.b_at_prior, G, evaluate=False)
         if self.threshold and set(self.threshold.conditions) <= set(self._excess_budget.conditions):
             within = sympy.Le(x, self.threshold.expression, evaluate=False)
         budget = self._excess_budget.expression + self.bound.d_min
         return ConditionalFormula(budget, (*self._excess_budget.conditions, within))
 
     @cached_property
-    def _first_excess(self) -> sympy.Expr | None:
-        """B(0) - D(1)."""
+    def _excess_budget_at_zero(self) -> sympy.Expr | None:
         if self._excess_budget is None:
             return None
         value = substitute(self._excess_budget.expression, {x: _ZERO})
-        return None if value.has(sympy.nan, sympy.zoo) else tidied(value, self.signs)
+        return None if value.has(sympy.nan, sympy.zoo) else shortest_form(value, self.signs)
 
     @cached_property
     def q_bar_max(self) -> ConditionalFormula | None:
-        if self._excess_budget is None or self._first_excess is None:
+        if self._excess_budget is None or self._excess_budget_at_zero is None:
             return None
-        mass = point_mass(self.bound, self._first_excess, self.signs)
-        return None if mass is None else ConditionalFormula(one_power(mass), self._excess_budget.conditions)
+        mass = q_max_formula(self.bound, self._excess_budget_at_zero, self.signs)
+        conditions = self._excess_budget.conditions
+        return None if mass is None else ConditionalFormula(flatten_powers(mass), conditions)
 
     @cached_property
-    def _in_norm(self) -> tuple[sympy.Expr, Signs] | None:
-        """For a power above 1, b with d standing for the norm of the posterior's density, and its prover."""
+    def _b_in_norm(self) -> tuple[sympy.Expr, Signs] | None:
+        """For D = t**alpha, alpha > 1: b with d standing for the density's alpha-norm, and its `Signs`."""
         order, scale = self.form.order, self.form.scale
         if self.form.kind != "power" or not all(self.signs.holds(u, strict=True) for u in (order - 1, scale)):
             return None
-        b = one_power(substitute(self.b, {d: scale * (d**order - 1)}), d)
+        b = flatten_powers(substitute(self.b, {d: scale * (d**order - 1)}), d)
         return b, self.signs.within({d: Interval.between(1, sympy.oo)})
 
-    def _is_convex(self, b: sympy.Expr, signs: Signs, budget: sympy.Expr) -> bool:
+    def _budget_is_convex(self, b: sympy.Expr, signs: Signs, budget: sympy.Expr) -> bool:
         """Whether the largest d with b <= G, which is `budget`, is proved convex in x up to the threshold."""
-        if affine_core(b) or tangents_of(b, signs):
+        if affine_core(b) or tangent_form(b, signs):
             return True
-        # Where b is never below x the threshold is at most G, and x = G u has a range that is free of G.
-        below_target = self.signs.holds(self.at_prior - x)
-        capped = sympy.Lt(G, 1, evaluate=False) in (self.q_bar_max.conditions if self.q_bar_max else ())
-        box = {G: Interval.between(0, 1, True, True) if capped else POSITIVE}
-        box[x] = Interval.between(0, 1 if below_target else self.top, True, True)
+        # If b >= x, the threshold is at most G. With x = G u, the range of u is then (0, 1) for every G.
+        rescale = self.signs.holds(self.b_at_prior - x)
+        below_one = self.q_bar_max and sympy.Lt(G, 1, evaluate=False) in self.q_bar_max.conditions
+        box = {G: Interval.between(0, 1, True, True) if below_one else POSITIVE}
+        box[x] = Interval.between(0, 1 if rescale else self.max_loss, True, True)
         try:
-            # Its formula is continuous, so it is convex at the ends of the range too.
-            prove_convex(
-                substitute(budget, {x: G * x}) if below_target else budget, x, self.signs.within(box)
-            )
+            # The formula is continuous, so convexity extends to the ends of the range.
+            prove_convex(substitute(budget, {x: G * x}) if rescale else budget, x, self.signs.within(box))
         except Unproved:
             return False
         return True
 
-    def _past_threshold(self) -> tuple[sympy.Expr, sympy.Expr, tuple[sympy.Rel, ...]] | None:
-        """Q_max and the threshold, with the conditions for both and for an r past the threshold."""
-        if self.q_bar_max is None or self.threshold is None:
-            return None
-        most, edge = self.q_bar_max.expression, self.threshold.expression
-        past = sympy.Gt(r, edge, evaluate=False)
-        return most, edge, (*dict.fromkeys(self.q_bar_max.conditions + self.threshold.conditions), past)
-
-    @cached_property
-    def _norm_is_convex(self) -> bool:
-        if self._in_norm is None or self._excess_budget is None:
-            return False
-        moment = 1 + self._excess_budget.expression / self.form.scale
-        return self._is_convex(*self._in_norm, one_power(power(moment, 1 / self.form.order)))
-
     @cached_property
     def q_bar_lower(self) -> ConditionalFormula | None:
-        """A convex budget lies under its chord from x = 0 to the threshold, and that line can be solved."""
-        if (known := self._past_threshold()) is None or self._excess_budget is None:
+        """A convex budget lies below its chord from x = 0 to the threshold, for which Q-bar is known."""
+        if self.q_bar_max is None or self.threshold is None or self._excess_budget is None:
             return None
-        most, edge, conditions = known
-        if self.form.kind == "kl" and self._is_convex(self.b, self.signs, self._excess_budget.expression):
-            # PW eq. (6), for the bound of Catoni's kind whose budget is the chord.
-            fade = most ** (r / edge)
-            return ConditionalFormula((most - fade) / (1 - fade), conditions)
-        if self._norm_is_convex:
-            # The norm is at least (1 - w) p^(1/order - 1), and the chord over 1 - w is largest at an end.
-            order = self.form.order
-            return ConditionalFormula(
-                sympy.Min(most, (1 - edge / r) ** (order / (order - 1)), evaluate=False), conditions
-            )
+        q_max, threshold = self.q_bar_max.expression, self.threshold.expression
+        above_threshold = sympy.Gt(r, threshold, evaluate=False)
+        conditions = (*dict.fromkeys(self.q_bar_max.conditions + self.threshold.conditions), above_threshold)
+        budget = self._excess_budget.expression
+        if self.form.kind == "kl" and self._budget_is_convex(self.b, self.signs, budget):
+            # PW eq. (6), for the affine bound whose budget is the chord.
+            decay = q_max ** (r / threshold)
+            return ConditionalFormula((q_max - decay) / (1 - decay), conditions)
+        if self._b_in_norm is None:
+            return None
+        norm_budget = flatten_powers(power(1 + budget / self.form.scale, 1 / self.form.order))
+        if self._budget_is_convex(*self._b_in_norm, norm_budget):
+            # With prior mass p and posterior weight 1 - w on risk 0, the norm is at least
+            # (1 - w) p^(1/order - 1). The chord divided by 1 - w is largest at an end.
+            mass = (1 - threshold / r) ** (self.form.order / (self.form.order - 1))
+            return ConditionalFormula(sympy.Min(q_max, mass, evaluate=False), conditions)
         return None
 
     @cached_property
     def exact_from(self) -> ConditionalFormula | None:
-        """The r at which the lower limit for a power reaches Q_max."""
-        if (known := self._past_threshold()) is None or not self._norm_is_convex:
+        """If D is a power, the r at which `q_bar_lower` reaches Q_max."""
+        if self.form.kind != "power" or self.q_bar_lower is None or self.threshold is None:
             return None
-        _, edge, conditions = known
-        norm = one_power(power(1 + self._first_excess / self.form.scale, 1 / self.form.order))
-        return ConditionalFormula(edge / (1 - 1 / norm), conditions[:-1])
+        norm = flatten_powers(power(1 + self._excess_budget_at_zero / self.form.scale, 1 / self.form.order))
+        # The last condition, that r is above the threshold, does not apply.
+        conditions = self.q_bar_lower.conditions[:-1]
+        return ConditionalFormula(self.threshold.expression / (1 - 1 / norm), conditions)
 
     @cached_property
     def _temperature(self) -> sympy.Expr | None:
@@ -221,19 +215,19 @@ class ClosedForms:
 
     @cached_property
     def _norm_weight(self) -> sympy.Expr | None:
-        """For the order 2, the k for which b is a function of x + k norm."""
-        core = affine_core(self._in_norm[0]) if self._in_norm and self.form.order == 2 else None
+        """For D = t**2, the k for which b is a function of x + k times the density's norm."""
+        core = affine_core(self._b_in_norm[0]) if self._b_in_norm and self.form.order == 2 else None
         return core and temperature_of(core, self.signs)
 
     @cached_property
     def b_min(self) -> ConditionalFormula | None:
         if self._temperature is not None:
-            return ConditionalFormula(substitute(self.at_prior, {x: _free_energy(self._temperature)}))
-        if self._in_norm is None or (k := self._norm_weight) is None:
+            return ConditionalFormula(substitute(self.b_at_prior, {x: _free_energy(self._temperature)}))
+        if self._b_in_norm is None or (k := self._norm_weight) is None:
             return None
-        # The least x + k norm is at a stationary point, or at w = 0 if that point lies below 0.
+        # The minimum of x + k norm is at a stationary point, unless that needs a negative weight on r.
         inner, end = r * q + sympy.sqrt(k**2 - r**2 * q * (1 - q)), k / sympy.sqrt(1 - q)
-        inner, end = (substitute(self._in_norm[0], {x: u - k, d: sympy.S.One}) for u in (inner, end))
+        inner, end = (substitute(self._b_in_norm[0], {x: u - k, d: sympy.S.One}) for u in (inner, end))
         return ConditionalFormula(
             sympy.Piecewise((inner, sympy.Le(r**2 * (1 - q), k**2)), (end, True), evaluate=False)
         )
@@ -243,44 +237,44 @@ class ClosedForms:
         """The inverse of a closed-form B_min, for every r > 0 and G."""
         if self.threshold is None:
             return None
-        edge = self.threshold.expression
+        threshold = self.threshold.expression
         if (temperature := self._temperature) is not None:
-            exponent = sympy.expand_mul(-edge / temperature)
-            fade = sympy.exp(-r / temperature)
-            # As 1 less the mass on r, a small mass would lose all its digits.
-            mass = (sympy.exp(exponent, evaluate=False) - fade) / (1 - fade)
-            if affine_slopes(self.at_prior):
+            exponent = sympy.expand_mul(-threshold / temperature)
+            decay = sympy.exp(-r / temperature)
+            # Written as 1 - q, as in PW, a small mass would lose all its digits to cancellation.
+            mass = (sympy.exp(exponent, evaluate=False) - decay) / (1 - decay)
+            if affine_slopes(self.b_at_prior):
                 return ConditionalFormula(sympy.Min(1, sympy.Max(0, mass, evaluate=False), evaluate=False))
             between = [(mass, True)]
         elif (k := self._norm_weight) is None:
             return None
         else:
-            level = sympy.expand_mul(edge + k)
+            level = sympy.expand_mul(threshold + k)
             between = [
                 (k**2 / level**2, sympy.Ge(r, level)),
                 ((k**2 - (level - r) ** 2) / (r * (2 * level - r)), True),
             ]
-        # The threshold's formula is right only between the values that b takes.
-        ends = (0, sympy.Ge(G, substitute(self.at_prior, {x: r}))), (1, sympy.Lt(G, self.floor.expression))
+        # The threshold's formula is valid only for a G between the floor and b(r, D(1)).
+        ends = (0, sympy.Ge(G, substitute(self.b_at_prior, {x: r}))), (1, sympy.Lt(G, self.floor.expression))
         return ConditionalFormula(sympy.Piecewise(*ends, *between, evaluate=False))
 
     @cached_property
     def b_min_dual(self) -> ConditionalFormula | None:
-        """A formula whose infimum over `dual` > 0 is B_min."""
-        variable = self.dual
-        form = tangents_of(self.b, self.signs) if self.form.kind == "kl" and not self.b_min else None
+        """A formula whose infimum over `dual_variable` > 0 is B_min."""
+        variable = self.dual_variable
+        form = tangent_form(self.b, self.signs) if self.form.kind == "kl" and not self.b_min else None
         if form is None:
             return None
         positive = self.signs.within({variable: POSITIVE})
         temperature = form.temperature * self.form.scale
         slope = solved_monomial(temperature, SLOPE, variable)
         if slope is None:
-            # The temperatures may not be all of (0, oo). The variable is then the tangent's part of the slope
-            # in x, if that runs over the same range as SLOPE does.
+            # The temperatures may not cover (0, oo). The dual variable is then the tangent's contribution to
+            # the slope in x, provided that this ranges over (0, oo) as SLOPE does.
             slope = solved_monomial(form.x_slope.as_independent(SLOPE, as_Add=True)[1], SLOPE, variable)
             slope = slope if slope is not None and positive.holds(slope, strict=True) else variable
         temperature = sympy.factor(substitute(temperature, {SLOPE: slope}))
         dual = substitute(form.b, {SLOPE: slope, d: _ZERO})
         if dual.count(x) > 1 and (line := coefficients(dual, x, 1)):
             dual = line[0] + line[1] * x
-        return ConditionalFormula(substitute(tidied(dual, positive), {x: _free_energy(temperature)}))
+        return ConditionalFormula(substitute(shortest_form(dual, positive), {x: _free_energy(temperature)}))

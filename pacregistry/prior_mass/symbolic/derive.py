@@ -1,4 +1,8 @@
-"""`derive`: the floor, the phase transition, B_min and Q-bar of any bound, as formulas."""
+"""`derive`: symbolic formulas for B_min, Q-bar and the phase transition of any bound.
+
+`closed_forms` does the mathematics. This module gives each formula a budget of steps, substitutes the set
+parameters, and repeats the derivation with the open parameters at their optimal values.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,45 +19,48 @@ from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 from pacregistry.prior_mass.symbolic.closed_forms import ClosedForms, ConditionalFormula
-from pacregistry.prior_mass.symbolic.display import LABELS, as_latex, as_text
+from pacregistry.prior_mass.symbolic.display import LABELS, derivation_latex, derivation_text
 from pacregistry.prior_mass.symbolic.optimal_parameters import closed_tuning, tuned_bound
-from pacregistry.prior_mass.symbolic.simplification import tidied
+from pacregistry.prior_mass.symbolic.simplification import shortest_form
 from pacregistry.prior_mass.symbolic.structure import in_excess
 from pacregistry.step_budget import OutOfSteps, limited
 from pacregistry.symbols import G, T, d, q, r, t, w, x
 from pacregistry.validity.gate import admitted
 
-# For each formula. The catalogue's hardest needs under a tenth of this.
-_STEPS = 100_000
-# Sign proofs work on open sets, so a set parameter that stays a symbol gets a range this narrow.
-_SLIVER = Fraction(1, 10**30)
+# The step budget of each formula. The hardest in the catalogue needs under a tenth of this.
+_MAX_STEPS = 100_000
+# Sign proofs work on open sets, so a set parameter that stays a symbol gets a range of this radius.
+_SETTING_RADIUS = Fraction(1, 10**30)
 
 
 @public
 @dataclass(frozen=True, repr=False)
 class Derivation:
-    """What follows from a bound's D and b, for a prior with mass q on risk r and the rest on risk 0.
+    """The result of `derive`: formulas for the two-point prior with mass q on risk r and 1 - q on risk 0.
 
-    Each formula is a sympy expression in the symbols named below, n, delta and the open parameters, or None
-    where none was found. It is right wherever `conditions_for` it hold, and each parameter is in its range.
-    B_min, Q-bar and Q_max of Catoni's
-    bound are those of Picard-Weibel et al. 2025. The rest is derived by this library.
+    Each formula is a sympy expression, or None if none was found. Its symbols are those named below, the
+    target G, n, delta and the open parameters. It is valid wherever its `conditions_for` hold and each
+    parameter is in its range. Picard-Weibel et al. 2025 give B_min, Q-bar and Q_max for Catoni's bound. The
+    rest is derived by this library.
 
     Attributes:
         bound: The bound.
-        objective: The bound for the posterior with weight w on risk r. B_min is its least value on [0, q].
-        b_min: B_min in r and q.
-        q_bar: Q-bar in r > 0 and the target G.
-        floor: b(0, D(1)), below which no prior goes.
+        objective: The bound for the posterior with weight w on risk r. B_min is its minimum over w in [0, q].
+        b_min: B_min(r, q), the smallest bound that any posterior on this prior has.
+        q_bar: Q-bar(r, G) for r > 0: the minimum mass 1 - q with B_min(r, q) <= G.
+        floor: b(0, D(1)), the smallest value of the bound for any prior.
         budget: The largest d with b(x, d) <= G.
-        threshold: The r of the phase transition, where b(r, D(1)) = G. Up to it no mass is needed.
-        q_bar_max: Q_max, the mass that a posterior wholly on risk 0 needs. Q-bar never exceeds it.
-        q_bar_lower: A mass that Q-bar is never below, past the threshold.
-        b_min_dual: A formula in r, q and T whose infimum over T > 0 is B_min. It may have several dips.
-        exact_from: If D is a power, an r from which on Q-bar equals Q_max. It may do so sooner.
-        best_parameters: For each open parameter that has one, its best value at a given x and d.
-        q_bar_max_parameters: Those of these values that make Q_max least, in G.
-        tuned: The derivation for the bound with `best_parameters` put in, which is the least over them.
+        threshold: The r of the phase transition, at which b(r, D(1)) = G. Q-bar is 0 for r up to this value.
+        q_bar_max: Q_max, the mass with which the point mass posterior on risk 0 reaches G. It is an upper
+            bound on Q-bar.
+        q_bar_lower: A lower bound on Q-bar, for r above the threshold.
+        b_min_dual: A formula in r, q and T whose infimum over T > 0 is B_min. It may have several local
+            minima.
+        exact_from: If D is a power, an r above which Q-bar equals Q_max. They may be equal for smaller r too.
+        best_parameters: The optimal value of each open parameter as a function of x and d, where a closed
+            form was found.
+        q_bar_max_parameters: The values of those parameters that minimise Q_max, as functions of G.
+        tuned: The derivation for the infimum of the bound over those parameters.
     """
 
     bound: Bound
@@ -74,25 +81,25 @@ class Derivation:
 
     @property
     def conditions(self) -> tuple[sympy.Rel, ...]:
-        """Every inequality that some formula needs. Where all hold, every formula is right."""
+        """The conditions of all the formulas. Where they all hold, every formula is valid."""
         return tuple(dict.fromkeys(condition for _, condition in self._conditions))
 
     @property
     def dual_variable(self) -> sympy.Symbol:
-        """The symbol T, or T_ if the bound has a parameter named T."""
+        """The variable of `b_min_dual`: the symbol T, or T_ if the bound has a parameter named T."""
         return _dual_variable(self.bound)
 
     def conditions_for(self, name: str) -> tuple[sympy.Rel, ...]:
-        """The inequalities under which one formula, such as "q_bar_max", is right."""
+        """The inequalities under which one formula, such as "q_bar_max", is valid."""
         if name not in LABELS:
             raise PacRegistryError(f"name = {name!r} must be one of {', '.join(LABELS)}.")
         return tuple(condition for owner, condition in self._conditions if owner == name)
 
     def __repr__(self) -> str:
-        return as_text(self)
+        return derivation_text(self)
 
     def _repr_latex_(self) -> str:
-        return as_latex(self)
+        return derivation_latex(self)
 
 
 def _dual_variable(bound: Bound) -> sympy.Symbol:
@@ -100,70 +107,75 @@ def _dual_variable(bound: Bound) -> sympy.Symbol:
 
 
 def _objective(bound: Bound) -> sympy.Expr:
-    atoms = (1 - q, 1 - w), (q, w)
-    divergence = sum(prior * substitute(bound.D, {t: posterior / prior}) for prior, posterior in atoms)
+    point_masses = (1 - q, 1 - w), (q, w)
+    divergence = sum(prior * substitute(bound.D, {t: posterior / prior}) for prior, posterior in point_masses)
     objective = substitute(bound.b, {x: r * w, d: divergence})
-    # Unpickling gives each |u| sympy's own form, so it gets that form from the start.
+    # Unpickling gives each |u| sympy's own form, so that form is used from the start.
     return substitute(objective, {node: sympy.Abs(*node.args) for node in objective.atoms(sympy.Abs)})
 
 
 def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:
-    """The settings that are put in last.
+    """The set parameters that stay symbols during the derivation, and are substituted at its end.
 
-    With a fraction in an exponent, sympy would multiply out the powers on the way. With an end that depends
-    on n, the proofs need to know that the value lies within it.
+    With a fraction in an exponent, sympy would expand the intermediate powers. If a parameter's range depends
+    on n, the proofs need to know that the value lies in that range.
     """
     family = bound.family
     exponents = sympy.Tuple(*(node.exp for node in sympy.Tuple(family.D, family.b).atoms(sympy.Pow)))
-    placed = setting_domain(family).places
+    reparametrised = setting_domain(family).places
     settings = by_symbol(bound.settings)
-    return {s: v for s, v in settings.items() if s in placed or (exponents.has(s) and not v.is_Integer)}
+    return {
+        s: v for s, v in settings.items() if s in reparametrised or (exponents.has(s) and not v.is_Integer)
+    }
 
 
-def _unplaced(bound: Bound) -> dict[sympy.Symbol, sympy.Expr]:
-    """Each primed symbol, in terms of its parameter."""
+def _primed_in_parameters(bound: Bound) -> dict[sympy.Symbol, sympy.Expr]:
+    """The inverse of `setting_domain`'s reparametrisation: each primed symbol in terms of its parameter."""
     found = {}
     for symbol, place in setting_domain(bound).places.items():
-        share = primed(symbol)
-        found[share] = (symbol - place.xreplace({share: 0})) / place.diff(share)
+        position = primed(symbol)
+        found[position] = (symbol - place.xreplace({position: 0})) / place.diff(position)
     return found
 
 
-def _results(bound: Bound) -> dict[str, ConditionalFormula]:
+def _find_formulas(bound: Bound) -> dict[str, ConditionalFormula]:
     late = _late_settings(bound)
     early = bound.family.set(**{k: v for k, v in bound.settings.items() if sympy.Symbol(k) not in late})
-    box, unplaced = setting_domain(early).box, _unplaced(early)
-    near = {s: Interval(Fraction(v) - _SLIVER, Fraction(v) + _SLIVER).meet(box[s]) for s, v in late.items()}
-    formulas, found = ClosedForms(early, near, _dual_variable(bound)), {}
+    box, unprimed = setting_domain(early).box, _primed_in_parameters(early)
+    narrowed = {
+        s: Interval(Fraction(v) - _SETTING_RADIUS, Fraction(v) + _SETTING_RADIUS).meet(box[s])
+        for s, v in late.items()
+    }
+    formulas, found = ClosedForms(early, narrowed, _dual_variable(bound)), {}
 
-    def finished(expression: sympy.Expr) -> sympy.Expr:
-        return substitute(substitute(expression, unplaced), late)
+    def restore(expression: sympy.Expr) -> sympy.Expr:
+        return substitute(substitute(expression, unprimed), late)
 
     for name in list(LABELS)[1:]:
         try:
-            result = limited(partial(getattr, formulas, name), _STEPS)
+            result = limited(partial(getattr, formulas, name), _MAX_STEPS)
         except OutOfSteps:
             continue
         if result:
-            conditions = (c.func(*map(finished, c.args), evaluate=False) for c in result.conditions)
-            found[name] = ConditionalFormula(finished(result.expression), tuple(conditions))
+            conditions = (c.func(*map(restore, c.args), evaluate=False) for c in result.conditions)
+            found[name] = ConditionalFormula(restore(result.expression), tuple(conditions))
     return found
 
 
-def _at_q_bar_max(values: Mapping[str, sympy.Expr], tuned: Derivation) -> dict[str, sympy.Expr]:
-    """The best values for the posterior that is wholly on risk 0 and spends its whole budget."""
+def _parameters_at_q_max(values: Mapping[str, sympy.Expr], tuned: Derivation) -> dict[str, sympy.Expr]:
+    """The optimal parameters at x = 0 and d = budget(0), the point that determines Q_max."""
     if tuned.budget is None or tuned.q_bar_max is None:
         return {}
     point = {x: sympy.S.Zero, d: substitute(tuned.budget, {x: sympy.S.Zero})}
     signs = in_excess(tuned.bound)[1].within({G: POSITIVE})
     found = {name: substitute(value, point) for name, value in values.items()}
     infinite = (sympy.nan, sympy.zoo, sympy.oo)
-    return {name: tidied(value, signs) for name, value in found.items() if not value.has(*infinite)}
+    return {name: shortest_form(value, signs) for name, value in found.items() if not value.has(*infinite)}
 
 
 @lru_cache(maxsize=256)
-def _derived(bound: Bound) -> Derivation:
-    results = _results(bound)
+def _derive_cached(bound: Bound) -> Derivation:
+    results = _find_formulas(bound)
     derivation = replace(
         Derivation(bound, _objective(bound), None, None),
         _conditions=tuple((name, c) for name, result in results.items() for c in result.conditions),
@@ -174,17 +186,17 @@ def _derived(bound: Bound) -> Derivation:
         return derivation
     settings = by_symbol(bound.settings)
     best = {name: substitute(value, settings) for name, value in tuning.values.items()}
-    tuned = _derived(tuned_bound(bound, tuning))
-    at_most = _at_q_bar_max(best, tuned) or None
-    return replace(derivation, best_parameters=best, q_bar_max_parameters=at_most, tuned=tuned)
+    tuned = _derive_cached(tuned_bound(bound, tuning))
+    at_q_max = _parameters_at_q_max(best, tuned) or None
+    return replace(derivation, best_parameters=best, q_bar_max_parameters=at_q_max, tuned=tuned)
 
 
 def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
-    """A bound's floor, budget, threshold and Q_max, and formulas for B_min and Q-bar, from its D and b alone.
+    """Derive symbolic formulas for B_min, Q-bar and related quantities, from a bound's D and b alone.
 
-    The budget and the threshold are found if b can be undone one function at a time, or is a sum of square
-    roots. Q_max then follows for any D, and the other formulas if D is KL or a power. A formula that needs
-    the budget to be convex is given only if that is proved.
+    `Derivation` defines the quantities. The budget and the threshold are found if b can be inverted one
+    function at a time, or is a sum of square roots. Q_max then follows for any D, and the other formulas if D
+    is KL or a power. A formula that needs a convex budget is given only if convexity is proved.
 
     Args:
         bound: A Bound, or its name. Open parameters stay as symbols.
@@ -193,6 +205,6 @@ def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
     bound = admitted(bound, assume)
     if clashes := [p.name for p in bound.parameters if p.symbol in (w, r, q, G)]:
         raise PacRegistryError(
-            f"derive writes its answers in w, r, q and G. Set or rename the parameter {clashes[0]}."
+            f"derive's formulas use the symbols w, r, q and G. Set or rename the parameter {clashes[0]}."
         )
-    return _derived(bound)
+    return _derive_cached(bound)

@@ -1,5 +1,6 @@
-"""A derivation as the lines that people read, for its repr, its notebook display and its table."""
+"""A derivation as labelled lines, for its repr, its LaTeX display in notebooks, and its table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -31,16 +32,16 @@ LABELS = {
 }
 """The formulas of a Derivation, in the order in which they are shown."""
 
-# Other formulas and conditions are shown with these written by name.
-_NAMED = ("floor", "threshold", "q_bar_max")
-_BUILT_FROM_NAMED = ("q_bar_lower", "exact_from")
+# These formulas are abbreviated to their labels, in conditions and in the formulas of _SHOWN_ABBREVIATED.
+_ABBREVIATED = ("floor", "threshold", "q_bar_max")
+_SHOWN_ABBREVIATED = ("q_bar_lower", "exact_from")
 
 
 @dataclass(frozen=True)
 class Line:
-    """One formula of `source`, which is the derivation or its tuned one. `formula` is None if none was found.
+    """One formula of `source`, which is the derivation or its `tuned`. `formula` is None if none was found.
 
-    `name` is the attribute that holds it, and `key` tells it from every other line.
+    `name` is the attribute that holds the formula. `key` is unique, and names the row in JSON and CSV.
     """
 
     source: "Derivation"
@@ -51,15 +52,15 @@ class Line:
     conditions: tuple[sympy.Rel, ...] = ()
 
     def shortened(self, expression: sympy.Basic) -> sympy.Basic:
-        """With the floor, the threshold and Q_max written by name."""
-        known = {getattr(self.source, name): sympy.Symbol(LABELS[name].text) for name in _NAMED}
+        """The expression with the floor, the threshold and Q_max abbreviated to their labels."""
+        known = {getattr(self.source, name): sympy.Symbol(LABELS[name].text) for name in _ABBREVIATED}
         # Rebuilding a node evaluates it, which would reorder an inequality or a Min.
         with sympy.evaluate(False):
             return expression.xreplace({u: name for u, name in known.items() if u is not None and u.args})
 
     @property
     def shown(self) -> sympy.Basic:
-        return self.shortened(self.formula) if self.name in _BUILT_FROM_NAMED else self.formula
+        return self.shortened(self.formula) if self.name in _SHOWN_ABBREVIATED else self.formula
 
     @property
     def shown_conditions(self) -> list[sympy.Basic]:
@@ -67,54 +68,54 @@ class Line:
 
 
 def typeset(expression: sympy.Basic) -> str:
-    """LaTeX in which the formulas that are written by name look as their labels do."""
+    """LaTeX for an expression, with the abbreviation Q_max typeset as its label is."""
     return latex(expression).replace("Q_{max}", LABELS["q_bar_max"].latex)
 
 
-def _tuned(line: Line) -> Line:
-    label = Label(f"tuned {line.label.text}", rf"\text{{tuned }}{line.label.latex}")
-    return replace(line, key=f"tuned_{line.key}", label=label)
-
-
-def _own_lines(found: "Derivation") -> list[Line]:
+def _formula_lines(derivation: "Derivation") -> list[Line]:
     return [
-        Line(found, name, name, label, getattr(found, name), found.conditions_for(name))
+        Line(derivation, name, name, label, getattr(derivation, name), derivation.conditions_for(name))
         for name, label in LABELS.items()
     ]
 
 
-def lines_of(found: "Derivation") -> list[Line]:
-    """Every formula that was found. B_min and Q-bar have a line even if none was."""
-    lines = [
-        line for line in _own_lines(found) if line.formula is not None or line.name in ("b_min", "q_bar")
-    ]
-    tuned = found.tuned
-    if tuned is None:
-        return lines
-    for name, best in (found.best_parameters or {}).items():
+def _tuned_lines(derivation: "Derivation", tuned: "Derivation") -> Iterator[Line]:
+    for name, best in (derivation.best_parameters or {}).items():
         label = Label(f"best {name}(x, d)", rf"\text{{best }}{latex(sympy.Symbol(name))}(x, d)")
-        lines.append(Line(found, "best_parameters", f"best_{name}", label, best))
-    lines.append(_tuned(Line(tuned, "bound", "b", Label("b(x, d)", "b(x, d)"), tuned.bound.b)))
-    lines += [_tuned(line) for line in _own_lines(tuned)[1:] if line.formula is not None]
-    for name, best in (found.q_bar_max_parameters or {}).items():
+        yield Line(derivation, "best_parameters", f"best_{name}", label, best)
+    # The tuned b takes the place of the tuned objective.
+    for line in [
+        Line(tuned, "bound", "b", Label("b(x, d)", "b(x, d)"), tuned.bound.b),
+        *_formula_lines(tuned)[1:],
+    ]:
+        label = Label(f"tuned {line.label.text}", rf"\text{{tuned }}{line.label.latex}")
+        yield replace(line, key=f"tuned_{line.key}", label=label)
+    for name, best in (derivation.q_bar_max_parameters or {}).items():
         label = Label(f"{name} at tuned Q_max", rf"{latex(sympy.Symbol(name))}\text{{ at tuned }}Q_{{\max}}")
         conditions = tuned.conditions_for("q_bar_max")
-        lines.append(Line(tuned, "q_bar_max_parameters", f"{name}_at_q_bar_max", label, best, conditions))
-    return lines
+        yield Line(tuned, "q_bar_max_parameters", f"{name}_at_q_bar_max", label, best, conditions)
 
 
-def as_text(found: "Derivation") -> str:
-    rows = [f"Derivation for {found.bound.spec}"]
-    for line in lines_of(found):
+def lines_of(derivation: "Derivation") -> list[Line]:
+    """A line for every formula that was found. B_min and Q-bar have one even without a formula."""
+    lines = _formula_lines(derivation)
+    if derivation.tuned is not None:
+        lines += _tuned_lines(derivation, derivation.tuned)
+    return [line for line in lines if line.formula is not None or line.key in ("b_min", "q_bar")]
+
+
+def derivation_text(derivation: "Derivation") -> str:
+    rows = [f"Derivation for {derivation.bound.spec}: prior mass q on risk r and 1 - q on risk 0, target G"]
+    for line in lines_of(derivation):
         if line.formula is not None:
             where = f"  if {' and '.join(map(str, line.shown_conditions))}" if line.conditions else ""
             rows.append(f"  {line.label.text} = {line.shown}{where}")
     return "\n".join(rows)
 
 
-def as_latex(found: "Derivation") -> str:
+def derivation_latex(derivation: "Derivation") -> str:
     rows = []
-    for line in lines_of(found):
+    for line in lines_of(derivation):
         if line.formula is not None:
             where = r" \quad \text{if } " + r",\ ".join(map(typeset, line.shown_conditions))
             rows.append(f"{line.label.latex} &= {typeset(line.shown)}{where if line.conditions else ''}")

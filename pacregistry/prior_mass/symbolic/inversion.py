@@ -1,8 +1,9 @@
-"""The largest value of a variable at which a non-decreasing formula stays within a level.
+"""Solving `formula <= level` symbolically for the largest value of a variable, in a monotone formula.
 
-The formula is undone from the outside in. Each step keeps this true: on the domain, and under the conditions
-gathered so far, formula <= level exactly where way * side <= way * value. The formula is taken to be within
-the level where the variable is 0, so only conditions that keep the answer finite are gathered.
+Functions are inverted from the outside in. Each step keeps an invariant: on the domain, and under the
+conditions collected so far, formula <= level holds exactly where sign * side <= sign * value. A sum with
+square roots is solved by squaring. The inequality is assumed to hold where the variable is 0, so the only
+conditions collected are those that keep the solution finite.
 """
 
 from dataclasses import dataclass, replace
@@ -21,128 +22,131 @@ _VALUE = sympy.Symbol(".value")
 
 @dataclass(frozen=True)
 class _Inequality:
-    """way * side <= way * value, provided that the `needs` of the last step hold."""
+    """sign * side <= sign * value, provided that the `conditions` of the last step hold."""
 
     side: sympy.Expr
     value: sympy.Expr
-    way: int = 1
-    needs: tuple[SignCondition, ...] = ()
+    sign: int = 1
+    conditions: tuple[SignCondition, ...] = ()
 
 
 @dataclass(frozen=True)
 class _Radical:
-    """factor * sqrt(radicand), with the radicand's coefficients in the variable, from the constant up."""
+    """factor * sqrt(radicand). The radicand is a quadratic's coefficients, from the constant term up."""
 
     factor: sympy.Expr
     radicand: list[sympy.Expr]
 
 
-def largest(
-    formula: sympy.Expr, variable: sympy.Symbol, level: sympy.Symbol, signs: Signs, top: sympy.Expr = sympy.oo
+def largest_solution(
+    formula: sympy.Expr,
+    variable: sympy.Symbol,
+    level: sympy.Symbol,
+    signs: Signs,
+    maximum: sympy.Expr = sympy.oo,
 ) -> Inverse | None:
-    """The largest `variable` with formula <= `level`, or None if the formula cannot be undone.
+    """The largest `variable` with formula <= `level`, or None if the formula cannot be inverted.
 
-    The variable runs from 0 to `top`. `signs` must know the range of `level`.
+    The variable ranges from 0 to `maximum`. `signs` must include the range of `level`.
     """
     step: _Inequality | None = _Inequality(formula, level)
     conditions: list[SignCondition] = []
     while step and step.side != variable:
-        step = _Inverter(variable, top, signs).undo(step)
-        for need in step.needs if step else ():
-            if not signs.holds(need.expression, need.strict):
-                conditions.append(need)
-                signs = _knowing(need, level, signs)
-    return Inverse(step.value, tuple(conditions)) if step and step.way == 1 else None
+        step = _Inverter(variable, maximum, signs).invert_outermost(step)
+        for condition in step.conditions if step else ():
+            if not signs.holds(condition.expression, condition.strict):
+                conditions.append(condition)
+                signs = _assuming(condition, level, signs)
+    return Inverse(step.value, tuple(conditions)) if step and step.sign == 1 else None
 
 
-def _knowing(need: SignCondition, level: sympy.Symbol, signs: Signs) -> Signs:
-    """A cap on the level, such as G < 1, is what later steps need for their signs."""
-    cap = need.expression + level
+def _assuming(condition: SignCondition, level: sympy.Symbol, signs: Signs) -> Signs:
+    """`signs`, narrowed by an upper bound on the level, such as G < 1. Later steps may need it."""
+    cap = condition.expression + level
     if not cap.is_Rational:
         return signs
-    below = signs.box[level].meet(Interval.between(-sympy.oo, cap, high_open=need.strict))
+    below = signs.box[level].meet(Interval.between(-sympy.oo, cap, high_open=condition.strict))
     return signs.within({level: below}) if below.low < below.high else signs
 
 
 class _Inverter:
-    def __init__(self, variable: sympy.Symbol, top: sympy.Expr, signs: Signs) -> None:
-        self.variable, self.top, self.signs = variable, top, signs
+    def __init__(self, variable: sympy.Symbol, maximum: sympy.Expr, signs: Signs) -> None:
+        self.variable, self.maximum, self.signs = variable, maximum, signs
 
-    def undo(self, step: _Inequality) -> _Inequality | None:
-        side, step = step.side, replace(step, needs=())
+    def invert_outermost(self, step: _Inequality) -> _Inequality | None:
+        side, step = step.side, replace(step, conditions=())
         if side.is_Add or side.is_Mul:
             constant, rest = side.as_independent(self.variable, as_Add=side.is_Add)
             if rest == side:
-                return self._affine(step) or self._radicals(step)
+                return self._solve_affine(step) or self._solve_radicals(step)
             if side.is_Add:
                 return replace(step, side=rest, value=step.value - constant)
             sign = self.signs.sign(constant, strict=True)
-            return _Inequality(rest, step.value / constant, step.way * sign) if sign else None
+            return _Inequality(rest, step.value / constant, step.sign * sign) if sign else None
         atom = atom_of(side)
-        return self._atom(atom, step) if atom else None
+        return self._invert_atom(atom, step) if atom else None
 
-    def _atom(self, atom: Atom, step: _Inequality) -> _Inequality | None:
+    def _invert_atom(self, atom: Atom, step: _Inequality) -> _Inequality | None:
         operands = atom.operands(step.side)
-        moving = [index for index, operand in enumerate(operands) if operand.has(self.variable)]
-        if len(moving) != 1:
+        varying = [index for index, operand in enumerate(operands) if operand.has(self.variable)]
+        if len(varying) != 1:
             return None
-        [index] = moving
-        trend, inverse = atom.monotonicity(index, operands, self.signs), self._inverse(atom, step.side, index)
-        if not trend or inverse is None:
+        [index] = varying
+        monotonicity = atom.monotonicity(index, operands, self.signs)
+        inverse = self._atom_inverse(atom, step.side, index)
+        if not monotonicity or inverse is None:
             return None
-        # A condition that only gets easier as the value leaves its starting point holds already.
+        # A condition holds where the variable is 0. It can be dropped if it only weakens as the level grows.
         free = self.signs.within({_VALUE: EVERYTHING})
-        needs = tuple(
-            replace(need, expression=substitute(need.expression, {_VALUE: step.value}))
-            for need in inverse.conditions
-            if need.expression.has(_VALUE) and direction(need.expression, _VALUE, free) != step.way
+        conditions = tuple(
+            replace(condition, expression=substitute(condition.expression, {_VALUE: step.value}))
+            for condition in inverse.conditions
+            if condition.expression.has(_VALUE) and direction(condition.expression, _VALUE, free) != step.sign
         )
-        return _Inequality(
-            operands[index], substitute(inverse.expression, {_VALUE: step.value}), step.way * trend, needs
-        )
+        value = substitute(inverse.expression, {_VALUE: step.value})
+        return _Inequality(operands[index], value, step.sign * monotonicity, conditions)
 
-    def _inverse(self, atom: Atom, node: sympy.Expr, index: int) -> Inverse | None:
-        """The atom's inverse at _VALUE, with all that makes it real among its conditions."""
+    def _atom_inverse(self, atom: Atom, node: sympy.Expr, index: int) -> Inverse | None:
+        """The inverse in operand `index`, at _VALUE. Its conditions include those that make it real."""
         operands = atom.operands(node)
         if node.func in (sympy.Min, sympy.Max):
-            way = 1 if node.func is sympy.Max else -1
+            sign = 1 if node.func is sympy.Max else -1
             others = (operand for place, operand in enumerate(operands) if place != index)
             return Inverse(
-                _VALUE, tuple(SignCondition(way * (_VALUE - other), strict=True) for other in others)
+                _VALUE, tuple(SignCondition(sign * (_VALUE - other), strict=True) for other in others)
             )
         if node.is_Pow and index == 0:
-            # A whole power has an inverse only where its base keeps its sign, which the atom cannot know.
-            sign = self.signs.sign(node.base) if node.exp.is_Integer else 1
-            size = _VALUE * (sign**node.exp if node.exp.is_Integer and sign else 1)
-            return (
-                Inverse(sign * power(size, 1 / node.exp), (SignCondition(size, strict=True),))
-                if sign
-                else None
-            )
+            return self._power_inverse(node)
         inverse = atom.inverse(index, _VALUE, *operands)
         if inverse is None:
             return None
         parts = (pair for pair in applied(inverse.expression) if pair[1].has(_VALUE))
-        real = [need for inner, part in parts for need in inner.domain(*inner.operands(part))]
+        real = [condition for inner, part in parts for condition in inner.domain(*inner.operands(part))]
         return Inverse(inverse.expression, (*inverse.conditions, *real))
 
-    def _affine(self, step: _Inequality) -> _Inequality | None:
+    def _power_inverse(self, node: sympy.Expr) -> Inverse | None:
+        """An integer power is invertible only if its base has a constant sign, which the atom cannot know."""
+        sign = self.signs.sign(node.base) if node.exp.is_Integer else 1
+        if not sign:
+            return None
+        size = _VALUE * (sign**node.exp if node.exp.is_Integer else 1)
+        return Inverse(sign * power(size, 1 / node.exp), (SignCondition(size, strict=True),))
+
+    def _solve_affine(self, step: _Inequality) -> _Inequality | None:
         line = coefficients(step.side, self.variable, 1)
         sign = self.signs.sign(line[1], strict=True) if line else 0
-        return (
-            _Inequality(self.variable, (step.value - line[0]) / line[1], step.way * sign)
-            if line and sign
-            else None
-        )
+        if not (line and sign):
+            return None
+        return _Inequality(self.variable, (step.value - line[0]) / line[1], step.sign * sign)
 
-    def _radicals(self, step: _Inequality) -> _Inequality | None:
-        """A sum of an affine part and square roots. The root is the only one, so it is right if it exists."""
+    def _solve_radicals(self, step: _Inequality) -> _Inequality | None:
+        """Solve for a sum of an affine part and square roots. Its solution is unique, if one exists."""
         terms = sympy.Add.make_args(step.side)
-        plain = sympy.Add(*(term for term in terms if term.is_polynomial(self.variable)))
-        line = coefficients(plain, self.variable, 1)
-        found = [self._radical(term) for term in terms if not term.is_polynomial(self.variable)]
+        polynomial = sympy.Add(*(term for term in terms if term.is_polynomial(self.variable)))
+        line = coefficients(polynomial, self.variable, 1)
+        found = [self._as_radical(term) for term in terms if not term.is_polynomial(self.variable)]
         radicals = [radical for radical in found if radical]
-        if step.way != 1 or line is None or len(radicals) != len(found):
+        if step.sign != 1 or line is None or len(radicals) != len(found):
             return None
         value, slope, root = step.value - line[0], line[1], None
         if len(radicals) == 1:
@@ -150,22 +154,26 @@ class _Inverter:
         elif len(radicals) == 2 and slope == 0:
             first, second = radicals
             root = self._two_radicals(first, second, value) or self._two_radicals(second, first, value)
-        if root is None:
-            return None
+        return None if root is None else self._if_attained(step, root, slope, radicals)
+
+    def _if_attained(
+        self, step: _Inequality, root: sympy.Expr, slope: sympy.Expr, radicals: list[_Radical]
+    ) -> _Inequality | None:
+        """variable <= root. Unless the sum is proved unbounded, it must exceed the value at `maximum`."""
         rates = [slope, *(part.factor**2 * part.radicand[1] for part in radicals if part.radicand[2] == 0)]
         if all(map(self.signs.holds, rates)) and self.signs.holds(sympy.Add(*rates), strict=True):
             return _Inequality(self.variable, root)
-        if self.top.is_infinite:
+        if self.maximum.is_infinite:
             return None
-        reached = SignCondition(substitute(step.side, {self.variable: self.top}) - step.value, strict=True)
-        return _Inequality(self.variable, root, needs=(reached,))
+        margin = substitute(step.side, {self.variable: self.maximum}) - step.value
+        return _Inequality(self.variable, root, conditions=(SignCondition(margin, strict=True),))
 
-    def _radical(self, term: sympy.Expr) -> _Radical | None:
+    def _as_radical(self, term: sympy.Expr) -> _Radical | None:
         factor, roots = term.as_independent(self.variable, as_Add=False)
         if not all(root.is_Pow and root.exp == sympy.S.Half for root in sympy.Mul.make_args(roots)):
             return None
         inside = sympy.Mul(*(root.base for root in sympy.Mul.make_args(roots)))
-        # A factor such as x may be 0, so it goes outside the root, where nothing is divided by it.
+        # A factor such as x may be 0, so it is moved outside the root, to avoid dividing by it.
         constant, rest = inside.as_independent(self.variable, as_Add=False)
         if self.signs.holds(constant) and self.signs.holds(rest):
             factor, inside = factor * sympy.sqrt(constant), rest
@@ -176,22 +184,26 @@ class _Inverter:
         """The v with slope v + factor sqrt(radicand) = value."""
         constant, linear, square = part.radicand
         if square == 0:
-            return self._from_root(part, slope / linear, part.factor, value + slope * constant / linear)
+            return self._from_quadratic(part, slope / linear, part.factor, value + slope * constant / linear)
         if sympy.cancel(part.factor**2 * square - slope**2) != 0:
             return None
         # Squaring both sides cancels v^2.
         return (value**2 - part.factor**2 * constant) / (2 * slope * value + part.factor**2 * linear)
 
     def _two_radicals(self, first: _Radical, second: _Radical, value: sympy.Expr) -> sympy.Expr | None:
-        """The v at which they sum to `value`, from squaring first = value - second."""
+        """The v at which the two radicals sum to `value`, from squaring first = value - second."""
         if first.radicand[2] != 0 or second.radicand[2] != 0:
             return None
         ratio = first.radicand[1] / second.radicand[1]
         offset = sympy.factor(first.radicand[0] - ratio * second.radicand[0])
         square = sympy.factor(first.factor**2 * ratio - second.factor**2)
-        return self._from_root(second, square, 2 * value * second.factor, value**2 - first.factor**2 * offset)
+        return self._from_quadratic(
+            second, square, 2 * value * second.factor, value**2 - first.factor**2 * offset
+        )
 
-    def _from_root(self, part: _Radical, a: sympy.Expr, b: sympy.Expr, c: sympy.Expr) -> sympy.Expr | None:
+    def _from_quadratic(
+        self, part: _Radical, a: sympy.Expr, b: sympy.Expr, c: sympy.Expr
+    ) -> sympy.Expr | None:
         """The v at which y = sqrt(radicand) is the only root y >= 0 of a y^2 + b y = c, given b >= 0."""
         constant, linear, _ = part.radicand
         sign = self.signs.sign(a, strict=True)

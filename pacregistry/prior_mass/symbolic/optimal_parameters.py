@@ -1,4 +1,8 @@
-"""A parameter's best value, where it has a closed form, and the bound that results."""
+"""Minimising b over a parameter in closed form.
+
+Two patterns are recognised in the part of b that contains the parameter: a/u + c + e u, which the AM-GM
+inequality minimises, and the family of tangents of a concave function, whose infimum is that function.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,8 +29,8 @@ from pacregistry.symbols import d, x
 class ClosedTuning:
     """`b` is the infimum of a bound's b over the parameters in `values`, on the whole domain.
 
-    Each value is in x, d, n, delta and the other parameters, whether those are set or not. Where the infimum
-    is only approached, as at x = 0 for some bounds, the value is an end of the range.
+    Each value is the minimiser, as a formula in x, d, n, delta and the other parameters, even those that are
+    set. Where the infimum is not attained, as at x = 0 for some bounds, the value is an end of the range.
     """
 
     b: sympy.Expr
@@ -34,80 +38,84 @@ class ClosedTuning:
 
 
 @dataclass(frozen=True)
-class _Optimum:
-    least: sympy.Expr
-    value: sympy.Expr
+class _ParameterOptimum:
+    infimum: sympy.Expr
+    minimiser: sympy.Expr
 
 
-def _balanced(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _Optimum | None:
-    """Map the range onto u > 0. If that gives a/u + c + e u, its infimum is c + 2 sqrt(a e)."""
+def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _ParameterOptimum | None:
+    """Map the parameter's range onto u > 0. The infimum of a/u + c + e u is then c + 2 sqrt(a e)."""
     u, low, high = sympy.Dummy(), parameter.low, parameter.high
     if low.is_infinite and high.is_infinite:
         return None
 
-    def on_range(at: sympy.Expr) -> sympy.Expr:
+    def to_parameter(at: sympy.Expr) -> sympy.Expr:
         if high.is_infinite:
             return low + at
         return high - at if low.is_infinite else low + (high - low) / (1 + 1 / at)
 
-    found = coefficients(u * part.xreplace({parameter.symbol: on_range(u)}), u, 2)
+    found = coefficients(u * part.xreplace({parameter.symbol: to_parameter(u)}), u, 2)
     if found is None:
         return None
-    falling, steady, rising = found
+    falling, constant, rising = found
     if 0 in (falling, rising) or not (signs.holds(falling) and signs.holds(rising)):
         return None
-    best = 1 / sympy.sqrt(rising / falling)
-    return _Optimum(sympy.expand_mul(steady, deep=False) + 2 * sympy.sqrt(falling * rising), on_range(best))
+    infimum = sympy.expand_mul(constant, deep=False) + 2 * sympy.sqrt(falling * rising)
+    return _ParameterOptimum(infimum, to_parameter(1 / sympy.sqrt(rising / falling)))
 
 
-def _tangent_of_an_atom(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _Optimum | None:
-    """If the part is the tangent form of an atom of two operands, its infimum is that atom."""
+def _minimise_tangents(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _ParameterOptimum | None:
+    """If the part is the tangent form of a known function of two operands, the infimum is that function."""
     slope, core, hole = parameter.symbol, affine_core(part), sympy.Dummy()
     if core is None or (parameter.low, parameter.high) != (0, sympy.oo):
         return None
-    outside = part.xreplace({core.part: hole})
+    outer = part.xreplace({core.part: hole})
     for atom in ATOMS.values():
         form = atom.tangent(slope, x, d) if atom.arity == (2, 2) else None
-        model = None if form is None else affine_core(form)
-        if form is None or model is None or sympy.expand(form.xreplace({model.part: hole}) - outside) != 0:
+        if form is None or (known := affine_core(form)) is None:
             continue
-        terms = coefficients((core.part - model.part.xreplace({x: 0, d: 0})) / model.d_slope, slope, 1)
-        if terms is None or sympy.cancel(model.x_slope / model.d_slope) != slope:
+        if sympy.expand(form.xreplace({known.part: hole}) - outer) != 0:
+            continue
+        # The formulas agree outside their affine parts. Matching those parts gives the operands.
+        terms = coefficients((core.part - known.part.xreplace({x: 0, d: 0})) / known.d_slope, slope, 1)
+        if terms is None or sympy.cancel(known.x_slope / known.d_slope) != slope:
             continue
         operands = terms[::-1]
-        rates = [atom.derivative(index, *operands) for index in (0, 1)]
-        if rates[0] is not None and why_not_real(atom.function(*operands), signs) is None:
+        partials = [atom.derivative(index, *operands) for index in (0, 1)]
+        if partials[0] is not None and why_not_real(atom.function(*operands), signs) is None:
             # The tangent touches where its slopes are in the same ratio as the atom's.
-            return _Optimum(atom.function(*operands), rates[0] / rates[1])
+            return _ParameterOptimum(atom.function(*operands), partials[0] / partials[1])
     return None
 
 
 @lru_cache(maxsize=256)
-def _tuning(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedTuning | None:
+def _minimise_over(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedTuning | None:
     b, signs = in_excess(family)
     values: dict[str, sympy.Expr] = {}
     for parameter in parameters:
         for part in parts_holding(b, parameter.symbol):
-            best = _balanced(part, parameter, signs) or _tangent_of_an_atom(part, parameter, signs)
+            best = _minimise_by_am_gm(part, parameter, signs) or _minimise_tangents(part, parameter, signs)
             if best and direction(b, part, signs) == 1:
-                b = substitute(b, {part: best.least})
-                values = {name: substitute(v, {parameter.symbol: best.value}) for name, v in values.items()}
-                values[parameter.name] = best.value
+                b = substitute(b, {part: best.infimum})
+                values = {
+                    name: substitute(v, {parameter.symbol: best.minimiser}) for name, v in values.items()
+                }
+                values[parameter.name] = best.minimiser
                 break
-    back = {d: d - family.d_min}
-    values = {name: substitute(value, back) for name, value in values.items()}
-    return ClosedTuning(substitute(b, back), values) if values else None
+    from_excess = {d: d - family.d_min}
+    values = {name: substitute(value, from_excess) for name, value in values.items()}
+    return ClosedTuning(substitute(b, from_excess), values) if values else None
 
 
 def closed_tuning(bound: Bound) -> ClosedTuning | None:
-    """The best values of those open parameters that have a closed form, or None if none has."""
-    # The divergence is the same at every value of these, so each posterior can take its own best.
+    """The minimum of b over those open parameters whose minimiser has a closed form, or None if none has."""
+    # The divergence does not depend on these parameters, so they can be optimised at each x and d.
     tunable = tuple(p for p in bound.parameters if p.kind != "given" and not bound.D.has(p.symbol))
-    return _tuning(bound.family, tunable) if tunable else None
+    return _minimise_over(bound.family, tunable) if tunable else None
 
 
 def tuned_bound(bound: Bound, tuning: ClosedTuning) -> Bound:
-    """The infimum as a bound of its own. It is a plan, and need not be a valid bound."""
+    """The infimum as a `Bound`, for computing B_min and Q-bar. It need not be a valid PAC-Bayes bound."""
     family = bound.family
     return Bound(
         f"{bound.name}-tuned",

@@ -1,8 +1,8 @@
-"""The values of a derivation's formulas at one point."""
+"""Evaluating a derivation's formulas in ball arithmetic, with the numerical solver as a fallback."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import sympy
@@ -14,20 +14,20 @@ from pacregistry.arithmetic import balls
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import exact, substitute
 from pacregistry.evaluation.backends.balls import enclose
-from pacregistry.prior_mass.b_min import least_bound
-from pacregistry.prior_mass.q_bar import requirement
+from pacregistry.prior_mass.b_min import LeastBound, least_bound
+from pacregistry.prior_mass.q_bar import Requirement, requirement
 from pacregistry.prior_mass.symbolic.display import Line
-from pacregistry.prior_mass.symbolic.q_max import as_float, least_mass
+from pacregistry.prior_mass.symbolic.q_max import ball_to_float, least_mass
 from pacregistry.symbols import G, delta, n, q, r, x
 
 _FLOAT_BITS = 53
-# With an unbounded loss, an r this many times the target stands in for the largest.
-_FAR_RISK = 1e6
+# With an unbounded loss, this multiple of the target represents the largest risk.
+_INFINITE_RISK_FACTOR = 1e6
 
 
 @dataclass(frozen=True)
 class DerivedValue:
-    """A formula's `number`, or the condition that `fails`. It has neither if the point lacks a symbol."""
+    """A formula's `number`, or the condition that `fails`. Both are None if a symbol has no value."""
 
     number: sympy.Float | None = None
     fails: sympy.Rel | None = None
@@ -35,27 +35,26 @@ class DerivedValue:
 
 @dataclass(frozen=True)
 class SymbolValues:
-    """Values for the symbols of formulas. `tuned` are those that a search found for open parameters."""
+    """Exact values for the symbols of a derivation. `tuned` has those that were optimised numerically."""
 
     values: Mapping[sympy.Symbol, sympy.Rational]
     tuned: Mapping[str, float]
 
     def value_of(self, line: Line) -> DerivedValue:
-        """The budget is taken at x = 0, and the dual at its infimum."""
-        point = replace(self, values={**self.values, x: sympy.S.Zero})
+        """The value of a line's formula. For the dual, that is its infimum."""
         for condition in line.conditions:
-            if point._has(condition) and not point._meets(condition):
+            if self._determines(condition) and not self._satisfies(condition):
                 return DerivedValue(fails=condition)
         if line.name == "b_min_dual":
-            # Its infimum is B_min. The dual may have several dips in T, and the solver misses none.
-            return DerivedValue(self._solved(line.source.bound, "b_min"))
-        number = None if line.formula is None else point._number(line.formula)
+            # The dual may have several local minima in T, so its infimum B_min comes from the global solver.
+            return DerivedValue(self._solve_numerically(line.source.bound, "b_min"))
+        number = None if line.formula is None else self._evaluate(line.formula)
         if number is None and line.key in ("b_min", "q_bar"):
-            # There is no closed form, or it cancels: as PW write it, a tiny Q-bar is 1 minus nearly 1.
-            return DerivedValue(self._solved(line.source.bound, line.key))
+            # There is no closed form, or cancellation has left it with too few digits.
+            number = self._solve_numerically(line.source.bound, line.key)
         return DerivedValue(number)
 
-    def _has(self, expression: sympy.Basic) -> bool:
+    def _determines(self, expression: sympy.Basic) -> bool:
         return bool(expression.free_symbols <= self.values.keys())
 
     def _ball(self, expression: sympy.Expr) -> arb:
@@ -64,39 +63,47 @@ class SymbolValues:
         except balls.NotReal:
             return balls.UNKNOWN
 
-    def _meets(self, condition: sympy.Rel) -> bool:
-        """Whether an inequality certainly holds."""
+    def _satisfies(self, condition: sympy.Rel) -> bool:
+        """Whether ball arithmetic proves the inequality."""
         gap = self._ball(condition.gts - condition.lts)
         return bool(gap >= 0 if "=" in condition.rel_op else gap > 0)
 
-    def _number(self, expression: sympy.Expr) -> sympy.Float | None:
-        """None if the point lacks one of its symbols, or its digits cannot be had."""
-        if not self._has(expression):
+    def _evaluate(self, expression: sympy.Expr) -> sympy.Float | None:
+        """None if a symbol has no value, or if the result is not accurate to a float's precision."""
+        if not self._determines(expression):
             return None
         if expression.has(least_mass):
             found = substitute(expression, self.values).evalf()
             return sympy.Float(found) if found.is_Number and found.is_finite else None
         ball = self._ball(expression)
-        sharp = ball.is_finite() and ball.rel_accuracy_bits() > _FLOAT_BITS
-        return as_float(ball, _FLOAT_BITS) if sharp else None
+        is_accurate = ball.is_finite() and ball.rel_accuracy_bits() > _FLOAT_BITS
+        return ball_to_float(ball, _FLOAT_BITS) if is_accurate else None
 
-    def _solved(self, bound: Bound, name: str) -> sympy.Float | None:
-        """B_min or Q-bar from the numerical solver, if the point has its arguments."""
-        symbols = (r, q if name == "b_min" else G, n, delta)
-        if not self._has(sympy.Tuple(*symbols)):
+    def _solve_numerically(self, bound: Bound, name: str) -> sympy.Float | None:
+        """The value of "b_min" or "q_bar", or None if one of its arguments has no value."""
+        if not self._determines(sympy.Tuple(r, q if name == "b_min" else G)):
             return None
-        level, second, size, chance = (float(self.values[symbol]) for symbol in symbols)
         bound = bound.set(**{parameter.name: self.tuned[parameter.name] for parameter in bound.parameters})
-        if name == "b_min":
-            return sympy.Float(least_bound(bound, level, second, n=size, delta=chance, assume=True).value)
-        log_mass = requirement(bound, level, second, n=size, delta=chance, assume=True).log_mass
-        return sympy.Float(sympy.exp(log_mass))
+        at = {symbol: float(value) for symbol, value in self.values.items()}
+        return sympy.Float(
+            _b_min(bound, at).value if name == "b_min" else sympy.exp(_q_bar(bound, at).log_mass)
+        )
+
+
+def _b_min(bound: Bound, at: Mapping[sympy.Symbol, float]) -> LeastBound:
+    return least_bound(bound, at.get(r, 0), at.get(q, 0), n=at[n], delta=at[delta], assume=True)
+
+
+def _q_bar(bound: Bound, at: Mapping[sympy.Symbol, float]) -> Requirement:
+    level = at.get(r, min(bound.max_loss, _INFINITE_RISK_FACTOR * at[G]))
+    return requirement(bound, level, at[G], n=at[n], delta=at[delta], assume=True)
 
 
 def point_for(bound: Bound, given: Arguments) -> SymbolValues:
-    """The point that the arguments n, delta, target, r and q give. All but the first two may be None.
+    """Values for the symbols, from the arguments n and delta, and optionally target, r and q.
 
-    Open parameters are tuned for Q-bar if there is a target, and otherwise for B_min.
+    x is 0, which is where the budget is evaluated. Open parameters minimise Q-bar if there is a target, and
+    otherwise B_min.
     """
     setting = given.setting(bound)
     values = {symbol: inputs.single(symbol.name, np.asarray(setting[symbol.name])) for symbol in (n, delta)}
@@ -106,17 +113,8 @@ def point_for(bound: Bound, given: Arguments) -> SymbolValues:
         values[r] = inputs.single("r", given.risk("r", bound))
     if "q" in given:
         values[q] = inputs.single("q", given.checked("q", 0, 1))
-    tuned = _tuned(bound, values) if bound.parameters else {}
-    values |= {sympy.Symbol(name): value for name, value in tuned.items()}
+    solver = _q_bar if G in values else _b_min
+    optimal = solver(bound, values).parameters if bound.parameters else {}
+    tuned = {name: float(value) for name, value in optimal.items()}
+    values |= {x: 0.0} | {sympy.Symbol(name): value for name, value in tuned.items()}
     return SymbolValues({symbol: exact(value) for symbol, value in values.items()}, tuned)
-
-
-def _tuned(bound: Bound, at: Mapping[sympy.Symbol, float]) -> dict[str, float]:
-    if G in at:
-        level = at.get(r, min(bound.max_loss, _FAR_RISK * at[G]))
-        found = requirement(bound, level, at[G], n=at[n], delta=at[delta], assume=True).parameters
-    else:
-        found = least_bound(
-            bound, at.get(r, 0), at.get(q, 0), n=at[n], delta=at[delta], assume=True
-        ).parameters
-    return {name: float(value) for name, value in found.items()}

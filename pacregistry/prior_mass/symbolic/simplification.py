@@ -1,4 +1,4 @@
-"""Shorter ways to write a derived formula. Every rewriting is an identity on the prover's box."""
+"""Simplifying derived formulas. Each rewriting is an identity wherever the symbols are in their ranges."""
 
 import sympy
 
@@ -6,17 +6,17 @@ from pacregistry.inequalities.signs import Signs
 from pacregistry.prior_mass.symbolic.structure import is_low_power, power
 from pacregistry.symbols import G
 
-# Factoring is quick up to here, and a longer formula would not become readable by it.
-_MOST_OPERATIONS = 45
+# Factoring is fast up to this size, and would not make a longer formula readable.
+_MAX_OPERATIONS = 45
 
 
 def _is_algebraic(node: sympy.Expr) -> bool:
     return bool(node.is_Add or node.is_Mul or (is_low_power(node) and node.exp.q <= 2))
 
 
-def tidied(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
-    """The expression with each algebraic part factored or multiplied out, wherever that is shorter."""
-    names: dict[sympy.Expr, sympy.Dummy] = {}
+def shortest_form(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
+    """The expression with each algebraic part factored or expanded, wherever that is shorter."""
+    placeholders: dict[sympy.Expr, sympy.Dummy] = {}
     quick = Signs(signs.box, thorough=False)
 
     def shortest(node: sympy.Expr) -> sympy.Expr:
@@ -24,18 +24,18 @@ def tidied(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
             return node
         if not _is_algebraic(node):
             # sympy takes a square out of a root only if it knows the sign.
-            known = node.free_symbols <= quick.box.keys() and quick.holds(node, strict=True)
-            return names.setdefault(node, sympy.Dummy(positive=known or None))
+            is_positive = node.free_symbols <= quick.box.keys() and quick.holds(node, strict=True)
+            return placeholders.setdefault(node, sympy.Dummy(positive=is_positive or None))
         node = node.func(*map(shortest, node.args))
-        if sympy.count_ops(node) > _MOST_OPERATIONS or not (node.is_Add or node.is_Mul):
+        if sympy.count_ops(node) > _MAX_OPERATIONS or not (node.is_Add or node.is_Mul):
             return node
         return min((node, sympy.factor(node), sympy.expand(node)), key=sympy.count_ops)
 
-    found = shortest(expression).xreplace({name: node for node, name in names.items()})
-    return min((expression, found), key=sympy.count_ops)
+    rewritten = shortest(expression).xreplace({name: node for node, name in placeholders.items()})
+    return min((expression, rewritten), key=sympy.count_ops)
 
 
-def exponential(exponent: sympy.Expr) -> sympy.Expr:
+def exp_as_powers(exponent: sympy.Expr) -> sympy.Expr:
     """exp(exponent), with each term k log(u) written as the factor u**k."""
     factors, rest = [], []
     for term in sympy.Add.make_args(exponent):
@@ -48,8 +48,8 @@ def exponential(exponent: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(*factors) * sympy.exp(sympy.Add(*rest))
 
 
-def one_power(expression: sympy.Expr, variable: sympy.Symbol = G) -> sympy.Expr:
-    """(k u**a)**b as k**b u**(a b), where u holds the variable. Every such u must be positive."""
+def flatten_powers(expression: sympy.Expr, variable: sympy.Symbol = G) -> sympy.Expr:
+    """Rewrite (k u**a)**b as k**b u**(a b), where u contains the variable. Every such u must be positive."""
 
     def flattened(node: sympy.Expr) -> sympy.Expr:
         factor, rest = node.base.as_independent(variable, as_Add=False)

@@ -1,7 +1,8 @@
-"""A concave b as the infimum of its tangents, each of them a function of one affine combination of x and d.
+"""Writing a concave b as the infimum of its tangents, each a function of one combination x + T d.
 
-Such a form is solved already, which gives B_min as an infimum over one temperature. It also proves that the
-budget is convex: each tangent's budget is affine, and the bound's own is the largest of them.
+For KL, the Gibbs posterior minimises each tangent, so B_min is an infimum over one variable. The form also
+proves that the budget, the largest d with b(x, d) <= G, is convex in x: each tangent's budget is affine, and
+the bound's budget is their supremum.
 """
 
 from collections.abc import Iterator
@@ -23,8 +24,11 @@ SLOPE = sympy.Symbol(".slope")
 
 
 @dataclass(frozen=True)
-class Tangents:
-    """`b` grows with `x_slope` (x + `temperature` d) alone. Its infimum over SLOPE > 0 is the bound's b."""
+class TangentForm:
+    """`b` is non-decreasing in x + `temperature` d, and its infimum over SLOPE > 0 is the bound's b.
+
+    x and d occur in `b` only through `x_slope` (x + `temperature` d).
+    """
 
     b: sympy.Expr
     x_slope: sympy.Expr
@@ -32,30 +36,32 @@ class Tangents:
 
 
 def temperature_of(core: AffinePart, signs: Signs) -> sympy.Expr | None:
-    """The T for which the core is a multiple of x + T d, plus a constant, if it is proved positive."""
+    """The T for which `core` is a multiple of x + T d plus a constant, or None unless T > 0 is proved."""
     temperature = sympy.factor(core.d_slope / core.x_slope)
     return temperature if signs.holds(temperature, strict=True) else None
 
 
-def _with_roots_merged(b: sympy.Expr) -> sympy.Expr:
-    """(sqrt(u) + sqrt(v))^2 as u + v + 2 sqrt(u v), and sqrt(u) sqrt(v) as sqrt(u v)."""
+def _merge_square_roots(b: sympy.Expr) -> sympy.Expr:
+    """Rewrite (sqrt(u) + sqrt(v))^2 as u + v + 2 sqrt(u v), and sqrt(u) sqrt(v) as sqrt(u v)."""
 
     def is_root(node: sympy.Expr) -> bool:
         return bool(node.is_Pow and node.exp == sympy.S.Half and node.has(x, d))
 
-    def merged(product: sympy.Expr) -> sympy.Expr:
+    def merge_product(product: sympy.Expr) -> sympy.Expr:
         roots, others = sympy.sift(product.args, is_root, binary=True)
         return sympy.Mul(*others) * sympy.sqrt(sympy.Mul(*(root.base for root in roots)))
 
-    def squared(square: sympy.Expr) -> sympy.Expr:
+    def expand_square(square: sympy.Expr) -> sympy.Expr:
         first, second = square.base.args
         return first**2 + second**2 + 2 * first * second
 
-    b = b.replace(lambda u: u.is_Pow and u.exp == 2 and u.base.is_Add and len(u.base.args) == 2, squared)
-    return b.replace(lambda u: u.is_Mul and sum(map(is_root, u.args)) == 2, merged)
+    b = b.replace(
+        lambda u: u.is_Pow and u.exp == 2 and u.base.is_Add and len(u.base.args) == 2, expand_square
+    )
+    return b.replace(lambda u: u.is_Mul and sum(map(is_root, u.args)) == 2, merge_product)
 
 
-def _candidates(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
+def _parts_with_tangents(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
     """Each part of b that is the infimum of some formula over SLOPE, with that formula."""
     for atom, node in applied(b):
         if not node.has(x, d):
@@ -67,23 +73,25 @@ def _candidates(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Expr, sympy
             if product.is_Mul and len(product.args) == 2:
                 u, v = constant * product.args[0], product.args[1]
                 if affine_slopes(u) and affine_slopes(v) and signs.holds(u) and signs.holds(v):
+                    # The AM-GM inequality, with equality at the best slope.
                     yield node, (SLOPE * u + v / SLOPE) / 2
 
 
-def tangents_of(b: sympy.Expr, signs: Signs) -> Tangents | None:
-    """b's tangent form, if replacing one part gives it."""
-    b, hole = _with_roots_merged(b), sympy.Symbol(".hole")
-    sloped = signs.within({SLOPE: POSITIVE})
-    for node, tangent in _candidates(b, signs):
-        # A tangent overshoots, so what surrounds the part must be real and rise all the way up.
-        span, outside = enclosure(node, signs.box), substitute(b, {node: hole})
-        above = signs.within({hole: Interval(span.low, low_open=span.low_open)})
-        if why_not_real(outside, above) is not None or direction(outside, hole, above) != 1:
+def tangent_form(b: sympy.Expr, signs: Signs) -> TangentForm | None:
+    """The tangent form of b, if replacing one subexpression by its tangents gives one."""
+    b, hole = _merge_square_roots(b), sympy.Symbol(".hole")
+    with_slope = signs.within({SLOPE: POSITIVE})
+    for node, tangent in _parts_with_tangents(b, signs):
+        # A tangent can exceed the part's own range, so the outer formula must be real and non-decreasing
+        # for all larger values too.
+        node_range, outer = enclosure(node, signs.box), substitute(b, {node: hole})
+        with_hole = signs.within({hole: Interval(node_range.low, low_open=node_range.low_open)})
+        if why_not_real(outer, with_hole) is not None or direction(outer, hole, with_hole) != 1:
             continue
-        form = substitute(outside, {hole: tangent})
+        form = substitute(outer, {hole: tangent})
         core = affine_core(form)
-        if core and direction(form, core.part, sloped) * sloped.sign(core.x_slope, strict=True) == 1:
-            temperature = temperature_of(core, sloped)
+        if core and direction(form, core.part, with_slope) * with_slope.sign(core.x_slope, strict=True) == 1:
+            temperature = temperature_of(core, with_slope)
             if temperature is not None:
-                return Tangents(form, sympy.expand(core.x_slope), temperature)
+                return TangentForm(form, sympy.expand(core.x_slope), temperature)
     return None
