@@ -192,15 +192,15 @@ def lower_limit(
             "on the certificate. `diagnose` gives an estimate of one."
         )
     risks, logs = prior._most_favourable()
-    limit = _largest_b_min(bound, risks, log_cumulative_mass(logs), n, delta)
-    return Scale.of(bound, loss_range).lower_limit_outward(limit)
+    lower_bound = _largest_b_min(bound, risks, log_cumulative_mass(logs), n, delta)
+    return Scale.of(bound, loss_range).lower_limit_outward(lower_bound)
 
 
 def _reported_levels(risks: Floats, shortest: int, target: float, max_loss: float) -> Floats:
     """The risk levels at which a diagnosis reports the masses."""
-    top = min(max_loss, _HEADROOM * max(risks[-1], target))
-    overall = np.linspace(0, top, _LEVELS_OVERALL)
-    near_target = np.linspace(0, min(2 * target, top), _LEVELS_NEAR_TARGET)
+    highest = min(max_loss, _HEADROOM * max(risks[-1], target))
+    overall = np.linspace(0, highest, _LEVELS_OVERALL)
+    near_target = np.linspace(0, min(2 * target, highest), _LEVELS_NEAR_TARGET)
     sampled = risks[[*_sample_indices(0, risks.size - 1)[::2], shortest, -1]]
     return np.unique(np.concatenate([overall, near_target, sampled]))
 

@@ -203,8 +203,8 @@ def best_posterior(
     value = float(raised(rounded_up(bound, x, excess, setting), margins.LONG_SUM, bound.max_loss)[0])
     require_possible(bound, value)
     if found.limit < value - margins.ACCURACY * abs(value):
-        limit = scale.lower_limit_outward(found.limit)
-        warn(f"The certificate is valid, but a smaller one, as low as {limit:.10g}, was not ruled out.")
+        lowest = scale.lower_limit_outward(found.limit)
+        warn(f"The certificate is valid, but a smaller one, as low as {lowest:.10g}, was not ruled out.")
     return Posterior(
         bound,
         {**bound.settings, **tuned_values(bound, setting)},

@@ -56,11 +56,11 @@ def _compiled_derivative(D: sympy.Expr) -> Program | None:
 
 
 class SlopeTable:
-    """`slopes` holds arcsinh(D'(t)) at the `knots` log(t), which go up to `top`. Both are non-decreasing."""
+    """`slopes` holds arcsinh(D'(t)) at the `knots` log(t). Both arrays are non-decreasing."""
 
-    def __init__(self, D: sympy.Expr, divergence: Divergence, setting: Setting, top: float) -> None:
+    def __init__(self, D: sympy.Expr, divergence: Divergence, setting: Setting, max_knot: float) -> None:
         self._slope, self._divergence, self._setting = _compiled_derivative(D), divergence, setting
-        knots = np.sinh(np.linspace(math.asinh(_MIN_LOG_DENSITY), math.asinh(top), _INITIAL_KNOTS))
+        knots = np.sinh(np.linspace(math.asinh(_MIN_LOG_DENSITY), math.asinh(max_knot), _INITIAL_KNOTS))
         knots, slopes = self._refine(np.unique(np.concatenate([knots[knots != 0], _NEAR_ONE, -_NEAR_ONE])))
         order = np.argsort(knots)
         finite = order[np.isfinite(slopes[order])]
@@ -149,11 +149,11 @@ class GeneralFrontier(Frontier[Multipliers]):
         # With nu below D'(1), every density is below 1. Above D'(1) + beta max(gap), every one is above 1.
         under, over = np.interp([-_NEAR_ONE[-1], _NEAR_ONE[-1]], self.table.knots, self.table.slopes)
         max_tilt = wide.multiply(wide.exp(np.float64(log_slope)), self.gaps[-1])
-        top = min(float(to_arcsinh(wide.add(from_arcsinh(over), max_tilt))), self.table.slopes[-1])
+        over = min(float(to_arcsinh(wide.add(from_arcsinh(over), max_tilt))), self.table.slopes[-1])
         # Where D is linear, these ends lie on a jump of the density, so the bracket is widened slightly.
         low, high = (
             np.array([end + sign * margins.ACCURACY * (_NEAR_ONE[-1] + abs(end))])
-            for end, sign in ((under, -1), (top, 1))
+            for end, sign in ((under, -1), (over, 1))
         )
         bracket = low, high, np.minimum(log_total(low, None), 0), np.maximum(log_total(high, None), TINY)
         # nu must resolve the differences between the terms beta R, which shrink with beta.

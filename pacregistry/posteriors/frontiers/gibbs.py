@@ -102,13 +102,13 @@ class GibbsFrontier(Frontier[float]):
         """The log of the prior mean of exp(-beta gap), and the posterior mean of the gap."""
         sums = []
         for rows in self._blocks():
-            logs, top = self.gaps[rows] * -beta, self.log_masses[0]
+            logs, shift = self.gaps[rows] * -beta, self.log_masses[0]
             if self.log_range:
                 logs += self.log_masses[rows]
-                logs -= (top := logs.max())
+                logs -= (shift := logs.max())
             weights = np.exp(np.maximum(logs, NEGLIGIBLE, out=logs), out=logs)
-            sums.append((top, weights.sum(), np.einsum("i,i", weights, self.gaps[rows])))
-        tops, totals, moments = np.array(sums).T
-        shares = np.exp(tops - tops.max())
+            sums.append((shift, weights.sum(), np.einsum("i,i", weights, self.gaps[rows])))
+        shifts, totals, moments = np.array(sums).T
+        shares = np.exp(shifts - shifts.max())
         total = float(shares @ totals)
-        return float(tops.max()) + math.log(total), float(shares @ moments) / total
+        return float(shifts.max()) + math.log(total), float(shares @ moments) / total

@@ -61,8 +61,8 @@ class least_mass(sympy.Function):  # type: ignore[misc]
 
     def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
         function, budget = self.args
-        p, cost, limit = map(printer._print, (function.variables[0], function.expr, budget))
-        text = rf"\inf\left\{{{p} : {cost} \le {limit}\right\}}"
+        p, cost, at_most = map(printer._print, (function.variables[0], function.expr, budget))
+        text = rf"\inf\left\{{{p} : {cost} \le {at_most}\right\}}"
         return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
 
 
