@@ -135,12 +135,12 @@ def _conditions(proof: Proof, max_loss: float, drawn: bool, choices: float) -> t
     selection = (
         "No other seed, size, prior or bound may have been tried on these examples, unless choices counts it."
         if choices == 1
-        else f"The seed, sizes, prior and bound must be one of {choices:.0f} choices made in advance."
+        else f"Its seed, sizes, prior and bound must be one of {choices:.0f} choices made in advance."
     )
     return (
         "The prior, its scale included, must be independent of these i.i.d. examples, and the risk function "
-        f"must return the exact mean of {loss} over them.",
-        *(f"The bound assumes that {condition.rstrip('.')}." for condition in proof.conditions),
+        f"must be their exact mean of {loss}.",
+        *(f"It assumes that {condition.rstrip('.')}." for condition in proof.conditions),
         selection,
-        f"A certificate for {'the particles' if drawn else 'the drawn model'} would need its own delta.",
+        f"A certificate for {'the particles' if drawn else 'the drawn model'} spends a delta of its own.",
     )

@@ -82,7 +82,7 @@ def test_the_meaning_states_the_conditions(tail):
         "exact mean",
         "cumulant",
         "seed",
-        "its own delta",
+        "of its own",
     ):
         assert words in meaning
 
