@@ -1,5 +1,6 @@
-"""The arguments of one public call, which cross the boundary together."""
+"""The arguments of one public call, aligned by their pandas labels and then checked one by one."""
 
+import math
 from typing import TypeVar
 
 from pacregistry.arguments import inputs
@@ -13,20 +14,20 @@ T = TypeVar("T")
 
 
 class Arguments:
-    """Every argument that broadcasts, by name. pandas objects are paired by label, whatever their order.
+    """The arguments that broadcast together, by name. pandas objects are paired by label, not by position.
 
-    Each method gives one argument as a checked array, and `result` puts the labels on what is returned.
+    The methods apply the checks of `inputs` to one argument, so that an error names an entry by its label.
     """
 
     def __init__(self, **values: object) -> None:
         self._values, self.labels = align(values)
 
     def __contains__(self, name: str) -> bool:
-        """Whether the argument is anything but None."""
+        """Whether the argument was given and is not None."""
         return self._values.get(name) is not None
 
     def __getitem__(self, name: str) -> object:
-        """The argument in the common order, but neither converted nor checked."""
+        """The argument after alignment, neither converted nor checked."""
         return self._values[name]
 
     def floats(self, name: str) -> Floats:
@@ -35,19 +36,19 @@ class Arguments:
     def checked(self, name: str, low: float, high: float, ends: Ends = "[]") -> Floats:
         return inputs.checked(name, self[name], low, high, ends, self.labels)
 
-    def count(self, name: str, least: int = 1, reason: str = "") -> Floats:
-        return inputs.count(name, self[name], least, reason, self.labels)
+    def count(self, name: str) -> Floats:
+        return inputs.count(name, self[name], labels=self.labels)
 
     def quantity(self, key: str) -> Floats:
         return inputs.quantity(key, self[key], self.labels)
 
     def risk(self, name: str, bound: Bound) -> Floats:
-        return inputs.risk(name, self[name], bound, self.labels)
+        return self.checked(name, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)")
 
     def setting(self, bound: Bound) -> dict[str, Number]:
-        """The arguments n and delta, with the bound's set parameters."""
+        """The arguments n and delta, with the bound's fixed parameters."""
         return inputs.setting(bound, self["n"], self["delta"], self.labels)
 
     def result(self, array: T) -> T:
-        """A Python scalar if it has no dimensions, a pandas object if the arguments were, or the array."""
+        """The array as a Python scalar if it is 0-dimensional, or with the arguments' pandas labels."""
         return self.labels.on(array)

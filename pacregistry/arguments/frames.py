@@ -1,4 +1,4 @@
-"""pandas, polars and pyarrow tables, which all arrive through narwhals."""
+"""One interface to pandas, polars and pyarrow tables, through narwhals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,31 +26,31 @@ class Frame:
     _table: Any
 
     def columns(self) -> tuple[list[str], list[NDArray[Any]]]:
-        """The names and the cells. The levels of a name, and the fields of a struct, are joined with dots."""
+        """The columns' names and cells. MultiIndex levels and struct fields are joined with dots."""
         names = [".".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in self.names]
         named = zip(names, self._table.iter_columns(), strict=True)
-        found = [pair for name, column in named for pair in _flattened(name, column)]
-        return [name for name, _ in found], [cells for _, cells in found]
+        flat = [pair for name, column in named for pair in _flatten(name, column)]
+        return [name for name, _ in flat], [cells for _, cells in flat]
 
 
-def _flattened(name: str, column: Any) -> Iterator[tuple[str, NDArray[Any]]]:
+def _flatten(name: str, column: Any) -> Iterator[tuple[str, NDArray[Any]]]:
     """Numbers come as an array of numbers, with NaN where one is missing. Other cells stay Python objects."""
     if column.dtype.is_numeric():
         yield name, column.to_numpy()
     elif hasattr(column.dtype, "fields"):
         for part in column.dtype.fields:
-            yield from _flattened(f"{name}.{part.name}", column.struct.field(part.name))
+            yield from _flatten(f"{name}.{part.name}", column.struct.field(part.name))
     else:
         yield name, np.fromiter(column.to_list(), object)
 
 
 def frame_of(value: Any) -> Frame | None:
-    """None for anything but a table."""
+    """The value as a Frame, or None if it is not a table."""
     if not hasattr(type(value), "columns"):
         return None
     import narwhals.stable.v2 as narwhals
 
-    # narwhals wants distinct names, and pandas and pyarrow may repeat one.
+    # narwhals needs distinct names, but pandas and pyarrow may repeat one.
     names, index = None, None
     if axes := axes_of(value):
         index, names = axes[0], axes[1].tolist()

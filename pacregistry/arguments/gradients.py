@@ -1,4 +1,4 @@
-"""torch and JAX arrays that carry derivatives, which must not be converted on their way in."""
+"""Detects torch and JAX arrays that carry derivatives, which conversion to numpy would lose."""
 
 import sys
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def _leaves(value: object) -> Iterator[Tensor]:
 
 
 def is_traced(value: object) -> bool:
-    """Whether it stands in for numbers inside a transform such as jit, grad or vmap, and has none to read."""
+    """Whether the value is a tracer of a transform such as jit, grad or vmap, and so holds no numbers."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     return any(
         (jax and isinstance(leaf, jax.core.Tracer))
@@ -28,7 +28,7 @@ def is_traced(value: object) -> bool:
 
 
 def is_differentiable(value: object) -> bool:
-    """Whether converting it to numpy would lose a derivative."""
+    """Whether converting the value to numpy would lose a derivative."""
     torch = sys.modules.get("torch")
     return is_traced(value) or any(
         (leaf.requires_grad and torch.is_grad_enabled())
@@ -47,30 +47,30 @@ def stacked(value: object) -> Tensor:
 
 
 class Precise:
-    """The framework of some inputs, in double precision where it has that, and the way back.
+    """Computes in the inputs' framework, in double precision if it has that, and rounds the result back.
 
     A divergence sums millions of terms that nearly cancel, and its value may go into a certificate.
     """
 
-    def __init__(self, own: Framework) -> None:
-        self._own, probe = own, own.array(0.0)
+    def __init__(self, original: Framework) -> None:
+        self._original, probe = original, original.array(0.0)
         # JAX has doubles only if its user turned them on, and Apple's GPUs have none.
         has_doubles = hasattr(probe, "double") and probe.device.type != "mps"
-        self.framework = (framework_of(probe.double()) if has_doubles else None) or own
+        self.framework = (framework_of(probe.double()) if has_doubles else None) or original
 
     @classmethod
     def of(cls, *values: object) -> "Precise | None":
         """None unless one of the values is differentiable."""
-        own = framework_of(*_leaves([value for value in values if is_differentiable(value)]))
-        return cls(own) if own else None
+        framework = framework_of(*_leaves([value for value in values if is_differentiable(value)]))
+        return cls(framework) if framework else None
 
     def at_least_zero(self, value: Tensor) -> Tensor:
-        """A divergence that rounding may have left just below 0, with its derivatives as they were."""
+        """max(value, 0) with the derivatives of `value`, for a divergence that rounding made negative."""
         fixed = self.framework.constant(value)
         return value - self.framework.where(fixed < 0, fixed, 0.0)
 
     def result(self, value: Tensor) -> Tensor:
         """The value in the inputs' own precision, rounded up."""
-        if self._own.dtype == self.framework.dtype:
+        if self._original.dtype == self.framework.dtype:
             return value
-        return self._own.array(value + self._own.epsilon * abs(self.framework.constant(value)))
+        return self._original.array(value + self._original.epsilon * abs(self.framework.constant(value)))

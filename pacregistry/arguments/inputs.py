@@ -1,17 +1,16 @@
-"""One argument at a time: users' numbers to checked arrays.
+"""Converts one argument to an array of doubles and checks its range. An error names the first bad entry.
 
 A call whose arguments broadcast together reads them through `Arguments`, which aligns their labels first.
 """
 
-import math
 from collections import deque
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacregistry.arguments.labels import NO_LABELS, Labels, axes_of
-from pacregistry.arguments.quantities import LARGEST_DELTA, QUANTITIES, Ends, Unit
+from pacregistry.arguments.labels import NO_LABELS, Labels, axes_of, first_position
+from pacregistry.arguments.quantities import LARGEST_DELTA, QUANTITIES, Ends, Unit, lies_in
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.bound import Bound
@@ -22,7 +21,7 @@ T = TypeVar("T")
 
 
 def _without_tensors(value: object) -> object:
-    """torch tensors as numpy can read them, in lists too: on the host, in doubles, and with no gradient."""
+    """The value with each torch tensor, also inside lists, as a numpy array of doubles."""
     if hasattr(value, "detach"):
         tensor = value.detach().cpu()
         return (tensor if tensor.is_complex() else tensor.double()).numpy()
@@ -32,7 +31,7 @@ def _without_tensors(value: object) -> object:
 
 
 def has_masked_entries(value: object) -> bool:
-    """numpy drops the masks of the arrays in a list, so those are looked at one by one."""
+    """numpy drops the masks of the arrays in a list, so those arrays are checked one by one."""
     if isinstance(value, list | tuple | deque):
         return not set(map(type, value)) <= {float, int, bool, str} and any(map(has_masked_entries, value))
     if getattr(value, "dtype", None) is np.dtype(object) and not np.ma.is_masked(value):
@@ -41,7 +40,7 @@ def has_masked_entries(value: object) -> bool:
 
 
 def floats(name: str, value: object) -> Floats:
-    """Numbers from Python, numpy, pandas, torch or JAX as an array of doubles. Text is no number."""
+    """Numbers from Python, numpy, pandas, torch or JAX as an array of doubles. Text is an error."""
     if has_masked_entries(value):
         raise PacRegistryError(f"{name} has masked entries. Remove them or fill them in.")
     try:
@@ -69,9 +68,9 @@ def floats(name: str, value: object) -> Floats:
 
 
 def reject(name: str, array: Reals, bad: ArrayLike, demand: str, labels: Labels = NO_LABELS) -> None:
-    """Raise for the first entry that `bad` marks."""
+    """Raise "name[i] = value <demand>" for the first entry at which `bad` is True, if there is one."""
     if np.any(bad):
-        position = tuple(int(i) for i in np.unravel_index(np.argmax(bad), np.shape(bad)))
+        position = first_position(bad)
         number = repr(float(np.asarray(array)[position])).removesuffix(".0")
         raise PacRegistryError(f"{labels.entry(name, np.shape(bad), position)} = {number} {demand}.")
 
@@ -79,27 +78,25 @@ def reject(name: str, array: Reals, bad: ArrayLike, demand: str, labels: Labels 
 def checked(
     name: str, value: object, low: float, high: float, ends: Ends = "[]", labels: Labels = NO_LABELS
 ) -> Floats:
-    """`value` as a float array, all of it in the interval whose brackets are `ends`."""
+    """`value` as an array whose entries lie between `low` and `high`. `ends` has the interval's brackets."""
     array = floats(name, value)
-
-    def inside(a: Reals) -> ArrayLike:
-        return (a >= low if ends[0] == "[" else a > low) & (a <= high if ends[1] == "]" else a < high)
-
-    if array.size and not (inside(array.min()) and inside(array.max())):
+    if array.size and not (lies_in(array.min(), low, high, ends) and lies_in(array.max(), low, high, ends)):
         demand = f"must lie in {ends[0]}{low:.12g}, {high:.12g}{ends[1]}"
-        reject(name, array, np.logical_not(inside(array)), demand, _own(value, labels))
+        reject(name, array, ~lies_in(array, low, high, ends), demand, _labels_of(value, labels))
     return array
 
 
-def _own(value: object, labels: Labels) -> Labels:
+def _labels_of(value: object, labels: Labels) -> Labels:
     return Labels(axes) if (axes := axes_of(value)) else labels
 
 
-def count(name: str, value: object, least: int = 1, reason: str = "", labels: Labels = NO_LABELS) -> Floats:
-    """Whole numbers, held in floats."""
+def count(name: str, value: object, minimum: int = 1, reason: str = "", labels: Labels = NO_LABELS) -> Floats:
+    """Whole numbers of at least `minimum`, as floats. `reason` is appended to the error message."""
     array = floats(name, value)
-    good = np.isfinite(array) & (array == np.floor(array)) & (array >= least)
-    reject(name, array, ~good, f"must be a whole number, at least {least}{reason}", _own(value, labels))
+    good = np.isfinite(array) & (array == np.floor(array)) & (array >= minimum)
+    reject(
+        name, array, ~good, f"must be a whole number, at least {minimum}{reason}", _labels_of(value, labels)
+    )
     return array
 
 
@@ -108,15 +105,15 @@ def probability(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
 
 
 def certificate_delta(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
-    """A certificate's failure probability."""
+    """A certificate's failure probability, which must be in (0, 1/2]."""
     array = probability(name, value, labels)
     demand = f"is above 1/2. It is a failure probability: 95% confidence is {name} = 0.05"
-    reject(name, array, array > LARGEST_DELTA, demand, _own(value, labels))
+    reject(name, array, array > LARGEST_DELTA, demand, _labels_of(value, labels))
     return array
 
 
 def quantity(key: str, value: object, labels: Labels = NO_LABELS) -> Floats:
-    """An input of a certificate, in the range that a file's column of it must be in too."""
+    """An input of a certificate, checked against its range in the table of quantities."""
     row = QUANTITIES[key]
     if row.unit is Unit.COUNT:
         return count(key, value, labels=labels)
@@ -125,12 +122,8 @@ def quantity(key: str, value: object, labels: Labels = NO_LABELS) -> Floats:
     return checked(key, value, row.low, row.high, row.ends, labels)
 
 
-def risk(name: str, value: object, bound: Bound, labels: Labels = NO_LABELS) -> Floats:
-    return checked(name, value, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)", labels)
-
-
 def single(name: str, value: Number) -> float:
-    """One number that has been converted and checked."""
+    """An argument that has been converted already, as a float. An array is an error."""
     array = wide.narrow(value)
     if np.ndim(array):
         raise PacRegistryError(f"{name} must be one number here, not an array of shape {np.shape(array)}.")
@@ -138,7 +131,7 @@ def single(name: str, value: Number) -> float:
 
 
 def whole(name: str, value: object, least: int = 1) -> int:
-    """One whole number."""
+    """One whole number, at least `least`."""
     return int(single(name, count(name, value, least)))
 
 
@@ -151,7 +144,7 @@ def one_delta(name: str, value: object) -> float:
 
 
 def parameters(bound: Bound) -> dict[str, Number]:
-    """The bound's set parameters. Every given one must be among them."""
+    """The values of the bound's fixed parameters. A parameter of kind "given" must have one."""
     if missing := [parameter.name for parameter in bound.open_of_kind("given")]:
         raise PacRegistryError(
             f"{bound.name} needs {' and '.join(missing)}, which is a fact about the problem and is never "
@@ -161,12 +154,12 @@ def parameters(bound: Bound) -> dict[str, Number]:
 
 
 def sizes(bound: Bound, n: object, labels: Labels = NO_LABELS) -> Floats:
-    """Numbers of examples, none below the bound's least."""
+    """Sample sizes, none below the bound's `min_n`."""
     return count("n", n, bound.min_n, f" for {bound.name}" if bound.min_n > 1 else "", labels)
 
 
 def require_room(bound: Bound, n: Floats) -> None:
-    """Refuse an n at which a parameter's range is empty, or does not hold the value that is set."""
+    """Refuse an n at which a parameter's range is empty, or does not contain its fixed value."""
     for parameter in (p for p in bound.family.parameters if p.depends_on_n):
         for size in np.unique(n):
             if parameter.name in bound.settings:
@@ -176,7 +169,7 @@ def require_room(bound: Bound, n: Floats) -> None:
 
 
 def setting(bound: Bound, n: object, delta: object, labels: Labels = NO_LABELS) -> dict[str, Number]:
-    """n, delta and the bound's set parameters, by the names that its formulas use."""
+    """n, delta and the bound's fixed parameters, under the names that its formulas use."""
     values, counts = parameters(bound), sizes(bound, n, labels)
     require_room(bound, counts)
     return {"n": counts, "delta": probability("delta", delta, labels), **values}

@@ -1,7 +1,7 @@
-"""Weights as a distribution, and what a prior's masses mean when they add up to less than 1.
+"""Checks and normalises weights in log space, and interprets prior masses that add up to less than 1.
 
-They may be relative weights, or the masses of only some of the prior's predictors. Scaling the second kind up
-to 1 would make the divergence too small, so the caller must say which they are.
+Such masses may be relative weights (`normalize`), or the masses of only some of the prior's predictors
+(`partial`). Scaling the second kind up to 1 would make the divergence too small, so the caller must choose.
 """
 
 import math
@@ -17,24 +17,28 @@ ROUNDED_SUM = 1e-3
 """Weights that were saved in single precision, or typed to three or more digits, add up to 1 this closely."""
 
 
+def adds_up_to_one(weights: Floats) -> bool:
+    return math.isclose(weights.sum(), 1, rel_tol=ROUNDED_SUM)
+
+
 def log_weights(name: str, weights: object, logs: object) -> Floats:
-    """The logarithms of weights that are not all 0, from exactly one of the weights and their logarithms."""
+    """A vector of log weights, from either `weights` or their `logs`. At least one weight is positive."""
     if (weights is None) == (logs is None):
         raise PacRegistryError(f"Give {name} or log_{name}, not both.")
     if logs is None:
         with np.errstate(divide="ignore"):
-            found = np.log(inputs.checked(name, weights, 0, math.inf, "[)"))
+            result = np.log(inputs.checked(name, weights, 0, math.inf, "[)"))
     else:
-        found = inputs.checked(f"log_{name}", logs, -math.inf, math.inf, "[)")
-    if found.ndim != 1 or not found.size:
-        raise PacRegistryError(f"{name} must be a list with at least one entry, not of shape {found.shape}.")
-    if found.max() == -math.inf:
-        raise PacRegistryError(f"{name} are all zero, so they are no distribution.")
-    return np.asarray(found)
+        result = inputs.checked(f"log_{name}", logs, -math.inf, math.inf, "[)")
+    if result.ndim != 1 or not result.size:
+        raise PacRegistryError(f"{name} must be a list with at least one entry, not of shape {result.shape}.")
+    if result.max() == -math.inf:
+        raise PacRegistryError(f"{name} are all zero. At least one must be positive.")
+    return np.asarray(result)
 
 
 def normalised(logs: Floats) -> tuple[Floats, float]:
-    """Log weights that add up to 1, and the logarithm of their former total."""
+    """The log weights scaled so that the weights add up to 1, and the logarithm of their former total."""
     top = np.argmax(logs)
     shifted = logs - logs[top]
     with np.errstate(under="ignore"):
@@ -50,12 +54,12 @@ def require_one_meaning(partial: bool, normalize: bool) -> None:
             raise PacRegistryError(f"{name} = {value!r:.60} must be True or False.")
     if partial and normalize:
         raise PacRegistryError(
-            "Give partial or normalize, not both: one keeps the masses, and one scales them."
+            "Give partial or normalize, not both: partial keeps the masses, and normalize scales them."
         )
 
 
 def log_listed_mass(log_total: float, partial: bool, normalize: bool) -> float:
-    """The log of the mass that a prior has on the listed predictors, whose weights have this log total."""
+    """The log of the prior's mass on the listed predictors, given the log of their weights' total."""
     require_one_meaning(partial, normalize)
     if partial and log_total < -margins.LONG_SUM:
         return log_total
@@ -65,7 +69,7 @@ def log_listed_mass(log_total: float, partial: bool, normalize: bool) -> float:
     raise PacRegistryError(
         f"The prior's masses add up to {total}, and not to 1. If the rest is on predictors that are not "
         "listed, pass partial=True or --partial, which keeps the masses. If they are relative weights of all "
-        "its predictors, pass normalize=True or --normalize, which scales them up."
+        "the predictors, pass normalize=True or --normalize, which scales them up."
     )
 
 

@@ -1,4 +1,7 @@
-"""A matrix of predictors by examples, and the weights on its rows."""
+"""Checks a matrix with a row for each predictor and a column for each example, and pairs arguments with it.
+
+In these functions `name` is the argument being checked, and `matrix` is the name of the matrix argument.
+"""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -7,7 +10,7 @@ import numpy as np
 
 from pacregistry.arguments import masses
 from pacregistry.arguments.frames import Frame
-from pacregistry.arguments.labels import Index, Labels, axes_of, different_indexes, order
+from pacregistry.arguments.labels import Index, Labels, axes_of, different_indexes, first_misplaced, order
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 
@@ -21,7 +24,7 @@ def require_matrix(name: str, shape: tuple[int, ...], rows: str) -> None:
 
 
 def require_equal_rows(name: str, value: object) -> None:
-    """Name the row that makes a list of lists ragged, or that has its examples in another order."""
+    """Refuse a list of rows that differ in length, or whose pandas labels differ."""
     if isinstance(value, list | tuple) and all(
         isinstance(row, list | tuple) or np.ndim(row) for row in value
     ):
@@ -35,7 +38,7 @@ def require_equal_rows(name: str, value: object) -> None:
 
 
 def in_order(name: str, value: object, matrix: str, wanted: tuple[Index, ...]) -> object:
-    """A pandas object in the order of the matrix's labels `wanted`. Anything else pairs by position."""
+    """A pandas object's values, ordered like the matrix's axes `wanted`. Any other value is unchanged."""
     own = axes_of(value)
     if not wanted or len(own) != len(wanted):
         return value
@@ -49,24 +52,24 @@ def in_order(name: str, value: object, matrix: str, wanted: tuple[Index, ...]) -
 
 
 def require_same_columns(name: str, own: Frame | None, matrix: str, theirs: Frame | None) -> None:
-    """Tables pair by position unless both are pandas's, so names that they share must be in one order."""
+    """Unless both tables are pandas DataFrames they pair by position, so shared names must be in order."""
     if own and theirs and (own.index is None or theirs.index is None):
-        shared = set(own.names) & set(theirs.names)
-        for first, second in zip(own.names, theirs.names, strict=True):
-            if first != second and first in shared:
-                raise PacRegistryError(
-                    f"{name} has the column {first!r} where {matrix} has {second!r}. Put both in one order."
-                )
+        position = first_misplaced(own.names, theirs.names, set(theirs.names))
+        if position is not None:
+            raise PacRegistryError(
+                f"{name} has the column {own.names[position]!r} where {matrix} has "
+                f"{theirs.names[position]!r}. Put both in the same order."
+            )
 
 
-def _rows_of(weights: object) -> tuple[Index, ...]:
-    """The labels of a Series, or of the one from which a `Categorical` was made."""
+def _row_labels(weights: object) -> tuple[Index, ...]:
+    """The labels of a Series, or of the Series from which a `Categorical` was made."""
     index = getattr(weights, "index", None) if hasattr(weights, "log_weights") else None
     return axes_of(weights)[:1] if index is None else (index,)
 
 
 def require_one_order(matrix: str, labelled: Mapping[str, tuple[Index, ...]]) -> None:
-    """Beside a matrix with no labels, arguments pair by position, so those that have labels must agree."""
+    """With an unlabelled matrix, arguments pair by position, so any labels that they have must agree."""
     for (first, own), (second, theirs) in pairwise(
         (name, axes[0]) for name, axes in labelled.items() if axes
     ):
@@ -78,17 +81,17 @@ def require_one_order(matrix: str, labelled: Mapping[str, tuple[Index, ...]]) ->
 
 
 def require_one_row_order(matrix: str, axes: tuple[Index, ...], **arguments: object) -> None:
-    """The same for arguments with an entry for each row, unless the matrix's own `axes` can pair them."""
+    """`require_one_order` for arguments with an entry for each row, if the matrix has no `axes`."""
     if not axes:
-        require_one_order(matrix, {name: _rows_of(value) for name, value in arguments.items()})
+        require_one_order(matrix, {name: _row_labels(value) for name, value in arguments.items()})
 
 
 def row_weights(name: str, value: object, matrix: str, rows: int, axes: tuple[Index, ...]) -> Floats:
-    """The log weights as they were given, one for each row. None gives equal ones, which add up to 1."""
+    """One log weight for each row, not normalised. None gives the uniform distribution."""
     if value is None:
         return np.full(rows, -np.log(rows))
     if hasattr(value, "log_weights"):
-        labelled = Labels(_rows_of(value)).on(value.log_weights + getattr(value, "_log_total", 0.0))
+        labelled = Labels(_row_labels(value)).on(value.log_weights + getattr(value, "_log_total", 0.0))
         logs = masses.log_weights(name, None, in_order(name, labelled, matrix, axes[:1]))
     else:
         logs = masses.log_weights(name, in_order(name, value, matrix, axes[:1]), None)

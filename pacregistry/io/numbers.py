@@ -1,9 +1,14 @@
-"""Cells to numbers, under each decimal mark: with percent signs, in thousands, or as tensors print."""
+"""Parses cells as numbers, once with a decimal point and once with a decimal comma.
+
+A cell may have a % sign, thousands separators, or a wrapper such as "tensor(...)". `values` chooses between
+the two results.
+"""
 
 import contextlib
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -17,7 +22,7 @@ _WRAPPED = re.compile(
     r"(?:tensor|tf\.Tensor|(?:Device)?[Aa]rray|(?:np|numpy)\.(?:float|int)\d+)"
     r"\( *\[*([^,\[\]()]+)\]* *(?:, *\w+=.*)?\)|\[+([^,\[\]]+)\]+|=\"(.*)\"|'(.*)"
 )
-# The first group of digits does not start with 0, and one sign parts all the groups.
+# The first group of digits does not start with 0, and all the groups have the same separator.
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=\{mark}?\d)(\d*|[1-9]\d{{0,2}}([ '_{other}])\d{{3}}(\2\d{{3}})*)"
@@ -26,21 +31,21 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
-_LONGEST = 200  # Ten times the digits of a float. _WRAPPED would be slow on a long text.
+_MAX_LENGTH = 200  # Ten times the digits of a float. _WRAPPED would be slow on a long text.
 _RATIO = re.compile(r"(\d{1,15}) ?/ ?([1-9]\d{0,14})")
-_TRUTHS = {"true": 1, "false": 0}
+_BOOLEANS = {"true": 1, "false": 0}
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "--", "?", "#n/a", "<na>", "nat"})
 _DIGIT = re.compile(r"\d")  # A quick first test, for columns of millions of blanks or names.
 _PLAIN = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?")
-_UNWORKED = re.compile(r"=|\d[\d.,]* ?[kKM]$")  # A formula, or a count such as 150k.
+_UNKNOWN_SIZE = re.compile(r"=|\d[\d.,]* ?[kKM]$")  # A formula, or a count such as 150k.
 
 
 class Percentage(str):
-    """A stored number that is displayed with %. Its point says nothing about how the user writes numbers."""
+    """A workbook's number that is displayed with %. Its decimal point is the library's, not the user's."""
 
 
-class Readings(NamedTuple):
-    """A column's numbers with a decimal point, and with a decimal comma. A cell that is none is NaN."""
+class ParsedColumn(NamedTuple):
+    """A column's values with a decimal point and with a decimal comma, or NaN; and which cells have a %."""
 
     point: Floats
     comma: Floats
@@ -48,58 +53,61 @@ class Readings(NamedTuple):
 
     @property
     def marks(self) -> set[str]:
-        """The decimal marks that some cell can only be read with."""
+        """Each decimal mark that is the only one with which some cell can be parsed."""
         point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
-    def preferring(self, mark: str) -> Floats:
+    def with_mark(self, mark: str) -> Floats:
+        """The values with this decimal mark, or with the other where only that one parses."""
         first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
         return first if first is second else np.where(np.isnan(first), second, first)
 
 
-def _bare(cell: object) -> str:
+def _unwrap(cell: object) -> str:
     if isinstance(cell, list) and len(cell) == 1:
-        return _bare(cell[0])
+        return _unwrap(cell[0])
     if getattr(cell, "shape", None) in ((), (1,)) and hasattr(cell, "item"):
         cell = cell.item()  # A tensor prints only four digits.
     text = str(cell).translate(_TYPOGRAPHY).strip()
-    match = _WRAPPED.fullmatch(text) if len(text) < _LONGEST else None
+    match = _WRAPPED.fullmatch(text) if len(text) < _MAX_LENGTH else None
     return next(filter(None, match.groups()), "").strip() if match else text
 
 
-def spelt(cell: object, mark: str) -> str:
-    """The number in a cell with this decimal mark, as Python spells it and without any % sign; or "nan"."""
-    text = _bare(cell).removesuffix("%").rstrip()
-    mark = mark if type(cell) is str else "."  # A number that was stored as one has no mark of the user's.
+def to_literal(cell: object, mark: str) -> str:
+    """A cell's number, read with this decimal mark, as a Python literal without any % sign; or "nan"."""
+    text = _unwrap(cell).removesuffix("%").rstrip()
+    mark = mark if type(cell) is str else "."  # A cell that is stored as a number prints with a point.
     if not (match := _NUMBER[mark].fullmatch(text)):
         return "nan"
     return (text.replace(match[2], "") if match[2] else text).replace(",", ".")
 
 
-def _reading(cell: object, ratios: bool, truths: bool) -> tuple[float, float, bool]:
-    if ratios and (match := _RATIO.fullmatch(_bare(cell))):
+def _parse_cell(cell: object, fractions: bool, booleans: bool) -> tuple[float, float, bool]:
+    if fractions and (match := _RATIO.fullmatch(_unwrap(cell))):
         cell = int(match[1]) / int(match[2])
-    cell = _TRUTHS.get(str(cell).lower(), cell) if truths else cell
-    return float(spelt(cell, ".")), float(spelt(cell, ",")), isinstance(cell, str) and "%" in cell
+    cell = _BOOLEANS.get(str(cell).lower(), cell) if booleans else cell
+    has_percent = isinstance(cell, str) and "%" in cell
+    return float(to_literal(cell, ".")), float(to_literal(cell, ",")), has_percent
 
 
-def readings(cells: Cells, ratios: bool = False, truths: bool = False) -> Readings:
-    """With `ratios` a text such as 1/20 is a number too, and with `truths` True and False are."""
+def parse_column(cells: Cells, fractions: bool = False, booleans: bool = False) -> ParsedColumn:
+    """With `fractions` a text such as 1/20 is a number, and with `booleans` True and False are 1 and 0."""
     kinds = set(map(type, cells if cells.dtype == object else cells[:1].tolist()))
     with contextlib.suppress(ValueError, OverflowError):
-        if kinds <= {int, float, type(None), bool if truths else int}:
-            return Readings(values := cells.astype(float, copy=False), values, np.zeros(len(cells), bool))
+        if kinds <= {int, float, type(None), bool if booleans else int}:
+            return ParsedColumn(values := cells.astype(float, copy=False), values, np.zeros(len(cells), bool))
         if kinds == {str}:
-            return Readings(*_plain_readings(cells), np.zeros(len(cells), bool))
-    texts = {text: _reading(text, ratios, truths) for text in {cell for cell in cells if type(cell) is str}}
-    found = np.array([texts[cell] if type(cell) is str else _reading(cell, ratios, truths) for cell in cells])
-    return Readings(found[:, 0], found[:, 1], found[:, 2] > 0)
+            return ParsedColumn(*_parse_plain(cells), np.zeros(len(cells), bool))
+    parse = partial(_parse_cell, fractions=fractions, booleans=booleans)
+    texts = {text: parse(text) for text in {cell for cell in cells if type(cell) is str}}
+    parsed = np.array([texts[cell] if type(cell) is str else parse(cell) for cell in cells])
+    return ParsedColumn(parsed[:, 0], parsed[:, 1], parsed[:, 2] > 0)
 
 
-def _plain_readings(texts: Cells) -> tuple[Floats, Floats]:
-    """The quick way, for a column with one decimal mark and no other sign. Any other raises ValueError."""
+def _parse_plain(texts: Cells) -> tuple[Floats, Floats]:
+    """The fast path, for a column of plain numbers with one decimal mark. Any other raises ValueError."""
     joined = "".join(texts)
-    if "_" in joined or ("," in joined and "." in joined):  # Python reads 1_2 as 12, and it is a label.
+    if "_" in joined or ("," in joined and "." in joined):  # Python reads 1_2 as 12, but it is a label.
         raise ValueError
     if "," in joined:
         comma = objects([text.replace(",", ".") for text in texts]).astype(float)
@@ -111,7 +119,7 @@ def _plain_readings(texts: Cells) -> tuple[Floats, Floats]:
 
 
 def _as_thousands(text: str, value: float, mark: str) -> float:
-    """A number's reading if `mark` parts thousands, as it can in 1.250 and not in 0.250 or 1.25."""
+    """The value if `mark` separates thousands, or NaN if it cannot: it can in 1.250, but not in 0.250."""
     if mark not in text:
         return value
     is_grouped = text[-4:-3] == mark and 1 <= abs(value) < 1000 and text[0] != "0" and text[-3:].isdigit()
@@ -121,16 +129,16 @@ def _as_thousands(text: str, value: float, mark: str) -> float:
 def looks_numeric(cell: object) -> bool:
     if not isinstance(cell, str):
         return isinstance(cell, int | float | np.number)
-    return bool(_DIGIT.search(cell)) and (spelt(cell, ".") != "nan" or spelt(cell, ",") != "nan")
+    return bool(_DIGIT.search(cell)) and (to_literal(cell, ".") != "nan" or to_literal(cell, ",") != "nan")
 
 
 def has_values(row: Sequence[str]) -> bool:
     """Whether a row holds a number, or True or False."""
-    return any(looks_numeric(cell) or cell.lower() in _TRUTHS for cell in row[:SAMPLED_CELLS])
+    return any(looks_numeric(cell) or cell.lower() in _BOOLEANS for cell in row[:SAMPLED_CELLS])
 
 
 def holds_numbers(cells: Cells) -> bool:
-    """Whether some cell is, or may be meant as, a number. A column of mere words or of blanks is no input."""
+    """Whether some cell is, or may be meant as, a number. A column of words or blanks is not an input."""
     if cells.dtype != object:
         return cells.dtype.kind in "iuf" and not np.isnan(cells).all()
     texts = filter(None, (str(cell) for cell in cells if cell is not None))
@@ -138,10 +146,13 @@ def holds_numbers(cells: Cells) -> bool:
 
 
 def roughly(cells: Cells) -> Floats:
-    """The sizes in a column that is not read. A formula or 150k is infinite, and a range is its far end."""
-    values = readings(cells).preferring(".").copy()
+    """The values of an unread column, parsed leniently for the checks in `conflicts`.
+
+    A formula or a count such as 150k gives infinity. An interval gives the end that is further from 1/2.
+    """
+    values = parse_column(cells).with_mark(".").copy()
     for index in np.flatnonzero(np.isnan(values)):
-        if _UNWORKED.match(text := str(cells[index])):
+        if _UNKNOWN_SIZE.match(text := str(cells[index])):
             values[index] = np.inf
         elif text.startswith(("[", "(")):
             ends = map(float, _PLAIN.findall(text))
@@ -149,18 +160,18 @@ def roughly(cells: Cells) -> Floats:
     return values
 
 
-def missing(cells: Cells) -> Mask:
+def is_missing(cells: Cells) -> Mask:
     if cells.dtype != object:
         return np.asarray(np.isnan(cells))
     texts = list(map(str, cells))
-    gaps = {text for text in set(texts) if _bare(text).lower() in _MISSING}
+    gaps = {text for text in set(texts) if _unwrap(text).lower() in _MISSING}
     return np.fromiter(map(gaps.__contains__, texts), bool, len(texts))
 
 
 @np.errstate(all="ignore")
-def tidy(results: Floats, values: Floats) -> Floats:
-    """Results of exact decimal arithmetic on short `values`, so that 1 - 0.9 is 0.1 and 4.2% is 0.042.
+def round_decimals(results: Floats, values: Floats) -> Floats:
+    """`results` as decimal arithmetic gives them where `values` are short decimals, so that 1 - 0.9 is 0.1.
 
-    Below 1e3 a float holds 12 decimal places, and a hundredth of it holds 14.
+    A float below 1e3 holds 12 decimal places, and a hundredth of it holds 14.
     """
     return np.where((values.round(12) == values) & (abs(values) < 1e3), results.round(14), results)

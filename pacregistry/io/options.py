@@ -1,4 +1,4 @@
-"""What a user has said about a file."""
+"""The user's options for reading a file."""
 
 import codecs
 import math
@@ -9,19 +9,19 @@ from typing import Any
 
 from pacregistry.arguments.quantities import QUANTITIES
 from pacregistry.errors import PacRegistryError, option, some, suggestion
-from pacregistry.io.headings import meaning
+from pacregistry.io.headings import quantity_of
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    """Where an option is None, the file itself must leave no doubt.
+    """How to read a file. An option that is None is inferred, and an ambiguous file is then an error.
 
     Attributes:
         columns: The name of the column that holds a quantity, by the quantity's key.
-        ignored: Columns that are no input, whatever they are called.
-        kept: Columns that belong to a matrix, whatever they seem to be.
+        ignored: Columns that must not be read, whatever their names.
+        kept: Columns that belong to a matrix, even if they look like other data.
         scale: What to multiply a quantity's column by, by the quantity's key.
         missing: What a missing prediction means: "in-bag" or "abstained".
         wanted: The keys of the quantities that the command reads.
@@ -47,7 +47,7 @@ class FileOptions:
             raise PacRegistryError(f"{option('decimal', self.decimal)} must be . or ,")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise PacRegistryError(
-                f"{option('delimiter', self.delimiter)} must be one character, tab or space."
+                f"{option('delimiter', self.delimiter)} must be one character, or the word tab or space."
             )
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
@@ -59,7 +59,7 @@ class FileOptions:
             if key not in QUANTITIES or not 0 < factor < math.inf:
                 hint = "" if key in QUANTITIES else suggestion(key, QUANTITIES)
                 raise PacRegistryError(
-                    f"{option('scale', {key: factor})} must name an input and be positive.{hint}"
+                    f"{option('scale', {key: factor})} must give an input's name and a positive factor.{hint}"
                 )
 
     @classmethod
@@ -73,26 +73,26 @@ class FileOptions:
         return cls(columns, [ignored] if isinstance(ignored, str) else list(ignored), **given)
 
     def for_list(self, columns: Mapping[str, str]) -> "FileOptions":
-        """For a second file. The options about a header or a sheet are for the main one."""
+        """The options for a file of weights or labels, which inherits only the decimal mark and encoding."""
         return FileOptions(columns, decimal=self.decimal, encoding=self.encoding)
 
     @cached_property
     def _flagged(self) -> dict[str, str]:
-        # A number is a position, so a cell that holds it is no sign of a header.
+        # A number in a flag is a column's position, so a cell with that number is not a column name.
         return {name.lower(): key for key, name in self.columns.items() if not name.isdigit()}
 
-    def keys_among(self, names: Iterable[object]) -> set[str]:
-        """The wanted quantities that have one of these names, by a flag or in the table of quantities."""
-        keys = {self._flagged.get(n.strip().lower()) or meaning(n) for n in names if isinstance(n, str)}
+    def quantities_among(self, names: Iterable[object]) -> set[str]:
+        """The keys of the wanted quantities that these names refer to, by a flag or by their usual names."""
+        keys = {self._flagged.get(n.strip().lower()) or quantity_of(n) for n in names if isinstance(n, str)}
         return {key for key in self.wanted if key in keys}
 
     def has_risk(self, names: Iterable[object]) -> bool:
-        return not self.keys_among(names).isdisjoint({"risk", "accuracy"})
+        return not self.quantities_among(names).isdisjoint({"risk", "accuracy"})
 
     def choose_sheet(self, source: str, names: Sequence[str], with_data: Sequence[str]) -> str:
-        """The one of a workbook's sheets, or of a JSON document's keys, that holds the table."""
+        """The workbook sheet or JSON key that holds the table: the one given, or the only one with data."""
         if self.sheet in names or (self.sheet is None and len(with_data) == 1):
             return self.sheet or with_data[0]
-        offers = some(option("sheet", name) for name in (with_data if self.sheet is None else names))
-        fault = "data in more than one place" if self.sheet is None else f"no {self.sheet!r}"
-        raise PacRegistryError(f"{source} has {fault}. Choose one of {offers}.")
+        flags = some(option("sheet", name) for name in (with_data if self.sheet is None else names))
+        problem = "data in more than one place" if self.sheet is None else f"no sheet or key {self.sheet!r}"
+        raise PacRegistryError(f"{source} has {problem}. Choose one of {flags}.")

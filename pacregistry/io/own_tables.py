@@ -1,64 +1,77 @@
-"""Tables that this library wrote, read back.
+"""Recognises a table of certificates that this library wrote, so that it reads back to the same values.
 
-An input stands under its key, such as `delta`. If the table has another column of that name, it stands under
-`delta (used)`. Releases before 0.3.0 stated only the inputs that were columns of the user's file.
+Such a table has each input in a column named by its key, such as `delta`, or in `delta (used)` if the user's
+file had another column of that name. Releases before 0.3.0 wrote only the inputs that came from columns.
 """
+
+from collections.abc import Mapping
 
 from pacregistry.errors import option
 from pacregistry.hints import Floats
 from pacregistry.io import numbers
 from pacregistry.io.binding import RANGE, Inputs
+from pacregistry.io.sheet import Cells
 
-_SAME_CERTIFICATE = 1e-6  # Releases agree far more closely than this, and another input changes more.
+_SAME_CERTIFICATE = 1e-6  # Relative. Releases agree more closely, and an omitted input changes more.
 
 
 def used(key: str) -> str:
+    """The name of an input's column where its key is taken by one of the user's columns."""
     return f"{key} (used)"
 
 
+def _marker_column(columns: Mapping[str, Cells]) -> str:
+    if "holds" in columns and columns["holds"][0] in ("jointly", "cell by cell"):
+        return "holds"
+    # The tables of `prior` had no column "holds" before 0.3.0.
+    return "ledger" if {"ledger", "lower_limit"} <= columns.keys() else ""
+
+
 class OwnTable:
-    """What a sheet says as a table of certificates, if it is one.
+    """Whether this library wrote a sheet. If so, `inputs` is made to read the library's own columns.
 
     Attributes:
-        mark: The column that shows it to be one, or "".
-        is_current: It states all its inputs.
-        is_earlier: An earlier release wrote it, and the user has not set that aside.
-        joint: Its certificates hold together.
+        mark: The column that identifies the sheet as the library's, or "" if there is none.
+        is_current: The sheet has a column for every input.
+        is_earlier: A release before 0.3.0 wrote the sheet, and the user has not ignored `mark`.
+        joint: The sheet's certificates hold simultaneously, and the user has not ignored `mark`.
     """
 
     def __init__(self, inputs: Inputs) -> None:
-        self._inputs, names, keys = inputs, inputs.sheet.columns, inputs.options.wanted
-        # The tables of `prior` had no column "holds" before 0.3.0.
-        has_holds = "holds" in names and names["holds"][0] in ("jointly", "cell by cell")
-        self.mark = "holds" if has_holds else "ledger" if {"ledger", "lower_limit"} <= names.keys() else ""
-        is_heeded = bool(self.mark) and self.mark not in inputs.ignored
-        self.is_current = bool(self.mark) and RANGE[1] in names
-        self.is_earlier = is_heeded and not self.is_current
-        self.joint = is_heeded and "jointly" in names[self.mark].tolist()
+        self._inputs, columns = inputs, inputs.sheet.columns
+        self.mark = _marker_column(columns)
+        applies = bool(self.mark) and self.mark not in inputs.ignored
+        self.is_current = bool(self.mark) and RANGE[1] in columns
+        self.is_earlier = applies and not self.is_current
+        self.joint = applies and "jointly" in columns[self.mark].tolist()
         if self.mark:
-            # The user's own columns were passed on, and must not be read in place of these.
-            stated = {used(key): key for key in keys if used(key) in names}
-            plain = {key: key for key in keys if key in names} if self.is_current else inputs.meanings
-            inputs.meanings = {name: key for name, key in plain.items() if used(key) not in stated} | stated
+            inputs.meanings = self._input_columns()
+
+    def _input_columns(self) -> dict[str, str]:
+        """The key of each column that holds an input. The user's original columns must not replace these."""
+        columns, keys = self._inputs.sheet.columns, self._inputs.options.wanted
+        renamed = {used(key): key for key in keys if used(key) in columns}
+        plain = {key: key for key in keys if key in columns} if self.is_current else self._inputs.meanings
+        return {name: key for name, key in plain.items() if used(key) not in renamed} | renamed
 
     def require_inputs(self) -> None:
         if self.is_earlier and ("delta" not in self._inputs or self._inputs.stated_range is None):
             raise self._inputs.error(
-                f"an earlier release wrote this table, without all its inputs. Give {option('delta')} and "
-                f"{option('loss_range')}, which is 0 and 1 for an error rate, and {_others()}"
+                f"an earlier release wrote this table, without all its inputs. Give {option('delta')}, "
+                f"{option('loss_range')} (0 and 1 for an error rate), and {_other_options()}"
             )
 
     def require_no_lower(self, name: str, certificates: Floats) -> None:
-        """An earlier table cannot say that it had choices or a Monte Carlo step. Its certificates show it."""
+        """Refuse certificates below an earlier table's: it had choices or draws that it does not state."""
         if self.is_earlier and name in self._inputs.sheet.columns:
             stored = numbers.roughly(self._inputs.sheet.columns[name])
             self._inputs.refuse(
                 certificates < stored - _SAME_CERTIFICATE * abs(stored),
                 name,
-                f"is more than these inputs give, so the table had others. Give its bounds, and {_others()}. "
-                f"If the change is meant, pass {option('ignore_column', self.mark)}",
+                f"is above the certificate for these inputs, so the table had others. Give its bounds, and "
+                f"{_other_options()}. If the change is intended, pass {option('ignore_column', self.mark)}",
             )
 
 
-def _others() -> str:
+def _other_options() -> str:
     return f"any other option that it was made with, such as {option('choices')} and {option('mc_samples')}"

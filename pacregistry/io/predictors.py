@@ -1,4 +1,4 @@
-"""A file read as a finite prior, under the same rules as a file of runs."""
+"""Reads the input of `prior`: a finite prior, as a row for each predictor with its risk or its losses."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +9,17 @@ from pacregistry.errors import option
 from pacregistry.hints import Floats
 from pacregistry.io.binding import RANGE, Flags, Inputs, Ranges, forms
 from pacregistry.io.columns import ColumnMatch
-from pacregistry.io.doubts import require_no_doubt
+from pacregistry.io.conflicts import require_no_conflict
 from pacregistry.io.locate.tables import read_sheet
-from pacregistry.io.matrices.losses import losses_in, open_losses, other_way
+from pacregistry.io.matrices.losses import open_losses, read_loss_matrix, transpose_advice
 from pacregistry.io.matrices.weights import take_weights
 from pacregistry.io.options import FileOptions
 from pacregistry.io.own_tables import OwnTable
-from pacregistry.io.rows import keep_complete, refuse_summaries
+from pacregistry.io.rows import drop_incomplete, refuse_summaries
 from pacregistry.io.sheet import Cells, objects
 from pacregistry.posteriors.risk_prior import mean_losses
 
-_SETTING = ("n", "delta", "choices")
+_SETTING = ("n", "delta", "choices")  # Each has one value for the whole file.
 
 
 class Predictors(NamedTuple):
@@ -50,8 +50,8 @@ def read_predictors(
     own_table.require_inputs()
     inputs.require(["n", "delta"])
     inputs.known |= {"risk": risks} if logs is None else {"risk": risks, "weight": logs}
-    require_no_doubt(inputs)
-    notes = inputs.notes() + (["No column holds weights, so the prior's are equal."] if logs is None else [])
+    require_no_conflict(inputs)
+    notes = inputs.notes() + (["No column holds weights, so the prior is uniform."] if logs is None else [])
     n, delta, choices = (float(inputs.known.get(key, 1)) for key in _SETTING)
     return Predictors(risks, logs, n, delta, choices, inputs.stated_range, labels, notes)
 
@@ -69,22 +69,22 @@ def _from_risks(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]
         ["risk"], False, "A row is a predictor. For a matrix of per-example losses, pass --losses."
     )
     refuse_summaries(inputs, [name for name, cells in sheet.columns.items() if cells.dtype == object])
-    keep_complete(inputs, [plan[key].name for key in ("risk", "weight") if key in plan])
+    drop_incomplete(inputs, [plan[key].name for key in ("risk", "weight") if key in plan])
     risks, logs = inputs.read(plan["risk"]), inputs.read(plan["weight"]) if "weight" in plan else None
     _read_setting(inputs)
     return risks, logs, {name: cells for name, cells in sheet.shown.items() if name not in inputs.used}
 
 
 def _from_losses(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]]:
-    """With the matrix the wrong way round, the easiest example would pass for the best predictor."""
+    """The shape is checked against n: if transposed, the easiest example would be the best predictor."""
     _read_setting(inputs)
-    logs, (losses, names) = take_weights(inputs, "prior").get("prior"), losses_in(inputs)
+    logs, (losses, names) = take_weights(inputs, "prior").get("prior"), read_loss_matrix(inputs)
     (predictors, examples), n = losses.shape, inputs.known.get("n")
     if n != examples and (n or predictors > examples):
-        stated = f", and n is {n:.15g}" if n else ""
+        stated = f", but n is {n:.15g}" if n else ""
         raise inputs.error(
-            f"it has {predictors} predictors by {examples} examples{stated}. If that is the wrong way round, "
-            f"{other_way(inputs.options)}. If it is right, pass {option('n', examples)}"
+            f"it has {predictors} predictors by {examples} examples{stated}. If rows and columns are "
+            f"swapped, {transpose_advice(inputs.options)}. If not, pass {option('n', examples)}"
         )
     inputs.known["n"] = examples
     return mean_losses(losses), logs, {} if all(map(str.isdigit, names)) else {"predictor": objects(names)}

@@ -1,4 +1,4 @@
-"""A table read as runs to certify."""
+"""Reads the input of `certify`: a table with a row for each run."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,17 +11,17 @@ from pacregistry.certificates.loss_scaling import LossRange
 from pacregistry.errors import option
 from pacregistry.io.binding import DIVERGENCES, RANGE, Flags, Inputs, forms
 from pacregistry.io.columns import ColumnMatch
-from pacregistry.io.doubts import require_no_doubt
-from pacregistry.io.headings import StatedUnit, last_part, stated_unit
+from pacregistry.io.conflicts import require_no_conflict
+from pacregistry.io.headings import StatedUnit, stated_unit, without_prefix
 from pacregistry.io.locate.tables import TableSource, read_sheet
 from pacregistry.io.options import FileOptions
 from pacregistry.io.own_tables import OwnTable
-from pacregistry.io.rows import keep_complete, refuse_summaries
+from pacregistry.io.rows import drop_incomplete, refuse_summaries
 
 _HELD_OUT = ("test_n", "test_risk")
 _ESTIMATES = ("mc_samples", "mc_delta", "subsample", "subsample_delta")
 INPUTS = ("risk", "n", *DIVERGENCES, "prefix_free", "delta", "choices", *_ESTIMATES, *_HELD_OUT)
-"""The keywords of `certify_table` that a column can stand for, apart from the loss's range."""
+"""The keywords of `certify_table` that a column can stand for, apart from the loss range."""
 _PARTNERS = {"mc_samples": "mc_delta", "mc_delta": "mc_samples", "test_risk": "test_n", "test_n": "test_risk"}
 
 
@@ -30,7 +30,7 @@ def default_range(bounds: Sequence[Bound]) -> LossRange:
 
 
 def needed(known: Collection[str]) -> list[str]:
-    """The inputs that a run must have, if it has these."""
+    """The inputs that a run must have, given that it has the `known` ones."""
     partners = [_PARTNERS[key] for key in known if key in _PARTNERS]
     return ["risk", "n", "delta", *([] if set(known) & set(DIVERGENCES) else ["kl"]), *partners]
 
@@ -42,6 +42,7 @@ def read_runs(
     loss_range: LossRange | None,
     bounds: Sequence[Bound],
 ) -> tuple[Inputs, OwnTable]:
+    """The runs' inputs, each from `flags` or from a column, and whether the library wrote the table."""
     options = replace(options, wanted=forms(*INPUTS, *RANGE))
     inputs = Inputs(read_sheet(data, options), options, flags)
     own_table = OwnTable(inputs)
@@ -50,26 +51,27 @@ def read_runs(
     inputs.bind(*(key for key in INPUTS if key not in left_out))
     own_table.require_inputs()
     keys = needed([*inputs.plan, *flags])
-    others = f"In place of kl, {option('renyi_column')} or {option('bits_column')} may name a column."
-    inputs.require(keys, hint=others if "kl" in keys else "")
+    hint = f"In place of kl, {option('renyi_column')} or {option('bits_column')} may name a column."
+    inputs.require(keys, hint=hint if "kl" in keys else "")
     if not own_table.is_current:
         refuse_summaries(inputs, list(inputs.sheet.columns)[:1])
-    keep_complete(inputs, [found.name for found in inputs.plan.values()])
-    for key, found in inputs.plan.items():
-        inputs.known[key] = inputs.read(found) * (inputs.known["n"] if found.key == "kl_over_n" else 1)
+    drop_incomplete(inputs, [column.name for column in inputs.plan.values()])
+    for key, column in inputs.plan.items():
+        inputs.known[key] = inputs.read(column) * (inputs.known["n"] if column.key == "kl_over_n" else 1)
     if not own_table.is_current:
-        require_no_doubt(inputs)
-    _require_percent_fits(inputs)
-    _require_same_divergence(inputs, bounds)
+        require_no_conflict(inputs)
+    _require_same_percent_unit(inputs)
+    _require_same_generator(inputs, bounds)
+    _require_same_parameters(inputs, bounds)
     return inputs, own_table
 
 
 def _has_held_out(inputs: Inputs) -> bool:
-    """Unless a flag asks for it, a held-out bound needs a score and a size, of one set of examples."""
+    """Whether a flag asks for a held-out bound, or the table has a score and a size of one held-out set."""
     if {*inputs.flags, *inputs.flagged}.intersection(forms(*_HELD_OUT)):
         return True
     sizes, scores = map(inputs.candidates, _HELD_OUT)
-    is_one_set = len({"val" in found.name.lower() for found in (*sizes, *scores)}) == 1
+    is_one_set = len({"val" in column.name.lower() for column in (*sizes, *scores)}) == 1
     if sizes and scores and is_one_set and inputs.agree(sizes) and inputs.agree(scores):
         return True
     if scores:
@@ -77,33 +79,38 @@ def _has_held_out(inputs: Inputs) -> bool:
     return False
 
 
-def _require_percent_fits(inputs: Inputs) -> None:
-    """One flag covers both scores, and would make a hundredth of one that is a fraction already."""
+def _require_same_percent_unit(inputs: Inputs) -> None:
+    """`percent` applies to both the risk and the held-out risk, so neither may be a fraction already."""
     scores = [
         inputs.plan[key] for key in ("risk", "test_risk") if inputs.options.percent and key in inputs.plan
     ]
-    parsed = [inputs.parse(found) for found in scores if stated_unit(found.name) is not StatedUnit.PERCENT]
-    if len({values.max() > 1 for values, signed in parsed if not signed.all()}) > 1:
+    parsed = [inputs.parse(column) for column in scores if stated_unit(column.name) is not StatedUnit.PERCENT]
+    if len({values.max() > 1 for values, has_sign in parsed if not has_sign.all()}) > 1:
         raise inputs.error(
             f"only one of {scores[0].name!r} and {scores[1].name!r} has values above 1, so "
-            f"{option('percent', True)} may not fit both. Drop it, and put % in the header of percentages"
+            f"{option('percent', True)} may not apply to both. Omit it, and put (%) in the heading of a "
+            "column of percentages"
         )
 
 
-def _require_same_divergence(inputs: Inputs, bounds: Sequence[Bound]) -> None:
-    """A divergence is of one D. A column may show which: that of the rows' bounds, or of a parameter of D."""
+def _require_same_generator(inputs: Inputs, bounds: Sequence[Bound]) -> None:
+    """A divergence d depends on the generator D, so a row's d must not go to a bound with another D."""
     if "divergence" in inputs.plan and "bound" in inputs.unread() and "certificate" in inputs.sheet.columns:
-        # A bound that cannot take a number for d is left out later, and its rows must not go to the others.
-        takers = assign_measures(bounds, ["divergence"], varying=())[0] if bounds else {}
-        is_other = ~np.isin(inputs.sheet.columns["bound"], [bound.spec for bound in takers])
+        # A bound that cannot take d is dropped later, and its rows must not go to the other bounds.
+        accepting = assign_measures(bounds, ["divergence"], varying=())[0] if bounds else {}
+        is_other = ~np.isin(inputs.sheet.columns["bound"], [bound.spec for bound in accepting])
         advice = (
             "Keep only the rows of one D, and name their bounds. "
-            f"If its D is the same, pass {option('ignore_column', 'bound')}"
+            f"If this bound has the same D, pass {option('ignore_column', 'bound')}"
         )
         inputs.refuse(is_other, "bound", f"is not among the bounds that take this divergence. {advice}")
+
+
+def _require_same_parameters(inputs: Inputs, bounds: Sequence[Bound]) -> None:
+    """A column named after a parameter of D, such as alpha, must agree with each bound's value of it."""
     for bound in bounds:
         for symbol in bound.settings.keys() & set(map(str, bound.family.D.free_symbols)):
-            for name in (name for name in inputs.unread() if last_part(name).lower() == symbol):
+            for name in (name for name in inputs.unread() if without_prefix(name).lower() == symbol):
                 differs = abs(inputs.parse(ColumnMatch("divergence", name))[0] - bound.settings[symbol]) > 0
                 advice = f"Change the bound, split the file, or pass {option('ignore_column', name)}"
-                inputs.refuse(differs, name, f"disagrees with {bound.spec}, whose D it sets. {advice}")
+                inputs.refuse(differs, name, f"differs from the value in {bound.spec}. {advice}")

@@ -1,4 +1,4 @@
-"""A file's contents as rows of cells, or as named columns, before any cell is given a meaning."""
+"""A file's uninterpreted cells, as rows (`CellGrid`) or as named columns (`Sheet`), and the size limits."""
 
 import unicodedata
 from collections import Counter
@@ -24,99 +24,104 @@ MAX_CELLS = 200_000_000
 """Three times the losses of 1,000 predictors on 60,000 examples."""
 MAX_COLUMNS = 2_000_000
 """More than the examples of ImageNet."""
-PREAMBLE, SAMPLED_CELLS = 50, 200
-"""A table's shape is judged by so many rows, and cells of each, so that a large one costs no more."""
+SAMPLED_ROWS, SAMPLED_CELLS = 50, 200
+"""The layout is inferred from this many rows and cells per row, so its cost does not grow with the file."""
 
 
 @dataclass
 class CellGrid:
-    """Rows of cells, before one is taken for the header. An empty cell is "", and empty rows are left out.
+    """Rows of cells, before the header is identified. An empty cell is "", and empty rows are dropped.
 
     Attributes:
-        places: The rows' numbers, as the user's editor shows them.
-        delimiter: What stood between the cells, if they were text.
-        comments: The cells of each line that starts with #, without that.
-        notes, outside: As in `Sheet`.
+        row_numbers: The number of each row, as the user's editor shows it.
+        delimiter: The delimiter, if the file was delimited text.
+        has_header: False if the format rules a header out.
+        comments: The cells of each line that starts with #, without the #.
+        notes, other_text: As in `Sheet`.
     """
 
     rows: list[list[Any]]
-    places: Sequence[int]
+    row_numbers: Sequence[int]
     delimiter: str | None = None
     has_header: bool = True
     comments: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    outside: list[str] = field(default_factory=list)
+    other_text: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         filled = [index for index, row in enumerate(self.rows) if row.count("") < len(row)]
         if len(filled) < len(self.rows):
-            self.rows, self.places = [self.rows[i] for i in filled], [self.places[i] for i in filled]
+            self.rows = [self.rows[index] for index in filled]
+            self.row_numbers = [self.row_numbers[index] for index in filled]
 
     @property
     def head(self) -> list[list[str]]:
-        return [list(map(str, row[:SAMPLED_CELLS])) for row in self.rows[:PREAMBLE]]
+        """The sampled rows and cells, as text."""
+        return [list(map(str, row[:SAMPLED_CELLS])) for row in self.rows[:SAMPLED_ROWS]]
 
 
 @dataclass
 class Sheet:
-    """Columns of equal length.
+    """Named columns of equal length.
 
     Attributes:
         source: How messages name the file.
+        row_numbers: How messages number the rows.
+        notes: Remarks to print under the result.
         headings: The name as the user wrote it, for each column that had to be renamed.
-        shared: Columns that repeat one value, which stood outside the rows.
-        between_commas: Whether the cells stood between commas, which implies a decimal point.
+        shared: Columns made by repeating one value that the file gives outside its rows.
+        is_comma_separated: Whether the delimiter was a comma, which suggests a decimal point.
         index: The labels of a DataFrame's rows.
-        index_columns: The columns that hold such labels.
-        outside: Text of the file that is in no column, such as its comments.
+        index_columns: The columns that hold row labels.
+        other_text: Text that is in no column, such as comments and titles. It may state settings.
     """
 
     source: str
     columns: dict[str, Cells]
-    places: Integers
+    row_numbers: Integers
     notes: list[str] = field(default_factory=list)
     headings: dict[str, str] = field(default_factory=dict)
     shared: frozenset[str] = frozenset()
-    between_commas: bool = False
+    is_comma_separated: bool = False
     index: "pandas.Index[Any] | None" = None
     index_columns: tuple[str, ...] = ()
-    outside: list[str] = field(default_factory=list)
+    other_text: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, source: str, names: Iterable[object], columns: Iterable[Any]) -> "Sheet":
-        """From names that may be blank or repeated, and lists or arrays. The rows are numbered from 1."""
+        """A sheet from lists or arrays, whose names may be blank or repeated. Rows are numbered from 1."""
         headings, cells = unique_names(names), list(map(_cells, columns))
         if not cells or not len(cells[0]):
             raise PacRegistryError(f"{source} has no {'rows' if cells else 'values'}.")
         renamed = {name: heading for name, heading in headings.items() if name != heading}
-        places = np.arange(1, 1 + len(cells[0]))
-        return cls(source, dict(zip(headings, cells, strict=True)), places, headings=renamed)
+        row_numbers = np.arange(1, 1 + len(cells[0]))
+        return cls(source, dict(zip(headings, cells, strict=True)), row_numbers, headings=renamed)
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.row_numbers)
 
     def heading(self, name: str) -> str:
         return self.headings.get(name, name)
 
-    def row(self, index: int) -> str:
-        return str(self.places[index]) if self.index is None else repr(self.index[[index]].tolist()[0])
+    def row_label(self, index: int) -> str:
+        return str(self.row_numbers[index]) if self.index is None else repr(self.index[[index]].tolist()[0])
 
     def add_index(self, labels: Any, name: str | None = None) -> None:
-        """Add the rows' labels as a column. It is the last, so the others keep their positions."""
+        """Add the rows' labels as a column. It comes last, so that the other columns keep their positions."""
         name = list(unique_names([*self.columns, name or "index"]))[-1]
         self.columns[name] = _cells(labels)
         self.index_columns += (name,)
 
     @property
     def shown(self) -> dict[str, Cells]:
-        """The columns, but for row labels that only number the rows."""
+        """The columns to show in the output: all except an index that merely numbers the rows."""
         index = self.columns["index"] if "index" in self.index_columns else objects([])
-        only_counts = index.dtype.kind in "iu" and np.all(np.diff(index) > 0)
-        return {name: cells for name, cells in self.columns.items() if not (only_counts and cells is index)}
+        is_counter = index.dtype.kind in "iu" and np.all(np.diff(index) > 0)
+        return {name: cells for name, cells in self.columns.items() if not (is_counter and cells is index)}
 
 
 def objects(values: Sequence[object]) -> Cells:
-    """One cell for each value, even if the values are lists."""
+    """An object array with one cell for each value, even if the values are lists."""
     return np.fromiter(values, object, len(values))
 
 
@@ -132,17 +137,18 @@ def _cells(values: Any) -> Cells:
     return objects([cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell for cell in listed])
 
 
-def reach(row: Sequence[object]) -> int:
+def filled_width(row: Sequence[object]) -> int:
     """The width of a row without the empty cells at its end."""
     return next((position for position in range(len(row), 0, -1) if row[position - 1] != ""), 0)
 
 
 def serial_names(count: int, first: int = 1) -> list[str]:
-    """The names of rows or columns that have none but their positions."""
+    """The names "1", "2", ... for rows or columns that have none."""
     return list(map(str, range(first, first + count)))
 
 
-def counts_up(names: Sequence[str]) -> bool:
+def are_serial(names: Sequence[str]) -> bool:
+    """Whether the names are 0, 1, 2, ... or 1, 2, 3, ..."""
     return any(list(names) == serial_names(len(names), first) for first in (0, 1))
 
 
@@ -156,19 +162,19 @@ def require_size(source: str, rows: int = 1, columns: int = 1, size: int = 0) ->
 
 
 def clean_name(name: object) -> str:
-    """The same text, however its spaces and accents were typed."""
+    """A name with its white space and Unicode form normalised."""
     text = "" if name is None else str(name).replace("\ufeff", "").replace("\u200b", "")
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def unique_names(names: Iterable[object]) -> dict[str, str]:
-    """A name for each column, with its heading. Repeats get " (2)" and so on, and blanks their position."""
-    found: dict[str, str] = {}
+    """Each column's heading, under a unique name: "risk (2)" for a repeat, and "column 3" for a blank."""
+    headings: dict[str, str] = {}
     copies: Counter[str] = Counter()
     for position, heading in enumerate(map(clean_name, names), 1):
         name = stem = heading or f"column {position}"
-        while name in found:
+        while name in headings:
             copies[stem] += 1
             name = f"{stem} ({copies[stem] + 1})"
-        found[name] = heading
-    return found
+        headings[name] = heading
+    return headings

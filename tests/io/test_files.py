@@ -212,7 +212,7 @@ def test_ordinary_files_read_like_the_clean_one(name):
     ],
     ids=lambda value: "",
 )
-def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, options):
+def test_an_ambiguous_file_names_the_flag_that_resolves_it(content, words, options):
     with refused(*words):
         read(content)
     assert np.array(read(content, **options)) == EXPECTED
@@ -249,8 +249,8 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
         (array(np.array([{}], dtype=object)), ["Python objects"]),
         (with_formula("=42/1000"), ["row 2, column 'risk'", "formula"]),
         (with_formula("=42/1000", calculated=True), ["row 2, column 'risk'", "formula"]),
-        ('{"risk": 0.1, "kl": [1, 5], "n": 99}', ["'risk' stands beside 2 rows"]),
-        ('{"kl": 1, "n": 99, "epochs": [{"risk": 0.2}, {"risk": 0.1}]}', ["'kl' stands beside 2 rows"]),
+        ('{"risk": 0.1, "kl": [1, 5], "n": 99}', ["'risk' is one value for 2 rows"]),
+        ('{"kl": 1, "n": 99, "epochs": [{"risk": 0.2}, {"risk": 0.1}]}', ["'kl' is one value for 2 rows"]),
         ('{"risk": 0.1, "kl": 1, "kl": 50, "n": 99}', ["'kl' more than once"]),
         ("risk,kl,n,,\n0,1,3,5000,", ["row 2 has 4 cell"]),
         ("risk\tkl\tn\n3e-2\t1.250\t100", ["row 2, column 'kl'", "1.25 or 1250"]),
@@ -263,7 +263,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(content, words, option
     ],
     ids=lambda value: "",
 )
-def test_faults_are_located(content, words):
+def test_errors_name_the_row_and_column(content, words):
     with refused(*words):
         read(content)
 
@@ -301,7 +301,7 @@ def test_encodings(encoding, rows):
     assert runs(text.encode(encoding))[-1]["run"] == name
 
 
-def test_a_new_key_in_every_row_is_not_passed_on():
+def test_a_new_key_in_every_row_is_dropped():
     found = runs("\n".join(json.dumps(RECORDS[0] | {f"step {i}": i}) for i in range(1000)))
     assert list(found[0])[:5] == [*RECORDS[0], "maurer"]
     assert "and 992 more" in " ".join(found.notes)

@@ -38,7 +38,7 @@ def test_runs(table):
         certify_table(table(runs | {"n_prior": [5, 5, 5]}), delta=0.05, skip_incomplete=True)
 
 
-def test_settings_in_a_struct_are_not_passed_over(table):
+def test_settings_in_a_struct_are_not_ignored(table):
     with refused("choices", "ignore_column="):
         certify_table(table({"risk": [0.1], "kl": [9], "n": [99], "sweep": [{"choices": 5}]}), delta=0.05)
 
@@ -48,7 +48,7 @@ def test_a_plain_matrix(table):
 
 
 @pytest.mark.parametrize("use", USES)
-def test_a_column_of_weights_is_no_example(table, use):
+def test_a_column_of_weights_is_not_an_example(table, use):
     with refused("'weight' in", "numpy.asarray("):
         use(table(LOSSES | {"weight": [0.0, 1.0]}))
 

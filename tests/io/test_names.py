@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pacregistry.io.headings import doubted, meaning
+from pacregistry.io.headings import quantity_of, related_quantity
 from support import ROOT
 
 PAGE = (ROOT / "docs" / "files.md").read_text("utf-8")
@@ -12,6 +12,7 @@ PAGE = (ROOT / "docs" / "files.md").read_text("utf-8")
 
 def rows(title):
     section = PAGE.partition(f"## {title}\n")[2].partition("\n## ")[0]
+    assert section, title
     return [line.split("|")[1:-1] for line in section.splitlines() if line.startswith("|")][2:]
 
 
@@ -23,12 +24,12 @@ def spellings(cell):
 @pytest.mark.parametrize(("_", "names", "flag"), rows("Columns"))
 def test_names_that_are_read(_, names, flag):
     key = flag.strip(" `").removeprefix("--").removesuffix("-column").replace("-", "_")
-    assert {meaning(name) for name in spellings(names)} == ({key} if key != "bits" else set())
+    assert {quantity_of(name) for name in spellings(names)} == ({key} if key != "bits" else set())
 
 
 @pytest.mark.parametrize("row", rows("Names that put a reading in doubt"))
-def test_doubtful_names(row):
-    assert all(doubted(name) and not meaning(name) for name in spellings(row[0]))
+def test_related_names(row):
+    assert all(related_quantity(name) and not quantity_of(name) for name in spellings(row[0]))
 
 
 @pytest.mark.parametrize(
@@ -44,4 +45,4 @@ def test_doubtful_names(row):
     ],
 )
 def test_names_that_only_resemble_an_input(name):
-    assert (meaning(name), doubted(name)) == (None, None)
+    assert (quantity_of(name), related_quantity(name)) == (None, None)

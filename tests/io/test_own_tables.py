@@ -63,7 +63,7 @@ def test_each_row_states_its_inputs():
         assert certify_table(again, "maurer")[0]["maurer"] == pytest.approx(right, rel=1e-9)
 
 
-def test_an_old_certificate_does_not_pass_for_a_new_one(cli):
+def test_an_old_certificate_is_not_taken_for_a_new_one(cli):
     cli(f"certify {RUN} --bound pinsker -o out.csv")
     [row] = json.loads(cli("certify out.csv --bound maurer --choices 9 --format json").out)["rows"]
     assert "pinsker (input)" in row

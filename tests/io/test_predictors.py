@@ -41,7 +41,7 @@ def test_a_large_file_follows_the_rules_of_a_small_one():
         "tree,metric,risk\nn,error,0.1\nm,error,0.25\n",
     ],
 )
-def test_a_title_or_a_cell_that_spells_a_quantity_is_no_header(content):
+def test_a_title_or_a_cell_that_spells_a_quantity_is_not_the_header(content):
     assert read(content).risks.tolist() == [0.1, 0.25]
 
 
@@ -64,7 +64,7 @@ def test_priors_as_pandas_writes_them():
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("risk,choices\n0.1,5\n0.2,6", ["row 3, column 'choices'", "one choices"]),
+        ("risk,choices\n0.1,5\n0.2,6", ["row 3, column 'choices'", "the same choices"]),
         ("risk,sweep_choices\n0.1,5", ["--choices-column 'sweep_choices'"]),
         ("risk,mc_samples\n0.1,50", ["exact risks"]),
         ("mc_risk\n0.1", ["exact risks"]),
@@ -142,7 +142,7 @@ def test_losses_with_names_and_weights():
 
 
 @pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#NAME?", "# 0.01", "#0,01"])
-def test_a_cell_in_one_column_does_not_pass_for_a_comment(cell):
+def test_a_cell_in_one_column_is_not_taken_for_a_comment(cell):
     with refused("row 3"):
         read(f"risk\n0.1\n{cell}\n0.2")
 
@@ -186,7 +186,7 @@ def test_the_base_of_log_weights(name, ratio):
     assert weights[1] / weights[0] == pytest.approx(ratio)
 
 
-def test_transpose_is_never_passed_over():
+def test_transpose_is_never_ignored():
     with refused("--transpose does not apply"):
         read('[{"e1": 0, "e2": 1}]', transpose=True)
 

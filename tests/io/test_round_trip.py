@@ -116,7 +116,7 @@ def text_forms(rows, draw):
 
 
 def check(rows, draw, folder, read, expected):
-    """`read` takes data and keywords. A refusal must be one that --decimal settles, or be about a #."""
+    """`read` takes data and keywords. A refusal must be one that --decimal resolves, or be about a #."""
 
     def outcome(content, **keywords):
         if isinstance(content, bytes):

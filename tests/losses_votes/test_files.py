@@ -150,7 +150,7 @@ def test_a_title_above_a_list(cli, title, flags, table):
     ],
     ids=["classes", "one too many", "a number", "a missing value", "a header of two rows"],
 )
-def test_surplus_rows_of_a_list_are_no_title(cli, flag, table):
+def test_surplus_rows_of_a_list_are_not_a_title(cli, flag, table):
     write({"v.csv": VOTERS.replace({0: "n", 1: "y"}) if flag == "--labels" else TABLE, "list.csv": table})
     assert "list.csv" in cli(f"vote v.csv {flag} list.csv --delta 0.05", 2).err
 
@@ -191,12 +191,12 @@ def test_losses(cli, files, flags):
         ("vote v.csv", {"v.csv": "y,a\n1,0\nNA,0"}, "row 3, column 'y': NA is missing"),
         ("vote v.csv", {"v.csv": "y,a\n1,0\n0,cat"}, "row 3, column 'a': cat is text, but the labels are"),
         ("vote v.csv", {"v.csv": "y,a\ncat,cat\ndog,1"}, "row 3, column 'a': 1 is a number, but the labels"),
-        ("vote v.csv", {"v.csv": "y,a\n1,0.73\n0,0"}, "row 2, column 'a': 0.73 is no class"),
+        ("vote v.csv", {"v.csv": "y,a\n1,0.73\n0,0"}, "row 2, column 'a': 0.73 is not a class"),
         ("vote v.csv --mask m.npy", {"v.csv": IN_BAG, "m.npy": MASK | True}, "column 'a': NA is missing"),
         ("vote v.csv --mask m.npy", {"v.csv": TABLE, "m.npy": 2 * MASK}, "2 must be 1 or True"),
         ("vote v.csv --mask m.npy", {"v.csv": TABLE, "m.npy": MASK[1:]}, "m.npy has 2 row(s)"),
         ("vote v.npy --labels y.npy", {"v.npy": P, "y.npy": Y[1:]}, "y.npy has 79 row(s)"),
-        ("vote v.npz", {"v.npz": {"predictions": P}}, "0 arrays named like the labels"),
+        ("vote v.npz", {"v.npz": {"predictions": P}}, "0 arrays named like labels"),
         ("vote v.npz", {"v.npz": {"votes": P, "y": Y, "in_bag": MASK}}, "'in_bag' is not read"),
         ("vote v.json", {"v.json": {"votes": [[1, None]], "y": [1, 0]}}, "predictions[0, 1] = None"),
         ("vote v.csv --weights w.csv", {"v.csv": TABLE, "w.csv": "a,1\nb,1\nz,1"}, "does not name 'c'"),
@@ -215,7 +215,7 @@ def test_losses(cli, files, flags):
         ("losses l.csv", {"l.csv": "e1,e2\n0,nan\n0,1"}, "row 2, column 'e2': the value is missing"),
     ],
 )
-def test_faults_are_named(cli, line, files, words):
+def test_errors_name_their_cause(cli, line, files, words):
     write(files)
     assert words in cli(f"{line} --delta 0.05", 2).err
 

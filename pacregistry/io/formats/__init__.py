@@ -1,4 +1,4 @@
-"""Bytes to cells. A file's format is told from its contents, and nothing here knows a column's name."""
+"""Decodes a file's bytes into cells. The format is detected from the contents, never from column names."""
 
 import gzip
 import io
@@ -21,33 +21,33 @@ from pacregistry.io.sheet import MAX_BYTES, CellGrid, Sheet, require_size
 Document: TypeAlias = CellGrid | Workbook | Sheet | JsonRows | dict[str, Any]
 """What a file holds. A dict is a JSON object, or the arrays of an npz."""
 
-# Left to choose among all encodings, a detector garbles short files.
+# If it may choose among all encodings, the detector misreads short files.
 _ENCODINGS = ("utf-8", "utf-8-sig", "cp1252", *(f"utf-{b}{e}" for b in (16, 32) for e in ("", "-le", "-be")))
 _FORMATS = "CSV, TSV, JSON, xlsx, npy or Parquet"
 _COLOUR_CODE = re.compile(rb"\x1b\[[\d;]*m")
 _COMMENT = re.compile(r"^(?://|#).*", re.MULTILINE)
-# A CSV may start with a cell such as [0.031], which is no JSON list.
+# A CSV may start with a cell such as [0.031], which is not a JSON list.
 _JSON_START = re.compile(r'\s*(\{|\[\s*[\[{"\]]|\[[^\]]*(\]\s*)?\Z|\[[-+.,\deE\s]*,[-+.,\deE\s]*\]\s*\[)')
 
 
 def read_document(path: Path, options: FileOptions) -> tuple[str, Document]:
-    """How messages name the file, and what it holds."""
+    """The file's name for messages, and its contents. The path "-" is standard input."""
     source = "standard input" if str(path) == "-" else str(path)
     try:
         if str(path) != "-":
             with path.open("rb") as stream:
                 require_size(source, size=os.fstat(stream.fileno()).st_size)
-                content = _bounded(stream, source)
+                content = _read_within_limit(stream, source)
         elif sys.stdin is None or sys.stdin.closed:
             raise PacRegistryError("Cannot read standard input: it is closed.")
         else:
-            content = _bounded(sys.stdin.buffer, source)
+            content = _read_within_limit(sys.stdin.buffer, source)
     except OSError as error:
         raise PacRegistryError(f"Cannot read {source}: {error.strerror}.") from None
-    return source, decode(source, content, options)
+    return source, _decode(source, content, options)
 
 
-def _bounded(stream: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
+def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
     chunks, size = [], 0
     while chunk := stream.read(2**24):
         chunks.append(chunk)
@@ -55,10 +55,10 @@ def _bounded(stream: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
     return b"".join(chunks)
 
 
-def decode(source: str, content: bytes, options: FileOptions) -> Document:
+def _decode(source: str, content: bytes, options: FileOptions) -> Document:
     if content.startswith(b"\x1f\x8b"):
         try:
-            content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), source)
+            content = _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)), source)
         except (OSError, EOFError, zlib.error):
             raise PacRegistryError(f"{source} is a damaged gzip file.") from None
     if content.startswith(b"PK\x03\x04"):
@@ -67,7 +67,7 @@ def decode(source: str, content: bytes, options: FileOptions) -> Document:
         return read_numpy(source, content)
     if content.startswith(b"PAR1"):
         return read_parquet(source, content)
-    text = _text(source, content, options.encoding)
+    text = _decode_text(source, content, options.encoding)
     if text.startswith("```"):
         text = re.sub(r"(?m)^```.*", "", text)
     if _JSON_START.match(_COMMENT.sub("", text[:10_000])):
@@ -88,10 +88,10 @@ def _read_archive(source: str, content: bytes) -> Document:
     raise PacRegistryError(f"{source} is a zip archive of other files. Unpack it, or save it as {_FORMATS}.")
 
 
-def _text(source: str, content: bytes, encoding: str | None) -> str:
+def _decode_text(source: str, content: bytes, encoding: str | None) -> str:
     import chardet
 
-    content = _COLOUR_CODE.sub(b"", content.removesuffix(b"\x1a"))  # `copy a+b` on Windows ends a file so.
+    content = _COLOUR_CODE.sub(b"", content.removesuffix(b"\x1a"))  # Windows's `copy a+b` appends Ctrl-Z.
     encoding = (
         encoding or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
     )

@@ -1,4 +1,4 @@
-"""npy, npz and Parquet."""
+"""Reads numpy's npy and npz files, and Parquet."""
 
 import io
 from typing import Any
@@ -17,7 +17,7 @@ def read_numpy(source: str, content: bytes) -> Sheet | dict[str, Any]:
             loaded = np.load(stream, allow_pickle=False)
             if not isinstance(loaded, np.ndarray):
                 return dict(loaded)
-    except Exception as error:  # The header is parsed as Python, so errors of many types come out.
+    except Exception as error:  # The header is parsed as Python, which raises errors of many types.
         reason = "it holds Python objects" if "pickle" in str(error) else error
         raise PacRegistryError(f"{source} cannot be read as an array of numbers: {reason}.") from None
     if stream.tell() < len(content):
@@ -32,7 +32,7 @@ def from_array(source: str, array: Cells) -> Sheet:
     if array.dtype.names and array.ndim == 1 and array.itemsize:
         return Sheet.of(source, array.dtype.names, (array[name] for name in array.dtype.names))
     if array.dtype.kind not in "biufUO" or array.ndim not in (1, 2) or not array.size:
-        raise PacRegistryError(f"{source} holds {array.dtype} of shape {array.shape}, and no list or matrix.")
+        raise PacRegistryError(f"{source} holds {array.dtype} of shape {array.shape}, not a list or matrix.")
     matrix = array.reshape(len(array), -1)
     require_size(source, *matrix.shape)
     return Sheet.of(source, serial_names(matrix.shape[1]), matrix.T)
@@ -48,22 +48,26 @@ def read_parquet(source: str, content: bytes) -> Sheet:
         ) from None
     try:
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
-        about = file.metadata
-        size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-        require_size(source, about.num_rows, about.num_columns, size)
+        metadata = file.metadata
+        size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
+        require_size(source, metadata.num_rows, metadata.num_columns, size)
         frame = frame_of(file.read(use_threads=False))
         assert frame
         sheet = Sheet.of(source, *frame.columns())
         levels = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise PacRegistryError(f"{source} cannot be read as Parquet: {error}") from None
-    # pandas stores an index as last columns, or if its steps are even, as its ends alone.
+    _restore_index(sheet, levels)
+    return sheet
+
+
+def _restore_index(sheet: Sheet, levels: list[Any]) -> None:
+    """pandas stores each level of an index as a last column, or a RangeIndex as its start, stop and step."""
     for level in levels:
         if isinstance(level, dict):
             steps = range(level["start"], level["stop"], level["step"])
-            # A program that filters the rows may leave the description as it was.
+            # A program that filters the rows may leave this metadata unchanged.
             if len(steps) == len(sheet):
                 sheet.add_index(np.arange(steps.start, steps.stop, steps.step), level["name"])
         elif level in sheet.columns:
             sheet.add_index(sheet.columns.pop(level), None if level.startswith("__index_level_") else level)
-    return sheet

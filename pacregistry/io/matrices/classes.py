@@ -1,4 +1,4 @@
-"""Cells as classes: numbers if every label is one, and otherwise text."""
+"""Parses true and predicted classes: as numbers if every label is a number, and otherwise as text."""
 
 import unicodedata
 from typing import Any
@@ -8,59 +8,59 @@ import numpy as np
 from pacregistry.hints import Floats, Integers, Mask
 from pacregistry.io import numbers
 from pacregistry.io.sheet import Cells, clean_name, objects
-from pacregistry.io.values import FORMULA, NumericColumns
+from pacregistry.io.values import UNCOMPUTED_FORMULA, NumericColumns
 
-# Beside labels that are text, these are classes, as in "None" and "Mild". Elsewhere they mark a gap.
+# Among text labels these are classes, as in "None" and "Mild". Otherwise they mark a missing value.
 _MAY_BE_CLASSES = ("none", "-")
 
 
-def _spellings(cells: Cells) -> tuple[Cells, Floats, Integers]:
-    """The distinct texts, their numbers, and which of them each cell has."""
+def _factorise(cells: Cells) -> tuple[Cells, Floats, Integers]:
+    """The distinct texts, their values as numbers or NaN, and for each cell the index of its text."""
     listed = ["" if cell is None else str(cell) for cell in cells.tolist()]
     codes = {text: code for code, text in enumerate(dict.fromkeys(listed))}
     texts = objects(list(map(clean_name, codes)))
-    values = numbers.readings(texts, truths=True).preferring(".")
+    values = numbers.parse_column(texts, booleans=True).with_mark(".")
     return texts, values, np.fromiter(map(codes.__getitem__, listed), np.int64, len(listed))
 
 
 class ClassCodes:
-    """The classes in a column of `labels`, and predictions read in the same way."""
+    """The true `labels`, from the column `name`. `read` parses predictions by the same rules."""
 
     def __init__(self, columns: NumericColumns, name: str) -> None:
-        texts, values, _ = _spellings(columns.sheet.columns[name])
-        found = values[~np.isnan(values)]
+        texts, values, _ = _factorise(columns.sheet.columns[name])
+        numeric = values[~np.isnan(values)]
         # Codes such as 1.1 and 1.10 are two classes, which only their text tells apart.
-        self._numeric = len(set(found)) == len(set(texts[~numbers.missing(texts)]))
-        self._some_numbers, self._whole = bool(found.size), bool(np.all(found == np.floor(found)))
+        self._numeric = len(set(numeric)) == len(set(texts[~numbers.is_missing(texts)]))
+        self._some_numbers, self._whole = bool(numeric.size), bool(np.all(numeric == np.floor(numeric)))
         self._words = [] if self._numeric else [text for text in texts if text.lower() in _MAY_BE_CLASSES]
-        self.labels, blank = self.read(columns, name)
-        columns.refuse_missing(blank, name)
+        self.labels, missing = self.read(columns, name)
+        columns.refuse_missing(missing, name)
 
     def read(self, columns: NumericColumns, name: str, scored: Mask | bool = True) -> tuple[Cells, Mask]:
-        """A column's classes, and where it is blank. A cell that is not `scored` may hold anything."""
+        """A column's classes, and where they are missing. A cell that is not `scored` may hold anything."""
+
+        def refuse(bad: Mask, reason: str) -> None:
+            columns.refuse(bad & scored, name, reason)
+
         cells = columns.sheet.columns[name]
         if self._numeric and cells.dtype != object:
-            classes, blank = cells.astype(float), np.isnan(cells)
+            classes, missing = cells.astype(float), np.isnan(cells)
         else:
-            texts, values, which = _spellings(cells)
-            gaps, is_number = numbers.missing(texts) & ~np.isin(texts, self._words), ~np.isnan(values)
-            columns.refuse(np.array([text.startswith("=") for text in texts])[which] & scored, name, FORMULA)
+            texts, values, which = _factorise(cells)
+            gaps, is_number = numbers.is_missing(texts) & ~np.isin(texts, self._words), ~np.isnan(values)
+            refuse(np.array([text.startswith("=") for text in texts])[which], UNCOMPUTED_FORMULA)
             if self._numeric:
-                columns.refuse(
-                    (~is_number & ~gaps)[which] & scored, name, "is text, but the labels are numbers"
-                )
+                refuse((~is_number & ~gaps)[which], "is text, but the labels are numbers")
             elif not self._some_numbers:
-                columns.refuse(is_number[which] & scored, name, "is a number, but the labels are text")
-            classes, blank = (values if self._numeric else texts)[which], gaps[which]
+                refuse(is_number[which], "is a number, but the labels are text")
+            classes, missing = (values if self._numeric else texts)[which], gaps[which]
         if self._numeric and self._whole:
-            columns.refuse(
-                (classes > np.floor(classes)) & scored, name, "is no class, but a score or a probability"
-            )
-        return classes, blank
+            refuse(classes > np.floor(classes), "is not a class. Give classes, not scores or probabilities")
+        return classes, missing
 
 
 def require_one_spelling(table: NumericColumns, predicted: set[Any], labels: set[Any]) -> None:
-    """A "Cat" that only votes or only labels have is a slip for "cat". Short codes such as "Aa" are not."""
+    """Refuse "Cat" next to "cat", unless both are labels and both are predicted. Short codes are exempt."""
     words = sorted(text for text in predicted | labels if isinstance(text, str) and len(text) > 2)
     first: dict[str, str] = {}
     for word in words:

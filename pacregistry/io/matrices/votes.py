@@ -1,4 +1,4 @@
-"""Files that hold voters' predictions, the true labels, and where each voter may be scored."""
+"""Reads voters' predictions, the true labels, and the mask of the examples on which each voter is scored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from pacregistry.arguments.foreign_rows import SPLIT, Stray, copies_of_labels, strays_by_name
-from pacregistry.arguments.quantities import PREDICTORS, letters
+from pacregistry.arguments.foreign_rows import SPLIT, Suspect, copies_of_labels, suspects_by_name
+from pacregistry.arguments.quantities import PREDICTOR_WORDS, alphanumerics
 from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Mask
 from pacregistry.io import numbers
 from pacregistry.io.binding import Flags, Inputs
-from pacregistry.io.doubts import require_no_doubt
+from pacregistry.io.conflicts import require_no_conflict
 from pacregistry.io.formats import read_document
-from pacregistry.io.headings import meaning
+from pacregistry.io.headings import quantity_of
 from pacregistry.io.locate.tables import sheet_of
 from pacregistry.io.matrices import matrix
 from pacregistry.io.matrices.classes import ClassCodes, require_one_spelling
-from pacregistry.io.matrices.lists import read_list, require_same_order, require_same_rows
-from pacregistry.io.matrices.matrix import CELLS, Flattened, Matrix, MatrixFile
+from pacregistry.io.matrices.companions import read_companion, require_same_order, require_same_rows
+from pacregistry.io.matrices.matrix import CELLS, Flattened, MatrixFile, MatrixLayout
 from pacregistry.io.matrices.weights import WEIGHTS, take_weights
 from pacregistry.io.options import FileOptions
-from pacregistry.io.rows import keep_complete
+from pacregistry.io.rows import drop_incomplete
 from pacregistry.io.sheet import Cells, serial_names
 from pacregistry.io.values import NumericColumns
 
@@ -37,59 +37,65 @@ def read_votes(
         raise PacRegistryError(f"{source} holds named arrays. Put the labels and any mask in it too.")
     if arrays:
         return _from_arrays(source, arrays, options, flags)
-    own_options = replace(options, columns={}) if labels else replace(options, wanted=["label"])
-    table = Inputs(sheet_of(source, document, own_options), own_options, flags)
+    main_options = replace(options, columns={}) if labels else replace(options, wanted=["label"])
+    table = Inputs(sheet_of(source, document, main_options), main_options, flags)
     if labels:
-        own = Matrix(table)
-        classes = _labels_in(labels, own, options)
+        layout = MatrixLayout(table)
+        classes = _read_labels(labels, layout, options)
     else:
-        keep_complete(table, [label := _label_column(table)])
+        drop_incomplete(table, [label := _label_column(table)])
         table.used[label] = f"labels from {label!r}"
-        own, classes = Matrix(table), ClassCodes(table, label)
-    found, names = _from_matrix(own, classes, _mask_in(mask, own) if mask else None)
+        layout, classes = MatrixLayout(table), ClassCodes(table, label)
+    arguments, names = _from_matrix(layout, classes, _read_mask(mask, layout) if mask else None)
     table.sheet.notes += [f"{file} was paired by position." for file in (labels, mask) if file]
-    return MatrixFile(found, {}, names, _notes(table))
+    return MatrixFile(arguments, {}, names, _check_and_summarise(table))
 
 
-def _notes(table: Inputs) -> list[str]:
-    table.stated_range = 0, 1  # The loss is an error.
-    require_no_doubt(table)
+def _check_and_summarise(table: Inputs) -> list[str]:
+    table.stated_range = 0, 1  # The loss is the 0-1 loss.
+    require_no_conflict(table)
     return table.notes()
 
 
 def _from_arrays(source: str, arrays: dict[str, Cells], options: FileOptions, flags: Flags) -> MatrixFile:
-    usual = [name for name in arrays if meaning(name) == "label" and name not in options.ignored]
+    usual = [name for name in arrays if quantity_of(name) == "label" and name not in options.ignored]
     named = [options.columns["label"]] if options.columns.get("label") in arrays else usual
     if len(named) != 1:
         flag = option("label_column")
-        raise PacRegistryError(f"{source} has {len(named)} arrays named like the labels. Pass {flag}.")
+        raise PacRegistryError(f"{source} has {len(named)} arrays named like labels. Name one with {flag}.")
     labels, shape = arrays.pop(named[0]), max((array.shape for array in arrays.values()), key=len)
-    # The number of labels tells which way the matrix lies, unless it is square.
+    # The number of labels gives the matrix's orientation, unless it is square.
     rows_are_examples, is_square = labels.shape == shape[:1], shape[:1] == shape[1:]
     transpose = options.transpose or (rows_are_examples and not is_square)
     options = replace(options, columns={}, transpose=False, wanted=["predictions", "mask", *WEIGHTS])
     sheet = matrix.sheet_of_arrays(source, arrays, replace(options, transpose=transpose))
     table = Inputs(sheet, options, flags)
     table.used[""] = f"labels from {named[0]!r}"
-    found = {"labels": labels, **{key: matrix.packed(table, key) for key in ("predictions", "mask")}}
+    packed = {key: matrix.packed_matrix(table, key) for key in ("predictions", "mask")}
     log_weights = take_weights(table, "weights")
-    matrix.require_nothing_beside(table)
-    return MatrixFile(found, log_weights, serial_names(len(table.sheet)), _notes(table))
+    matrix.require_no_other_arrays(table)
+    names = serial_names(len(table.sheet))
+    return MatrixFile({"labels": labels, **packed}, log_weights, names, _check_and_summarise(table))
 
 
-def _from_matrix(own: Matrix, classes: ClassCodes, mask: Mask | None) -> tuple[dict[str, object], list[str]]:
-    """The arrays, and the voters' names. If a row has a cell for each label, it is a voter."""
-    table, across = own.table, len(classes.labels) != len(own.table.sheet)
-    role = "an example" if across else "a voter"
-    matrix.refuse(table, strays_by_name(map(table.sheet.heading, own.names), role))
-    own.check(role, rows_are_examples=not across)
-    names, (predictions, scored) = own.names, _predictions(Flattened(table, own.names), classes, mask)
-    if across:
-        names, predictions, scored = own.rows or serial_names(len(table.sheet)), predictions.T, scored.T
-    matrix.refuse(table, _no_voters(names, predictions, classes.labels, scored))
+def _from_matrix(
+    layout: MatrixLayout, classes: ClassCodes, mask: Mask | None
+) -> tuple[dict[str, object], list[str]]:
+    """The arrays and the voters' names. A column is a voter if there is a label for each row."""
+    table, transposed = layout.table, len(classes.labels) != len(layout.table.sheet)
+    role = "an example" if transposed else "a voter"
+    matrix.refuse(table, suspects_by_name(map(table.sheet.heading, layout.names), role))
+    layout.check(role, rows_are_examples=not transposed)
+    names, (predictions, scored) = (
+        layout.names,
+        _read_predictions(Flattened(table, layout.names), classes, mask),
+    )
+    if transposed:
+        names, predictions, scored = layout.rows or serial_names(len(table.sheet)), predictions.T, scored.T
+    matrix.refuse(table, _suspect_voters(names, predictions, classes.labels, scored))
     if predictions.dtype == object:
         require_one_spelling(table, set(predictions[scored]), set(classes.labels))
-    table.used[""] = f"{len(names)} voters, one a {'row' if across else 'column'}"
+    table.used[""] = f"{len(names)} voters, one per {'row' if transposed else 'column'}"
     mask = None if mask is None and scored.all() else scored
     return {"predictions": predictions, "labels": classes.labels, "mask": mask}, names
 
@@ -98,52 +104,57 @@ def _label_column(table: NumericColumns) -> str:
     named = list(table.flagged.values()) or [name for _, name in table.named_like("label")]
     if len(named) != 1:
         raise table.error(
-            f"{len(named)} columns are named like the labels. Name one with {option('label_column')}, or "
-            f"give a file of them with {option('labels')}. It has {table.with_values(table.sheet.columns)}"
+            f"{len(named)} columns are named like labels. Name one with {option('label_column')}, or "
+            f"give a file of them with {option('labels')}. It has {table.describe(table.sheet.columns)}"
         )
     return named[0]
 
 
-def _labels_in(path: Path, votes: Matrix, options: FileOptions) -> ClassCodes:
+def _read_labels(path: Path, votes: MatrixLayout, options: FileOptions) -> ClassCodes:
     lengths = len(votes.table.sheet), len(votes.names)
-    table = read_list(path, lengths, "examples", replace(options.for_list(options.columns), wanted=["label"]))
-    own = Matrix(table)
-    label = own.names[0] if len(own.names) == 1 and not table.flagged else _label_column(table)
-    for name in own.names:
-        if name != label and SPLIT.fullmatch(letters(name)):
-            raise table.error(f"{name!r} may say which examples count. Keep only those, and remove it")
-    require_same_rows(own, votes, across=len(table.sheet) != lengths[0])
+    options = replace(options.for_list(options.columns), wanted=["label"])
+    table = read_companion(path, lengths, "examples", options)
+    layout = MatrixLayout(table)
+    label = layout.names[0] if len(layout.names) == 1 and not table.flagged else _label_column(table)
+    for name in layout.names:
+        if name != label and SPLIT.fullmatch(alphanumerics(name)):
+            raise table.error(f"{name!r} may say which examples count. Keep only their rows, and remove it")
+    require_same_rows(layout, votes, transposed=len(table.sheet) != lengths[0])
     votes.table.sheet.notes += [f"{path}: {note}" for note in table.sheet.notes]
     return ClassCodes(table, label)
 
 
-def _mask_in(path: Path, votes: Matrix) -> Mask:
-    """A mask with one row for each column of the votes."""
+def _read_mask(path: Path, votes: MatrixLayout) -> Mask:
+    """The mask in a file, with one row for each column of the votes."""
     options = replace(votes.table.options, columns={}, ignored=(), sheet=None, wanted=())
     shape = len(votes.names), len(votes.table.sheet)
-    table = read_list(path, shape[::-1], "rows of predictions", options)
-    own = Matrix(table, [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])])
-    # Other columns are left aside, unless they are numbered and so may be examples.
-    others = set(own.names) - set(votes.names)
-    has_all = set(votes.names) <= set(own.names) and not any(map(str.isdigit, others))
-    flat = Flattened(table, names := votes.names if has_all else own.names)
-    values = numbers.readings(flat.sheet.columns[CELLS], truths=True).preferring(".")
-    flat.refuse(~np.isin(values, (0, 1)), CELLS, "must be 1 or True, where the voter is scored, or else 0")
+    table = read_companion(path, shape[::-1], "rows of predictions", options)
+    layout = MatrixLayout(
+        table, [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])]
+    )
+    # Other columns are ignored, unless they are numbered and so may be examples.
+    others = set(layout.names) - set(votes.names)
+    has_all = set(votes.names) <= set(layout.names) and not any(map(str.isdigit, others))
+    flat = Flattened(table, names := votes.names if has_all else layout.names)
+    values = numbers.parse_column(flat.sheet.columns[CELLS], booleans=True).with_mark(".")
+    flat.refuse(
+        ~np.isin(values, (0, 1)), CELLS, "must be 1 or True where the voter is scored, and 0 elsewhere"
+    )
     if flat.shape not in (shape, shape[::-1]):
-        raise table.error(f"its shape is {flat.shape[::-1]}, and that of the predictions is {shape[::-1]}")
-    across, mask = flat.shape != shape, values.reshape(flat.shape) == 1
-    if names != serial_names(len(names)):  # With no header, the columns are numbered in any order.
-        require_same_order(table, names, votes.rows if across else votes.names)
-    require_same_rows(own, votes, across)
-    return np.asarray(mask.T if across else mask)
+        raise table.error(f"its shape is {flat.shape[::-1]}, but that of the predictions is {shape[::-1]}")
+    transposed, mask = flat.shape != shape, values.reshape(flat.shape) == 1
+    if names != serial_names(len(names)):  # Without a header, the columns' numbers show no order.
+        require_same_order(table, names, votes.rows if transposed else votes.names)
+    require_same_rows(layout, votes, transposed)
+    return np.asarray(mask.T if transposed else mask)
 
 
-def _predictions(flat: Flattened, classes: ClassCodes, mask: Mask | None) -> tuple[Cells, Mask]:
+def _read_predictions(flat: Flattened, classes: ClassCodes, mask: Mask | None) -> tuple[Cells, Mask]:
     """The classes, and where they are scored, with one row for each column of the file."""
     scored = np.ones(flat.shape, dtype=bool) if mask is None else mask
-    predictions, blank = classes.read(flat, CELLS, scored.ravel())
-    predictions, gaps = predictions.reshape(flat.shape), blank.reshape(flat.shape) & scored
-    # Every voter's bag holds some examples, and an empty cell is how a bag is written.
+    predictions, missing = classes.read(flat, CELLS, scored.ravel())
+    predictions, gaps = predictions.reshape(flat.shape), missing.reshape(flat.shape) & scored
+    # Every voter's bag holds some examples. So gaps need no flag if they are empty and every column has some.
     is_word = any(isinstance(cell, str) and cell for cell in flat.sheet.columns[CELLS][gaps.ravel()])
     if not flat.options.missing and (mask is not None or is_word or not gaps.any(axis=1).all()):
         in_bag, abstained = option("missing", "in-bag"), option("missing", "abstained")
@@ -154,18 +165,19 @@ def _predictions(flat: Flattened, classes: ClassCodes, mask: Mask | None) -> tup
         flat.sheet.notes.append(f"{gaps.sum():,} missing predictions count as errors.")
         return predictions, scored
     if gaps.any():
-        flat.sheet.notes.append(f"{gaps.sum():,} missing predictions are in the voter's bag, and not scored.")
+        flat.sheet.notes.append(f"{gaps.sum():,} missing predictions count as in-bag, and are not scored.")
     return predictions, scored & ~gaps
 
 
-def _no_voters(names: Sequence[str], predictions: Cells, labels: Cells, scored: Mask) -> Iterator[Stray]:
-    """Every other column is a voter, so a remark, a row number or a copy of the labels would be one."""
-    yield from copies_of_labels(names, (predictions != labels) & scored, scored)
+def _suspect_voters(names: Sequence[str], votes: Cells, labels: Cells, scored: Mask) -> Iterator[Suspect]:
+    """The voters whose values look like remarks, row numbers or a copy of the labels."""
+    yield from copies_of_labels(names, (votes != labels) & scored, scored)
     classes = set(labels.tolist())
-    values = [set(row[used].tolist()) for row, used in zip(predictions, scored, strict=True)]
-    is_long, some_vote = "predictions" in map(meaning, names), any(classes & own for own in values)
-    for name, own in zip(names, values, strict=True):
-        if (is_long and name.lower() in PREDICTORS) or (some_vote and own and not own & classes):
-            yield Stray(name, "does not seem to hold predictions. A long table needs pivoting")
-        elif len(own) > 2 * len(classes) + 1:  # More like a serial number than like a voter.
-            yield Stray(name, "takes far more values than there are classes")
+    value_sets = [set(row[mask].tolist()) for row, mask in zip(votes, scored, strict=True)]
+    is_long = "predictions" in map(quantity_of, names)
+    any_votes = any(classes & values for values in value_sets)
+    for name, values in zip(names, value_sets, strict=True):
+        if (is_long and name.lower() in PREDICTOR_WORDS) or (any_votes and values and not values & classes):
+            yield Suspect(name, "does not seem to hold predictions. A long table needs pivoting")
+        elif len(values) > 2 * len(classes) + 1:  # More like a serial number than like a voter.
+            yield Suspect(name, "takes far more values than there are classes")

@@ -1,4 +1,4 @@
-"""A reading that may be too low is an error, which names the flag that settles it."""
+"""A table that suggests too low a certificate is an error, which names the flag that resolves it."""
 
 import io
 import json
@@ -14,7 +14,7 @@ RECORDS = [{"risk": 0.1, "kl": 9, "n": 100}] * 2
 PLAIN = [[0.1], [9], [100]]
 
 
-def test_the_notes_account_for_the_whole_file():
+def test_the_notes_cover_the_whole_file():
     content = "# a\n# delta = 0.01\nrisk,emp_error,kl,n,args.n_prior,lr\n0.1,0.2,9,100,0,0.1"
     notes = runs(content, risk_column="risk").notes
     assert notes[0] == "Read 1 row(s): risk from 'risk'; n from 'n'; kl from 'kl'; delta = 0.05 as given."
@@ -22,7 +22,7 @@ def test_the_notes_account_for_the_whole_file():
         "Not read as an input: 'emp_error', 'args.n_prior', 'lr', delta = 0.01 outside the columns." in notes
     )
     assumed = (
-        "the risk is exact, and no Monte Carlo estimate; there was one choice of prior; the loss is in [0, 1]"
+        "the risk is exact, not a Monte Carlo estimate; there was one choice of prior; the loss is in [0, 1]"
     )
     assert f"Assumed: {assumed}." in notes
     stated = runs(content, risk_column="risk", mc_samples=9, mc_delta=0.01, choices=2, loss_range=(0, 1))
@@ -35,14 +35,14 @@ def test_a_list_that_is_not_read_is_mentioned(runs_key):
     assert "'config.priors'" in " ".join(runs(json.dumps(document)).notes)
 
 
-DOUBTS = [
+CONFLICTS = [
     ("total_kl", 50, "--kl-column 'total_kl'", {"kl_column": "kl"}),
-    ("metrics/KL sum", 50, "the whole KL", {"kl_column": "kl"}),
+    ("metrics/KL sum", 50, "the total KL", {"kl_column": "kl"}),
     ("n_prior", 50, "with -n", {"n_column": "n"}),
     ("config.prior.size", 50, "with -n", {"n": 100}),
     ("perc_prior", 0.5, "trained the prior", {"n_column": "n"}),
     ("num_samples", 50, "--mc-samples", {"risk_column": "risk"}),
-    ("subsample", 50, "measure it on all n", {"risk_column": "risk"}),
+    ("subsample", 50, "measure the risk on all n", {"risk_column": "risk"}),
     ("max_loss", 25, "--loss-range", {"loss_range": (0, 1)}),
     ("min_loss", -1, "--loss-range", {"loss_range": (0, 1)}),
     ("mc_runs", 50, "--mc-samples", {"mc_samples": 50, "mc_delta": 0.01}),
@@ -56,16 +56,16 @@ DOUBTS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "value", "words", "flag"), DOUBTS)
-def test_a_doubtful_column_is_an_error_until_its_quantity_has_a_flag(name, value, words, flag):
+@pytest.mark.parametrize(("name", "value", "words", "flag"), CONFLICTS)
+def test_a_conflicting_column_is_an_error_until_its_quantity_has_a_flag(name, value, words, flag):
     content = f"risk,kl,n,{name}\n0.1,9,100,{value}"
     with refused(repr(name), words, f"--ignore-column {name!r}"):
         read(content)
     assert read(content, **flag) == read(content, ignore_column=name) == PLAIN
 
 
-@pytest.mark.parametrize(("name", "value"), [case[:2] for case in DOUBTS])
-def test_python_is_told_keywords(name, value):
+@pytest.mark.parametrize(("name", "value"), [case[:2] for case in CONFLICTS])
+def test_errors_in_python_name_keywords(name, value):
     with refused(f"ignore_column={name!r}") as caught:
         certify_table({"risk": 0.1, "kl": 9, "n": 100, name: value}, delta=0.05)
     assert " -" not in str(caught.value)
@@ -90,7 +90,7 @@ def test_python_is_told_keywords(name, value):
         ("risk", "accuracy", 0.9),
     ],
 )
-def test_other_columns_raise_no_doubt(risk, other, value):
+def test_other_columns_do_not_conflict(risk, other, value):
     assert read(f"{risk},kl,n,{other}\n0.1,9,100,{value}") == PLAIN
 
 
@@ -105,15 +105,15 @@ def test_a_log_whose_inputs_are_named_may_hold_any_other_columns():
 
 
 @pytest.mark.parametrize(
-    ("kls", "is_doubted"),
+    ("kls", "is_refused"),
     [([0.05], True), ([0.05, 1.3, 2.5], True), ([0, 2], False), ([0.3, 40, 150], False)],
 )
-def test_a_kl_that_may_be_per_example(kls, is_doubted):
+def test_a_kl_that_may_be_per_example(kls, is_refused):
     content = "risk,kl,n\n" + "\n".join(f"0.1,{kl},100" for kl in kls)
-    if is_doubted:
+    if is_refused:
         with refused("--kl-over-n-column 'kl'", "--kl-column 'kl'"):
             read(content)
-    assert read(content, **({"kl_column": "kl"} if is_doubted else {}))[1] == kls
+    assert read(content, **({"kl_column": "kl"} if is_refused else {}))[1] == kls
     assert read(content, kl_over_n_column="kl")[1] == pytest.approx(np.multiply(kls, 100))
 
 
@@ -170,7 +170,7 @@ def test_one_percent_flag_for_two_scores():
         read(content.format(0.12), percent=True)
 
 
-def test_bits_after_a_number_are_no_unit():
+def test_bits_after_a_number_are_not_a_unit():
     assert read("risk,kl at 4 bits,n\n0.1,9,100", kl_column="2")[1] == [9]
 
 
@@ -241,6 +241,6 @@ COUNTS = ["1 500", "1\u202f500", "1'500", "1_500", "1,500", "1.5k", "1.5 K", "np
     ["risk;kl;n;posterior_samples\n0.02;180;30000;{}", "# mc_samples = {}\nrisk;kl;n\n0.02;180;30000"],
     ids=["column", "comment"],
 )
-def test_unread_draws_are_asked_about_however_they_are_written(content, count):
+def test_unread_draws_are_refused_however_they_are_written(content, count):
     with refused("posterior draws", "--mc-samples"):
         read(content.format(count))
