@@ -175,6 +175,10 @@ BOTH = pd.DataFrame({"prior": PRIOR, "posterior": W}, index=list("abc"))
         ({"l.csv": MATRIX.assign(prior=PRIOR), "w.npy": W}, "--weights w.npy"),
         ({"l.npz": {"losses": LOSSES, "weights": W, "prior": PRIOR}}, ""),
         ({"l.json": {"losses": LOSSES.T, "rho": W, "kl": float(exact.divergence(W, PRIOR))}}, "--transpose"),
+        (
+            {"l.json": {"losses": LOSSES, "rho": W, "kl": float(exact.divergence(W, PRIOR)), "kld": 0.1}},
+            "--ignore-column kld",
+        ),
     ],
 )
 def test_losses(cli, files, flags):
@@ -210,6 +214,7 @@ def test_losses(cli, files, flags):
             {"l.npz": {"losses": LOSSES, "kl": 2}},
             "Both the file and a flag give the kl",
         ),
+        ("losses l.npz", {"l.npz": {"losses": LOSSES, "kl": 50, "kl_div": 2}}, "'kl' = 50, 'kl_div' = 2"),
         ("losses l.npz", {"l.npz": {"losses": LOSSES, "choices": 9}}, "'choices' may be"),
         ("losses l.json", {"l.json": {"losses": [[0, 1], [0.5, 7]]}}, "losses[1, 1] = 7"),
         ("losses l.csv", {"l.csv": "e1,e2\n0,nan\n0,1"}, "row 2, column 'e2': the value is missing"),

@@ -25,8 +25,7 @@ def read_loss_file(path: Path, options: FileOptions, flags: Flags, ranges: Range
     """The arguments of `certify_losses`."""
     table = open_losses(path, replace(options, wanted=["losses", "kl", *WEIGHTS]), flags)
     table.bind_range(*ranges)
-    # A single KL among named arrays is the posterior's. A column of KLs is refused by `read_loss_matrix`.
-    kl = {c.key: table.constant(c) for c in table.named_like("kl") if c.name in table.sheet.shared}
+    kl = _stated_kl(table)
     log_weights, (losses, names) = take_weights(table, "weights"), read_loss_matrix(table)
     advice = transpose_advice(options)
     if losses.shape[1] == 1 < len(losses):
@@ -35,6 +34,17 @@ def read_loss_file(path: Path, options: FileOptions, flags: Flags, ranges: Range
         table.sheet.notes.append(f"There are more predictors than examples. If that is wrong, {advice}.")
     require_no_conflict(table)
     return matrix.MatrixFile({"losses": losses, **kl}, log_weights, names, table.notes())
+
+
+def _stated_kl(table: Inputs) -> dict[str, float]:
+    """The argument `kl`, if it is a single number among named arrays. A column of KLs is refused later."""
+    stated = {c.name: table.constant(c) for c in table.named_like("kl") if c.name in table.sheet.shared}
+    if len(set(stated.values())) > 1:
+        raise table.error(
+            f"{len(stated)} values could be the kl: {table.describe(stated)}. Exclude all but one with "
+            f"{option('ignore_column')}"
+        )
+    return {"kl": next(iter(stated.values()))} if stated else {}
 
 
 def transpose_advice(options: FileOptions) -> str:
