@@ -70,16 +70,13 @@ def copies_of_labels(names: Sequence[object], wrong: Mask, scored: Mask | None) 
     errors, counts = wrong.sum(axis=1), wrong.shape[1] if scored is None else scored.sum(axis=1)
     expected = np.median(errors / np.maximum(counts, 1)) * counts
     for position in np.flatnonzero((errors == 0) & (expected >= _MANY_ERRORS)).tolist():
-        yield Suspect(
-            names[position], "never errs, though the other voters do, so it may be a copy of the labels"
-        )
+        yield Suspect(names[position], "never errs, unlike the other voters, so it may be the true labels")
 
 
 def seems_transposed(row_heading: object, columns: Iterable[object]) -> bool:
     """Whether the names say that a row is an example and a column is a predictor."""
-    return bool(_EXAMPLE.fullmatch(alphanumerics(row_heading))) or all(
-        _NUMBERED_PREDICTOR.fullmatch(alphanumerics(name)) for name in columns
-    )
+    are_predictors = (_NUMBERED_PREDICTOR.fullmatch(alphanumerics(name)) for name in columns)
+    return bool(_EXAMPLE.fullmatch(alphanumerics(row_heading))) or all(are_predictors)
 
 
 def refuse_in_frame(matrix: str, suspects: Iterable[Suspect]) -> None:

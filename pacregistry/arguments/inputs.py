@@ -94,9 +94,8 @@ def count(name: str, value: object, minimum: int = 1, reason: str = "", labels: 
     """Whole numbers of at least `minimum`, as floats. `reason` is appended to the error message."""
     array = floats(name, value)
     good = np.isfinite(array) & (array == np.floor(array)) & (array >= minimum)
-    reject(
-        name, array, ~good, f"must be a whole number, at least {minimum}{reason}", _labels_of(value, labels)
-    )
+    demand = f"must be a whole number, at least {minimum}{reason}"
+    reject(name, array, ~good, demand, _labels_of(value, labels))
     return array
 
 

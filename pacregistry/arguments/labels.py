@@ -149,7 +149,7 @@ def _has_entries(value: object) -> bool:
 def _indexers(
     name: str, axes: tuple[Index, ...], reference: str, wanted: tuple[Index, ...]
 ) -> list[Integers | slice | None]:
-    """An indexer for each axis in `wanted`. None adds the axis that a Series lacks beside a DataFrame."""
+    """An indexer for each axis in `wanted`. None adds the axis that a Series lacks next to a DataFrame."""
     if len(axes) == len(wanted):
         orders = [order(own, other) for own, other in zip(axes, wanted, strict=True)]
         is_paired = all(positions is not None for positions in orders)

@@ -149,7 +149,7 @@ def _other_classes(predictions: ClassArray, wrong: Mask, known: list[Any], label
         values = predictions.astype(float)
         entry, _ = _first_entry("predictions", predictions, wrong & (values != np.floor(values)), labels)
         raise PacRegistryError(
-            f"{entry} is not a class. Give predicted classes, not scores or probabilities."
+            f"{entry} is not a class. Give each voter's class, not a score or probability."
         )
     return sorted(others)
 
@@ -206,19 +206,14 @@ def _are_training_votes(predictions: object, scored: Mask | None) -> bool:
     return on_training_rows
 
 
-def _all_classes(
-    votes: ClassArray, truth: ClassArray, wrong: Mask, scored: Mask | None, axes: Labels
-) -> list[object]:
-    """The labels' classes, then other predicted ones. Warns if the two seem to be coded differently."""
-    known = sorted(set(truth.tolist()))
-    if others := _other_classes(votes, wrong, known, axes):
-        predicted = votes if scored is None else votes[scored]
-        if unpredicted := set(known) - set(predicted.ravel().tolist()):
-            warn(
-                f"The voters predict {others[0]!r}, which is not among the labels, and never "
-                f"{min(unpredicted)!r}, which is. Check that predictions and labels code the classes alike."
-            )
-    return [*known, *others]
+def _warn_if_recoded(known: list[Any], others: list[object], votes: ClassArray, scored: Mask | None) -> None:
+    """Predictions such as 0 and 1 for the labels -1 and 1 suggest two codings of the same classes."""
+    predicted = votes if scored is None else votes[scored]
+    if unpredicted := set(known) - set(predicted.ravel().tolist()):
+        warn(
+            f"The voters predict {others[0]!r}, which is not among the labels, and never "
+            f"{min(unpredicted)!r}, which is. Check that predictions and labels code the classes alike."
+        )
 
 
 def read_ballots(predictions: object, labels: object, mask: object, names: Sequence[str] = ()) -> Ballots:
@@ -253,7 +248,10 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
         voters = range(len(votes)) if frame.index is None else frame.index.tolist()
         refuse_in_frame("predictions", copies_of_labels(voters, wrong, scored))
 
-    ballots = Ballots(wrong, scored, _all_classes(votes, truth, wrong, scored, axes), axes, names)
+    known = sorted(set(truth.tolist()))
+    if others := _other_classes(votes, wrong, known, axes):
+        _warn_if_recoded(known, others, votes, scored)
+    ballots = Ballots(wrong, scored, [*known, *others], axes, names)
     if scored is not None and not (any_scored := scored.any(axis=1)).all():
         raise PacRegistryError(
             f"The voter {ballots.voter(int(np.argmin(any_scored)))} has no example on which it may be scored."

@@ -75,9 +75,7 @@ class Columns:
 
     def describe(self, names: Iterable[str]) -> str:
         """A list of columns for an error message, each with its first value."""
-        firsts = {
-            name: next(filter(None, map(_cell_text, self.sheet.columns[name])), "empty") for name in names
-        }
+        firsts = {n: next(filter(None, map(_cell_text, self.sheet.columns[n])), "empty") for n in names}
         return some((f"{name!r} = {first}" for name, first in firsts.items()), _MAX_IN_ERROR)
 
     def error(self, text: str) -> PacRegistryError:
@@ -85,13 +83,9 @@ class Columns:
 
     def cell_error(self, index: int, name: str, text: str) -> PacRegistryError:
         """The error "file, row, column: <cell> <text>". No full stop follows `--decimal ,`."""
-        cell, end = (
-            _cell_text(self.sheet.columns[name][index]) or "the value",
-            "" if text.endswith(",") else ".",
-        )
-        return PacRegistryError(
-            f"{self.sheet.source}, row {self.sheet.row_label(index)}, column {name!r}: {cell} {text}{end}"
-        )
+        where = f"{self.sheet.source}, row {self.sheet.row_label(index)}, column {name!r}"
+        cell = _cell_text(self.sheet.columns[name][index]) or "the value"
+        return PacRegistryError(f"{where}: {cell} {text}{'' if text.endswith(',') else '.'}")
 
     def refuse(self, bad: Mask, name: str, text: str) -> None:
         """Raise `cell_error` for the first row of the column `name` in which `bad` is True, if any."""

@@ -55,7 +55,5 @@ def drop_incomplete(columns: Columns, needed: Collection[str]) -> None:
         settings = {name: cells[gaps][0] for name, cells in sheet.columns.items() if related_quantity(name)}
         sheet.other_text += [f"{name}={cell}" for name, cell in settings.items()]
         sheet.columns = {name: cells[~gaps] for name, cells in sheet.columns.items()}
-        sheet.row_numbers, sheet.index = (
-            sheet.row_numbers[~gaps],
-            None if sheet.index is None else sheet.index[~gaps],
-        )
+        sheet.row_numbers = sheet.row_numbers[~gaps]
+        sheet.index = None if sheet.index is None else sheet.index[~gaps]

@@ -119,14 +119,10 @@ def _from_frame(data: Any, options: FileOptions) -> Sheet:
         raise PacRegistryError(f"data = {data!r:.60} must be a DataFrame, a mapping of columns or a path.")
     sheet = Sheet.of("the DataFrame", *frame.columns())
     if frame.index is not None:
-        sheet.index, sheet.other_text = (
-            data.index,
-            [f"{k}={v}" for k, v in data.attrs.items() if k != "notes"],
-        )
+        sheet.index = data.index
+        sheet.other_text = [f"{key}={value}" for key, value in data.attrs.items() if key != "notes"]
         for level in data.index.names:
-            # A level of the index becomes a column if its name is an input's, or related to one.
-            if level not in sheet.columns and (
-                options.quantities_among([level]) or related_quantity(str(level))
-            ):
+            is_relevant = options.quantities_among([level]) or related_quantity(str(level))
+            if is_relevant and level not in sheet.columns:
                 sheet.add_index(data.index.get_level_values(level), level)
     return sheet

@@ -55,7 +55,7 @@ class ClassCodes:
                 refuse(is_number[which], "is a number, but the labels are text")
             classes, missing = (values if self._numeric else texts)[which], gaps[which]
         if self._numeric and self._whole:
-            refuse(classes > np.floor(classes), "is not a class. Give classes, not scores or probabilities")
+            refuse(classes > np.floor(classes), "is not a class. Give a class, not a score or probability")
         return classes, missing
 
 

@@ -86,10 +86,8 @@ def _from_matrix(
     role = "an example" if transposed else "a voter"
     matrix.refuse(table, suspects_by_name(map(table.sheet.heading, layout.names), role))
     layout.check(role, rows_are_examples=not transposed)
-    names, (predictions, scored) = (
-        layout.names,
-        _read_predictions(Flattened(table, layout.names), classes, mask),
-    )
+    names = layout.names
+    predictions, scored = _read_predictions(Flattened(table, names), classes, mask)
     if transposed:
         names, predictions, scored = layout.rows or serial_names(len(table.sheet)), predictions.T, scored.T
     matrix.refuse(table, _suspect_voters(names, predictions, classes.labels, scored))
@@ -129,17 +127,14 @@ def _read_mask(path: Path, votes: MatrixLayout) -> Mask:
     options = replace(votes.table.options, columns={}, ignored=(), sheet=None, wanted=())
     shape = len(votes.names), len(votes.table.sheet)
     table = read_companion(path, shape[::-1], "rows of predictions", options)
-    layout = MatrixLayout(
-        table, [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])]
-    )
+    row_names = [name for name in table.unread()[:1] if matrix.is_text(table.sheet.columns[name])]
+    layout = MatrixLayout(table, row_names)
     # Other columns are ignored, unless they are numbered and so may be examples.
     others = set(layout.names) - set(votes.names)
     has_all = set(votes.names) <= set(layout.names) and not any(map(str.isdigit, others))
     flat = Flattened(table, names := votes.names if has_all else layout.names)
     values = numbers.parse_column(flat.sheet.columns[CELLS], booleans=True).with_mark(".")
-    flat.refuse(
-        ~np.isin(values, (0, 1)), CELLS, "must be 1 or True where the voter is scored, and 0 elsewhere"
-    )
+    flat.refuse(~np.isin(values, (0, 1)), CELLS, "must be 1 or True if the voter is scored, and 0 if not")
     if flat.shape not in (shape, shape[::-1]):
         raise table.error(f"its shape is {flat.shape[::-1]}, but that of the predictions is {shape[::-1]}")
     transposed, mask = flat.shape != shape, values.reshape(flat.shape) == 1

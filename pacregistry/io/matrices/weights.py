@@ -67,9 +67,8 @@ def read_weights(
 ) -> WeightFile:
     """The log weights for `role`, and for each role in `lacking` that a column is named for."""
     table = read_companion(path, [len(predictors)], "predictors", replace(options, wanted=WEIGHTS))
-    layout = MatrixLayout(
-        table, [n for n in table.sheet.columns if _may_name_rows(table, n)], like=predictors
-    )
+    row_names = [name for name in table.sheet.columns if _may_name_rows(table, name)]
+    layout = MatrixLayout(table, row_names, like=predictors)
     logs = {role: _read_role(table, role, _choose_column(layout, role))}
     for column in table.named_like(*WEIGHTS):
         if (other := _role(column) or role) in lacking and other not in logs:
