@@ -70,10 +70,6 @@ class Labels:
 
     axes: tuple[Index, ...] = ()
 
-    @property
-    def index(self) -> Index | None:
-        return self.axes[0] if self.axes else None
-
     def fit(self, shape: tuple[int, ...]) -> bool:
         return bool(self.axes) and shape == tuple(map(len, self.axes))
 
