@@ -1,1 +1,1 @@
-"""What is a bound? Its declaration as frozen data, the formula parser, and the registry."""
+"""Declarations of bounds, the parser of their formulas, and the registry that finds them by name."""

@@ -1,38 +1,52 @@
-"""The declaration of a bound."""
+"""`Bound`, the immutable declaration of a PAC-Bayes bound."""
 
-import copy
 import numbers
 import re
 from collections.abc import Iterable
 from dataclasses import FrozenInstanceError
 from functools import cached_property
-from typing import Self
 
 import sympy
 
 from pacregistry import moved
-from pacregistry.bounds.constants import to_float
-from pacregistry.bounds.exact import by_symbol, substitute
-from pacregistry.bounds.formulas import Verbatim, read_formula
-from pacregistry.bounds.parameter import Formula, Kind, Parameter, constant
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import by_symbol, to_float
+from pacregistry.bounds.formulas import Formula, FormulaHolder, constant, read_formula
+from pacregistry.bounds.parameter import Kind, Parameter
 from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 from pacregistry.symbols import t
 
-# The format of a pickle. Formats 1 and 2 did not state theirs.
-_FORMAT = 3
+# Stored in each pickle. The pickles of 0.1.0 and 0.2.0, formats 1 and 2, have no such field.
+_PICKLE_FORMAT = 3
 
 
 @public
-class Bound:
-    """A PAC-Bayes bound b(x, d), where d is the prior's mean of D(posterior density).
+class Bound(FormulaHolder):
+    """A PAC-Bayes bound of class B(D, b), declared by two formulas D(t) and b(x, d).
 
-    D is a function of t, and b of x and d. Both may use n, delta and the parameters, and both may be sympy
-    expressions or strings. The bound holds for n >= `min_n` and a loss in [0, `max_loss`].
+    Fix a prior over predictors, and then draw n i.i.d. examples. For a posterior, let
 
-    A Bound is frozen. `set` gives a copy with values for some parameters: its `D` and `b` hold those
-    values, `settings` lists them, `parameters` lists the ones still open, and `family` is the original.
+    - t be the density ratio of the posterior to the prior, at one predictor;
+    - d be the divergence: the mean of D(t) under the prior, which is KL for D(t) = t log t;
+    - x be the empirical risk: the mean loss over the n examples and over the posterior.
+
+    The bound claims that, with probability at least 1 - delta over the examples, the true risk of every
+    posterior is at most b(x, d). Declaring a bound does not test the claim; `prove` and `audit` do.
+
+    A Bound is immutable. `set` returns a copy that has values for some of the parameters.
+
+    Args:
+        name: The name under which `get` finds the bound, once a plugin provides it.
+        D: A string or a sympy expression in t, n, delta and the parameters.
+        b: A string or a sympy expression in x, d, n, delta and the parameters.
+        parameters: A `Parameter` for every other symbol in D and b. The attribute of this name lists only
+            the open parameters, which are those that have not been set.
+        min_n: The claim is made for n >= `min_n`.
+        max_loss: The claim is made for losses in [0, `max_loss`]. Use "oo" for an unbounded loss.
+        reference: The source of the bound.
+        tags: Labels by which `names` selects bounds.
     """
 
     name: str
@@ -41,7 +55,8 @@ class Bound:
     max_loss: float
     reference: str
     tags: tuple[str, ...]
-    _formulas: tuple[sympy.Expr, sympy.Expr]
+    # D, b and all the parameters, before any is set.
+    _formulas: tuple[sympy.Expr, ...]
     _declared: tuple[Parameter, ...]
     _settings: tuple[tuple[str, float], ...]
 
@@ -57,6 +72,23 @@ class Bound:
         reference: str = "",
         tags: Iterable[str] = (),
     ) -> None:
+        self._declare(name, parameters, min_n, max_loss, reference, tags)
+        constants = ["n", "delta", *(parameter.name for parameter in self.parameters)]
+        vars(self)["_formulas"] = (
+            read_formula(D, f"D of {name}", ["t", *constants]),
+            read_formula(b, f"b of {name}", ["x", "d", *constants]),
+        )
+
+    def _declare(
+        self,
+        name: str,
+        parameters: Parameter | Iterable[Parameter],
+        min_n: int,
+        max_loss: Formula,
+        reference: str,
+        tags: Iterable[str],
+    ) -> None:
+        """Validate and store what every kind of bound has, which is everything but the formulas."""
         if not (isinstance(name, str) and re.fullmatch(r"\w[\w.+-]*", name)):
             raise PacRegistryError(f"Bound name {name!r} must be letters, digits and the signs _ . + -.")
         declared = (parameters,) if isinstance(parameters, Parameter) else tuple(parameters)
@@ -67,35 +99,33 @@ class Bound:
             raise PacRegistryError(f"{name} declares a parameter twice: {', '.join(names)}.")
         if not (isinstance(min_n, numbers.Integral) and min_n >= 1):
             raise PacRegistryError(f"min_n = {min_n} of {name} must be a whole number, at least 1.")
-        largest = to_float(constant(max_loss, "max_loss"))
-        if not largest > 0:
+        largest_loss = to_float(constant(max_loss, "max_loss"))
+        if not largest_loss > 0:
             raise PacRegistryError(f"max_loss = {max_loss} of {name} must be positive.")
-        self.__dict__.update(
+        vars(self).update(
             name=name,
             parameters=declared,
             min_n=int(min_n),
-            max_loss=largest,
+            max_loss=largest_loss,
             reference=str(reference),
             tags=(tags,) if isinstance(tags, str) else tuple(tags),
-            _formulas=(
-                read_formula(D, f"D of {name}", ["t", "n", "delta", *names]),
-                read_formula(b, f"b of {name}", ["x", "d", "n", "delta", *names]),
-            ),
             _declared=declared,
             _settings=(),
         )
 
     @cached_property
     def D(self) -> sympy.Expr:
-        return self._with_settings(self._formulas[0])
+        """D(t), with the values of the parameters that are set."""
+        return self._substitute_settings(self._formulas[0])
 
     @cached_property
     def b(self) -> sympy.Expr:
-        return self._with_settings(self._formulas[1])
+        """b(x, d), with the values of the parameters that are set."""
+        return self._substitute_settings(self._formulas[1])
 
     @cached_property
     def d_min(self) -> sympy.Expr:
-        """D(1), the least value of the divergence."""
+        """D(1), the divergence of the prior from itself. If D is convex, this is the minimum of d."""
         value = substitute(self.D, {t: sympy.S.One})
         return sympy.limit(self.D, t, 1) if value.has(sympy.nan) else value
 
@@ -106,21 +136,21 @@ class Bound:
 
     @property
     def family(self) -> "Bound":
-        """The bound as it was declared, with every parameter open."""
-        return self._copy(self._declared, ()) if self._settings else self
+        """The bound as it was declared, with no parameter set."""
+        return self._replace(parameters=self._declared, _settings=()) if self._settings else self
 
     @property
     def spec(self) -> str:
-        """The name with the settings, as `get` and `--bound` read it."""
+        """The name and the settings, in the form "name:lam=0.01" that `get` and `--bound` accept."""
         settings = ",".join(f"{name}={repr(value).removesuffix('.0')}" for name, value in self._settings)
         return f"{self.name}:{settings}" if settings else self.name
 
     def open_of_kind(self, kind: Kind) -> list[Parameter]:
-        """The parameters of one kind that have no value yet."""
+        """The parameters of this kind that have not been set."""
         return [parameter for parameter in self.parameters if parameter.kind == kind]
 
     def set(self, /, **settings: Formula) -> "Bound":
-        """A copy with these parameters set."""
+        """A copy with these values for its parameters. Each value must lie in the parameter's range."""
         declared = {parameter.name: parameter for parameter in self._declared}
         values = self.settings
         for name, value in settings.items():
@@ -128,46 +158,33 @@ class Bound:
                 known = f"It has {', '.join(declared)}." if declared else "It has none."
                 raise PacRegistryError(f"{self.name} has no parameter {name!r}. {known}")
             values[name] = declared[name].validate(value)
-        return self._copy(
-            tuple(parameter for parameter in self._declared if parameter.name not in values),
-            tuple((name, values[name]) for name in declared if name in values),
+        return self._replace(
+            parameters=tuple(parameter for parameter in self._declared if parameter.name not in values),
+            _settings=tuple((name, values[name]) for name in declared if name in values),
         )
 
-    def _copy(self, parameters: tuple[Parameter, ...], settings: tuple[tuple[str, float], ...]) -> "Bound":
-        other = copy.copy(self)
-        other.__dict__.update(parameters=parameters, _settings=settings)
+    def _replace(self, **fields: object) -> "Bound":
+        other = object.__new__(type(self))
+        vars(other).update(self._fields(), **fields)
         return other
 
-    def _with_settings(self, formula: sympy.Expr) -> sympy.Expr:
+    def _substitute_settings(self, formula: sympy.Expr) -> sympy.Expr:
         return substitute(formula, by_symbol(self.settings))
 
-    def _declaration(self) -> dict[str, object]:
-        """The attributes, without those that are cached."""
-        return {
-            key: value
-            for key, value in vars(self).items()
-            if not isinstance(getattr(type(self), key, None), cached_property)
-        }
-
     def __getstate__(self) -> dict[str, object]:
-        return self._declaration() | {"_formulas": tuple(map(Verbatim, self._formulas)), "format": _FORMAT}
+        return super().__getstate__() | {"format": _PICKLE_FORMAT}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         stored_format = state.pop("format", None)
         vars(self).update(state)
-        if stored_format != _FORMAT:
+        if stored_format != _PICKLE_FORMAT:
             vars(self).update(moved.catalogue_updates(self))
-
-    def __copy__(self) -> Self:
-        other = object.__new__(type(self))
-        vars(other).update(self._declaration())
-        return other
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"A Bound is frozen; cannot assign to {name}.")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Bound) and self._declaration() == other._declaration()
+        return isinstance(other, Bound) and self._fields() == other._fields()
 
     def __hash__(self) -> int:
         return hash((self.name, self._formulas, self._settings))
@@ -176,14 +193,14 @@ class Bound:
         return f"Bound({self.spec!r}, D={self._formulas[0]}, b={self._formulas[1]})"
 
     def _repr_latex_(self) -> str:
-        ranges = "".join(rf",\quad {latex(p.symbol)} \in {_latex_range(p)}" for p in self.parameters)
         name = self.spec.replace("_", r"\_")
-        return (
-            rf"$\displaystyle \texttt{{{name}}}:\quad D(t) = {latex(self.D)},\quad "
-            rf"b(x, d) = {latex(self.b)}{ranges}$"
-        )
+        return rf"$\displaystyle \texttt{{{name}}}:\quad {self._latex_formulas()}$"
+
+    def _latex_formulas(self) -> str:
+        ranges = "".join(rf",\quad {latex(p.symbol)} \in {_latex_range(p)}" for p in self.parameters)
+        return rf"D(t) = {latex(self.D)},\quad b(x, d) = {latex(self.b)}{ranges}"
 
 
 def _latex_range(parameter: Parameter) -> str:
-    left, right = "[" if parameter.includes_low else "(", "]" if parameter.includes_high else ")"
+    left, right = parameter.interval[0], parameter.interval[-1]
     return rf"\left{left}{latex(parameter.low)}, {latex(parameter.high)}\right{right}"

@@ -1,106 +1,142 @@
-"""Building a formula one node at a time, so that no numerical judgement of sympy's changes its value.
+"""Safe replacements for sympy's constructors and substitution.
 
-sympy simplifies each node as it builds it. That is exact algebra, except where it needs the sign of an
-irrational constant, as in a comparison, a maximum, a floor or the root of a square. `build` takes those
-signs from `constants`.
+sympy simplifies each node as it builds it, which has two hazards.
+
+- It decides the sign of an irrational constant from a few digits, in a comparison, a maximum, a floor or the
+  root of a square. A wrong sign changes the formula's value, so `build` decides signs in ball arithmetic.
+- It computes powers of exact numbers however large they are. `substitute` avoids those computations.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 import sympy
 
+from pacregistry.arithmetic.sizes import product_explodes
 from pacregistry.atoms import ATOMS
 from pacregistry.atoms.base import Atom
 from pacregistry.bounds import constants
 from pacregistry.bounds.constants import UndecidedConstant
 
-_COMPARISONS = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
+COMPARISONS = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
 _ROUNDINGS = (sympy.floor, sympy.ceiling)
 SWITCHES = (sympy.Piecewise, sympy.Min, sympy.Max, sympy.Abs, *_ROUNDINGS)
-"""The nodes whose value is picked by a comparison."""
+"""The node types whose value is selected by a comparison."""
+# An exponent that cannot stay exact keeps far more digits than any result is computed to.
+_INEXACT_DIGITS = 90
+
+
+def substitute(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
+    """Like `expression.xreplace(values)`, but uses `build`, and never computes an oversized exact number."""
+    if expression in values:
+        return values[expression]
+    arguments = [substitute(argument, values) for argument in expression.args]
+    if all(new is old for new, old in zip(arguments, expression.args, strict=True)):
+        return expression
+    if would_explode(expression.func, arguments):
+        if expression.is_Pow:
+            # An enclosing product would evaluate an unevaluated power, so the exponent becomes a float.
+            return arguments[0] ** arguments[1].evalf(_INEXACT_DIGITS)
+        return expression.func(*arguments, evaluate=False)
+    return build(expression.func, arguments)
+
+
+def rewritten(rewrite: Callable[..., sympy.Expr], expression: sympy.Expr, **hints: bool) -> sympy.Expr:
+    """Apply a sympy rewriting, such as `expand`, with SWITCHES masked so that sympy cannot decide them."""
+    switches = sympy.ordered(expression.atoms(*SWITCHES))
+    masks = {node: sympy.Symbol(f".switch{index}") for index, node in enumerate(switches)}
+    result = rewrite(expression.xreplace(masks), **hints)
+    return substitute(result, {mask: node for node, mask in masks.items()}) if masks else result
+
+
+def would_explode(function: type, arguments: Sequence[sympy.Expr]) -> bool:
+    """Whether building `function(*arguments)` could make sympy compute an oversized exact number."""
+    if function is sympy.Mul:
+        return product_explodes(*arguments)
+    return function in ATOMS and ATOMS[function].explodes(*arguments)
 
 
 def build(function: type, arguments: Sequence[sympy.Basic]) -> sympy.Expr:
     """`function(*arguments)`, with every comparison of constants decided in ball arithmetic.
 
     Raises:
-        UndecidedConstant: If the node's value rests on a sign that could not be established.
+        UndecidedConstant: If the node's value depends on a sign that could not be established.
     """
-    if function in _COMPARISONS:
-        return _comparison(function, *arguments)
+    if function in COMPARISONS:
+        return _build_comparison(function, *arguments)
     if function is sympy.Piecewise:
-        return _piecewise(arguments)
+        return _build_piecewise(arguments)
     if function in (sympy.Min, sympy.Max):
-        return _extremum(ATOMS[function], arguments)
+        return _build_extremum(ATOMS[function], arguments)
     if function is sympy.Abs:
         [operand] = arguments
-        sign = _sign(operand)
+        sign = _sign_if_constant(operand)
         return ATOMS[function].build(operand) if sign is None else sign * operand
     if function in _ROUNDINGS and arguments[0].is_number:
-        return _rounded(function, arguments[0])
-    # A whole power is the same whatever the sign of its base.
+        return _round_constant(function, arguments[0])
+    # An integer power simplifies in the same way whatever the sign of its base.
     if function in ATOMS and not (function is sympy.Pow and arguments[1].is_Integer):
         for argument in arguments:
-            _require_right_signs(argument)
+            _check_sympy_signs(argument)
     return function(*arguments)
 
 
-def _sign(node: sympy.Expr) -> int | None:
+def _sign_if_constant(node: sympy.Expr) -> int | None:
     return constants.sign(node) if node.is_number else None
 
 
-def _undecided(node: sympy.Basic) -> UndecidedConstant:
+def _undecided_error(node: sympy.Basic) -> UndecidedConstant:
     return UndecidedConstant(f"{node} could not be decided in ball arithmetic. Write its value in its place.")
 
 
-def _comparison(function: type, left: sympy.Expr, right: sympy.Expr) -> sympy.Basic:
-    unevaluated, gap = function(left, right, evaluate=False), left - right
-    if not gap.is_number:
+def _build_comparison(function: type, left: sympy.Expr, right: sympy.Expr) -> sympy.Basic:
+    unevaluated, difference = function(left, right, evaluate=False), left - right
+    if not difference.is_number:
         return unevaluated
-    if (sign := constants.sign(gap)) is None:
-        raise _undecided(unevaluated)
+    if (sign := constants.sign(difference)) is None:
+        raise _undecided_error(unevaluated)
     return function(sign, 0)
 
 
-def _piecewise(pieces: Sequence[sympy.Basic]) -> sympy.Expr:
-    possible = []
+def _build_piecewise(pieces: Sequence[sympy.Basic]) -> sympy.Expr:
+    reachable = []
     for value, condition in pieces:
         if condition is not sympy.false:
-            possible.append((value, condition))
+            reachable.append((value, condition))
         if condition is sympy.true:
             break
-    if len({value for value, _ in possible}) == 1 and possible[-1][1] is sympy.true:
-        return possible[0][0]
-    return sympy.Piecewise(*possible, evaluate=False) if possible else sympy.nan
+    if len({value for value, _ in reachable}) == 1 and reachable[-1][1] is sympy.true:
+        return reachable[0][0]
+    return sympy.Piecewise(*reachable, evaluate=False) if reachable else sympy.nan
 
 
-def _extremum(atom: Atom, operands: Sequence[sympy.Expr]) -> sympy.Expr:
-    """Of two operands that differ by a constant, only one can win."""
+def _build_extremum(atom: Atom, operands: Sequence[sympy.Expr]) -> sympy.Expr:
+    """A minimum or a maximum. Of two operands that differ by a constant, the redundant one is dropped."""
     kept = list(dict.fromkeys(operands))
     for first, second in itertools.combinations(tuple(kept), 2):
         both_kept = first in kept and second in kept
         if both_kept and first.free_symbols == second.free_symbols:
-            sign = _sign(first - second)
+            sign = _sign_if_constant(first - second)
             if sign is not None:
                 kept.remove(second if atom.build(sympy.Integer(sign), sympy.S.Zero) == sign else first)
     return atom.build(*kept)
 
 
-def _rounded(function: type, constant: sympy.Expr) -> sympy.Expr:
-    near = constants.nearby_integer(constant)
-    side = None if near is None else constants.sign(constant - near)
+def _round_constant(function: type, constant: sympy.Expr) -> sympy.Expr:
+    """The floor or the ceiling of a constant, from a nearby integer and the side of it that it lies on."""
+    integer = constants.nearby_integer(constant)
+    side = None if integer is None else constants.sign(constant - integer)
     if side is None:
-        raise _undecided(function(constant, evaluate=False))
-    return function(near + sympy.Rational(side, 2))
+        raise _undecided_error(function(constant, evaluate=False))
+    return function(integer + sympy.Rational(side, 2))
 
 
 @lru_cache(maxsize=8192)
-def _require_right_signs(node: sympy.Basic) -> None:
-    """sympy rewrites a power or a logarithm by the signs that it believes the constants in it to have."""
-    for part in node.args:
-        _require_right_signs(part)
+def _check_sympy_signs(node: sympy.Basic) -> None:
+    """Raise if sympy has the sign of a constant wrong, since it simplifies powers and logs by those signs."""
+    for child in node.args:
+        _check_sympy_signs(child)
     if not (node.args and isinstance(node, sympy.Expr) and node.is_number):
         return
     beliefs = {1: node.is_positive, 0: node.is_zero, -1: node.is_negative}

@@ -1,71 +1,53 @@
-"""A bound's parameter and its range."""
+"""`Parameter`, a named constant of a bound, with its range and the rule for choosing its value."""
 
 import itertools
 import math
-from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, lru_cache
-from typing import Literal, SupportsFloat, TypeAlias, get_args
+from functools import cached_property
+from typing import Literal, TypeAlias, get_args
 
 import sympy
 
 from pacregistry import symbols
+from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import to_float
-from pacregistry.bounds.exact import exact, substitute
-from pacregistry.bounds.parsing import parse
+from pacregistry.bounds.formulas import Formula, FormulaHolder
+from pacregistry.bounds.formulas import constant as constant
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 
-Formula: TypeAlias = str | SupportsFloat
-"""A number, a sympy expression, or a string that spells one."""
 Kind: TypeAlias = Literal["fixed", "uniform", "given"]
 Closed: TypeAlias = Literal["neither", "left", "right", "both"]
 
 RESERVED = ("t", "x", "d", "n", "delta")
-_INFINITIES = {"oo": sympy.oo, "inf": sympy.oo, "-oo": -sympy.oo, "-inf": -sympy.oo}
-# Sample sizes at which a range that depends on n is tried when it is declared. Each use checks its own n.
+# A declared range must be non-empty at one of these sample sizes. Each use then checks its own n.
 _TRIAL_SIZES = (1, 2, 10, 10**3, 10**6, 10**18)
-
-
-# A name such as "catoni:lam=0.01" is read again on every call.
-_parsed = lru_cache(maxsize=256)(parse)
-
-
-def constant(value: Formula, what: str, names: Collection[str] = ()) -> sympy.Expr:
-    """An exact real constant or an infinity, or else an expression in the symbols with these `names`."""
-    try:
-        if isinstance(value, str):
-            number = _INFINITIES.get(value.strip()) or _parsed(value, tuple(names))
-        else:
-            number = exact(value)
-        if number.is_number and not math.isnan(to_float(number)):
-            return number
-        if number.free_symbols and all(symbol.name in names for symbol in number.free_symbols):
-            return parse(str(number), names)
-    except (TypeError, ValueError):
-        pass
-    also = f", or a formula in {' and '.join(names)}" if names else ""
-    raise PacRegistryError(f"{what} = {value} must be a real number{also}.")
 
 
 @public
 @dataclass(frozen=True, init=False)
-class Parameter:
-    """A named constant of a bound, between `low` and `high`.
+class Parameter(FormulaHolder):
+    """A named constant in the formulas of a bound, such as a temperature, with the range of its values.
+
+    `kind` says when the value may be chosen:
+
+    - "fixed": before the data are seen. Choosing among several values afterwards needs a union bound.
+    - "uniform": at any time, because the bound holds for all values simultaneously. It is optimised on the
+      data with no union bound.
+    - "given": never. The value is an assumption about the loss, such as an upper bound on its variance.
 
     Args:
-        name: The symbol that D and b use.
-        low: The lower end: a number, -oo, or a formula in n.
-        high: The upper end: a number, oo, or a formula in n such as "2*n".
-        closed: Which ends belong to the range.
-        kind: A "fixed" parameter is chosen before the data. A "uniform" one may be tuned on the data for
-            free, because the bound holds for all its values at once. A "given" one is a fact about the
-            problem, such as a variance, and is never tuned.
-        unit_loss_value: For a given parameter, a value that every loss in [0, 1] satisfies.
-        bernoulli_value: For a given parameter, its value for a loss that is `scale` with probability `p`
-            and otherwise 0, as a formula in those two. `audit` tests the bound on such losses.
-        condition: For a given parameter, what it says about the loss. A proof may use a premise's given
-            parameter in place of this one only if both declare the same condition.
+        name: The symbol for the parameter in the formulas.
+        low: The lower end of the range: a number, "-oo", or a formula in the sample size n.
+        high: The upper end of the range: a number, "oo", or a formula in n such as "2*n".
+        closed: Which ends belong to the range: "neither", "left", "right" or "both".
+        kind: "fixed", "uniform" or "given".
+        unit_loss_value: For a given parameter, a value at which the assumption holds for every loss in
+            [0, 1], such as 1/4 for a variance.
+        bernoulli_value: For a given parameter, its value for a loss that equals `scale` with probability `p`
+            and is otherwise 0, as a formula in `p` and `scale`. `audit` tests the bound on such losses.
+        condition: For a given parameter, the assumption in words. `prove` identifies this parameter with a
+            given parameter of a premise only if both declare the same condition.
     """
 
     name: str
@@ -93,7 +75,7 @@ class Parameter:
         name = str(name)
         if not name.isidentifier() or name in RESERVED:
             raise PacRegistryError(
-                f"Parameter name {name!r} must be a word other than {', '.join(RESERVED)}."
+                f"Parameter name {name!r} must be an identifier other than {', '.join(RESERVED)}."
             )
         for field, value, allowed in (("closed", closed, get_args(Closed)), ("kind", kind, get_args(Kind))):
             if value not in allowed:
@@ -110,7 +92,7 @@ class Parameter:
             bernoulli_value=bernoulli_value,
             condition=str(condition),
         )
-        if not any(map(self._has_room, _TRIAL_SIZES)):
+        if not any(map(self._is_nonempty_at, _TRIAL_SIZES)):
             raise PacRegistryError(f"The range of {name} is empty: low = {self.low}, high = {self.high}.")
         if unit_loss_value is not None:
             self.validate(unit_loss_value)
@@ -125,7 +107,7 @@ class Parameter:
 
     @cached_property
     def limits(self) -> tuple[float, float]:
-        """The ends as floats. One that depends on n counts as infinite here; see `at`."""
+        """The ends of the range as floats. An end that depends on n is infinite here; `at` evaluates it."""
         low, high = self.low, self.high
         return (
             -math.inf if low.free_symbols else to_float(low),
@@ -135,15 +117,15 @@ class Parameter:
     def _ends_at(self, n: float) -> list[sympy.Expr]:
         return [substitute(end, {symbols.n: sympy.Integer(int(n))}) for end in (self.low, self.high)]
 
-    def _has_room(self, n: float) -> bool:
+    def _is_nonempty_at(self, n: float) -> bool:
         low, high = self._ends_at(n)
         return to_float(low) < to_float(high)
 
     def at(self, n: float) -> "Parameter":
-        """The parameter with its ends worked out for this sample size."""
+        """The parameter with the ends of its range evaluated at the sample size n."""
         if not self.depends_on_n:
             return self
-        if not self._has_room(n):
+        if not self._is_nonempty_at(n):
             raise PacRegistryError(f"The range {self.interval} of {self.name} is empty at n = {n:g}.")
         return Parameter(self.name, *self._ends_at(n), closed=self.closed, kind=self.kind)
 

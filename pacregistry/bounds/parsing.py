@@ -1,4 +1,8 @@
-"""Formula strings to sympy, through a whitelist. No part of a string is ever run."""
+"""The parser of formula strings.
+
+Python's `ast` module parses the string, and only a whitelist of syntax nodes is converted to sympy. No part
+of the string is executed. Size limits keep sympy from starting an exact computation that it cannot finish.
+"""
 
 import ast
 import decimal
@@ -11,12 +15,11 @@ import sympy
 from pacregistry.arithmetic.sizes import MAX_BITS, bits
 from pacregistry.atoms import ATOMS
 from pacregistry.bounds import constants
-from pacregistry.bounds.building import build
-from pacregistry.bounds.exact import substitute, would_explode
+from pacregistry.bounds.building import build, substitute, would_explode
 from pacregistry.errors import PacRegistryError, suggestion
 from pacregistry.time_limit import within
 
-# Each limit is several times what the longest published bound needs, and keeps sympy's work to a moment.
+# Each limit is several times what the longest published bound needs, and small enough to keep sympy fast.
 MAX_LENGTH = 2_000
 MAX_DEPTH = 40
 MAX_EXPONENT = 10_000
@@ -24,33 +27,36 @@ MAX_BRANCHES = 8
 # A backstop, for a slow step of sympy's that the limits above do not foresee.
 MAX_SECONDS = 5
 
-_NAMED = {name: atom for atom in ATOMS.values() for name in atom.names}
-_SHORTHANDS = {name: build for atom in ATOMS.values() for name, build in atom.shorthands.items()}
-FUNCTIONS = sorted([*_NAMED, *_SHORTHANDS, "piecewise"])
-"""The functions that a string may hold, in any case."""
+_ATOMS_BY_NAME = {name: atom for atom in ATOMS.values() for name in atom.names}
+_SHORTHANDS = {name: expand for atom in ATOMS.values() for name, expand in atom.shorthands.items()}
+_ARITIES = {name: atom.arity for name, atom in _ATOMS_BY_NAME.items()}
+_ARITIES |= dict.fromkeys(_SHORTHANDS, (1, 1)) | {"piecewise": (2, math.inf)}
+FUNCTIONS = sorted(_ARITIES)
+"""The function names that a string may use, in upper or lower case."""
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
 _RELATIONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
 _TYPOGRAPHY = str.maketrans({"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*", "\u00b2": "**2"})
 _GREEK = {"\u03b1": "alpha", "\u03b3": "gamma", "\u03b4": "delta", "\u03bb": "lambda", "\u03c0": "pi"}
+# Python reserves the word lambda, so this stands for it during parsing.
 _LAMBDA = "lambda_keyword_"
 _OPERAND = sympy.Symbol(".operand")
-# A comment would hide the rest of a formula. Python warns of an escape and of a keyword that touches a
-# number, and a warning cannot be silenced for one thread alone.
-_NEVER_PARSED = re.compile(r"[#\\]|(?<![\w.])\.?\d[\w.]*?(and|else|for|i[fns]|not|or)")
+# Refused before Python sees them: a comment, which would hide the rest of the formula, and a backslash or a
+# keyword that touches a number. Python warns of those two, and a warning cannot be silenced in one thread.
+_FORBIDDEN_SYNTAX = re.compile(r"[#\\]|(?<![\w.])\.?\d[\w.]*?(and|else|for|i[fns]|not|or)")
 
 
 def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
-    """The expression that `text` spells. `names` are symbols even if they spell a constant, like e."""
+    """The exact expression in `text`. Each of `names` is a symbol, even if it is also a constant, like e."""
     if len(text) > MAX_LENGTH:
         raise PacRegistryError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
     source = " ".join(text.translate(_TYPOGRAPHY).split())
     source = re.sub(r"\b\w\b", lambda m: m[0] if m[0] in names else _GREEK.get(m[0], m[0]), source)
     source = re.sub(r"\blambda\b", _LAMBDA, source)
     try:
-        if _NEVER_PARSED.search(source):
+        if _FORBIDDEN_SYNTAX.search(source):
             raise SyntaxError
         tree = ast.parse(source, mode="eval")
-        return within(MAX_SECONDS, lambda: _Reader(source, names).read(tree.body, 0))
+        return within(MAX_SECONDS, lambda: _FormulaBuilder(source, names).read(tree.body, 0))
     except TimeoutError:
         raise PacRegistryError(
             f"The formula {text!r} takes over {MAX_SECONDS} s to build. Simplify it."
@@ -64,43 +70,44 @@ def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
         ) from None
 
 
-class _Reader:
+class _FormulaBuilder:
+    """Converts syntax nodes to sympy, checking the size of every subexpression."""
+
     def __init__(self, source: str, names: Collection[str]) -> None:
         self.source, self.names = source, names
 
-    def quote(self, node: ast.AST) -> str:
+    def text_of(self, node: ast.AST) -> str:
         return (ast.get_source_segment(self.source, node) or "").replace(_LAMBDA, "lambda")
 
     def read(self, node: ast.AST, depth: int) -> sympy.Expr:
         if depth > MAX_DEPTH:
             raise PacRegistryError(f"it is nested more than {MAX_DEPTH} deep.")
-        value = self.value_of(node, depth + 1)
+        value = self.convert(node, depth + 1)
         if value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
-            raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
+            raise PacRegistryError(f"{self.text_of(node)} is not a finite real number.")
         if bits(value) > MAX_BITS:
-            raise self.too_large(node)
+            raise self.size_error(node)
         if value.is_number and not value.is_Rational:
             if (ball := next(constants.enclosures(value), None)) is None:
-                raise PacRegistryError(f"{self.quote(node)} is not a finite real number.")
+                raise PacRegistryError(f"{self.text_of(node)} is not a finite real number.")
             if abs(ball) > 2**MAX_BITS or 0 < abs(ball) * 2**MAX_BITS < 1:
-                raise self.too_large(node)
+                raise self.size_error(node)
         return value
 
-    def too_large(self, node: ast.AST) -> PacRegistryError:
+    def size_error(self, node: ast.AST) -> PacRegistryError:
         return PacRegistryError(
-            f"{self.quote(node)} is too large, or too high a root. Exponents are limited to "
-            f"{MAX_EXPONENT}, and "
-            "numbers to 1e1200 and its inverse."
+            f"{self.text_of(node)} is too large, or too high a root. Exponents are limited to "
+            f"{MAX_EXPONENT}, and numbers to 1e1200 and its inverse."
         )
 
-    def value_of(self, node: ast.AST, depth: int) -> sympy.Expr:
+    def convert(self, node: ast.AST, depth: int) -> sympy.Expr:
         match node:
             case ast.Constant(value=int() as value) if not isinstance(value, bool):
                 return sympy.Integer(value)
             case ast.Constant(value=float()):
-                number = decimal.Decimal(self.quote(node))
+                number = decimal.Decimal(self.text_of(node))
                 if abs(number.adjusted()) > MAX_BITS:
-                    raise self.too_large(node)
+                    raise self.size_error(node)
                 return sympy.Rational(*number.as_integer_ratio())
             case ast.Name(id=name):
                 if name in _CONSTANTS and name not in self.names:
@@ -108,52 +115,54 @@ class _Reader:
                 return sympy.Symbol("lambda" if name == _LAMBDA else name)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 return (-1 if isinstance(sign, ast.USub) else 1) * self.read(operand, depth)
-            case ast.BinOp(op=ast.Pow(), left=left, right=right):
-                return self.guarded(node, sympy.Pow, [self.read(left, depth), self.read(right, depth)])
-            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as op, left=left, right=right):
-                a, b = self.read(left, depth), self.read(right, depth)
-                if isinstance(op, ast.Add | ast.Sub):
-                    return a + b if isinstance(op, ast.Add) else a - b
-                return self.guarded(node, sympy.Mul, [a, b if isinstance(op, ast.Mult) else 1 / b])
+            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow()):
+                return self.combine(node, self.read(node.left, depth), self.read(node.right, depth))
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-                return self.call(node, name, arguments, depth)
-        raise PacRegistryError(
-            f"{self.quote(node)} is not allowed. Use numbers, symbols, + - * / ^ and {', '.join(FUNCTIONS)}."
-        )
+                return self.read_call(node, name, arguments, depth)
+        allowed = f"numbers, symbols, + - * / ^ and {', '.join(FUNCTIONS)}"
+        raise PacRegistryError(f"{self.text_of(node)} is not allowed. Use {allowed}.")
 
-    def guarded(self, node: ast.AST, function: type, arguments: list[sympy.Expr]) -> sympy.Expr:
+    def combine(self, node: ast.BinOp, a: sympy.Expr, b: sympy.Expr) -> sympy.Expr:
+        if isinstance(node.op, ast.Add | ast.Sub):
+            return a + b if isinstance(node.op, ast.Add) else a - b
+        if isinstance(node.op, ast.Pow):
+            return self.apply(node, sympy.Pow, [a, b])
+        return self.apply(node, sympy.Mul, [a, b if isinstance(node.op, ast.Mult) else 1 / b])
+
+    def apply(self, node: ast.AST, function: type, arguments: list[sympy.Expr]) -> sympy.Expr:
+        """`function(*arguments)`, or an error if the result would be too large."""
         atom = ATOMS.get(function)
         if atom and atom.exponential:
             constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
             if constant.is_number and abs(constants.to_float(constant)) > MAX_EXPONENT:
-                raise self.too_large(node)
+                raise self.size_error(node)
         if would_explode(function, arguments):
-            raise self.too_large(node)
+            raise self.size_error(node)
         if atom:
             atom.check_typed(*arguments)
         return build(function, arguments)
 
-    def call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
+    def read_call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
         key = name.lower()
         if key not in FUNCTIONS:
-            raise self.unknown(name.replace(_LAMBDA, "lambda"))
+            raise self.unknown_function_error(name.replace(_LAMBDA, "lambda"))
         if name in self.names:
             raise PacRegistryError(
                 f"{name} is a parameter: write {name}*(...), or {name.swapcase()}(...) for the function."
             )
-        least, most = _NAMED[key].arity if key in _NAMED else (1, 1) if key in _SHORTHANDS else (2, math.inf)
+        fewest, most = _ARITIES[key]
         most = min(most, MAX_BRANCHES)
-        if not least <= len(nodes) <= most:
-            count = least if least == most else f"{least} to {most}"
+        if not fewest <= len(nodes) <= most:
+            count = fewest if fewest == most else f"{fewest} to {most}"
             raise PacRegistryError(f"{name} takes {count} argument(s), not {len(nodes)}.")
         if key == "piecewise":
-            return build(sympy.Piecewise, [self.piece(piece, depth) for piece in nodes])
+            return build(sympy.Piecewise, [self.read_piece(piece, depth) for piece in nodes])
         arguments = [self.read(argument, depth) for argument in nodes]
         if key in _SHORTHANDS:
             return substitute(_SHORTHANDS[key](_OPERAND), {_OPERAND: arguments[0]})
-        return self.guarded(node, _NAMED[key].function, arguments)
+        return self.apply(node, _ATOMS_BY_NAME[key].function, arguments)
 
-    def unknown(self, name: str) -> PacRegistryError:
+    def unknown_function_error(self, name: str) -> PacRegistryError:
         if name in self.names or name in _CONSTANTS or len(name) == 1:
             return PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
         return PacRegistryError(
@@ -161,7 +170,7 @@ class _Reader:
             f"{', '.join(FUNCTIONS)}."
         )
 
-    def piece(self, node: ast.AST, depth: int) -> tuple[sympy.Expr, sympy.Basic]:
+    def read_piece(self, node: ast.AST, depth: int) -> tuple[sympy.Expr, sympy.Basic]:
         match node:
             case ast.Tuple(elts=[value, ast.Constant(value=True)]):
                 return self.read(value, depth), sympy.true

@@ -1,4 +1,4 @@
-"""A theorem that proofs may start from."""
+"""`Premise`, a cited theorem from which validity proofs start."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -14,14 +14,16 @@ from pacregistry.symbols import n
 @public
 @dataclass(frozen=True)
 class Premise:
-    """A bound that is taken on citation.
+    """A theorem that `prove` may assume without proof, when it derives other bounds.
 
     Args:
-        bound: The theorem. Its `reference` is the citation.
-        exponential: Whether it follows from Markov's inequality on the prior mean of an exponential moment,
-            and the change of measure. Only such theorems carry over to `measure_tail`.
-        ceilings: Pairs (f(n), formula in n) for a TrustedFunction f of the bound. Each states that f(n) is
-            at most the formula for every whole n >= 1, and is taken on the same citation.
+        bound: The theorem, stated as a `Bound`. Its `reference` is the citation.
+        exponential: Whether the theorem follows from the change-of-measure inequality, and Markov's
+            inequality applied to the prior mean of an exponential moment. A certificate from `measure_tail`
+            may rest only on such theorems.
+        ceilings: Upper bounds on the `TrustedFunction`s in the theorem, which are assumed on the same
+            citation. A pair (f(n), g), where g is a formula in n, states that f(n) <= g for every integer
+            n >= 1.
     """
 
     bound: Bound
@@ -42,7 +44,7 @@ class Premise:
         object.__setattr__(self, "ceilings", ceilings)
 
     def states(self, bound: Bound) -> bool:
-        """Whether `bound` is this theorem or a case of it, by formula and declaration, whatever its name."""
+        """Whether `bound` is this theorem, perhaps with more parameters set. Names are not compared."""
         ours, theirs = self.bound.family, bound.family
         return (
             (ours.D, ours.b, ours.parameters) == (theirs.D, theirs.b, theirs.parameters)

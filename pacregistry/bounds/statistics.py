@@ -1,40 +1,49 @@
-"""The declaration of a bound that sees more of the data than x and d."""
+"""Declarations of bounds outside class B(D, b), which use more of the data than the empirical risk.
+
+A `LossBound` uses each predictor's loss on each example, and a `VoteBound` uses the errors of voters. Both
+summarise the data in `Statistic`s.
+"""
 
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import ClassVar, NoReturn, TypeAlias
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 import sympy
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.formulas import read_formula
-from pacregistry.bounds.parameter import RESERVED, Formula, Parameter, constant
+from pacregistry.bounds.formulas import Formula, FormulaHolder, constant, read_formula
+from pacregistry.bounds.parameter import RESERVED, Parameter
 from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 from pacregistry.symbols import t
 
 BoundFunction: TypeAlias = Callable[..., float]
-"""`code(losses, weights, *, kl, n, delta, **parameters)` gives the value of a bound that is no formula."""
+"""`code(losses, weights, *, kl, n, delta, **parameters)`, which computes a bound that has no formula."""
 
 LOSS, RISK, OTHER, N_PAIR = sympy.symbols("loss risk other n2")
-_TAKEN = (*RESERVED, LOSS.name, RISK.name, OTHER.name, N_PAIR.name)
+_RESERVED = (*RESERVED, LOSS.name, RISK.name, OTHER.name, N_PAIR.name)
+
+
+class OutsideClassError(PacRegistryError, AttributeError):
+    """A result needs b(x, d), and the bound has none. It is an AttributeError so that `hasattr` works."""
 
 
 @public
 @dataclass(frozen=True)
-class Statistic:
-    """A number that a bound reads from the data: the mean of `of` over the examples and the posterior.
+class Statistic(FormulaHolder):
+    """A statistic of the data for a `LossBound` or a `VoteBound`: a mean over the examples and the posterior.
 
     Args:
-        name: The symbol that the bound's formula uses.
-        of: A formula in `loss`, one predictor's loss on one example, and the bound's fixed or given
-            parameters. In a `LossBound` it may also use `risk`, that predictor's mean loss. In a `VoteBound`
-            it may use `other`, the loss of a second voter drawn independently from the posterior.
-        high: The largest value that the statistic can take. `of` is never negative.
-        meaning: What it is, in a few words.
+        name: The symbol for the statistic in the bound's formula.
+        of: The term that is averaged, which must never be negative. It is a formula in `loss`, the loss of
+            one predictor on one example, and in the bound's fixed or given parameters. In a `LossBound` it
+            may also use `risk`, that predictor's mean loss. In a `VoteBound` it may use `other`, the loss on
+            the same example of a second voter, drawn independently from the posterior.
+        high: The largest value that the statistic can take.
+        meaning: A few words that describe the statistic in reports.
     """
 
     name: str
@@ -45,8 +54,8 @@ class Statistic:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.isidentifier()):
-            raise PacRegistryError(f"Statistic name {self.name!r} must be a word.")
-        if not constant(self.high, f"high of {self.name}") > 0:
+            raise PacRegistryError(f"Statistic name {self.name!r} must be an identifier.")
+        if not self.largest > 0:
             raise PacRegistryError(f"high = {self.high} of {self.name} must be positive.")
 
     @property
@@ -55,12 +64,12 @@ class Statistic:
 
     @property
     def largest(self) -> sympy.Expr:
-        """`high`, exactly."""
+        """`high` as an exact number."""
         return constant(self.high, f"high of {self.name}")
 
     @property
     def term(self) -> sympy.Expr:
-        """`of` as an expression, which it is in the statistics that a bound holds."""
+        """`of` as a sympy expression. It needs a statistic from a bound's `statistics`, which are parsed."""
         return sympy.sympify(self.of, strict=True)
 
     def __str__(self) -> str:
@@ -71,28 +80,28 @@ MEAN_LOSS = Statistic("x", LOSS, meaning="the posterior's empirical risk")
 
 
 class StatisticBound(Bound):
-    """What `LossBound` and `VoteBound` share. The loss is in [0, 1], and d is KL.
+    """The base of `LossBound` and `VoteBound`. The loss is in [0, 1], and the divergence d is KL.
 
-    Such a bound is outside the class of Picard-Weibel et al. 2025. It has no b(x, d), so reading `b` raises
-    the reason, and with it every result that needs the class. The expression is in `formula`.
+    Such a bound is named, registered and given parameters like any `Bound`, but is outside the class B(D, b)
+    of Picard-Weibel et al. 2025. It has `formula` in place of `b`. Reading `b` raises an error that says so,
+    which keeps the bound out of every result that needs b(x, d).
     """
 
     kind: ClassVar[str]
     """The tag under which `names` lists the bound."""
     certified_by: ClassVar[str]
-    _per_example: ClassVar[tuple[sympy.Symbol, ...]]
-    _counts: ClassVar[tuple[str, ...]]
+    """The function and the command that compute the bound, for messages."""
+    _term_symbols: ClassVar[tuple[str, ...]]
+    _sample_sizes: ClassVar[tuple[str, ...]]
 
     statistics: tuple[Statistic, ...]
+    """The empirical risk x, and then the declared statistics."""
     grids: Mapping[str, tuple[float, ...]]
     least_over: tuple[sympy.Symbol, sympy.Expr] | None
-    expression: sympy.Expr | None
-    """The formula as declared, with every parameter a symbol."""
 
     def __init__(
         self,
         name: str,
-        *,
         b: Formula | None,
         statistics: Iterable[Statistic],
         parameters: Iterable[Parameter],
@@ -103,94 +112,118 @@ class StatisticBound(Bound):
         tags: Iterable[str],
     ) -> None:
         tags = dict.fromkeys([self.kind, *([tags] if isinstance(tags, str) else tags)])
-        super().__init__(
-            name, D=t * sympy.log(t), b=0, parameters=parameters, min_n=min_n, reference=reference, tags=tags
-        )
-        statistics = (statistics,) if isinstance(statistics, Statistic) else tuple(statistics)
-        if not all(isinstance(statistic, Statistic) for statistic in statistics):
-            raise PacRegistryError(f"statistics of {name} must be a list like [Statistic('m2', 'loss**2')].")
-        own = [*(statistic.name for statistic in statistics), *(p.name for p in self.parameters)]
-        if least_over is not None:
-            own.append(str(least_over[0]))
-            count = read_formula(least_over[1], f"least_over of {name}", [*self._counts, "delta"])
-            least_over = sympy.Symbol(own[-1]), count
-        for word in own:
-            if word in _TAKEN or own.count(word) > 1:
-                raise PacRegistryError(f"The name {word!r} in {name} is reserved, or is declared twice.")
-        # A statistic is computed once, so it cannot hold a parameter that is tuned afterwards.
-        inputs = [*map(str, self._per_example), *(p.name for p in self.parameters if p.kind != "uniform")]
-        allowed = ["x", "d", *self._counts, "delta", *own]
+        self._declare(name, parameters, min_n, max_loss=1, reference=reference, tags=tags)
         vars(self).update(
-            statistics=(
-                MEAN_LOSS,
-                *(replace(s, of=read_formula(s.of, f"{s.name} of {name}", inputs)) for s in statistics),
-            ),
-            grids={key: self._grid(key, values) for key, values in (grids or {}).items()},
-            least_over=least_over,
-            expression=None if b is None else read_formula(b, f"b of {name}", allowed),
+            statistics=(MEAN_LOSS, *self._read_statistics(statistics)),
+            grids={key: self._read_grid(key, values) for key, values in (grids or {}).items()},
+            least_over=None if least_over is None else self._read_least_over(*least_over),
         )
+        allowed = ["x", "d", *self._sample_sizes, "delta", *self._declared_names()]
+        # A bound that is computed by code has no formula but D.
+        formulas = [] if b is None else [read_formula(b, f"b of {name}", allowed)]
+        vars(self)["_formulas"] = (t * sympy.log(t), *formulas)
 
-    def _grid(self, name: str, values: Sequence[float]) -> tuple[float, ...]:
+    def _read_statistics(self, statistics: Statistic | Iterable[Statistic]) -> list[Statistic]:
+        statistics = [statistics] if isinstance(statistics, Statistic) else list(statistics)
+        if not all(isinstance(statistic, Statistic) for statistic in statistics):
+            raise PacRegistryError(
+                f"statistics of {self.name} must be a list like [Statistic('m2', 'loss**2')]."
+            )
+        # A statistic is computed once, so it cannot depend on a parameter that is optimised afterwards.
+        allowed = [*self._term_symbols, *(p.name for p in self.parameters if p.kind != "uniform")]
+        return [replace(s, of=read_formula(s.of, f"{s.name} of {self.name}", allowed)) for s in statistics]
+
+    def _read_grid(self, name: str, values: Sequence[float]) -> tuple[float, ...]:
         fixed = {parameter.name: parameter for parameter in self.open_of_kind("fixed")}
         if name not in fixed or isinstance(values, numbers.Real) or not len(values):
             raise PacRegistryError(f"grids of {self.name} must map fixed parameters to lists of values.")
         return tuple(dict.fromkeys(map(fixed[name].validate, values)))
 
+    def _read_least_over(self, index: str, last: Formula) -> tuple[sympy.Symbol, sympy.Expr]:
+        allowed = [*self._sample_sizes, "delta"]
+        return sympy.Symbol(str(index)), read_formula(last, f"least_over of {self.name}", allowed)
+
+    def _declared_names(self) -> list[str]:
+        """The names of the statistics, the parameters and the index of `least_over`, which must be new."""
+        names = [*(s.name for s in self.statistics[1:]), *(p.name for p in self.parameters)]
+        names += [self.least_over[0].name] if self.least_over else []
+        for name in names:
+            if name in _RESERVED or names.count(name) > 1:
+                raise PacRegistryError(f"The name {name!r} in {self.name} is reserved, or is declared twice.")
+        return names
+
+    @property
+    def expression(self) -> sympy.Expr | None:
+        """The formula as declared, with a symbol for every parameter. None if the bound is code."""
+        return self._formulas[1] if len(self._formulas) > 1 else None
+
     @property
     def formula(self) -> sympy.Expr | None:
-        """The bound in its statistics, with the parameters' settings; None if it is trusted code."""
-        return None if self.expression is None else self._with_settings(self.expression)
+        """The formula, with the values of the parameters that are set. None if the bound is code."""
+        return None if self.expression is None else self._substitute_settings(self.expression)
 
     @property
     def sees(self) -> str:
-        """What it reads from the data, as a phrase."""
+        """A phrase that names what the bound uses from the data."""
         raise NotImplementedError
 
     def refuse(self) -> NoReturn:
-        """Raise the reason why a result that needs b(x, d) is not available."""
-        raise PacRegistryError(
-            f"{self.name} is outside the class of bounds b(x, d), which this result needs: it uses "
-            f"{self.sees}, not only a risk and a divergence. Use {self.certified_by}."
+        """Raise the error for a result that needs a bound of class B(D, b)."""
+        raise OutsideClassError(
+            f"{self.name} is outside the class B(D, b), which this result needs: it uses {self.sees}, not "
+            f"only a risk and a divergence. Use {self.certified_by}."
         )
 
     @cached_property
     def b(self) -> sympy.Expr:
+        """Not available, since the bound is not a function of x and d alone. See `formula`."""
         self.refuse()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "expression" in state:
+            # 0.2.0 stored the formula in a field of its own, and 0 in its place in `_formulas`.
+            D, formula = state["_formulas"][0], state.pop("expression")
+            state["_formulas"] = (D,) if formula is None else (D, formula)
+        super().__setstate__(state)
 
     def __repr__(self) -> str:
         body = "trusted code" if self.expression is None else f"b={self.expression}"
         return f"{type(self).__name__}({self.spec!r}, {body})"
 
-    def _repr_latex_(self) -> str:
-        name = self.spec.replace("_", r"\_")
-        body = r"\text{trusted code}" if self.formula is None else latex(self.formula)
-        return rf"$\displaystyle \texttt{{{name}}}:\quad {body}$"
+    def _latex_formulas(self) -> str:
+        return r"\text{trusted code}" if self.formula is None else latex(self.formula)
 
 
 @public
 class LossBound(StatisticBound):
-    """A bound on the posterior's true risk, from each predictor's loss on each example.
+    """A PAC-Bayes bound that uses each predictor's loss on each example. `certify_losses` computes it.
+
+    The bound claims that, for a loss in [0, 1] and with probability at least 1 - delta over n i.i.d.
+    examples, the true risk of every posterior is at most `b`. In that formula x is the posterior's empirical
+    risk, and d is its KL divergence from the prior. No prover covers the claim; `pacregistry.testing` can
+    test it.
 
     Args:
-        name: The name to register.
-        b: A formula in x, d, n, delta, the statistics and the parameters.
-        code: In place of `b`, a function `code(losses, weights, *, kl, n, delta, **parameters)`. It gets the
-            rows of positive weight, and returns the bound to 1e-12, relatively. The bound must not decrease
-            in `kl`. Nothing of this is proved, and reports show it as trusted.
-        statistics: Those beside x.
-        parameters: As for `Bound`.
-        grids: For a fixed parameter, the values to pick from, and pay for, when it is left open.
-        least_over: A symbol and a formula k in n and delta. The bound is the least `b` with that symbol
-            at 1, 2, ..., k. The formula itself must pay for this choice.
-        min_n: The least sample size for which the bound holds.
-        reference: Its source, and how the statement was checked.
-        tags: Tags beside "losses".
+        name: The name under which `get` finds the bound, once a plugin provides it.
+        b: A formula in x, d, n, delta, the statistics and the parameters. The attribute `formula` holds it.
+        code: In place of `b`, a function `code(losses, weights, *, kl, n, delta, **parameters)`. `losses` has
+            a row for each predictor of positive posterior weight. The function must return the bound with a
+            relative error of at most 1e-12, and must not decrease in `kl`. Reports mark it as trusted.
+        statistics: A `Statistic` for each summary of the data that `b` uses, apart from x.
+        parameters: A `Parameter` for each constant of the bound.
+        grids: Candidate values for fixed parameters, by name. If such a parameter is not set, a certificate
+            takes the best candidate and applies a union bound over all of them.
+        least_over: A pair (j, k) of a symbol's name and a formula in n and delta. The bound is then the
+            minimum of `b` over j = 1, 2, ..., k. `b` itself must include the union bound over j.
+        min_n: The claim is made for n >= `min_n`.
+        reference: The source of the bound.
+        tags: Labels, in addition to "losses".
     """
 
     kind = "losses"
     certified_by = "certify_losses or `pacregistry losses`"
-    _per_example = LOSS, RISK
-    _counts = ("n",)
+    _term_symbols = LOSS.name, RISK.name
+    _sample_sizes = ("n",)
 
     code: BoundFunction | None
 
@@ -208,21 +241,14 @@ class LossBound(StatisticBound):
         reference: str = "",
         tags: Iterable[str] = (),
     ) -> None:
-        super().__init__(
-            name,
-            b=b,
-            statistics=statistics,
-            parameters=parameters,
-            grids=grids,
-            least_over=least_over,
-            min_n=min_n,
-            reference=reference,
-            tags=tags,
-        )
+        super().__init__(name, b, statistics, parameters, grids, least_over, min_n, reference, tags)
         if (b is None) == (code is None) or not (code is None or callable(code)):
             raise PacRegistryError(f"{name} needs either a formula b or a function as code, and not both.")
         if code is not None and (self.statistics[1:] or least_over or self.open_of_kind("uniform")):
-            raise PacRegistryError(f"{name} is code, which does its own statistics and its own free tuning.")
+            raise PacRegistryError(
+                f"{name} is computed by code, so it cannot have statistics, least_over or uniform "
+                "parameters. Compute and optimise those inside the code."
+            )
         vars(self).update(code=code)
 
     @property
@@ -233,28 +259,35 @@ class LossBound(StatisticBound):
 
 @public
 class VoteBound(StatisticBound):
-    """A bound on the true error of the weighted majority vote, with ties counted as errors.
+    """A PAC-Bayes bound on the error of a weighted majority vote. `certify_vote` computes it.
 
-    The loss is 1 where a voter is wrong. n is the least number of examples that score one voter, and `n2`
-    the least that score a pair. Each voter's and each pair's mean is over its own examples.
+    The posterior gives each voter a weight, and a voter's loss is 1 where it is wrong and 0 otherwise. The
+    bound claims that, with probability at least 1 - delta over the i.i.d. examples, the true error of every
+    posterior's vote is at most `b`, with ties counted as errors. In that formula x is the posterior's mean of
+    the voters' empirical errors, and d is its KL divergence from the prior. No prover covers the claim;
+    `pacregistry.testing` can test it.
+
+    Out of bag, each voter and each pair of voters is evaluated on its own examples. n is the smallest number
+    of examples of any voter, and n2 the smallest number of any pair.
 
     Args:
-        name: The name to register.
-        b: A formula in x, d, n, n2, delta, the statistics and the parameters.
-        statistics: Those beside x.
-        two_classes: Whether the bound holds for two classes only.
-        parameters: As for `Bound`.
+        name: The name under which `get` finds the bound, once a plugin provides it.
+        b: A formula in x, d, n, n2, delta, the statistics and the parameters. The attribute `formula` holds
+            it.
+        statistics: A `Statistic` for each summary of the data that `b` uses, apart from x.
+        two_classes: Whether the claim is made for binary classification only.
+        parameters: A `Parameter` for each constant of the bound.
         grids: As for `LossBound`.
         least_over: As for `LossBound`.
-        min_n: The least n and n2 for which the bound holds.
-        reference: Its source, and how the statement was checked.
-        tags: Tags beside "vote".
+        min_n: The claim is made when n and n2 are at least `min_n`.
+        reference: The source of the bound.
+        tags: Labels, in addition to "vote".
     """
 
     kind = "vote"
     certified_by = "certify_vote or `pacregistry vote`"
-    _per_example = LOSS, OTHER
-    _counts = "n", N_PAIR.name
+    _term_symbols = LOSS.name, OTHER.name
+    _sample_sizes = "n", N_PAIR.name
 
     two_classes: bool
 
@@ -274,22 +307,12 @@ class VoteBound(StatisticBound):
     ) -> None:
         if b is None:
             raise PacRegistryError(f"{name} needs a formula b.")
-        super().__init__(
-            name,
-            b=b,
-            statistics=statistics,
-            parameters=parameters,
-            grids=grids,
-            least_over=least_over,
-            min_n=min_n,
-            reference=reference,
-            tags=tags,
-        )
+        super().__init__(name, b, statistics, parameters, grids, least_over, min_n, reference, tags)
         vars(self).update(two_classes=bool(two_classes))
 
     @property
     def uses_pairs(self) -> bool:
-        """Whether it needs every two voters to be scored on a common example."""
+        """Whether the bound uses pairs of voters, so that every two voters need an example in common."""
         return any(statistic.term.has(OTHER) for statistic in self.statistics) or (
             self.expression is not None and self.expression.has(N_PAIR)
         )

@@ -1,4 +1,4 @@
-"""Plugins installed as a stranger's would be, seen from a fresh process."""
+"""Plugins installed as a third party's would be, seen from a fresh process."""
 
 import json
 import os
@@ -59,7 +59,7 @@ def run(tmp_path_factory):
     return run
 
 
-def test_broken_plugins_cost_only_themselves(run):
+def test_broken_plugins_do_not_affect_the_others(run):
     done = run("plugins", "--format", "json")
     rows = {row["plugin"].split(":")[0]: row for row in json.loads(done.stdout)["rows"]}
     assert {name for name, row in rows.items() if row["error"]} == {

@@ -1,3 +1,5 @@
+import copy
+import inspect
 import math
 import pickle
 
@@ -5,7 +7,7 @@ import pytest
 
 import pacregistry
 from pacregistry import LossBound, Parameter, RiskPrior, Statistic, VoteBound, certify_losses, check
-from support import refused
+from support import ROOT, refused
 
 LOSSES = ["empirical-bernstein", "unexpected-bernstein", "split-kl", "coin-betting", "betting-bernstein"]
 VOTES = ["vote-first-order", "vote-tandem", "vote-disagreement", "vote-c", "vote-cctnd"]
@@ -23,6 +25,46 @@ def test_the_usual_lists_leave_them_out():
         assert pickle.loads(pickle.dumps(bound)) == bound
         assert bound.name in repr(bound)
         assert bound.name in bound._repr_latex_()
+
+
+@pytest.mark.parametrize("name", ["split-kl", "coin-betting", "vote-tandem"])
+def test_they_are_bounds_without_an_attribute_b(name):
+    bound = pacregistry.get(name)
+    assert isinstance(bound, pacregistry.Bound)
+    assert not hasattr(bound, "b")
+    assert dict(inspect.getmembers(bound))["formula"] == bound.formula
+    with refused(name, "outside the class"):
+        _ = bound.b
+
+
+@pytest.mark.parametrize(
+    "bound",
+    [
+        LossBound("in-b", b="x + abs(1 - d)"),
+        LossBound("in-least-over", b="x + j", least_over=("j", "1 + abs(3 - n)")),
+        LossBound("in-a-range", b="x + a", parameters=[Parameter("a", 0, "1 + abs(3 - n)")]),
+        VoteBound("in-a-statistic", b="s", statistics=[Statistic("s", "abs(other - loss)")]),
+    ],
+    ids=lambda bound: bound.name,
+)
+def test_a_formula_that_sympy_would_rewrite_survives_pickling_and_copying(bound):
+    for item in (bound, *bound.parameters, *bound.statistics):
+        assert pickle.loads(pickle.dumps(item)) == copy.deepcopy(item) == copy.copy(item) == item
+
+
+def test_bounds_pickled_by_0_2_0_equal_todays_and_still_certify():
+    results = pickle.loads((ROOT / "tests/releases/0.2.0/results.pickle").read_bytes())
+    bounds = {
+        result.bound.name: result.bound
+        for call, result in results.items()
+        if "certify_losses(" in call or "certify_vote(" in call
+    }
+    for name in (*LOSSES, *VOTES):
+        old, new = bounds[name].family, pacregistry.get(name)
+        assert (old, hash(old), old.formula) == (new, hash(new), new.formula)
+    # x + m2 + 2*(d + log(1/delta))/n, with x = 1/2, m2 = 1/4, d = 0 and n = 100.
+    found = certify_losses(bounds["squares"], [[0.5] * 100], delta=math.exp(-1))
+    assert found.value == pytest.approx(0.77, rel=1e-9)
 
 
 CALLS = {

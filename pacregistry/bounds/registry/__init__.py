@@ -1,1 +1,1 @@
-"""Finding plugins, and looking bounds up by name."""
+"""The registry: loading plugins, and looking up their bounds by name."""

@@ -1,4 +1,4 @@
-"""Loading plugins one at a time, so that a broken one costs only itself."""
+"""Loading plugins from entry points and from files. A plugin that fails does not affect the others."""
 
 import contextlib
 import importlib.metadata
@@ -20,23 +20,23 @@ from pacregistry.errors import PacRegistryError, warn
 
 DISABLE = "PACREGISTRY_DISABLE"
 FILE = "file:"
-"""The start of the name of a plugin that was loaded from a file."""
+"""The prefix of the name of a plugin that was loaded from a file."""
 
 
 @dataclass
 class Plugin:
-    """One provider. Each has a manager of its own, because pluggy drops every result when one hook raises."""
+    """A plugin. Each has its own pluggy manager, because pluggy drops every result when one hook raises."""
 
     name: str
     version: str = ""
     folder: Path | None = None
-    """Where a plugin file lies, so that it can import the modules beside it."""
+    """The folder of a plugin file, from which the plugin may import other modules."""
     error: str = ""
     manager: pluggy.PluginManager = field(default_factory=lambda: pluggy.PluginManager(hooks.GROUP))
 
     @contextlib.contextmanager
-    def _running(self) -> Iterator[None]:
-        """Around the plugin's own code. A failure is recorded in `error`."""
+    def _recording_errors(self) -> Iterator[None]:
+        """A context for running the plugin's code, which records any failure in `error`."""
         try:
             with _importing_from(self.folder) if self.folder else contextlib.nullcontext():
                 yield
@@ -45,7 +45,7 @@ class Plugin:
 
     def load(self, importer: Callable[[], object]) -> "Plugin":
         self.manager.add_hookspecs(hooks)
-        with self._running():
+        with self._recording_errors():
             module = importer()
             self.manager.register(module, self.name)
             self.manager.check_pending()
@@ -54,9 +54,12 @@ class Plugin:
         return self
 
     def call(self, hook: str, accepts: Callable[[object], bool], expected: str) -> list[Any]:
-        """What the hook returns, all of which `accepts`; or nothing if the plugin has failed."""
+        """The items that the hook returns, or none if the plugin has failed.
+
+        An item that `accepts` rejects makes the plugin fail, with an error that says what was `expected`.
+        """
         items = []
-        with self._running():
+        with self._recording_errors():
             for result in [] if self.error else getattr(self.manager.hook, hook)():
                 items += [result] if accepts(result) else list(result)
             for item in items:
@@ -66,12 +69,12 @@ class Plugin:
 
 
 @cache
-def _installed(name: str, version: str, entry: importlib.metadata.EntryPoint) -> Plugin:
+def _load_entry_point(name: str, version: str, entry: importlib.metadata.EntryPoint) -> Plugin:
     return Plugin(name, version).load(entry.load)
 
 
 def _entry_points(distribution: importlib.metadata.Distribution) -> list[importlib.metadata.EntryPoint]:
-    """The stock search stops at the first package whose metadata is malformed, even one that is no plugin."""
+    """Replaces `importlib.metadata.entry_points`, which raises if any package has malformed metadata."""
     text = ""
     try:
         text = distribution.read_text("entry_points.txt") or ""
@@ -82,32 +85,37 @@ def _entry_points(distribution: importlib.metadata.Distribution) -> list[importl
         return []
 
 
-def normalised(name: str) -> str:
+def _normalize(name: str) -> str:
     """A distribution's name as Python's packaging standards compare it, so that My_Plug is my-plug."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def is_from(plugin_name: str, distribution: str) -> bool:
+    """Whether the plugin of this name belongs to that distribution."""
+    return _normalize(plugin_name.partition(":")[0]) == _normalize(distribution)
+
+
 def installed() -> list[Plugin]:
-    """The plugins in the entry-point group, ours first, except those that PACREGISTRY_DISABLE lists."""
-    disabled = {normalised(name.strip()) for name in os.environ.get(DISABLE, "").split(",")}
-    found: dict[tuple[bool, str], tuple[str, str, importlib.metadata.EntryPoint]] = {}
+    """The installed plugins, with the built-in one first, except those listed in PACREGISTRY_DISABLE."""
+    disabled = {_normalize(name.strip()) for name in os.environ.get(DISABLE, "").split(",")}
+    entries: dict[tuple[bool, str], tuple[str, str, importlib.metadata.EntryPoint]] = {}
     for distribution in importlib.metadata.distributions():
         for entry in _entry_points(distribution):
             name = f"{distribution.name}:{entry.name}"
-            if not disabled & {normalised(name), normalised(distribution.name)}:
+            if not disabled & {_normalize(name), _normalize(distribution.name)}:
                 # A package that is on the path twice is imported from the first place.
-                found.setdefault(
+                entries.setdefault(
                     (distribution.name != hooks.GROUP, name), (name, distribution.version, entry)
                 )
-    return [_installed(*found[key]) for key in sorted(found)]
+    return [_load_entry_point(*entries[key]) for key in sorted(entries)]
 
 
 @contextlib.contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """The modules in `folder` can be imported, as beside a script, and are forgotten afterwards.
+    """A context in which the modules in `folder` can be imported. They leave `sys.modules` at its end.
 
-    So a later load sees their changes, and another plugin may have modules of the same names. No bytecode is
-    written, since Python would reuse it for a file that is rewritten within a second.
+    A later load therefore sees edits to them, and another plugin may have modules of the same names. No
+    bytecode is written, since Python would reuse it for a file that is rewritten within a second.
     """
     before, no_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.path.append(str(folder))
@@ -126,7 +134,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 def from_file(path: Path) -> Plugin:
-    """The plugin in a Python file, which is run."""
+    """Run a Python file, and return it as a plugin."""
     import cloudpickle
 
     if not path.is_file() or path.suffix != ".py":
@@ -137,7 +145,7 @@ def from_file(path: Path) -> Plugin:
         module = ModuleType(f"pacregistry_file_{zlib.crc32(os.fsencode(path.resolve())):08x}")
         module.__file__ = str(path)
         sys.modules[module.__name__] = module
-        # Another process could not import it, so its functions travel whole.
+        # Another process could not import the module, so its functions are pickled by value.
         cloudpickle.register_pickle_by_value(module)
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
         return module

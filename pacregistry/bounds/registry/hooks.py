@@ -21,7 +21,7 @@ def pacregistry_bounds() -> "Iterable[Bound]":
 
 @_hookspec
 def pacregistry_premises() -> Iterable[object]:
-    """Return the theorems that proofs may start from. Only pacregistry's own distribution is asked."""
+    """Return a list of `Premise`. This hook is called only on pacregistry's own distribution."""
     return []
 
 

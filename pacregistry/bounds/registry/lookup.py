@@ -1,4 +1,4 @@
-"""Bounds by name."""
+"""Looking up bounds by name, in the plugins that are loaded."""
 
 import os
 import threading
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.parameter import Formula
+from pacregistry.bounds.formulas import Formula
 from pacregistry.bounds.registry import discovery
 from pacregistry.bounds.registry.hooks import GROUP
 from pacregistry.bounds.statistics import StatisticBound
@@ -20,14 +20,14 @@ BoundLike: TypeAlias = Bound | str
 @public
 @dataclass(frozen=True)
 class PluginInfo:
-    """A plugin, and what it provides.
+    """A plugin and the bounds that it provides, as `plugins` lists them.
 
     Attributes:
-        name: As `distribution:name`.
+        name: "distribution:entry-point" for an installed plugin, and "file:path" for a plugin file.
         version: The distribution's version.
-        bounds: Its bounds that take a risk and a divergence.
-        error: Why it failed to load, or "" if it did not.
-        others: Its bounds for per-example losses and votes.
+        bounds: The plugin's bounds of class B(D, b).
+        error: Why the plugin failed to load, or "" if it loaded.
+        others: The plugin's `LossBound`s and `VoteBound`s.
     """
 
     name: str
@@ -42,7 +42,7 @@ _loaded: dict[str, PluginInfo] = {}
 _discovered = False
 
 
-def _describe(plugin: discovery.Plugin) -> PluginInfo:
+def _plugin_info(plugin: discovery.Plugin) -> PluginInfo:
     bounds = plugin.call("pacregistry_bounds", lambda item: isinstance(item, Bound), "a Bound")
     in_class = tuple(bound for bound in bounds if not isinstance(bound, StatisticBound))
     others = tuple(bound for bound in bounds if isinstance(bound, StatisticBound))
@@ -50,6 +50,7 @@ def _describe(plugin: discovery.Plugin) -> PluginInfo:
 
 
 def _providers() -> dict[str, list[tuple[str, Bound]]]:
+    """For each bound's name, every (plugin's name, bound) that has it."""
     table: dict[str, list[tuple[str, Bound]]] = {}
     for plugin in plugins():
         for bound in (*plugin.bounds, *plugin.others):
@@ -57,7 +58,7 @@ def _providers() -> dict[str, list[tuple[str, Bound]]]:
     return table
 
 
-def _clash(name: str, providers: list[tuple[str, Bound]]) -> str:
+def _ambiguity_message(name: str, providers: list[tuple[str, Bound]]) -> str:
     sources = [source for source, _ in providers]
     return (
         f"The name {name!r} is provided by {' and '.join(sources)}. Rename one, ask for "
@@ -66,14 +67,18 @@ def _clash(name: str, providers: list[tuple[str, Bound]]) -> str:
 
 
 def plugins() -> list[PluginInfo]:
-    """Every plugin, working or not. The first call loads them, and warns of failures and repeated names."""
+    """List every plugin, including those that failed to load.
+
+    The first call loads the installed plugins. It warns of each failure, and of each name that two bounds
+    share.
+    """
     global _discovered
     with _lock:
         if not _discovered:
             _discovered = True
             try:
                 for plugin in discovery.installed():
-                    _loaded[plugin.name] = _describe(plugin)
+                    _loaded[plugin.name] = _plugin_info(plugin)
             except BaseException:
                 _discovered = False
                 raise
@@ -82,82 +87,83 @@ def plugins() -> list[PluginInfo]:
                     warn(f"The plugin {info.name} did not load: {info.error}")
             for name, providers in _providers().items():
                 if len(providers) > 1:
-                    warn(_clash(name, providers))
+                    warn(_ambiguity_message(name, providers))
         return list(_loaded.values())
 
 
 def load_plugin(path: str | os.PathLike[str]) -> list[Bound]:
-    """Run a plugin file, register its bounds and return them. None may be named as an installed bound is."""
+    """Run a Python file as a plugin, register its bounds, and return them.
+
+    It is an error if one of the bounds has the name of an installed bound.
+    """
     plugins()
-    info = _describe(discovery.from_file(Path(path).resolve()))
+    info = _plugin_info(discovery.from_file(Path(path).resolve()))
     if info.error:
         raise PacRegistryError(f"The plugin {path} did not load: {info.error}")
     bounds = [*info.bounds, *info.others]
     with _lock:
-        installed = {
-            bound.name: plugin.name
-            for plugin in _loaded.values()
-            if not plugin.name.startswith(discovery.FILE)
-            for bound in (*plugin.bounds, *plugin.others)
-        }
+        providers = _providers()
         for bound in bounds:
-            if bound.name in installed:
-                raise PacRegistryError(
-                    f"The plugin {path} names a bound {bound.name!r}, and so does {installed[bound.name]}. "
-                    "Give the bound in the file another name."
-                )
+            for source, _ in providers.get(bound.name, []):
+                if not source.startswith(discovery.FILE):
+                    raise PacRegistryError(
+                        f"The plugin {path} names a bound {bound.name!r}, and so does {source}. "
+                        "Give the bound in the file another name."
+                    )
         _loaded[info.name] = info
     providers = _providers()
     for bound in bounds:
         # `get` refuses a name that two files share, so neither can stand in for the other.
         if len(providers[bound.name]) > 1:
-            warn(_clash(bound.name, providers[bound.name]))
+            warn(_ambiguity_message(bound.name, providers[bound.name]))
     return bounds
 
 
 def shipped_bound(name: str) -> Bound | None:
-    """The bound of this name that pacregistry's own distribution declares, if there is one."""
-    return next((own for source, own in _providers().get(name, []) if _is_from(source, GROUP)), None)
+    """The built-in bound of this name, if there is one."""
+    providers = _providers().get(name, [])
+    return next((bound for source, bound in providers if discovery.is_from(source, GROUP)), None)
 
 
 def is_shipped(bound: Bound) -> bool:
-    """Whether pacregistry's own distribution declares it. Any other plugin has only its own word."""
+    """Whether this is a built-in bound, perhaps with parameters set."""
     return shipped_bound(bound.name) == bound.family
 
 
 def every_bound() -> list[Bound]:
-    """The bounds of every kind in the order declared, leaving out names that are repeated."""
+    """The bounds of every kind, in the order declared, except those whose name is ambiguous."""
     return [providers[0][1] for providers in _providers().values() if len(providers) == 1]
 
 
 def registered(tag: str | None = None) -> list[Bound]:
     """The bounds that `names` lists."""
 
-    def listed(bound: Bound) -> bool:
+    def is_listed(bound: Bound) -> bool:
         if isinstance(bound, StatisticBound):
             return tag == bound.kind
         return tag is None or tag in bound.tags
 
-    return list(filter(listed, every_bound()))
+    return list(filter(is_listed, every_bound()))
 
 
 def names(tag: str | None = None) -> list[str]:
-    """The names of the bounds that take a risk and a divergence, or of those with a tag such as "main".
+    """The names of the registered bounds of class B(D, b), or of those with a tag such as "main".
 
-    The other bounds are listed only under "losses" and "vote". `get` accepts every name.
+    A `LossBound` is listed only under the tag "losses", and a `VoteBound` only under "vote". `get` accepts
+    the names of all three kinds.
     """
     return [bound.name for bound in registered(tag)]
 
 
 def class_b_bound(bound: BoundLike) -> Bound:
-    """The bound, or the reason why it is not of the form b(x, d)."""
+    """Like `get`, but raises an error for a bound outside class B(D, b)."""
     bound = get(bound)
     if isinstance(bound, StatisticBound):
         bound.refuse()
     return bound
 
 
-def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+def _split_spec(spec: str) -> tuple[str, dict[str, str]]:
     """The name and the settings of a string like "name:a=1,b=2"."""
     name, _, rest = spec.partition(":")
     settings: dict[str, str] = {}
@@ -169,28 +175,34 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), settings
 
 
-def _is_from(source: str, distribution: str) -> bool:
-    """Whether a plugin belongs to the distribution of this name. Every plugin does if there is no name."""
-    return not distribution or discovery.normalised(distribution) == discovery.normalised(
-        source.split(":")[0]
-    )
+def _find(name: str) -> Bound:
+    """The one bound with this name, which may end in "@distribution"."""
+    name, _, distribution = name.partition("@")
+    if "," in name:
+        raise PacRegistryError(f"{name!r} names several bounds. Repeat --bound, or pass a list.")
+    table = _providers()
+    matches = table.get(name, [])
+    if distribution:
+        matches = [(source, bound) for source, bound in matches if discovery.is_from(source, distribution)]
+    if not matches:
+        hint = suggestion(name, table) if name not in table else f" {distribution} does not provide it."
+        raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
+    if len(matches) > 1:
+        raise PacRegistryError(_ambiguity_message(name, matches))
+    return matches[0][1]
 
 
 def get(name: BoundLike, /, **settings: Formula) -> Bound:
-    """A bound by name, with these parameters set. The name may carry settings, as in "name:lam=0.01"."""
+    """Look up a registered bound, and set some of its parameters.
+
+    Args:
+        name: A bound's name, or a `Bound`. A name may carry settings, as in "name:lam=0.01". If two plugins
+            provide the name, "name@distribution" selects one.
+        **settings: Values for parameters. They override those in the name.
+    """
     if isinstance(name, Bound):
         return name.set(**settings) if settings else name
     if not isinstance(name, str):
         raise PacRegistryError(f"bound = {name!r} must be a Bound or a registered name.")
-    name, written = split_spec(name)
-    name, _, provider = name.partition("@")
-    table = _providers()
-    found = [entry for entry in table.get(name, []) if _is_from(entry[0], provider)]
-    if "," in name:
-        raise PacRegistryError(f"{name!r} names several bounds. Repeat --bound, or pass a list.")
-    if not found:
-        hint = suggestion(name, table) if name not in table else f" {provider} does not provide it."
-        raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
-    if len(found) > 1:
-        raise PacRegistryError(_clash(name, found))
-    return get(found[0][1], **(written | settings))
+    name, written = _split_spec(name)
+    return get(_find(name), **(written | settings))

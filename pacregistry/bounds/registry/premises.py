@@ -1,4 +1,4 @@
-"""The theorems that proofs start from."""
+"""The premises of validity proofs: the built-in ones, and those that a caller supplies."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -11,16 +11,16 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 
 @cache
 def shipped() -> tuple[Premise, ...]:
-    """The premises of pacregistry's own distribution. No other plugin is asked: none can vouch for itself."""
+    """The built-in premises. Other plugins cannot add any, or each could declare its own bounds valid."""
     own = [plugin for plugin in discovery.installed() if plugin.name.partition(":")[0] == hooks.GROUP]
     return tuple(
         premise
         for plugin in own
-        for premise in plugin.call("pacregistry_premises", lambda it: isinstance(it, Premise), "a Premise")
+        for premise in plugin.call("pacregistry_premises", lambda p: isinstance(p, Premise), "a Premise")
     )
 
 
 def as_premises(given: Iterable[Premise | BoundLike] | Premise | BoundLike) -> tuple[Premise, ...]:
-    """A caller's own premises, each of which may be a Bound or a registered name."""
+    """A caller's premises as `Premise`s. Each may also be given as a Bound or a registered name."""
     items = [given] if isinstance(given, Premise | Bound | str) else given
     return tuple(item if isinstance(item, Premise) else Premise(get(item)) for item in items)
