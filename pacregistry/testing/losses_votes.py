@@ -1,9 +1,11 @@
-"""Conformance checks for a `LossBound` or a `VoteBound`. Each raises AssertionError with the fault."""
+"""Conformance checks and reference values for a `LossBound` or a `VoteBound`.
 
-import functools
+A check that fails raises AssertionError.
+"""
+
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import cast
 
@@ -12,7 +14,9 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.arguments.votes import ClassesLike
 from pacregistry.assumptions.check import check
-from pacregistry.bounds.statistics import StatisticBound, VoteBound
+from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.formulas import Formula
+from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.certificates.losses_votes.losses import certify_losses
 from pacregistry.certificates.losses_votes.votes import certify_vote
 from pacregistry.evaluation.parameters import tuning
@@ -25,14 +29,14 @@ from pacregistry.testing import failures
 @public_in("pacregistry.testing")
 @dataclass(frozen=True)
 class LossReference:
-    """A value of a `LossBound`, worked out independently of its declaration.
+    """An expected value of a `LossBound`, computed independently of its declaration.
 
     Args:
         value: What `certify_losses` must give.
-        losses: One row for each predictor and one column for each example.
+        losses: A matrix with one row for each predictor and one column for each example.
         delta: The failure probability.
         weights: The posterior's weights, by default equal.
-        kl: The divergence, by default that from a uniform prior.
+        kl: The KL divergence from the prior. By default the prior is uniform on the rows.
         parameters: Values for the bound's parameters.
         tolerance: The relative error that is allowed.
     """
@@ -46,23 +50,24 @@ class LossReference:
     parameters: Mapping[str, float] = field(default_factory=dict)
     tolerance: float = 1e-7
 
-    def found(self, bound: StatisticBound) -> float:
-        at = bound.set(**self.parameters)
-        return float(certify_losses(at, self.losses, self.weights, delta=self.delta, kl=self.kl))
+    def found(self, bound: Bound) -> float:
+        """The value that the bound gives on these inputs."""
+        bound = bound.set(**self.parameters)
+        return float(certify_losses(bound, self.losses, self.weights, delta=self.delta, kl=self.kl))
 
 
 @public_in("pacregistry.testing")
 @dataclass(frozen=True)
 class VoteReference:
-    """A value of a `VoteBound` under a uniform prior, worked out independently of its declaration.
+    """An expected value of a `VoteBound` under a uniform prior, computed independently of its declaration.
 
     Args:
         value: What `certify_vote` must give.
-        predictions: One row for each voter and one column for each example.
+        predictions: The predicted classes, with one row for each voter and one column for each example.
         labels: The true classes.
         delta: The failure probability.
         weights: The voters' weights, by default equal.
-        mask: True where a voter may be scored, by default everywhere.
+        mask: True where a voter may be evaluated on an example, by default everywhere.
         parameters: Values for the bound's parameters.
         tolerance: The relative error that is allowed.
     """
@@ -77,26 +82,27 @@ class VoteReference:
     parameters: Mapping[str, float] = field(default_factory=dict)
     tolerance: float = 1e-7
 
-    def found(self, bound: StatisticBound) -> float:
-        at = bound.set(**self.parameters)
+    def found(self, bound: Bound) -> float:
+        """The value that the bound gives on these inputs."""
+        bound = bound.set(**self.parameters)
         return float(
-            certify_vote(at, self.predictions, self.labels, self.weights, delta=self.delta, mask=self.mask)
+            certify_vote(bound, self.predictions, self.labels, self.weights, delta=self.delta, mask=self.mask)
         )
 
 
-def _usable(bound: StatisticBound) -> StatisticBound:
-    """The bound with a value for each parameter that a certificate cannot find for itself."""
-    values = {}
+def _with_required_parameters(bound: StatisticBound) -> StatisticBound:
+    """The bound with a value for each parameter that a certificate cannot choose for itself."""
+    values: dict[str, Formula] = {}
     for parameter in bound.parameters:
         if parameter.kind == "given" and parameter.unit_loss_value is not None:
-            values[parameter.name] = float(parameter.unit_loss_value)
+            values[parameter.name] = parameter.unit_loss_value
         elif parameter.kind == "fixed" and parameter.name not in bound.grids:
             values[parameter.name] = float(tuning.on_range(parameter, 0.0, bound.min_n))
     return cast(StatisticBound, bound.set(**values))
 
 
 def check_directions(bound: StatisticBound) -> None:
-    """The formula is real, and its direction in each statistic is settled. It may be that there is none."""
+    """The formula is real, and its monotonicity in d and in each statistic is either proved or refuted."""
     report = check(bound)
     for verdict in report.verdicts:
         if verdict.status == Status.UNKNOWN or (verdict.witness and verdict.witness.kind == "nonreal"):
@@ -104,41 +110,19 @@ def check_directions(bound: StatisticBound) -> None:
 
 
 def check_failure_rates(bound: StatisticBound) -> None:
-    """It fails with probability at most delta, on problems whose true risk is known."""
-    search = failures.of_votes if isinstance(bound, VoteBound) else failures.of_losses
-    for counterexample in search(_usable(bound)):
+    """The bound fails with probability at most delta, on problems whose true risk is known."""
+    for counterexample in failures.counterexamples(_with_required_parameters(bound)):
         raise AssertionError(f"{bound.spec} is not a valid bound. {counterexample}")
 
 
 def check_code(bound: StatisticBound) -> None:
-    """Trusted code does not fall as KL grows, and does not depend on the order of the data."""
-    bound, random = _usable(bound), np.random.default_rng(0)
+    """The code of a bound does not decrease in KL, and does not depend on the order of the data."""
+    bound, random = _with_required_parameters(bound), np.random.default_rng(0)
     losses, weights = random.beta(0.5, 2, (4, max(60, bound.min_n))), random.dirichlet(np.ones(4))
     kls = (0, 1e-3, 0.1, 1, 3, 10, 30, 1e3, 1e6)
     values = [certify_losses(bound, losses, weights, delta=0.05, kl=kl).value for kl in kls]
     if any(later < earlier * (1 - margins.ACCURACY) for earlier, later in itertools.pairwise(values)):
-        raise AssertionError(f"{bound.spec} falls as KL grows: at {kls} it is {values}.")
-    turned = certify_losses(bound, losses[::-1, ::-1], weights[::-1], delta=0.05, kl=kls[0]).value
-    if not math.isclose(turned, values[0], rel_tol=margins.ACCURACY):
-        raise AssertionError(f"{bound.spec} is {values[0]!r}, and {turned!r} with the data in reverse order.")
-
-
-def check_reference_values(bound: StatisticBound, values: Sequence[object]) -> None:
-    wanted = VoteReference if isinstance(bound, VoteBound) else LossReference
-    for position, case in enumerate(values):
-        if not isinstance(case, wanted):
-            raise AssertionError(f"The reference values of {bound.name} must each be a {wanted.__name__}.")
-        if not math.isclose(found := case.found(bound), case.value, rel_tol=case.tolerance):
-            raise AssertionError(f"Reference value {position} is {case.value!r}, but the bound is {found!r}.")
-
-
-def checks(bound: StatisticBound, references: Sequence[object] = ()) -> dict[str, Callable[[], None]]:
-    """The checks that apply to this bound, by name."""
-    found: dict[str, Callable[[], None]] = {"failure-rates": functools.partial(check_failure_rates, bound)}
-    if bound.formula is None:
-        found["code"] = functools.partial(check_code, bound)
-    else:
-        found["directions"] = functools.partial(check_directions, bound)
-    if references:
-        found["reference-values"] = functools.partial(check_reference_values, bound, references)
-    return found
+        raise AssertionError(f"{bound.spec} decreases as KL grows: at {kls} it is {values}.")
+    reordered = certify_losses(bound, losses[::-1, ::-1], weights[::-1], delta=0.05, kl=kls[0]).value
+    if not math.isclose(reordered, values[0], rel_tol=margins.ACCURACY):
+        raise AssertionError(f"{bound.spec} is {values[0]!r}, but {reordered!r} in reverse order.")

@@ -1,4 +1,4 @@
-"""Hypothesis strategies, all drawn from a bound's declaration."""
+"""Hypothesis strategies for inputs that a bound's declaration allows."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.parameter import Parameter, constant
+from pacregistry.bounds.parameter import Parameter
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.parameters.tuning import on_range
@@ -40,25 +40,26 @@ class Problem:
 
 
 def log_uniform(low: float, high: float) -> st.SearchStrategy[float]:
-    """Positive numbers, spread evenly over the decades."""
+    """Numbers from `low` to `high`, both positive, drawn on a logarithmic scale."""
     return st.floats(math.log(low), math.log(high)).map(lambda z: min(max(math.exp(z), low), high))
 
 
 def parameter_values(parameter: Parameter, n: int | None = None) -> st.SearchStrategy[float]:
-    """Values in the range, up to four decades from each end, and the ends that it includes.
+    """Values in a parameter's range, including any end that belongs to it.
 
-    A range that depends on the sample size needs `n`.
+    Interior values are drawn on a logarithmic scale towards each end, over about four orders of magnitude. A
+    range that depends on the sample size needs `n`.
     """
     if n is None and parameter.depends_on_n:
         raise PacRegistryError(f"The range {parameter.interval} of {parameter.name} depends on n, so give n.")
     at_n = parameter if n is None else parameter.at(n)
-    # exp(9) is about four decades.
+    # exp(9) is about four orders of magnitude.
     inside = st.floats(-9, 9).map(lambda z: float(on_range(at_n, np.float64(z))))
     return st.one_of(inside, *map(st.just, at_n.included_ends))
 
 
-def _allows(bound: Bound, n: int) -> bool:
-    """Whether, at this n, each range that depends on it has room, and holds any value that is set."""
+def _is_valid_size(bound: Bound, n: int) -> bool:
+    """Whether each parameter's range is non-empty at this n, and contains the value if one is set."""
     try:
         for parameter in bound.family.parameters:
             at_n = parameter.at(n)
@@ -73,41 +74,45 @@ def _allows(bound: Bound, n: int) -> bool:
 def problems(
     draw: st.DrawFn, bound: BoundLike, max_n: float = 1e12, min_delta: float = 1e-300, max_delta: float = 0.5
 ) -> Problem:
-    """A value for n, delta and each open parameter. Most draws are of everyday size.
+    """`Problem`s for a bound: a value for n, for delta, and for each parameter that is not set.
 
-    An open given parameter takes its `unit_loss_value`, if it has one. A certificate takes a delta of at most
-    1/2, and B_min any below 1.
+    Draws favour n from 100 to 1e6, and delta of at least 0.001. A given parameter takes its
+    `unit_loss_value`, if it has one. Certificates need delta <= 1/2, whereas B_min accepts any delta below 1.
     """
-    found = get(bound)
+    declared = get(bound)
     sizes = log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n)
-    n = draw(sizes.map(lambda size: max(round(size), found.min_n)).filter(lambda size: _allows(found, size)))
+    n = draw(
+        sizes.map(lambda size: max(round(size), declared.min_n)).filter(
+            lambda size: _is_valid_size(declared, size)
+        )
+    )
     delta = draw(
         log_uniform(min(max(1e-3, min_delta), max_delta), min(0.5, max_delta))
         | log_uniform(min_delta, max_delta)
     )
     values = {
-        parameter.name: constant(parameter.unit_loss_value, parameter.name)
+        parameter.name: parameter.unit_loss_value
         if parameter.kind == "given" and parameter.unit_loss_value is not None
         else draw(parameter_values(parameter, n))
-        for parameter in found.parameters
+        for parameter in declared.parameters
     }
-    return Problem(found.set(**values), n, delta)
+    return Problem(declared.set(**values), n, delta)
 
 
 def _largest_risk(bound: BoundLike) -> float:
-    top = get(bound).max_loss
-    return top if math.isfinite(top) else 1.0
+    max_risk = get(bound).max_loss
+    return max_risk if math.isfinite(max_risk) else 1.0
 
 
 def risks(bound: BoundLike) -> st.SearchStrategy[float]:
-    """Risks from 0 to the largest loss, or to 1 if the loss is unbounded."""
-    top = _largest_risk(bound)
-    shares = st.floats(1e-3, 1) | log_uniform(1e-12, 1) | st.sampled_from([0.0, 1.0])
-    return shares.map(lambda share: top * share)
+    """Risks from 0 to the bound's `max_loss`, or to 1 if the loss is unbounded."""
+    max_risk = _largest_risk(bound)
+    fractions = st.floats(1e-3, 1) | log_uniform(1e-12, 1) | st.sampled_from([0.0, 1.0])
+    return fractions.map(lambda fraction: max_risk * fraction)
 
 
 def log_masses(lowest: float = -1e9) -> st.SearchStrategy[float]:
-    """log(1 - q), from 0 down to `lowest`, and -inf."""
+    """Logarithms of a prior mass, from 0 down to `lowest`, and -inf."""
     sizes = (
         log_uniform(1e-3, min(100, -lowest)) | log_uniform(1e-12, -lowest) | st.sampled_from([0.0, math.inf])
     )
@@ -115,9 +120,9 @@ def log_masses(lowest: float = -1e9) -> st.SearchStrategy[float]:
 
 
 def risk_priors(bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6) -> st.SearchStrategy[RiskPrior]:
-    """Finite priors, whose log weights go down to `lowest`."""
-    atoms = st.tuples(risks(bound), log_masses(lowest).filter(math.isfinite))
-    lists = st.lists(atoms, min_size=1, max_size=max_atoms)
+    """Risk priors with at most `max_atoms` point masses, whose unnormalised log weights reach `lowest`."""
+    point_masses = st.tuples(risks(bound), log_masses(lowest).filter(math.isfinite))
+    lists = st.lists(point_masses, min_size=1, max_size=max_atoms)
     return lists.map(
         lambda drawn: RiskPrior(
             [risk for risk, _ in drawn], log_weights=[log for _, log in drawn], normalize=True
@@ -129,14 +134,15 @@ def risk_priors(bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6) -> s
 def ordered_priors(
     draw: st.DrawFn, bound: BoundLike, max_atoms: int = 6, lowest: float = -1e6
 ) -> tuple[RiskPrior, RiskPrior]:
-    """Two finite priors, of which the second has stochastically larger risks. They are never the same.
+    """Pairs of distinct risk priors, of which the second has stochastically larger risks.
 
-    Every such pair is a coupling, in which each piece of mass moves to a risk that is no lower. The heaviest
-    piece always moves, by at least a thousandth of the range. Log weights go down to `lowest`.
+    A pair is drawn as a monotone coupling of at most `max_atoms` point masses, each of which moves to a risk
+    that is no lower. The heaviest always moves, by at least a thousandth of the range of the loss.
+    Unnormalised log weights reach `lowest`.
     """
-    top = _largest_risk(bound)
+    max_risk = _largest_risk(bound)
     start = draw(risks(bound).map(lambda risk: 0.999 * risk))
-    end = min(start + draw(st.floats(1e-3 * top, max(top - start, 1e-3 * top))), top)
+    end = min(start + draw(st.floats(1e-3 * max_risk, max(max_risk - start, 1e-3 * max_risk))), max_risk)
     pieces = st.tuples(risks(bound), risks(bound), st.booleans(), log_masses(lowest).filter(math.isfinite))
     moves = [(start, end, 0.0)]
     for first, second, stays, log in draw(st.lists(pieces, max_size=max_atoms - 1)):

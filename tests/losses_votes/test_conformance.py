@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pacregistry
-from pacregistry import LossBound, Statistic, VoteBound
-from pacregistry.testing import LossReference, VoteReference, losses_votes, parametrize_with_checks
+from pacregistry import LossBound, Parameter, Statistic, VoteBound
+from pacregistry.testing import LossReference, VoteReference, parametrize_with_checks
 from pacregistry_bounds.coin_betting import coin_betting
 
 ONE_PREDICTOR = {"losses": [[0.05] * 500 + [0.1] * 400 + [0.35] * 100], "delta": 0.05, "kl": np.log(20)}
@@ -40,7 +40,7 @@ PLANTED = [
     LossBound("square-for-mean", b=f"klinv(m2, {C})", statistics=[Statistic("m2", "loss**2")]),
     LossBound("no-kl", code=forgets_kl),
     VoteBound("no-factor-4", b=f"klinv(e, {K2})", statistics=[E]),
-    # If one of two voters errs with probability p, the tie is lost as often, and e = p/4. So 4 is the least.
+    # If one of two voters errs with probability p, so does the vote, and e = p/4. So the factor must be 4.
     VoteBound("factor-3", b=f"3*klinv(e, {K2})", statistics=[E]),
     VoteBound("factor-3.6", b=f"3.6*klinv(e, {K2})", statistics=[E]),
     VoteBound("factor-1.9", b=f"1.9*klinv(x, {C})"),
@@ -51,12 +51,18 @@ PLANTED = [
 ]
 
 
+def run_check(name, bound, *references):
+    cases = parametrize_with_checks([bound], {bound.name: references}).args[1]
+    [check] = next(case.values for case in cases if case.id == f"{bound.spec}-{name}")
+    check()
+
+
 @pytest.mark.parametrize("bound", PLANTED, ids=lambda bound: bound.name)
 def test_planted_mistakes_are_caught(bound):
     with pytest.raises(
         AssertionError, match="Out of bag" if bound.name == "n-for-n2" else "not a valid bound"
     ):
-        losses_votes.checks(bound)["failure-rates"]()
+        run_check("failure-rates", bound)
 
 
 def test_the_other_checks_can_fail():
@@ -66,12 +72,21 @@ def test_the_other_checks_can_fail():
     def first_example(losses, weights, *, kl, n, delta):
         return 1 + losses[0, 0]
 
-    for code, words in ((falls, "falls as KL grows"), (first_example, "reverse order")):
+    for code, words in ((falls, "decreases as KL grows"), (first_example, "reverse order")):
         with pytest.raises(AssertionError, match=words):
-            losses_votes.checks(LossBound("code", code=code))["code"]()
+            run_check("code", LossBound("code", code=code))
     with pytest.raises(AssertionError, match="not real"):
-        losses_votes.checks(LossBound("root", b="x + sqrt(w - 1/8)", statistics=[W]))["directions"]()
+        run_check("directions", LossBound("root", b="x + sqrt(w - 1/8)", statistics=[W]))
     with pytest.raises(AssertionError, match=r"is 0\.11386589, but"):
-        losses_votes.checks(pacregistry.get("betting-bernstein"), REFERENCES["coin-betting"])[
-            "reference-values"
-        ]()
+        run_check("reference-values", pacregistry.get("betting-bernstein"), *REFERENCES["coin-betting"])
+    with pytest.raises(AssertionError, match="must each be a VoteReference"):
+        run_check("reference-values", pacregistry.get("vote-tandem"), *REFERENCES["coin-betting"])
+
+
+def test_a_unit_loss_value_may_be_a_string():
+    def vacuous(losses, weights, *, kl, n, delta, v):
+        assert v == 0.25
+        return 1.0
+
+    variance = Parameter("v", 0, 1, kind="given", unit_loss_value="1/4")
+    run_check("code", LossBound("vacuous", code=vacuous, parameters=[variance]))
