@@ -1,4 +1,4 @@
-"""The library's one error and one warning."""
+"""The library's exception and warning classes, and helpers for wording their messages."""
 
 import contextlib
 import difflib
@@ -12,17 +12,17 @@ from typing import Any
 from pacregistry.pickling import public
 
 command_line = ContextVar("command_line", default=False)
-"""Whether messages are for the command line, where options are flags. Otherwise they are keywords."""
+"""Whether messages should name options as command-line flags, rather than as keyword arguments."""
 
 
 @public
 class PacRegistryError(ValueError):
-    """Bad input, or a result that cannot be given safely. The message names the cause."""
+    """Raised for invalid input, or for a result that cannot be computed reliably. The message says why."""
 
 
 @public
 class PacRegistryWarning(UserWarning):
-    """A result that comes with a caveat, or a plugin that did not load."""
+    """Warns that a result comes with a caveat, or that a plugin did not load."""
 
 
 def warn(message: str | PacRegistryWarning) -> None:
@@ -35,10 +35,10 @@ def warn(message: str | PacRegistryWarning) -> None:
 
 @contextlib.contextmanager
 def ignoring(category: type[Warning], package: str) -> Iterator[None]:
-    """Silence one package's warnings of one kind.
+    """A thread-safe context that ignores one category of warnings from one package.
 
-    `catch_warnings` restores the whole list of filters, so two threads can leave each other's installed for
-    good. This adds one filter and takes the same one out.
+    `warnings.catch_warnings` restores the whole list of filters, so one thread can reinstall another's filter
+    permanently. This adds one filter and then removes that same filter.
     """
     filters: Any = warnings.filters
     entry = ("ignore", None, category, re.compile(rf"{package}\b"), 0)
@@ -52,7 +52,7 @@ def ignoring(category: type[Warning], package: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def needs_extra(name: str) -> Iterator[None]:
-    """Around the imports of a module that works only with an extra installed."""
+    """A context for importing optional dependencies. If one is missing, the error names the extra."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -61,7 +61,7 @@ def needs_extra(name: str) -> Iterator[None]:
 
 
 def option(name: str, value: object = None) -> str:
-    """A keyword and any value, as the user would type them: `--decimal ,` or `decimal=','`."""
+    """An option, with its value if given, as the user would type it: `--decimal ,` or `decimal=','`."""
     if not command_line.get():
         return f"{name}={'' if value is None else repr(value)}"
     flag = name.replace("_", "-")
@@ -74,13 +74,13 @@ def option(name: str, value: object = None) -> str:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A "did you mean" sentence with a leading space, or nothing."""
+    """A "did you mean" sentence with a leading space, or "" if no choice is close to the word."""
     close = difflib.get_close_matches(word.lower(), list(choices), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
 def some(items: Iterable[object], most: int = 8) -> str:
-    """A list for a message, cut short if it is long."""
+    """A comma-separated list for a message, truncated after `most` items."""
     listed = [f"{item!s:.80}" for item in items]
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more

@@ -1,4 +1,4 @@
-"""Names for the types of numbers that cross the library."""
+"""Type aliases for the numbers and arrays that the library takes and returns."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias

@@ -1,7 +1,7 @@
-"""Every safety margin, and the error that it covers. All are relative.
+"""Every safety margin, with the numerical error that it covers. All of them are relative errors.
 
-A result is moved to its safe side by its margin. Each margin is well above the error beneath it, and well
-inside ACCURACY, which the manual promises.
+A computed result is moved by its margin in the conservative direction: a certificate up, and B_min down. Each
+margin is well above the error that it covers, and well below ACCURACY, which the manual promises.
 """
 
 import numpy as np
@@ -9,39 +9,42 @@ import numpy as np
 from pacregistry.hints import Reals
 
 ACCURACY = 1e-9
-"""The error that the manual allows a certificate, B_min or a log mass."""
+"""The largest error that the manual allows in a certificate, in B_min or in a log mass."""
 
 FEW_ROUNDINGS = 1e-15
-"""A short formula without cancellation. One float operation errs by 1.1e-16, so this covers nine."""
+"""Covers a short formula without cancellation: nine float operations, each with an error of 1.1e-16."""
 
 KL_INVERSE = 4 * FEW_ROUNDINGS
-"""Halley's method lands within 4e-16 of the kl inverse. This is ten times that."""
+"""Covers the kl inverse. This is ten times the error of Halley's method, which is at most 4e-16."""
 
 TRUSTED_FUNCTION = 1e-13
-"""The accuracy that a plugin promises for a function of its own."""
+"""The accuracy that a plugin promises for a `TrustedFunction`."""
 
 CERTIFICATE = 100 * FEW_ROUNDINGS
-"""The rounding of d, of the share of delta and of b, or of a special function from scipy."""
+"""Covers the rounding in d, in the split of delta and in b, or the error of a special function in scipy."""
 
 PLAN = 3 * CERTIFICATE
-"""More than a certificate's margin and error together, so that a plan's certificate reaches the target."""
+"""Exceeds a certificate's margin plus its error, so that the certificate for a plan reaches the target."""
 
 TARGET = 30 * FEW_ROUNDINGS
-"""Where B_min is flat, b's rounding moves a mass by more than any margin on it. The target moves instead."""
+"""Covers the rounding of b when solving for a prior mass, and is applied to the target.
+
+Where B_min is nearly constant in the mass, that rounding would move the mass by more than any margin on it.
+"""
 
 SEARCH_TOLERANCE = 2e-13
-"""Where a search stops: a little above the noise of the formulas that it compares."""
+"""The stopping tolerance of a search, a little above the rounding error of the values that it compares."""
 
 SEARCH = 100 * SEARCH_TOLERANCE
-"""B_min and log masses. Their searches nest, in the posterior and in each parameter, and the errors add."""
+"""Covers B_min and log masses. Searches over the posterior and each parameter nest, and their errors add."""
 
 LONG_SUM = 2e-12
-"""A sum over millions of atoms or examples, whose terms come from logarithms as large as 1e6."""
+"""Covers a sum over millions of predictors or examples, with terms from logarithms as large as 1e6."""
 
 CANCELLATION = ACCURACY / 10
-"""A formula whose float value is further than this from its exact value has lost too much to be used."""
+"""The largest error tolerated in the float value of a formula. Beyond it, cancellation has lost too much."""
 
 
 def power_of_delta(delta: Reals) -> Reals:
-    """What a power of a tiny delta adds: its exponent is off by up to 4e-16, which log(delta) magnifies."""
+    """The extra margin for a power of delta, whose exponent's error of 4e-16 is magnified by log(1/delta)."""
     return -4e-16 * np.log(delta)

@@ -1,4 +1,4 @@
-"""How long loops tell a front end that they are advancing. The library itself prints nothing."""
+"""Progress reports from long loops to a front end. The library itself prints nothing."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
@@ -7,13 +7,14 @@ from typing import TypeVar
 T = TypeVar("T")
 
 listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
-"""Called with the fraction done."""
+"""Set by a front end. It is called with the fraction of the work that is done."""
 
+# The start and the width of the part of the whole work that the current iteration covers.
 _span: ContextVar[tuple[float, float]] = ContextVar("span", default=(0.0, 1.0))
 
 
 def steps(items: Sequence[T]) -> Iterator[T]:
-    """Iterate, reporting progress. A loop inside another fills its share of the outer one."""
+    """Iterate over the items and report progress. A nested loop subdivides one step of the outer loop."""
     report = listener.get()
     if report is None:
         yield from items

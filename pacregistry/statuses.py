@@ -1,4 +1,4 @@
-"""The statuses that results carry. Each is equal to its string, and prints as it.
+"""The statuses of results, as string enums. A member equals its string, and prints as that string.
 
 A field is annotated with the `...Value` alias beside its enum. That lets a type checker accept
 `status == "proved"` and `status == Status.PROVED`, and reject a misspelling of either.
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Word(StrEnum):
+    """A string enum whose repr is that of its string."""
+
     def __repr__(self) -> str:
         return repr(self.value)
 
@@ -39,7 +41,7 @@ class Status(Word):
     REFUTED = "refuted"
     UNKNOWN = "unknown"
     TRUSTED = "trusted"
-    """Taken on the word of a plugin that brings its own code."""
+    """Assumed without proof, because the bound is computed by a plugin's code."""
 
 
 StatusValue: TypeAlias = (
@@ -50,7 +52,11 @@ StatusValue: TypeAlias = (
 
 @public
 class Validity(Word):
-    """Whether a formula is a valid bound. A cited one is a theorem that proofs start from."""
+    """Whether a formula is a valid PAC-Bayes bound.
+
+    A "cited" bound is a theorem that is assumed on the strength of its reference, and a "proved" one was
+    derived from such theorems. A "refuted" one has a counterexample. "unknown" means none of these.
+    """
 
     PROVED = "proved"
     CITED = "cited"
@@ -64,12 +70,16 @@ ValidityValue: TypeAlias = (
 )
 
 DOUBTS: dict[str, str] = {Validity.UNKNOWN: "unproved", Validity.REFUTED: "refuted"}
-"""The word that stands beside every number from a bound that is not known to be valid."""
+"""The label shown beside every number from a bound that is not known to be valid."""
 
 
 @public
 class MassStatus(Word):
-    """Whether a target needs some prior mass, needs none, or is out of reach of every prior."""
+    """How much prior mass on low risks is needed for a bound to reach a target.
+
+    "required" means a positive mass, "none" that a mass of 0 is enough, and "unreachable" that no mass
+    suffices.
+    """
 
     REQUIRED = "required"
     NONE = "none"
@@ -83,7 +93,7 @@ MassStatusValue: TypeAlias = Literal[
 
 @public
 class PlanStatus(Word):
-    """Whether some value of the planned input reaches the target."""
+    """Whether some value of the quantity that a plan solves for, such as n, reaches the target."""
 
     REACHABLE = "reachable"
     UNREACHABLE = "unreachable"

@@ -1,8 +1,10 @@
-"""The symbols that declarations are written in.
+"""The sympy symbols in which bounds are declared, and in which `derive` gives its results.
 
-D is a function of the density ratio `t`. b is a function of the empirical risk `x`, the divergence `d`,
-the sample size `n` and the failure probability `delta`. `derive` answers in the posterior weight `w`,
-the risk level `r`, the prior mass `q` on that level, the target `G` and the temperature `T`.
+D is a function of the density ratio `t`. b is a function of the empirical risk `x` and the divergence `d`.
+Both may use the sample size `n`, the failure probability `delta`, and the kl inverse `klinv`.
+
+`derive` considers a two-point prior with mass `q` on the risk `r`, and the rest on risk 0. `w` is the
+posterior's weight on `r`, `G` is the target for the bound, and `T` is a temperature.
 """
 
 import sympy

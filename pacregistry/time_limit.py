@@ -1,4 +1,8 @@
-"""A time limit that works in any thread, so it cannot use signals."""
+"""A time limit on a function call.
+
+Signals work only in the main thread, so the call runs in a worker thread, which is stopped by an asynchronous
+exception.
+"""
 
 import ctypes
 import threading
@@ -12,11 +16,11 @@ T = TypeVar("T")
 
 
 class _Stop(BaseException):
-    """Raised inside the worker. It is no Exception, so sympy's handlers let it through."""
+    """Raised inside the worker. It is not an Exception, so sympy's handlers do not catch it."""
 
 
 def within(seconds: float, work: Callable[[], T]) -> T:
-    """The result of `work`, or TimeoutError. Work that overruns is stopped."""
+    """Return `work()`. If it takes longer than `seconds`, stop it and raise TimeoutError."""
     outcome: Future[T] = Future()
     finished = threading.Event()
     exiting = threading.Lock()
@@ -27,14 +31,14 @@ def within(seconds: float, work: Callable[[], T]) -> T:
                 outcome.set_result(work())
             except _Stop:
                 return
-            except BaseException as error:  # Not only an Exception: a spent step budget is none.
+            except BaseException as error:  # An exhausted step budget raises a BaseException.
                 outcome.set_exception(error)
             with exiting:
                 finished.set()
         except _Stop:
             pass
         finally:
-            # _Stop can land between any two instructions, such as just after the lock on balls is taken.
+            # _Stop can arrive between any two instructions, such as just after the lock on balls is taken.
             balls.abandon_precision()
 
     worker = threading.Thread(target=run, daemon=True, name="pacregistry-check")

@@ -1,1 +1,1 @@
-"""The kinds of number that formulas run on, beside plain floats: wide floats, balls and intervals."""
+"""The arithmetics in which formulas are evaluated: wide floats, balls, intervals and autodiff tensors."""

@@ -1,4 +1,4 @@
-"""The arcsinh scale, on which a number of any size and sign fits a float and keeps its order."""
+"""The arcsinh transform, an increasing map that takes a wide float of any size and sign to a plain float."""
 
 import math
 
@@ -13,11 +13,11 @@ _LARGE, _LARGE_LOG = 1e100, 600
 
 
 def to_arcsinh(a: Number) -> Floats:
-    near = wide.narrow(a)
+    floats = wide.narrow(a)
     if not isinstance(a, wide.Wide):
-        return np.asarray(np.arcsinh(near))
-    far = np.sign(near) * (wide.log(wide.absolute(a)) + math.log(2))
-    return np.where(np.abs(near) < _LARGE, np.arcsinh(near), far)
+        return np.asarray(np.arcsinh(floats))
+    asymptotic = np.sign(floats) * (wide.log(wide.absolute(a)) + math.log(2))
+    return np.where(np.abs(floats) < _LARGE, np.arcsinh(floats), asymptotic)
 
 
 def from_arcsinh(a: Reals) -> Number:

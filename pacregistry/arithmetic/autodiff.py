@@ -1,6 +1,6 @@
-"""The arithmetics that run programs on torch and JAX arrays.
+"""A common interface to torch and JAX, for evaluating formulas with automatic differentiation.
 
-Neither library is imported here unless the caller has passed one of its arrays.
+Neither library is imported here. Each is taken from `sys.modules` once a caller has passed one of its arrays.
 """
 
 import functools
@@ -14,14 +14,14 @@ from pacregistry.hints import Floats
 
 Tensor: TypeAlias = Any
 """A torch or JAX array. Neither library is a dependency, so their types cannot be named."""
-Slopes: TypeAlias = Callable[..., Sequence[Tensor]]
+Derivatives: TypeAlias = Callable[..., Sequence[Tensor]]
 
 EDGE = 1e-12
-"""Most bounds have an infinite slope at a risk of 0. Here it is small enough for a float32."""
+"""Risks are clamped to this, where slopes fit a float32. Most bounds have an infinite slope at risk 0."""
 
 
 class Framework:
-    """One library, at one precision. What torch and jax.numpy spell alike is taken from `library`."""
+    """torch or JAX, at one precision. Functions with the same name in both are called through `library`."""
 
     library: Any
     dtype: Any
@@ -30,17 +30,17 @@ class Framework:
         raise NotImplementedError
 
     def constant(self, value: Tensor) -> Tensor:
-        """The value, with no gradient."""
+        """The value, detached from the gradient."""
         raise NotImplementedError
 
     def loggamma(self, value: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def implicit(self, solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
-        """An elementwise numpy function of the arguments, which is run in double precision.
+    def implicit(self, solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
+        """Apply `solve`, an elementwise numpy function, in double precision and with a custom derivative.
 
-        `slopes(result, *arguments)` gives its partial derivatives. It is written in the framework's own
-        operations, so derivatives of every order follow from it.
+        `derivatives(result, *arguments)` gives the partial derivatives of `solve`. It must use the
+        framework's own operations, so that higher derivatives follow by automatic differentiation.
         """
         raise NotImplementedError
 
@@ -53,9 +53,9 @@ class Framework:
         return float(self.library.finfo(self.dtype).max)
 
     def clamp(self, value: Tensor, low: float, high: float) -> Tensor:
-        """The value moved into [low, high], with the gradient passed straight through."""
-        fixed = self.constant(value)
-        return self.library.clip(fixed, low, high) + (value - fixed)
+        """The value clipped to [low, high], with a straight-through gradient."""
+        detached = self.constant(value)
+        return self.library.clip(detached, low, high) + (value - detached)
 
     def where(self, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
         return self.library.where(condition, self.array(a), self.array(b))
@@ -67,24 +67,24 @@ def _torch_function() -> Any:
 
     class Implicit(torch.autograd.Function):  # type: ignore[misc, name-defined]
         @staticmethod
-        def forward(solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
+        def forward(solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
             result = solve(*(a.detach().cpu().double().numpy() for a in arguments))
             return torch.tensor(result, dtype=arguments[0].dtype, device=arguments[0].device)
 
         @staticmethod
         def setup_context(context: Any, inputs: Sequence[Any], result: Tensor) -> None:
-            _, context.slopes, *arguments = inputs
+            _, context.derivatives, *arguments = inputs
             context.save_for_backward(result, *arguments)
             context.save_for_forward(result, *arguments)
 
         @staticmethod
         def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-            return None, None, *(gradient * slope for slope in context.slopes(*context.saved_tensors))
+            return None, None, *(gradient * slope for slope in context.derivatives(*context.saved_tensors))
 
         @staticmethod
-        def jvp(context: Any, _: None, __: None, *changes: Tensor) -> Tensor:
-            slopes = context.slopes(*context.saved_tensors)
-            return sum(change * slope for change, slope in zip(changes, slopes, strict=True))
+        def jvp(context: Any, _: None, __: None, *tangents: Tensor) -> Tensor:
+            slopes = context.derivatives(*context.saved_tensors)
+            return sum(tangent * slope for tangent, slope in zip(tangents, slopes, strict=True))
 
         @staticmethod
         def vmap(_: Any, axes: Sequence[int | None], *inputs: Any) -> tuple[Tensor, int]:
@@ -110,8 +110,8 @@ class Torch(Framework):
     def loggamma(self, value: Tensor) -> Tensor:
         return self.library.lgamma(value)
 
-    def implicit(self, solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
-        return _torch_function().apply(solve, slopes, *self.library.broadcast_tensors(*arguments))
+    def implicit(self, solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
+        return _torch_function().apply(solve, derivatives, *self.library.broadcast_tensors(*arguments))
 
 
 class Jax(Framework):
@@ -129,21 +129,21 @@ class Jax(Framework):
     def loggamma(self, value: Tensor) -> Tensor:
         return self.jax.lax.lgamma(value)
 
-    def implicit(self, solve: Callable[..., Floats], slopes: Slopes, *arguments: Tensor) -> Tensor:
+    def implicit(self, solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
         def on_host(*values: Tensor) -> Floats:
             return np.asarray(solve(*(np.asarray(value, float) for value in values)), self.dtype)
 
-        def called(*values: Tensor) -> Tensor:
+        def callback(*values: Tensor) -> Tensor:
             shape = self.jax.ShapeDtypeStruct(values[0].shape, self.dtype)
             return self.jax.pure_callback(on_host, shape, *values, vmap_method="broadcast_all")
 
-        def with_change(values: Sequence[Tensor], changes: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        def jvp(values: Sequence[Tensor], tangents: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
             result = function(*values)
-            pairs = zip(changes, slopes(result, *values), strict=True)
-            return result, sum(change * slope for change, slope in pairs)
+            pairs = zip(tangents, derivatives(result, *values), strict=True)
+            return result, sum(tangent * slope for tangent, slope in pairs)
 
-        function = self.jax.custom_jvp(called)
-        function.defjvp(with_change)
+        function = self.jax.custom_jvp(callback)
+        function.defjvp(jvp)
         return function(*self.library.broadcast_arrays(*arguments))
 
 

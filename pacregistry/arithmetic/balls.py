@@ -1,4 +1,8 @@
-"""Balls: flint's numbers that enclose an exact value. One that is not finite says nothing."""
+"""Helpers for ball arithmetic with flint's `arb`.
+
+A ball is a midpoint and a radius that rigorously enclose an exact value. A comparison of balls is True only
+when it is certain. A ball that is not finite carries no information.
+"""
 
 import math
 import threading
@@ -9,10 +13,10 @@ import sympy
 from flint import arb, ctx, fmpq
 
 UNKNOWN = arb("nan")
-_NAMED = {sympy.pi: arb.pi, sympy.E: arb.const_e, sympy.EulerGamma: arb.const_euler}
+_NAMED_CONSTANTS = {sympy.pi: arb.pi, sympy.E: arb.const_e, sympy.EulerGamma: arb.const_euler}
 _lock = threading.RLock()
 # The precisions that the thread which holds the lock has to restore, outermost first.
-_earlier: list[int] = []
+_saved_precisions: list[int] = []
 
 
 class NotReal(Exception):
@@ -20,19 +24,19 @@ class NotReal(Exception):
 
 
 class Infinite(NotReal):
-    """A pole. It may be removable, as in x log x, so what is computed from it may be unknown."""
+    """A pole. An expression that contains it may have a finite limit, as x log x has at 0."""
 
 
 def refuse(condition: bool, reason: str, kind: type[NotReal] = NotReal) -> None:
-    """Raise if `condition` holds. A comparison of balls is True only when it is certain."""
+    """Raise `kind(reason)` if `condition` holds."""
     if condition:
         raise kind(reason)
 
 
 class precision:
-    """A context with this many bits. flint has one precision for the whole process, so threads take turns.
+    """A context that sets the working precision in bits. It takes a lock, as flint's precision is global.
 
-    It is no generator, since one that an interruption leaves suspended would release the lock much later.
+    It is a class because a generator that an interruption left suspended would release the lock much later.
     """
 
     def __init__(self, bits: int) -> None:
@@ -40,23 +44,23 @@ class precision:
 
     def __enter__(self) -> None:
         _lock.acquire()
-        _earlier.append(ctx.prec)
+        _saved_precisions.append(ctx.prec)
         ctx.prec = self.bits
 
     def __exit__(self, *_: object) -> None:
-        # It stays on the list until it is restored, for `abandon_precision`.
-        ctx.prec = _earlier[-1]
-        _earlier.pop()
+        # The entry stays on the list until it is restored, in case `abandon_precision` needs it.
+        ctx.prec = _saved_precisions[-1]
+        _saved_precisions.pop()
         _lock.release()
 
 
 def abandon_precision() -> None:
-    """Undo what this thread still holds, after an exception that may have landed inside `precision`."""
+    """Undo any `precision` context that an asynchronous exception has left open in this thread."""
     if not _lock.acquire(blocking=False):
         return
-    if _earlier:
-        ctx.prec = _earlier[0]
-        _earlier.clear()
+    if _saved_precisions:
+        ctx.prec = _saved_precisions[0]
+        _saved_precisions.clear()
     with suppress(RuntimeError):  # It is raised once the lock is no longer this thread's.
         while True:
             _lock.release()
@@ -71,18 +75,20 @@ def of_number(value: sympy.Expr) -> arb:
     if value.is_Rational:
         return around(value)
     refuse(not (value.is_finite and value.is_real), f"it holds {value}")
-    # Five of the digits asked for are not relied on.
-    return _NAMED[value]() if value in _NAMED else arb(str(value.evalf(60))) * arb(1, 1e-55)
+    # The radius allows for an error in the last five of the 60 digits.
+    return (
+        _NAMED_CONSTANTS[value]() if value in _NAMED_CONSTANTS else arb(str(value.evalf(60))) * arb(1, 1e-55)
+    )
 
 
 def fraction(value: arb) -> Fraction:
-    """The exact value of a ball's midpoint. One like exp(-1e12) would fill the memory: see `outward`."""
+    """The exact midpoint of a ball. For a value like exp(-1e12) it would fill the memory: see `outward`."""
     mantissa, exponent = value.mid().man_exp()
     return int(mantissa) * Fraction(2) ** int(exponent)
 
 
 def float_above(value: arb) -> float:
-    """The least float that is certainly not below the ball."""
+    """The smallest float that is certainly not below the ball."""
     guess = float(value.upper())
     return guess if guess == math.inf or arb(guess) >= value else math.nextafter(guess, math.inf)
 

@@ -1,7 +1,8 @@
-"""Arrays that travel together through a search, in blocks that fit the cache.
+"""Batches: nested structures of arrays that vectorised searches index, broadcast and split as one.
 
-A batch is a frozen dataclass, a dict or a tuple of arrays, nested to any depth, with one entry in each array
-for each point. Numbers with no dimensions are shared by every point, and anything else is left alone.
+A batch is a frozen dataclass, a dict or a tuple, nested to any depth, like a pytree in JAX. Each of its
+arrays has one entry for each point, which is one instance of a problem. A scalar is shared by all the points,
+and any other value is passed through unchanged.
 """
 
 import math
@@ -27,7 +28,7 @@ Shape: TypeAlias = tuple[int, ...]
 
 @dataclass(frozen=True)
 class State:
-    """The base of a batch whose parameters can be tuned. `state | {"lam": 0.1}` changes its setting."""
+    """The base of a batch that has a setting. `state | {"lam": 0.1}` is a copy with that value changed."""
 
     setting: Setting
 
@@ -36,7 +37,7 @@ class State:
 
 
 def mapped(function: Callable[[Floats], Floats], batch: B, shared: bool = False) -> B:
-    """A copy with `function` applied to each array that has dimensions, or with `shared` to each number."""
+    """A copy of the batch with `function` applied to each array, and with `shared` to each scalar too."""
     result: object = batch
     if isinstance(batch, np.ndarray):
         result = function(batch) if batch.ndim or shared else batch
@@ -53,23 +54,23 @@ def mapped(function: Callable[[Floats], Floats], batch: B, shared: bool = False)
     return cast(B, result)
 
 
-def _arrays(batch: object, name: str = "") -> Iterator[tuple[str, Floats]]:
-    """The arrays that have dimensions, with their names, in the order in which `mapped` meets them."""
+def _named_arrays(batch: object, name: str = "") -> Iterator[tuple[str, Floats]]:
+    """The arrays of a batch with their names, leaving out scalars, in the order in which `mapped` visits."""
     if isinstance(batch, np.ndarray):
         yield from [(name, batch)] if batch.ndim else []
     elif isinstance(batch, dict):
         for key, part in batch.items():
-            yield from _arrays(part, key)
+            yield from _named_arrays(part, key)
     elif isinstance(batch, tuple):
         for part in batch:
-            yield from _arrays(part, name)
+            yield from _named_arrays(part, name)
     else:
         for key in getattr(type(batch), "__dataclass_fields__", ()):
-            yield from _arrays(getattr(batch, key), key)
+            yield from _named_arrays(getattr(batch, key), key)
 
 
 def common_shape(batch: object) -> Shape:
-    arrays = list(_arrays(batch))
+    arrays = list(_named_arrays(batch))
     try:
         return np.broadcast_shapes(*{array.shape for _, array in arrays})
     except ValueError:
@@ -78,11 +79,11 @@ def common_shape(batch: object) -> Shape:
 
 
 def take(batch: B, rows: int | slice | Integers | Mask) -> B:
-    """The batch at these points."""
+    """The batch restricted to these points."""
     return mapped(lambda array: array[rows], batch)
 
 
-def _row(array: Floats, shape: Shape) -> Floats:
+def _broadcast_flat(array: Floats, shape: Shape) -> Floats:
     return (array if np.shape(array) == shape else np.broadcast_to(array, shape)).reshape(-1)
 
 
@@ -91,35 +92,35 @@ def spread(value: Reals, shape: Shape) -> Floats: ...
 @overload
 def spread(value: wide.Wide, shape: Shape) -> Number: ...
 def spread(value: Number, shape: Shape) -> Number:
-    """`value` broadcast to `shape`, as one row."""
-    return wide.each(lambda array: _row(array, shape), value)
+    """`value` broadcast to `shape`, and then flattened."""
+    return wide.each(lambda array: _broadcast_flat(array, shape), value)
 
 
 def flatten(batch: B) -> tuple[B, Shape]:
-    """The batch with its points in one row, and the shape that they had."""
+    """The batch with its arrays broadcast together and flattened, and their broadcast shape."""
     shape = common_shape(batch)
-    return mapped(lambda array: _row(array, shape), batch), shape
+    return mapped(lambda array: _broadcast_flat(array, shape), batch), shape
 
 
 def in_blocks(function: Callable[[B], R], batch: B, size: int) -> R:
     """Apply `function` to flat blocks of `size` points, and gather its results in the broadcast shape.
 
-    An array of one entry reaches `function` as a shared number. Something must carry the block's length, so
-    with a single point the first number is an array.
+    Blocks keep the temporary arrays in the processor's cache. An array of one entry is passed as a scalar.
+    If there is only one point, the first number is passed as an array, so that the block has a length.
     """
     shape = common_shape(batch)
     points = math.prod(shape)
     if points == 1:
-        batch = _with_one_row(mapped(lambda array: array.ravel()[0], batch))
+        batch = _first_as_array(mapped(lambda array: array.ravel()[0], batch))
     else:
         batch = mapped(lambda a: a.ravel()[0] if a.size == 1 else np.broadcast_to(a, shape), batch)
 
     gathered: list[Floats] = []
     for start in steps(range(0, max(points, 1), size)):
         rows = slice(start, start + size)
-        result = function(mapped(lambda array: _flat(array)[rows], batch))  # noqa: B023
+        result = function(mapped(lambda array: _flat_view(array)[rows], batch))  # noqa: B023
         result = mapped(np.atleast_1d, result, shared=True)
-        arrays = [array for _, array in _arrays(result)]
+        arrays = [array for _, array in _named_arrays(result)]
         gathered = gathered or [np.empty(points, array.dtype) for array in arrays]
         for whole, part in zip(gathered, arrays, strict=True):
             whole[rows] = part
@@ -127,18 +128,18 @@ def in_blocks(function: Callable[[B], R], batch: B, size: int) -> R:
     return mapped(lambda _: next(filled).reshape(shape), result)
 
 
-def _flat(array: Floats) -> "Floats | np.flatiter[Floats]":
-    """The entries in one row, without copying a broadcast array."""
+def _flat_view(array: Floats) -> "Floats | np.flatiter[Floats]":
+    """A flat view or iterator, which avoids copying a broadcast array."""
     return array.reshape(-1) if array.flags.c_contiguous or array.ndim == 1 else array.flat
 
 
-def _with_one_row(batch: B) -> B:
+def _first_as_array(batch: B) -> B:
     """The batch of one point, with its first number made an array of length 1."""
     if isinstance(batch, np.ndarray | np.generic | float):
         return cast(B, np.reshape(batch, 1))
     if isinstance(batch, tuple):
-        return cast(B, (_with_one_row(batch[0]), *batch[1:]))
+        return cast(B, (_first_as_array(batch[0]), *batch[1:]))
     if isinstance(batch, dict):
         first = next(iter(batch))
-        return cast(B, batch | {first: _with_one_row(batch[first])})
-    return type(batch)(**_with_one_row(dict(vars(batch))))
+        return cast(B, batch | {first: _first_as_array(batch[first])})
+    return type(batch)(**_first_as_array(dict(vars(batch))))

@@ -1,6 +1,7 @@
-"""Intervals with exact ends, each open or closed.
+"""Interval arithmetic with exact rational ends, each open or closed.
 
-Functions act on the ends. A ball over [0, 0.1] reaches below 0, and so makes NaN of a square root.
+The provers use intervals where balls are too loose. A ball that covers [0, 0.1] reaches below 0, so its
+square root is NaN, whereas a monotone function of an interval is evaluated at the ends.
 """
 
 import math
@@ -23,14 +24,16 @@ End: TypeAlias = Fraction | float
 """A fraction, or an infinite float."""
 
 BITS = 80
-"""The precision of an end that is not exact: enough that the error is below a float's."""
-# Ends beyond this, or its inverse, are given up, so that fractions stay small enough to be fast.
+"""The precision to which an irrational end is computed, which is well beyond that of a float."""
+# An end larger than this, or smaller than its inverse, is relaxed, so that fractions stay fast.
 _HUGE = 2**5000
 
 
 @stored
 @dataclass(frozen=True)
 class Interval:
+    """An interval of reals. An operation on intervals gives an interval that contains every result."""
+
     low: End = -math.inf
     high: End = math.inf
     low_open: bool = True
@@ -38,12 +41,13 @@ class Interval:
 
     @staticmethod
     def between(low: End, high: End, low_open: bool = False, high_open: bool = False) -> "Interval":
-        """The interval between two floats, fractions or constants such as pi, widened to fractions."""
-        low, high = _end(low, -1), _end(high, 1)
+        """The interval between two numbers, closed by default. A constant such as pi is rounded outward."""
+        low, high = _to_end(low, -1), _to_end(high, 1)
         return Interval(low, high, low_open or low == -math.inf, high_open or high == math.inf)
 
     @staticmethod
     def around(value: arb) -> "Interval":
+        """An interval that contains the ball."""
         return Interval.between(outward(value, -1), outward(value, 1))
 
     @property
@@ -64,11 +68,11 @@ class Interval:
         return above and (value < self.high or (value == self.high and not self.high_open))
 
     def draw(self, source: random.Random) -> Fraction:
-        """A short decimal inside the interval."""
+        """A random point inside the interval, with few digits so that it reads well in a counterexample."""
         digits = Fraction(source.randrange(1, 1000), 1000)
         if isinstance(self.low, Fraction) and isinstance(self.high, Fraction):
             return self.low + (self.high - self.low) * digits
-        # Mostly the sizes that a reader finds easy, and now and then a million.
+        # The distance from the finite end is usually below 100, and occasionally up to a million.
         size = digits * Fraction(10) ** source.choice((0, 1, 1, 1, 2, 2, 3, 4, 6))
         return self.low + size if isinstance(self.low, Fraction) else Fraction(min(self.high, 5)) - size
 
@@ -81,16 +85,19 @@ class Interval:
 
     def __add__(self, other: "Interval") -> "Interval":
         return Interval(
-            _plus(self.low, other.low),
-            _plus(self.high, other.high),
+            _add_ends(self.low, other.low),
+            _add_ends(self.high, other.high),
             self.low_open or other.low_open,
             self.high_open or other.high_open,
         )
 
     def __mul__(self, other: "Interval") -> "Interval":
-        # A factor that reaches 0 makes the product reach it, whatever the other does.
+        # If one factor attains 0 then so does the product, even at an open end of the other factor.
         return spanning(
-            (_times(a, b), (a_open or b_open) and not (a == 0 and not a_open) and not (b == 0 and not b_open))
+            (
+                _multiply_ends(a, b),
+                (a_open or b_open) and not (a == 0 and not a_open) and not (b == 0 and not b_open),
+            )
             for a, a_open in self.ends
             for b, b_open in other.ends
         )
@@ -117,6 +124,7 @@ class Interval:
         return Interval(low, high, low_open, high_open)
 
     def meet(self, other: "Interval") -> "Interval":
+        """The intersection, which may be empty."""
         low, low_open = max(self.ends[0], other.ends[0])
         high, high_open = max((-self).ends[0], (-other).ends[0])
         return Interval(low, -high, low_open, high_open)
@@ -128,11 +136,11 @@ NON_NEGATIVE = Interval(Fraction(0), low_open=False)
 UNIT = Interval(Fraction(0), Fraction(1), False, False)
 
 
-def _plus(a: End, b: End) -> End:
+def _add_ends(a: End, b: End) -> End:
     return a if isinstance(a, float) else b if isinstance(b, float) else a + b
 
 
-def _times(a: End, b: End) -> End:
+def _multiply_ends(a: End, b: End) -> End:
     if a == 0 or b == 0:
         return Fraction(0)
     if isinstance(a, float) or isinstance(b, float):
@@ -141,7 +149,7 @@ def _times(a: End, b: End) -> End:
 
 
 def spanning(ends: Iterable[tuple[End, bool]]) -> Interval:
-    """The least interval with these points in it, or at its edge for those marked open."""
+    """The convex hull of pairs (point, is open). A point marked open need only lie in its closure."""
     ends = list(ends)
     low, low_open = min(ends)
     high, high_open = max(ends, key=lambda end: (end[0], not end[1]))
@@ -149,7 +157,7 @@ def spanning(ends: Iterable[tuple[End, bool]]) -> Interval:
 
 
 def outward(value: arb, direction: int) -> End:
-    """An end beyond the ball: above it for direction 1, and below it for -1."""
+    """Round a ball outward, to an upper bound for `direction` 1 and to a lower bound for -1."""
     if not abs(value) < _HUGE:
         return Fraction(-direction) if value * direction < -1 else direction * math.inf
     if abs(value) * _HUGE < 1 and not value.is_zero():
@@ -158,7 +166,7 @@ def outward(value: arb, direction: int) -> End:
     return Fraction(direction, _HUGE) if 0 < abs(end) * _HUGE < 1 else balls.fraction(end)
 
 
-def _end(value: "End | sympy.Expr", direction: int) -> End:
+def _to_end(value: "End | sympy.Expr", direction: int) -> End:
     if value in (math.inf, -math.inf):
         return float(value)
     if isinstance(value, float):
@@ -171,8 +179,8 @@ def _end(value: "End | sympy.Expr", direction: int) -> End:
         return outward(balls.of_number(value), direction)
 
 
-def between_corners(function: Callable[..., arb], least: Sequence[End], most: Sequence[End]) -> Interval:
-    """The closed range of a function that is lowest at the arguments `least`, and highest at `most`.
+def between_corners(function: Callable[..., arb], argmin: Sequence[End], argmax: Sequence[End]) -> Interval:
+    """A closed enclosure of a function whose minimum is at `argmin` and whose maximum is at `argmax`.
 
     An end is infinite if an argument is, or if the function is not known to be real there.
     """
@@ -187,4 +195,4 @@ def between_corners(function: Callable[..., arb], least: Sequence[End], most: Se
         return direction * math.inf
 
     with balls.precision(BITS):
-        return Interval.between(end(least, -1), end(most, 1))
+        return Interval.between(end(argmin, -1), end(argmax, 1))

@@ -1,11 +1,15 @@
-"""Limits on exact numbers. sympy works them out in single steps, which cannot be interrupted."""
+"""Size limits on exact numbers, and tests of whether building an expression would exceed them.
+
+sympy computes a power of an integer in one step, which no time limit can interrupt. So an oversized
+computation has to be foreseen.
+"""
 
 import math
 
 import sympy
 
 MAX_BITS = 4_000
-"""The largest exact number, about 1e1200, that a formula may hold or build."""
+"""The size of the largest exact number, about 1e1200, that a formula may contain or produce."""
 # Up to this product of a root's order and its bits, sympy simplifies it within a second.
 _MAX_ROOT_COST = 500_000
 # A power of this many bits takes a few seconds, and one of 1e11 bits fills the memory.
@@ -13,13 +17,13 @@ _MAX_INTERMEDIATE_BITS = 10_000_000
 
 
 def bits(expression: sympy.Basic) -> int:
-    """The size of the largest exact number in an expression."""
+    """The bit length of the largest numerator or denominator in an expression."""
     sizes = (int(max(abs(number.p), number.q)).bit_length() for number in expression.atoms(sympy.Rational))
     return max(sizes, default=1)
 
 
 def _root_cost(expression: sympy.Basic) -> int:
-    """To simplify a q-th root of an integer, sympy builds powers of it with exponents up to q."""
+    """An estimate of sympy's work. To simplify a q-th root of an integer, it builds powers up to the q-th."""
     roots = [
         power for power in expression.atoms(sympy.Pow) if power.base.is_Rational and power.exp.is_Rational
     ]
@@ -42,7 +46,7 @@ def power_explodes(base: sympy.Expr, exponent: sympy.Expr) -> bool:
 def logarithms_explode(expression: sympy.Basic) -> bool:
     """Whether some part is k log(v), for a constant v, with v**k too large even as an intermediate value.
 
-    sympy works it out, at any depth, whenever it joins logarithms, as `simplify` and `roots` do.
+    sympy computes v**k, at any depth, whenever it combines logarithms, as `simplify` and `roots` do.
     """
     for product in expression.atoms(sympy.Mul):
         k, rest = product.as_coeff_Mul(rational=True)
@@ -53,10 +57,10 @@ def logarithms_explode(expression: sympy.Basic) -> bool:
 
 
 def exponential_explodes(exponent: sympy.Expr) -> bool:
-    """Whether sympy would meet such a part while it builds exp(exponent).
+    """Whether building exp(exponent) would make sympy compute an oversized v**k from a part k log(v).
 
-    In each term it joins the logarithms of one factor after another, and stops after the first variable
-    factor that is no logarithm. If there is none, it turns exp(k log v) into v**k.
+    In each term sympy combines the logarithms of one factor after another, and stops after the first
+    non-constant factor that is not a logarithm. If there is none, it turns exp(k log v) into v**k.
     """
     for term in sympy.Add.make_args(exponent):
         for factor in term.args if term.is_Mul else ():

@@ -1,8 +1,9 @@
-"""Float arrays with an unlimited exponent.
+"""Wide floats: float arrays with an extended exponent, which neither overflow nor underflow.
 
 A prior mass of exp(-1e9) makes density ratios and power divergences overflow. Each function here tries
-plain floats first, and on overflow or underflow returns a `Wide`, which keeps the float's 53 bits and
-holds the exponent apart. Unlike logarithms, this loses nothing when a huge factor meets a tiny one.
+numpy's floats first, and on overflow or underflow returns a `Wide`, which keeps the 53-bit mantissa and
+stores the exponent separately. Unlike working with logarithms, this loses no accuracy when a huge factor is
+multiplied by a tiny one. The functions have the names and the meaning of numpy's, unless they say otherwise.
 """
 
 import functools
@@ -20,10 +21,10 @@ R = TypeVar("R")
 
 _LOG2 = math.log(2)
 # The exponent of zero: below every other, so that zero never decides the scale of a sum.
-_NO_EXPONENT = -1e300
-# Floats have exponents from -1022 to 1023. Numbers inside this limit are kept plain.
-_PLAIN_EXPONENT = 1000
-# Far enough that ldexp gives 0 or infinity, and near enough for its 32-bit argument.
+_ZERO_EXPONENT = -1e300
+# Floats have exponents from -1022 to 1023. A result with a smaller exponent than this is a plain float.
+_MAX_FLOAT_EXPONENT = 1000
+# Large enough that ldexp gives 0 or infinity, and small enough for its 32-bit argument.
 _SATURATED_EXPONENT = 4000
 # Below this, expm1(a) and log1p(a) are a. Above its inverse, log1p(a) is log(a).
 _NEGLIGIBLE = 1e-200
@@ -32,7 +33,7 @@ _LARGE_LOG = 700
 
 
 class Wide(NamedTuple):
-    """mantissa * 2**exponent. The exponent is a whole number held in a float."""
+    """mantissa * 2**exponent. The exponent is an integer stored in a float."""
 
     mantissa: Floats
     exponent: Floats
@@ -41,7 +42,7 @@ class Wide(NamedTuple):
 Number: TypeAlias = Reals | Wide
 
 
-def _scaled(mantissa: Floats, exponent: Floats) -> Floats:
+def _ldexp(mantissa: Floats, exponent: Floats) -> Floats:
     clipped = np.fmin(np.fmax(exponent, -_SATURATED_EXPONENT), _SATURATED_EXPONENT)
     return np.ldexp(mantissa, clipped.astype(np.int32))
 
@@ -51,33 +52,34 @@ def narrow(a: Number) -> Floats:
     if not isinstance(a, Wide):
         return cast(Floats, a)
     with np.errstate(all="ignore"):
-        return _scaled(*a)
+        return _ldexp(*a)
 
 
 def _widen(a: Number) -> Wide:
     if isinstance(a, Wide):
         return a
     mantissa, exponent = np.frexp(a)
-    return Wide(mantissa, np.where(mantissa == 0, _NO_EXPONENT, exponent))
+    return Wide(mantissa, np.where(mantissa == 0, _ZERO_EXPONENT, exponent))
 
 
-def _settle(mantissa: Floats, exponent: Floats) -> Number:
+def _normalize(mantissa: Floats, exponent: Floats) -> Number:
+    """mantissa * 2**exponent, as plain floats if every entry fits, and otherwise as a normalised Wide."""
     mantissa, shift = np.frexp(mantissa)
-    ordinary = np.isfinite(mantissa) & (mantissa != 0)
-    exponent = np.where(ordinary, exponent + shift, 0.0)
-    if np.abs(exponent).max(initial=0) < _PLAIN_EXPONENT:
+    regular = np.isfinite(mantissa) & (mantissa != 0)
+    exponent = np.where(regular, exponent + shift, 0.0)
+    if np.abs(exponent).max(initial=0) < _MAX_FLOAT_EXPONENT:
         return np.ldexp(mantissa, exponent.astype(np.int32))
-    return Wide(mantissa, np.where(mantissa == 0, _NO_EXPONENT, exponent))
+    return Wide(mantissa, np.where(mantissa == 0, _ZERO_EXPONENT, exponent))
 
 
-def _plain_first(plain: np.ufunc) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Use the numpy function, and the decorated one only on a Wide, an overflow or an underflow."""
+def _try_floats_first(plain: np.ufunc) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Try the numpy function first. The decorated one handles Wide arguments, overflow and underflow."""
     strict = np.errstate(over="raise", under="raise", divide="ignore", invalid="ignore")(plain)
 
-    def decorate(general: Callable[P, R]) -> Callable[P, R]:
-        quiet = np.errstate(all="ignore")(general)
+    def decorate(fallback: Callable[P, R]) -> Callable[P, R]:
+        quiet = np.errstate(all="ignore")(fallback)
 
-        @functools.wraps(general)
+        @functools.wraps(fallback)
         def function(*arguments: P.args, **keywords: P.kwargs) -> R:
             if type(arguments[0]) is not Wide and type(arguments[-1]) is not Wide:
                 try:
@@ -93,20 +95,20 @@ def _plain_first(plain: np.ufunc) -> Callable[[Callable[P, R]], Callable[P, R]]:
 
 
 def number(value: sympy.Expr) -> Number:
-    """An exact sympy constant, of any size."""
+    """A sympy constant as a Number. A rational may be of any size."""
     if value.is_Rational and value != 0:
         shift = abs(value.p).bit_length() - value.q.bit_length()
-        if abs(shift) > _PLAIN_EXPONENT:
+        if abs(shift) > _MAX_FLOAT_EXPONENT:
             mantissa = (value.p << max(-shift, 0)) / (value.q << max(shift, 0))
             return Wide(np.asarray(mantissa), np.asarray(float(shift)))
     return np.float64(value)
 
 
-@_plain_first(np.add)
+@_try_floats_first(np.add)
 def add(a: Number, b: Number) -> Number:
     a, b = _widen(a), _widen(b)
-    top = np.maximum(a.exponent, b.exponent)
-    return _settle(_scaled(a.mantissa, a.exponent - top) + _scaled(b.mantissa, b.exponent - top), top)
+    scale = np.maximum(a.exponent, b.exponent)
+    return _normalize(_ldexp(a.mantissa, a.exponent - scale) + _ldexp(b.mantissa, b.exponent - scale), scale)
 
 
 def negative(a: Number) -> Number:
@@ -117,80 +119,78 @@ def absolute(a: Number) -> Number:
     return Wide(np.abs(a.mantissa), a.exponent) if isinstance(a, Wide) else np.abs(a)
 
 
-@_plain_first(np.subtract)
+@_try_floats_first(np.subtract)
 def subtract(a: Number, b: Number) -> Number:
     return add(_widen(a), negative(b))
 
 
-@_plain_first(np.multiply)
+@_try_floats_first(np.multiply)
 def multiply(a: Number, b: Number) -> Number:
     a, b = _widen(a), _widen(b)
-    return _settle(a.mantissa * b.mantissa, a.exponent + b.exponent)
+    return _normalize(a.mantissa * b.mantissa, a.exponent + b.exponent)
 
 
-@_plain_first(np.divide)
+@_try_floats_first(np.divide)
 def divide(a: Number, b: Number) -> Number:
     a, b = _widen(a), _widen(b)
-    return _settle(a.mantissa / b.mantissa, a.exponent - b.exponent)
+    return _normalize(a.mantissa / b.mantissa, a.exponent - b.exponent)
 
 
-@_plain_first(np.sqrt)
+@_try_floats_first(np.sqrt)
 def sqrt(a: Number) -> Number:
     a = _widen(a)
     half = np.floor(a.exponent / 2)
-    return _settle(np.sqrt(a.mantissa * (1 + (a.exponent - 2 * half))), half)
+    return _normalize(np.sqrt(a.mantissa * (1 + (a.exponent - 2 * half))), half)
 
 
-@_plain_first(np.power)
+@_try_floats_first(np.power)
 def power(a: Number, b: Number) -> Number:
     a, b = _widen(a), narrow(b)
-    # The whole part of b scales the exponent exactly, so t**b / t stays accurate for b near 1.
-    whole = np.round(b)
+    # The integer part of b scales the exponent exactly, so t**b / t stays accurate for b near 1.
+    integer = np.round(b)
     regular = np.isfinite(a.mantissa) & (a.mantissa != 0)
-    small = np.abs(a.exponent) < _PLAIN_EXPONENT
+    small = np.abs(a.exponent) < _MAX_FLOAT_EXPONENT
     exponent = np.where(regular & ~small, a.exponent, 0.0)
-    base = np.where(small, _scaled(*a), a.mantissa)
-    rest = np.where(regular, exponent * (b - whole) + b * np.log2(np.abs(base)), 0.0)
+    base = np.where(small, _ldexp(*a), a.mantissa)
+    rest = np.where(regular, exponent * (b - integer) + b * np.log2(np.abs(base)), 0.0)
     mantissa, shift = _exp2(rest)
     sign = np.power(np.where(regular, np.sign(base), base), b)
-    return _settle(sign * mantissa, exponent * whole + shift)
+    return _normalize(sign * mantissa, exponent * integer + shift)
 
 
 def _exp2(u: Floats) -> tuple[Floats, Floats]:
-    whole = np.where(np.isfinite(u), np.floor(u), 0.0)
-    return np.exp2(u - whole), whole
+    integer = np.where(np.isfinite(u), np.floor(u), 0.0)
+    return np.exp2(u - integer), integer
 
 
-@_plain_first(np.exp)
+@_try_floats_first(np.exp)
 def exp(a: Number) -> Number:
-    return _settle(*_exp2(narrow(a) / _LOG2))
+    return _normalize(*_exp2(narrow(a) / _LOG2))
 
 
-@_plain_first(np.expm1)
+@_try_floats_first(np.expm1)
 def expm1(a: Number) -> Number:
-    near = narrow(a)
-    return where(
-        np.abs(near) < _NEGLIGIBLE,
-        a,
-        where(near < _LARGE_LOG, np.expm1(near), exp(np.maximum(near, _LARGE_LOG))),
-    )
+    rounded = narrow(a)
+    value = where(rounded < _LARGE_LOG, np.expm1(rounded), exp(np.maximum(rounded, _LARGE_LOG)))
+    return where(np.abs(rounded) < _NEGLIGIBLE, a, value)
 
 
-@_plain_first(np.log)
+@_try_floats_first(np.log)
 def log(a: Number) -> Floats:
     a = _widen(a)
     return np.where(
-        np.abs(a.exponent) < _PLAIN_EXPONENT, np.log(_scaled(*a)), np.log(a.mantissa) + _LOG2 * a.exponent
+        np.abs(a.exponent) < _MAX_FLOAT_EXPONENT, np.log(_ldexp(*a)), np.log(a.mantissa) + _LOG2 * a.exponent
     )
 
 
-@_plain_first(np.log1p)
+@_try_floats_first(np.log1p)
 def log1p(a: Number) -> Number:
-    near = narrow(a)
-    return where(np.abs(near) < _NEGLIGIBLE, a, np.where(near < 1 / _NEGLIGIBLE, np.log1p(near), log(a)))
+    rounded = narrow(a)
+    value = np.where(rounded < 1 / _NEGLIGIBLE, np.log1p(rounded), log(a))
+    return where(np.abs(rounded) < _NEGLIGIBLE, a, value)
 
 
-@_plain_first(np.less)
+@_try_floats_first(np.less)
 def less(a: Number, b: Number) -> Mask:
     return _widen(subtract(a, b)).mantissa < 0
 
@@ -199,19 +199,21 @@ def where(condition: Mask | np.bool_ | bool, a: Number, b: Number) -> Number:
     if not (isinstance(a, Wide) or isinstance(b, Wide)):
         return np.where(condition, a, b)
     a, b = _widen(a), _widen(b)
-    return _settle(np.where(condition, a.mantissa, b.mantissa), np.where(condition, a.exponent, b.exponent))
+    return _normalize(
+        np.where(condition, a.mantissa, b.mantissa), np.where(condition, a.exponent, b.exponent)
+    )
 
 
 def _is_nan(a: Number) -> Mask:
     return np.isnan(a.mantissa if isinstance(a, Wide) else a)
 
 
-@_plain_first(np.minimum)
+@_try_floats_first(np.minimum)
 def minimum(a: Number, b: Number) -> Number:
     return where(less(a, b) | _is_nan(a), a, b)
 
 
-@_plain_first(np.maximum)
+@_try_floats_first(np.maximum)
 def maximum(a: Number, b: Number) -> Number:
     return where(less(b, a) | _is_nan(a), a, b)
 
@@ -222,8 +224,8 @@ def total(a: Number) -> Number:
         if not isinstance(a, Wide) and np.isfinite(plain := np.sum(a, axis=-1)).all():
             return cast(Reals, plain)
         a = _widen(a)
-        top = np.max(a.exponent, axis=-1, keepdims=True, initial=_NO_EXPONENT)
-        return _settle(np.sum(_scaled(a.mantissa, a.exponent - top), axis=-1), top[..., 0])
+        scale = np.max(a.exponent, axis=-1, keepdims=True, initial=_ZERO_EXPONENT)
+        return _normalize(np.sum(_ldexp(a.mantissa, a.exponent - scale), axis=-1), scale[..., 0])
 
 
 @overload
@@ -231,7 +233,7 @@ def each(function: Callable[[Floats], Floats], a: Reals) -> Floats: ...
 @overload
 def each(function: Callable[[Floats], Floats], a: Number) -> Number: ...
 def each(function: Callable[[Floats], Floats], a: Number) -> Number:
-    """Apply an indexing or reshaping function."""
+    """Apply an indexing or reshaping function to the floats, or to both arrays of a Wide."""
     return Wide(*map(function, a)) if isinstance(a, Wide) else function(cast(Floats, a))
 
 
@@ -240,7 +242,7 @@ def shape(a: Number) -> tuple[int, ...]:
 
 
 def join(parts: list[Number]) -> Number:
-    """Numbers or flat arrays, end to end."""
+    """Concatenate scalars and flat arrays."""
     if any(isinstance(part, Wide) for part in parts):
         return Wide(*(np.hstack(column) for column in zip(*map(_widen, parts), strict=True)))
     return np.hstack([narrow(part) for part in parts])

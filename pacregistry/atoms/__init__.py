@@ -1,7 +1,8 @@
-"""The functions that a formula may hold. Each has a file here, with all that the library knows about it.
+"""Atoms: the functions that a formula may contain, such as exp, log and klinv.
 
-The parser, the checker, the provers and the solvers ask the atom, so a new file is all that a new function
-needs. Sums, products and Piecewise are not atoms: they are how atoms are put together.
+As in cvxpy, each atom is a class that states its domain, sign, monotonicity and curvature. It also evaluates
+itself in each arithmetic. The parser, the provers and the solvers get these facts from the atom, so a new
+function needs only a new file here that defines `ATOM`. Sums, products and Piecewise are not atoms.
 """
 
 import importlib
@@ -18,28 +19,28 @@ ATOMS: dict[type, Atom] = {
     for module in pkgutil.iter_modules(__path__)
     if (atom := getattr(importlib.import_module(f"{__name__}.{module.name}"), "ATOM", None))
 }
-"""By sympy class."""
+"""Every atom, keyed by its sympy class."""
 
 
 def atom_of(node: sympy.Basic) -> Atom | None:
-    """The function at the top of an expression. Its arguments are `atom.operands(node)`."""
+    """The atom at the root of an expression, if there is one. Its arguments are `atom.operands(node)`."""
     atom = ATOMS.get(type(node))
     return atom and atom.of(node)
 
 
 def applied(expression: sympy.Basic) -> list[tuple[Atom, sympy.Expr]]:
-    """Each atom in an expression with its node, innermost first."""
+    """The pairs (atom, node) for each distinct application of an atom in an expression, innermost first."""
     nodes = dict.fromkeys(sympy.postorder_traversal(expression))
     return [(atom, node) for node in nodes if (atom := atom_of(node))]
 
 
 @lru_cache(maxsize=4096)
-def _calls(expression: sympy.Basic) -> frozenset[sympy.Expr]:
-    """Kept, since walking the same formula on every call would be a tenth of a small one's time."""
+def _atom_applications(expression: sympy.Basic) -> frozenset[sympy.Expr]:
+    """Cached, since walking the formula again would take a tenth of the time of a small library call."""
     return frozenset(expression.atoms(*ATOMS))
 
 
 def holds_any(expression: sympy.Basic, test: Callable[[Atom], bool], *symbols: sympy.Symbol) -> bool:
-    """Whether an atom passes `test`. With `symbols`, only atoms applied to one of them count."""
-    nodes = _calls(expression)
+    """Whether some atom in the expression passes `test`. Given `symbols`, it must depend on one of them."""
+    nodes = _atom_applications(expression)
     return any(test(ATOMS[type(node)].of(node)) for node in nodes if not symbols or node.has(*symbols))

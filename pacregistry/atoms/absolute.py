@@ -25,8 +25,8 @@ class Absolute(Unary):
         # Evaluating Abs makes sympy expand its argument into real and imaginary parts.
         return sympy.Abs(u, evaluate=bool(u.is_Rational))
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
-        return way == 1 and facts.sign(operands[0], strict) != 0
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return sign == 1 and facts.sign(operands[0], strict) != 0
 
     def branches(self, u: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
         return [(u, sympy.Ge(u, 0, evaluate=False)), (-u, sympy.true)]

@@ -1,4 +1,9 @@
-"""What an atom can state. Every default claims nothing, so an atom states only what is true of it."""
+"""The interface of an atom.
+
+The provers trust what an atom states. The default of each method proves nothing, so an atom overrides only
+what is true of it. The exceptions are `domain`, `regularity` and `elementary`, whose defaults describe a
+smooth function on all the reals.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,21 +17,22 @@ from pacregistry.arithmetic.intervals import EVERYTHING, Interval
 from pacregistry.arithmetic.wide import Number
 
 SLACK = sympy.Symbol(".slack")
+"""The free variable of an `AlgebraicForm`. The dot keeps its name apart from every user's symbol."""
 
 
 class Facts(Protocol):
-    """What is known about signs where the atom is used. False means only that it was not proved."""
+    """A prover of signs, on the region where an atom is used. False and 0 mean only "not proved"."""
 
     def holds(self, node: sympy.Expr, strict: bool = False) -> bool:
-        """Whether the expression is >= 0, or > 0 if `strict`."""
+        """Whether the expression is proved >= 0, or > 0 if `strict`."""
 
     def sign(self, node: sympy.Expr, strict: bool = False) -> int:
-        """1 if `holds`, -1 if that is so of its negative, and otherwise 0."""
+        """1 if the expression is proved >= 0, else -1 if it is proved <= 0, else 0. `strict` excludes 0."""
 
 
 @dataclass(frozen=True)
 class SignCondition:
-    """That `expression` is >= 0, or > 0 if `strict`."""
+    """The condition `expression` >= 0, or > 0 if `strict`."""
 
     expression: sympy.Expr
     strict: bool = False
@@ -38,7 +44,7 @@ class SignCondition:
 
 @dataclass(frozen=True)
 class Inverse:
-    """The operand at which an atom takes a value. It is right where it is real and `conditions` hold."""
+    """An atom solved for one operand. `expression` is valid where it is real and `conditions` hold."""
 
     expression: sympy.Expr
     conditions: tuple[SignCondition, ...] = ()
@@ -46,121 +52,129 @@ class Inverse:
 
 @dataclass(frozen=True)
 class AlgebraicForm:
-    """The atom equals this algebraic `expression` for some SLACK in `slack`. Sign proofs use it."""
+    """An algebraic relaxation: the atom equals `expression` for some value of SLACK in the interval `slack`.
+
+    For example, exp(u) = 1 + u + SLACK with SLACK >= 0. Sign proofs substitute it for the atom.
+    """
 
     expression: sympy.Expr
     slack: Interval
 
 
 class Operation:
-    """A step of a program, in each kind of arithmetic."""
+    """One instruction of a compiled formula, implemented in each arithmetic."""
 
     keeps_poles = False
-    """Whether an infinite operand gives an infinite result."""
+    """Whether an infinite operand always gives an infinite result."""
 
     on_arrays: Callable[..., Number]
-    """A method that takes a Number for each operand. It never overflows, and is NaN outside the domain."""
+    """Evaluate on wide floats, one Number for each operand. The result is NaN outside the domain."""
 
     def on_balls(self, *operands: arb) -> arb:
-        """Raises NotReal where the operands are certainly outside the domain."""
+        """Evaluate in ball arithmetic. May raise NotReal if the operands are certainly outside the domain."""
         raise NotImplementedError
 
     def on_tensors(self, framework: Framework, *operands: Tensor) -> Tensor:
+        """Evaluate on torch or JAX arrays, differentiably."""
         raise NotImplementedError
 
 
 class Atom(Operation):
-    """A function of real operands. `index` is the position of an operand, and a `way` is 1 or -1."""
+    """A real function of real operands. In the methods, `index` is the position of an operand."""
 
     function: type
-    """Its sympy class."""
+    """The sympy class of the function."""
     names: tuple[str, ...] = ()
-    """Its names in strings, in lower case. Without one, it occurs only in what the library derives."""
+    """The names that formula strings may use for the function, in lower case."""
     shorthands: Mapping[str, Callable[[sympy.Expr], sympy.Expr]] = {}
-    """Other functions of one operand that strings may hold, written in terms of this one."""
+    """Other unary functions that formula strings may use, each defined in terms of this atom."""
     arity: tuple[int, float] = (1, 1)
-    """The least and the most operands."""
+    """The minimum and the maximum number of operands."""
     range: Interval = EVERYTHING
     regularity: Literal["smooth", "kinked", "jumping", "continuous"] = "smooth"
-    """Inside its domain. A kinked atom has `branches`. Of a continuous one nothing more is known."""
+    """In the interior of the domain. "kinked" means continuous and piecewise smooth, with `branches`."""
     elementary = True
-    """Whether its derivative is simple enough for sign proofs."""
+    """Whether the atom has a derivative that is simple enough for sign proofs."""
     exponential = False
-    """Whether its last operand acts as an exponent, so that a large constant there must be refused."""
+    """Whether the last operand acts as an exponent, so that the parser must refuse a large constant there."""
     trusted = ""
-    """What is taken on a plugin's word, if anything."""
+    """The properties that a plugin declares without proof, in words, if there are any."""
 
     @property
     def title(self) -> str:
+        """The atom's name in proofs and messages."""
         return self.function.__name__
 
     def of(self, node: sympy.Expr) -> "Atom":
-        """The atom that describes this node."""
+        """The atom of this node. It differs from `self` only if one sympy class stands for many functions."""
         return self
 
     def operands(self, node: sympy.Expr) -> Sequence[sympy.Expr]:
         return tuple(node.args)
 
     def build(self, *operands: sympy.Expr) -> sympy.Expr:
-        """The node, without any evaluation by sympy that is slow."""
+        """Apply the function symbolically, skipping any simplification by sympy that is slow."""
         return self.function(*operands)
 
     def check_typed(self, *operands: sympy.Expr) -> None:
-        """Raise an error if a formula that is typed may not apply it to these operands."""
+        """Raise an error if a formula string may not apply the function to these operands."""
 
     def explodes(self, *operands: sympy.Expr) -> bool:
-        """Whether sympy, building this node, could start on an exact number that it cannot finish."""
+        """Whether applying the function could make sympy compute an oversized exact number."""
         return False
 
     def domain(self, *operands: sympy.Expr) -> list[SignCondition]:
-        """What makes it real. If all hold strictly, it is as regular as `regularity` says."""
+        """The conditions under which the value is real. In the interior of the domain, all hold strictly."""
         return []
 
     def is_real(self, operands: Sequence[sympy.Expr], facts: Facts, inside: bool = False) -> bool:
-        """Whether the operands are proved to lie in the domain, or strictly `inside` it."""
-        return all(facts.holds(need.expression, need.strict or inside) for need in self.domain(*operands))
+        """Whether the operands are proved to lie in the domain, or with `inside` in its interior."""
+        return all(facts.holds(c.expression, c.strict or inside) for c in self.domain(*operands))
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
-        """Whether `way` times its value is proved >= 0, or > 0, beyond what intervals show."""
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        """Whether `sign` (1 or -1) times the value is proved >= 0, or > 0 if `strict`.
+
+        An atom need not repeat here what `on_intervals` shows.
+        """
         return False
 
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
-        """1 if it is proved not to decrease in that operand, -1 if not to increase, and otherwise 0."""
+        """1 if the atom is proved non-decreasing in that operand, -1 if non-increasing, and otherwise 0."""
         return 0
 
     def has_curvature(
-        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
-        """Whether it is proved convex (`way` 1) or concave (-1), jointly in the `moving` operands."""
+        """Whether the atom is proved convex (`sign` 1) or concave (-1), jointly in the operands `indices`."""
         return False
 
     def derivative(self, index: int, *operands: sympy.Expr) -> sympy.Expr | None:
-        """The partial derivative inside the domain, in terms of atoms."""
+        """The partial derivative in the interior of the domain, if it can be written with atoms."""
         return None
 
     def branches(self, *operands: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
-        """For a kinked atom, (value, condition) pairs. The first condition that holds decides."""
+        """A kinked atom as the pairs (value, condition) of a Piecewise. The first true condition applies."""
         raise NotImplementedError
 
     def inverse(self, index: int, value: sympy.Expr, *operands: sympy.Expr) -> Inverse | None:
-        """The operand at which it equals `value`, if there is only one."""
+        """The operand at which the atom equals `value`, if that is unique and has a closed form."""
         return None
 
     def tangent(self, slope: sympy.Expr, *operands: sympy.Expr) -> sympy.Expr | None:
-        """An expression whose infimum over `slope` > 0 is the atom.
+        """A variational form: an expression whose infimum over `slope` > 0 is the atom.
 
-        It is an increasing function of one affine combination of the operands.
+        The expression must be an increasing function of one affine combination of the operands.
         """
         return None
 
     def algebraic_forms(self, *operands: sympy.Expr) -> list[AlgebraicForm]:
-        """The simplest first."""
+        """The atom's algebraic relaxations, simplest first."""
         return []
 
     def on_intervals(self, *operands: Interval) -> Interval:
-        """An interval that holds every real value that it takes on these."""
+        """An interval that contains every real value of the atom on these intervals."""
         return self.range
 
     def times_operand(self, operand: Interval) -> Interval:
-        """The same for u f(u), which an atom may know better than the product of two intervals does."""
+        """An enclosure of u f(u) for a unary atom f, which can be tighter than the product of intervals."""
         return operand * self.on_intervals(operand)

@@ -1,4 +1,4 @@
-"""The least whole number that is not below the operand, which is -floor(-u)."""
+"""The ceiling function, defined through ceiling(u) = -floor(-u)."""
 
 from collections.abc import Sequence
 
@@ -18,11 +18,11 @@ class Ceiling(Unary):
     function = sympy.ceiling
     names = ("ceil", "ceiling")
     regularity = "jumping"
-    elementary = strict = False
+    elementary = strictly_monotone = False
     increasing = EVERYTHING
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
-        return floor.ATOM.has_sign(-way, strict, [-operands[0]], facts)
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return floor.ATOM.has_sign(-sign, strict, [-operands[0]], facts)
 
     def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
         return [AlgebraicForm(u + SLACK, UNIT)]

@@ -1,4 +1,4 @@
-"""The exponential."""
+"""The exponential function, and the operations that compute exp(u) - 1 without cancellation."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,10 @@ from pacregistry.atoms.unary import Unary
 
 
 def _without_overflow(framework: Framework, function: Callable[[Tensor], Tensor], u: Tensor) -> Tensor:
-    """An infinite value gets no slope. A bound that is flat out there would make NaN of 0 times infinity."""
+    """`function(u)`, with gradient 0 where it overflows.
+
+    Otherwise, in a bound that is constant there, the chain rule would give 0 * inf = NaN.
+    """
     overflows = u > math.log(framework.largest) - 1e-3  # Allows for the rounding of u.
     return framework.where(overflows, math.inf, function(framework.where(overflows, 0.0, u)))
 
@@ -69,14 +72,16 @@ class Expm1(Operation):
 
 
 class MinusOne(Operation):
-    """v - 1, without cancellation, from v and its logarithm."""
+    """v - 1, computed from v and log(v) so that it has no cancellation near v = 1."""
 
     def on_arrays(self, value: Number, logarithm: Number) -> Number:
-        # Further out, the subtraction loses less than the logarithm's own rounding would.
-        near = np.abs(narrow(logarithm)) < 0.5
-        if not near.any():
+        # Further from 1, the subtraction is more accurate than the rounded logarithm.
+        near_one = np.abs(narrow(logarithm)) < 0.5
+        if not near_one.any():
             return wide.subtract(value, 1.0)
-        return wide.where(near, wide.expm1(wide.where(near, logarithm, 0.0)), wide.subtract(value, 1.0))
+        return wide.where(
+            near_one, wide.expm1(wide.where(near_one, logarithm, 0.0)), wide.subtract(value, 1.0)
+        )
 
     def on_balls(self, value: arb, logarithm: arb) -> arb:
         return value - 1

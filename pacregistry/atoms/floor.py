@@ -1,4 +1,4 @@
-"""The largest whole number that is not above the operand."""
+"""The floor function."""
 
 import math
 from collections.abc import Sequence
@@ -15,20 +15,20 @@ from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Facts
 from pacregistry.atoms.unary import Unary
 
-# From here on every float is whole.
-_ALL_WHOLE = 2.0**52
+# Every float of this magnitude or more is an integer.
+_ALL_INTEGERS = 2.0**52
 
 
 class Floor(Unary):
     function = sympy.floor
     names = ("floor",)
     regularity = "jumping"
-    elementary = strict = False
+    elementary = strictly_monotone = False
     increasing = EVERYTHING
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         [u] = operands
-        return facts.holds(u - int(strict)) if way == 1 else facts.holds(int(not strict) - u, strict=True)
+        return facts.holds(u - int(strict)) if sign == 1 else facts.holds(int(not strict) - u, strict=True)
 
     def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
         return [AlgebraicForm(u - SLACK, UNIT)]
@@ -41,10 +41,10 @@ class Floor(Unary):
         return Interval.between(low, math.ceil(u.high) - 1 if u.high_open else math.floor(u.high))
 
     def on_arrays(self, u: Number) -> Number:
-        plain = narrow(u)
+        floats = narrow(u)
         # A negative number too small for a float still has the floor -1.
-        whole = np.where((plain == 0) & wide.less(u, 0.0), -1.0, np.floor(plain))
-        return wide.where(np.abs(plain) < _ALL_WHOLE, whole, u)
+        floors = np.where((floats == 0) & wide.less(u, 0.0), -1.0, np.floor(floats))
+        return wide.where(np.abs(floats) < _ALL_INTEGERS, floors, u)
 
     def on_balls(self, u: arb) -> arb:
         return u.floor()

@@ -1,4 +1,4 @@
-"""The gamma function, on the positive axis. It has the shape of its logarithm."""
+"""The gamma function on the positive axis. It inherits its monotonicity and convexity from its logarithm."""
 
 import math
 from fractions import Fraction
@@ -17,7 +17,7 @@ from pacregistry.atoms.loggamma import LogGamma
 class Gamma(LogGamma):
     function = sympy.gamma
     names = ("gamma",)
-    # Its least value is 0.885603.
+    # The minimum is 0.885603.
     range = Interval.between(Fraction("0.8856"), math.inf)
     exponential = True
 

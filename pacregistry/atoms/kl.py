@@ -1,12 +1,16 @@
-"""The kl divergence between two Bernoulli laws. It occurs in what is derived from its inverses."""
+"""The binary kl divergence, between two Bernoulli distributions.
 
-from collections.abc import Callable, Sequence
+Formula strings cannot use it. It arises when the library inverts a formula that contains klinv.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import sympy
 from flint import arb
 from sympy.printing.latex import LatexPrinter
 
+from pacregistry import atoms
 from pacregistry.arithmetic import balls, intervals
 from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, UNIT, Interval
@@ -20,44 +24,42 @@ from pacregistry.pickling import stored
 def on_floats(x: Reals, p: Reals) -> Floats:
     """kl(x, p) for x <= p <= 1, with an error no larger than that of rounding p."""
     gap = p - x
-    # At x = 0 the last term is 0, and the floor on x keeps its logarithm finite.
+    # At x = 0 the last term is 0, and clipping x keeps its logarithm finite.
     return np.asarray((1 - x) * np.log1p(gap / (1 - p)) - x * np.log1p(gap / np.maximum(x, 1e-300)))
 
 
-def evaluated(node: sympy.Expr, prec: int, on_balls: Callable[..., arb]) -> sympy.Expr | None:
-    """`evalf` for a function of kl's family, by way of balls."""
-    # The operands get spare digits, since kl is a difference of nearly equal terms.
-    values = [operand.evalf(prec // 3 + 40) for operand in node.args]
-    if not all(value.is_Number and value.is_finite for value in values):
-        return None
-    with balls.precision(4 * prec + 200):
-        try:
-            value = on_balls(*(balls.around(sympy.Rational(value)) for value in values))
-        except balls.NotReal:
-            return sympy.nan
-    return sympy.Float(sympy.Rational(balls.fraction(value)), precision=prec) if value.is_finite() else None
+class KlFunction(sympy.Function):  # type: ignore[misc]
+    """The sympy side of kl and of its two inverses. `evalf` uses the atom's ball arithmetic."""
 
+    nargs = 2
+    _latex_name: str
 
-def typeset(name: str, node: sympy.Expr, printer: LatexPrinter, exponent: str | None) -> str:
-    text = name + r"\left(" + ", ".join(map(printer._print, node.args)) + r"\right)"
-    return text if exponent is None else rf"\left({text}\right)^{{{exponent}}}"
+    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
+        # The operands get extra digits, since kl is a difference of nearly equal terms.
+        values = [operand.evalf(prec // 3 + 40) for operand in self.args]
+        if not all(value.is_Number and value.is_finite for value in values):
+            return None
+        with balls.precision(4 * prec + 200):
+            try:
+                ball = atoms.ATOMS[type(self)].on_balls(*(balls.around(sympy.Rational(v)) for v in values))
+            except balls.NotReal:
+                return sympy.nan
+        return sympy.Float(sympy.Rational(balls.fraction(ball)), precision=prec) if ball.is_finite() else None
+
+    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
+        text = self._latex_name + r"\left(" + ", ".join(map(printer._print, self.args)) + r"\right)"
+        return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
 
 
 @stored
-class kl(sympy.Function):  # type: ignore[misc]
+class kl(KlFunction):
     """kl(x, p) = x log(x/p) + (1 - x) log((1 - x)/(1 - p)), for x in [0, 1] and p in (0, 1)."""
 
-    nargs = 2
+    _latex_name = r"\mathrm{kl}"
 
     @classmethod
     def eval(cls, x: sympy.Expr, p: sympy.Expr) -> sympy.Expr | None:
         return -sympy.log(1 - p) if x == 0 else sympy.S.Zero if x == p else None
-
-    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
-        return evaluated(self, prec, ATOM.on_balls)
-
-    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
-        return typeset(r"\mathrm{kl}", self, printer, exp)
 
 
 class BinaryKl(Atom):
@@ -78,15 +80,15 @@ class BinaryKl(Atom):
         return facts.sign(operands[index] - operands[1 - index])
 
     def has_curvature(
-        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
-        return way == 1
+        return sign == 1
 
     def derivative(self, index: int, x: sympy.Expr, p: sympy.Expr) -> sympy.Expr:
         return (p - x) / (p * (1 - p)) if index else sympy.log(x / p) - sympy.log((1 - x) / (1 - p))
 
     def on_intervals(self, *operands: Interval) -> Interval:
-        """It grows as x and p move apart."""
+        """kl increases as x and p move apart, so its maximum is at a corner."""
         x, p = operands
         x, p = x.meet(UNIT), p.meet(UNIT)
         below = intervals.between_corners(self.on_balls, [x.high, p.low], [x.low, p.high])
@@ -100,7 +102,7 @@ class BinaryKl(Atom):
         value = on_floats(x, p)
         if np.any(x > p):
             with np.errstate(all="ignore"):
-                # By symmetry, but from the gap itself, since 1 - x and 1 - p may round a small one away.
+                # kl(1 - x, 1 - p), but computed from x - p, which rounding 1 - x and 1 - p could erase.
                 swapped = x * np.log1p((x - p) / p) - (1 - x) * np.log1p((x - p) / np.maximum(1 - x, 1e-300))
             value = np.where(x > p, swapped, value)
         return np.where((x >= 0) & (x <= 1) & (p > 0) & (p < 1), value, np.nan)

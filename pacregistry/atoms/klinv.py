@@ -1,6 +1,7 @@
 """The kl inverse: klinv(x, c) is the largest p in [x, 1] with kl(x, p) <= c.
 
-Every method here solves for v = log((1 - x)/(1 - p)), in which kl is convex and nearly linear.
+It is computed by Halley's method on floats and tensors, and by Newton's method on balls. Both solve for
+v = log((1 - x)/(1 - p)), in which kl is convex and nearly linear. Throughout, y stands for 1 - x.
 """
 
 import math
@@ -10,7 +11,6 @@ from fractions import Fraction
 import numpy as np
 import sympy
 from flint import arb, ctx
-from sympy.printing.latex import LatexPrinter
 
 from pacregistry.arithmetic import balls, intervals
 from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
@@ -24,53 +24,52 @@ from pacregistry.hints import Floats, Reals
 from pacregistry.pickling import public_in
 
 HALLEY_STEPS = 3
-"""From the starting values below, three steps reach 4e-16 everywhere."""
+"""From the starting value in `log_shrink`, three steps reach a relative error of 4e-16 everywhere."""
 # Products of two numbers in this range neither overflow nor underflow within a step.
 _SMALLEST_C, _LARGEST_C = 1e-290, 1e270
-# Scaling x and c together scales p, to within terms of relative size p. That lifts a tiny pair into range.
-_TINY_X, _LIFT = 1e-230, 2.0**600
+# Scaling x and c together scales p, to within terms of relative size p. So a tiny pair is scaled into range.
+_TINY_X, _TINY_SCALE = 1e-230, 2.0**600
 # Newton's method on balls doubles its digits at each step, after a slow start from a poor first guess.
-_MOST_NEWTON_STEPS = 60
-# For tensors, c is kept where v and its slopes fit a float32. At the top, p is 1 to every digit.
-_TENSOR_C = (EDGE**2, 1e4)
+_MAX_NEWTON_STEPS = 60
+# On tensors, c is clipped so that v and its derivatives fit a float32. At the upper end, p rounds to 1.
+_TENSOR_C_RANGE = (EDGE**2, 1e4)
 
 
 @public_in("pacregistry.symbols")
-class klinv(sympy.Function):  # type: ignore[misc]
-    """klinv(x, c), the largest p in [x, 1] with kl(x, p) <= c. It needs x in [0, 1] and c >= 0."""
+class klinv(kl.KlFunction):
+    """The kl inverse as a sympy function: klinv(x, c) is the largest p in [x, 1] with kl(x, p) <= c.
 
-    nargs = 2
+    kl(x, p) is the KL divergence between Bernoulli distributions with means x and p. The domain is x in
+    [0, 1] and c >= 0.
+    """
 
-    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
-        return kl.evaluated(self, prec, ATOM.on_balls)
-
-    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
-        return kl.typeset(r"\mathrm{kl}^{-1}", self, printer, exp)
+    _latex_name = r"\mathrm{kl}^{-1}"
 
 
 @np.errstate(all="ignore")
 def log_shrink(x: Reals, y: Reals, c: Reals) -> Floats:
-    """v on floats, by Halley's method from above. y is 1 - x, given to full accuracy."""
+    """v at p = klinv(x, c), by Halley's method from above. The caller supplies y to full accuracy."""
     c = np.minimum(np.maximum(c, _SMALLEST_C), _LARGEST_C)
     # An x this far below c changes no digit of v, and keeps log(x) finite.
     x = np.maximum(x, 1e-17 * np.minimum(c, 1))
     y = np.maximum(y, 1e-300)
-    # Two upper limits: from kl >= gap^2 / (2 p y), and from kl >= y v + x log x, allowing for x's rounding.
-    share = c + np.sqrt(c / y) * np.sqrt(c * y + 2 * x)
-    v: Floats = np.fmin(-np.log1p(-share), (c + np.minimum(y, 2e-16 - x * np.log(x))) / y)
+    # Start at the smaller of two upper bounds on v. They come from kl >= (p - x)^2 / (2 p y), and from
+    # kl >= y v + x log x with an allowance for the rounding of x.
+    relative_gap = c + np.sqrt(c / y) * np.sqrt(c * y + 2 * x)
+    v: Floats = np.fmin(-np.log1p(-relative_gap), (c + np.minimum(y, 2e-16 - x * np.log(x))) / y)
     for _ in range(HALLEY_STEPS):
         gap = -y * np.expm1(-v)
         p = x + gap
         newton = (y * v - x * np.log1p(gap / x) - c) * (p / gap)
         step = newton / (1 - 0.5 * (newton / gap) * (x / p) * (y - gap))
-        # Where the start is already within rounding of the root, a step is all noise.
+        # Where the start is already within rounding of the root, a step is only rounding error.
         v = np.where(np.abs(step) < 0.9 * v, v - step, v)
     return v
 
 
 def lift(x: Reals) -> Floats:
-    """The factor for x and c that keeps a tiny pair from underflowing."""
-    return np.where(x < _TINY_X, _LIFT, 1.0)
+    """The factor by which to scale x and c so that a tiny pair does not underflow."""
+    return np.where(x < _TINY_X, _TINY_SCALE, 1.0)
 
 
 @np.errstate(all="ignore")
@@ -86,8 +85,16 @@ def upper(x: Reals, c: Reals) -> Floats:
     return p
 
 
+def _newton_start(x: arb, y: arb, c: arb) -> arb:
+    """A first guess at v, which affects only speed. Floats give a good one if they can hold the operands."""
+    if 1e-200 < float(x) < 1 - 1e-9 and 1e-25 < float(c) < 1e200:
+        return arb(float(log_shrink(float(x), float(y), float(c))))
+    v = (c - x * x.log()) / y
+    return v.min(2 * (2 * c * x / y).sqrt() + 4 * c) if c < y / 16 else v
+
+
 def _on_narrow_balls(x: arb, c: arb) -> arb:
-    """Newton's method, then a rigorous check of both sides of the root."""
+    """Newton's method, and then a rigorous check that a narrow interval brackets the root."""
     if not (x >= 0 and x <= 1 and c >= 0):
         return balls.UNKNOWN
     y = 1 - x
@@ -96,28 +103,25 @@ def _on_narrow_balls(x: arb, c: arb) -> arb:
     if x == 0:
         return -(-c).expm1()
 
-    def excess(v: arb) -> arb:
+    def residual(v: arb) -> arb:
+        """kl(x, p) - c."""
         return y * v - x * (-y * (-v).expm1() / x).log1p() - c
 
-    # The start affects only speed. Floats give a good one where they can hold the operands.
-    if 1e-200 < float(x) < 1 - 1e-9 and 1e-25 < float(c) < 1e200:
-        v = arb(float(log_shrink(float(x), float(y), float(c))))
-    else:
-        v = (c - x * x.log()) / y
-        v = v.min(2 * (2 * c * x / y).sqrt() + 4 * c) if c < y / 16 else v
-    # A quarter of the bits are left for the rounding of `excess`, or half if that proves too few.
+    v = _newton_start(x, y, c)
+    # A quarter of the bits are left for the rounding of `residual`, or half if that proves too few.
     width = arb(2) ** (-(ctx.prec * 3 // 4))
-    for _ in range(_MOST_NEWTON_STEPS):
+    for _ in range(_MAX_NEWTON_STEPS):
         v = v.mid()
         gap = -y * (-v).expm1()
-        step = excess(v) * (x + gap) / gap
+        step = residual(v) * (x + gap) / gap
         v -= step.mid()
         if not abs(step) > v * width:
             break
     for widening in (width, width.sqrt()):
         low, high = (v * (1 - widening)).mid(), (v * (1 + widening)).mid()
-        if low > 0 and excess(low) < 0 and excess(high) > 0:
+        if low > 0 and residual(low) < 0 and residual(high) > 0:
             return x - y * (-low.union(high)).expm1()
+    # No bracket was confirmed, so fall back on x <= p <= x + sqrt(2 x c) + 2 c.
     return x.union((x + (2 * x * c).sqrt() + 2 * c).min(arb(1)))
 
 
@@ -139,15 +143,15 @@ class KlInverse(Atom):
         return 1
 
     def has_curvature(
-        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
-        """kl is jointly convex, so the region under its inverse is."""
-        return way == -1
+        """klinv is jointly concave, since its hypograph is convex when kl is jointly convex."""
+        return sign == -1
 
     def derivative(self, index: int, x: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
         p = klinv(x, c)
-        in_c = p * (1 - p) / (p - x)
-        return in_c if index else in_c * (sympy.log(p / x) + sympy.log((1 - x) / (1 - p)))
+        dp_dc = p * (1 - p) / (p - x)
+        return dp_dc if index else dp_dc * (sympy.log(p / x) + sympy.log((1 - x) / (1 - p)))
 
     def inverse(self, index: int, value: sympy.Expr, x: sympy.Expr, c: sympy.Expr) -> Inverse:
         if index:
@@ -166,16 +170,16 @@ class KlInverse(Atom):
         x, c = x.meet(UNIT), c.meet(NON_NEGATIVE)
         if x.empty or c.empty:
             return UNIT
-        found = intervals.between_corners(self.on_balls, [x.low, c.low], [x.high, c.high])
-        found = found.meet(Interval(x.low, Fraction(1), x.low_open, False))
-        return found.meet(POSITIVE) if c.positive else found
+        enclosure = intervals.between_corners(self.on_balls, [x.low, c.low], [x.high, c.high])
+        enclosure = enclosure.meet(Interval(x.low, Fraction(1), x.low_open, False))
+        return enclosure.meet(POSITIVE) if c.positive else enclosure
 
     def on_arrays(self, x: Number, c: Number) -> Number:
         return upper(narrow(x), narrow(c))
 
     def on_balls(self, x: arb, c: arb) -> arb:
         balls.refuse(x < 0 or x > 1 or c < 0, "klinv(x, c) needs x in [0, 1] and c >= 0")
-        # The check of the root tolerates balls that have lost up to a fifth of their bits.
+        # Bracketing tolerates balls that have lost a fifth of their bits. Wider ones use monotonicity.
         if min(x.rel_accuracy_bits(), c.rel_accuracy_bits()) > 0.8 * ctx.prec:
             return _on_narrow_balls(x, c)
         return _on_narrow_balls(x.lower(), c.lower()).union(_on_narrow_balls(x.upper(), c.upper()))
@@ -183,16 +187,16 @@ class KlInverse(Atom):
     def on_tensors(self, framework: Framework, x: Tensor, c: Tensor) -> Tensor:
         library = framework.library
 
-        def slopes(v: Tensor, x: Tensor, c: Tensor) -> list[Tensor]:
+        def derivatives(v: Tensor, x: Tensor, c: Tensor) -> list[Tensor]:
             gap = -(1 - x) * library.expm1(-v)
-            in_c = (x + gap) / gap
-            return [(library.log1p(gap / x) + v) * in_c - 1 / (1 - x), in_c]
+            dv_dc = (x + gap) / gap
+            return [(library.log1p(gap / x) + v) * dv_dc - 1 / (1 - x), dv_dc]
 
-        real = (x >= 0) & (x <= 1) & (c >= 0)
+        in_domain = (x >= 0) & (x <= 1) & (c >= 0)
         x = framework.clamp(x, EDGE, 1 - framework.epsilon)
-        c = framework.clamp(framework.where(c > _TENSOR_C[1], _TENSOR_C[1], c), *_TENSOR_C)
-        v = framework.implicit(lambda x, c: log_shrink(x, 1 - x, c), slopes, x, c)
-        return framework.where(real, x - (1 - x) * library.expm1(-v), math.nan)
+        c = framework.clamp(framework.where(c > _TENSOR_C_RANGE[1], _TENSOR_C_RANGE[1], c), *_TENSOR_C_RANGE)
+        v = framework.implicit(lambda x, c: log_shrink(x, 1 - x, c), derivatives, x, c)
+        return framework.where(in_domain, x - (1 - x) * library.expm1(-v), math.nan)
 
 
 ATOM = KlInverse()

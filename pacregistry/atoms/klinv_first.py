@@ -1,4 +1,7 @@
-"""The inverse of kl in its first argument: the largest empirical risk that klinv takes to a given p."""
+"""The inverse of the binary kl in its first argument, by bisection.
+
+It solves klinv(x, c) = p for the empirical risk x. Formula strings cannot use it.
+"""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -6,7 +9,6 @@ from fractions import Fraction
 import numpy as np
 import sympy
 from flint import arb, ctx
-from sympy.printing.latex import LatexPrinter
 
 from pacregistry.arithmetic import balls, intervals
 from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor
@@ -18,32 +20,26 @@ from pacregistry.hints import Floats
 from pacregistry.pickling import stored
 
 # Floats in [0, 1] are ordered as their bit patterns, of which there are under 2**62.
-_HALVINGS = 62
+_BISECTION_STEPS = 62
 
 
 @stored
-class klinv_first(sympy.Function):  # type: ignore[misc]
-    """klinv_first(p, c), the least x in [0, p] with kl(x, p) <= c. It needs p in (0, 1) and c >= 0."""
+class klinv_first(kl.KlFunction):
+    """klinv_first(p, c), the smallest x in [0, p] with kl(x, p) <= c. It needs p in (0, 1) and c >= 0."""
 
-    nargs = 2
-
-    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
-        return kl.evaluated(self, prec, ATOM.on_balls)
-
-    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
-        return kl.typeset(r"\mathrm{kl}_1^{-1}", self, printer, exp)
+    _latex_name = r"\mathrm{kl}_1^{-1}"
 
 
 def _on_floats(p: Floats, c: Floats) -> Floats:
     p, c = np.broadcast_arrays(np.asarray(p, float), np.asarray(c, float))
-    real = (p > 0) & (p < 1) & (c >= 0)
-    high = np.where(real, p, 0.0).view(np.int64)
+    in_domain = (p > 0) & (p < 1) & (c >= 0)
+    high = np.where(in_domain, p, 0.0).view(np.int64)
     low = np.full_like(high, -1)
-    for _ in range(_HALVINGS):
+    for _ in range(_BISECTION_STEPS):
         middle = (low + high + 1) // 2
-        inside = kl.on_floats(middle.view(float), p) <= c
-        low, high = np.where(inside, low, middle), np.where(inside, middle, high)
-    return np.where(real, np.where(c == 0, p, high.view(float)), np.nan)
+        feasible = kl.on_floats(middle.view(float), p) <= c
+        low, high = np.where(feasible, low, middle), np.where(feasible, middle, high)
+    return np.where(in_domain, np.where(c == 0, p, high.view(float)), np.nan)
 
 
 class KlInverseFirst(Atom):
@@ -64,14 +60,16 @@ class KlInverseFirst(Atom):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         p, c = operands
-        found = intervals.between_corners(self.on_balls, [p.low, c.high], [p.high, max(c.low, Fraction(0))])
-        return found.meet(UNIT)
+        enclosure = intervals.between_corners(
+            self.on_balls, [p.low, c.high], [p.high, max(c.low, Fraction(0))]
+        )
+        return enclosure.meet(UNIT)
 
     def on_arrays(self, p: Number, c: Number) -> Number:
         return _on_floats(narrow(p), narrow(c))
 
     def on_balls(self, p: arb, c: arb) -> arb:
-        """Bisection, which stops when the side of the root is no longer certain."""
+        """Bisection, which stops when the sign of kl(x, p) - c at the midpoint is uncertain."""
         balls.refuse(p <= 0 or p >= 1 or c < 0, "klinv_first(p, c) needs p in (0, 1) and c >= 0")
         if not (p > 0 and p < 1 and c >= 0):
             return balls.UNKNOWN
@@ -80,22 +78,24 @@ class KlInverseFirst(Atom):
         low, high = arb(0), p.upper()
         for _ in range(ctx.prec):
             middle = ((low + high) / 2).mid()
-            excess = kl.ATOM.on_balls(middle, p) - c
-            if excess > 0 and middle < p:
+            residual = kl.ATOM.on_balls(middle, p) - c
+            if residual > 0 and middle < p:
                 low = middle
-            elif excess <= 0:
+            elif residual <= 0:
                 high = middle
             else:
                 break
         return low.union(high)
 
     def on_tensors(self, framework: Framework, p: Tensor, c: Tensor) -> Tensor:
-        def slopes(x: Tensor, p: Tensor, c: Tensor) -> list[Tensor]:
+        def derivatives(x: Tensor, p: Tensor, c: Tensor) -> list[Tensor]:
             inner = framework.clamp(x, EDGE, 1)
-            in_c = framework.where(x > 0, 1 / framework.library.log(inner * (1 - p) / (p * (1 - inner))), 0.0)
-            return [-in_c * (p - x) / (p * (1 - p)), in_c]
+            dx_dc = framework.where(
+                x > 0, 1 / framework.library.log(inner * (1 - p) / (p * (1 - inner))), 0.0
+            )
+            return [-dx_dc * (p - x) / (p * (1 - p)), dx_dc]
 
-        return framework.implicit(_on_floats, slopes, p, c)
+        return framework.implicit(_on_floats, derivatives, p, c)
 
 
 ATOM = KlInverseFirst()

@@ -15,7 +15,7 @@ from pacregistry.atoms.unary import Unary
 from pacregistry.hints import Floats
 
 # Below this, W(u) is u to every digit, and u may be too small for a float.
-_LINEAR = 1e-17
+_LINEAR_BELOW = 1e-17
 
 
 def _on_floats(u: Floats) -> Floats:
@@ -47,10 +47,10 @@ class LambertW(Unary):
     def on_arrays(self, u: Number) -> Number:
         from scipy.special import wrightomega
 
-        plain = narrow(u)
+        floats = narrow(u)
         # Wright's omega is W(exp(v)), so it reaches operands too large for a float.
-        value = np.where(plain == np.inf, wrightomega(wide.log(u)), _on_floats(plain))
-        return wide.where(np.abs(plain) < _LINEAR, u, value)
+        value = np.where(floats == np.inf, wrightomega(wide.log(u)), _on_floats(floats))
+        return wide.where(np.abs(floats) < _LINEAR_BELOW, u, value)
 
     def on_balls(self, u: arb) -> arb:
         balls.refuse(u < -arb(-1).exp(), "LambertW(u) needs u >= -1/e")

@@ -1,4 +1,4 @@
-"""The natural logarithm."""
+"""The natural logarithm, and the operations that compute log(1 + u) and log to a base accurately."""
 
 import math
 from fractions import Fraction
@@ -14,8 +14,8 @@ from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
 
-# u log u is least at 1/e, which lies between these.
-_BEFORE_TURN, _AFTER_TURN = Fraction(36787944117144232, 10**17), Fraction(36787944117144233, 10**17)
+# u log u has its minimum, -1/e, at 1/e. These two numbers bracket 1/e.
+_BELOW_INVERSE_E, _ABOVE_INVERSE_E = Fraction(36787944117144232, 10**17), Fraction(36787944117144233, 10**17)
 
 
 def _require_positive(u: arb) -> None:
@@ -23,11 +23,14 @@ def _require_positive(u: arb) -> None:
     balls.refuse(u == 0, "it takes the logarithm of zero", balls.Infinite)
 
 
-class _TimesLog(Unary):
+class _XLogX(Unary):
     """u log u."""
 
-    range = Interval(-_AFTER_TURN, low_open=False)
-    decreasing, increasing = Interval.between(0, _BEFORE_TURN), Interval.between(_AFTER_TURN, math.inf)
+    range = Interval(-_ABOVE_INVERSE_E, low_open=False)
+    decreasing, increasing = (
+        Interval.between(0, _BELOW_INVERSE_E),
+        Interval.between(_ABOVE_INVERSE_E, math.inf),
+    )
 
     def on_balls(self, u: arb) -> arb:
         return u if u.is_zero() else u * u.log()
@@ -64,7 +67,7 @@ class Log(Unary):
         ]
 
     def times_operand(self, operand: Interval) -> Interval:
-        return _TimesLog().on_intervals(operand.meet(NON_NEGATIVE))
+        return _XLogX().on_intervals(operand.meet(NON_NEGATIVE))
 
     def on_arrays(self, u: Number) -> Number:
         return wide.log(u)
@@ -92,18 +95,18 @@ class Log1p(Operation):
 
 
 class LogToBase(Operation):
-    """log(u)/log(base), exactly where u is a whole power of the base, since a floor or a ceiling follows."""
+    """log(u)/log(base) under a floor or a ceiling. It is exact where u is an integer power of the base."""
 
     def on_arrays(self, u: Number, base: Number) -> Number:
         with np.errstate(all="ignore"):
             value = wide.log(u) / wide.log(base)
-            whole = np.round(value)
-            return np.where(narrow(base) ** whole == narrow(u), whole, value)
+            integer = np.round(value)
+            return np.where(narrow(base) ** integer == narrow(u), integer, value)
 
     def on_balls(self, u: arb, base: arb) -> arb:
         value = ATOM.on_balls(u) / base.log()
-        whole = value.unique_fmpz() if value.is_finite() and abs(value) < 2**20 else None
-        return arb(whole) if whole is not None and base ** int(whole) == u else value
+        integer = value.unique_fmpz() if value.is_finite() and abs(value) < 2**20 else None
+        return arb(integer) if integer is not None and base ** int(integer) == u else value
 
     def on_tensors(self, framework: Framework, u: Tensor, base: Tensor) -> Tensor:
         return framework.library.log(u) / framework.library.log(base)

@@ -14,14 +14,14 @@ from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SignCondition
 from pacregistry.atoms.unary import Unary
 
-# sympy works out a factorial for a whole argument. 400! is about 1e869, near the largest exact number.
-_MOST_EXACT = 400
+# sympy computes a factorial at an integer. 400! is about 1e869, near the size limit on exact numbers.
+_MAX_EXACT_ARGUMENT = 400
 
 
 class LogGamma(Unary):
     function = sympy.loggamma
     names: tuple[str, ...] = ("loggamma", "lgamma")
-    # Its least value is -0.121486, at 1.461632.
+    # The minimum is -0.121486, at 1.461632.
     range = Interval.between(Fraction("-0.1215"), math.inf)
     decreasing = Interval.between(-math.inf, Fraction("1.46163"))
     increasing = Interval.between(Fraction("1.46164"), math.inf)
@@ -29,7 +29,7 @@ class LogGamma(Unary):
     elementary = False
 
     def explodes(self, u: sympy.Expr) -> bool:
-        return bool(u.is_Rational and abs(u) > _MOST_EXACT)
+        return bool(u.is_Rational and abs(u) > _MAX_EXACT_ARGUMENT)
 
     def domain(self, u: sympy.Expr) -> list[SignCondition]:
         return [SignCondition(u, strict=True)]

@@ -1,4 +1,4 @@
-"""The largest of several values."""
+"""The maximum of several values."""
 
 import functools
 import math
@@ -19,29 +19,29 @@ class Maximum(Atom):
     names = ("max",)
     arity = (2, math.inf)
     regularity = "kinked"
-    way = 1
-    """-1 makes it the minimum."""
+    direction = 1
+    """1 for the maximum, and -1 for the minimum."""
 
     def build(self, *operands: sympy.Expr) -> sympy.Expr:
         # sympy's own evaluation compares every pair, which takes seconds when nested.
         return self.function(*operands, evaluate=all(operand.is_Rational for operand in operands))
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
-        enough = any if way == self.way else all
-        return enough(facts.holds(way * operand, strict) for operand in operands)
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        quantifier = any if sign == self.direction else all
+        return quantifier(facts.holds(sign * operand, strict) for operand in operands)
 
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return 1
 
     def has_curvature(
-        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
-        return way == self.way
+        return sign == self.direction
 
     def branches(self, *operands: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
         first, rest = operands[0], self.function(*operands[1:], evaluate=False)
-        wins = (sympy.Ge if self.way == 1 else sympy.Le)(first - rest, 0, evaluate=False)
-        return [(first, wins), (rest, sympy.true)]
+        first_is_extreme = (sympy.Ge if self.direction == 1 else sympy.Le)(first - rest, 0, evaluate=False)
+        return [(first, first_is_extreme), (rest, sympy.true)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         return functools.reduce(Interval.at_least, operands)

@@ -1,4 +1,4 @@
-"""The least of several values."""
+"""The minimum of several values."""
 
 import functools
 
@@ -15,7 +15,7 @@ from pacregistry.atoms.maximum import Maximum
 class Minimum(Maximum):
     function = sympy.Min
     names = ("min",)
-    way = -1
+    direction = -1
 
     def on_intervals(self, *operands: Interval) -> Interval:
         return -super().on_intervals(*(-operand for operand in operands))

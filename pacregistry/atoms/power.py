@@ -15,10 +15,10 @@ from pacregistry.atoms import exp, log
 from pacregistry.atoms.base import Atom, Facts, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
 
-# Up to here, a whole power of an interval's ends is worked out exactly.
-_MOST_EXACT = 64
-# Up to here, a whole power of a ball is found by multiplying, which also suits a negative base.
-_MOST_MULTIPLIED = 10**6
+# Up to this exponent, integer powers of an interval's ends are computed as exact fractions.
+_MAX_EXACT_EXPONENT = 64
+# Up to this exponent, integer powers of a ball use multiplication, which also works for a negative base.
+_MAX_MULTIPLIED_EXPONENT = 10**6
 
 
 class Power(Atom):
@@ -38,17 +38,17 @@ class Power(Atom):
             return bool(exponent > 0) or facts.sign(base, strict=True) != 0
         return facts.holds(base, True) or (not inside and facts.holds(exponent, True) and facts.holds(base))
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         base, exponent = operands
-        sign = facts.sign(base, strict)
+        base_sign = facts.sign(base, strict)
         if not exponent.is_Integer:
-            return way == sign == 1
-        return way == (sign if exponent % 2 else abs(sign) if strict else 1)
+            return sign == base_sign == 1
+        return sign == (base_sign if exponent % 2 else abs(base_sign) if strict else 1)
 
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         base, exponent = operands
         if not exponent.is_Integer:
-            # A negative base has real powers at whole exponents, which follow no trend.
+            # A negative base has real powers at integer exponents, and they are not monotone.
             return facts.sign(base - 1 if index else exponent) if facts.holds(base) else 0
         if exponent < 0 and not facts.sign(base):
             # A jump in the base could step over the pole at 0.
@@ -56,24 +56,24 @@ class Power(Atom):
         return (1 if exponent > 0 else -1) * (1 if exponent % 2 else facts.sign(base))
 
     def has_curvature(
-        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
         base, exponent = operands
-        if 1 in moving:
-            return way == 1 and 0 not in moving and facts.holds(base, True)
-        if way == 1 and exponent.is_even and exponent > 0:
+        if 1 in indices:
+            return sign == 1 and 0 not in indices and facts.holds(base, True)
+        if sign == 1 and exponent.is_even and exponent > 0:
             return True
         if not facts.holds(base):
             return False
-        return (facts.holds(way * (exponent - 1)) and facts.holds(exponent)) or (
-            way == 1 and facts.holds(-exponent)
+        return (facts.holds(sign * (exponent - 1)) and facts.holds(exponent)) or (
+            sign == 1 and facts.holds(-exponent)
         )
 
     def derivative(self, index: int, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
         if exponent.is_Rational:
             return exponent * base ** (exponent - 1)
         node = sympy.Pow(base, exponent)
-        # Every derivative holds the same power, so that sign proofs can cancel it.
+        # Both derivatives have the power itself as a factor, so that sign proofs can cancel it.
         return node * sympy.log(base) if index else exponent * sympy.Mul(node, 1 / base)
 
     def inverse(
@@ -94,31 +94,31 @@ class Power(Atom):
         base, exponent = operands
         fixed = exponent.low if exponent.low == exponent.high else None
         if isinstance(fixed, Fraction) and fixed.denominator == 1:
-            return self._whole_power(base, fixed.numerator)
+            return self._integer_power(base, fixed.numerator)
         if base.low < 0 and fixed is None:
-            # A negative base has real powers, of either sign, wherever the exponent is whole.
+            # A negative base has real powers, of either sign, wherever the exponent is an integer.
             return EVERYTHING
         if base.high <= 0:
             return UNIT if fixed is None else Interval.between(0, 0)
         base = base.meet(NON_NEGATIVE)
         if fixed is not None:
-            found = _FixedPower(abs(Fraction(fixed))).on_intervals(base)
-            return found if fixed > 0 else found.reciprocal()
-        found = exp.ATOM.on_intervals(log.ATOM.on_intervals(base) * exponent)
-        return found if base.positive else intervals.spanning([*found.ends, (Fraction(0), False)])
+            image = _FixedPower(abs(Fraction(fixed))).on_intervals(base)
+            return image if fixed > 0 else image.reciprocal()
+        image = exp.ATOM.on_intervals(log.ATOM.on_intervals(base) * exponent)
+        return image if base.positive else intervals.spanning([*image.ends, (Fraction(0), False)])
 
-    def _whole_power(self, base: Interval, exponent: int) -> Interval:
+    def _integer_power(self, base: Interval, exponent: int) -> Interval:
         size = abs(exponent)
         a = base if size % 2 else abs(base)
-        if size <= _MOST_EXACT:
-            found = (
+        if size <= _MAX_EXACT_EXPONENT:
+            image = (
                 Interval(a.low**size, a.high**size, a.low_open, a.high_open)
                 if size
                 else Interval.between(1, 1)
             )
         else:
-            found = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else EVERYTHING
-        return found if exponent >= 0 else found.reciprocal()
+            image = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else EVERYTHING
+        return image if exponent >= 0 else image.reciprocal()
 
     def on_arrays(self, base: Number, exponent: Number) -> Number:
         return wide.power(base, exponent)
@@ -127,9 +127,9 @@ class Power(Atom):
         fractional = not exponent.contains_integer()
         balls.refuse(base < 0 and fractional, "it takes a fractional power of a negative number")
         balls.refuse(base == 0 and exponent < 0, "it divides by zero", balls.Infinite)
-        if exponent.is_integer() and abs(exponent) < _MOST_MULTIPLIED:
-            whole = int(exponent.unique_fmpz())
-            return base**whole if whole >= 0 else 1 / base**-whole
+        if exponent.is_integer() and abs(exponent) < _MAX_MULTIPLIED_EXPONENT:
+            integer = int(exponent.unique_fmpz())
+            return base**integer if integer >= 0 else 1 / base**-integer
         return arb(0) if base == 0 and exponent > 0 else base**exponent
 
     def on_tensors(self, framework: Framework, base: Tensor, exponent: Tensor) -> Tensor:

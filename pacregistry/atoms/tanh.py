@@ -14,7 +14,7 @@ from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse
 from pacregistry.atoms.unary import Unary
 
 # Below this, tanh(u) is u to every digit, and u may be too small for a float.
-_LINEAR = 1e-9
+_LINEAR_BELOW = 1e-9
 
 
 class Tanh(Unary):
@@ -34,9 +34,9 @@ class Tanh(Unary):
         return [AlgebraicForm(u * SLACK, UNIT)]
 
     def on_arrays(self, u: Number) -> Number:
-        plain = narrow(u)
+        floats = narrow(u)
         with np.errstate(under="ignore"):
-            return wide.where(np.abs(plain) < _LINEAR, u, np.tanh(plain))
+            return wide.where(np.abs(floats) < _LINEAR_BELOW, u, np.tanh(floats))
 
     def on_balls(self, u: arb) -> arb:
         return u.tanh()

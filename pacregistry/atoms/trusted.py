@@ -1,4 +1,4 @@
-"""A plugin's own function, whose shape is taken on the plugin's word."""
+"""`TrustedFunction`, a numerical function supplied by a plugin, and the atom that represents it."""
 
 import math
 import sys
@@ -23,23 +23,26 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 from pacregistry.pickling import Portable, public, stored
 
-# A ball known to this many bits is within a few floats, so the values at its ends stand for all of it.
-_ONE_FLOAT = 50
+# A ball with this many accurate bits spans only a few floats, so the values at its ends stand for the whole
+# ball even if the function is not monotone.
+_POINT_BITS = 50
 
 
 @public
 @dataclass(frozen=True)
 class TrustedFunction:
-    """A plugin's own function of one argument. Call it on an expression to use it in D or b.
+    """A function of one real argument that is given as numerical code, for use in the formulas of a bound.
 
-    Proofs take what is stated here on trust, and reports say so.
+    Calling it on a sympy expression gives an expression that can be part of D or b. Proofs assume the domain,
+    range and monotonicity that are declared here, and reports list them as trusted. Continuity is not
+    assumed, and the function has no gradient.
 
     Args:
-        name: What formulas and reports call it.
-        evaluate: It maps a float array to a float array, to 1e-13 relatively.
-        domain: The closed interval on which its values are finite.
-        range: A closed interval that holds them.
-        monotone: Its direction on the domain, if it has one.
+        name: The function's name in formulas and reports.
+        evaluate: Computes the function elementwise on a float array, with a relative error of at most 1e-13.
+        domain: The closed interval (low, high) on which the function is defined and finite.
+        range: A closed interval (low, high) that contains every value on the domain.
+        monotone: "increasing" or "decreasing", not necessarily strictly, or None if neither is claimed.
     """
 
     name: str
@@ -69,7 +72,7 @@ class TrustedFunction:
         return TrustedCall(_Holder(self), sympy.sympify(argument, strict=True))
 
     def at(self, points: Floats) -> Floats:
-        """`evaluate`, with whatever goes wrong in it turned into the library's error."""
+        """Call `evaluate` on an array. Any exception that it raises becomes a `PacRegistryError`."""
         try:
             with np.errstate(all="ignore"):
                 return np.broadcast_to(np.asarray(self.evaluate(points), dtype=float), points.shape)
@@ -83,13 +86,13 @@ class TrustedFunction:
 
     def __str__(self) -> str:
         (a, b), (low, high) = self.domain, self.range
-        trend = f" is {self.monotone} and" if self.monotone else ""
-        return f"{self.name}{trend} maps [{a:g}, {b:g}] into [{low:g}, {high:g}]"
+        monotonicity = f" is {self.monotone} and" if self.monotone else ""
+        return f"{self.name}{monotonicity} maps [{a:g}, {b:g}] into [{low:g}, {high:g}]"
 
 
 @stored
 class _Holder(sympy.AtomicExpr):  # type: ignore[misc]
-    """Carries a TrustedFunction inside an expression tree, so that the tree pickles whole."""
+    """A sympy leaf that carries a TrustedFunction, so that an expression is pickled with its function."""
 
     is_commutative = True
     function: TrustedFunction
@@ -139,7 +142,7 @@ class Trusted(Unary):
     function = TrustedCall
     regularity = "jumping"
     """The plugin does not promise continuity."""
-    elementary = strict = False
+    elementary = strictly_monotone = False
 
     def __init__(self, declared: TrustedFunction) -> None:
         self.declared, self.trusted = declared, str(declared)
@@ -163,12 +166,12 @@ class Trusted(Unary):
     def domain(self, u: sympy.Expr) -> list[SignCondition]:
         ends = zip((1, -1), self.declared.domain, strict=True)
         return [
-            SignCondition(way * (u - sympy.Rational(repr(end)))) for way, end in ends if math.isfinite(end)
+            SignCondition(sign * (u - sympy.Rational(repr(end)))) for sign, end in ends if math.isfinite(end)
         ]
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands
-        # Its declared range serves an unbounded operand, and spares the checker from running the plugin.
+        # For an unbounded operand the declared range is used, and the plugin's code is not run.
         bounded = isinstance(u.low, Fraction) and isinstance(u.high, Fraction)
         return super().on_intervals(u) if bounded else self.range
 
@@ -177,11 +180,12 @@ class Trusted(Unary):
         inside = (u >= declared.domain[0]) & (u <= declared.domain[1])
         result = np.full(u.shape, np.nan)
         result[inside] = declared.at(u[inside])
-        wrong = inside & np.isfinite(u) & ~((result >= declared.range[0]) & (result <= declared.range[1]))
-        if wrong.any():
-            raise PacRegistryError(
-                f"{declared.name}({u[wrong][0]}) = {result[wrong][0]}, but it is declared that {declared}."
-            )
+        out_of_range = (
+            inside & np.isfinite(u) & ~((result >= declared.range[0]) & (result <= declared.range[1]))
+        )
+        if out_of_range.any():
+            point, value = u[out_of_range][0], result[out_of_range][0]
+            raise PacRegistryError(f"{declared.name}({point}) = {value}, but it is declared that {declared}.")
         return result
 
     def on_balls(self, u: arb) -> arb:
@@ -189,7 +193,7 @@ class Trusted(Unary):
         balls.refuse(u < low or u > high, f"{self.title} is used outside its domain")
         if not (u >= low and u <= high and abs(u) < sys.float_info.max):
             return balls.UNKNOWN
-        if self.declared.monotone is None and u.rel_accuracy_bits() < _ONE_FLOAT:
+        if self.declared.monotone is None and u.rel_accuracy_bits() < _POINT_BITS:
             return balls.UNKNOWN
         values = self.declared.at(np.clip([balls.float_below(u), balls.float_above(u)], low, high))
         first, last = (arb(value, abs(value) * margins.TRUSTED_FUNCTION) for value in values.tolist())
@@ -199,5 +203,5 @@ class Trusted(Unary):
         raise PacRegistryError(f"{self.title} is a plugin's own function, so it has no gradient.")
 
 
-# It stands for the class in the table of atoms. `of` gives the atom of each node.
+# A placeholder, which registers TrustedCall in ATOMS. `of` gives the actual atom of each node.
 ATOM = Trusted(TrustedFunction("TrustedFunction", np.asarray))

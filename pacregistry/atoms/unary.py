@@ -1,4 +1,4 @@
-"""Atoms of one operand, whose shape is stated as a few intervals."""
+"""The base of unary atoms, which derives their rules from intervals of monotonicity and curvature."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,63 +11,71 @@ from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms.base import Atom, Facts
 
 
-def _within(u: sympy.Expr, stretch: Interval | None, facts: Facts) -> bool:
-    if stretch is None:
+def _lies_in(u: sympy.Expr, interval: Interval | None, facts: Facts) -> bool:
+    """Whether u is proved to lie in the closure of the interval."""
+    if interval is None:
         return False
-    ends = ((1, stretch.low), (-1, stretch.high))
-    return all(facts.holds(way * (u - sympy.Rational(end))) for way, end in ends if isinstance(end, Fraction))
+    ends = ((1, interval.low), (-1, interval.high))
+    return all(
+        facts.holds(sign * (u - sympy.Rational(end))) for sign, end in ends if isinstance(end, Fraction)
+    )
 
 
 class Unary(Atom):
-    """Each stretch is closed, and counts only where it lies in the domain."""
+    """An atom of one operand.
+
+    `increasing`, `decreasing`, `convex` and `concave` are the intervals on which the atom has that property.
+    Each is read as closed, and is intersected with the domain.
+    """
 
     increasing: Interval | None = None
     decreasing: Interval | None = None
-    """If there are both, this one lies to the left of `increasing`."""
+    """If an atom has both, `decreasing` must lie to the left of `increasing`."""
     convex: Interval | None = None
     concave: Interval | None = None
-    strict = True
-    """Whether it has no flat part."""
+    strictly_monotone = True
+    """Whether the monotonicity on those two intervals is strict."""
     root: int | None = None
-    """A point with negative values before it and positive ones after."""
+    """The point at which the atom changes from negative to positive, if there is one."""
 
-    def has_sign(self, way: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
-        return self.root is not None and facts.holds(way * (operands[0] - self.root), strict)
+    def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
+        return self.root is not None and facts.holds(sign * (operands[0] - self.root), strict)
 
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         [u] = operands
-        return 1 if _within(u, self.increasing, facts) else -1 if _within(u, self.decreasing, facts) else 0
+        return 1 if _lies_in(u, self.increasing, facts) else -1 if _lies_in(u, self.decreasing, facts) else 0
 
     def has_curvature(
-        self, way: int, moving: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
+        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
-        return _within(operands[0], self.convex if way == 1 else self.concave, facts)
+        return _lies_in(operands[0], self.convex if sign == 1 else self.concave, facts)
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [a] = operands
-        images = [self._image(a.meet(self.decreasing), -1)] if self.decreasing else []
-        images += [self._image(a.meet(self.increasing), 1)] if self.increasing else []
-        ends = [end for image in images + self._elsewhere(a) if image for end in image.ends]
-        found = intervals.spanning(ends).meet(self.range) if ends else self.range
-        return self.range if found.empty else found
+        images = [self._monotone_image(a.meet(self.decreasing), -1)] if self.decreasing else []
+        images += [self._monotone_image(a.meet(self.increasing), 1)] if self.increasing else []
+        ends = [end for image in images + self._remaining_images(a) if image for end in image.ends]
+        enclosure = intervals.spanning(ends).meet(self.range) if ends else self.range
+        return self.range if enclosure.empty else enclosure
 
-    def _image(self, a: Interval, way: int) -> Interval | None:
+    def _monotone_image(self, a: Interval, direction: int) -> Interval | None:
+        """The image of an interval on which the atom increases (`direction` 1) or decreases (-1)."""
         if a.empty:
             return None
-        (least, least_open), (most, most_open) = a.ends[::way]
-        image = intervals.between_corners(self.on_balls, [least], [most])
-        if not self.strict:
+        (argmin, min_open), (argmax, max_open) = a.ends[::direction]
+        image = intervals.between_corners(self.on_balls, [argmin], [argmax])
+        if not self.strictly_monotone:
             return image
-        return replace(image, low_open=image.low_open or least_open, high_open=image.high_open or most_open)
+        return replace(image, low_open=image.low_open or min_open, high_open=image.high_open or max_open)
 
-    def _elsewhere(self, a: Interval) -> list[Interval | None]:
-        """The images of the parts of `a` that no stretch covers."""
+    def _remaining_images(self, a: Interval) -> list[Interval | None]:
+        """Enclosures of the atom on the parts of `a` where it is not known to be monotone."""
         edges = [end for part in (self.decreasing, self.increasing) if part for end in (part.low, part.high)]
         edges = [intervals.EVERYTHING.low, *edges, intervals.EVERYTHING.high]
         gaps = [a.meet(Interval(low, high)) for low, high in zip(edges[::2], edges[1::2], strict=True)]
-        return [self._on_one_ball(gap) for gap in gaps if not gap.empty]
+        return [self._ball_image(gap) for gap in gaps if not gap.empty]
 
-    def _on_one_ball(self, a: Interval) -> Interval:
+    def _ball_image(self, a: Interval) -> Interval:
         if isinstance(a.low, Fraction) and isinstance(a.high, Fraction):
             with balls.precision(intervals.BITS):
                 try:

@@ -36,7 +36,7 @@ def kl(x, p):
 
 
 def last(test, inside, outside):
-    """Bisection for the end of the stretch on which `test` holds."""
+    """Bisection for the end of the interval on which `test` holds."""
     for _ in range(160):
         middle = (inside + outside) / 2
         inside, outside = (middle, outside) if test(middle) else (inside, middle)
@@ -105,7 +105,7 @@ def truth(name, point):
 
 
 def numbers(low, high):
-    """Whole numbers and ends often, since that is where atoms turn."""
+    """Integers and the ends are drawn often, since that is where atoms change their behaviour."""
     plain = [k for k in range(-3, 4) if low <= k <= high]
     return st.sampled_from([low, high, *plain]).map(Fraction) | st.fractions(low, high, max_denominator=1000)
 
@@ -122,7 +122,7 @@ def boxes(draw, name):
 
 
 def at(expression, point):
-    """On balls, which the first test holds to the truth."""
+    """The value in ball arithmetic, which the first test checks against mpmath."""
     with balls.precision(200):
         value = evaluate(expression, dict(zip(("u", "v", SLACK.name), point, strict=False)))
     assume(value.is_finite())
@@ -154,31 +154,31 @@ def test_intervals_balls_and_arrays_agree_with_the_truth(name, data):
 @every_atom
 @times(3)
 @given(data=st.data())
-def test_signs_trends_and_curvature(name, data):
+def test_signs_monotonicity_and_curvature(name, data):
     node, (box, points) = node_of(name), data.draw(boxes(name))
     atom, signs = atom_of(node), Signs(box, True)
     operands, values = atom.operands(node), [truth(name, point) for point in points]
     assert atom.is_real(operands, signs)
-    for way, strict in itertools.product((1, -1), (False, True)):
-        if atom.has_sign(way, strict, operands, signs):
-            assert all(way * value > 0 if strict else way * value >= 0 for value in values)
+    for sign, strict in itertools.product((1, -1), (False, True)):
+        if atom.has_sign(sign, strict, operands, signs):
+            assert all(sign * value > 0 if strict else sign * value >= 0 for value in values)
 
     indices = range(len(operands))
-    for moving in (group for size in (1, 2) for group in itertools.combinations(indices, size)):
-        line = [[point[i] if i in moving else points[0][i] for i in indices] for point in points]
+    for varied in (group for size in (1, 2) for group in itertools.combinations(indices, size)):
+        line = [[point[i] if i in varied else points[0][i] for i in indices] for point in points]
         first, middle, final = (truth(name, point) for point in line)
-        for way in (1, -1):
-            if atom.has_curvature(way, moving, operands, signs):
-                assert way * (first + final - 2 * middle) >= -NOISE
-        if len(moving) == 1:
-            [index] = moving
+        for sign in (1, -1):
+            if atom.has_curvature(sign, varied, operands, signs):
+                assert sign * (first + final - 2 * middle) >= -NOISE
+        if len(varied) == 1:
+            [index] = varied
             step = real(line[2][index] - line[0][index])
             assert atom.monotonicity(index, operands, signs) * step * (final - first) >= -NOISE
 
 
 @every_atom
 @given(data=st.data())
-def test_derivatives_inverses_tangents_and_ties(name, data):
+def test_derivatives_inverses_tangents_and_algebraic_forms(name, data):
     node, spans = node_of(name), TRUTH[name][1:]
     shares = [data.draw(st.fractions(Fraction(1, 50), Fraction(49, 50), max_denominator=997)) for _ in spans]
     point = [
@@ -191,24 +191,24 @@ def test_derivatives_inverses_tangents_and_ties(name, data):
         if (slope := atom.derivative(index, *operands)) is not None:
             step = Fraction(1, 10**15)
             sides = [
-                truth(name, [*point[:index], value + way * step, *point[index + 1 :]]) for way in (1, -1)
+                truth(name, [*point[:index], value + sign * step, *point[index + 1 :]]) for sign in (1, -1)
             ]
             assert float(at(slope, point)) == pytest.approx(
                 float((sides[0] - sides[1]) / real(2 * step)), abs=1e-25
             )
         if inverse := atom.inverse(index, SLACK, *operands):
             place = [*pair, Fraction(str(true))]
-            assert all(at(need.expression, place) >= 0 for need in inverse.conditions)
+            assert all(at(condition.expression, place) >= 0 for condition in inverse.conditions)
             assert float(at(inverse.expression, place)) == pytest.approx(float(value), rel=1e-9)
-    for tie in atom.algebraic_forms(*operands):
-        ends = [at(tie.expression, [*pair, min(end, 10**12)]) for end, _ in tie.slack.ends]
+    for form in atom.algebraic_forms(*operands):
+        ends = [at(form.expression, [*pair, min(end, 10**12)]) for end, _ in form.slack.ends]
         assert min(ends) - NOISE <= true <= max(ends) + NOISE
 
 
 @pytest.mark.parametrize(
     "node", [sympy.log(u), sympy.sqrt(u), u ** sympy.Rational(2, 3), klinv(u, v)], ids=str
 )
-def test_a_concave_atom_is_the_least_of_its_tangents(node):
+def test_a_concave_atom_is_the_infimum_of_its_tangents(node):
     atom, point = atom_of(node), {"u": 0.3, "v": 0.05}
     tangents = Program(atom.tangent(SLACK, *node.args))(
         ARRAYS, point | {SLACK.name: np.geomspace(0.01, 100, 20_001)}
@@ -280,7 +280,7 @@ def test_operands_beyond_the_range_of_floats():
         ("floor(n/49)", lambda k: 49 * k),
     ],
 )
-def test_whole_operands_stay_whole(text, size):
+def test_integer_operands_stay_integers(text, size):
     node = Bound("b", D=KL, b=text).b
     for k in (k for k in range(1, 53) if size(k) < 2**53):
         assert Program(node)(ARRAYS, {"n": np.float64(size(k))}) == k
