@@ -25,16 +25,11 @@ class Framework:
 
     library: Any
     dtype: Any
-
-    def array(self, value: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def constant(self, value: Tensor) -> Tensor:
-        """The value, detached from the gradient."""
-        raise NotImplementedError
-
-    def loggamma(self, value: Tensor) -> Tensor:
-        raise NotImplementedError
+    array: Callable[[Tensor], Tensor]
+    """Converts a value to this framework's array type, precision and device."""
+    constant: Callable[[Tensor], Tensor]
+    """Detaches a value from the gradient."""
+    loggamma: Callable[[Tensor], Tensor]
 
     def implicit(self, solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
         """Apply `solve`, an elementwise numpy function, in double precision and with a custom derivative.
@@ -98,17 +93,9 @@ def _torch_function() -> Any:
 class Torch(Framework):
     def __init__(self, like: Tensor) -> None:
         self.library = torch = sys.modules["torch"]
-        self.device = like.device
         self.dtype = torch.promote_types(like.dtype, torch.float32)
-
-    def array(self, value: Tensor) -> Tensor:
-        return self.library.as_tensor(value, dtype=self.dtype, device=self.device)
-
-    def constant(self, value: Tensor) -> Tensor:
-        return value.detach()
-
-    def loggamma(self, value: Tensor) -> Tensor:
-        return self.library.lgamma(value)
+        self.array = functools.partial(torch.as_tensor, dtype=self.dtype, device=like.device)
+        self.constant, self.loggamma = torch.detach, torch.lgamma
 
     def implicit(self, solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
         return _torch_function().apply(solve, derivatives, *self.library.broadcast_tensors(*arguments))
@@ -119,15 +106,8 @@ class Jax(Framework):
         self.jax = sys.modules["jax"]
         self.library = self.jax.numpy
         self.dtype = self.library.promote_types(like.dtype, "float32")
-
-    def array(self, value: Tensor) -> Tensor:
-        return self.library.asarray(value, dtype=self.dtype)
-
-    def constant(self, value: Tensor) -> Tensor:
-        return self.jax.lax.stop_gradient(value)
-
-    def loggamma(self, value: Tensor) -> Tensor:
-        return self.jax.lax.lgamma(value)
+        self.array = functools.partial(self.library.asarray, dtype=self.dtype)
+        self.constant, self.loggamma = self.jax.lax.stop_gradient, self.jax.lax.lgamma
 
     def implicit(self, solve: Callable[..., Floats], derivatives: Derivatives, *arguments: Tensor) -> Tensor:
         def on_host(*values: Tensor) -> Floats:

@@ -74,7 +74,7 @@ def of_number(value: sympy.Expr) -> arb:
     """The ball around a fraction, a float or a named constant such as pi."""
     if value.is_Rational:
         return around(value)
-    refuse(not (value.is_finite and value.is_real), f"it holds {value}")
+    refuse(not (value.is_finite and value.is_real), f"it contains {value}")
     # The radius allows for an error in the last five of the 60 digits.
     return (
         _NAMED_CONSTANTS[value]() if value in _NAMED_CONSTANTS else arb(str(value.evalf(60))) * arb(1, 1e-55)

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 
 import sympy
-from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
-from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms.base import Facts
 from pacregistry.atoms.unary import Unary
 
@@ -20,6 +17,9 @@ class Absolute(Unary):
     regularity = "kinked"
     decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
     keeps_poles = True
+    on_arrays = staticmethod(wide.absolute)
+    on_balls = staticmethod(abs)
+    tensor_function = "abs"
 
     def build(self, u: sympy.Expr) -> sympy.Expr:
         # Evaluating Abs makes sympy expand its argument into real and imaginary parts.
@@ -34,15 +34,6 @@ class Absolute(Unary):
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands
         return abs(u)
-
-    def on_arrays(self, u: Number) -> Number:
-        return wide.absolute(u)
-
-    def on_balls(self, u: arb) -> arb:
-        return abs(u)
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.abs(u)
 
 
 ATOM = Absolute()

@@ -70,13 +70,15 @@ class Operation:
     on_arrays: Callable[..., Number]
     """Evaluate on wide floats, one Number for each operand. The result is NaN outside the domain."""
 
-    def on_balls(self, *operands: arb) -> arb:
-        """Evaluate in ball arithmetic. May raise NotReal if the operands are certainly outside the domain."""
-        raise NotImplementedError
+    on_balls: Callable[..., arb]
+    """Evaluate in ball arithmetic. May raise NotReal if the operands are certainly outside the domain."""
+
+    tensor_function: str
+    """The function's name in torch and jax.numpy. An operation that has none overrides `on_tensors`."""
 
     def on_tensors(self, framework: Framework, *operands: Tensor) -> Tensor:
         """Evaluate on torch or JAX arrays, differentiably."""
-        raise NotImplementedError
+        return getattr(framework.library, self.tensor_function)(*operands)
 
 
 class Atom(Operation):

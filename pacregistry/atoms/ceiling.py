@@ -6,7 +6,6 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import floor
@@ -20,6 +19,8 @@ class Ceiling(Unary):
     regularity = "jumping"
     elementary = strictly_monotone = False
     increasing = EVERYTHING
+    on_balls = staticmethod(arb.ceil)
+    tensor_function = "ceil"
 
     def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         return floor.ATOM.has_sign(-sign, strict, [-operands[0]], facts)
@@ -34,12 +35,6 @@ class Ceiling(Unary):
     def on_arrays(self, u: Number) -> Number:
         # Subtracting from 0 never gives -0.0.
         return wide.subtract(0.0, floor.ATOM.on_arrays(wide.negative(u)))
-
-    def on_balls(self, u: arb) -> arb:
-        return u.ceil()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.ceil(u)
 
 
 ATOM = Ceiling()

@@ -6,7 +6,6 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms.base import SLACK, AlgebraicForm
@@ -19,6 +18,8 @@ class Cosh(Unary):
     range = Interval.between(1, math.inf)
     decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
     exponential = True
+    on_balls = staticmethod(arb.cosh)
+    tensor_function = "cosh"
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return sympy.cosh(u) * sympy.tanh(u)
@@ -28,12 +29,6 @@ class Cosh(Unary):
 
     def on_arrays(self, u: Number) -> Number:
         return wide.multiply(0.5, wide.add(wide.exp(u), wide.exp(wide.negative(u))))
-
-    def on_balls(self, u: arb) -> arb:
-        return u.cosh()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.cosh(u)
 
 
 ATOM = Cosh()

@@ -32,6 +32,8 @@ class Exp(Unary):
     range = POSITIVE
     increasing = convex = EVERYTHING
     exponential = True
+    on_arrays = staticmethod(wide.exp)
+    on_balls = staticmethod(arb.exp)
 
     def explodes(self, u: sympy.Expr) -> bool:
         """sympy turns exp(k log v) into v**k, and tries the same inside each term."""
@@ -48,12 +50,6 @@ class Exp(Unary):
     def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
         return [AlgebraicForm(1 + u + SLACK, NON_NEGATIVE)]
 
-    def on_arrays(self, u: Number) -> Number:
-        return wide.exp(u)
-
-    def on_balls(self, u: arb) -> arb:
-        return u.exp()
-
     def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
         return _without_overflow(framework, framework.library.exp, u)
 
@@ -61,11 +57,8 @@ class Exp(Unary):
 class Expm1(Operation):
     """exp(u) - 1, without cancellation."""
 
-    def on_arrays(self, u: Number) -> Number:
-        return wide.expm1(u)
-
-    def on_balls(self, u: arb) -> arb:
-        return u.expm1()
+    on_arrays = staticmethod(wide.expm1)
+    on_balls = staticmethod(arb.expm1)
 
     def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
         return _without_overflow(framework, framework.library.expm1, u)
@@ -76,12 +69,10 @@ class MinusOne(Operation):
 
     def on_arrays(self, value: Number, logarithm: Number) -> Number:
         # Further from 1, the subtraction is more accurate than the rounded logarithm.
-        near_one = np.abs(narrow(logarithm)) < 0.5
-        if not near_one.any():
+        near = np.abs(narrow(logarithm)) < 0.5
+        if not near.any():
             return wide.subtract(value, 1.0)
-        return wide.where(
-            near_one, wide.expm1(wide.where(near_one, logarithm, 0.0)), wide.subtract(value, 1.0)
-        )
+        return wide.where(near, wide.expm1(wide.where(near, logarithm, 0.0)), wide.subtract(value, 1.0))
 
     def on_balls(self, value: arb, logarithm: arb) -> arb:
         return value - 1

@@ -9,7 +9,6 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Facts
@@ -25,6 +24,8 @@ class Floor(Unary):
     regularity = "jumping"
     elementary = strictly_monotone = False
     increasing = EVERYTHING
+    on_balls = staticmethod(arb.floor)
+    tensor_function = "floor"
 
     def has_sign(self, sign: int, strict: bool, operands: Sequence[sympy.Expr], facts: Facts) -> bool:
         [u] = operands
@@ -45,12 +46,6 @@ class Floor(Unary):
         # A negative number too small for a float still has the floor -1.
         floors = np.where((floats == 0) & wide.less(u, 0.0), -1.0, np.floor(floats))
         return wide.where(np.abs(floats) < _ALL_INTEGERS, floors, u)
-
-    def on_balls(self, u: arb) -> arb:
-        return u.floor()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.floor(u)
 
 
 ATOM = Floor()

@@ -46,6 +46,8 @@ class Log(Unary):
     }
     increasing = concave = EVERYTHING
     root = 1
+    on_arrays = staticmethod(wide.log)
+    tensor_function = "log"
 
     def domain(self, u: sympy.Expr) -> list[SignCondition]:
         return [SignCondition(u, strict=True)]
@@ -69,29 +71,20 @@ class Log(Unary):
     def times_operand(self, operand: Interval) -> Interval:
         return _XLogX().on_intervals(operand.meet(NON_NEGATIVE))
 
-    def on_arrays(self, u: Number) -> Number:
-        return wide.log(u)
-
     def on_balls(self, u: arb) -> arb:
         _require_positive(u)
         return u.log()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.log(u)
 
 
 class Log1p(Operation):
     """log(1 + u), without cancellation."""
 
-    def on_arrays(self, u: Number) -> Number:
-        return wide.log1p(u)
+    on_arrays = staticmethod(wide.log1p)
+    tensor_function = "log1p"
 
     def on_balls(self, u: arb) -> arb:
         _require_positive(1 + u)
         return u.log1p()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.log1p(u)
 
 
 class LogToBase(Operation):

@@ -10,7 +10,6 @@ from pacregistry.arithmetic import balls, intervals, wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
 from pacregistry.arithmetic.sizes import power_explodes
-from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import exp, log
 from pacregistry.atoms.base import Atom, Facts, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
@@ -27,6 +26,7 @@ class Power(Atom):
     arity = (2, 2)
     exponential = True
     title = "the power"
+    on_arrays = staticmethod(wide.power)
 
     def explodes(self, base: sympy.Expr, exponent: sympy.Expr) -> bool:
         return power_explodes(base, exponent)
@@ -120,9 +120,6 @@ class Power(Atom):
             image = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else EVERYTHING
         return image if exponent >= 0 else image.reciprocal()
 
-    def on_arrays(self, base: Number, exponent: Number) -> Number:
-        return wide.power(base, exponent)
-
     def on_balls(self, base: arb, exponent: arb) -> arb:
         fractional = not exponent.contains_integer()
         balls.refuse(base < 0 and fractional, "it takes a fractional power of a negative number")
@@ -151,16 +148,12 @@ class _FixedPower(Unary):
 
 class SquareRoot(Operation):
     keeps_poles = True
-
-    def on_arrays(self, u: Number) -> Number:
-        return wide.sqrt(u)
+    on_arrays = staticmethod(wide.sqrt)
+    tensor_function = "sqrt"
 
     def on_balls(self, u: arb) -> arb:
         balls.refuse(u < 0, "it takes the square root of a negative number")
         return u.sqrt()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.sqrt(u)
 
 
 ATOM, SQUARE_ROOT = Power(), SquareRoot()

@@ -7,7 +7,6 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse
@@ -23,6 +22,8 @@ class Tanh(Unary):
     range = Interval(Fraction(-1), Fraction(1))
     increasing, convex, concave = EVERYTHING, -NON_NEGATIVE, NON_NEGATIVE
     root = 0
+    on_balls = staticmethod(arb.tanh)
+    tensor_function = "tanh"
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return 1 - sympy.tanh(u) ** 2
@@ -37,12 +38,6 @@ class Tanh(Unary):
         floats = narrow(u)
         with np.errstate(under="ignore"):
             return wide.where(np.abs(floats) < _LINEAR_BELOW, u, np.tanh(floats))
-
-    def on_balls(self, u: arb) -> arb:
-        return u.tanh()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.tanh(u)
 
 
 ATOM = Tanh()

@@ -205,7 +205,7 @@ class LossBound(StatisticBound):
 
     Args:
         name: The name under which `get` finds the bound, once a plugin provides it.
-        b: A formula in x, d, n, delta, the statistics and the parameters. The attribute `formula` holds it.
+        b: A formula in x, d, n, delta, the statistics and the parameters. Read it back as `formula`.
         code: In place of `b`, a function `code(losses, weights, *, kl, n, delta, **parameters)`. `losses` has
             a row for each predictor of positive posterior weight. The function must return the bound with a
             relative error of at most 1e-12, and must not decrease in `kl`. Reports mark it as trusted.
@@ -272,8 +272,7 @@ class VoteBound(StatisticBound):
 
     Args:
         name: The name under which `get` finds the bound, once a plugin provides it.
-        b: A formula in x, d, n, n2, delta, the statistics and the parameters. The attribute `formula` holds
-            it.
+        b: A formula in x, d, n, n2, delta, the statistics and the parameters. Read it back as `formula`.
         statistics: A `Statistic` for each summary of the data that `b` uses, apart from x.
         two_classes: Whether the claim is made for binary classification only.
         parameters: A `Parameter` for each constant of the bound.
