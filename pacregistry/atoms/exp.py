@@ -1,4 +1,4 @@
-"""The exponential."""
+"""The exponential function, and the operations that compute exp(u) - 1 without cancellation."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,10 @@ from pacregistry.atoms.unary import Unary
 
 
 def _without_overflow(framework: Framework, function: Callable[[Tensor], Tensor], u: Tensor) -> Tensor:
-    """An infinite value gets no slope. A bound that is flat out there would make NaN of 0 times infinity."""
+    """`function(u)`, with gradient 0 where it overflows.
+
+    Otherwise, in a bound that is constant there, the chain rule would give 0 * inf = NaN.
+    """
     overflows = u > math.log(framework.largest) - 1e-3  # Allows for the rounding of u.
     return framework.where(overflows, math.inf, function(framework.where(overflows, 0.0, u)))
 
@@ -29,6 +32,8 @@ class Exp(Unary):
     range = POSITIVE
     increasing = convex = EVERYTHING
     exponential = True
+    on_arrays = staticmethod(wide.exp)
+    on_balls = staticmethod(arb.exp)
 
     def explodes(self, u: sympy.Expr) -> bool:
         """sympy turns exp(k log v) into v**k, and tries the same inside each term."""
@@ -45,12 +50,6 @@ class Exp(Unary):
     def algebraic_forms(self, u: sympy.Expr) -> list[AlgebraicForm]:
         return [AlgebraicForm(1 + u + SLACK, NON_NEGATIVE)]
 
-    def on_arrays(self, u: Number) -> Number:
-        return wide.exp(u)
-
-    def on_balls(self, u: arb) -> arb:
-        return u.exp()
-
     def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
         return _without_overflow(framework, framework.library.exp, u)
 
@@ -58,21 +57,18 @@ class Exp(Unary):
 class Expm1(Operation):
     """exp(u) - 1, without cancellation."""
 
-    def on_arrays(self, u: Number) -> Number:
-        return wide.expm1(u)
-
-    def on_balls(self, u: arb) -> arb:
-        return u.expm1()
+    on_arrays = staticmethod(wide.expm1)
+    on_balls = staticmethod(arb.expm1)
 
     def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
         return _without_overflow(framework, framework.library.expm1, u)
 
 
 class MinusOne(Operation):
-    """v - 1, without cancellation, from v and its logarithm."""
+    """v - 1, computed from v and log(v) so that it has no cancellation near v = 1."""
 
     def on_arrays(self, value: Number, logarithm: Number) -> Number:
-        # Further out, the subtraction loses less than the logarithm's own rounding would.
+        # Further from 1, the subtraction is more accurate than the rounded logarithm.
         near = np.abs(narrow(logarithm)) < 0.5
         if not near.any():
             return wide.subtract(value, 1.0)

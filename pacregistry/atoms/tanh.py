@@ -7,14 +7,13 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse
 from pacregistry.atoms.unary import Unary
 
 # Below this, tanh(u) is u to every digit, and u may be too small for a float.
-_LINEAR = 1e-9
+_LINEAR_BELOW = 1e-9
 
 
 class Tanh(Unary):
@@ -23,6 +22,8 @@ class Tanh(Unary):
     range = Interval(Fraction(-1), Fraction(1))
     increasing, convex, concave = EVERYTHING, -NON_NEGATIVE, NON_NEGATIVE
     root = 0
+    on_balls = staticmethod(arb.tanh)
+    tensor_function = "tanh"
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return 1 - sympy.tanh(u) ** 2
@@ -34,15 +35,9 @@ class Tanh(Unary):
         return [AlgebraicForm(u * SLACK, UNIT)]
 
     def on_arrays(self, u: Number) -> Number:
-        plain = narrow(u)
+        floats = narrow(u)
         with np.errstate(under="ignore"):
-            return wide.where(np.abs(plain) < _LINEAR, u, np.tanh(plain))
-
-    def on_balls(self, u: arb) -> arb:
-        return u.tanh()
-
-    def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:
-        return framework.library.tanh(u)
+            return wide.where(np.abs(floats) < _LINEAR_BELOW, u, np.tanh(floats))
 
 
 ATOM = Tanh()
