@@ -1,30 +1,34 @@
-"""`certify`: from an observed risk and divergence to a bound that holds."""
+"""`certify`: an upper bound on a posterior's true risk, from its empirical risk x and its divergence d.
+
+The certificate is b(x, d). Open fixed parameters are picked from a grid under a union bound, and open uniform
+parameters are minimised over. Both searches run in floats, and b is then evaluated with upward rounding.
+"""
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, Context, Decimal, localcontext
 
 import numpy as np
 
 from pacregistry.arguments import inputs
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.batches import Setting, State, common_shape, in_blocks, take
+from pacregistry.arithmetic.batches import Setting, State, common_shape, in_blocks
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.divergences.distributions import PairLike
-from pacregistry.certificates.divergences.given import (
-    Evidence,
+from pacregistry.certificates.divergences.given import BoundEvaluator, RiskAndDivergence
+from pacregistry.certificates.divergences.input_kinds import (
     Measure,
-    RiskAndDivergence,
-    best_measure,
-    one_of,
+    preferred_input,
+    single_divergence,
     varying_symbols,
 )
-from pacregistry.certificates.ledger import Ledger, Purpose, Share, bound_share, split_delta
+from pacregistry.certificates.ledger import Ledger, Purpose, Share, bound_share, delta_per_event, table_splits
 from pacregistry.certificates.loss_scaling import LossRange, Scale, range_text
 from pacregistry.certificates.observations import MonteCarlo, Observations, observe
-from pacregistry.certificates.parameter_grid import grids_by_rows, has_room
+from pacregistry.certificates.parameter_grid import parameters_fit
+from pacregistry.certificates.union_grid import minimise_on_grid
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Mask, Numbers, Reals
 from pacregistry.pickling import public
@@ -32,21 +36,21 @@ from pacregistry.statuses import Validity
 from pacregistry.validity.gate import Needs, admitted
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
 
-# Up to this many values are each confirmed in balls. Beyond it, only those that floats cannot settle are.
-_MOST_CONFIRMED = 256
-# Points at a time, so that the arrays fit the cache. A search holds some tens of trials for each point.
+# Up to this many values, each is evaluated in ball arithmetic. Beyond, only those that floats leave in doubt.
+_MAX_BALL_EVALUATIONS = 256
+# Points in a block, so that its arrays fit the cache. A search holds some tens of trials for each point.
 _BLOCK, _BLOCK_WITH_SEARCH = 8192, 1024
-# The precision and the type, with which a format specification ends.
+# The precision and the type at the end of a format specification.
 _FORMAT = re.compile(r"(\.\d+)?[,_]?([eEfFgGn%]?)$")
 
 
 def shown_upward(value: float) -> str:
-    """A limit to six digits, for a sentence."""
+    """An upper bound as text, rounded up to six significant digits."""
     return str(Context(6, ROUND_CEILING).create_decimal(repr(value)))
 
 
-def _rounded_up_for(value: Reals, spec: str) -> Reals:
-    """The least number that is not below the value, among those that this format prints in full."""
+def _round_up_for_format(value: Reals, spec: str) -> Reals:
+    """The value rounded up to the digits that the format specification `spec` prints."""
     precision, kind = _FORMAT.search(spec).groups()  # type: ignore[union-attr]
     if not (isinstance(value, float) and math.isfinite(value) and (precision or kind)):
         return value
@@ -59,18 +63,19 @@ def _rounded_up_for(value: Reals, spec: str) -> Reals:
 @public
 @dataclass(frozen=True, eq=False)
 class Certificate(TunedResult):
-    """An upper limit on the posterior's true risk.
+    """An upper bound on the posterior's true risk, which holds with probability at least `confidence`.
 
     Each number is a float, or has the shape of the inputs, with their labels if they were pandas objects.
 
     Attributes:
-        value: The limit, rounded up, in the loss's own units.
-        risk: The empirical risk that went into b, after any Monte Carlo step, in the same units.
-        divergence: d.
+        value: The upper bound, rounded up, in the loss's own units.
+        risk: The empirical risk at which the bound was evaluated, in the same units. After a Monte Carlo step
+            it is an upper confidence bound on the empirical risk.
+        divergence: The divergence d at which the bound was evaluated.
         n: The number of examples.
-        ledger: Where the failure probability went.
+        ledger: How the failure probability was split.
         loss_range: The range of the loss, if one was given.
-        clipped: For a torch module, the share of its observed losses that were clipped at the largest loss.
+        clipped: For a torch module, the fraction of observed losses that were clipped at the largest loss.
     """
 
     value: Reals
@@ -83,41 +88,40 @@ class Certificate(TunedResult):
 
     @property
     def confidence(self) -> Reals:
-        """The probability with which the limit holds."""
+        """The confidence level: 1 minus the total failure probability."""
         return self.ledger.confidence
 
     @property
     def vacuous(self) -> bool | Mask:
-        """Whether the limit is no lower than the largest loss."""
+        """Whether the value is at least the largest loss, and so says nothing."""
         return self.value >= (self.loss_range[1] if self.loss_range else self.untuned.max_loss)
 
     @property
     def meaning(self) -> str:
-        """What the certificate says, in one line."""
+        """The statement that the certificate makes, in words."""
         draws = " and Monte Carlo draws" if Purpose.MONTE_CARLO in self.ledger else ""
         return self._statement("the posterior's true risk", draws)
 
     def _statement(self, subject: str, other_randomness: str) -> str:
+        """The claim that `value` bounds `subject`. `other_randomness` is inserted after "examples"."""
         loss = f" for a loss in {range_text(self.loss_range)}" if self.loss_range else ""
         if self.validity == Validity.REFUTED:
-            return f"This is no certificate: {self.untuned.spec} is refuted as a bound. `prove` says where."
-        unproved = self.validity == Validity.UNKNOWN
-        caveat = (
-            f" It is unproved: it rests on {self.untuned.spec} being a valid bound, which is not proved."
-            if unproved
-            else ""
-        )
+            return f"This is no certificate: {self.untuned.spec} is refuted as a bound. `prove` shows why."
+        caveat = ""
+        if self.validity == Validity.UNKNOWN:
+            caveat += f" This claim is unproved: it assumes that {self.untuned.spec} is a valid bound."
         if self.clipped:
             caveat += f" {self._clipped_text} of the observed losses were clipped."
         if np.ndim(self.value):
             return (
-                f"Each value is a certificate of its own{loss}, at its own confidence; they do not hold "
-                f"jointly.{caveat}"
+                f"Each value is a separate certificate{loss}, at its own confidence level; the values do not "
+                f"hold jointly.{caveat}"
             )
         return (
-            f"Over fresh samples of {self.n:.17g} examples{other_randomness}, a limit computed this way is "
-            f"below {subject}{loss} with probability at most {self.ledger.total:.12g}; here the limit is "
-            f"{shown_upward(float(self))}{', which is vacuous' if self.vacuous else ''}.{caveat}"
+            f"With probability at least 1 - {self.ledger.total:.12g} over fresh samples of {self.n:.17g} "
+            f"examples{other_randomness}, a value computed this way is an upper bound on {subject}{loss}. "
+            f"Here the value is {shown_upward(float(self))}{', which is vacuous' if self.vacuous else ''}."
+            f"{caveat}"
         )
 
     @property
@@ -129,7 +133,7 @@ class Certificate(TunedResult):
 
     def __format__(self, spec: str) -> str:
         """The value, rounded up to the digits that `spec` asks for."""
-        return format(_rounded_up_for(self.value, spec), spec) if spec else repr(self)
+        return format(_round_up_for_format(self.value, spec), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         remark = self._doubt + (f", clipped={self._clipped_text}" if self.clipped else "")
@@ -156,31 +160,32 @@ def certify(
     normalize: bool = False,
     assume: bool = False,
 ) -> Certificate:
-    """An upper limit on the true risk of a posterior, from its empirical risk and its divergence.
+    """An upper bound on the true risk of a posterior, from its empirical risk and its divergence.
 
     Give one of `kl`, `renyi` and `divergence`. The numbers broadcast, and pandas objects are paired by label.
 
     Args:
-        bound: A bound, or its name. An open uniform parameter is tuned for free. An open fixed one is picked
-            from a grid, and paid for.
+        bound: A bound, or its name. An open uniform parameter is optimised, which needs no union bound. An
+            open fixed parameter is picked from `parameter_grid`, and `delta` is split over that grid.
         risk: The posterior's empirical risk.
         n: The number of examples.
         delta: The bound's failure probability.
         kl: KL(posterior || prior) in nats.
-        renyi: The Renyi divergence in nats, of the order in the bound's D.
-        divergence: d itself, or a tuple (posterior, prior) from which it is computed.
-        mc_samples: The number of posterior draws, if `risk` is a mean over those.
-        mc_delta: The failure probability of that estimate, which adds to `delta`.
-        choices: The number of options, such as priors, that were declared before the data and picked from
-            afterwards.
-        loss_range: The least and the largest loss, if they are not the bound's own. Risks go in and come out
-            in the loss's own units.
-        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
-        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
+        renyi: The Renyi divergence in nats, of order alpha for a bound whose D is a multiple of t^alpha.
+        divergence: The bound's own divergence d, or a tuple (posterior, prior) from which to compute d.
+        mc_samples: The number of posterior draws, if `risk` is a Monte Carlo estimate. The estimate is then
+            replaced by an upper confidence bound on the empirical risk.
+        mc_delta: The failure probability of that confidence bound, which adds to `delta`.
+        choices: The number of options, such as priors, that were declared before seeing the data and picked
+            from afterwards. `delta` is split over them. `mc_delta` is not, so pick before making the draws.
+        loss_range: The smallest and the largest possible loss, if they are not the bound's own. `risk` and
+            the result are in the loss's own units.
+        partial: If the prior's masses add up to less than 1, the rest is on predictors that are not listed.
+        normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
         assume: Skip the checks of A1, A2 and validity, and so accept a formula that is refuted.
     """
     bound = admitted(bound, assume, Needs.VALIDITY if mc_samples is None else Needs.BOTH)
-    one_of(kl, renyi, divergence)
+    single_divergence(kl, renyi, divergence)
     observed = observe(
         risk=risk,
         n=n,
@@ -200,62 +205,55 @@ def certify(
 
 @dataclass(frozen=True)
 class BoundInputs(State):
-    """Observations as one bound sees them: in its units, and with one number for the divergence."""
+    """The observations for one bound. `amount` is the divergence, as the number that the bound reads."""
 
     risk: Floats
     amount: Floats
     monte_carlo: MonteCarlo | None
 
     def point(self, max_loss: float) -> RiskAndDivergence:
-        """Where b is evaluated, after any Monte Carlo step."""
-        x = self.monte_carlo.upper(self.risk, max_loss) if self.monte_carlo else self.risk
+        """Where b is evaluated, after any Monte Carlo step. `risk` must be in the bound's units."""
+        x = self.monte_carlo.upper_bound(self.risk, max_loss) if self.monte_carlo else self.risk
         return RiskAndDivergence(self.setting, x, self.amount)
 
 
-def read_evidence(bound: Bound, observed: Observations, varying: tuple[str, ...]) -> tuple[Evidence, Floats]:
-    """How the bound reads d from the observations, and the numbers that it reads. A pair has none."""
+def evaluator_for(
+    bound: Bound, observed: Observations, varying: tuple[str, ...]
+) -> tuple[BoundEvaluator, Floats]:
+    """The bound's evaluator, and the divergence values that it reads: 0 if it reads two distributions."""
     if observed.pair:
-        return Evidence(bound, observed.pair), np.zeros(())
-    measure = best_measure(bound, observed.divergences)
-    return Evidence(bound, measure, varying), observed.divergences[measure]
-
-
-@dataclass(frozen=True)
-class _GridChoice:
-    value: Floats
-    x: Floats
-    d: Floats
-    grid_size: Floats
-    parameters: Setting
+        return BoundEvaluator(bound, observed.pair), np.zeros(())
+    kind = preferred_input(bound, observed.divergences)
+    return BoundEvaluator(bound, kind, varying), observed.divergences[kind]
 
 
 def certify_observed(bound: Bound, observed: Observations, cells: int = 1, rows: int = 1) -> Certificate:
-    """`certify`, for a bound that has passed the gate.
+    """`certify`, for a bound whose assumptions and validity have been checked.
 
-    In a table whose cells hold together, delta is split over its `cells` and mc_delta over its `rows`.
+    In a table that holds jointly, delta is split over the `cells` and mc_delta over the `rows`.
     """
-    found = _certificate(bound, observed, cells, rows)
-    require_possible(bound, found.value, observed.loss_range)
-    return found
+    certificate = _certificate(bound, observed, cells, rows)
+    require_possible(bound, certificate.value, observed.loss_range)
+    return certificate
 
 
-def values_of(bound: Bound, risk: Floats, divergence: Floats, n: float, delta: float) -> Reals:
-    """What `certify` computes, at any delta and whether or not it can be a bound. It is for failure rates."""
+def unchecked_values(bound: Bound, risk: Floats, divergence: Floats, n: float, delta: float) -> Reals:
+    """The values of `certify` for counting failures: a delta above 1/2 or a negative value is no error."""
     n_and_delta = np.asarray(float(n)), np.asarray(delta)
     observed = Observations(risk, *n_and_delta, np.ones(()), {Measure.DIVERGENCE: divergence})
     return _certificate(bound, observed, 1, 1).value
 
 
 class ImpossibleBound(PacRegistryError):
-    """A bound came out below the least loss, and so has certainly failed."""
+    """A bound is below the smallest possible loss, and so has certainly failed."""
 
 
 def require_possible(bound: Bound, value: Reals, loss_range: LossRange | None = None) -> None:
-    least = loss_range[0] if loss_range else 0
-    if np.any(np.asarray(value) < least):
+    min_loss = loss_range[0] if loss_range else 0
+    if np.any(np.asarray(value) < min_loss):
         raise ImpossibleBound(
-            f"{bound.spec} gives {np.min(np.asarray(value)):.3g}, and no risk is below {least:g}, so it has "
-            "failed on these data. A valid bound does that with probability at most delta. Use another "
+            f"{bound.spec} gives {np.min(np.asarray(value)):.3g}, and no risk is below {min_loss:g}, so it "
+            "has failed on these data. A valid bound does that with probability at most delta. Use another "
             "bound, and check that no prior or mask depends on the data."
         )
 
@@ -264,65 +262,58 @@ def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) ->
     labels, monte_carlo, scale = observed.labels, observed.monte_carlo, Scale.of(bound, observed.loss_range)
     setting = {"n": inputs.sizes(bound, observed.n, labels), **inputs.parameters(bound)}
     # The exact check is slow, so it gets only the sizes that fail in floats.
-    inputs.require_room(bound, observed.n[~has_room(bound, observed.n)])
-    parts = observed.choices * cells
-    splitting = bool(np.any(parts > 1) or bound.open_of_kind("fixed"))
-    evidence, amount = read_evidence(bound, observed, varying_symbols(delta=splitting))
+    inputs.require_room(bound, observed.n[~parameters_fit(bound, observed.n)])
+    is_split = bool(cells > 1 or np.any(observed.choices > 1) or bound.open_of_kind("fixed"))
+    evaluator, amount = evaluator_for(bound, observed, varying_symbols(delta=is_split))
     observed.require_bounded_loss(bound)
-    run = BoundInputs(
-        setting | {"delta": split_delta(observed.delta, parts)},
-        scale.inward(scale.checked("risk", observed.risk, labels)),
-        amount,
-        monte_carlo and MonteCarlo(monte_carlo.samples, split_delta(monte_carlo.delta, rows)),
-    )
-    few = math.prod(common_shape(run)) <= _MOST_CONFIRMED
-    block = _BLOCK_WITH_SEARCH if bound.open_of_kind("uniform") else _BLOCK
-    found = in_blocks(lambda part: _solve(bound, evidence, part, few), run, block)
-
-    shares = [bound_share(bound, labels.on(observed.delta), observed.choices, found.grid_size, cells)]
+    risk = scale.inward(scale.checked("risk", observed.risk, labels))
+    estimate_shares = []
     if monte_carlo:
-        over_rows = ((rows, "rows"),) if rows > 1 else ()
-        shares.append(Share(Purpose.MONTE_CARLO, labels.on(monte_carlo.delta), over_rows))
+        share = Share(Purpose.MONTE_CARLO, labels.on(monte_carlo.delta), table_splits(rows, "rows"))
+        estimate_shares, monte_carlo = [share], MonteCarlo(monte_carlo.samples, delta_per_event(share))
+
+    runs = BoundInputs(setting | {"delta": observed.delta}, risk, amount, monte_carlo), observed.choices
+    balls_for_all = math.prod(common_shape(runs)) <= _MAX_BALL_EVALUATIONS
+    block_size = _BLOCK_WITH_SEARCH if bound.open_of_kind("uniform") else _BLOCK
+    result = in_blocks(
+        lambda block: _certify_block(evaluator, *block, cells, balls_for_all), runs, block_size
+    )
+
+    share = bound_share(bound, labels.on(observed.delta), observed.choices, result.grid_size, cells)
     return Certificate(
         bound,
-        bound.settings | tuned_values(bound, found.parameters, labels),
-        labels.on(scale.outward(found.value)),
-        labels.on(scale.outward(found.x) if monte_carlo else np.full(found.x.shape, observed.risk)),
-        labels.on(found.d),
+        bound.settings | tuned_values(bound, result.parameters, labels),
+        labels.on(scale.outward(result.value)),
+        labels.on(scale.outward(result.x) if monte_carlo else np.full(result.x.shape, observed.risk)),
+        labels.on(result.d),
         labels.on(observed.n),
-        Ledger(tuple(shares), scale.steps),
+        Ledger((share, *estimate_shares), scale.steps),
         loss_range=observed.loss_range,
     )
 
 
+@dataclass(frozen=True)
+class _CertifiedBlock:
+    value: Floats
+    x: Floats
+    d: Floats
+    grid_size: Floats
+    parameters: Setting
+
+
 @np.errstate(all="ignore")
-def _solve(bound: Bound, evidence: Evidence, run: BoundInputs, balls_for_all: bool) -> _GridChoice:
-    """The certificates of one flat block."""
-    shape, model = common_shape(run), evidence.model
+def _certify_block(
+    evaluator: BoundEvaluator, run: BoundInputs, choices: Floats, cells: int, balls_for_all: bool
+) -> _CertifiedBlock:
+    """The certificates of a flat block of runs, whose delta has not yet been split."""
+    bound, uniform = evaluator.bound, evaluator.bound.open_of_kind("uniform")
     point = run.point(bound.max_loss)
-    point = RiskAndDivergence(point.setting, np.broadcast_to(point.x, shape), point.amount)
-    picked, grid_size = _pick_from_grid(bound, evidence, point)
-    point |= picked | {"delta": split_delta(wide.narrow(point.setting["delta"]), grid_size)}
-    tuned = evidence.best(bound.open_of_kind("uniform"), point)
+    point = replace(point, x=np.broadcast_to(point.x, common_shape((run, choices))))
+    fixed, grid_size = minimise_on_grid(
+        bound, lambda trials: evaluator.minimum(uniform, trials), point, choices, cells
+    )
+    point |= fixed
+    tuned = evaluator.minimiser(uniform, point)
     point |= tuned
-    d = wide.narrow(wide.add(evidence.excess(point), model.divergence.at_one(point.setting)))
-    return _GridChoice(evidence.certified(point, balls_for_all), point.x, d, grid_size, picked | tuned)
-
-
-def _pick_from_grid(bound: Bound, evidence: Evidence, point: RiskAndDivergence) -> tuple[Setting, Floats]:
-    """The best grid value of each open fixed parameter, and the size of the grid."""
-    fixed, shape = bound.open_of_kind("fixed"), point.x.shape
-    if not fixed:
-        return {}, np.ones(())
-    picked: dict[str, Floats] = {parameter.name: np.empty(shape) for parameter in fixed}
-    sizes = np.empty(shape)
-    n, delta = (np.broadcast_to(wide.narrow(point.setting[name]), shape) for name in ("n", "delta"))
-    for grid, rows in grids_by_rows(bound, n, delta):
-        sizes[rows] = len(grid)
-        trials = take(point, rows) | grid.at(n[rows], np.arange(len(grid))[:, None])
-        trials |= {"delta": split_delta(delta[rows[0]], len(grid))}
-        values = evidence.least(bound.open_of_kind("uniform"), trials)
-        best = np.argmin(np.broadcast_to(values, (len(grid), rows.size)), axis=0)
-        for name, column in grid.at(n[rows], best).items():
-            picked[name][rows] = column
-    return dict(picked), sizes
+    d = wide.narrow(wide.add(evaluator.excess(point), evaluator.model.divergence.at_one(point.setting)))
+    return _CertifiedBlock(evaluator.upper_bound(point, balls_for_all), point.x, d, grid_size, fixed | tuned)

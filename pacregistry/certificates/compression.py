@@ -1,9 +1,9 @@
-"""A certificate for one predictor, from the length of its code.
+"""The compression (Occam) bound: a certificate for one predictor, from the length of its code.
 
-A prior on codes of l bits gives each at least exp(-d), with d = l log 2 + log(l (l + 1)): the second term
-spreads the mass over the lengths, which a prefix-free code does not need (Kraft's inequality). Chernoff's
-bound for each predictor and a union over them give kl(x, risk) <= (d + log(1/delta))/n. That holds for one
-predictor, and not for a posterior, so it is no PAC-Bayes bound and is not registered as one.
+A prior on codes gives each code of l bits a mass of at least exp(-d), with d = l log 2 + log(l (l + 1)). The
+second term per_runs the mass over the lengths, and a prefix-free code does not need it (Kraft's inequality).
+Chernoff's bound for each predictor and a union bound give kl(x, true risk) <= (d + log(1/delta))/n, where x
+is the empirical risk. This holds for one predictor and not for a posterior, so it is not in the registry.
 """
 
 import math
@@ -15,7 +15,7 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate
-from pacregistry.certificates.ledger import Ledger, Purpose, Share, number_text, split_delta, splits_of
+from pacregistry.certificates.ledger import Ledger, Purpose, Share, delta_per_event, number_text, splits_of
 from pacregistry.certificates.loss_scaling import LossRange, Scale
 from pacregistry.certificates.observations import Observations, observe
 from pacregistry.errors import PacRegistryError
@@ -27,7 +27,7 @@ from pacregistry.statuses import Validity, ValidityValue
 
 @cache
 def _formula() -> Bound:
-    """What a result shows as its bound."""
+    """The formula that a `CompressionCertificate` shows as its bound."""
     return Bound(
         "compression",
         D="t*log(t)",
@@ -39,14 +39,14 @@ def _formula() -> Bound:
 @public
 @dataclass(frozen=True, eq=False, repr=False)
 class CompressionCertificate(Certificate):
-    """An upper limit on the true risk of one decoded predictor.
+    """An upper bound on the true risk of one decoded predictor.
 
-    `divergence` is the cost of its code in nats, and `risk` is its risk on all n examples, or the upper limit
-    on that which a subsample gives.
+    `divergence` is minus the log prior mass of the predictor's code. `risk` is the empirical risk on all n
+    examples or, with a subsample, an upper confidence bound on that risk.
 
     Attributes:
         bits: The length of the code.
-        subsample: The number of examples on which the risk was measured, if not on all.
+        subsample: The number of examples on which the risk was measured, or None if on all.
     """
 
     bits: Reals
@@ -54,19 +54,19 @@ class CompressionCertificate(Certificate):
 
     @property
     def validity(self) -> ValidityValue:
-        """Cited, as the Occam bound for one predictor. `prove` is about posteriors, and does not apply."""
+        """Always "cited": this is the Occam bound for one predictor, which `prove` does not cover."""
         return Validity.CITED
 
     @property
     def meaning(self) -> str:
-        """What the certificate says, and what it takes for granted."""
+        """The statement that the certificate makes, and its conditions, in words."""
         draws = "" if self.subsample is None else " and subsamples"
         sentence = self._statement("the decoded predictor's true risk", draws)
         sentence += " The decoder must be fixed before the data."
         if self.subsample is None:
             return sentence
-        picked = np.any(self.ledger[Purpose.SUBSAMPLE].each != self.ledger[Purpose.SUBSAMPLE].delta)
-        final = "the candidate predictors are" if picked else "the predictor is"
+        has_choices = np.any(self.ledger[Purpose.SUBSAMPLE].each != self.ledger[Purpose.SUBSAMPLE].delta)
+        final = "the candidate predictors are" if has_choices else "the predictor is"
         return f"{sentence} The subsample must be drawn uniformly, once, after {final} final."
 
 
@@ -83,22 +83,26 @@ def certify_compressed(
     subsample_delta: Numbers | None = None,
     subsample_choices: Numbers = 1,
 ) -> CompressionCertificate:
-    """An upper limit on the true risk of one predictor that a fixed decoder builds from a short code.
+    """An upper bound on the true risk of one predictor that a decoder builds from a short code.
 
+    This is the Occam bound in its kl form. The decoder must be fixed before seeing the data.
     The numbers broadcast, and pandas objects are paired by label.
 
     Args:
         risk: The decoded predictor's empirical risk, in the loss's own units.
-        bits: The length of its code, a whole number.
+        bits: The length of the predictor's code, a whole number.
         n: The number of examples.
         delta: The bound's failure probability.
-        prefix_free: Whether no code is the start of another. If not, the length is paid for too.
-        choices: The number of decoders or settings that were declared before the data and picked from.
-        loss_range: The least and the largest loss.
-        subsample: The number of examples behind `risk`, if they were drawn uniformly from the n, once, after
-            the predictor was final.
+        prefix_free: Whether no code is the start of another. If not, the bound adds
+            log(bits (bits + 1)) nats for a union bound over the lengths.
+        choices: The number of decoders or settings that were declared before seeing the data and picked
+            from afterwards. `delta` is split over them.
+        loss_range: The smallest and the largest possible loss.
+        subsample: The number of examples on which `risk` was measured, if not on all n. They must be drawn
+            uniformly from the n, once, after the predictor is final.
         subsample_delta: The failure probability of that estimate, which adds to `delta`.
-        subsample_choices: The number of predictors among which the subsample helped to pick.
+        subsample_choices: The number of predictors among which the subsample was used to pick.
+            `subsample_delta` is split over them.
     """
     observed = observe(
         risk=risk,
@@ -112,12 +116,12 @@ def certify_compressed(
         subsample_delta=subsample_delta,
         subsample_choices=subsample_choices,
     )
-    return compress_observed(observed)
+    return certify_observed_code(observed)
 
 
 @np.errstate(over="ignore", under="ignore")
-def compress_observed(observed: Observations, cells: int = 1, rows: int = 1) -> CompressionCertificate:
-    """The same behind the boundary. `cells` and `rows` are those of `certify_observed`."""
+def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1) -> CompressionCertificate:
+    """`certify_compressed` for checked arguments. `cells` and `rows` are as in `certify_observed`."""
     code, subsample, labels = observed.code, observed.subsample, observed.labels
     if code is None:
         raise PacRegistryError("A compression bound needs bits, the length of the predictor's code.")
@@ -125,27 +129,25 @@ def compress_observed(observed: Observations, cells: int = 1, rows: int = 1) -> 
     x = scale.inward(scale.checked("risk", observed.risk, labels))
     shares = [Share(Purpose.COMPRESSION, labels.on(observed.delta), splits_of(observed.choices, cells))]
     if subsample:
-        each = split_delta(subsample.delta, subsample.choices * rows)
-        x = np.asarray(kl_inverse(x, -np.log(each) / subsample.size * up))
         splits = splits_of(subsample.choices, rows, "rows")
         shares.append(Share(Purpose.SUBSAMPLE, labels.on(subsample.delta), splits))
+        x = np.asarray(kl_inverse(x, -np.log(delta_per_event(shares[1])) / subsample.size * up))
 
-    for_length = 0.0 if code.prefix_free else np.log(code.bits) + np.log1p(code.bits)
-    d = code.bits * math.log(2) + for_length
-    share = split_delta(observed.delta, observed.choices * cells)
-    value = kl_inverse(x, (d - np.log(share)) / observed.n * up)
+    length_nats = 0.0 if code.prefix_free else np.log(code.bits) + np.log1p(code.bits)
+    d = code.bits * math.log(2) + length_nats
+    value = kl_inverse(x, (d - np.log(delta_per_event(shares[0]))) / observed.n * up)
     cost = f"code: {number_text(code.bits)} bits cost {number_text(d)} nats"
-    cost += ", since it is prefix-free" if code.prefix_free else ", their number included"
+    cost += ", since the code is prefix-free" if code.prefix_free else ", with a union bound over the lengths"
 
-    def spread(array: Reals) -> Reals:
+    def per_run(array: Reals) -> Reals:
         return labels.on(np.full(observed.shape, array))
 
     return CompressionCertificate(
         _formula(),
         {},
-        spread(scale.outward(value)),
-        spread(scale.outward(x) if subsample else observed.risk),
-        spread(d),
+        per_run(scale.outward(value)),
+        per_run(scale.outward(x) if subsample else observed.risk),
+        per_run(d),
         labels.on(observed.n),
         Ledger(tuple(shares), (*scale.steps, cost)),
         labels.on(code.bits),

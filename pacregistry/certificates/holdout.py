@@ -19,9 +19,9 @@ from pacregistry.hints import Floats, Numbers, Reals
 HoldoutMethod: TypeAlias = Literal["kl", "hoeffding", "binomial"]
 METHODS = get_args(HoldoutMethod)
 
-# A count that passed through a float32, or was printed to six digits, is still a count. The allowance grows
-# with n as a float32's error does, but never to where it could be taken for another count.
-_OFF_COUNT, _OFF_COUNT_PER_EXAMPLE, _MOST_OFF_COUNT = 1e-6, float(np.finfo(np.float32).eps), 0.01
+# How far risk * n may be from a whole number of errors, if the risk was a float32 or printed to six digits.
+# The tolerance grows with n as a float32's error does, but never so far that the count is ambiguous.
+_COUNT_TOLERANCE, _TOLERANCE_PER_EXAMPLE, _MAX_ADDED_TOLERANCE = 1e-6, float(np.finfo(np.float32).eps), 0.01
 
 
 def holdout_bound(
@@ -32,46 +32,47 @@ def holdout_bound(
     method: HoldoutMethod = "kl",
     loss_range: LossRange | None = None,
 ) -> Reals:
-    """An upper limit on one predictor's true risk, from examples that played no part in choosing it.
+    """An upper bound on one predictor's true risk, from examples that played no part in choosing it.
 
     The numbers broadcast, and pandas objects are paired by label.
 
     Args:
         risk: The mean loss on the held-out examples.
-        n: Their number.
+        n: The number of held-out examples.
         delta: The failure probability.
-        method: "kl" and "hoeffding" are for any bounded loss. "binomial" is the exact tail. It needs a loss
-            that is always at one end of its range, and so a whole number of errors.
-        loss_range: The least and the largest loss, if not 0 and 1. The result is in the loss's own units.
+        method: "kl" (Chernoff's bound) and "hoeffding" are for any bounded loss. "binomial" is the exact
+            Clopper-Pearson bound. It needs a loss that takes only the two ends of its range, and so a whole
+            number of errors.
+        loss_range: The smallest and the largest possible loss, if they are not 0 and 1.
 
     Returns:
-        The limit, rounded up.
+        The upper bound in the loss's own units, rounded up. It holds with probability at least 1 - `delta`.
     """
     given = Arguments(risk=risk, n=n, delta=delta)
     scale = Scale(*read_loss_range(loss_range) or (0, 1))
     score = HeldOut(scale.checked("risk", given["risk"], given.labels), given.count("n"))
-    return given.result(held_out_limit(score, given.quantity("delta"), method, scale, given.labels))
+    return given.result(held_out_upper_bound(score, given.quantity("delta"), method, scale, given.labels))
 
 
-def held_out_limit(score: HeldOut, delta: Floats, method: str, scale: Scale, labels: Labels) -> Floats:
-    """The same behind the boundary, for a risk that is known to lie in the scale's range."""
+def held_out_upper_bound(score: HeldOut, delta: Floats, method: str, scale: Scale, labels: Labels) -> Floats:
+    """`holdout_bound` for checked arrays, with a risk that lies in the scale's range."""
     if method not in METHODS:
         raise PacRegistryError(f"method = {method!r} must be one of {', '.join(METHODS)}.")
     shape = common_shape({"risk": score.risk, "n": score.n, "delta": delta})
     risk, n, up = scale.inward(score.risk), score.n, 1 + margins.FEW_ROUNDINGS
-    slack = -np.log(delta) / n * up
+    kl_radius = -np.log(delta) / n * up
     if method == "hoeffding":
-        return scale.outward((risk + np.sqrt(slack / 2)) * up)
+        return scale.outward((risk + np.sqrt(kl_radius / 2)) * up)
     if method == "kl":
-        return scale.outward(kl_inverse(risk, slack))
+        return scale.outward(kl_inverse(risk, kl_radius))
     errors = np.round(risk * n)
-    allowed = _OFF_COUNT + np.minimum(_OFF_COUNT_PER_EXAMPLE * n, _MOST_OFF_COUNT)
-    # The doubles' own rounding passes that only beyond 1e12 errors, where the margin covers a count or two.
-    allowed = allowed + 2 * margins.FEW_ROUNDINGS * errors
+    tolerance = _COUNT_TOLERANCE + np.minimum(_TOLERANCE_PER_EXAMPLE * n, _MAX_ADDED_TOLERANCE)
+    # Rounding in doubles exceeds that only beyond 1e12 errors, where the result's margin covers a miscount.
+    tolerance = tolerance + 2 * margins.FEW_ROUNDINGS * errors
     inputs.reject(
         "the held-out risk",
         np.broadcast_to(score.risk, shape),
-        np.broadcast_to(np.abs(risk * n - errors) > allowed, shape),
+        np.broadcast_to(np.abs(risk * n - errors) > tolerance, shape),
         "times its n is not a whole number of errors, which the binomial method needs; use the kl method",
         labels,
     )

@@ -1,4 +1,7 @@
-"""Several bounds on the same runs, and the held-out bound beside them, with delta split among them."""
+"""A table of certificates: several bounds on the same runs, with any held-out and compression bounds.
+
+With `joint`, a union bound over the cells makes them hold simultaneously, so that the best may be picked.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +11,9 @@ import numpy as np
 
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate, certify_observed
-from pacregistry.certificates.compression import CompressionCertificate, compress_observed
-from pacregistry.certificates.divergences.given import assign_measures, varying_symbols
-from pacregistry.certificates.holdout import held_out_limit
+from pacregistry.certificates.compression import CompressionCertificate, certify_observed_code
+from pacregistry.certificates.divergences.input_kinds import assign_measures, varying_symbols
+from pacregistry.certificates.holdout import held_out_upper_bound
 from pacregistry.certificates.ledger import split_delta
 from pacregistry.certificates.loss_scaling import Scale
 from pacregistry.certificates.observations import Observations
@@ -36,9 +39,9 @@ class JointCertificates:
     """The columns of a table of certificates.
 
     Attributes:
-        certificates: For each bound that applies.
-        lacking: For each of the others, what it needs, in a few words.
-        held_out: None without a held-out score, and for an unbounded loss, which no test-set bound covers.
+        certificates: The certificates of each bound that can use the divergence given.
+        lacking: For each other bound, a phrase for what it needs.
+        held_out: The test-set bound. It is None without a held-out risk, and for an unbounded loss.
         compressed: The compression bound, if the runs have codes.
         cells: The number of cells over which delta was split: 1 unless they hold jointly.
     """
@@ -58,49 +61,57 @@ def certify_jointly(
     holdout_method: str = "kl",
     runs: int = 0,
 ) -> JointCertificates:
-    """Certify every run under every bound that applies. The bounds have passed the gate.
+    """Certify every run under every bound that applies. The bounds have already been checked.
 
     With `joint`, delta is split over all the cells that hold a number, and mc_delta or subsample_delta over
-    the runs. `runs` is their number in the whole table, if only some of them are `observed`.
+    the runs. `runs` is the number of runs in the whole table, if `observed` holds only some.
     """
     runs = runs or math.prod(observed.shape)
     if joint:
-        _require_one("delta", observed.delta)
-    if joint and observed.monte_carlo:
-        _require_one("mc_delta", observed.monte_carlo.delta)
-    if joint and observed.subsample:
-        _require_one("subsample_delta", observed.subsample.delta)
+        _require_constant_deltas(observed)
     if bounds and observed.subsample:
         raise PacRegistryError(
             f"{bounds[0].spec} needs the risk on all n examples. A subsample is only for bits."
         )
-    usable, lacking = list(bounds), dict[Bound, str]()
-    if bounds and not observed.pair:
-        several = runs * len(bounds) > 1 or bool(observed.held_out or observed.code)
-        varying = varying_symbols(delta=bool(np.any(observed.choices > 1)) or (joint and several))
-        measures, lacking = assign_measures(bounds, observed.divergences, varying)
-        usable = list(measures)
+    usable, lacking = _usable_bounds(bounds, observed, joint, runs)
     scale = _held_out_scale(usable, observed)
-    cells = max(runs * (len(usable) + bool(scale) + bool(observed.code)), 1) if joint else 1
-    rows = max(runs, 1) if joint else 1
+    columns = len(usable) + bool(scale) + bool(observed.code)
+    cells, rows = (max(runs * columns, 1), max(runs, 1)) if joint else (1, 1)
     certificates = {bound: certify_observed(bound, observed, cells, rows) for bound in steps(usable)}
-    column = None
+    held_out = None
     if scale and observed.held_out:
         scale.checked("test_risk", observed.held_out.risk, observed.labels)
-        share = split_delta(observed.delta, cells)
-        limits = held_out_limit(observed.held_out, share, holdout_method, scale, observed.labels)
-        column = HeldOutColumn(np.broadcast_to(limits, observed.shape), scale)
-    compressed = compress_observed(observed, cells, rows) if observed.code else None
-    return JointCertificates(certificates, lacking, column, compressed, cells)
+        delta = split_delta(observed.delta, cells)
+        values = held_out_upper_bound(observed.held_out, delta, holdout_method, scale, observed.labels)
+        held_out = HeldOutColumn(np.broadcast_to(values, observed.shape), scale)
+    compressed = certify_observed_code(observed, cells, rows) if observed.code else None
+    return JointCertificates(certificates, lacking, held_out, compressed, cells)
 
 
-def _require_one(name: str, values: Floats) -> None:
-    if values.size and np.ptp(values):
-        raise PacRegistryError(f"--joint needs one {name} for the whole table, but the rows differ.")
+def _require_constant_deltas(observed: Observations) -> None:
+    for name, part in (
+        ("delta", observed),
+        ("mc_delta", observed.monte_carlo),
+        ("subsample_delta", observed.subsample),
+    ):
+        if part and part.delta.size and np.ptp(part.delta):
+            raise PacRegistryError(f"--joint needs one {name} for the whole table, but the rows differ.")
+
+
+def _usable_bounds(
+    bounds: Sequence[Bound], observed: Observations, joint: bool, runs: int
+) -> tuple[list[Bound], dict[Bound, str]]:
+    """The bounds that can use the divergence given, and what each other bound needs."""
+    if not bounds or observed.pair:
+        return list(bounds), {}
+    has_several_cells = runs * len(bounds) > 1 or bool(observed.held_out or observed.code)
+    is_split = bool(np.any(observed.choices > 1)) or (joint and has_several_cells)
+    usable, lacking = assign_measures(bounds, observed.divergences, varying_symbols(delta=is_split))
+    return list(usable), lacking
 
 
 def _held_out_scale(bounds: Sequence[Bound], observed: Observations) -> Scale | None:
-    """The range of the held-out loss: the one given, or else the widest that a bound beside it assumes."""
+    """The range of the held-out loss: the one given, or else the widest finite one that a bound assumes."""
     if not observed.held_out:
         return None
     if observed.loss_range:

@@ -1,4 +1,12 @@
-"""Where each part of the failure probability goes. Every split of delta is made here."""
+"""Splitting the failure probability delta by union bounds, and the ledger that records each split.
+
+`split_delta` makes every split, and always evenly. A certificate's delta is split over
+  - the cells of a table that hold jointly,
+  - the `choices` that were declared before the data, and
+  - the grid of the bound's open fixed parameters.
+An estimate of the empirical risk has a failure probability of its own, which is split over the rows of a
+joint table. A union bound inside a bound's own formula is part of that formula, and is not made here.
+"""
 
 import math
 import sys
@@ -16,14 +24,14 @@ from pacregistry.pickling import public
 from pacregistry.statuses import Word
 
 Split: TypeAlias = tuple[Reals, str]
-"""A count, and what it counts."""
+"""The number of events in a union bound, and what they are, such as (3, "choices")."""
 
-_GRID = "values of "
+_GRID_PREFIX = "values of "
 
 
 @public
 class Purpose(Word):
-    """What a share of the failure probability pays for."""
+    """The step of a certificate to which a share of the failure probability is allotted."""
 
     BOUND = "PAC-Bayes bound"
     MONTE_CARLO = "Monte Carlo estimate"
@@ -34,12 +42,13 @@ class Purpose(Word):
 @public
 @dataclass(frozen=True)
 class Share:
-    """One part of the failure probability.
+    """The failure probability of one step of a certificate, and the union bound that splits it.
 
     Attributes:
-        purpose: What it pays for.
-        delta: Its size in all.
-        splits: Counts, each with what it counts. `delta` is split evenly over their product.
+        purpose: The step, as a `Purpose`.
+        delta: The step's total failure probability.
+        splits: Pairs of a count and what it counts, such as (3, "choices"). The number of events in the union
+            bound is the product of the counts.
     """
 
     purpose: str
@@ -48,13 +57,13 @@ class Share:
 
     @property
     def each(self) -> Reals:
-        """The failure probability that one use of the bound gets."""
+        """The failure probability of each event in the union bound."""
         return self.delta / math.prod(count for count, _ in self.splits)
 
     @property
     def grid(self) -> Split | None:
-        """The split over the grid of the open fixed parameters, if there are any."""
-        return next((split for split in self.splits if split[1].startswith(_GRID)), None)
+        """The split over the grid of the open fixed parameters, or None if there is no grid."""
+        return next((split for split in self.splits if split[1].startswith(_GRID_PREFIX)), None)
 
     def __str__(self) -> str:
         counts = " x ".join(
@@ -67,11 +76,11 @@ class Share:
 @public
 @dataclass(frozen=True)
 class Ledger:
-    """How a certificate was paid for: a sequence of `Share`, which can also be indexed by purpose.
+    """The record of a certificate's failure probability: a sequence of `Share`, also indexed by `Purpose`.
 
     Attributes:
-        shares: The parts of the failure probability.
-        steps: Sentences on the steps that spend none of it, such as the change of a loss's range.
+        shares: One for each step that can fail.
+        steps: A sentence for each step that needs no share, such as rescaling the loss.
     """
 
     shares: tuple[Share, ...]
@@ -96,12 +105,12 @@ class Ledger:
 
     @property
     def total(self) -> Reals:
-        """The probability that anything fails."""
+        """The sum of the shares, which bounds the probability that any step fails."""
         return sum(share.delta for share in self.shares)
 
     @property
     def confidence(self) -> Reals:
-        """1 - total."""
+        """The confidence level, 1 - `total`."""
         return 1 - self.total
 
     def __str__(self) -> str:
@@ -112,31 +121,42 @@ def number_text(value: Reals) -> str:
     return f"{value:.12g}" if np.ndim(value) == 0 else np.array2string(np.asarray(value), threshold=6)
 
 
-def split_delta(delta: Reals, parts: Reals) -> Floats:
-    """What each of `parts` events gets in a union bound."""
-    with np.errstate(under="ignore"):
-        each = np.asarray(delta / parts)
-    if np.any((each < sys.float_info.min) & (parts > 1)):
+def split_delta(delta: Reals, *counts: Reals) -> Floats:
+    """The failure probability of each event in a union bound over the product of the counts."""
+    with np.errstate(under="ignore", over="ignore"):
+        events = math.prod(counts)
+        each = np.asarray(delta / events)
+    if np.any((each < sys.float_info.min) & (events > 1)):
         raise PacRegistryError(
-            f"delta = {np.min(delta):g} is too small to split {np.max(parts):g} ways in a float."
+            f"delta = {np.min(delta):g} is too small to split over {np.max(events):g} events: the result "
+            "would underflow a float."
         )
     return each
 
 
-def splits_of(choices: Reals, together: int, what: str = "cells") -> tuple[Split, ...]:
-    """A split over the choices, after one over the parts of a table that hold `together`, if several do."""
-    over_choices = inputs.plain(choices), "choices"
-    return ((together, what), over_choices) if together > 1 else (over_choices,)
+def delta_per_event(share: Share) -> Floats:
+    """`share.each` to compute with: an array without labels, checked for underflow."""
+    return split_delta(np.asarray(share.delta), *(count for count, _ in share.splits))
 
 
-def bound_share(bound: Bound, delta: Reals, choices: Reals, grid_values: Reals, cells: int = 1) -> Share:
-    """The bound's own share, split over a joint table's cells, the choices and its parameters' grid."""
+def table_splits(count: int, unit: str) -> tuple[Split, ...]:
+    """The split over the "cells" or "rows" of a joint table. A count of 1 is not recorded."""
+    return ((count, unit),) if count > 1 else ()
+
+
+def splits_of(choices: Reals, table_count: int = 1, unit: str = "cells") -> tuple[Split, ...]:
+    """The splits over a joint table, if there is one, and over the choices."""
+    return *table_splits(table_count, unit), (inputs.plain(choices), "choices")
+
+
+def bound_share(bound: Bound, delta: Reals, choices: Reals, grid_size: Reals, cells: int = 1) -> Share:
+    """The PAC-Bayes bound's share, split over a joint table's cells, the choices and the parameter grid."""
     splits = splits_of(choices, cells)
     if names := ", ".join(parameter.name for parameter in bound.open_of_kind("fixed")):
-        splits += ((inputs.plain(grid_values), _GRID + names),)
+        splits += ((inputs.plain(grid_size), _GRID_PREFIX + names),)
     return Share(Purpose.BOUND, inputs.plain(delta), splits)
 
 
 def joint_choices(choices: object, bounds: int, joint: bool) -> int:
-    """The `choices` that each of several bounds on one sample pays for. With `joint`, any may be picked."""
+    """The `choices` for each of several bounds on one sample. With `joint`, the bound is a choice too."""
     return inputs.whole("choices", choices) * (bounds if joint else 1)

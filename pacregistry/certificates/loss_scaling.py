@@ -1,4 +1,4 @@
-"""A loss in [a, b], moved onto the range for which a bound is stated, and back."""
+"""Rescaling a bounded loss to the range for which a bound is stated, and rescaling the result back."""
 
 import math
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ def read_loss_range(loss_range: object) -> LossRange | None:
     ends = inputs.floats("loss_range", loss_range)
     if ends.shape != (2,) or not 0 < float(ends[1]) - float(ends[0]) < math.inf:
         raise PacRegistryError(
-            f"loss_range = {loss_range!r:.60} must be two finite numbers, the least loss and then a larger "
-            "one, such as (0, 25)."
+            f"loss_range = {loss_range!r:.60} must be two finite numbers, the smallest possible loss and "
+            "then the largest, such as (0, 25)."
         )
     return float(ends[0]), float(ends[1])
 
@@ -35,18 +35,18 @@ def range_text(loss_range: LossRange) -> str:
 
 
 def why_not_scalable(bound: Bound, loss_range: LossRange | None) -> str:
-    """Why the bound cannot be moved to this range, or nothing if it can."""
+    """Why the bound cannot be rescaled to this range, or "" if it can."""
     if loss_range in (None, (0, bound.max_loss)):
         return ""
     if math.isinf(bound.max_loss):
         return "it is for unbounded losses, in their own units"
     if given := [parameter.name for parameter in bound.family.parameters if parameter.kind == "given"]:
-        return f"it is not declared how {' and '.join(given)} changes with the units of the loss"
+        return f"it does not declare how rescaling the loss changes {' and '.join(given)}"
     return ""
 
 
 def range_up_to(max_loss: float, bound: Bound) -> LossRange | None:
-    """The range to which a bound is scaled for a loss in [0, max_loss], or None to use it as it stands."""
+    """The `loss_range` to pass for a loss in [0, max_loss], or None to use the bound without rescaling."""
     is_covered = max_loss < bound.max_loss and why_not_scalable(bound, (0, max_loss))
     return None if is_covered or max_loss == bound.max_loss else (0, max_loss)
 
@@ -55,7 +55,7 @@ def range_up_to(max_loss: float, bound: Bound) -> LossRange | None:
 class Scale:
     """The affine map from the loss's own range [low, high] onto a bound's [0, max_loss].
 
-    The mean commutes with it, so a limit on the mapped risk maps back to a limit on the risk.
+    Expectation commutes with an affine map, so a bound on the mapped risk maps back to a bound on the risk.
     """
 
     low: float
@@ -74,11 +74,10 @@ class Scale:
 
     @property
     def steps(self) -> tuple[str, ...]:
-        """What the ledger says of it."""
+        """The ledger's sentence on the rescaling, if there is any."""
         own, stated = range_text((self.low, self.high)), range_text((0, self.max_loss))
-        return (
-            () if self.is_identity else (f"loss range: {own} is mapped onto {stated} and back, at no cost",)
-        )
+        sentence = f"loss range: {own} is mapped onto {stated} and back, which needs no share of delta"
+        return () if self.is_identity else (sentence,)
 
     def checked(self, name: str, risk: object, labels: Labels = NO_LABELS) -> Floats:
         """A risk in the loss's own units, which must lie in its range."""
@@ -106,8 +105,8 @@ class Scale:
         """A risk in the bound's units, rounded up."""
         if self.is_identity:
             return risk
-        share = (risk - self.low) / (self.high - self.low) * (1 + margins.FEW_ROUNDINGS)
-        return np.asarray(np.minimum(share, 1) * self.max_loss)
+        fraction = (risk - self.low) / (self.high - self.low) * (1 + margins.FEW_ROUNDINGS)
+        return np.asarray(np.minimum(fraction, 1) * self.max_loss)
 
     @property
     def unit(self) -> float:
@@ -115,28 +114,28 @@ class Scale:
         return 1.0 if self.is_identity else (self.high - self.low) / self.max_loss
 
     @property
-    def _slack(self) -> float:
-        """`inward` and `outward` round up, so a target and a lower limit give way by both roundings."""
+    def _rounding_margin(self) -> float:
+        """Covers the upward rounding of both `inward` and `outward`."""
         return 0.0 if self.is_identity else 4 * margins.FEW_ROUNDINGS * (abs(self.low) + abs(self.high))
 
     def target_inward(self, target: float) -> float:
-        """A target in the bound's units, such that a certificate which meets it there meets it here."""
-        return max(target - self._slack - self.low, 0.0) / self.unit
+        """A target in the bound's units, rounded down so that meeting it implies meeting the original."""
+        return max(target - self._rounding_margin - self.low, 0.0) / self.unit
 
-    def level_outward(self, level: Reals) -> Floats:
-        """A risk level in the loss's own units, rounded to the nearest."""
-        return np.asarray(self.low + self.unit * level)
+    def level_outward(self, risk: Reals) -> Floats:
+        """A risk in the loss's own units, rounded to the nearest."""
+        return np.asarray(self.low + self.unit * risk)
 
-    def lower_limit_outward(self, limit: float) -> float:
-        """A lower limit in the loss's own units, rounded down."""
-        return float(self.level_outward(limit)) - self._slack
+    def lower_limit_outward(self, value: float) -> float:
+        """A lower bound in the loss's own units, rounded down."""
+        return float(self.level_outward(value)) - self._rounding_margin
 
     def outward(self, value: Reals) -> Floats:
-        """A limit in the loss's own units, rounded up. One within the bound's range stays within this."""
+        """An upper bound in the loss's own units, rounded up. A value up to max_loss maps to at most high."""
         if self.is_identity:
             return np.asarray(value)
         with np.errstate(over="ignore"):
             above_low = value / self.max_loss * (self.high - self.low)
             # A negative low end can cancel the rest, so the margin is on the terms and not on their sum.
-            limit = self.low + above_low + margins.FEW_ROUNDINGS * (abs(self.low) + np.abs(above_low))
-        return np.where(value <= self.max_loss, np.minimum(limit, self.high), limit)
+            mapped = self.low + above_low + margins.FEW_ROUNDINGS * (abs(self.low) + np.abs(above_low))
+        return np.where(value <= self.max_loss, np.minimum(mapped, self.high), mapped)

@@ -1,4 +1,4 @@
-"""Solving a certificate for one of its inputs, by bisection over the integers or the floats."""
+"""Solving "certificate <= target" for one input, by bisection over the integers or the floats."""
 
 import sys
 from collections.abc import Callable
@@ -11,19 +11,20 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, common_shape
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import BoundInputs
-from pacregistry.certificates.divergences.given import Evidence, Measure, RiskAndDivergence
+from pacregistry.certificates.divergences.given import BoundEvaluator, RiskAndDivergence
+from pacregistry.certificates.divergences.input_kinds import Measure
 from pacregistry.certificates.loss_scaling import Scale
-from pacregistry.certificates.parameter_grid import has_room
+from pacregistry.certificates.parameter_grid import parameters_fit
 from pacregistry.evaluation.confirmation import raised
 from pacregistry.hints import Floats, Integers, Mask
 from pacregistry.statuses import Word
 
 # Beyond this, floats no longer hold every whole number.
-LARGEST_COUNT = 2**53
-# A bound need not fall as n grows, so counts 26% apart are tried before the first success is narrowed down.
-_COUNTS = np.unique(np.geomspace(1, LARGEST_COUNT, 160).astype(np.int64))
-# A risk or divergence that reaches the target even here has no limit.
-_VAST = sys.float_info.max
+_LARGEST_COUNT = 2**53
+# A bound need not decrease in n, so counts 26% apart are tried, and bisection starts from the first success.
+_COUNTS = np.unique(np.geomspace(1, _LARGEST_COUNT, 160).astype(np.int64))
+# A risk or divergence that reaches the target even at this size is reported as unbounded.
+_LARGEST_FLOAT = sys.float_info.max
 
 
 class PlannedInput(Word):
@@ -36,7 +37,7 @@ class PlannedInput(Word):
 
     @property
     def is_count(self) -> bool:
-        """More of a count helps, so the least is wanted. Of the others, the largest is."""
+        """A plan finds the minimum of a count, and the maximum of a risk or divergence."""
         return self in (PlannedInput.N, PlannedInput.MC_SAMPLES)
 
 
@@ -49,20 +50,20 @@ class PlanGoal:
 
 
 @dataclass(frozen=True)
-class Answer:
+class PlanAnswer:
     value: Floats
     reachable: Mask
     parameters: Setting
 
 
-def _first_true(test: Callable[[Integers], Mask], rungs: Integers, size: int) -> tuple[Integers, Mask]:
-    """For each of `size` points, the integer at which `test` turns true below the first rung that passes.
+def _first_true(test: Callable[[Integers], Mask], knots: Integers, size: int) -> tuple[Integers, Mask]:
+    """For each of `size` points, an integer at which `test` turns true, and whether there is one.
 
-    The mask says where any rung passes.
+    Bisection runs between the first of the increasing `knots` that passes and the knot before it.
     """
-    passes = np.broadcast_to(test(rungs[:, None]), (len(rungs), size))
+    passes = np.broadcast_to(test(knots[:, None]), (len(knots), size))
     index = np.argmax(passes, axis=0)
-    low, high = rungs[np.maximum(index - 1, 0)], rungs[index]
+    low, high = knots[np.maximum(index - 1, 0)], knots[index]
     while np.any(high - 1 > low):
         middle = (low >> 1) + (high >> 1) + (low & high & 1)
         passed = test(middle)
@@ -71,7 +72,7 @@ def _first_true(test: Callable[[Integers], Mask], rungs: Integers, size: int) ->
 
 
 def _rank(values: Floats) -> Integers:
-    """Floats as integers in the same order, with neighbours one apart, so that bisection is exact."""
+    """An increasing map of adjacent floats to consecutive integers, so that bisection is exact."""
     return np.asarray(np.sign(values).astype(np.int64) * np.abs(values).view(np.int64))
 
 
@@ -80,43 +81,44 @@ def _of_rank(ranks: Integers) -> Floats:
 
 
 @dataclass(frozen=True)
-class Inversion:
-    """One bound, solved for one input. Every open parameter is tuned, since a plan comes before the data."""
+class PlanSolver:
+    """Solves for one input. Every open parameter is optimised, since a plan is made before the data."""
 
     bound: Bound
-    evidence: Evidence
+    evaluator: BoundEvaluator
     scale: Scale
     unknown: PlannedInput
 
     @np.errstate(all="ignore")
-    def solve(self, goal: PlanGoal) -> Answer:
+    def solve(self, goal: PlanGoal) -> PlanAnswer:
         """The answers for one flat block of goals."""
-        return self._least_count(goal) if self.unknown.is_count else self._largest_value(goal)
+        return self._min_count(goal) if self.unknown.is_count else self._max_value(goal)
 
-    def _least_count(self, goal: PlanGoal) -> Answer:
+    def _min_count(self, goal: PlanGoal) -> PlanAnswer:
         [size] = common_shape(goal)
-        rungs = np.unique(np.maximum(_COUNTS, self.bound.min_n if self.unknown is PlannedInput.N else 1))
-        count, reachable = _first_true(lambda trial: self._reaches(goal, trial.astype(float)), rungs, size)
-        nearest = np.where(reachable, count, LARGEST_COUNT).astype(float)
-        return Answer(np.where(reachable, nearest, np.inf), reachable, self._tuned(goal.run, nearest))
+        knots = np.unique(np.maximum(_COUNTS, self.bound.min_n if self.unknown is PlannedInput.N else 1))
+        count, reachable = _first_true(lambda trial: self._reaches(goal, trial.astype(float)), knots, size)
+        nearest = np.where(reachable, count, _LARGEST_COUNT).astype(float)
+        value = np.where(reachable, nearest, np.inf)
+        return PlanAnswer(value, reachable, self._best_parameters(goal.run, nearest))
 
-    def _largest_value(self, goal: PlanGoal) -> Answer:
+    def _max_value(self, goal: PlanGoal) -> PlanAnswer:
         [size] = common_shape(goal)
         low, high = (self.scale.low, self.scale.high) if self.unknown is PlannedInput.RISK else (0.0, np.inf)
-        ends = _rank(np.array([low, min(high, _VAST)], dtype=float))
-        # d is searched for as its excess over D(1), which may differ from one point to the next.
-        offset = self._least_d(goal.run)
-        too_much, limited = _first_true(
+        ends = _rank(np.array([low, min(high, _LARGEST_FLOAT)], dtype=float))
+        offset = self._offset(goal.run)
+        first_failure, ever_fails = _first_true(
             lambda rank: ~self._reaches(goal, _of_rank(rank) + offset), ends, size
         )
-        reachable = ~limited | (too_much > ends[0])
-        nearest = _of_rank(np.where(limited, np.maximum(too_much - 1, ends[0]), ends[1])) + offset
-        value = np.where(reachable, np.where(limited, nearest, high), -np.inf)
-        return Answer(value, reachable, self._tuned(goal.run, nearest))
+        reachable = ~ever_fails | (first_failure > ends[0])
+        nearest = _of_rank(np.where(ever_fails, np.maximum(first_failure - 1, ends[0]), ends[1])) + offset
+        value = np.where(reachable, np.where(ever_fails, nearest, high), -np.inf)
+        return PlanAnswer(value, reachable, self._best_parameters(goal.run, nearest))
 
-    def _least_d(self, run: BoundInputs) -> Floats:
-        if self.unknown is PlannedInput.DIVERGENCE and self.evidence.source is Measure.DIVERGENCE:
-            return np.asarray(wide.narrow(self.evidence.model.divergence.at_one(run.setting)))
+    def _offset(self, run: BoundInputs) -> Floats:
+        """D(1) if the unknown is d, and otherwise 0. The search is over d - D(1), as D(1) varies by point."""
+        if self.unknown is PlannedInput.DIVERGENCE and self.evaluator.source is Measure.DIVERGENCE:
+            return np.asarray(wide.narrow(self.evaluator.model.divergence.at_one(run.setting)))
         return np.zeros(())
 
     def _point(self, run: BoundInputs, trial: Floats) -> RiskAndDivergence:
@@ -131,17 +133,19 @@ class Inversion:
             run = replace(run, monte_carlo=replace(run.monte_carlo, samples=trial))
         return replace(run, risk=self.scale.inward(run.risk)).point(self.bound.max_loss)
 
-    def _tuned(self, run: BoundInputs, trial: Floats) -> Setting:
-        return self.evidence.best(self.bound.parameters, self._point(run, trial))
+    def _best_parameters(self, run: BoundInputs, trial: Floats) -> Setting:
+        return self.evaluator.minimiser(self.bound.parameters, self._point(run, trial))
 
     def _reaches(self, goal: PlanGoal, trial: Floats) -> Mask:
         """Whether `certify` would give at most the target, with the unknown at `trial`."""
-        allowed = has_room(self.bound, trial) if self.unknown is PlannedInput.N else np.ones((), dtype=bool)
+        allowed = (
+            parameters_fit(self.bound, trial) if self.unknown is PlannedInput.N else np.ones((), dtype=bool)
+        )
         if not allowed.any():
             return allowed
-        # At an n that leaves a parameter no value b may not be real, so an allowed n stands in.
+        # b may not be real at an n where a parameter has no allowed value, so an allowed n stands in.
         point = self._point(goal.run, trial if allowed.all() else np.where(allowed, trial, trial[allowed][0]))
-        point |= self.evidence.best(self.bound.parameters, point)
-        value = self.evidence.certified(point)
-        with_room = raised(value, margins.PLAN - margins.CERTIFICATE, self.bound.max_loss)
-        return np.asarray(allowed & (self.scale.outward(with_room) <= goal.target))
+        point |= self.evaluator.minimiser(self.bound.parameters, point)
+        value = self.evaluator.upper_bound(point)
+        with_margin = raised(value, margins.PLAN - margins.CERTIFICATE, self.bound.max_loss)
+        return np.asarray(allowed & (self.scale.outward(with_margin) <= goal.target))

@@ -30,19 +30,19 @@ def chance_of_at_most(errors, n, p):
 @example(35, 2 * 10**9 - 35, 0.3)
 def test_never_low_and_barely_high(errors, right, delta):
     n = errors + right
-    limit = holdout_bound(errors / n, n=n, delta=delta, method="binomial")
-    assert limit == 1 or chance_of_at_most(errors, n, limit) <= delta
-    assert chance_of_at_most(errors, n, limit * (1 - 1e-11)) > delta
+    upper = holdout_bound(errors / n, n=n, delta=delta, method="binomial")
+    assert upper == 1 or chance_of_at_most(errors, n, upper) <= delta
+    assert chance_of_at_most(errors, n, upper * (1 - 1e-11)) > delta
 
 
 def test_a_loss_at_the_two_ends_of_its_range():
-    limit = holdout_bound(-0.8, n=1000, delta=0.05, method="binomial", loss_range=(-1, 1))
-    assert float(chance_of_at_most(100, 1000, (limit + 1) / 2)) == pytest.approx(0.05, rel=1e-9)
+    upper = holdout_bound(-0.8, n=1000, delta=0.05, method="binomial", loss_range=(-1, 1))
+    assert float(chance_of_at_most(100, 1000, (upper + 1) / 2)) == pytest.approx(0.05, rel=1e-9)
 
 
-def test_counts_too_large_to_come_back_whole():
+def test_counts_too_large_to_recover_exactly_from_a_risk():
     n = 10**15
     risks = [errors / n for errors in range(123456789012345, 123456789012395)]
-    # The normal limit, whose error is of the order of 1/n.
+    # The normal approximation, whose error is of the order of 1/n.
     expected = [risk + 1.6448536269514722 * (risk * (1 - risk) / n) ** 0.5 for risk in risks]
     assert holdout_bound(risks, n=n, delta=0.05, method="binomial") == pytest.approx(expected, rel=1e-11)

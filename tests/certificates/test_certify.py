@@ -23,7 +23,7 @@ def test_monte_carlo_step_and_choices():
     assert true <= found.value <= true * (1 + 1e-12)
     assert [(share.delta, share.each) for share in found.ledger] == [(0.025, 0.00625), (0.01, 0.01)]
     assert found.confidence == pytest.approx(0.965)
-    assert "at most 0.035" in found.meaning
+    assert "at least 1 - 0.035" in found.meaning
     assert pickle.loads(pickle.dumps(found)).bound == found.bound
 
 
@@ -37,10 +37,10 @@ def test_an_open_fixed_parameter_fails_at_most_delta_of_the_time(name, count):
     assert 0 < 1 - (1 - worst) ** count <= delta
 
 
-def test_an_open_fixed_parameter_is_paid_for():
+def test_an_open_fixed_parameter_splits_delta_over_its_grid():
     found, size = certify("catoni", 0.1, kl=5, **AT), len(pacregistry.parameter_grid("catoni", **AT))
-    unpaid, paid = (0.1 + math.sqrt((5 + math.log(k / 0.05)) / 2000) for k in (1, size))
-    assert unpaid < paid <= found.value <= 0.1 + 1.02 * (paid - 0.1)
+    unsplit, split = (0.1 + math.sqrt((5 + math.log(k / 0.05)) / 2000) for k in (1, size))
+    assert unsplit < split <= found.value <= 0.1 + 1.02 * (split - 0.1)
     assert found.ledger[0].each == 0.05 / size
     assert certify(found.bound, 0.1, kl=5, n=1000, delta=0.05 / size).value == found.value
 
@@ -62,18 +62,18 @@ def test_renyi_values_of_any_size():
 
 
 @pytest.mark.parametrize("renyi", [1e17, 1e20, 1e300])
-def test_a_vast_divergence_never_looks_small(renyi):
+def test_a_huge_divergence_never_looks_small(renyi):
     assert certify("chi-square", 0.05, renyi=renyi, **AT).value == math.inf
     assert certify("renyi:alpha=3", 0.05, renyi=renyi, **AT).value == 1
     assert pacregistry.max_divergence("chi-square", 0.05, 0.3, **AT).value == pytest.approx(math.log(12.5))
 
 
 @pytest.mark.parametrize(
-    ("D", "least", "curvature"), [("t*log(t)", "0", 1), ("t^2/3", "1/3", 2 / 3), ("exp(t)", "e", math.e)]
+    ("D", "d_min", "curvature"), [("t*log(t)", "0", 1), ("t^2/3", "1/3", 2 / 3), ("exp(t)", "e", math.e)]
 )
 @pytest.mark.parametrize("shift", [0, 2e-9])
-def test_an_infinite_slope_at_the_prior(D, least, curvature, shift):
-    bound = pacregistry.Bound("b", D=D, b=f"x + sqrt(d - {least}) + 1/10")
+def test_an_infinite_slope_at_the_prior(D, d_min, curvature, shift):
+    bound = pacregistry.Bound("b", D=D, b=f"x + sqrt(d - {d_min}) + 1/10")
     found = certify(bound, 0, divergence=([0.5 + shift, 0.5 - shift], [0.5, 0.5]), assume=True, **AT).value
     assert found == pytest.approx(0.1 + shift * math.sqrt(2 * curvature), rel=1e-12, abs=0)
 
@@ -151,8 +151,8 @@ def test_the_largest_n(name):
 
 
 @pytest.mark.parametrize("d", [2, 2.5, math.inf])
-def test_a_divergence_past_its_top_counts_as_the_top(d):
-    """b is x + 1 at d = 2, the most that this D allows, and falls again beyond."""
+def test_a_divergence_above_its_maximum_counts_as_the_maximum(d):
+    """b is x + 1 at d = 2, the maximum for this D, and decreases beyond."""
     bound = pacregistry.Bound("b", D="(sqrt(t) - 1)^2", b="x + d*(4 - d)/4")
     assert 1.1 <= certify(bound, 0.1, divergence=d, assume=True, **AT).value <= 1.1 + 1e-12
     # The target is met at d = 1, which is 2 - 2 exp(-renyi/2).

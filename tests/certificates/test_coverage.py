@@ -49,7 +49,7 @@ def test_a_long_table_is_pooled_for_people_and_whole_in_the_rows():
     assert len(table.cells) <= 61
     lines = [[cell.text for cell in line] for line in table.cells if line[0].text.startswith("observed")]
     assert sum(float(line[1]) for line in lines) == pytest.approx(1, abs=1e-3)
-    # With no failure among m samples, the Clopper-Pearson limit is 1 - 0.025^(1/m).
+    # With no failure among m samples, the Clopper-Pearson upper bound is 1 - 0.025^(1/m).
     seen = round(float(lines[0][1]) * 3000)
     assert float(lines[0][3].removeprefix("0 to ")) == pytest.approx(1 - 0.025 ** (1 / seen), rel=1e-2)
 

@@ -35,7 +35,7 @@ def test_categorical(D, posterior, prior, expected):
 
 
 @pytest.mark.parametrize("alpha", [0.5, 1, 1.001, 50])
-def test_a_point_on_a_tiny_mass(alpha):
+def test_a_point_mass_on_a_tiny_prior_mass(alpha):
     assert renyi_divergence([1, 0], Categorical(log_weights=[-1e6, 0]), alpha) == pytest.approx(
         1e6, rel=1e-12
     )

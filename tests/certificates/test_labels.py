@@ -1,4 +1,4 @@
-"""The input boundary: pandas labels, and numbers from other libraries."""
+"""Reading arguments: pandas labels, and numbers from other libraries."""
 
 import math
 

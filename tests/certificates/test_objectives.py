@@ -16,7 +16,7 @@ AT = {"n": 1000, "delta": 0.05}
 
 @pytest.fixture(params=["torch", "jax"])
 def differentiate(request):
-    """Gives the value and the two slopes of f at a point."""
+    """Gives the value and the two partial derivatives of f at a point."""
     library = pytest.importorskip(request.param)
 
     def with_torch(f, point, dtype="float64"):
@@ -63,7 +63,7 @@ def test_a_large_renyi_value_does_not_overflow_in_single_precision(differentiate
 
 
 @pytest.mark.parametrize("renyi", [170.0, 176.0, 180.0, 1e4])
-def test_a_bound_that_has_reached_its_cap_still_slopes_back_from_it(differentiate, renyi):
+def test_a_bound_that_has_reached_its_cap_still_has_a_gradient(differentiate, renyi):
     loss = pacregistry.objective("renyi:alpha=2", **AT)
     found = differentiate(lambda x, c: loss(x, renyi=c), (0.1, renyi), "float32")
     assert found == pytest.approx([1, 1, 1 / (AT["n"] + renyi)], rel=1e-6)
@@ -72,7 +72,7 @@ def test_a_bound_that_has_reached_its_cap_still_slopes_back_from_it(differentiat
 @pytest.mark.parametrize(
     ("given", "expected"), [(1.0, [0.75**0.5, 0.25 / 0.75**0.5]), (2.0, [1, 0]), (5.0, [1, 0])]
 )
-def test_a_divergence_past_its_top_counts_as_the_top(differentiate, given, expected):
+def test_a_divergence_above_its_maximum_counts_as_the_maximum(differentiate, given, expected):
     bound = pacregistry.Bound("b", D="(sqrt(t) - 1)^2", b="x + sqrt(d*(1 - d/4))")
     loss = pacregistry.objective(bound, assume=True, **AT)
     found = differentiate(lambda x, c: loss(x, divergence=c), (0.1, given))
@@ -134,7 +134,7 @@ def test_the_libraries_are_never_imported_otherwise():
 
 
 @pytest.mark.parametrize("library", ["torch", "jax.numpy"])
-def test_a_risk_outside_the_range_is_refused_where_it_can_be_seen(library):
+def test_a_risk_outside_the_range_is_refused_outside_jit(library):
     array = pytest.importorskip(library).asarray
     with refused("outside [0, 1]", "loss_range"):
         pacregistry.objective("maurer", **AT)(array(2.3), kl=array(1.0))

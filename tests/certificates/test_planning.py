@@ -57,7 +57,7 @@ def test_a_number_for_a_d_that_changes_with_n():
     assert sample_size("zcp", 0.1, 0.2, divergence=([1, 0], [1, 1]), delta=0.05).status == "reachable"
 
 
-def test_a_vast_limit_is_still_a_limit():
+def test_a_huge_maximum_divergence_is_still_finite():
     kl = 0.1 * math.log(0.1 / 0.2) + 0.9 * math.log(0.9 / 0.8)
     assert max_divergence("maurer", 0.1, 0.2, n=1.7e308, delta=0.05).value == pytest.approx(1.7e308 * kl)
 
@@ -65,6 +65,6 @@ def test_a_vast_limit_is_still_a_limit():
 @pytest.mark.parametrize(
     ("name", "target"), [("chi-square", 0.2), ("renyi:alpha=2", 0.3), ("renyi:alpha=9", 0.9)]
 )
-def test_the_largest_float_does_not_pass_for_a_small_divergence(name, target):
+def test_the_largest_float_is_not_mistaken_for_a_small_divergence(name, target):
     plan = max_divergence(name, 0.1, target, n=1000, delta=0.05)
     assert certify(name, 0.1, renyi=plan.value, n=1000, delta=0.05).value == pytest.approx(target)

@@ -48,7 +48,7 @@ def test_a_refuted_bound_is_an_error_unless_it_is_assumed(call):
         "tightest -n 1000 --bound maurer",
     ],
 )
-def test_so_it_is_on_the_command_line(cli, tmp_path, line):
+def test_a_refuted_bound_is_an_error_on_the_command_line_too(cli, tmp_path, line):
     (tmp_path / "risks.csv").write_text("risk\n0.1\n0.2\n")
     line += f" --delta 0.05 --D '{KL}' --b 'x + d/n'"
     assert "--assume" in cli(line, 2).err
@@ -133,7 +133,7 @@ def test_a_confidence_level_is_not_a_delta(call):
     assert call(0.5) is not None
 
 
-def test_what_tests_a_formula_keeps_every_delta():
+def test_coverage_proofs_and_audits_allow_a_delta_above_a_half():
     assert pacregistry.coverage("maurer", [0.3], n=20, delta=0.95).overall.failure <= 0.95
     beyond_half = Bound("beyond-half", D=KL, b=f"Piecewise((0, delta > 0.6), (klinv(x, {K}), True))")
     assert pacregistry.prove(beyond_half).counterexample.delta > 0.6
@@ -218,12 +218,12 @@ def with_open(count, b):
 def test_a_grid_over_four_parameters(slope):
     """It is Catoni's linear bound, which is x + sqrt(E/2) at its best. A grid of 30 values costs log(30)."""
     found = certify(with_open(4, f"x + {E}/({slope}) + ({slope})/8"), 0.05, kl=5, **AT)
-    least, most = (0.05 + math.sqrt((5 + math.log(count / 0.05)) / 2000) for count in (1, 30))
-    assert least <= found.value <= most
+    low, high = (0.05 + math.sqrt((5 + math.log(count / 0.05)) / 2000) for count in (1, 30))
+    assert low <= found.value <= high
 
 
 def test_limits_on_open_parameters():
-    with refused("limit for a grid is 7", "'many:a7=...'"):
+    with refused("a grid allows at most 7", "'many:a7=...'"):
         certify(with_open(8, f"x + {E} + 1/8 + " + "*".join(f"a{i}" for i in range(8))), 0.1, kl=1, **AT)
     interacting = with_open(4, f"x + {E}/(a0*a1 + a2*a3) + (a0 + a1 + a2 + a3)^2/8")
     with refused("limit for a joint search is 3", "a3=..."):

@@ -70,7 +70,7 @@ def test_layers_that_share_a_shape(ones):
 @pytest.mark.parametrize(
     "law", [laws.Laplace(0.0, 1.0), laws.LogNormal(0.0, 1.0), laws.Categorical(torch.tensor([1e-20, 1]))]
 )
-def test_other_laws_are_not_taken_for_normal_ones(law):
+def test_other_distributions_are_not_mistaken_for_gaussians(law):
     with refused("holds a", type(law).__name__):
         kl_divergence(law, STANDARD)
 

@@ -1,4 +1,4 @@
-"""Open parameters in certificates and plans: ranges that depend on n, and dips."""
+"""Open parameters in certificates and plans: ranges that depend on n, and local minima."""
 
 import math
 
@@ -51,7 +51,7 @@ def test_a_typed_range(cli):
     assert "1097 (KL)" in cli(f"{line} --parameter 'lam in (0, min(2*n, 10^6)]'").out
 
 
-def test_a_dip_under_a_cap():
+def test_a_minimum_under_a_cap():
     b = "min(1, x + lam*(d + log(1/delta)) + 1/(8*n*lam))"
     bound = Bound("capped", D=KL, b=b, parameters=[Parameter("lam", 0, "oo", kind="uniform")])
     cost = 12500 + math.log(20)
@@ -60,9 +60,20 @@ def test_a_dip_under_a_cap():
     assert max_divergence(bound, 0, 0.8, n=10**4, **KNOWN).value == pytest.approx(12800 - math.log(20))
 
 
-def test_a_narrow_dip_far_from_a_wide_one():
+def test_a_narrow_minimum_far_from_a_wide_one():
     b = "x + d/n + min(1/2 + (lam - 1)^2, 1/10 + 10^4*abs(lam - 7))"
     bound = Bound("narrow", D=KL, b=b, parameters=[Parameter("lam", 0, 10, kind="uniform")])
     found = certify(bound, 0.1, kl=5, n=1000, **KNOWN)
     assert (found.value, found.parameters["lam"]) == pytest.approx((0.205, 7), rel=1e-6)
     assert max_risk(bound, 0.3, kl=5, n=1000, **KNOWN).value == pytest.approx(0.195, rel=1e-6)
+
+
+def test_each_run_gets_the_grid_of_its_own_delta_and_choices():
+    deltas, choices = np.array([[0.05], [1e-9]]), np.array([1, 10**6, 1])
+    found = certify(GROWING, 0.1, kl=5, n=1000, delta=deltas, choices=choices, assume=True)
+    for row, column in np.ndindex(2, 3):
+        delta = deltas[row, 0] / choices[column]
+        grid = np.array([bound.settings["lam"] for bound in parameter_grid(GROWING, n=1000, delta=delta)])
+        expected = min(0.1 + grid / 8000 + (5 + math.log(len(grid) / delta)) / grid)
+        assert found.value[row, column] == pytest.approx(expected, rel=1e-12)
+        assert found.ledger[0].each[row, column] == pytest.approx(delta / len(grid), rel=1e-15, abs=0)

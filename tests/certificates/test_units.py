@@ -23,7 +23,7 @@ def test_a_squared_error():
     assert true <= found.value <= true * (1 + 1e-12)
     assert (found.risk, found.vacuous) == (0.6, False)
     assert "for a loss in [0, 25]" in found.meaning
-    assert found.meaning.endswith("the limit is 1.83086.")
+    assert found.meaning.endswith("Here the value is 1.83086.")
     assert "[0, 25] is mapped onto [0, 1]" in str(found.ledger)
     assert holdout_bound(0.7, n=500, delta=0.05, loss_range=(0, 25)) == pytest.approx(1.2485734, abs=5e-8)
 

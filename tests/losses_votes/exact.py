@@ -1,4 +1,4 @@
-"""The bounds beyond the class at 30 digits, by loops and bisection. It uses no code of the library's."""
+"""The loss and vote bounds to 30 digits, by loops and bisection, independently of the library."""
 
 import itertools
 from collections import Counter
@@ -132,10 +132,10 @@ def of_rates(name, g, e, s, d, n1, n2, delta):
     values = [
         (U - 2 * mu * (low if mu >= 0 else high) + mu**2) / (0.5 - mu) ** 2 for mu in stationary if mu < 0.5
     ]
-    # As mu falls without end, the bound tends to 1.
+    # As mu tends to -inf, the bound tends to 1.
     return min(1, *values)
 
 
 def assert_just_above(found, true, rounding=0):
-    """On the safe side and within the promised accuracy. `rounding` is that of a stored value."""
+    """At least the true value, and within the promised accuracy. `rounding` is that of a stored value."""
     assert true - rounding <= float(found) <= true * (1 + 1e-9), (float(found), float(true))

@@ -65,7 +65,7 @@ def test_against_thirty_digits(values, n, delta, kl, seed):
 
 @pytest.mark.parametrize("loss", [0, 1e-9, 0.3, 1])
 @pytest.mark.parametrize("kl", [0, 1e5, math.inf])
-def test_coin_betting_on_a_constant_loss_is_closed(loss, kl):
+def test_coin_betting_on_a_constant_loss_has_a_closed_form(loss, kl):
     n = 10**6
     regret = exact.log(exact.sqrt(exact.mp.pi) * exact.mp.gamma(n + 1) / exact.mp.gamma(n + 0.5))
     true = 1 - (1 - exact.F(loss)) * exact.mp.exp(-(kl + regret + exact.log(20)) / n)
@@ -79,7 +79,7 @@ def test_coin_betting_is_below_its_two_relaxations():
 
 
 @pytest.mark.parametrize("name", ["maurer", "catoni", "thiemann", "chi-square", "renyi:alpha=2", "zcp"])
-def test_an_ordinary_bound_gives_what_certify_gives(name):
+def test_a_bound_of_class_b_gives_what_certify_gives(name):
     weights, prior = [0.6, 0.4, 0], [0.2, 0.3, 0.5]
     found = certify_losses(name, LOSSES, weights, delta=0.05, prior=prior)
     plain = certify(name, LOSSES.mean(axis=1) @ weights, n=200, delta=0.05, divergence=(weights, prior))
@@ -111,7 +111,7 @@ def test_a_loss_range(name):
     assert not found.vacuous
 
 
-def test_an_open_fixed_parameter_and_choices_are_paid_for():
+def test_delta_is_split_over_the_grid_and_the_choices():
     grid = pacregistry.get("split-kl").grids["mu"]
     found = certify_losses("split-kl", LOSSES, delta=0.06, choices=3)
     each = {mu: exact.of_losses("split-kl", LOSSES, [1] * 3, 0, 0.02 / len(grid), mu) for mu in grid}
@@ -125,7 +125,7 @@ def test_the_variance_is_each_predictors_own():
     assert found.statistics == {"w": pytest.approx(0.25 / 3)}
 
 
-def test_a_refuted_direction_blocks_only_an_upper_limit_on_kl():
+def test_refuted_monotonicity_blocks_only_an_upper_bound_on_kl():
     exact_kl = certify_losses("empirical-bernstein", LOSSES, delta=0.05, kl=2).value
     with refused("kl_at_most", "does not decrease in d", "refuted"):
         certify_losses("empirical-bernstein", LOSSES, delta=0.05, kl_at_most=2)
@@ -133,8 +133,10 @@ def test_a_refuted_direction_blocks_only_an_upper_limit_on_kl():
         certify_losses("empirical-bernstein", LOSSES, delta=0.05, kl_at_most=2, assume=True).value == exact_kl
     )
     for name in ("betting-bernstein", "coin-betting", "maurer"):
-        limit, known = (certify_losses(name, LOSSES, delta=0.05, **{key: 2}) for key in ("kl_at_most", "kl"))
-        assert limit.value == known.value
+        at_most, known = (
+            certify_losses(name, LOSSES, delta=0.05, **{key: 2}) for key in ("kl_at_most", "kl")
+        )
+        assert at_most.value == known.value
 
 
 def test_pandas_pairs_by_label():

@@ -1,4 +1,4 @@
-"""Weights reach the predictor that they name, and no other column passes for a predictor or an example."""
+"""Weights are paired with the predictor that they name, and no other column is read as data."""
 
 import json
 

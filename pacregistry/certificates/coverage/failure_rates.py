@@ -1,4 +1,7 @@
-"""`coverage`: how often a certificate fails, overall and given what was observed (Foong 2020)."""
+"""`coverage`: how often a certificate fails, overall and conditionally on what was observed (Foong 2020).
+
+The rates are exact sums over all outcomes if those are few enough, and are otherwise simulated.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,10 +15,10 @@ from pacregistry.arguments.call import Arguments
 from pacregistry.arithmetic import wide
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
-from pacregistry.certificates.certify import values_of
+from pacregistry.certificates.certify import unchecked_values
 from pacregistry.certificates.clopper_pearson import binomial_upper
 from pacregistry.certificates.coverage.learning_problems import LearningProblem
-from pacregistry.certificates.divergences.given import Measure, require_usable, varying_symbols
+from pacregistry.certificates.divergences.input_kinds import Measure, require_usable, varying_symbols
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.compiled_bound import model_of
 from pacregistry.evaluation.divergence_accuracy import check_divergence
@@ -23,28 +26,28 @@ from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.pickling import public
 from pacregistry.validity.gate import Needs, admitted
 
-MOST_OUTCOMES = 2_000_000
-"""Up to here the rates are exact. Enumerating that many takes a few seconds."""
-MOST_EXAMPLES = 20_000_000
-"""Beyond this, nearly every simulated sample has an observed risk of its own, and no rate given it."""
-MOST_TRIALS, MOST_DRAWS = 100_000_000, 10_000_000_000
-"""Simulated samples, and those times the predictors. Either limit is several minutes of work."""
-DEFAULT_TRIALS = 100_000
-"""Enough to see a rate of 0.05 to two digits."""
-INTERVAL = 0.95
+# Up to this many outcomes are enumerated, which takes a few seconds.
+_MAX_OUTCOMES = 2_000_000
+# Beyond this n, nearly all simulated samples differ in observed risk, so conditional rates say nothing.
+_MAX_EXAMPLES = 20_000_000
+# Simulated samples, and samples times predictors. Either maximum is several minutes of work.
+_MAX_TRIALS, _MAX_DRAWS = 100_000_000, 10_000_000_000
+# Enough to estimate a rate of 0.05 to two digits.
+_DEFAULT_TRIALS = 100_000
+_INTERVAL_CONFIDENCE = 0.95
 
 
 @public
 @dataclass(frozen=True)
 class Rate:
-    """The rate of failure given an event.
+    """A certificate's failure rate, conditional on an event.
 
     Attributes:
-        given: The observed risk, or the index of the chosen predictor. It is None for the long-run rate.
-        probability: That of the event.
+        given: The event: an observed risk, or the index of the chosen predictor. None for the overall rate.
+        probability: The probability of the event.
         failure: The probability, given the event, that the certificate is below the true risk.
         low: The lower end of a 95% Clopper-Pearson interval, or `failure` if that is exact.
-        high: The upper end.
+        high: The upper end of that interval, or `failure` if that is exact.
     """
 
     given: float | int | None
@@ -57,17 +60,17 @@ class Rate:
 @public
 @dataclass(frozen=True)
 class Coverage:
-    """The outcome of `coverage`.
+    """The failure rates of a certificate on one learning problem, as `coverage` returns them.
 
     Attributes:
         bound: The bound that was certified.
         n: The number of examples.
-        delta: The failure probability that it allows.
-        overall: The long-run rate, which is the only one that delta limits.
+        delta: The bound's failure probability.
+        overall: The unconditional rate, which is the only one that a valid bound keeps at most delta.
         by_risk: The rate given each observed risk that occurs.
         by_predictor: The rate given each predictor that is ever chosen.
         trials: The number of simulated samples, or None if the rates are exact.
-        seed: That of the simulation, or None.
+        seed: The seed of the simulation, or None if the rates are exact.
     """
 
     bound: Bound
@@ -86,19 +89,19 @@ class Coverage:
 
     @property
     def failure_rate(self) -> float:
-        """The long-run rate."""
+        """The unconditional failure rate."""
         return self.overall.failure
 
 
 def _with_intervals(seen: Floats, failed: Floats, exact: bool) -> tuple[Floats, Floats, Floats]:
-    rate, tail = np.minimum(failed / seen, 1), np.float64((1 - INTERVAL) / 2)
+    rate, tail = np.minimum(failed / seen, 1), np.float64((1 - _INTERVAL_CONFIDENCE) / 2)
     if exact:
         return rate, rate, rate
     return rate, 1 - binomial_upper(seen - failed, seen, tail), binomial_upper(failed, seen, tail)
 
 
 def pooled(rates: Sequence[Rate], trials: int | None) -> Rate:
-    """The rate given any one of these events."""
+    """The rate given the union of these disjoint events."""
     if len(rates) == 1:
         return rates[0]
     chance = sum(rate.probability for rate in rates)
@@ -130,7 +133,7 @@ class _EventWeights:
         return Rate(None, 1.0, *map(float, _with_intervals(self.seen.sum(), self.failed.sum(), exact)))
 
 
-def _problem(
+def _read_problem(
     bound: Bound, true_risks: Numbers, prior: Numbers | None, n: float, delta: float, beta: float | None
 ) -> LearningProblem:
     for parameter in bound.parameters:
@@ -140,8 +143,8 @@ def _problem(
             )
     require_usable(bound, Measure.DIVERGENCE, varying_symbols(delta=bool(bound.open_of_kind("fixed"))))
     setting, size = inputs.setting(bound, n, delta), inputs.whole("n", n)
-    if bound.max_loss < 1 or size > MOST_EXAMPLES:
-        raise PacRegistryError(f"coverage needs a bound for the 0-1 loss, and n up to {MOST_EXAMPLES}.")
+    if bound.max_loss < 1 or size > _MAX_EXAMPLES:
+        raise PacRegistryError(f"coverage needs a bound for the 0-1 loss, and n up to {_MAX_EXAMPLES}.")
     given = Arguments(true_risks=true_risks, prior=prior)
     risks = np.atleast_1d(given.checked("true_risks", 0, 1))
     logs = masses.log_weights("prior", given["prior"] if "prior" in given else np.ones(risks.size), None)
@@ -156,15 +159,16 @@ def _problem(
     return LearningProblem(risks, log_prior, size, beta, model_of(bound).divergence, setting)
 
 
-def _trials(problem: LearningProblem, asked: int | None) -> int | None:
+def _trial_count(problem: LearningProblem, asked: int | None) -> int | None:
     """How many samples to simulate, or None if all can be enumerated."""
-    if asked is None and problem.log_outcomes <= math.log(MOST_OUTCOMES):
+    if asked is None and problem.log_outcomes <= math.log(_MAX_OUTCOMES):
         return None
-    trials = DEFAULT_TRIALS if asked is None else inputs.whole("trials", asked)
-    most = min(MOST_TRIALS, MOST_DRAWS // problem.risks.size)
-    if trials > most:
+    trials = _DEFAULT_TRIALS if asked is None else inputs.whole("trials", asked)
+    maximum = min(_MAX_TRIALS, _MAX_DRAWS // problem.risks.size)
+    if trials > maximum:
         raise PacRegistryError(
-            f"trials = {trials:,} is too many for {problem.risks.size:,} predictor(s). Give at most {most:,}."
+            f"trials = {trials:,} is too many for {problem.risks.size:,} predictor(s). Give at most "
+            f"{maximum:,}."
         )
     return trials
 
@@ -183,20 +187,22 @@ def coverage(
     seed: int = 0,
     assume: bool = False,
 ) -> Coverage:
-    """How often `certify` fails on predictors whose 0-1 errors are independent.
+    """How often `certify` is below the true risk, for predictors whose 0-1 errors are independent.
 
     The rates are exact up to two million outcomes. Beyond that, or if `trials` is given, they are simulated.
 
     Args:
         bound: A bound, or its name. The parameters of its D must be set.
-        true_risks: One for each predictor.
-        prior: Their weights, which are equal by default.
+        true_risks: The true risk of each predictor.
+        prior: The predictors' prior weights, which are equal by default.
         n: The number of examples, up to 20 million.
         delta: The bound's failure probability.
-        posterior: The empirical "best", or "gibbs", which is proportional to `prior` times exp(-`beta` R).
+        posterior: "best" for a point mass on the predictor with the minimum empirical risk, or "gibbs" for
+            weights proportional to `prior` times exp(-`beta` times the empirical risk).
         beta: The inverse temperature of the Gibbs posterior.
-        trials: The number of samples to simulate, up to 1e8, and up to 1e10 over the number of predictors.
-        seed: That of the simulation.
+        trials: The number of samples to simulate, up to 1e8, and up to 1e10 divided by the number of
+            predictors.
+        seed: The seed of the simulation.
         assume: Skip the checks of A1, A2 and validity.
     """
     bound, delta = admitted(bound, assume, Needs.NOTHING), inputs.one_probability("delta", delta)
@@ -204,17 +210,19 @@ def coverage(
         raise PacRegistryError(
             "posterior must be 'best', or 'gibbs' with an inverse temperature beta (--beta)."
         )
-    problem = _problem(bound, true_risks, prior, n, delta, beta)
-    n, trials = problem.n, _trials(problem, trials)
+    problem = _read_problem(bound, true_risks, prior, n, delta, beta)
+    n, trials = problem.n, _trial_count(problem, trials)
     blocks = (
-        problem.enumerated() if trials is None else problem.simulated(trials, inputs.whole("seed", seed, 0))
+        problem.enumerate_outcomes()
+        if trials is None
+        else problem.simulate(trials, inputs.whole("seed", seed, 0))
     )
 
     by_risk, by_predictor = _EventWeights(), _EventWeights()
     for block in blocks:
         d = wide.narrow(wide.add(block.excess, problem.divergence.at_one(problem.setting)))
-        limit = values_of(bound, block.observed_risk, d, problem.n, delta)
-        failed = block.weight * (limit < block.true_risk)
+        certificate = unchecked_values(bound, block.observed_risk, d, problem.n, delta)
+        failed = block.weight * (certificate < block.true_risk)
         by_risk.add(np.round(block.observed_risk * n).astype(int), block.weight, failed)
         if block.chosen.ndim == 1:
             by_predictor.add(block.chosen.astype(int), block.weight, failed)

@@ -21,8 +21,8 @@ _ENUMERATED, _DRAWN = 100_000, 1_000_000
 class SampledOutcomes:
     """Samples, with the posterior that each leads to.
 
-    `weight` is a probability, or 1 for a simulated sample. `chosen` is the index of the chosen predictor, or
-    else each predictor's chance of being chosen.
+    `weight` is a probability, or 1 for a simulated sample. `excess` is the excess divergence d - D(1).
+    `chosen` is the index of the chosen predictor, or each predictor's probability of being chosen.
     """
 
     weight: Floats
@@ -34,7 +34,10 @@ class SampledOutcomes:
 
 @dataclass(frozen=True)
 class LearningProblem:
-    """Predictors with these true risks. The posterior is Gibbs at `beta`, or for None the empirical best."""
+    """Predictors with these true risks, and the rule that picks a posterior.
+
+    The posterior is Gibbs at inverse temperature `beta`, or for None a point mass on the empirical minimiser.
+    """
 
     risks: Floats
     log_prior: Floats
@@ -45,23 +48,23 @@ class LearningProblem:
 
     @property
     def log_outcomes(self) -> float:
-        """The logarithm of the number of outcomes that `enumerated` goes through."""
+        """The logarithm of the number of outcomes that `enumerate_outcomes` goes through."""
         counts = math.log(self.n + 1)
         return math.log(self.risks.size) + counts if self.beta is None else self.risks.size * counts
 
-    def enumerated(self) -> Iterator[SampledOutcomes]:
+    def enumerate_outcomes(self) -> Iterator[SampledOutcomes]:
         from scipy.stats import binom
 
         k, risks = np.arange(self.n + 1), self.risks[:, None]
         exactly = binom.pmf(k, self.n, risks)
         if self.beta is None:
             # A tie goes to the first listed, so those before must do worse, and those after no better.
-            none = np.ones((1, k.size))
-            earlier = np.cumprod(np.vstack([none, binom.sf(k, self.n, risks[:-1])]), axis=0)
-            later = np.cumprod(np.vstack([none, binom.sf(k - 1, self.n, risks[:0:-1])]), axis=0)[::-1]
+            ones = np.ones((1, k.size))
+            earlier = np.cumprod(np.vstack([ones, binom.sf(k, self.n, risks[:-1])]), axis=0)
+            later = np.cumprod(np.vstack([ones, binom.sf(k - 1, self.n, risks[:0:-1])]), axis=0)[::-1]
             chance = exactly * earlier * later
             chosen, errors = np.nonzero(chance)
-            yield self._best(chance[chosen, errors], chosen, errors)
+            yield self._empirical_minimiser(chance[chosen, errors], chosen, errors)
             return
         shape = (self.n + 1,) * self.risks.size
         for start in steps(range(0, math.prod(shape), _ENUMERATED)):
@@ -69,18 +72,20 @@ class LearningProblem:
             errors = np.stack(np.unravel_index(indexes, shape), 1)
             yield self._gibbs(np.take_along_axis(exactly.T, errors, 0).prod(axis=1), errors, self.beta)
 
-    def simulated(self, trials: int, seed: int) -> Iterator[SampledOutcomes]:
+    def simulate(self, trials: int, seed: int) -> Iterator[SampledOutcomes]:
         random, size = np.random.default_rng(seed), max(1, _DRAWN // self.risks.size)
         for start in steps(range(0, trials, size)):
             errors = random.binomial(self.n, self.risks, (min(size, trials - start), self.risks.size))
             if self.beta is None:
-                yield self._best(np.ones(len(errors)), errors.argmin(axis=1), errors.min(axis=1))
+                yield self._empirical_minimiser(
+                    np.ones(len(errors)), errors.argmin(axis=1), errors.min(axis=1)
+                )
             else:
-                found = self._gibbs(np.ones(len(errors)), errors, self.beta)
-                drawn = (found.chosen.cumsum(axis=1)[:, :-1] < random.random((len(errors), 1))).sum(axis=1)
-                yield replace(found, chosen=drawn)
+                outcomes = self._gibbs(np.ones(len(errors)), errors, self.beta)
+                drawn = (outcomes.chosen.cumsum(axis=1)[:, :-1] < random.random((len(errors), 1))).sum(axis=1)
+                yield replace(outcomes, chosen=drawn)
 
-    def _best(self, weight: Floats, chosen: Integers, errors: Integers) -> SampledOutcomes:
+    def _empirical_minimiser(self, weight: Floats, chosen: Integers, errors: Integers) -> SampledOutcomes:
         excess = self.divergence.point_mass(-self.log_prior[chosen], self.setting)
         return SampledOutcomes(weight, errors / self.n, self.risks[chosen], excess, chosen)
 
@@ -89,7 +94,7 @@ class LearningProblem:
 
         logs = log_softmax(self.log_prior - beta * errors / self.n, axis=1)
         posterior = np.exp(logs)
-        costs = self.divergence.per_posterior(logs - self.log_prior, self.setting)
-        excess = wide.maximum(wide.total(wide.multiply(wide.exp(logs), costs)), 0.0)
+        terms = self.divergence.per_posterior(logs - self.log_prior, self.setting)
+        excess = wide.maximum(wide.total(wide.multiply(wide.exp(logs), terms)), 0.0)
         observed = np.minimum((posterior * errors).sum(axis=1) / self.n, 1)
         return SampledOutcomes(weight, observed, posterior @ self.risks, excess, posterior)

@@ -1,1 +1,1 @@
-"""The divergence of a posterior from a prior: computed from the two, or given as a number."""
+"""The divergence of a posterior from a prior: computed from the two distributions, or given as a number."""

@@ -1,7 +1,8 @@
-"""A divergence above the largest that any posterior has, for a bound that is stated only up to there.
+"""Capping the divergence d at d_max, the largest value that any posterior can have.
 
-Total variation, Hellinger and orders below 1 have such a top. A user's number may pass it, as an upper
-estimate or by rounding. The true d is at most the top, so b is evaluated there: beyond, it may fall again.
+d_max is finite for total variation, Hellinger and Renyi orders below 1. A user's number may exceed d_max, as
+an upper bound or by rounding. A bound need be monotone only up to d_max, so b is then evaluated at d_max.
+An excess is d - D(1).
 """
 
 from dataclasses import replace
@@ -27,7 +28,7 @@ from pacregistry.symbols import d
 
 
 class DivergenceCap:
-    """The top of one bound's range of d."""
+    """The cap d_max on one bound's divergence."""
 
     def __init__(self, bound: Bound, d_max: sympy.Expr) -> None:
         self._bound, self.d_max = bound, d_max
@@ -35,33 +36,33 @@ class DivergenceCap:
 
     @cached_property
     def formula(self) -> sympy.Expr:
-        """b exactly at the top, where its slope may be infinite and a float would not do."""
+        """b at d_max, substituted exactly, since the slope of b may be infinite there."""
         return substitute(self._bound.b, {d: self.d_max})
 
     @cached_property
-    def grows_beyond(self) -> bool:
-        """Whether A2 holds for every d, so that b can be used as it is written."""
+    def is_monotone_beyond(self) -> bool:
+        """Whether b is proved non-decreasing in d beyond d_max too, so that no cap is needed."""
         bound = self._bound
-        unlimited = setting_domain(bound).between(d, bound.d_min, sympy.oo, False, True)
-        claim = replace(claim_about(bound, d), domain=replace(unlimited, d_min=bound.d_min), D=None)
+        unbounded = setting_domain(bound).between(d, bound.d_min, sympy.oo, False, True)
+        claim = replace(claim_about(bound, d), domain=replace(unbounded, d_min=bound.d_min), D=None)
         return claim.decide(TIME_LIMIT).status == Status.PROVED
 
-    def _just_below(self, setting: Setting) -> Floats:
+    def _excess_just_below_cap(self, setting: Setting) -> Floats:
         return wide.narrow(self._excess(ARRAYS, setting)) * (1 - margins.FEW_ROUNDINGS)
 
-    def reached(self, excess: Number, setting: Setting) -> Mask:
-        """Where b is to be evaluated at the top."""
-        above = np.asarray(wide.narrow(excess) >= self._just_below(setting))
-        return np.zeros_like(above) if above.any() and self.grows_beyond else above
+    def is_reached(self, excess: Number, setting: Setting) -> Mask:
+        """Where b is to be evaluated at d_max."""
+        above = np.asarray(wide.narrow(excess) >= self._excess_just_below_cap(setting))
+        return np.zeros_like(above) if above.any() and self.is_monotone_beyond else above
 
-    def clipped(self, excess: Number, setting: Setting) -> Number:
-        """The excess, kept inside the range for a search in floats."""
-        return wide.where(self.reached(excess, setting), self._just_below(setting), excess)
+    def clip(self, excess: Number, setting: Setting) -> Number:
+        """The excess, moved just below the cap wherever the cap applies, for a search in floats."""
+        return wide.where(self.is_reached(excess, setting), self._excess_just_below_cap(setting), excess)
 
 
 @lru_cache(maxsize=256)
 def divergence_cap(bound: Bound) -> DivergenceCap | None:
-    """None if d has no known top."""
+    """None if no finite d_max is known."""
     if model_of(bound).divergence.kind == "kl":
         return None
     d_max = domain_of(bound).d_max

@@ -1,4 +1,4 @@
-"""Posteriors and priors as distributions, and what else may stand for one."""
+"""Categorical and Gaussian posteriors and priors, and reading a pair of them from what a user passes."""
 
 import copy
 import math
@@ -9,14 +9,20 @@ from typing import TypeAlias, TypeGuard
 import numpy as np
 
 from pacregistry import margins
-from pacregistry.arguments import inputs, masses
+from pacregistry.arguments import inputs, masses, matrices
 from pacregistry.arguments.gradients import Precise, is_differentiable, is_traced, stacked
 from pacregistry.arguments.labels import Index, axes_of, different_indexes, order
 from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.certificates.divergences import gaussians
-from pacregistry.certificates.divergences.gaussians import Independent, Layer, Normal, is_named, unwrapped
+from pacregistry.certificates.divergences.gaussians import (
+    Independent,
+    Layer,
+    Normal,
+    has_class_name,
+    without_independent,
+)
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.divergence import Divergence
 from pacregistry.hints import Floats, HasArray, Numbers
@@ -28,22 +34,22 @@ class Categorical:
     """A distribution on finitely many predictors.
 
     Args:
-        weights: Their weights. A pandas Series is paired with another by label. A posterior's are normalised,
-            and so are a prior's if they add up to 1 or more. For less, say what they mean, here or in the
-            call.
+        weights: One weight for each predictor. A pandas Series is paired with another by label. A posterior
+            is always normalised. A prior is normalised if its total is at least 1; for a smaller total, pass
+            `partial` or `normalize`, here or in the call that uses the prior.
         log_weights: In place of `weights`, their logarithms, for masses too small for a float.
-        partial: As a prior, it has the rest of its mass on predictors that are not listed.
-        normalize: As a prior, it has no other predictors, and its weights are to be scaled up to 1.
+        partial: If a prior's masses add up to less than 1, the rest is on predictors that are not listed.
+        normalize: If a prior's masses add up to less than 1, they are relative weights to be scaled up.
 
     Attributes:
-        log_weights: The normalised logarithms.
+        log_weights: The logarithms of the normalised weights.
         index: The labels of a Series, or None.
     """
 
     index: Index | None = None
     _tensor: Tensor = None
     _holds_logs = _partial = _normalize = False
-    # The log of the weights' total as they were given. Inside jit or vmap it cannot be seen.
+    # The log of the weights' total as they were given. It stays 0 inside jit or vmap.
     _log_total = 0.0
 
     def __init__(
@@ -71,12 +77,12 @@ class Categorical:
         """The number of predictors."""
         return len(self.log_weights if self._tensor is None else self._tensor)
 
-    def _meaning(self, partial: bool, normalize: bool) -> "Categorical":
-        """A copy that also has what a call says about its total."""
+    def _with_flags(self, partial: bool, normalize: bool) -> "Categorical":
+        """A copy with a call's `partial` and `normalize` added to its own."""
         masses.require_one_meaning(partial or self._partial, normalize or self._normalize)
-        told = copy.copy(self)
-        told._partial, told._normalize = partial or self._partial, normalize or self._normalize
-        return told
+        flagged = copy.copy(self)
+        flagged._partial, flagged._normalize = partial or self._partial, normalize or self._normalize
+        return flagged
 
     @property
     def _log_listed(self) -> float:
@@ -84,35 +90,48 @@ class Categorical:
         return masses.log_listed_mass(self._log_total, self._partial, self._normalize)
 
     def _log_tensor(self, precise: Precise) -> tuple[Tensor, Tensor]:
-        """The normalised log weights and the log of their former total, with derivatives."""
+        """The normalised log weights and the log of their total before normalising, as tensors."""
         framework, library = precise.framework, precise.framework.library
         if self._tensor is None:
             return framework.array(self.log_weights), framework.array(self._log_total)
         logs = framework.array(self._tensor)
         if not self._holds_logs:
-            # The inner choice keeps a weight of 0 from putting NaN in the gradient.
+            # The inner `where` keeps a weight of 0 from putting NaN in the gradient.
             logs = library.where(logs == 0, -math.inf, library.log(library.where(logs == 0, 1.0, logs)))
         top = framework.constant(logs.max())
         rest = library.log(library.exp(logs - top).sum())
         return logs - top - rest, top + rest
 
 
-def prior_on_rows(logs: Floats, given: object, partial: bool, normalize: bool) -> Categorical:
-    """The prior with these log weights, which were read from `given`. Its total is checked here."""
-    prior = Categorical(log_weights=logs, partial=partial, normalize=normalize)
-    if isinstance(given, Categorical):
-        prior = prior._meaning(given._partial, given._normalize)
-    _ = prior._log_listed
-    return prior
+def distributions_on_rows(
+    matrix: str,
+    rows: int,
+    axes: tuple[Index, ...],
+    weights: object,
+    prior: object,
+    partial: bool,
+    normalize: bool,
+) -> tuple[Categorical, Categorical]:
+    """The posterior and the prior on the rows of the argument named `matrix`. None stands for uniform."""
+    log_posterior, log_prior = (
+        matrices.row_weights(name, value, matrix, rows, axes)
+        for name, value in (("weights", weights), ("prior", prior))
+    )
+    on_rows = Categorical(log_weights=log_prior, partial=partial, normalize=normalize)
+    if isinstance(prior, Categorical):
+        on_rows = on_rows._with_flags(prior._partial, prior._normalize)
+    # This refuses a total below 1 that neither flag explains.
+    _ = on_rows._log_listed
+    return Categorical(log_weights=log_posterior), on_rows
 
 
 @public
 class DiagonalGaussian:
-    """Independent normal weights.
+    """A Gaussian distribution with diagonal covariance on a model's weights.
 
     Args:
-        mean: Their means: one array, or a list of layers such as `model.parameters()`.
-        std: Their standard deviations, which broadcast with the means. For layers, one value for all or a
+        mean: The means: one array, or a list of layers such as `model.parameters()`.
+        std: The standard deviations, which broadcast with the means. For layers, one value for all or a
             list with an entry for each.
     """
 
@@ -126,7 +145,7 @@ class DiagonalGaussian:
 
     @cached_property
     def std(self) -> Floats:
-        """The standard deviations, likewise."""
+        """The standard deviations as an array. Several layers are flattened and joined."""
         return self._joined("std", [layer.std for layer in self.layers])
 
     def _joined(self, name: str, parts: list[Tensor]) -> Floats:
@@ -150,8 +169,8 @@ PairLike: TypeAlias = tuple[DistributionLike, DistributionLike]
 """A posterior and a prior."""
 
 
-def _is_law(value: object) -> bool:
-    """Whether it is an object that stands for a distribution, even one that cannot be used."""
+def _is_distribution(value: object) -> bool:
+    """Whether the value is a distribution object, even of a kind that is not supported."""
     return isinstance(value, Categorical | DiagonalGaussian | Normal) or hasattr(value, "log_prob")
 
 
@@ -159,7 +178,7 @@ def is_pair(value: object) -> TypeGuard[PairLike]:
     """Whether a `divergence` is a posterior and a prior, and not values of d."""
     if not (isinstance(value, tuple | list) and len(value) == 2):
         return False
-    if any(_is_law(part) or isinstance(part, Mapping) for part in value):
+    if any(_is_distribution(part) or isinstance(part, Mapping) for part in value):
         return True
     nested = all(isinstance(part, list | tuple) or np.ndim(part) for part in value)
     if nested and isinstance(value, list):
@@ -171,10 +190,10 @@ def is_pair(value: object) -> TypeGuard[PairLike]:
 
 
 def _layers(name: str, value: object) -> tuple[Layer, ...]:
-    value = unwrapped(value)
+    value = without_independent(value)
     if isinstance(value, DiagonalGaussian):
         return value.layers
-    if isinstance(value, Normal) and is_named(value, "Normal"):
+    if isinstance(value, Normal) and has_class_name(value, "Normal"):
         return (Layer.checked(value.loc, value.scale, f" of the {name}"),)
     # torch's Categorical is among those refused: it clamps small weights, which would make d too low.
     raise PacRegistryError(
@@ -183,18 +202,18 @@ def _layers(name: str, value: object) -> tuple[Layer, ...]:
     )
 
 
-def _read(name: str, value: DistributionLike) -> Categorical | tuple[Layer, ...]:
+def _read_distribution(name: str, value: DistributionLike) -> Categorical | tuple[Layer, ...]:
     if isinstance(value, Categorical):
         return value
     if isinstance(value, Mapping) and value:
         return tuple(layer for key in sorted(value) for layer in _layers(name, value[key]))
-    if isinstance(value, list | tuple) and value and _is_law(value[0]):
+    if isinstance(value, list | tuple) and value and _is_distribution(value[0]):
         return tuple(layer for part in value for layer in _layers(name, part))
-    return _layers(name, value) if _is_law(value) else Categorical(value)  # type: ignore[arg-type]
+    return _layers(name, value) if _is_distribution(value) else Categorical(value)  # type: ignore[arg-type]
 
 
 class CategoricalPair:
-    """A posterior and a prior on the same predictors. d is computed afresh for each D.
+    """A posterior and a prior on the same predictors. d is computed for each D.
 
     The predictors that a partial prior does not list count as one more, on which the posterior has no weight.
     """
@@ -217,35 +236,34 @@ class CategoricalPair:
         """The log weights of the posterior and of the prior, in one order."""
         if is_traced([self.posterior._tensor, self.prior._tensor]):
             raise PacRegistryError("A certificate needs numbers. Inside jit, grad or vmap, use `objective`.")
-        own, other = self.posterior.log_weights, self.prior.log_weights[self._positions]
+        posterior, prior = self.posterior.log_weights, self.prior.log_weights[self._positions]
         if not self._log_listed:
-            return own, other
+            return posterior, prior
         rest = masses.log_complement(self._log_listed)
-        return np.append(own, -np.inf), np.append(other + self._log_listed, rest)
+        return np.append(posterior, -np.inf), np.append(prior + self._log_listed, rest)
 
     def log_tensors(self, precise: Precise) -> tuple[Tensor, Tensor]:
-        """The same, with their derivatives."""
-        (own, _), (other, total) = self.posterior._log_tensor(precise), self.prior._log_tensor(precise)
+        """`logs` as tensors that carry derivatives."""
+        (posterior, _), (prior, total) = self.posterior._log_tensor(precise), self.prior._log_tensor(precise)
         if not self.prior._partial:
-            return own, other[self._positions]
+            return posterior, prior[self._positions]
         framework, library = precise.framework, precise.framework.library
-        is_short = total < -margins.LONG_SUM
-        # The inner choice keeps a total of 1 from putting NaN in the gradient.
+        is_below_one = total < -margins.LONG_SUM
+        # The inner `where` keeps a total of 1 from putting NaN in the gradient.
         rest = library.where(
-            is_short, library.log(-library.expm1(library.where(is_short, total, -1.0))), -math.inf
+            is_below_one, library.log(-library.expm1(library.where(is_below_one, total, -1.0))), -math.inf
         )
-        listed = other[self._positions] + library.where(is_short, total, 0.0)
-        return library.concatenate([own, framework.array([-math.inf])]), library.concatenate(
-            [listed, rest[None]]
-        )
+        listed = prior[self._positions] + library.where(is_below_one, total, 0.0)
+        no_mass = framework.array([-math.inf])
+        return library.concatenate([posterior, no_mass]), library.concatenate([listed, rest[None]])
 
     def excess(self, divergence: Divergence, setting: Setting) -> Number:
-        """d - D(1), at one setting of the parameters."""
+        """The excess divergence d - D(1), at one setting of the parameters."""
         return divergence.categorical(*self.logs, setting)
 
 
 def renyi_order(divergence: Divergence, setting: Setting) -> float:
-    """The order of the Renyi divergence that decides d."""
+    """The order of the Renyi divergence of which d is a function."""
     if divergence.kind == "general":
         raise PacRegistryError("Between Gaussians, d is known only where D is t*log(t) or a power of t.")
     return float(divergence.order(setting))
@@ -259,7 +277,7 @@ class GaussianPair:
         self.precise = Precise.of(*(part for layer in posterior + prior for part in (layer.mean, layer.std)))
 
     def excess(self, divergence: Divergence, setting: Setting) -> Number:
-        """d - D(1), which is that of a constant log density equal to the Renyi divergence."""
+        """d - D(1), computed as for a constant log density ratio equal to the Renyi divergence."""
         nats = gaussians.renyi(self.posterior, self.prior, renyi_order(divergence, setting))
         return divergence.per_posterior(np.float64(nats), setting)
 
@@ -274,11 +292,11 @@ def pair_of(
     if isinstance(posterior, Mapping) and isinstance(prior, Mapping):
         if odd := sorted(posterior.keys() ^ prior.keys()):
             raise PacRegistryError(f"Only one of the posterior and the prior has the layer {odd[0]!r}.")
-    elif any(isinstance(p, Mapping) for p in (posterior, prior)) and not _is_law(prior):
+    elif any(isinstance(p, Mapping) for p in (posterior, prior)) and not _is_distribution(prior):
         raise PacRegistryError("If one of the posterior and the prior names its layers, the other must too.")
-    first, second = _read("posterior", posterior), _read("prior", prior)
+    first, second = _read_distribution("posterior", posterior), _read_distribution("prior", prior)
     if isinstance(first, Categorical) and isinstance(second, Categorical):
-        return CategoricalPair(first, second._meaning(partial, normalize))
+        return CategoricalPair(first, second._with_flags(partial, normalize))
     if isinstance(first, Categorical) or isinstance(second, Categorical):
         raise PacRegistryError("The posterior and the prior must both be categorical or both be Gaussian.")
     return GaussianPair(first, second)

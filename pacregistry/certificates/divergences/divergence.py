@@ -1,4 +1,7 @@
-"""The divergence of a posterior from a prior: a float, or a tensor if the inputs carry derivatives."""
+"""KL, Renyi and f-divergences of a posterior from a prior: sums if categorical, closed forms if Gaussian.
+
+The result is a float, or a tensor if the inputs carry derivatives. An excess is d - D(1).
+"""
 
 import math
 from functools import lru_cache
@@ -39,9 +42,10 @@ def kl_divergence(
     Args:
         posterior: A list of weights or a `Categorical`; or a `DiagonalGaussian`, a torch `Normal` or an
             `Independent` of one; or a list or dict of such Gaussians, one for each layer.
-        prior: The same. A Gaussian with one mean and one std may serve as the prior of every layer.
-        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
-        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
+        prior: In any form that `posterior` may take. A Gaussian with one mean and one std may serve as the
+            prior of every layer.
+        partial: If the prior's masses add up to less than 1, the rest is on predictors that are not listed.
+        normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
 
     Returns:
         A float. If an input is a torch or JAX array that carries derivatives, a scalar array that does too.
@@ -59,15 +63,10 @@ def renyi_divergence(
 ) -> float | Tensor:
     """The Renyi divergence of the posterior from the prior, in nats.
 
-    Args:
-        posterior: As for `kl_divergence`.
-        prior: Likewise.
-        alpha: The order, one number above 0. Order 1 is KL.
-        partial: As for `kl_divergence`.
-        normalize: Likewise.
+    The other arguments, and the type of the result, are as for `kl_divergence`.
 
-    Returns:
-        As for `kl_divergence`.
+    Args:
+        alpha: The order, one number above 0. Order 1 is KL.
     """
     alpha = inputs.single("alpha", inputs.checked("alpha", alpha, 0, math.inf, "()"))
     pair = pair_of(posterior, prior, partial, normalize)
@@ -79,23 +78,23 @@ def renyi_divergence(
 
 
 @lru_cache
-def _power(sign: int) -> Divergence:
-    """KL for 0, and otherwise that of sign * t^alpha, which is convex if the sign is that of alpha - 1."""
+def _power_divergence(sign: int) -> Divergence:
+    """The divergence of D = sign * t^alpha, which is convex for sign = sign(alpha - 1). Sign 0 gives KL."""
     D = sign * t ** sympy.Symbol("alpha") if sign else t * sympy.log(t)
     return divergence_of(D, sympy.S(sign))
 
 
 def _categorical_renyi(pair: CategoricalPair, alpha: float) -> float:
     sign = int(np.sign(alpha - 1))
-    excess = pair.excess(_power(sign), {"alpha": np.float64(alpha)})
+    excess = pair.excess(_power_divergence(sign), {"alpha": np.float64(alpha)})
     if not sign:
         return float(wide.narrow(excess))
     if alpha < 1 and wide.narrow(excess) > 0.5:
-        # The sum is 1 - excess, which far from the prior has lost its digits.
+        # The sum is 1 - excess, which cancels far from the prior.
         from scipy.special import logsumexp
 
-        own, other = pair.logs
-        return float(logsumexp(alpha * own + (1 - alpha) * other) / (alpha - 1))
+        log_posterior, log_prior = pair.logs
+        return float(logsumexp(alpha * log_posterior + (1 - alpha) * log_prior) / (alpha - 1))
     return float(wide.narrow(wide.log1p(wide.multiply(excess, float(sign)))) / (alpha - 1))
 
 
@@ -103,14 +102,14 @@ def _differentiable_renyi(pair: Pair, alpha: float, precise: Precise) -> Tensor:
     if isinstance(pair, GaussianPair):
         return gaussians.differentiable_renyi(pair.posterior, pair.prior, alpha, precise)
     framework, library = precise.framework, precise.framework.library
-    own, other = pair.log_tensors(precise)
-    held = own != -math.inf
+    log_posterior, log_prior = pair.log_tensors(precise)
+    support = log_posterior != -math.inf
     # Predictors without weight add nothing. They get finite stand-ins, which keep NaN out of the gradient.
-    log_ratio = library.where(held, own, 0.0) - library.where(held, other, 0.0)
+    log_ratio = library.where(support, log_posterior, 0.0) - library.where(support, log_prior, 0.0)
     if alpha == 1:
-        value = (library.exp(own) * log_ratio).sum()
+        value = (library.exp(log_posterior) * log_ratio).sum()
     else:
-        terms = own + (alpha - 1) * log_ratio
+        terms = log_posterior + (alpha - 1) * log_ratio
         top = framework.constant(terms.max())
         top = library.where(library.isinf(top), 0.0, top)
         value = (top + library.log(library.exp(terms - top).sum())) / (alpha - 1)
@@ -127,19 +126,15 @@ def divergence(
     partial: bool = False,
     normalize: bool = False,
 ) -> float | Tensor:
-    """d for this bound's D: the prior's mean of D(posterior density).
+    """The bound's own divergence d: the prior's expectation of D(t), where t = dposterior/dprior.
+
+    The other arguments, and the type of the result, are as for `kl_divergence`.
 
     Args:
-        bound: A bound, or its name, with the parameters of D set.
-        posterior: As for `kl_divergence`. Gaussians need a D that is t log t or a power of t.
-        prior: Likewise.
-        n: One number, needed only if D holds it.
-        delta: Likewise.
-        partial: As for `kl_divergence`.
-        normalize: Likewise.
-
-    Returns:
-        As for `kl_divergence`.
+        bound: A bound, or its name, with the parameters of D set. For Gaussians, D must be t log t or a power
+            of t.
+        n: The number of examples, as one number. It is needed only if D depends on n.
+        delta: The failure probability, as one number. It is needed only if D depends on delta.
     """
     bound = get(bound)
     form, setting = model_of(bound).divergence, _setting(bound, n, delta)
@@ -169,36 +164,36 @@ def _setting(bound: Bound, n: float | None, delta: float | None) -> Setting:
 
 def _differentiable_d(bound: Bound, pair: Pair, setting: Setting, precise: Precise) -> Tensor:
     form = model_of(bound).divergence
-    least = float(wide.narrow(form.at_one(setting)))
+    d_min = float(wide.narrow(form.at_one(setting)))
     if isinstance(pair, CategoricalPair) and (form.kind == "general" or form.order(setting) < 0):
-        return least + _differentiable_sum(bound, pair, setting, precise)
+        return d_min + _differentiable_sum(bound, pair, setting, precise)
     alpha = renyi_order(form, setting)
     nats = _differentiable_renyi(pair, alpha, precise)
     unscaled = nats if alpha == 1 else precise.framework.library.expm1((alpha - 1) * nats)
-    return least + float(form.scale(setting)) * unscaled
+    return d_min + float(form.scale(setting)) * unscaled
 
 
 @lru_cache(maxsize=64)
-def _as_written(family: Bound) -> tuple[Program, Divergence]:
-    """D(t) - D(1), and the general divergence, whose limits are those of that very function."""
+def _general_form(family: Bound) -> tuple[Program, Divergence]:
+    """D(t) - D(1), and a `Divergence` with no fast path, whose limits at 0 and infinity are of that form."""
     return Program(family.D - family.d_min), Divergence(family.D, family.d_min, steep=False)
 
 
 def _differentiable_sum(bound: Bound, pair: CategoricalPair, setting: Setting, precise: Precise) -> Tensor:
     """The prior's mean of D(t) - D(1)."""
-    (above_least, form), framework = _as_written(bound.family), precise.framework
+    (excess_term, form), framework = _general_form(bound.family), precise.framework
     library, where = framework.library, framework.library.where
-    own, other = pair.log_tensors(precise)
-    dropped, added = own == -math.inf, other == -math.inf
+    log_posterior, log_prior = pair.log_tensors(precise)
+    dropped, added = log_posterior == -math.inf, log_prior == -math.inf
     shared = ~(dropped | added)
     values = {name: framework.array(float(wide.narrow(value))) for name, value in setting.items()}
-    values["t"] = library.exp(where(shared, own, 0.0) - where(shared, other, 0.0))
-    excess = (library.exp(other) * where(shared, above_least(Tensors(framework), values), 0.0)).sum()
-    # Mass that only one side holds costs a limit of D, which may be infinite.
-    for alone, logs, way in ((dropped & ~added, other, -1), (added & ~dropped, own, 1)):
+    values["t"] = library.exp(where(shared, log_posterior, 0.0) - where(shared, log_prior, 0.0))
+    excess = (library.exp(log_prior) * where(shared, excess_term(Tensors(framework), values), 0.0)).sum()
+    # Where only one distribution has mass, the term is a limit of D at t = 0 or infinity, and may be inf.
+    for alone, logs, direction in ((dropped & ~added, log_prior, -1), (added & ~dropped, log_posterior, 1)):
         with np.errstate(all="ignore"):
-            cost = where(alone, framework.array(float(form.limit(way, setting))), 0.0)
-        infinite = library.isinf(cost)
-        excess = excess + where(infinite, cost, library.exp(logs) * where(infinite, 0.0, cost)).sum()
-    # A density that overflows leaves NaN. Infinity is on the safe side of it.
+            term = where(alone, framework.array(float(form.limit(direction, setting))), 0.0)
+        infinite = library.isinf(term)
+        excess = excess + where(infinite, term, library.exp(logs) * where(infinite, 0.0, term)).sum()
+    # A density that overflows leaves NaN. Infinity is a safe upper bound.
     return precise.at_least_zero(where(library.isnan(excess), math.inf, excess))

@@ -1,4 +1,4 @@
-"""Independent normal weights, in one layer or several, and the Renyi divergence between two such laws."""
+"""Diagonal Gaussians in one layer or several, and the closed form of the Renyi divergence between two."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,13 +17,13 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Numbers
 from pacregistry.pickling import stored
 
-# Weights at a time, so that a model of any size needs no large temporary arrays.
+# Weights in a block, so that a model of any size needs no large temporary arrays.
 _BLOCK = 65536
 
 
 @runtime_checkable
 class Normal(Protocol):
-    """A normal law as torch, Pyro, NumPyro and Distrax have it, in a class that is also named Normal."""
+    """The class named Normal in torch, Pyro, NumPyro and Distrax."""
 
     @property
     def loc(self) -> Numbers: ...
@@ -33,16 +33,16 @@ class Normal(Protocol):
 
 @runtime_checkable
 class Independent(Protocol):
-    """Those libraries' wrapper of the same name, which only regroups the dimensions of a law."""
+    """Those libraries' wrapper of the same name, which only regroups the dimensions of a distribution."""
 
     @property
     def base_dist(self) -> "Normal | Independent": ...
 
 
-def is_named(value: object, name: str) -> bool:
-    """Whether its class has this name, or inherits its density from one that has.
+def has_class_name(value: object, name: str) -> bool:
+    """Whether the value's class has this name, or inherits its density from one that has.
 
-    Attributes cannot tell: a Laplace law has a loc and a scale too, and its divergence is another.
+    Attributes cannot tell: a Laplace distribution has a loc and a scale too, but a different divergence.
     """
     for kind in type(value).__mro__:
         if kind.__name__ == name or "log_prob" in vars(kind):
@@ -50,8 +50,8 @@ def is_named(value: object, name: str) -> bool:
     return False
 
 
-def unwrapped(value: object) -> object:
-    while is_named(value, "Independent") and isinstance(value, Independent):
+def without_independent(value: object) -> object:
+    while has_class_name(value, "Independent") and isinstance(value, Independent):
         value = value.base_dist
     return value
 
@@ -59,7 +59,7 @@ def unwrapped(value: object) -> object:
 @stored
 @dataclass(frozen=True)
 class Layer:
-    """Means and standard deviations that broadcast: arrays, or what has labels or derivatives to keep.
+    """Means and standard deviations that broadcast: arrays, pandas objects or differentiable tensors.
 
     `from_list` says that the rows were the entries of a list, and so may be layers that share one shape.
     """
@@ -83,12 +83,14 @@ class Layer:
         if axes_of(mean) and axes_of(std):
             given = Arguments(mean=mean, std=std)
             mean, std = map(given.labels.on, np.broadcast_arrays(given.floats("mean"), given.floats("std")))
-        layer = cls(_kept(f"mean{where}", mean, -math.inf), _kept(f"std{where}", std, 0))
+        layer = cls(
+            _checked_parameter(f"mean{where}", mean, -math.inf), _checked_parameter(f"std{where}", std, 0)
+        )
         _common_shape({f"mean{where}": layer.mean, f"std{where}": layer.std})
         return layer
 
 
-def _kept(name: str, value: object, low: float) -> Tensor:
+def _checked_parameter(name: str, value: object, low: float) -> Tensor:
     if not is_differentiable(value):
         array = inputs.checked(name, value, low, math.inf, "()")
         return value if axes_of(value) else array
@@ -114,7 +116,7 @@ def _common_shape(arrays: Mapping[str, Tensor]) -> tuple[int, ...]:
     )
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     """A generator or a container of layers, such as torch's ParameterList, as a list."""
     is_array = hasattr(value, "__array__") or isinstance(value, str | bytes | Mapping | set | frozenset)
     return list(value) if isinstance(value, Iterable) and not is_array else value
@@ -151,7 +153,7 @@ def _are_layers(mean: object, std: object) -> bool:
 
 def split_into_layers(mean: object, std: object) -> tuple[Layer, ...]:
     """One layer, unless the arguments can be read only as lists of layers."""
-    mean, std = _listed(mean), _listed(std)
+    mean, std = _as_list(mean), _as_list(std)
     if not _are_layers(mean, std):
         return (replace(Layer.checked(mean, std), from_list=_holds_arrays(mean)),)
     count = max(len(value) for value in (mean, std) if isinstance(value, list))
@@ -161,15 +163,15 @@ def split_into_layers(mean: object, std: object) -> tuple[Layer, ...]:
     return tuple(Layer.checked(means[i], stds[i], f" of layer {i}") for i in range(count))
 
 
-def _matching(own: Sequence[Layer], other: Sequence[Layer]) -> Sequence[Layer]:
-    """Layers of one shape were stacked. They come apart again if the other side has as many."""
+def _unstack_to_match(own: Sequence[Layer], other: Sequence[Layer]) -> Sequence[Layer]:
+    """Layers of one shape were stacked when read. Separate them if the other side has that many layers."""
     stacked_layers = len(own) == 1 < len(other) and own[0].from_list and own[0].shape[0] == len(other)
     return own[0].rows() if stacked_layers else own
 
 
-def _paired(posterior: Sequence[Layer], prior: Sequence[Layer]) -> list[dict[str, Tensor]]:
+def _pair_layers(posterior: Sequence[Layer], prior: Sequence[Layer]) -> list[dict[str, Tensor]]:
     """For each layer, its four arrays by name, in one order of labels."""
-    posterior, prior = _matching(posterior, prior), _matching(prior, posterior)
+    posterior, prior = _unstack_to_match(posterior, prior), _unstack_to_match(prior, posterior)
     if len(prior) == 1 and math.prod(prior[0].shape) == 1:
         prior = [prior[0]] * len(posterior)
     if len(posterior) != len(prior):
@@ -190,32 +192,34 @@ def _paired(posterior: Sequence[Layer], prior: Sequence[Layer]) -> list[dict[str
 
 
 def _twice_renyi(
-    library: ModuleType, alpha: float, mean: Tensor, std: Tensor, centre: Tensor, spread: Tensor
+    library: ModuleType, alpha: float, mean: Tensor, std: Tensor, prior_mean: Tensor, prior_std: Tensor
 ) -> Tensor:
-    """Twice each weight's divergence from N(centre, spread^2).
+    """Twice the Renyi divergence of N(mean, std^2) from N(prior_mean, prior_std^2), for each weight.
 
     Each `where` inside a logarithm keeps the branch that is not taken from putting NaN in a gradient.
     """
     where, log, log1p = library.where, library.log, library.log1p
-    shift = ((mean - centre) / spread) ** 2
-    close = abs(std - spread) < spread / 2
-    log_ratio = 2 * where(close, log1p(where(close, std - spread, 0.0) / spread), log(std) - log(spread))
+    shift = ((mean - prior_mean) / prior_std) ** 2
+    close = abs(std - prior_std) < prior_std / 2
+    log_ratio = 2 * where(
+        close, log1p(where(close, std - prior_std, 0.0) / prior_std), log(std) - log(prior_std)
+    )
     if alpha == 1:
         return library.expm1(log_ratio) - log_ratio + shift
-    # The variance of the two laws' geometric mixture, over the prior's, less 1. It must exist.
+    # (alpha prior_std^2 + (1 - alpha) std^2)/prior_std^2 - 1. The divergence is finite only above -1.
     mixed = (1 - alpha) * library.expm1(log_ratio)
-    exists = mixed > -1
-    mixed = where(exists, mixed, 0.0)
+    is_finite = mixed > -1
+    mixed = where(is_finite, mixed, 0.0)
     log_mixed = where(library.isinf(mixed), math.log(abs(1 - alpha)) + log_ratio, log1p(mixed))
     value = alpha * shift / (1 + mixed) - log_ratio - log_mixed / (alpha - 1)
-    return where(exists | library.isnan(log_ratio), value, math.copysign(math.inf, alpha))
+    return where(is_finite | library.isnan(log_ratio), value, math.copysign(math.inf, alpha))
 
 
 @np.errstate(all="ignore")
 def renyi(posterior: Sequence[Layer], prior: Sequence[Layer], alpha: float) -> float:
-    """The divergence in nats, with no derivatives. Order 1 is KL."""
+    """The Renyi divergence in nats, with no derivatives. Order 1 is KL."""
     total = 0.0
-    for arrays in _paired(posterior, prior):
+    for arrays in _pair_layers(posterior, prior):
         operands = [inputs.floats(name, array) for name, array in arrays.items()]
         for block in np.nditer(operands, ["external_loop", "buffered", "zerosize_ok"], buffersize=_BLOCK):
             total += float(np.sum(_twice_renyi(np, alpha, *block))) / 2
@@ -225,10 +229,10 @@ def renyi(posterior: Sequence[Layer], prior: Sequence[Layer], alpha: float) -> f
 def differentiable_renyi(
     posterior: Sequence[Layer], prior: Sequence[Layer], alpha: float, precise: Precise
 ) -> Tensor:
-    """The same as a tensor."""
+    """`renyi` as a tensor that carries derivatives."""
     framework = precise.framework
     total = sum(
         _twice_renyi(framework.library, alpha, *map(framework.array, arrays.values())).sum() / 2
-        for arrays in _paired(posterior, prior)
+        for arrays in _pair_layers(posterior, prior)
     )
     return precise.at_least_zero(total) if alpha > 0 else total

@@ -1,1 +1,1 @@
-"""Certificates from per-example losses, and for majority votes."""
+"""Certificates that read more of the data than a risk and a divergence: per-example losses, or votes."""

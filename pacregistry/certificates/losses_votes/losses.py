@@ -1,4 +1,8 @@
-"""`certify_losses`: from each predictor's loss on each example to a bound that holds."""
+"""`certify_losses`: an upper bound on a posterior's true risk, from each predictor's loss on each example.
+
+A `LossBound` is evaluated at its statistics of the loss matrix, for each setting in its grid. A bound of
+class B(D, b) needs only the mean loss, and is passed on to `certify`.
+"""
 
 import math
 from dataclasses import dataclass, field, fields, replace
@@ -17,19 +21,19 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import LOSS, RISK, LossBound, Statistic, VoteBound
 from pacregistry.certificates.certify import Certificate, certify_observed
-from pacregistry.certificates.divergences.distributions import Categorical, prior_on_rows
+from pacregistry.certificates.divergences.distributions import Categorical, distributions_on_rows
 from pacregistry.certificates.divergences.divergence import kl_divergence
 from pacregistry.certificates.ledger import Ledger
 from pacregistry.certificates.loss_scaling import LossRange, Scale, read_loss_range
 from pacregistry.certificates.losses_votes.statistic_formula import (
     NamedFloats,
+    SettingResult,
     StatisticFormula,
-    as_limit,
-    paid_settings,
+    rounded_up_value,
     terms_of,
-    used_parameters,
 )
 from pacregistry.certificates.observations import observe
+from pacregistry.certificates.union_grid import grid_settings
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
 from pacregistry.pickling import public
@@ -50,7 +54,7 @@ class LossCertificate(Certificate):
 
     Attributes:
         weights: The posterior's weight on each row.
-        statistics: Those that the formula read beside x, by name, for the loss mapped onto [0, 1].
+        statistics: The bound's statistics other than the empirical risk, for the loss rescaled to [0, 1].
         trusted: Whether the value comes from a plugin's own code, and not from a formula.
     """
 
@@ -60,16 +64,16 @@ class LossCertificate(Certificate):
 
     @property
     def meaning(self) -> str:
-        """What the certificate says, in one line."""
+        """The statement that the certificate makes, and its conditions, in words."""
         code = f" {self.untuned.name} is trusted code." if self.trusted else ""
         return f"{super().meaning} {WHOLE_SUPPORT}, and the prior was fixed before these examples.{code}"
 
 
 @dataclass(frozen=True)
 class LossMatrix:
-    """The arguments of `certify_losses` that name no bound, across the boundary. `read_losses` makes one.
+    """The checked arguments of `certify_losses` that do not depend on the bound. `read_losses` makes one.
 
-    `known_kl` is the user's own value, or with `at_most` an upper limit on it.
+    `known_kl` is the KL that the user gave, if any. It is an upper bound if `kl_is_upper_bound`.
     """
 
     losses: Floats
@@ -77,7 +81,7 @@ class LossMatrix:
     posterior: Categorical
     prior: Categorical
     known_kl: float | None
-    at_most: bool
+    kl_is_upper_bound: bool
     loss_range: LossRange | None
 
     @property
@@ -95,10 +99,16 @@ class LossMatrix:
     def risk(self, scale: Scale) -> float:
         """The posterior's mean loss, rounded up, after checking that every loss is in this range."""
         scale.checked("losses", self.losses, self.labels)
-        return min(scale.low + self._mean_above_least * (1 + margins.LONG_SUM) + self._rounding, scale.high)
+        return min(scale.low + self._mean_above_low * (1 + margins.LONG_SUM) + self._rounding, scale.high)
+
+    def on_support(self, scale: Scale) -> "LossMatrix":
+        """The rows of positive weight, with their losses rescaled to [0, 1]. KL stays the same."""
+        rows = self.weights > 0
+        losses = scale.inward(self.losses if rows.all() else self.losses[rows])
+        return replace(self, losses=losses, posterior=Categorical(self.weights[rows]), known_kl=self.kl)
 
     @cached_property
-    def _mean_above_least(self) -> float:
+    def _mean_above_low(self) -> float:
         """Measured from the low end of the range, so that losses of both signs do not cancel."""
         above = self.losses - self.loss_range[0] if self.loss_range else self.losses
         return float(self.weights @ above.mean(axis=1))
@@ -120,7 +130,9 @@ def read_losses(
     normalize: bool = False,
 ) -> LossMatrix:
     if sum(value is not None for value in (kl, kl_at_most, prior)) > 1:
-        raise PacRegistryError("Give at most one of prior, kl and kl_at_most, since each of them settles KL.")
+        raise PacRegistryError(
+            "Give at most one of prior, kl and kl_at_most, since each of them determines KL."
+        )
     if isinstance(weights, str):
         raise PacRegistryError(
             f"weights = {weights!r} must be numbers. optimal_posterior finds the best ones."
@@ -131,21 +143,17 @@ def read_losses(
     matrices.require_matrix("losses", matrix.shape, "predictor")
     require_plain_matrix("losses", frame_of(losses))
     matrices.require_one_row_order("losses", axes, weights=weights, prior=prior)
-    own, other = (
-        matrices.row_weights(name, value, "losses", len(matrix), axes)
-        for name, value in (("weights", weights), ("prior", prior))
-    )
-    posterior, before = Categorical(log_weights=own), prior_on_rows(other, prior, partial, normalize)
+    pair = distributions_on_rows("losses", len(matrix), axes, weights, prior, partial, normalize)
     name, known = ("kl", kl) if kl_at_most is None else ("kl_at_most", kl_at_most)
     if known is not None:
         known = inputs.single(name, inputs.checked(name, known, 0, math.inf))
     # numpy adds pairwise, and so accurately, only along the axis that is contiguous.
-    matrix, at_most = np.ascontiguousarray(matrix), kl_at_most is not None
-    return LossMatrix(matrix, Labels(axes), posterior, before, known, at_most, read_loss_range(loss_range))
+    matrix = np.ascontiguousarray(matrix)
+    return LossMatrix(matrix, Labels(axes), *pair, known, kl_at_most is not None, read_loss_range(loss_range))
 
 
 def loss_bound(bound: BoundLike, assume: bool, needs: Needs = Needs.VALIDITY) -> Bound:
-    """A `LossBound`, or an ordinary bound that has passed the gate."""
+    """A `LossBound`, or a bound of class B(D, b) whose assumptions and validity have been checked."""
     bound = get(bound)
     if isinstance(bound, VoteBound):
         raise PacRegistryError(f"{bound.name} is for a majority vote. Use {bound.certified_by}.")
@@ -167,25 +175,26 @@ def certify_losses(
     normalize: bool = False,
     assume: bool = False,
 ) -> LossCertificate:
-    """An upper limit on the true risk of a posterior on finitely many predictors, from all their losses.
+    """An upper bound on the true risk of a posterior on finitely many predictors, from all their losses.
 
     Args:
         bound: One of `names("losses")`, or any bound that takes a risk and a divergence. An open fixed
-            parameter is picked from a grid, and paid for.
+            parameter is picked from a grid, and `delta` is split over that grid.
         losses: One row for each predictor and one column for each example. The rows are the posterior's
             whole support, never draws from it.
-        weights: The posterior's weight on each row. They are normalised, and by default equal.
+        weights: The posterior's weight on each row. The weights are normalised, and by default equal.
         delta: The failure probability.
         kl: KL(posterior || prior) in nats, for a prior that also has predictors beyond the rows.
         prior: The prior's mass on each row, from which KL is computed. The default is uniform, and then the
             rows themselves must have been chosen without these examples. A total above 1 is scaled down.
-        kl_at_most: An upper limit on KL, in place of its value. The bound must not decrease in d.
-        choices: The number of options that were declared before the data and picked from afterwards.
-        loss_range: The least and the largest loss, if they are not 0 and 1. The limit is in the loss's own
-            units, and the bound's parameters are for the loss mapped onto [0, 1].
-        partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
-        normalize: They add up to less than 1 because they are relative weights, and are to be scaled up.
-        assume: Skip the checks of directions, A1, A2 and validity.
+        kl_at_most: An upper bound on KL, in place of its value. The bound must not decrease in d.
+        choices: The number of options that were declared before seeing the data and picked from afterwards.
+            `delta` is split over them.
+        loss_range: The smallest and the largest possible loss, if they are not 0 and 1. The result is in the
+            loss's own units, and the bound's parameters are for the loss rescaled to [0, 1].
+        partial: If the prior's masses add up to less than 1, the rest is on predictors that are not listed.
+        normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
+        assume: Skip the checks of monotonicity in d, A1, A2 and validity.
     """
     bound = loss_bound(bound, assume, Needs.VALIDITY if kl_at_most is None else Needs.BOTH)
     matrix = read_losses(
@@ -217,35 +226,31 @@ def certify_matrix(
             choices=inputs.single("choices", inputs.count("choices", choices)),
             loss_range=matrix.loss_range,
         )
-        found = certify_observed(bound, observed, cells)
-        return LossCertificate(**{f.name: getattr(found, f.name) for f in fields(found)}, weights=weights)
+        plain = certify_observed(bound, observed, cells)
+        return LossCertificate(**{f.name: getattr(plain, f.name) for f in fields(plain)}, weights=weights)
 
-    if matrix.at_most and not assume:
-        _require_growth_in_d(bound)
-    settings, share = paid_settings(bound, matrix.n, delta, choices, cells)
-    held = matrix.weights > 0
-    unit = scale.inward(matrix.losses if held.all() else matrix.losses[held])
-    support = replace(matrix, losses=unit, posterior=Categorical(matrix.weights[held]), known_kl=matrix.kl)
-    value, point, steps = min(
-        (_at(bound, support, setting) for setting in settings), key=lambda found: found[0]
-    )
+    if matrix.kl_is_upper_bound and not assume:
+        _require_monotone_in_d(bound)
+    settings, share = grid_settings(bound, matrix.n, delta, choices, cells)
+    support = matrix.on_support(scale)
+    best = min((_evaluate(bound, support, setting) for setting in settings), key=lambda result: result.value)
     return LossCertificate(
         bound,
-        used_parameters(bound, point),
-        float(scale.outward(value)),
+        best.parameters,
+        float(scale.outward(best.value)),
         risk,
         matrix.kl,
         float(matrix.n),
-        Ledger((share,), (*scale.steps, *steps)),
+        Ledger((share,), (*scale.steps, *best.steps)),
         loss_range=matrix.loss_range,
         weights=weights,
-        statistics={statistic.name: point[statistic.name] for statistic in bound.statistics[1:]},
+        statistics=best.statistics,
         trusted=bound.code is not None,
     )
 
 
-def _require_growth_in_d(bound: LossBound) -> None:
-    """Only an upper limit in place of KL relies on this direction."""
+def _require_monotone_in_d(bound: LossBound) -> None:
+    """An upper bound may replace KL only if the bound does not decrease in d."""
     verdict = moves(bound, d, TIME_LIMIT)
     needs = (
         f'kl_at_most needs "{verdict.claim}", which is {verdict.status} for {bound.spec}. {verdict.reason}'
@@ -253,10 +258,10 @@ def _require_growth_in_d(bound: LossBound) -> None:
     if verdict.status == Status.REFUTED:
         raise PacRegistryError(f"{needs} Give the exact kl, or the prior.")
     if verdict.status == Status.UNKNOWN:
-        raise PacRegistryError(f"{needs} Give the exact kl or the prior, or vouch for it with assume=True.")
+        raise PacRegistryError(f"{needs} Give the exact kl or the prior, or pass assume=True to assume it.")
 
 
-def _mean(statistic: Statistic, support: LossMatrix, setting: NamedFloats) -> float:
+def _statistic_value(statistic: Statistic, support: LossMatrix, setting: NamedFloats) -> float:
     means, step = np.empty(len(support.losses)), max(1, _BLOCK // support.n)
     for start in range(0, len(means), step):
         block = support.losses[start : start + step]
@@ -265,22 +270,18 @@ def _mean(statistic: Statistic, support: LossMatrix, setting: NamedFloats) -> fl
     return float(support.weights @ means)
 
 
-def _at(
-    bound: LossBound, support: LossMatrix, setting: NamedFloats
-) -> tuple[float, NamedFloats, tuple[str, ...]]:
-    """The bound at one setting, for losses in [0, 1]; the values that it used; and its ledger's steps."""
-    if (expression := bound.expression) is None:
-        return _from_code(bound, support, setting), setting, ()
-    formula = StatisticFormula(bound, expression, setting)
-    point = {statistic.name: _mean(statistic, support, setting) for statistic in bound.statistics}
+def _evaluate(bound: LossBound, support: LossMatrix, setting: NamedFloats) -> SettingResult:
+    if bound.expression is None:
+        return SettingResult(bound, _value_from_code(bound, support, setting), setting)
+    formula = StatisticFormula(bound, bound.expression, setting)
+    point = {statistic.name: _statistic_value(statistic, support, setting) for statistic in bound.statistics}
     point["d"] = support.kl
-    point |= formula.tune(point)
-    return formula.upper(point), setting | point, formula.steps(point)
+    return formula.result(point, formula.tune(point))
 
 
-def _from_code(bound: LossBound, support: LossMatrix, setting: NamedFloats) -> float:
+def _value_from_code(bound: LossBound, support: LossMatrix, setting: NamedFloats) -> float:
     assert bound.code is not None
-    # The code may be a stranger's, and the matrix may be the user's own array.
+    # A plugin's code must not be able to modify the user's own array.
     losses, weights = support.losses.view(), support.weights.copy()
     losses.flags.writeable = False
     kl = support.kl * (1 + margins.LONG_SUM)
@@ -292,4 +293,4 @@ def _from_code(bound: LossBound, support: LossMatrix, setting: NamedFloats) -> f
         raise PacRegistryError(f"The code of {bound.name} failed: {type(error).__name__}: {error}") from error
     if math.isnan(value):
         raise PacRegistryError(f"The code of {bound.name} gave NaN.")
-    return as_limit(bound, value, margins.LONG_SUM)
+    return rounded_up_value(bound, value, margins.LONG_SUM)
