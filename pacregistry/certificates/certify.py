@@ -309,10 +309,10 @@ def _certify_block(
     bound, uniform = evaluator.bound, evaluator.bound.open_of_kind("uniform")
     point = run.point(bound.max_loss)
     point = replace(point, x=np.broadcast_to(point.x, common_shape((run, choices))))
-    fixed, grid_size = minimise_on_grid(
+    fixed, delta, grid_size = minimise_on_grid(
         bound, lambda trials: evaluator.minimum(uniform, trials), point, choices, cells
     )
-    point |= fixed
+    point |= fixed | {"delta": delta}
     tuned = evaluator.minimiser(uniform, point)
     point |= tuned
     d = wide.narrow(wide.add(evaluator.excess(point), evaluator.model.divergence.at_one(point.setting)))

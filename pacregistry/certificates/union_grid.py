@@ -72,33 +72,33 @@ def grid_settings(
 
 def minimise_on_grid(
     bound: Bound, evaluate: Callable[[Points], Floats], points: Points, choices: Floats, cells: int
-) -> tuple[Setting, Floats]:
+) -> tuple[Setting, Floats, Floats]:
     """For each run in a flat batch, the setting in its `union_grid` at which `evaluate` is smallest.
 
     Returns:
-        The open fixed parameters and the split delta, by name, and the size of each run's grid.
+        For each run, the open fixed parameters by name, the split delta, and the size of the grid.
     """
     n, delta = (wide.narrow(points.setting[name]) for name in ("n", "delta"))
     if not (fixed := bound.open_of_kind("fixed")):
-        return {"delta": split_delta(delta, cells, choices)}, np.ones(())
+        return {}, split_delta(delta, cells, choices), np.ones(())
     shape = common_shape((points, choices))
     design_n = representative_size(bound, n)
     groups = _equal_rows(shape, design_n, delta, choices)
     n, design_n, delta, choices = (np.broadcast_to(array, shape) for array in (n, design_n, delta, choices))
-    best, sizes = {name: np.empty(shape) for name in ("delta", *(p.name for p in fixed))}, np.empty(shape)
+    best, deltas, sizes = {p.name: np.empty(shape) for p in fixed}, np.empty(shape), np.empty(shape)
     for runs in groups:
         split = float(delta[runs[0]]), float(choices[runs[0]]), cells
         if any(parameter.depends_on_n for parameter in fixed):
             grid = union_grid(bound, n[runs], *split)
         else:
             grid = _cached_union_grid(bound, float(design_n[runs[0]]), *split)
-        best["delta"][runs], sizes[runs] = grid.delta, grid.size
+        deltas[runs], sizes[runs] = grid.delta, grid.size
         columns = {name: column.reshape(grid.size, -1) for name, column in grid.columns.items()}
         values = evaluate(take(points, runs) | {**columns, "delta": grid.delta})
         winners = np.broadcast_to(values, (grid.size, runs.size)).argmin(axis=0)
         for name, column in columns.items():
             best[name][runs] = np.take_along_axis(column, winners[None], axis=0)[0]
-    return dict(best), sizes
+    return dict(best), deltas, sizes
 
 
 def _equal_rows(shape: Shape, *columns: Floats) -> list[Integers]:

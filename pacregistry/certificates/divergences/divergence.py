@@ -175,7 +175,7 @@ def _differentiable_d(bound: Bound, pair: Pair, setting: Setting, precise: Preci
 
 @lru_cache(maxsize=64)
 def _general_form(family: Bound) -> tuple[Program, Divergence]:
-    """D(t) - D(1), and a `Divergence` with no fast path, whose limits at 0 and infinity are of that form."""
+    """D(t) - D(1), and the general `Divergence`, which gives the limits of that same function."""
     return Program(family.D - family.d_min), Divergence(family.D, family.d_min, steep=False)
 
 
