@@ -18,7 +18,7 @@ from pacregistry.certificates.ledger import split_delta
 from pacregistry.certificates.loss_scaling import Scale
 from pacregistry.certificates.observations import Observations
 from pacregistry.errors import PacRegistryError
-from pacregistry.hints import Floats, Mask
+from pacregistry.hints import Floats
 from pacregistry.progress import steps
 
 
@@ -28,10 +28,6 @@ class HeldOutColumn:
 
     value: Floats
     scale: Scale
-
-    @property
-    def vacuous(self) -> Mask:
-        return self.value >= self.scale.high
 
 
 @dataclass(frozen=True)
