@@ -41,13 +41,23 @@ MOVED: dict[str, dict[str, str]] = {
     "priors.splitting": {},
     "priors.tail_certificate": {},
     "registry.lookup": {},
-    "reports.certificate_layout": {"_Result": "pickling:_CertificateColumn"},
-    "reports.column_table": {},
-    "reports.derivations": {},
-    "reports.proofs": {},
-    "reports.rounding": {},
+    "reports.certificate_layout": {
+        "_Result": "reports.old_pickles:OldCertificates",
+        "_input_cells": "pickling:input_cell",
+    },
+    "reports.column_table": {"ColumnTable": "reports.old_pickles:OldLazyTable"},
+    "reports.derivations": {"_number_text": "reports.tables.rounding:_big_float_text"},
+    "reports.exports": {"Settings": "reports.old_pickles:OldRecords"},
+    "reports.proofs": {"_Argued": "reports:Table"},
+    "reports.rounding": {
+        "Figure": "reports.old_pickles:OldNumber",
+        "_shortened": "reports.tables.rounding:_input_text",
+        "_significant": "reports.tables.rounding:_significant_text",
+        "decimals": "reports.tables.rounding:_decimals_text",
+        "mass": "reports.tables.rounding:_mass_text",
+    },
     "reports.table": {},
-    "reports.tightest_figure": {"Outcome": "pickling:MapPoint"},
+    "reports.tightest_figure": {"Outcome": "pickling:MapOutcome"},
     "testing.beyond": {"LossReference": "testing:LossReference", "VoteReference": "testing:VoteReference"},
     "validity.audit": {},
     "validity.counterexample": {},
@@ -55,8 +65,8 @@ MOVED: dict[str, dict[str, str]] = {
     "validity.reversals": {},
     "validity.steps": {},
 }
-"""Each such module whose classes have moved. A name is found under the public or `stored` name with the same
-spelling, unless the module's entry gives another."""
+"""The modules that old pickles name and whose classes have moved. A name in one resolves to today's public or
+`stored` name with the same spelling, unless the module's entry maps it to another."""
 
 
 def old_names(module: str) -> Callable[[str], object]:
@@ -93,9 +103,10 @@ class _Forwarder:
 
 
 def catalogue_updates(bound: Any) -> dict[str, object]:
-    """Today's reference and parameters for a built-in bound from an earlier release, to make them equal.
+    """The fields that make a built-in bound from an earlier release equal to today's, or {} if none do.
 
-    The mathematics must be the same. A parameter may since have gained a `condition` and a `bernoulli_value`.
+    The two must have the same formulas and ranges. The reference may have changed, and a parameter may have
+    gained a `condition` and a `bernoulli_value`.
     """
     # The registry imports the bounds, so it can be imported only now.
     today = importlib.import_module("pacregistry.bounds.registry.lookup").shipped_bound(bound.name)

@@ -1,7 +1,7 @@
 """The names under which objects are pickled, which do not change when code moves.
 
 A pickle names each class and function by its module. A public class is therefore given the module from which
-users import it, and an internal one that results hold is given this module.
+users import it. An internal one that results hold is given this module, whose `__getattr__` finds it.
 """
 
 import importlib
@@ -31,33 +31,27 @@ STORED = {
     "Schedule": "rare_events.pilot",
     "SecondRun": "rare_events.second_runs",
     "Stage": "rare_events.second_runs",
-    "_CertificateColumn": "reports.certify.layout",
-    "_input_cells": "reports.certify.layout",
-    "_number_text": "reports.derive",
-    "MapPoint": "reports.plots.tightest",
-    "_Argued": "reports.prove",
-    "ColumnTable": "reports.tables.column_table",
-    "Figure": "reports.tables.rounding",
-    "_significant": "reports.tables.rounding",
-    "decimals": "reports.tables.rounding",
-    "mass": "reports.tables.rounding",
-    "Cell": "reports.tables.table",
+    "certificate_cell": "reports.certificate_cells",
+    "MapOutcome": "reports.plots.tightest",
+    "Cell": "reports.tables.cells",
+    "input_cell": "reports.tables.cells",
+    "RoundedNumber": "reports.tables.rounding",
 }
 """The module that defines each `stored` name. To move one, change its line here."""
 
-# Each function that this process has sent or received. One that comes back from a worker is then the same
-# object, so its bound is equal to the one that was sent.
-_known: dict[str, Callable[..., object]] = {}
+# Each plugin function that this process has pickled or unpickled, by a random token. One that comes back from
+# a worker is then the same object, so its bound is equal to the one that was sent.
+_functions: dict[str, Callable[..., object]] = {}
 
 
 def public_in(module: str) -> Callable[[T], T]:
-    """A decorator for a class or function that users import from `module`, so that it pickles as that."""
+    """A decorator for a class or function that users import from `module`, to pickle it under that name."""
 
-    def renamed(item: T) -> T:
+    def set_module(item: T) -> T:
         item.__module__ = module
         return item
 
-    return renamed
+    return set_module
 
 
 def public(item: T) -> T:
@@ -78,15 +72,15 @@ def __getattr__(name: str) -> object:
 
 @dataclass(frozen=True)
 class Portable:
-    """Pickles as a plugin's function, which may be a lambda or live in a file that cannot be imported."""
+    """Pickles a plugin's function by value, since it may be a lambda or in a file that cannot be imported."""
 
     function: Callable[..., object]
 
     def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle
 
-        token = next((key for key, known in list(_known.items()) if known is self.function), uuid.uuid4().hex)
-        _known[token] = self.function
+        token = next((key for key, f in list(_functions.items()) if f is self.function), uuid.uuid4().hex)
+        _functions[token] = self.function
         return _received, (token, cloudpickle.dumps(self.function))
 
 
@@ -94,6 +88,6 @@ def _received(token: str, pickled: bytes) -> Callable[..., object]:
     """Pickles name this function, so it keeps its name and its module."""
     import cloudpickle
 
-    if token not in _known:
-        _known[token] = cloudpickle.loads(pickled)
-    return _known[token]
+    if token not in _functions:
+        _functions[token] = cloudpickle.loads(pickled)
+    return _functions[token]

@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import pacregistry
 from pacregistry.cli import terminal
-from pacregistry.cli.options import PluginFiles, expand_groups
+from pacregistry.cli.options import PluginFiles, expand_groups, load_plugins
 from pacregistry.cli.terminal import say
 from pacregistry.errors import PacRegistryError, PacRegistryWarning, command_line
 
@@ -23,36 +23,30 @@ Command: TypeAlias = Callable[..., object]
 # The last two are what a shell reports for a process ended by SIGINT and by SIGPIPE.
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
-# Each command is a module of this package and a function in it, imported only when it is wanted.
 _SECTIONS = {
-    "Is my formula a bound": {"prove": "prove:run", "audit": "audit:run", "check": "check:run"},
-    "Which bound is better, and what must a prior hold": {
-        "compare": "compare:run",
-        "derive": "derive:run",
-        "versus": "versus:run",
-        "tightest": "tightest:run",
-        "prior": "prior:run",
-    },
-    "Certify a model": {
-        "certify": "certify:run",
-        "losses": "losses:run",
-        "vote": "vote:run",
-        "plan": "plan:run",
-        "coverage": "coverage:run",
-    },
-    "The registry": {
-        "list": "inventory:list_bounds",
-        "show": "inventory:show",
-        "plugins": "inventory:plugins",
-        "new-plugin": "new_plugin:run",
-    },
+    "Is a formula a valid bound": ("prove", "audit", "check"),
+    "Which bound is tighter, and how much prior mass does it need": (
+        "compare",
+        "derive",
+        "versus",
+        "tightest",
+        "prior",
+    ),
+    "Certify a model": ("certify", "losses", "vote", "plan", "coverage"),
+    "The registry": ("list", "show", "plugins", "new-plugin"),
 }
-_COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
+# Each command is the function `run` in the module of its name, apart from these. It is imported when needed.
+_ELSEWHERE = {"list": "inventory:list_bounds", "show": "inventory:show", "plugins": "inventory:plugins"}
+_COMMANDS = {
+    name: _ELSEWHERE.get(name, f"{name.replace('-', '_')}:run")
+    for names in _SECTIONS.values()
+    for name in names
+}
 # Some typer releases use click's classes, and others a private copy, so they cannot be imported by name.
 _UsageError: Any = typer.BadParameter.__base__
 
 
-class _Sectioned(TyperGroup):
+class _GroupWithSections(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections = {**_SECTIONS, "From plugins": [name for name in self.commands if name not in _COMMANDS]}
         column = max(map(len, self.commands))
@@ -68,7 +62,7 @@ class _Sectioned(TyperGroup):
 
 
 class _EachOptionOnce(TyperCommand):
-    """click keeps the last value of an option that is repeated, and drops the others without a word."""
+    """click keeps the last value of an option that is repeated, and silently drops the others."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(args=list(args))[2]
@@ -92,8 +86,7 @@ def _root(
 ) -> None:
     """Declare, prove, compare and use PAC-Bayes generalisation bounds."""
     with terminal.results_only():
-        for path in plugin or []:
-            pacregistry.load_plugin(path)
+        load_plugins(plugin)
 
 
 def _built_in(name: str) -> Command:
@@ -129,9 +122,9 @@ def _plugin_commands() -> dict[str, Command]:
 
 
 def build(wanted: str | None = None) -> TyperGroup:
-    """The command tree. Plugins are asked for theirs unless a built-in command is `wanted`."""
+    """The command tree. If `wanted` is a built-in command, the tree has only that, which is faster."""
     app = typer.Typer(
-        cls=_Sectioned, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+        cls=_GroupWithSections, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})(_root)
     if wanted in _COMMANDS:
@@ -166,7 +159,7 @@ def _run(words: list[str]) -> object:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if arguments is None:
-        # The process is ours, and short. At the default threshold a tenth of it goes on collecting garbage.
+        # This is our own short process. At the default threshold, a tenth of it goes on garbage collection.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):

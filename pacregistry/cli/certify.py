@@ -7,17 +7,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pacregistry.cli.choosing import Selection
+from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import (
     Assume,
+    Joint,
     LossRangeOption,
     MaybeDelta,
     MaybeN,
-    Observed,
+    Measurements,
     Output,
-    RiskReading,
-    column,
-    number,
+    RiskReadOptions,
+    column_option,
+    number_option,
 )
 
 
@@ -29,36 +30,43 @@ class HoldoutOption(StrEnum):
 
 @dataclass
 class RunColumns:
-    kl_column: Annotated[str | None, column("--kl-column", "KL")] = None
-    kl_over_n_column: Annotated[str | None, column("--kl-over-n-column", "KL/n")] = None
-    renyi_column: Annotated[str | None, column("--renyi-column", "the Renyi divergence")] = None
-    divergence_column: Annotated[str | None, column("--divergence-column", "d")] = None
-    bits_column: Annotated[str | None, column("--bits-column", "the length of the code")] = None
-    n_column: Annotated[str | None, column("--n-column", "n")] = None
-    delta_column: Annotated[str | None, column("--delta-column", "delta")] = None
-    mc_samples_column: Annotated[str | None, column("--mc-samples-column", "the number of draws")] = None
-    mc_delta_column: Annotated[str | None, column("--mc-delta-column", "their failure probability")] = None
-    choices_column: Annotated[str | None, column("--choices-column", "the number of choices")] = None
-    test_risk_column: Annotated[str | None, column("--test-risk-column", "the held-out risk")] = None
-    test_accuracy_column: Annotated[str | None, column("--test-accuracy-column", "the held-out accuracy")] = (
-        None
-    )
-    test_n_column: Annotated[str | None, column("--test-n-column", "the held-out sample size")] = None
+    kl_column: Annotated[str | None, column_option("--kl-column", "KL")] = None
+    kl_over_n_column: Annotated[str | None, column_option("--kl-over-n-column", "KL/n")] = None
+    renyi_column: Annotated[str | None, column_option("--renyi-column", "the Renyi divergence")] = None
+    divergence_column: Annotated[str | None, column_option("--divergence-column", "d")] = None
+    bits_column: Annotated[str | None, column_option("--bits-column", "the length of the code")] = None
+    n_column: Annotated[str | None, column_option("--n-column", "n")] = None
+    delta_column: Annotated[str | None, column_option("--delta-column", "delta")] = None
+    mc_samples_column: Annotated[
+        str | None, column_option("--mc-samples-column", "the number of posterior draws")
+    ] = None
+    mc_delta_column: Annotated[str | None, column_option("--mc-delta-column", "mc-delta")] = None
+    choices_column: Annotated[str | None, column_option("--choices-column", "the number of choices")] = None
+    test_risk_column: Annotated[str | None, column_option("--test-risk-column", "the held-out risk")] = None
+    test_accuracy_column: Annotated[
+        str | None, column_option("--test-accuracy-column", "the held-out accuracy")
+    ] = None
+    test_n_column: Annotated[str | None, column_option("--test-n-column", "the held-out sample size")] = None
 
 
 @dataclass
 class CodeOptions:
     """A compressed predictor."""
 
-    bits: Annotated[float | None, number("--bits", "The length of its code, for the compression bound.")] = (
-        None
-    )
-    prefix_free: Annotated[bool, Option("--prefix-free", help="No code word starts another.")] = False
+    bits: Annotated[
+        float | None,
+        number_option("--bits", "The length of the predictor's code, for the compression bound."),
+    ] = None
+    prefix_free: Annotated[
+        bool, Option("--prefix-free", help="With --bits: no code word is a prefix of another.")
+    ] = False
     subsample: Annotated[
-        float | None, number("--subsample", "With --bits: the risk was measured on only so many examples.")
+        float | None,
+        number_option("--subsample", "With --bits: the risk was measured on only this many examples."),
     ] = None
     subsample_delta: Annotated[
-        float | None, number("--subsample-delta", "The failure probability of that estimate.")
+        float | None,
+        number_option("--subsample-delta", "The failure probability of the subsample's estimate."),
     ] = None
 
 
@@ -69,20 +77,18 @@ def run(
     ] = None,
     n: MaybeN = None,
     delta: MaybeDelta = None,
-    observed: Observed,
-    joint: Annotated[
-        bool, Option("--joint", help="Make all cells hold together, so the best may be picked.")
-    ] = False,
+    observed: Measurements,
+    joint: Joint = False,
     test_risk: Annotated[
-        float | None, number("--test-risk", "A held-out risk, to show its bound too.")
+        float | None, number_option("--test-risk", "A held-out risk, to show its bound too.")
     ] = None,
-    test_n: Annotated[float | None, number("--test-n", "The number of held-out examples.")] = None,
+    test_n: Annotated[float | None, number_option("--test-n", "The number of held-out examples.")] = None,
     holdout_method: Annotated[HoldoutOption, Option(help="The held-out bound.")] = HoldoutOption.kl,
     loss_range: LossRangeOption = None,
     code: CodeOptions,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
-    reading: RiskReading,
+    reading: RiskReadOptions,
     named: RunColumns,
     out: Output,
 ) -> None:
@@ -91,12 +97,16 @@ def run(
     A flag gives one value for every row, in place of a column.
     """
     from pacregistry.reports.certify.table import certify_table
+    from pacregistry.reports.selection import Task
     from pacregistry.validity.gate import Needs
 
-    out.protect(file, *selection.files)
+    out.check_paths(file, *selection.files)
+    task = Task(
+        Needs.VALIDITY, assume, n=n, monte_carlo=observed.mc_samples is not None, loss_range=loss_range
+    )
     table = certify_table(
         file,
-        selection.applicable(n, assume, Needs.VALIDITY, observed.mc_samples is not None, loss_range),
+        selection.select(task),
         joint=joint,
         n=n,
         delta=delta,

@@ -1,4 +1,4 @@
-"""The options that say which bounds a command works on."""
+"""The options that choose a command's bounds: by name, from plugin files, or typed as formulas."""
 
 import re
 from collections.abc import Sequence
@@ -17,12 +17,15 @@ from pacregistry.errors import PacRegistryError
 if TYPE_CHECKING:
     from pacregistry import Bound, Parameter
     from pacregistry.bounds.parameter import Closed, Kind
-    from pacregistry.validity.gate import Needs
+    from pacregistry.reports.selection import Candidates, Task
 
 Names = Annotated[
     list[str] | None, Argument(help="Bounds, each NAME or NAME:PARAMETER=VALUE.", metavar="[NAME]...")
 ]
 Name = Annotated[str | None, Argument(help="A bound: NAME or NAME:PARAMETER=VALUE.", metavar="NAME")]
+BoundSpecs = Annotated[
+    list[str] | None, Option(help="A bound: NAME or NAME:PARAMETER=VALUE. Repeat for more.", metavar="SPEC")
+]
 
 # The ends are formulas, which may hold brackets and commas of their own: (0, min(n, 10)].
 _RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])(.+)([)\]])[\s,:]*(\w*)\s*")
@@ -31,10 +34,8 @@ _CLOSED: dict[str, "Closed"] = {"()": "neither", "[)": "left", "(]": "right", "[
 
 
 @dataclass
-class Selection:
-    bound: Annotated[
-        list[str] | None, Option(help="NAME or NAME:PARAMETER=VALUE. Repeat for more.", metavar="SPEC")
-    ] = None
+class BoundOptions:
+    bound: BoundSpecs = None
     every: Annotated[bool, Option("--all", help="Every bound that applies, not only the main ones.")] = False
     plugin: PluginFiles = None
     generator: Annotated[str | None, Option("--D", help="D(t) of a bound typed here.", metavar="FORMULA")] = (
@@ -48,19 +49,21 @@ class Selection:
         Option(
             "--parameter",
             "--param",
-            help="Its parameter: 'lam in (0, oo)', 'lam in (0, 2*n) uniform' or 'lam=0.1'.",
+            help="A parameter of that bound: 'lam in (0, oo)', 'lam in (0, 2*n) uniform' or 'lam=0.1'.",
             metavar="RANGE",
         ),
     ] = None
-    min_n: Annotated[int, Option(help="Its least n.", metavar="NUMBER")] = 1
-    max_loss: Annotated[float, Option(help="Its largest loss, or inf.", metavar="NUMBER")] = 1.0
+    min_n: Annotated[int, Option(help="The smallest n for which it holds.", metavar="NUMBER")] = 1
+    max_loss: Annotated[
+        float, Option(help="The largest loss for which it holds, or inf.", metavar="NUMBER")
+    ] = 1.0
 
     @property
     def files(self) -> list[Path]:
         return self.plugin or []
 
-    def local(self) -> list["Bound"]:
-        """The bounds of --plugin files."""
+    def plugin_bounds(self) -> list["Bound"]:
+        """Load the --plugin files, and return their bounds."""
         bounds: dict[str, tuple[Path, Bound]] = {}
         for path in {path.resolve(): path for path in self.files}.values():
             for bound in pacregistry.load_plugin(path):
@@ -73,6 +76,7 @@ class Selection:
 
     @cached_property
     def typed(self) -> list["Bound"]:
+        """The bound that --D and --b declare, if they do."""
         if self.generator is None and self.formula is None:
             if self.parameter or (self.min_n, self.max_loss) != (1, 1):
                 raise PacRegistryError(
@@ -82,7 +86,7 @@ class Selection:
             return []
         if self.generator is None or self.formula is None:
             raise PacRegistryError("A typed bound needs both --D, such as 't*log(t)', and --b.")
-        declared = [_parameter(text) for text in self.parameter or []]
+        declared = [_read_parameter(text) for text in self.parameter or []]
         parameters = [parameter for parameter, _ in declared]
         bound = pacregistry.Bound(
             "typed",
@@ -94,65 +98,57 @@ class Selection:
         )
         return [bound.set(**{parameter.name: value for parameter, value in declared if value})]
 
-    def examined(self, names: Sequence[str] | None) -> list["Bound"]:
-        """For commands about the bounds themselves. A plugin file's bounds replace the default."""
-        return self._resolve(names or [], beside_main=False)
+    def named(self, names: Sequence[str] | None = None) -> list["Bound"]:
+        """The bounds given as arguments, by --bound, and by --D and --b. Load the plugin files first."""
+        return [*map(pacregistry.get, [*(names or []), *(self.bound or [])]), *self.typed]
 
-    def ordinary(self, names: Sequence[str] | None) -> list["Bound"]:
-        """`examined`, without a plugin file's bounds for losses and votes. One that is named stays."""
-        from pacregistry.bounds.statistics import StatisticBound
+    def candidates(self, kind: str = "", names: Sequence[str] | None = None) -> "Candidates":
+        """By default, the main bounds and those of plugin files. `kind` is as in `Candidates.of`."""
+        from pacregistry.reports.selection import Candidates
 
-        bounds = self.examined(names)
-        others = [bound for bound in bounds if isinstance(bound, StatisticBound)]
-        if names or self.bound or len(others) == len(bounds):
-            return bounds
-        for bound in others:
-            say(f"Skipped {bound.name}: it takes more than a risk and a divergence.")
-        return [bound for bound in bounds if bound not in others]
+        from_files = self.plugin_bounds()
+        # With --all, the registry already lists the files' bounds of class B(D, b).
+        extra = [] if self.every and not kind else from_files
+        return Candidates.of(self.named(names) or None, kind, self.every, extra)
 
-    def one(self, name: str | None) -> "Bound":
-        bounds = self.examined([name] if name else None)
-        if len(bounds) != 1:
-            raise PacRegistryError("Name one bound. `pacregistry list` shows the names.")
-        return bounds[0]
-
-    def applicable(
-        self,
-        n: float | None,
-        assume: bool,
-        needs: "Needs",
-        bounded: bool = False,
-        loss_range: tuple[float, float] | None = None,
-    ) -> list["Bound"]:
-        """For commands that give numbers. A bound that was not asked for is skipped if it does not apply."""
-        from pacregistry.reports.selection import applicable
-
-        candidates = self._resolve([], beside_main=True)
-        asked = [*map(pacregistry.get, self.bound or []), *self.typed]
-        bounds, skipped = applicable(candidates, asked, n, assume, needs, bounded, loss_range)
-        for sentence in skipped:
-            say(sentence)
+    def select(self, task: "Task") -> list["Bound"]:
+        """For a command that computes with the bounds: those that apply. It says which are skipped."""
+        bounds, skipped = task.select(self.candidates())
+        for note in skipped:
+            say(note)
         return bounds
 
-    def _resolve(self, names: Sequence[str], beside_main: bool) -> list["Bound"]:
-        local = self.local()
-        bounds = [*map(pacregistry.get, [*names, *(self.bound or [])]), *self.typed]
-        if self.every:
-            named = {bound.name for bound in bounds}
-            bounds += [pacregistry.get(name) for name in pacregistry.names() if name not in named]
-        elif not bounds:
-            bounds = [
-                *map(pacregistry.get, pacregistry.names("main") if beside_main or not local else []),
-                *local,
-            ]
+    def to_examine(self, names: Sequence[str] | None) -> list["Bound"]:
+        """For a command about the bounds themselves. Those of plugin files replace the main ones."""
+        is_default = not (names or self.bound or self.every or self.typed)
+        bounds = (is_default and self.plugin_bounds()) or self.candidates(names=names).bounds
         if not bounds:
             raise PacRegistryError(
                 "No bound is registered as main. `pacregistry plugins` shows what is loaded."
             )
-        return list(dict.fromkeys(bounds))
+        return bounds
+
+    def of_class_b(self, names: Sequence[str] | None) -> list["Bound"]:
+        """`to_examine`, skipping a plugin file's bounds for losses and votes unless there are no others."""
+        from pacregistry.bounds.statistics import StatisticBound
+        from pacregistry.reports.selection import OUTSIDE_THE_CLASS, skip_note
+
+        bounds = self.to_examine(names)
+        others = [bound for bound in bounds if isinstance(bound, StatisticBound)]
+        if names or self.bound or len(others) == len(bounds):
+            return bounds
+        for bound in others:
+            say(skip_note(bound, OUTSIDE_THE_CLASS))
+        return [bound for bound in bounds if bound not in others]
+
+    def one(self, name: str | None) -> "Bound":
+        bounds = self.to_examine([name] if name else None)
+        if len(bounds) != 1:
+            raise PacRegistryError("Name one bound. `pacregistry list` shows the names.")
+        return bounds[0]
 
 
-def _ends(text: str) -> list[str]:
+def _split_ends(text: str) -> list[str]:
     """The text split at each comma that is outside all brackets."""
     parts, depth = [""], 0
     for character in text:
@@ -164,9 +160,9 @@ def _ends(text: str) -> list[str]:
     return parts
 
 
-def _parameter(text: str) -> tuple["Parameter", str]:
+def _read_parameter(text: str) -> tuple["Parameter", str]:
     """The parameter that the text declares, and its value if the text sets one."""
-    if (match := _RANGE.fullmatch(text)) and len(ends := _ends(match[3])) == 2:
+    if (match := _RANGE.fullmatch(text)) and len(ends := _split_ends(match[3])) == 2:
         name, left, _, right, kind = match.groups()
         closed = _CLOSED[left + right]
         return pacregistry.Parameter(name, *ends, closed=closed, kind=cast("Kind", kind or "fixed")), ""

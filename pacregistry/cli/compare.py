@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import pacregistry
-from pacregistry.cli.choosing import Selection
+from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import (
     Assume,
     Delta,
@@ -14,9 +14,9 @@ from pacregistry.cli.options import (
     Output,
     Plot,
     Target,
-    mind_confidence,
-    mind_percentages,
-    number,
+    number_option,
+    warn_if_confidence,
+    warn_if_percentage,
 )
 from pacregistry.cli.ranges import read_numbers
 from pacregistry.errors import PacRegistryError
@@ -35,46 +35,48 @@ def run(
     ],
     more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     target: Target = None,
-    q: Annotated[float | None, number("--q", "Compare B_min, for this prior mass on risk r.")] = None,
-    log_mass: Annotated[float | None, number("--log-mass", "The same, given as log(1 - q).")] = None,
+    q: Annotated[float | None, number_option("--q", "Compare B_min, for this prior mass on risk r.")] = None,
+    log_mass: Annotated[float | None, number_option("--log-mass", "log(1 - q), in place of --q.")] = None,
     certified: Annotated[
-        bool, Option("--certified", help="Add intervals that are certain to hold the true values.")
+        bool, Option("--certified", help="Add intervals that are certain to contain the true values.")
     ] = False,
     plot: Plot = None,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
     out: Output,
 ) -> None:
     """The prior mass that each bound needs to reach a target.
 
-    With --q or --log-mass in place of --target, the least value that each bound can take.
+    With --q or --log-mass in place of --target, B_min: each bound's minimum over posteriors, for a
+    prior with mass q on risk r and the rest on risk 0.
     """
+    from pacregistry.reports.selection import Task
     from pacregistry.validity.gate import Needs
 
     if [target, q, log_mass].count(None) != 2:
         raise PacRegistryError("Give exactly one of --target, --q and --log-mass.")
     for name in (word for word in more or [] if word[:1].isalpha()):
-        raise PacRegistryError(f"{name!r} is no risk level. To choose a bound, write --bound {name}.")
+        raise PacRegistryError(f"{name!r} is not a risk level. To choose a bound, write --bound {name}.")
     levels = sorted(read_numbers("-r", [*r, *(more or [])]))
-    out.protect(*selection.files, plot=plot)
-    mind_confidence(delta)
-    bounds = selection.applicable(n, assume, Needs.ASSUMPTIONS)
-    mind_percentages(target, bounds)
+    out.check_paths(*selection.files, plot=plot)
+    warn_if_confidence(delta)
+    bounds = selection.select(Task(Needs.ASSUMPTIONS, assume, n=n))
+    warn_if_percentage(target, bounds)
 
-    def table(of: "list[Bound]", at: float | list[float], certified: bool, assume: bool) -> "Table":
+    def comparison(bounds: "list[Bound]", r: float | list[float], certified: bool, assume: bool) -> "Table":
         if target is None:
             return pacregistry.compare_b_min(
-                of, at, q, log_mass=log_mass, n=n, delta=delta, certified=certified, assume=assume
+                bounds, r, q, log_mass=log_mass, n=n, delta=delta, certified=certified, assume=assume
             )
-        return pacregistry.compare(of, at, target, n=n, delta=delta, certified=certified, assume=assume)
+        return pacregistry.compare(bounds, r, target, n=n, delta=delta, certified=certified, assume=assume)
 
-    result = table(bounds, levels[0] if len(levels) == 1 else levels, certified, assume)
+    result = comparison(bounds, levels[0] if len(levels) == 1 else levels, certified, assume)
     if plot:
         from pacregistry.reports import new_figure, save_figure
         from pacregistry.reports.plots.compare import plot_comparison, smooth_curves
 
         # The bounds have passed the gate, which would only repeat its warnings.
-        curves = smooth_curves(result, bounds, partial(table, certified=False, assume=True))
+        curves = smooth_curves(result, bounds, partial(comparison, certified=False, assume=True))
         figure = new_figure(8.5, max(4.8, 0.25 * len(bounds)))
         plot_comparison(curves, figure.subplots())
         save_figure(figure, plot)

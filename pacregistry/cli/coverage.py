@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 import pacregistry
-from pacregistry.cli.choosing import Name, Selection
-from pacregistry.cli.options import Assume, Delta, N, Output, Plot, mind_confidence, number
+from pacregistry.cli.choosing import BoundOptions, Name
+from pacregistry.cli.options import Assume, Delta, N, Output, Plot, number_option, warn_if_confidence
 from pacregistry.cli.ranges import read_numbers
 
 
@@ -30,19 +30,22 @@ def run(
     posterior: Annotated[
         PosteriorOption | None, Option(help="The default is best, or gibbs with --beta.")
     ] = None,
-    beta: Annotated[float | None, number("--beta", "The Gibbs posterior's inverse temperature.")] = None,
+    beta: Annotated[
+        float | None, number_option("--beta", "The Gibbs posterior's inverse temperature.")
+    ] = None,
     trials: Annotated[
-        int | None, number("--trials", "Simulate this many samples, even if exact is feasible.")
+        int | None,
+        number_option("--trials", "Simulate this many samples, even if an exact rate is feasible."),
     ] = None,
     seed: Annotated[int, Option(help="The seed of a simulation.", metavar="NUMBER")] = 0,
     plot: Plot = None,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
     out: Output,
 ) -> None:
-    """How often a bound fails on a finite problem, overall and given what was seen."""
-    out.protect(*selection.files, plot=plot)
-    mind_confidence(delta)
+    """How often a bound fails on a finite problem, in the long run and conditionally."""
+    out.check_paths(*selection.files, plot=plot)
+    warn_if_confidence(delta)
     gibbs = posterior == PosteriorOption.gibbs if posterior else beta is not None
     result = pacregistry.coverage(
         selection.one(name),

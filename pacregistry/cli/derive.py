@@ -3,16 +3,16 @@
 from typing import Annotated
 
 import pacregistry
-from pacregistry.cli.choosing import Name, Selection
+from pacregistry.cli.choosing import BoundOptions, Name
 from pacregistry.cli.options import (
     Assume,
     MaybeDelta,
     MaybeN,
     Output,
     Target,
-    mind_confidence,
-    mind_percentages,
-    number,
+    number_option,
+    warn_if_confidence,
+    warn_if_percentage,
 )
 
 
@@ -22,9 +22,9 @@ def run(
     n: MaybeN = None,
     delta: MaybeDelta = None,
     target: Target = None,
-    r: Annotated[float | None, number("-r", "The risk level.", "--r")] = None,
-    q: Annotated[float | None, number("--q", "The prior mass on risk r.")] = None,
-    selection: Selection,
+    r: Annotated[float | None, number_option("-r", "The risk level.", "--r")] = None,
+    q: Annotated[float | None, number_option("--q", "The prior mass on risk r.")] = None,
+    selection: BoundOptions,
     assume: Assume = False,
     out: Output,
 ) -> None:
@@ -34,10 +34,10 @@ def run(
     """
     from pacregistry.reports.derive import derivation_table
 
-    out.protect(*selection.files)
-    mind_confidence(delta)
+    out.check_paths(*selection.files)
+    warn_if_confidence(delta)
     bound = selection.one(name)
-    mind_percentages(target, [bound])
+    warn_if_percentage(target, [bound])
     out.write(
         derivation_table(pacregistry.derive(bound, assume=assume), n=n, delta=delta, target=target, r=r, q=q)
     )

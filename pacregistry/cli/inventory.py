@@ -1,36 +1,32 @@
 """pacregistry list, show and plugins"""
 
 import pacregistry
-from pacregistry.cli.choosing import Name, Selection
-from pacregistry.cli.options import Output, PluginFiles
-
-
-def _load(files: PluginFiles, out: Output) -> None:
-    out.protect(*files or [])
-    for path in files or []:
-        pacregistry.load_plugin(path)
+from pacregistry.cli.choosing import BoundOptions, Name
+from pacregistry.cli.options import Output, PluginFiles, load_plugins
 
 
 def list_bounds(*, plugin: PluginFiles = None, out: Output) -> None:
     """The registered bounds of every kind, and whether each is valid."""
     from pacregistry.bounds.registry.lookup import every_bound
-    from pacregistry.reports.declarations import listing
+    from pacregistry.reports.declarations import bound_list_table
 
-    _load(plugin, out)
-    out.write(listing(every_bound()))
+    out.check_paths(*plugin or [])
+    load_plugins(plugin)
+    out.write(bound_list_table(every_bound()))
 
 
-def show(*, name: Name = None, selection: Selection, out: Output) -> None:
+def show(*, name: Name = None, selection: BoundOptions, out: Output) -> None:
     """A bound's formulas, parameters, source and validity."""
-    from pacregistry.reports.declarations import description
+    from pacregistry.reports.declarations import bound_table
 
-    out.protect(*selection.files)
-    out.write(description(selection.one(name)))
+    out.check_paths(*selection.files)
+    out.write(bound_table(selection.one(name)))
 
 
 def plugins(*, plugin: PluginFiles = None, out: Output) -> None:
     """The plugins, what each provides, and why any failed."""
     from pacregistry.reports.declarations import plugin_table
 
-    _load(plugin, out)
+    out.check_paths(*plugin or [])
+    load_plugins(plugin)
     out.write(plugin_table(pacregistry.plugins()))

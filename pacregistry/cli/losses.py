@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-import pacregistry
-from pacregistry.cli.choosing import Selection
+from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import (
     Assume,
     Choices,
@@ -15,8 +14,9 @@ from pacregistry.cli.options import (
     KeepColumn,
     LossRangeOption,
     Output,
-    Reading,
-    number,
+    ReadOptions,
+    number_option,
+    without_none,
 )
 from pacregistry.cli.weights import WeightFiles
 
@@ -26,21 +26,21 @@ def run(
     file: Annotated[
         Path,
         Argument(
-            help="Losses: one row a predictor, one column an example. Or an npz or JSON file with the arrays "
-            "losses, weights and prior. - is standard input."
+            help="Losses: a row for each predictor and a column for each example. Or an npz or JSON file "
+            "with the arrays losses, weights and prior. - is standard input."
         ),
     ],
     delta: Delta,
     given: WeightFiles,
     kl: Annotated[
-        float | None, number("--kl", "KL(posterior || prior) in nats, in place of --prior.")
+        float | None, number_option("--kl", "KL(posterior || prior) in nats, in place of --prior.")
     ] = None,
     loss_range: LossRangeOption = None,
     choices: Choices = None,
     joint: Joint = False,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
-    reading: Reading,
+    reading: ReadOptions,
     keep_column: KeepColumn = None,
     out: Output,
 ) -> None:
@@ -51,22 +51,16 @@ def run(
     from pacregistry.certificates.loss_scaling import read_loss_range
     from pacregistry.certificates.losses_votes.losses import read_losses
     from pacregistry.io.matrices.losses import read_loss_file
-    from pacregistry.reports.losses_votes import matrix_table
+    from pacregistry.reports.losses_votes import loss_matrix_table
 
-    out.protect(file, given.weights, given.prior, *selection.files)
-    local = selection.local()
-    asked = [*map(pacregistry.get, selection.bound or []), *selection.typed]
-    candidates = [*asked]
-    if selection.every or not asked:
-        names = [*pacregistry.names(None if selection.every else "main"), *pacregistry.names("losses")]
-        others = [*map(pacregistry.get, names), *local]
-        candidates += [bound for bound in others if bound.name not in {named.name for named in asked}]
-    ends = (0.0, max(bound.max_loss for bound in asked or candidates[:1]))
-    options, flags = reading.options(keep_column), {} if choices is None else {"choices": choices}
-    found = read_loss_file(file, options, flags, (read_loss_range(loss_range), ends))
-    arguments, notes = given.arguments(found, {"kl": kl}, options)
+    out.check_paths(file, given.weights, given.prior, *selection.files)
+    candidates = selection.candidates("losses")
+    default_range = (0.0, max(bound.max_loss for bound in candidates.named or candidates.offered[:1]))
+    options, ranges = reading.options(keep_column), (read_loss_range(loss_range), default_range)
+    contents = read_loss_file(file, options, without_none(choices=choices), ranges)
+    arguments, notes = given.arguments(contents, {"kl": kl}, options)
     matrix = read_losses(**arguments, loss_range=loss_range, partial=given.partial, normalize=given.normalize)
     count = 1 if choices is None else choices
-    table = matrix_table(candidates, asked, matrix, delta=delta, choices=count, joint=joint, assume=assume)
-    table.notes = [*found.notes, *notes, *table.notes]
+    table = loss_matrix_table(candidates, matrix, delta=delta, choices=count, joint=joint, assume=assume)
+    table.notes = [*contents.notes, *notes, *table.notes]
     out.write(table)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
-from pacregistry.cli.terminal import output, say, show
+import pacregistry
+from pacregistry.cli.terminal import result_stream, say, show
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
@@ -19,42 +20,53 @@ if TYPE_CHECKING:
     from pacregistry.reports.tables.table import Table
 
 
-def _number(text: str) -> float:
+def _read_number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
         raise BadParameter(f"{text!r} is not a number. Write it like 0.05, 60000 or 6e4.") from None
 
 
-def number(flag: str, text: str, *aliases: str) -> object:
-    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=_number)
+def number_option(flag: str, text: str, *aliases: str) -> object:
+    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=_read_number)
 
 
-def column(flag: str, holds: str) -> object:
+def column_option(flag: str, holds: str) -> object:
     return Option(flag, help=f"The column that holds {holds}.", metavar="NAME")
 
 
-_N = number("-n", "The number of examples.", "--n")
-_DELTA = number("--delta", "The failure probability.")
+_N = number_option("-n", "The number of examples.", "--n")
+_DELTA = number_option("--delta", "The failure probability.")
 N = Annotated[float, _N]
 MaybeN = Annotated[float | None, _N]
 Delta = Annotated[float, _DELTA]
 MaybeDelta = Annotated[float | None, _DELTA]
-Target = Annotated[float | None, number("--target", "The risk to certify.")]
-Choices = Annotated[float | None, number("--choices", "How many options, such as priors, were picked from.")]
-Joint = Annotated[bool, Option("--joint", help="Split delta over the bounds, so the best may be picked.")]
+Target = Annotated[float | None, number_option("--target", "The risk to certify.")]
+Choices = Annotated[
+    float | None,
+    number_option(
+        "--choices", "The number of options, such as priors, that were chosen among after seeing the data."
+    ),
+]
+Joint = Annotated[
+    bool, Option("--joint", help="Apply a union bound over the table, so that the tightest may be chosen.")
+]
 LossRangeOption = Annotated[
-    tuple[float, float] | None, Option(help="The least and the largest loss, if not 0 and 1.", metavar="A B")
+    tuple[float, float] | None,
+    Option(help="The smallest and the largest loss, if not 0 and 1.", metavar="A B"),
 ]
 Partial = Annotated[
     bool,
-    Option("--partial", help="Prior masses that add up to less than 1 are kept: the rest is not listed."),
+    Option("--partial", help="The prior's masses add up to less than 1: the rest is on unlisted predictors."),
 ]
-Normalize = Annotated[bool, Option("--normalize", help="They are relative weights: scale them up to 1.")]
+Normalize = Annotated[
+    bool, Option("--normalize", help="The prior's masses are relative weights: scale them to add up to 1.")
+]
 KeepColumn = Annotated[
     list[str] | None,
-    Option(help="A column that belongs to the matrix, whatever it seems to be.", metavar="NAME"),
+    Option(help="Keep this column in the matrix, whatever its name or values suggest.", metavar="NAME"),
 ]
+ShowProofs = Annotated[bool, Option("--proofs", help="Show the proofs for several bounds, as for one.")]
 Assume = Annotated[bool, Option("--assume", help="Skip the checks of A1, A2 and validity.")]
 Plot = Annotated[Path | None, Option(help="Draw a figure into this .png, .pdf or .svg file.", metavar="FILE")]
 PluginFiles = Annotated[
@@ -62,13 +74,13 @@ PluginFiles = Annotated[
 ]
 
 
-def mind_confidence(delta: float | None) -> None:
-    """For a command that describes a formula, and so takes every delta. A certificate refuses this one."""
+def warn_if_confidence(delta: float | None) -> None:
+    """For commands that accept every delta. Those that certify refuse such a delta."""
     if delta is not None and 1 / 2 < delta < 1:
         say(f"warning: {delta:g} is taken as a failure probability. For that confidence, give {1 - delta:g}.")
 
 
-def mind_percentages(
+def warn_if_percentage(
     target: float | None, bounds: Sequence["Bound"], loss_range: tuple[float, float] | None = None
 ) -> None:
     if target is not None and target > (loss_range[1] if loss_range else max(b.max_loss for b in bounds)):
@@ -87,11 +99,13 @@ class Format(StrEnum):
 
 
 _SUFFIXES = {".json": Format.json, ".csv": Format.csv, ".md": Format.markdown, ".tex": Format.latex}
-_OTHER_SUFFIXES = (".xlsx", ".xls", ".npy", ".pdf", ".png", ".tsv", ".html", ".jsonl", ".parquet")
+_UNSUPPORTED_SUFFIXES = (".xlsx", ".xls", ".npy", ".pdf", ".png", ".tsv", ".html", ".jsonl", ".parquet")
 
 
 @dataclasses.dataclass
 class Output:
+    """Where and how to write a table."""
+
     format: Annotated[Format | None, Option(help="The default is table, or what --output ends in.")] = None
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the table to this file.", metavar="FILE")
@@ -104,39 +118,41 @@ class Output:
         Option(min=1, max=17, help="Significant digits to show. JSON and CSV keep all.", metavar="NUMBER"),
     ] = None
 
-    def protect(self, *inputs: Path | None, plot: Path | None = None, other: Path | None = None) -> None:
-        """Find faults in the output paths before the work, not after it."""
-        from pacregistry.reports.output import refuse_clashes
+    def check_paths(
+        self, *inputs: Path | None, plot: Path | None = None, weights: Path | None = None
+    ) -> None:
+        """Check the output paths before the work. `plot` is a figure, and `weights` a CSV file."""
+        from pacregistry.reports.output import check_output_paths
         from pacregistry.reports.plots.style import image_format
 
         if str(self.output) == "-":
             self.output = None
-        if other and other.suffix.lower() in _OTHER_SUFFIXES:
-            raise PacRegistryError(f"{other} would be written as CSV, so it should end in .csv.")
-        refuse_clashes([self.output, plot, other], inputs)
+        if weights and weights.suffix.lower() in _UNSUPPORTED_SUFFIXES:
+            raise PacRegistryError(f"{weights} would be written as CSV, so it should end in .csv.")
+        check_output_paths([self.output, plot, weights], inputs)
         if plot:
             image_format(plot)
-        if self.output and self.output.suffix.lower() in _OTHER_SUFFIXES:
+        if self.output and self.output.suffix.lower() in _UNSUPPORTED_SUFFIXES:
             raise PacRegistryError(
                 f"There is no such table format, so {self.output} should end in one of "
                 f"{', '.join(_SUFFIXES)}."
             )
 
     @property
-    def chosen(self) -> Format:
+    def chosen_format(self) -> Format:
         return self.format or _SUFFIXES.get(self.output.suffix.lower() if self.output else "", Format.table)
 
     def write(self, *tables: "Table") -> None:
-        """--columns is about the first table. The others only add to it."""
+        """--columns applies only to the first table."""
         from pacregistry.reports.output import write_text
         from pacregistry.reports.tables.terminal import width_for
 
         text = "\n\n".join(
             table.render(
-                self.chosen,
+                self.chosen_format,
                 columns=None if index else self.columns,
                 digits=self.digits,
-                width=None if self.output else width_for(table, output()),
+                width=None if self.output else width_for(result_stream(), table.spare),
             )
             for index, table in enumerate(tables)
         )
@@ -145,40 +161,47 @@ class Output:
         else:
             show(text)
         # CSV has no place for notes, and nobody opens a .tex file to read its comments.
-        if self.chosen == Format.csv or (self.chosen == Format.latex and self.output):
+        if self.chosen_format == Format.csv or (self.chosen_format == Format.latex and self.output):
             for note in (note for table in tables for note in table.notes):
                 say(note)
 
 
 @dataclasses.dataclass
-class Observed:
+class Measurements:
     """What was measured on a posterior."""
 
-    risk: Annotated[float | None, number("--risk", "The empirical risk.")] = None
-    kl: Annotated[float | None, number("--kl", "KL(posterior || prior), in nats.")] = None
+    risk: Annotated[float | None, number_option("--risk", "The empirical risk.")] = None
+    kl: Annotated[float | None, number_option("--kl", "KL(posterior || prior), in nats.")] = None
     renyi: Annotated[
-        float | None, number("--renyi", "The Renyi divergence of the bound's order, in nats.")
+        float | None, number_option("--renyi", "The Renyi divergence of the bound's order, in nats.")
     ] = None
-    divergence: Annotated[float | None, number("--divergence", "d itself, for the bound's own D.")] = None
-    mc_samples: Annotated[float | None, number("--mc-samples", "Posterior draws behind the risk.")] = None
-    mc_delta: Annotated[float | None, number("--mc-delta", "The failure probability of that estimate.")] = (
+    divergence: Annotated[float | None, number_option("--divergence", "d itself, for the bound's own D.")] = (
         None
     )
+    mc_samples: Annotated[
+        float | None,
+        number_option("--mc-samples", "The number of posterior draws, if the risk is a mean over them."),
+    ] = None
+    mc_delta: Annotated[
+        float | None, number_option("--mc-delta", "The failure probability of that Monte Carlo estimate.")
+    ] = None
     choices: Choices = None
 
-    def given(self, **more: float | None) -> dict[str, float]:
-        return {name: value for name, value in (vars(self) | more).items() if value is not None}
+
+def without_none(**values: float | None) -> dict[str, float]:
+    """The options that were given."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 @dataclasses.dataclass
-class Reading:
+class ReadOptions:
     """How to read a file."""
 
     header: Annotated[
         bool | None,
         Option(
             "--header/--no-header",
-            help="Whether there is one. If not, columns are named 1, 2, ...",
+            help="Whether the file has a header. If not, columns are named 1, 2, ...",
             show_default=False,
         ),
     ] = None
@@ -188,7 +211,7 @@ class Reading:
     ] = None
     decimal: Annotated[str | None, Option(help="The decimal mark, . or ,", metavar="MARK")] = None
     delimiter: Annotated[
-        str | None, Option(help="What stands between cells: a character, tab or space.", metavar="SIGN")
+        str | None, Option(help="The separator of cells: a character, tab or space.", metavar="SIGN")
     ] = None
     encoding: Annotated[str | None, Option(help="The text's encoding, such as cp1250.", metavar="NAME")] = (
         None
@@ -202,11 +225,12 @@ class Reading:
         bool, Option("--skip-incomplete", help="Leave out rows that lack a value, and say which.")
     ] = False
     ignore_column: Annotated[
-        list[str] | None, Option(help="A column that is no input, whatever its name.", metavar="NAME")
+        list[str] | None,
+        Option(help="Do not read this column as an input, whatever its name.", metavar="NAME"),
     ] = None
 
     def keywords(self, **more: str | None) -> dict[str, Any]:
-        """As `certify_table` takes them, with `more` flags that name columns."""
+        """These options as keywords of `certify_table`, with `more` that name columns."""
         return vars(self) | more
 
     def options(self, kept: Sequence[str] | None, **more: str | None) -> "FileOptions":
@@ -216,20 +240,20 @@ class Reading:
 
 
 @dataclasses.dataclass
-class RiskReading(Reading):
-    """The same, for a file with a column of risks."""
+class RiskReadOptions(ReadOptions):
+    """How to read a file with a column of risks."""
 
-    risk_column: Annotated[str | None, column("--risk-column", "the empirical risk")] = None
-    accuracy_column: Annotated[str | None, column("--accuracy-column", "1 - risk")] = None
+    risk_column: Annotated[str | None, column_option("--risk-column", "the empirical risk")] = None
+    accuracy_column: Annotated[str | None, column_option("--accuracy-column", "1 - risk")] = None
     scale: Annotated[
         list[str] | None, Option(help="Multiply an input's column, as in kl=1000.", metavar="INPUT=FACTOR")
     ] = None
 
     def keywords(self, **more: str | None) -> dict[str, Any]:
-        return super().keywords(**more) | {"scale": dict(map(_factor, self.scale or []))}
+        return super().keywords(**more) | {"scale": dict(map(_read_factor, self.scale or []))}
 
 
-def _factor(text: str) -> tuple[str, float]:
+def _read_factor(text: str) -> tuple[str, float]:
     name, _, factor = text.partition("=")
     try:
         return name.strip().replace("-", "_"), float(factor)
@@ -237,8 +261,13 @@ def _factor(text: str) -> tuple[str, float]:
         raise PacRegistryError(f"Cannot read --scale {text!r}. Write it like kl=1000.") from None
 
 
+def load_plugins(files: PluginFiles) -> None:
+    for path in files or []:
+        pacregistry.load_plugin(path)
+
+
 def expand_groups(command: Callable[..., object]) -> Callable[..., object]:
-    """Let a command take a dataclass of options as one argument. typer sees the fields."""
+    """Let a command take a dataclass of options as one argument, while typer sees each field."""
     groups: dict[str, type] = {}
     flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():

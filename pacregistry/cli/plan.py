@@ -5,16 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
-from pacregistry.cli.choosing import Selection
+from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import (
     Assume,
     Delta,
     LossRangeOption,
     MaybeN,
-    Observed,
+    Measurements,
     Output,
-    mind_percentages,
-    number,
+    number_option,
+    warn_if_percentage,
+    without_none,
 )
 from pacregistry.errors import PacRegistryError
 
@@ -28,30 +29,31 @@ class SolveOption(StrEnum):
 
 def run(
     *,
-    target: Annotated[float, number("--target", "The risk to certify.")],
+    target: Annotated[float, number_option("--target", "The risk to certify.")],
     delta: Delta,
     n: MaybeN = None,
-    observed: Observed,
+    observed: Measurements,
     solve: Annotated[
         SolveOption | None, Option(help="What to solve for. The default is the one left out.")
     ] = None,
     loss_range: LossRangeOption = None,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
     out: Output,
 ) -> None:
-    """What it takes to reach a target.
+    """The sample size, empirical risk or divergence needed to reach a target.
 
-    Leave out one of -n, --risk and --kl to get the least n, the largest risk or the largest divergence. Give
-    --mc-delta without --mc-samples to get the least number of Monte Carlo draws.
+    Leave out one of -n, --risk and --kl to get the minimum n, the largest risk or the largest divergence.
+    Give --mc-delta without --mc-samples to get the minimum number of Monte Carlo draws.
     """
     from pacregistry.certificates import planning_search
     from pacregistry.certificates.loss_scaling import read_loss_range
     from pacregistry.reports.plan import plan_table
+    from pacregistry.reports.selection import Task
     from pacregistry.validity.gate import Needs
 
-    out.protect(*selection.files)
-    given = observed.given(n=n)
+    out.check_paths(*selection.files)
+    given = without_none(**vars(observed), n=n)
     known = {
         SolveOption.n: "n" in given,
         SolveOption.risk: "risk" in given,
@@ -67,8 +69,10 @@ def run(
             f"{', '.join(missing) or 'none'}."
         )
     loss_range = read_loss_range(loss_range)
-    bounds = selection.applicable(n, assume, Needs.BOTH, "mc_delta" in given, loss_range)
+    bounds = selection.select(
+        Task(Needs.BOTH, assume, n=n, monte_carlo="mc_delta" in given, loss_range=loss_range)
+    )
     if not loss_range:
-        mind_percentages(target, bounds)
+        warn_if_percentage(target, bounds)
     unknown = planning_search.PlannedInput(missing[0].name)
     out.write(plan_table(bounds, unknown, target, given | {"delta": delta}, loss_range))

@@ -1,13 +1,14 @@
 """pacregistry prior"""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import pacregistry
-from pacregistry.cli.choosing import Selection
+from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import (
     Assume,
     Choices,
@@ -21,27 +22,35 @@ from pacregistry.cli.options import (
     Output,
     Partial,
     Plot,
-    RiskReading,
+    RiskReadOptions,
     Target,
-    column,
-    mind_percentages,
+    column_option,
+    warn_if_percentage,
+    without_none,
 )
 from pacregistry.cli.terminal import say
 from pacregistry.errors import PacRegistryError
 
+if TYPE_CHECKING:
+    from pacregistry import Diagnosis, Table
+
 
 @dataclass
 class PriorColumns:
-    weight_column: Annotated[str | None, column("--weight-column", "the prior weights")] = None
-    log_weight_column: Annotated[str | None, column("--log-weight-column", "their logarithms")] = None
-    n_column: Annotated[str | None, column("--n-column", "n")] = None
-    delta_column: Annotated[str | None, column("--delta-column", "delta")] = None
-    choices_column: Annotated[str | None, column("--choices-column", "the number of choices")] = None
+    weight_column: Annotated[str | None, column_option("--weight-column", "the prior weights")] = None
+    log_weight_column: Annotated[
+        str | None, column_option("--log-weight-column", "the logarithms of the prior weights")
+    ] = None
+    n_column: Annotated[str | None, column_option("--n-column", "n")] = None
+    delta_column: Annotated[str | None, column_option("--delta-column", "delta")] = None
+    choices_column: Annotated[str | None, column_option("--choices-column", "the number of choices")] = None
 
 
 def run(
     *,
-    file: Annotated[Path, Argument(help="Empirical risks, one predictor a row, or - for standard input.")],
+    file: Annotated[
+        Path, Argument(help="Empirical risks, one row for each predictor, or - for standard input.")
+    ],
     n: MaybeN = None,
     delta: MaybeDelta = None,
     target: Target = None,
@@ -56,10 +65,10 @@ def run(
     ] = None,
     plot: Plot = None,
     masses: Annotated[bool, Option("--masses", help="Print only the masses at each risk level.")] = False,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
     losses: Annotated[bool, Option("--losses", help="The file is a matrix: predictors by examples.")] = False,
-    reading: RiskReading,
+    reading: RiskReadOptions,
     keep_column: KeepColumn = None,
     named: PriorColumns,
     out: Output,
@@ -68,53 +77,64 @@ def run(
     from pacregistry.certificates.loss_scaling import read_loss_range
     from pacregistry.io.predictors import read_predictors
     from pacregistry.io.runs import default_range
-    from pacregistry.reports import new_figure, save_figure
-    from pacregistry.reports.certificate_cells import large_enough
-    from pacregistry.reports.prior import analyse, mass_table, write_weights
-    from pacregistry.reports.selection import validity_notes
+    from pacregistry.reports.prior import mass_table, prior_table, write_weights
+    from pacregistry.reports.selection import Task, select_for_file
+    from pacregistry.reports.wording import validity_notes
     from pacregistry.validity.gate import Needs
 
     if (plot or masses) and target is None:
-        raise PacRegistryError("--plot and --masses set the prior against a target, so they need --target.")
-    out.protect(file, *selection.files, plot=plot, other=weights)
+        raise PacRegistryError("--plot and --masses compare the prior with a target, so they need --target.")
+    out.check_paths(file, *selection.files, plot=plot, weights=weights)
     loss_range = read_loss_range(loss_range)
-    bounds = selection.applicable(n, assume, Needs.BOTH, loss_range=loss_range)
-    mind_percentages(target, bounds, loss_range)
+    bounds = selection.select(Task(Needs.BOTH, assume, n=n, loss_range=loss_range))
+    warn_if_percentage(target, bounds, loss_range)
     options = reading.options(keep_column, **vars(named))
-    flags = {key: v for key, v in (("n", n), ("delta", delta), ("choices", choices)) if v is not None}
-    found = read_predictors(file, options, flags, (loss_range, default_range(bounds)), losses)
-    bounds, skipped = large_enough(bounds, found.n) if n is None else (bounds, [])
+    flags = without_none(n=n, delta=delta, choices=choices)
+    predictors = read_predictors(file, options, flags, (loss_range, default_range(bounds)), losses)
+    bounds, skipped = select_for_file(bounds, predictors.n) if n is None else (bounds, [])
     prior = pacregistry.RiskPrior(
-        found.risks,
-        log_weights=found.log_weights,
-        loss_range=found.loss_range,
+        predictors.risks,
+        log_weights=predictors.log_weights,
+        loss_range=predictors.loss_range,
         partial=partial,
         normalize=normalize,
     )
-    table, results = analyse(bounds, found, prior, target, joint)
-    diagnoses = [best.diagnosis for best in results if best.diagnosis]
-    table.notes = [*found.notes, *table.notes, *skipped]
-    shown = mass_table(diagnoses) if masses else table
-    shown.view(out.columns)  # A misspelt name is found before any file is written.
+    table, results = prior_table(bounds, predictors, prior, target, joint)
+    diagnoses = [result.diagnosis for result in results if result.diagnosis]
+    table.notes = [*predictors.notes, *table.notes, *skipped]
+    if masses:
+        table = mass_table(diagnoses)
+        table.notes = [*predictors.notes, *table.notes, *validity_notes(bounds)]
+    table.view(out.columns)  # A misspelt name is found before any file is written.
 
     if weights:
-        write_weights(weights, found, prior, results)
+        write_weights(weights, predictors, prior, results)
         say(f"warning: The weights in {weights} are for the randomised predictor, not for a weighted vote.")
     if plot:
-        across = 1 if len(bounds) == 1 else 2
-        figure = new_figure(7 * across, 3.8 * -(-len(bounds) // across))
-        for index, diagnosis in enumerate(diagnoses):
-            pacregistry.plot_diagnosis(
-                diagnosis, figure.add_subplot(-(-len(bounds) // across), across, index + 1)
-            )
-        save_figure(figure, plot)
-    if masses:
-        shown.notes = [*found.notes, *validity_notes(bounds)]
-        out.write(shown)
-    elif diagnoses and out.chosen not in (Format.json, Format.csv):
-        out.write(table, mass_table(diagnoses))
-    else:
-        if diagnoses and out.chosen == Format.json:
-            for row, diagnosis in zip(table, diagnoses, strict=True):
-                row["levels"] = mass_table([diagnosis]).rows
+        _save_diagnoses(diagnoses, plot)
+    _write_with_masses(table, [] if masses else diagnoses, out)
+
+
+def _save_diagnoses(diagnoses: list["Diagnosis"], path: Path) -> None:
+    from pacregistry.reports import new_figure, save_figure
+
+    columns = min(len(diagnoses), 2)
+    rows = math.ceil(len(diagnoses) / columns)
+    figure = new_figure(7 * columns, 3.8 * rows)
+    for position, diagnosis in enumerate(diagnoses, 1):
+        pacregistry.plot_diagnosis(diagnosis, figure.add_subplot(rows, columns, position))
+    save_figure(figure, path)
+
+
+def _write_with_masses(table: "Table", diagnoses: list["Diagnosis"], out: Output) -> None:
+    """The masses are a second table, except that JSON nests them in each row and CSV has no room for them."""
+    from pacregistry.reports.prior import mass_table
+
+    if not diagnoses or out.chosen_format == Format.csv:
         out.write(table)
+    elif out.chosen_format == Format.json:
+        for row, diagnosis in zip(table, diagnoses, strict=True):
+            row["levels"] = mass_table([diagnosis]).rows
+        out.write(table)
+    else:
+        out.write(table, mass_table(diagnoses))

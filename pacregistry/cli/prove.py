@@ -5,21 +5,19 @@ from typing import Annotated
 from typer import Option
 
 import pacregistry
-from pacregistry.cli.choosing import Names, Selection
-from pacregistry.cli.options import Output
+from pacregistry.cli.choosing import BoundOptions, Names
+from pacregistry.cli.options import Output, ShowProofs
 
 
 def run(
     *,
     names: Names = None,
-    proofs: Annotated[
-        bool, Option("--proofs", help="Show the proofs for several bounds, as for one.")
-    ] = False,
+    proofs: ShowProofs = False,
     premise: Annotated[
         list[str] | None,
-        Option(help="Take this bound on your word, and let proofs start from it.", metavar="SPEC"),
+        Option(help="Assume that this bound is valid, and let proofs start from it.", metavar="SPEC"),
     ] = None,
-    selection: Selection,
+    selection: BoundOptions,
     out: Output,
 ) -> int:
     """Prove that a formula is a valid bound, or show where it fails.
@@ -29,7 +27,9 @@ def run(
     """
     from pacregistry.progress import steps
 
-    out.protect(*selection.files)
-    found = [pacregistry.prove(bound, premises=premise or ()) for bound in steps(selection.ordinary(names))]
-    out.write(pacregistry.proof_table(found, steps=proofs or len(found) == 1))
-    return int(not all(proof.passed for proof in found))
+    out.check_paths(*selection.files)
+    verdicts = [
+        pacregistry.prove(bound, premises=premise or ()) for bound in steps(selection.of_class_b(names))
+    ]
+    out.write(pacregistry.proof_table(verdicts, steps=proofs or len(verdicts) == 1))
+    return int(not all(proof.passed for proof in verdicts))

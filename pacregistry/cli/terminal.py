@@ -1,4 +1,4 @@
-"""The standard streams: results on one, and on the other messages and a progress bar for slow work."""
+"""Writing results to standard output, and messages and a progress bar to standard error."""
 
 import contextlib
 import os
@@ -19,8 +19,8 @@ _real_outputs: list[TextIO] = []
 
 @contextlib.contextmanager
 def results_only() -> Iterator[None]:
-    """Only `show` reaches standard output. What a plugin prints goes with the messages."""
-    _real_outputs.append(output())
+    """Only `show` reaches standard output. Whatever a plugin prints goes to standard error."""
+    _real_outputs.append(result_stream())
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
@@ -28,17 +28,17 @@ def results_only() -> Iterator[None]:
         _real_outputs.pop()
 
 
-def output() -> TextIO:
+def result_stream() -> TextIO:
     """Standard output, even within `results_only`."""
     return _real_outputs[-1] if _real_outputs else sys.stdout
 
 
 def show(text: str) -> None:
-    """Write a result."""
+    """Write a result to standard output."""
     _clear_progress()
-    if not output():
+    if not result_stream():
         raise PacRegistryError("Standard output is closed. Give a file with --output.")
-    print(text, file=output())
+    print(text, file=result_stream())
 
 
 def abandon_output() -> None:
@@ -48,8 +48,8 @@ def abandon_output() -> None:
 
 
 def say(message: str) -> None:
-    """One line, with no character that a terminal would act on."""
-    line = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in message.replace("\n", " "))
+    """Write a message to standard error, as one line with control characters escaped."""
+    line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message.replace("\n", " "))
     if sys.stderr:
         with contextlib.suppress(OSError):
             print(line, file=sys.stderr)
@@ -86,7 +86,7 @@ _open_bars: list[_Bar] = []
 
 
 def _clear_progress() -> None:
-    """Take the bar down, before results go to the same terminal."""
+    """Remove the bar before results go to the same terminal."""
     while _open_bars:
         _open_bars.pop().close()
 

@@ -6,16 +6,16 @@ from typing import Annotated
 from typer import Option
 
 import pacregistry
-from pacregistry.cli.choosing import Selection
+from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import Assume, Delta, N, Output, Plot
 from pacregistry.cli.ranges import read_numbers
 from pacregistry.errors import PacRegistryError
 
-# The default grid: risks as shares of the largest loss, and KL as a share of n.
+# The default grid: risks as fractions of the largest loss, and KL as a fraction of n.
 _RISKS = (0, 0.01, 0.1, 0.3, 0.5)
 _KL_PER_EXAMPLE = (1e-4, 1e-3, 1e-2, 0.1, 1)
 # The figure covers the same ranges with this many points along each axis.
-_PLOTTED = 101
+_PLOT_POINTS = 101
 
 
 def _kl_values(words: list[str]) -> list[float]:
@@ -36,10 +36,11 @@ def run(
         list[str] | None, Option(help="Empirical risks: 0.1, 0.1,0.2 or FROM:TO:COUNT.", metavar="RANGE")
     ] = None,
     kl: Annotated[
-        list[str] | None, Option(help="KL values in nats, not divided by n, likewise.", metavar="RANGE")
+        list[str] | None,
+        Option(help="KL values in nats, not divided by n, written like --risk.", metavar="RANGE"),
     ] = None,
     plot: Plot = None,
-    selection: Selection,
+    selection: BoundOptions,
     assume: Assume = False,
     out: Output,
 ) -> None:
@@ -50,22 +51,28 @@ def run(
     import numpy as np
 
     from pacregistry.arguments import inputs
+    from pacregistry.reports.selection import Task
     from pacregistry.validity.gate import Needs
 
-    out.protect(*selection.files, plot=plot)
+    out.check_paths(*selection.files, plot=plot)
     risks = risk and read_numbers("--risk", risk)
     kls = kl and _kl_values(kl)
     n = inputs.whole("n", n)
-    bounds = selection.applicable(n, assume, Needs.VALIDITY)
-    top = min(1, *(bound.max_loss for bound in bounds))
-    some_risks, some_kls = [top * share for share in _RISKS], [n * share for share in _KL_PER_EXAMPLE]
-    table = pacregistry.tightest(bounds, risks or some_risks, kls or some_kls, n=n, delta=delta, assume=True)
+    bounds = selection.select(Task(Needs.VALIDITY, assume, n=n))
+    max_loss = min(1, *(bound.max_loss for bound in bounds))
+    default_risks, default_kls = (
+        [max_loss * fraction for fraction in _RISKS],
+        [n * fraction for fraction in _KL_PER_EXAMPLE],
+    )
+    table = pacregistry.tightest(
+        bounds, risks or default_risks, kls or default_kls, n=n, delta=delta, assume=True
+    )
     if plot:
         from pacregistry.reports import new_figure, save_figure
 
         fine = (
-            risks or np.linspace(0, some_risks[-1], _PLOTTED),
-            kls or np.geomspace(some_kls[0], some_kls[-1], _PLOTTED),
+            risks or np.linspace(0, default_risks[-1], _PLOT_POINTS),
+            kls or np.geomspace(default_kls[0], default_kls[-1], _PLOT_POINTS),
         )
         drawn = table if risks and kls else pacregistry.tightest(bounds, *fine, n=n, delta=delta, assume=True)
         figure = new_figure(9, 5.4)

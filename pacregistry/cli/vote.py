@@ -7,8 +7,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import pacregistry
-from pacregistry.cli.options import Choices, Delta, Joint, KeepColumn, Output, PluginFiles, Reading, column
+from pacregistry.cli.choosing import BoundSpecs
+from pacregistry.cli.options import (
+    Choices,
+    Delta,
+    Joint,
+    KeepColumn,
+    Output,
+    PluginFiles,
+    ReadOptions,
+    column_option,
+    load_plugins,
+    without_none,
+)
 from pacregistry.cli.weights import WeightFiles
 from pacregistry.errors import PacRegistryError
 
@@ -23,14 +34,12 @@ def run(
     file: Annotated[
         Path,
         Argument(
-            help="Predicted classes: one row an example, one column a voter, and a column of labels. Or an "
-            "npz or JSON file with the arrays predictions, labels and mask."
+            help="Predicted classes: a row for each example, a column for each voter, and a column of "
+            "labels. Or an npz or JSON file with the arrays predictions, labels and mask."
         ),
     ],
     delta: Delta,
-    bound: Annotated[
-        list[str] | None, Option(help="NAME or NAME:PARAMETER=VALUE. Repeat for more.", metavar="SPEC")
-    ] = None,
+    bound: BoundSpecs = None,
     plugin: PluginFiles = None,
     optimal: Annotated[
         bool, Option("--optimal", help="Use the weights that minimise each bound, as --weights optimal does.")
@@ -42,7 +51,7 @@ def run(
     ] = None,
     choices: Choices = None,
     joint: Joint = False,
-    label_column: Annotated[str | None, column("--label-column", "the true classes")] = None,
+    label_column: Annotated[str | None, column_option("--label-column", "the true classes")] = None,
     labels: Annotated[
         Path | None, Option(help="The true classes, if they are in a file of their own.", metavar="FILE")
     ] = None,
@@ -53,7 +62,7 @@ def run(
     missing: Annotated[
         Missing | None, Option(help="What a missing prediction means. An abstention counts as an error.")
     ] = None,
-    reading: Reading,
+    reading: ReadOptions,
     keep_column: KeepColumn = None,
     out: Output,
 ) -> None:
@@ -64,26 +73,27 @@ def run(
     from pacregistry.certificates.losses_votes.votes import read_vote
     from pacregistry.io.matrices.votes import read_votes
     from pacregistry.reports import write_text
-    from pacregistry.reports.losses_votes import read_vote_table, weights_table
+    from pacregistry.reports.losses_votes import majority_vote_table
+    from pacregistry.reports.selection import Candidates
+    from pacregistry.reports.tables.exports import as_csv
 
     if str(given.weights) == "optimal":
         optimal, given.weights = True, None
     if optimal and given.weights:
         raise PacRegistryError("Give --optimal or --weights, not both.")
-    out.protect(file, labels, mask, given.weights, given.prior, *plugin or [], other=saved)
-    for path in plugin or []:
-        pacregistry.load_plugin(path)
-    asked = [pacregistry.get(name) for name in bound or []]
-    candidates = asked or [pacregistry.get(name) for name in pacregistry.names("vote")]
+    out.check_paths(file, labels, mask, given.weights, given.prior, *plugin or [], weights=saved)
+    load_plugins(plugin)
+    candidates = Candidates.of(bound or None, "vote")
     options = replace(reading.options(keep_column, label_column=label_column), missing=missing)
-    found = read_votes(file, options, {} if choices is None else {"choices": choices}, labels, mask)
-    arguments, notes = given.arguments(found, {"weights": "optimal" if optimal else None}, options)
+    contents = read_votes(file, options, without_none(choices=choices), labels, mask)
+    arguments, notes = given.arguments(contents, {"weights": "optimal" if optimal else None}, options)
     arguments = {"weights": None, "prior": None, **arguments}
-    vote = read_vote(**arguments, names=found.names, partial=given.partial, normalize=given.normalize)
+    vote = read_vote(**arguments, names=contents.names, partial=given.partial, normalize=given.normalize)
     count = 1 if choices is None else choices
-    table, results = read_vote_table(candidates, asked, vote, delta=delta, choices=count, joint=joint)
-    table.notes = [*found.notes, *notes, *table.notes]
+    table, results = majority_vote_table(candidates, vote, delta=delta, choices=count, joint=joint)
+    table.notes = [*contents.notes, *notes, *table.notes]
     if saved:
         table.view(out.columns)  # A misspelt name is found before any file is written.
-        write_text(saved, weights_table(found.names, results).render("csv") + "\n")
+        weights = {result.untuned.spec: result.weights.tolist() for result in results}
+        write_text(saved, as_csv({"voter": list(contents.names), **weights}) + "\n")
     out.write(table)

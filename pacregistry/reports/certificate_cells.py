@@ -1,4 +1,4 @@
-"""How a certificate is shown to people, in any table."""
+"""How every table shows a certificate: its cell, its status, and the notes on what it guarantees."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -6,78 +6,152 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.certify import Certificate
+from pacregistry.certificates.loss_scaling import LossRange
 from pacregistry.hints import Mask, Reals
+from pacregistry.io.binding import RANGE
+from pacregistry.pickling import stored
 from pacregistry.reports.tables import rounding
-from pacregistry.reports.tables.table import Cell
-from pacregistry.statuses import DOUBTS, Validity
-from pacregistry.validity.tuned_result import validity
+from pacregistry.reports.tables.cells import Cell
+from pacregistry.reports.tables.columns import Column
+from pacregistry.reports.wording import validity_footnote
+from pacregistry.statuses import DOUBTS
+from pacregistry.validity.tuned_result import validity, validity_remark
 
-_NEARLY_ALL = 0.99
-NEARLY_VACUOUS = (
-    "A nearly vacuous limit is in the top 1% of the loss's range, and is not marked as the tightest."
+_DIGITS = 5
+# The inverse kl never reaches 1, so a useless certificate need not be vacuous.
+_NEARLY_VACUOUS = 0.99
+# For a smaller delta, 12 digits of 1 - delta would hide most of it, or round the confidence up to 1.
+_SMALLEST_SUBTRACTED = 1e-6
+
+NEARLY_VACUOUS_NOTE = (
+    "A nearly vacuous value is in the top 1% of the loss's range, and is not marked as the tightest."
 )
+NO_CHOICE_NOTE = "The guarantee does not cover choosing the tightest value afterwards."
 
 
-def says_little(value: Reals, low: float, high: float) -> Mask:
-    """Whether a limit on a loss in [low, high] is vacuous or nearly so. An inverse kl never reaches 1."""
-    return np.asarray(value >= (low + _NEARLY_ALL * (high - low) if math.isfinite(high) else high))
+def is_weak(value: Reals, low: float, high: float) -> Mask:
+    """Whether an upper bound on a loss in [low, high] is vacuous or nearly so."""
+    return np.asarray(value >= (low + _NEARLY_VACUOUS * (high - low) if math.isfinite(high) else high))
 
 
-def doubt_remark(validity: str) -> str:
-    """What follows a number from a bound that is not known to be valid."""
-    return f" ({DOUBTS[validity]})" if validity in DOUBTS else ""
+def loss_range_of(certificate: Certificate) -> LossRange:
+    return certificate.loss_range or (0, certificate.untuned.max_loss)
 
 
-def certificate_cell(value: float, vacuous: bool, weak: bool, best: bool, digits: int, validity: str) -> Cell:
+def is_weak_certificate(certificate: Certificate) -> bool:
+    return bool(is_weak(certificate.value, *loss_range_of(certificate)))
+
+
+@stored
+def certificate_cell(
+    value: float, vacuous: bool, weak: bool, best: bool, validity: str, digits: int = _DIGITS
+) -> Cell:
     remark = " (vacuous)" if vacuous else " (nearly vacuous)" if weak else ""
-    text = rounding.significant(value, rounding.UP, digits) + remark + doubt_remark(validity)
+    text = rounding.significant(value, rounding.UP, digits) + remark + validity_remark(validity)
     return Cell(text, best=best and not weak)
 
 
 def certificate_status(vacuous: bool, validity: str) -> str:
-    """The same remark, for JSON and CSV."""
+    """The cell's remark, for JSON and CSV."""
     return "vacuous" if vacuous else DOUBTS.get(validity, "ok")
 
 
-def best_jointly(
-    values: Mapping[Bound, float], jointly: Callable[[Bound], float]
-) -> tuple[Bound, float] | None:
-    """The valid bound whose certificate is least once delta is split over the table, and that certificate.
+def certificate_columns(
+    certificates: Sequence[Certificate], tightest: Sequence[bool], joint: bool, digits: int = _DIGITS
+) -> list[Column]:
+    """The first columns of a table with one row for each bound. The tightest is marked only if `joint`."""
+    is_marked = joint and len(certificates) > 1
 
-    `values` are those without the split, which are lower, so most bounds need not be certified again.
-    """
-    best: tuple[Bound, float] | None = None
-    for bound in sorted((b for b in values if validity(b) not in DOUBTS), key=values.__getitem__):
-        if best and values[bound] >= best[1]:
-            break
-        value = jointly(bound)
-        best = best if best and best[1] <= value else (bound, value)
-    return best
+    def show(each: Certificate, best: bool) -> Cell:
+        weak = is_weak_certificate(each)
+        return certificate_cell(
+            float(each), bool(each.vacuous), weak, best and is_marked, each.validity, digits
+        )
+
+    return [
+        Column("bound", [each.untuned.spec for each in certificates], "bound"),
+        Column(
+            "certificate", list(map(float, certificates)), "certificate", show, of=(certificates, tightest)
+        ),
+        Column("status", [certificate_status(bool(each.vacuous), each.validity) for each in certificates]),
+    ]
 
 
-def picking_note(name: str, value: float, digits: int) -> str:
-    """What a table whose cells do not hold together says in place of marking the least."""
-    return (
-        "Picking the tightest is not covered. The best value that may be quoted is "
-        f"{rounding.significant(value, rounding.UP, digits)}, from {name} with delta split as by --joint."
+def setting_columns(certificates: Sequence[Certificate], delta: float, choices: float) -> list[Column]:
+    """The inputs, beside the risk, the divergence and n, with which such a table can be read back."""
+    ranges = [range_inputs(loss_range_of(each)) for each in certificates]
+    return [
+        Column("delta", [float(delta)] * len(certificates)),
+        Column("choices", [int(choices)] * len(certificates)),
+        *(Column(key, [ends[key] for ends in ranges]) for key in RANGE),
+    ]
+
+
+def range_inputs(loss_range: LossRange) -> dict[str, float | None]:
+    """The ends of the range under their keys. Both are None for an unbounded loss."""
+    is_bounded = math.isfinite(loss_range[1])
+    return {key: float(end) if is_bounded else None for key, end in zip(RANGE, loss_range, strict=True)}
+
+
+def holds_value(joint: bool) -> str:
+    """The value of the key "holds"."""
+    return "jointly" if joint else "cell by cell"
+
+
+def nearly_vacuous_notes(certificates: Sequence[Certificate]) -> list[str]:
+    is_needed = any(is_weak_certificate(each) and not each.vacuous for each in certificates)
+    return [NEARLY_VACUOUS_NOTE] if is_needed else []
+
+
+def _confidence_text(failure: Reals) -> str:
+    """1 - failure, or its range if the rows differ."""
+    ends = (np.max(failure), np.min(failure))
+    texts = (f"{1 - end:.12g}" if end >= _SMALLEST_SUBTRACTED else f"1 - {end:.12g}" for end in ends)
+    return " to ".join(dict.fromkeys(texts))
+
+
+def guarantee_note(bounds: Sequence[Bound], failure: Reals, joint: bool, risk: str = "the true risk") -> str:
+    """What the table's certificates say about `risk`, with the failure probability `failure`."""
+    probability = f"with probability at least {_confidence_text(failure)} over repeated samples"
+    if validity_footnote(bounds):
+        probability += ", if its bound is valid"
+    if joint:
+        return (
+            f"Simultaneously, every certificate is an upper bound on {risk} {probability}. So the tightest "
+            "(marked) may be chosen."
+        )
+    return f"Each certificate is an upper bound on {risk} {probability}."
+
+
+def guarantee_footnote(bounds: Sequence[Bound], failure: Reals, joint: bool, notes: Sequence[str]) -> str:
+    """The same in brief, for LaTeX, with the `notes` that a printed table must not lose."""
+    holds = "All certificates hold simultaneously" if joint else "Each certificate holds individually"
+    return " ".join([f"{holds}, with confidence {_confidence_text(failure)}.", *notes]) + validity_footnote(
+        bounds
     )
 
 
-def doubts(bounds: Sequence[Bound]) -> str:
-    """For the footnote, which is all that a LaTeX table prints: the bounds not known to be valid."""
-    words = {Validity.REFUTED: "is refuted, and certifies nothing", Validity.UNKNOWN: "is not proved valid"}
-    return "".join(f" {b.spec} {words[Validity(validity(b))]}." for b in bounds if validity(b) in words)
+def best_joint_note(name: str, value: float, digits: int = _DIGITS) -> str:
+    """For certificates that do not hold simultaneously: the smallest that there would be if they did."""
+    return (
+        f"{NO_CHOICE_NOTE} The best value that may be quoted is "
+        f"{rounding.significant(value, rounding.UP, digits)}, from {name} with a union bound as by --joint."
+    )
 
 
-def unless_invalid(bounds: Sequence[Bound]) -> str:
-    """The end of a sentence on confidence, which no refuted or unproved bound may borrow."""
-    return ", if its bound is valid" if doubts(bounds) else ""
+def best_joint_notes(
+    values: Mapping[Bound, float], certify_jointly: Callable[[Bound], float], digits: int = _DIGITS
+) -> list[str]:
+    """`best_joint_note` for the best of these bounds that is known to be valid, if there is one.
 
-
-def large_enough(bounds: Sequence[Bound], n: float) -> tuple[list[Bound], list[str]]:
-    """The bounds that hold for an n that came from a file, and a note on each other one.
-
-    If none holds, all are kept, so that using one raises the reason.
+    `values` are the certificates without the union bound. They are lower bounds on those with it, so most
+    bounds need not be certified again.
     """
-    kept = [bound for bound in bounds if bound.min_n <= n] or list(bounds)
-    return kept, [f"Skipped {b.spec}: it needs n >= {b.min_n}." for b in bounds if b not in kept]
+    best: tuple[str, float] | None = None
+    for bound in sorted((b for b in values if validity(b) not in DOUBTS), key=values.__getitem__):
+        if best and values[bound] >= best[1]:
+            break
+        value = certify_jointly(bound)
+        best = best if best and best[1] <= value else (bound.spec, value)
+    return [best_joint_note(*best, digits)] if best else []

@@ -1,112 +1,128 @@
-"""Bounds side by side: the mass that each needs, or the least value that each can take."""
+"""The tables of `compare`: the prior mass Q-bar that each bound needs, or its minimum value B_min."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from pacregistry import margins
 from pacregistry.arguments.call import Arguments
 from pacregistry.arithmetic.batches import common_shape
+from pacregistry.assumptions.check import check
 from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
-from pacregistry.hints import Numbers, Reals
+from pacregistry.hints import Numbers
 from pacregistry.prior_mass.b_min import least_bound
 from pacregistry.prior_mass.intervals import Enclosure, b_min_interval, log_q_bar_interval
 from pacregistry.prior_mass.q_bar import requirement
 from pacregistry.prior_mass.threshold import threshold
 from pacregistry.progress import steps
-from pacregistry.reports.selection import Bounds, assumptions, chosen, settings_text, validity_notes
+from pacregistry.reports.selection import Bounds, select_all
 from pacregistry.reports.tables import rounding
-from pacregistry.reports.tables.rounding import DOWN, UP
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.rounding import DOWN, to_digits
 from pacregistry.reports.tables.table import Table
+from pacregistry.reports.wording import (
+    TUNED_IN_ADVANCE,
+    necessary_mass_text,
+    parameters_text,
+    sufficient_mass_text,
+    validity_notes,
+)
 from pacregistry.statuses import MassStatus
 from pacregistry.validity.tuned_result import TunedResult, validity
 
-PLANNED = "A tuned parameter is a plan: the row holds for that value, set before seeing the data."
-_MASSES = (
-    "Every prior that reaches the target has at least Q-bar below r. The sufficient mass, on risks up to r, "
-    "guarantees it. No prior goes below the floor. Up to the threshold, r needs no mass."
+_FLOOR_NOTE = "Floor: no prior gives a smaller value of the bound."
+_MASS_NOTES = (
+    "Threshold: Q-bar is 0 for r up to this value.",
+    "Q-bar: every prior that reaches the target has at least this mass on risks below r.",
+    "Sufficient mass: every prior with this mass on risks up to r reaches the target.",
 )
-_CERTIFIED = "The certified interval is certain to hold {}, given A1 and A2."
-_FOR_SETTING = " Where a parameter is tuned, it is for that setting, and another may give less."
 # One more than an interval of the default relative width, 1e-6, needs to show that its ends differ.
 _INTERVAL_DIGITS = 8
 
 
-class _ComparisonInputs:
-    """The inputs of a comparison, with one entry for each of a bound's rows."""
+class _Comparison:
+    """The rows of a comparison: for each bound, one for each point of the broadcast inputs."""
 
-    def __init__(self, **values: Numbers | None) -> None:
+    def __init__(self, bounds: Bounds, assume: bool, **values: Numbers | None) -> None:
         given = Arguments(**values)
-        self.arrays = {name: given.floats(name) for name in values if name in given}
-        self.shape = common_shape(self.arrays)
-        self.columns = {
-            name: np.broadcast_to(array, self.shape).ravel() for name, array in self.arrays.items()
-        }
-        self.varying = [name for name, array in self.arrays.items() if array.size > 1]
-        fixed = {name: array.item() for name, array in self.arrays.items() if array.size == 1}
-        self.setting = ", ".join(f"{name} = {rounding.given(value)}" for name, value in fixed.items())
+        self.inputs = {name: given.floats(name) for name in values if name in given}
+        self.shape = common_shape(self.inputs)
+        self.varying = [name for name, array in self.inputs.items() if array.size > 1]
+        self.bounds, self.assume = select_all(bounds, assume), assume
+        self.row_bounds = [bound for bound in self.bounds for _ in range(math.prod(self.shape))]
 
-    def filled(self, result: Reals) -> list[float]:
-        """A result that depends on only some of the inputs, with an entry for each row."""
-        return [float(value) for value in np.broadcast_to(result, self.shape).flat]
+    def per_row(self, results: Iterable[object]) -> list[Any]:
+        """One result for each bound, each a scalar or an array over the inputs, as one value for each row."""
+        arrays = (np.asarray(result, dtype=object if isinstance(result, str) else None) for result in results)
+        return [value for array in arrays for value in np.broadcast_to(array, self.shape).ravel().tolist()]
 
+    def parameters(self, results: Sequence[TunedResult]) -> list[dict[str, float]]:
+        rows = []
+        for result in results:
+            columns = {name: self.per_row([values]) for name, values in result.parameters.items()}
+            rows += [{name: columns[name][i] for name in columns} for i in range(math.prod(self.shape))]
+        return rows
 
-@dataclass
-class _ComparisonRow:
-    """A row at full precision, and the text that people see for it."""
+    def input_columns(self) -> list[Column]:
+        columns = [Column("bound", self.per_row(bound.spec for bound in self.bounds), "bound")]
+        for name, array in self.inputs.items():
+            values, heading = self.per_row(array for _ in self.bounds), name if name in self.varying else None
+            columns.append(
+                Column(name, list(map(int, values)) if name == "n" else values, heading, to_digits(10))
+            )
+        statuses = ("assumed" if self.assume else check(bound).status for bound in self.bounds)
+        return [*columns, Column("assumptions", self.per_row(statuses), "A1, A2")]
 
-    values: dict[str, object] = field(default_factory=dict)
-    shown: dict[str, str] = field(default_factory=dict)
+    def interval_columns(
+        self, key: str, name: str, intervals: Sequence[Enclosure], unit: float = 1.0
+    ) -> list[Column]:
+        """An interval's ends have room for the rounding error of the division by `unit`."""
+        if not intervals:
+            return []
+        lows = self.per_row(interval.low / unit for interval in intervals)
+        highs = self.per_row(interval.high / unit for interval in intervals)
+        converged = self.per_row(interval.converged for interval in intervals)
 
-    @staticmethod
-    def start(bound: Bound, points: _ComparisonInputs, index: int, assume: bool) -> "_ComparisonRow":
-        """The columns that both kinds of comparison begin with."""
-        at = {name: float(column[index]) for name, column in points.columns.items()}
-        status = assumptions(bound, assume)
-        varying = {name: rounding.significant(at[name], digits=10) for name in points.varying}
-        return _ComparisonRow(
-            {"bound": bound.spec, **at, "n": int(at["n"]), "assumptions": status},
-            {"bound": bound.spec, **varying, "validity": validity(bound), "A1, A2": status},
+        def show(low: float, high: float, is_narrow: bool) -> str:
+            return rounding.interval(low, high, _INTERVAL_DIGITS) + ("" if is_narrow else " (wide)")
+
+        return [
+            Column(f"{key}_low", lows, f"certified {name}", show, of=(lows, highs, converged)),
+            Column(f"{key}_high", highs),
+            Column("converged", converged),
+        ]
+
+    def table(
+        self,
+        title: str,
+        results: list[Column],
+        intervals: list[Column],
+        first: list[str],
+        notes: Sequence[str],
+    ) -> Table:
+        """`first` are the headings of the results that are displayed before the intervals."""
+        verdicts = Column("validity", self.per_row(map(validity, self.bounds)), "validity")
+        fixed = {name: array.item() for name, array in self.inputs.items() if array.size == 1}
+        certified = [column.heading for column in intervals if column.heading]
+        table = make_table(
+            f"{title}: {rounding.assignments(fixed)}",
+            [*self.input_columns(), *results, verdicts, *intervals],
+            first=["bound", *self.varying, "validity", "A1, A2", *first, *certified],
         )
-
-    def certify(self, key: str, title: str, found: Enclosure, index: int, unit: float = 1.0) -> None:
-        """Add an interval's columns. Its ends have room for the rounding of the division by `unit`."""
-        low, high = (float(np.ravel(end)[index]) / unit for end in (found.low, found.high))
-        converged = bool(np.ravel(found.converged)[index])
-        self.values |= {f"{key}_low": low, f"{key}_high": high, "converged": converged}
-
-        def text(digits: int) -> str:
-            return f"[{rounding.significant(low, DOWN, digits)}, {rounding.significant(high, UP, digits)}]"
-
-        figure = rounding.Figure.of(text(_INTERVAL_DIGITS), text)
-        self.shown[f"certified {title}"] = figure + ("" if converged else " (wide)")
-
-
-def _tuned(plan: TunedResult, index: int) -> dict[str, float]:
-    return {name: float(np.ravel(values)[index]) for name, values in plan.parameters.items()}
-
-
-def _finish(table: Table, bounds: list[Bound], certified: str | None) -> Table:
-    tuned = any(bound.parameters for bound in bounds)
-    if tuned:
-        table.notes.append(PLANNED)
-    if certified:
-        table.notes.append(_CERTIFIED.format(certified) + (_FOR_SETTING if tuned else ""))
-    if not all(row.get("converged", True) for row in table):
-        table.notes.append("An interval marked as wide did not reach a relative width of 1e-6.")
-    table.notes += validity_notes(bounds)
-    return table
-
-
-def mass_text(log_mass: float, status: str, sufficient: bool) -> str:
-    """A necessary or a sufficient mass, rounded to its safe side, or its status in words."""
-    if status == MassStatus.REQUIRED:
-        return rounding.mass(log_mass, UP if sufficient else DOWN)
-    if status == MassStatus.NONE:
-        return "any mass" if sufficient else "no requirement"
-    return "none is enough" if sufficient else "unreachable"
+        is_tuned = any(bound.parameters for bound in self.bounds)
+        table.notes = [*notes, *([TUNED_IN_ADVANCE] if is_tuned else [])]
+        if certified:
+            scope = " It is for the tuned parameters' values; others may give less." if is_tuned else ""
+            table.notes.append(
+                f"The certified interval is certain to contain {first[-1]}, given A1 and A2.{scope}"
+            )
+        if not all(row.get("converged", True) for row in table):
+            table.notes.append("An interval marked as wide did not reach a relative width of 1e-6.")
+        table.notes += validity_notes(self.bounds)
+        return table
 
 
 def compare(
@@ -119,9 +135,10 @@ def compare(
     certified: bool = False,
     assume: bool = False,
 ) -> Table:
-    """Each bound's floor, threshold, Q-bar and sufficient mass, with one row for each bound and r.
+    """The prior mass that each bound needs to reach a target, with one row for each bound and r.
 
-    Numbers broadcast. The rows give masses as log10, and say what `prove` finds of each bound's validity.
+    A row has the bound's validity, its floor (its minimum over all priors), its threshold (up to which r
+    needs no mass), the necessary mass Q-bar and the sufficient mass. Masses are log10. Numbers broadcast.
 
     Args:
         bounds: Bounds or their names, or None for the main ones.
@@ -132,48 +149,73 @@ def compare(
         certified: Add the ends of `log_q_bar_interval`, as log10.
         assume: Skip the checks of A1, A2 and validity.
     """
-    points = _ComparisonInputs(r=r, target=target, n=n, delta=delta)
-    found, aligned = chosen(bounds, assume), {name: points.arrays[name] for name in ("target", "n", "delta")}
-    table = Table(f"Prior mass needed on risks below r: {points.setting}", notes=[_MASSES])
-    for bound in steps(found):
-        need, enough = (
-            requirement(bound, r, target, n=n, delta=delta, sufficient=sufficient, assume=True)
-            for sufficient in steps((False, True))
+    rows = _Comparison(bounds, assume, r=r, target=target, n=n, delta=delta)
+    necessary, sufficient, intervals, thresholds = [], [], [], []
+    for bound in steps(rows.bounds):
+        needed, enough = (
+            requirement(bound, r, target, n=n, delta=delta, sufficient=is_sufficient, assume=True)
+            for is_sufficient in steps((False, True))
         )
-        interval = log_q_bar_interval(bound, r, target, n=n, delta=delta, assume=True) if certified else None
-        floors, needs, enoughs = np.ravel(need.floor), np.ravel(need.log_mass), np.ravel(enough.log_mass)
-        statuses, enough_statuses = (np.ravel(np.asarray(a.status, dtype=object)) for a in (need, enough))
-        edges = points.filled(threshold(bound, **aligned))
-        for index, (status, enough_status, edge) in enumerate(
-            zip(statuses, enough_statuses, edges, strict=True)
-        ):
-            row, log10 = _ComparisonRow.start(bound, points, index, assume), rounding.log10(needs[index])
-            tuned, tuned_enough = _tuned(need, index), _tuned(enough, index)
-            row.values |= {
-                "floor": float(floors[index]),
-                "status": status,
-                "log10_q_bar": log10,
-                "parameters": tuned,
-                "sufficient_status": enough_status,
-                "log10_sufficient_mass": rounding.log10(enoughs[index]),
-                "sufficient_parameters": tuned_enough,
-                "threshold": edge if edge >= 0 else None,
-                "validity": validity(bound),
-            }
-            row.shown |= {
-                "floor": rounding.significant(floors[index], DOWN, 4),
-                "threshold": rounding.significant(edge, DOWN, 4) if edge >= 0 else "",
-                "Q-bar": mass_text(needs[index], status, False),
-                "log10 Q-bar": rounding.decimals(log10, DOWN) if status == MassStatus.REQUIRED else "",
-            }
-            if interval:
-                row.certify("log10_q_bar", "log10 Q-bar", interval, index, math.log(10))
-            row.shown["sufficient"] = mass_text(enoughs[index], enough_status, True)
-            row.shown["tuned"] = settings_text(bound, tuned)
-            if tuned and enough_status == MassStatus.REQUIRED:
-                row.shown["tuned"] += f" (sufficient: {settings_text(bound, tuned_enough)})"
-            table.add(row.values, row.shown)
-    return _finish(table, found, "log10 Q-bar" if certified else None)
+        necessary.append(needed)
+        sufficient.append(enough)
+        if certified:
+            intervals.append(log_q_bar_interval(bound, r, target, n=n, delta=delta, assume=True))
+        thresholds.append(
+            threshold(bound, rows.inputs["target"], n=rows.inputs["n"], delta=rows.inputs["delta"])
+        )
+
+    log_q_bars, log_enough = (
+        rows.per_row(mass.log_mass for mass in each) for each in (necessary, sufficient)
+    )
+    statuses, enough_statuses = (
+        rows.per_row(mass.status for mass in each) for each in (necessary, sufficient)
+    )
+    log10_q_bars = list(map(rounding.log10, log_q_bars))
+    tuned, tuned_enough = rows.parameters(necessary), rows.parameters(sufficient)
+    tuned_texts = list(map(_tuned_text, rows.row_bounds, tuned, tuned_enough, enough_statuses))
+    columns = [
+        Column("floor", rows.per_row(mass.floor for mass in necessary), "floor", to_digits(4, DOWN)),
+        Column("status", statuses, "Q-bar", necessary_mass_text, of=(log_q_bars, statuses)),
+        Column("log10_q_bar", log10_q_bars, "log10 Q-bar", _log10_text, of=(log10_q_bars, statuses)),
+        Column("parameters", tuned),
+        Column("sufficient_status", enough_statuses),
+        Column(
+            "log10_sufficient_mass",
+            list(map(rounding.log10, log_enough)),
+            "sufficient mass",
+            sufficient_mass_text,
+            of=(log_enough, enough_statuses),
+            formerly="sufficient",
+        ),
+        Column("sufficient_parameters", tuned_enough),
+        Column(None, tuned_texts, "tuned parameters", formerly="tuned"),
+        Column(
+            "threshold",
+            [r if r >= 0 else None for r in rows.per_row(thresholds)],
+            "threshold",
+            to_digits(4, DOWN),
+        ),
+    ]
+    return rows.table(
+        "Prior mass needed on risks below r",
+        columns,
+        rows.interval_columns("log10_q_bar", "log10 Q-bar", intervals, math.log(10)),
+        first=["floor", "threshold", "Q-bar", "log10 Q-bar"],
+        notes=[_FLOOR_NOTE, *_MASS_NOTES],
+    )
+
+
+def _log10_text(log10_mass: float, status: str) -> str:
+    return rounding.decimals(log10_mass, DOWN) if status == MassStatus.REQUIRED else ""
+
+
+def _tuned_text(
+    bound: Bound, necessary: dict[str, float], sufficient: dict[str, float], sufficient_status: str
+) -> str:
+    has_both = necessary and sufficient_status == MassStatus.REQUIRED
+    return parameters_text(bound, necessary) + (
+        f" (sufficient: {parameters_text(bound, sufficient)})" if has_both else ""
+    )
 
 
 def compare_b_min(
@@ -187,7 +229,10 @@ def compare_b_min(
     certified: bool = False,
     assume: bool = False,
 ) -> Table:
-    """Each bound's floor and B_min(r, q), with one row for each bound and r. Numbers broadcast.
+    """B_min(r, q): each bound's minimum over posteriors, for a two-point prior.
+
+    There is one row for each bound and r. It also has the bound's validity and its floor, which is its
+    minimum over all priors. Numbers broadcast.
 
     Args:
         bounds: Bounds or their names, or None for the main ones.
@@ -201,32 +246,44 @@ def compare_b_min(
     """
     if (q is None) == (log_mass is None):
         raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
-    points, found = _ComparisonInputs(r=r, q=q, log_mass=log_mass, n=n, delta=delta), chosen(bounds, assume)
-    table = Table(f"Least bound for a prior with mass q on risk r and the rest on risk 0: {points.setting}")
-    for bound in steps(found):
-        least = least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
-        interval = None
+    rows = _Comparison(bounds, assume, r=r, q=q, log_mass=log_mass, n=n, delta=delta)
+    minima, intervals, floors = [], [], []
+    for bound in steps(rows.bounds):
+        minima.append(least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True))
         if certified:
-            interval = b_min_interval(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
-        perfect = least_bound(bound, 0, 0, n=points.arrays["n"], delta=points.arrays["delta"], assume=True)
-        floors = points.filled(perfect.value)
-        for index, (value, floor) in enumerate(zip(np.ravel(least.value).tolist(), floors, strict=True)):
-            row, tuned = _ComparisonRow.start(bound, points, index, assume), _tuned(least, index)
-            # B_min is rounded down, so a bound that is capped at the largest loss lands just under it.
-            vacuous = value >= bound.max_loss * (1 - margins.CANCELLATION)
-            row.values |= {
-                "floor": floor,
-                "b_min": value,
-                "status": "vacuous" if vacuous else "ok",
-                "parameters": tuned,
-                "validity": validity(bound),
-            }
-            row.shown |= {
-                "floor": rounding.significant(floor, DOWN, 4),
-                "B_min": rounding.significant(value, DOWN) + (" (vacuous)" if vacuous else ""),
-            }
-            if interval:
-                row.certify("b_min", "B_min", interval, index)
-            row.shown["tuned"] = settings_text(bound, tuned)
-            table.add(row.values, row.shown)
-    return _finish(table, found, "B_min" if certified else None)
+            intervals.append(b_min_interval(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True))
+        floors.append(
+            least_bound(bound, 0, 0, n=rows.inputs["n"], delta=rows.inputs["delta"], assume=True).value
+        )
+
+    values, tuned = rows.per_row(minimum.value for minimum in minima), rows.parameters(minima)
+    statuses = list(map(_b_min_status, values, rows.row_bounds))
+    columns = [
+        Column("floor", rows.per_row(floors), "floor", to_digits(4, DOWN)),
+        Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),
+        Column("status", statuses),
+        Column(
+            "parameters",
+            tuned,
+            "tuned parameters",
+            parameters_text,
+            of=(rows.row_bounds, tuned),
+            formerly="tuned",
+        ),
+    ]
+    return rows.table(
+        "Minimum of the bound, for a prior with mass q on risk r and the rest on risk 0",
+        columns,
+        rows.interval_columns("b_min", "B_min", intervals),
+        first=["floor", "B_min"],
+        notes=[_FLOOR_NOTE],
+    )
+
+
+def _b_min_status(value: float, bound: Bound) -> str:
+    """B_min is rounded down, so a bound that is capped at the largest loss lands just under it."""
+    return "vacuous" if value >= bound.max_loss * (1 - margins.CANCELLATION) else "ok"
+
+
+def _b_min_text(value: float, status: str) -> str:
+    return rounding.significant(value, DOWN) + (" (vacuous)" if status == "vacuous" else "")

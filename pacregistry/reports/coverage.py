@@ -1,4 +1,4 @@
-"""The table and the figure of a bound's failure rates."""
+"""The table and the figure of `coverage`: a bound's failure rate, in the long run and conditionally."""
 
 import itertools
 import math
@@ -11,71 +11,72 @@ import numpy as np
 from pacregistry.certificates.coverage.failure_rates import Coverage, Rate, pooled
 from pacregistry.errors import PacRegistryError
 from pacregistry.reports.plots.style import COLOURS, axes_or_new, line_style, side_legend
-from pacregistry.reports.selection import validity_notes
-from pacregistry.reports.tables import rounding
-from pacregistry.reports.tables.table import Cell, Table
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.rounding import DOWN, UP, significant, to_digits
+from pacregistry.reports.tables.table import Table
+from pacregistry.reports.wording import validity_notes
 from pacregistry.validity.tuned_result import validity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The most lines for one kind of event, so that the table fits a screen or two.
-_MOST_LINES = 30
-# Failures that add less than this to the long-run rate do not show in its four digits.
+# For each kind of event, so that the table fits a screen or two.
+_MAX_LINES = 30
+# Failures that add less than this to the overall rate do not show in its four digits.
 _NEGLIGIBLE = 1e-9
 
 
-def _kind(rate: Rate) -> object:
-    """Equal for events that fail always, never or almost never. Any other event is its own kind."""
+def _pooling_key(rate: Rate) -> object:
+    """Equal for events that fail always, for those that never do, and for those that almost never do."""
     if rate.failure in (0, 1):
         return rate.failure
     return "rare" if rate.probability * rate.failure < _NEGLIGIBLE else rate
 
 
 def _lines(rates: Sequence[Rate], exact: bool) -> list[list[Rate]]:
-    """Neighbouring events that share a line.
+    """The neighbouring events that share each displayed line.
 
     Simulated events are never grouped by their outcome, since the interval of such a group would not hold.
     """
-    runs = [list(run) for _, run in itertools.groupby(rates, _kind)] if exact else [[rate] for rate in rates]
-    size = math.ceil(len(runs) / _MOST_LINES)
+    runs = [list(run) for _, run in itertools.groupby(rates, _pooling_key)] if exact else [[r] for r in rates]
+    size = math.ceil(len(runs) / _MAX_LINES)
     return [list(itertools.chain(*runs[start : start + size])) for start in range(0, len(runs), size)]
 
 
-def _cells(name: str, line: list[Rate], trials: int | None) -> list[Cell]:
+def _event_text(condition: str, line: list[Rate]) -> str:
     ends = dict.fromkeys(f"{rate.given:.6g}" for rate in (line[0], line[-1]) if rate.given is not None)
-    rate = pooled(line, trials)
-    texts = [
-        f"{name} {' to '.join(ends)}" if ends else "nothing (long run)",
-        rounding.significant(rate.probability, digits=4),
-        rounding.significant(rate.failure, digits=4),
-    ]
-    if trials:
-        low, high = (
-            rounding.significant(rate.low, rounding.DOWN, 3),
-            rounding.significant(rate.high, rounding.UP, 3),
-        )
-        texts.append(f"{low} to {high}")
-    return [Cell(text) for text in texts]
+    return f"{condition} {' to '.join(ends)}" if ends else "nothing (long run)"
+
+
+def _interval_text(rate: Rate) -> str:
+    return f"{significant(rate.low, DOWN, 3)} to {significant(rate.high, UP, 3)}"
 
 
 def coverage_table(result: Coverage) -> Table:
-    """The long-run failure rate, beside the rates given the observed risk and given the chosen predictor.
+    """A bound's long-run failure rate, and its rates given the observed risk and given the chosen predictor.
 
-    The rows hold every event. For people, neighbouring events are pooled into at most 30 lines of each kind.
+    `rows` has every event. The display pools neighbouring events into at most 30 lines of each kind.
+
+    Args:
+        result: The result of `coverage`.
     """
-    method = "exact" if result.exact else f"{result.trials} simulated samples, seed {result.seed}"
-    table = Table(
-        f"Failure rates of {result.bound.spec}: n = {result.n}, delta = {result.delta:g} ({method})",
-        ["given", "its probability", "failure rate", *([] if result.exact else ["95% interval"])],
-    )
     groups = {"nothing": (result.overall,), "observed risk": result.by_risk, "predictor": result.by_predictor}
+    lines = [(condition, line) for condition, rates in groups.items() for line in _lines(rates, result.exact)]
+    rates = [pooled(line, result.trials) for _, line in lines]
+    columns = [
+        Column(None, list(itertools.starmap(_event_text, lines)), "given"),
+        Column(None, [rate.probability for rate in rates], "its probability", to_digits(4)),
+        Column(None, [rate.failure for rate in rates], "failure rate", to_digits(4)),
+        *([] if result.exact else [Column(None, rates, "95% interval", _interval_text)]),
+    ]
+    method = "exact" if result.exact else f"{result.trials} simulated samples, seed {result.seed}"
+    table = make_table(
+        f"Failure rates of {result.bound.spec}: n = {result.n}, delta = {result.delta:g} ({method})", columns
+    )
     shared = {"exact": result.exact, "validity": validity(result.bound)}
-    for name, rates in groups.items():
-        table.rows += [{"condition": name, **asdict(rate), **shared} for rate in rates]
-        table.cells += [_cells(name, line, result.trials) for line in _lines(rates, result.exact)]
+    table.rows = [{"condition": name, **asdict(rate), **shared} for name in groups for rate in groups[name]]
     table.notes = [
-        "Only the long-run rate is limited by delta. Given what was observed, the rate can be anything.",
+        "delta bounds only the long-run rate. The rate conditional on what was observed can be anything.",
         *validity_notes([result.bound]),
     ]
     return table
@@ -84,25 +85,25 @@ def coverage_table(result: Coverage) -> Table:
 def plot_coverage(
     result: Coverage, ax: "Axes | None" = None, *, given: Literal["risk", "predictor"] = "risk"
 ) -> "Axes":
-    """The failure rate given what was observed, beside the long-run rate.
+    """Draw a bound's failure rate conditional on what was observed, beside its long-run rate and delta.
 
     Args:
-        result: What `coverage` returned.
+        result: The result of `coverage`.
         ax: The axes to draw on, or None for new ones.
-        given: The observed "risk", or the chosen "predictor".
+        given: What to condition on: the observed "risk", or the chosen "predictor".
     """
     from matplotlib.ticker import MaxNLocator
 
     if given not in ("risk", "predictor"):
         raise PacRegistryError(f"given = {given!r} must be 'risk' or 'predictor'.")
     ax, rates = axes_or_new(ax), result.by_risk if given == "risk" else result.by_predictor
-    at, chance, failure, low, high = np.array(
+    at, probability, failure, low, high = np.array(
         [[r.given, r.probability, r.failure, r.low, r.high] for r in rates]
     ).T
     width = 1 / result.n if given == "risk" else 0.6
-    ax.bar(at, chance, width, color="lightgrey", label="probability of observing it")
+    ax.bar(at, probability, width, color="lightgrey", label="probability of the event")
     spread = None if result.exact else [failure - low, high - failure]
-    label = "failure rate given it" + ("" if result.exact else " (95% interval)")
+    label = "failure rate given the event" + ("" if result.exact else " (95% interval)")
     ax.errorbar(at, failure, spread, fmt="o", markersize=3.5, elinewidth=0.6, color=COLOURS[0], label=label)
     ax.axhline(result.delta, label=f"delta = {result.delta:g}", **line_style(1))
     ax.axhline(result.failure_rate, label=f"long-run rate = {result.failure_rate:.3g}", **line_style(2))

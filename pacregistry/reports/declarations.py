@@ -1,7 +1,7 @@
-"""Tables about the bounds themselves: what is registered, what it declares, and whether it checks."""
+"""The tables of `list`, `show`, `plugins` and `check`, which describe the bounds themselves."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 import sympy
@@ -13,176 +13,182 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import PluginInfo
 from pacregistry.bounds.statistics import LossBound, StatisticBound, VoteBound
 from pacregistry.bounds.typesetting import latex
-from pacregistry.reports.selection import validity_notes
+from pacregistry.errors import some
 from pacregistry.reports.tables import rounding
-from pacregistry.reports.tables.table import Cell, Row, Table
+from pacregistry.reports.tables.cells import Cell
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.table import Table
+from pacregistry.reports.wording import validity_notes
 from pacregistry.statuses import Status, Validity
 from pacregistry.validity.proof import prove
 from pacregistry.validity.tuned_result import validity
 
-_ORDINARY = "ordinary"
+# The value of the key "kind" for a bound of class B(D, b).
+_CLASS_B = "ordinary"
 # In the order in which they are listed, with what certifies each.
 _KINDS = {
-    _ORDINARY: "take a risk and a divergence; use certify or `pacregistry certify`",
+    _CLASS_B: "take a risk and a divergence; use certify or `pacregistry certify`",
     LossBound.kind: f"take each predictor's loss on each example; use {LossBound.certified_by}",
     VoteBound.kind: f"are for a majority vote; use {VoteBound.certified_by}",
 }
+_CLAIM_HEADINGS = {"a1": "A1", "a2_convex": "A2: D convex", "a2_monotone": "A2: b grows with d"}
 # A plugin with more bounds than this shows the first three and a count.
-_MOST_NAMED = 5
+_MAX_NAMES = 5
 
 
-def _formula(expression: sympy.Expr) -> Cell:
+def _formula_cell(expression: sympy.Expr) -> Cell:
     return Cell(str(expression), latex(expression))
 
 
-def _kind(bound: Bound) -> str:
-    return bound.kind if isinstance(bound, StatisticBound) else _ORDINARY
-
-
-def _value(bound: Bound) -> Cell:
+def _b_cell(bound: Bound) -> Cell:
     formula = bound.formula if isinstance(bound, StatisticBound) else bound.b
-    return Cell("trusted code") if formula is None else _formula(formula)
+    return Cell("trusted code") if formula is None else _formula_cell(formula)
 
 
-def _loss(bound: Bound) -> str:
-    return "unbounded" if math.isinf(bound.max_loss) else f"in [0, {rounding.given(bound.max_loss)}]"
+def _kind(bound: Bound) -> str:
+    return bound.kind if isinstance(bound, StatisticBound) else _CLASS_B
 
 
-def _parameters(bound: Bound) -> list[str]:
-    return [str(parameter) for parameter in bound.parameters]
+def _kind_text(kind: str) -> str:
+    return "B(D, b)" if kind == _CLASS_B else kind
 
 
-def _facts(bound: Bound) -> Row:
-    return {
-        "name": bound.spec,
-        "D": str(bound.D),
-        "b": _value(bound).text,
-        "parameters": _parameters(bound),
-        "min_n": bound.min_n,
-        "max_loss": bound.max_loss,
-        "loss": _loss(bound),
-        "tags": list(bound.tags),
-        "reference": bound.reference,
-        "validity": validity(bound),
-        "kind": _kind(bound),
-        "statistics": list(map(str, bound.statistics)) if isinstance(bound, StatisticBound) else [],
-    }
+def _tags_text(bound: Bound) -> str:
+    return ", ".join(tag for tag in bound.tags if tag != _kind(bound))
 
 
-def listing(bounds: Iterable[Bound]) -> Table:
-    """One row a bound, grouped by kind."""
-    table = Table("Registered bounds", spare=("tags", "parameters"))
-    for bound in sorted(bounds, key=lambda bound: list(_KINDS).index(_kind(bound))):
-        shown: dict[str, str | Cell] = {
-            "name": bound.spec,
-            "kind": _kind(bound),
-            "validity": validity(bound),
-            "tags": ", ".join(tag for tag in bound.tags if tag != _kind(bound)),
-            "D": _formula(bound.D),
-            "parameters": "; ".join(_parameters(bound)),
-        }
-        table.add(_facts(bound), shown)
-    kinds = {row["kind"] for row in table}
-    table.notes = [f"{kind}: these {use}." for kind, use in _KINDS.items() if kind in kinds]
-    table.notes += [
-        "A cited bound rests on its source or its stated derivation. A proved one follows from those.",
+def _loss_text(bound: Bound) -> str:
+    return "unbounded" if math.isinf(bound.max_loss) else f"in [0, {rounding.in_full(bound.max_loss)}]"
+
+
+def bound_list_table(bounds: Iterable[Bound]) -> Table:
+    """One row for each bound, grouped by kind."""
+    bounds = sorted(bounds, key=lambda bound: list(_KINDS).index(_kind(bound)))
+    kinds = list(map(_kind, bounds))
+    columns = [
+        Column("name", [bound.spec for bound in bounds], "name"),
+        Column("D", [str(bound.D) for bound in bounds], "D", _formula_cell, of=([b.D for b in bounds],)),
+        Column("b", [_b_cell(bound).text for bound in bounds]),
+        Column("parameters", [list(map(str, bound.parameters)) for bound in bounds], "parameters", "; ".join),
+        Column("min_n", [bound.min_n for bound in bounds]),
+        Column("max_loss", [bound.max_loss for bound in bounds]),
+        Column("loss", list(map(_loss_text, bounds))),
+        Column("tags", [list(bound.tags) for bound in bounds], "tags", _tags_text, of=(bounds,)),
+        Column("reference", [bound.reference for bound in bounds]),
+        Column("validity", list(map(validity, bounds)), "validity"),
+        Column("kind", kinds, "kind", _kind_text),
+        Column(
+            "statistics",
+            [list(map(str, b.statistics)) if isinstance(b, StatisticBound) else [] for b in bounds],
+        ),
+    ]
+    table = make_table("Registered bounds", columns, first=["name", "kind", "validity", "tags"])
+    table.spare = ("tags", "parameters")
+    table.notes = [
+        *(f"{_kind_text(kind)}: these {use}." for kind, use in _KINDS.items() if kind in kinds),
+        "A cited bound rests on its source or its stated derivation. A proved one follows from cited ones.",
         "`pacregistry show NAME` gives the formula and its source. `pacregistry prove NAME` gives the proof "
-        "of an ordinary bound.",
+        "of a bound of class B(D, b).",
     ]
     return table
 
 
-def description(bound: Bound) -> Table:
-    """All that one bound declares, and its validity."""
-    lines = {"D(t)": _formula(bound.D)}
-    lines |= _beyond_lines(bound) if isinstance(bound, StatisticBound) else {"b(x, d)": _value(bound)}
+def bound_table(bound: Bound) -> Table:
+    """All that one bound declares, one field to a line. Its data is the bound's row in the list."""
     classes = ", two classes" if isinstance(bound, VoteBound) and bound.two_classes else ""
-    lines |= {
-        "parameters": Cell("; ".join(_parameters(bound)) or "none open"),
-        "holds for": Cell(f"n >= {bound.min_n}, loss {_loss(bound)}{classes}"),
-        "validity": Cell(_validity_text(bound)),
+    fields = {
+        "D(t)": _formula_cell(bound.D),
+        **(_statistic_fields(bound) if isinstance(bound, StatisticBound) else {"b(x, d)": _b_cell(bound)}),
+        "parameters": "; ".join(map(str, bound.parameters)) or "none open",
+        "holds for": f"n >= {bound.min_n}, loss {_loss_text(bound)}{classes}",
+        "validity": _validity_text(bound),
     }
-    cells = [[Cell(name), cell] for name, cell in lines.items()]
-    notes = [bound.reference] if bound.reference else []
-    return Table(bound.spec, ["field", "value"], [_facts(bound)], cells, notes + validity_notes([bound]))
+    table = make_table(
+        bound.spec, [Column(None, list(fields), "field"), Column(None, list(fields.values()), "value")]
+    )
+    table.rows = bound_list_table([bound]).rows
+    table.notes = [*filter(None, [bound.reference]), *validity_notes([bound])]
+    return table
 
 
-def _beyond_lines(bound: StatisticBound) -> dict[str, Cell]:
-    lines = {"bound": _value(bound)}
+def _statistic_fields(bound: StatisticBound) -> dict[str, str | Cell]:
+    fields: dict[str, str | Cell] = {"bound": _b_cell(bound)}
     if bound.least_over:
         symbol, last = bound.least_over
-        lines["least over"] = Cell(
+        fields["minimum over"] = Cell(
             f"{symbol} = 1, ..., {last}", rf"{latex(symbol)} = 1, \dots, {latex(last)}"
         )
     for statistic in bound.statistics:
-        lines[f"statistic {statistic.name}"] = Cell(str(statistic).removeprefix(f"{statistic.name} = "))
+        fields[f"statistic {statistic.name}"] = str(statistic).removeprefix(f"{statistic.name} = ")
     for name, values in bound.grids.items():
-        lines[f"grid of {name}"] = Cell(", ".join(map(rounding.given, values)))
-    return lines | {"certified by": Cell(bound.certified_by)}
+        fields[f"grid of {name}"] = ", ".join(map(rounding.in_full, values))
+    return fields | {"certified by": bound.certified_by}
 
 
 def _validity_text(bound: Bound) -> str:
     status = validity(bound)
-    return (
-        f"proved from {', '.join(prove(bound).premises)}"
-        if status == Validity.PROVED and prove(bound).premises
-        else str(status)
-    )
+    premises = prove(bound).premises if status == Validity.PROVED else ()
+    return f"proved from {', '.join(premises)}" if premises else str(status)
 
 
-def plugin_table(plugins: Iterable[PluginInfo]) -> Table:
-    """One row a plugin, with what it provides or why it failed."""
-    table = Table("Plugins")
-    for plugin in plugins:
-        ordinary, others = ([bound.name for bound in bounds] for bounds in (plugin.bounds, plugin.others))
-        names = ordinary + others
-        provided = ", ".join(names)
-        if len(names) > _MOST_NAMED:
-            provided = f"{', '.join(names[:3])} and {len(names) - 3} more"
-        row = {
-            "plugin": plugin.name,
-            "version": plugin.version,
-            "status": "failed" if plugin.error else "loaded",
-        }
-        table.add(
-            {**row, "bounds": ordinary, "error": plugin.error, "others": others}, {**row, "bounds": provided}
-        )
-        if plugin.error:
-            table.notes.append(f"{plugin.name} failed: {plugin.error}")
+def plugin_table(plugins: Sequence[PluginInfo]) -> Table:
+    """One row for each plugin, with the bounds that it provides or why it failed."""
+    class_b = [[bound.name for bound in plugin.bounds] for plugin in plugins]
+    others = [[bound.name for bound in plugin.others] for plugin in plugins]
+    columns = [
+        Column("plugin", [plugin.name for plugin in plugins], "plugin"),
+        Column("version", [plugin.version for plugin in plugins], "version"),
+        Column("status", ["failed" if plugin.error else "loaded" for plugin in plugins], "status"),
+        Column("bounds", class_b, "bounds", _names_text, of=(class_b, others)),
+        Column("error", [plugin.error for plugin in plugins]),
+        Column("others", others),
+    ]
+    table = make_table("Plugins", columns)
+    table.notes = [f"{plugin.name} failed: {plugin.error}" for plugin in plugins if plugin.error]
     return table
 
 
-def check_table(reports: Iterable[CheckReport], proofs: bool) -> Table:
-    """One row a bound. The steps of a claim are noted if it is not proved, or always with `proofs`."""
-    table = Table("Assumptions A1 and A2")
-    reports = list(reports)
-    beyond = any(isinstance(report.bound, StatisticBound) for report in reports)
+def _names_text(class_b: list[str], others: list[str]) -> str:
+    names = class_b + others
+    return ", ".join(names) if len(names) <= _MAX_NAMES else some(names, 3)
+
+
+def check_table(reports: Sequence[CheckReport], proofs: bool) -> Table:
+    """One row for each bound. The notes have the steps of unproved claims, or with `proofs` of all."""
+    columns = [
+        Column("bound", [report.bound.spec for report in reports], "bound"),
+        Column("status", [report.status for report in reports]),
+    ]
+    for key, heading in _CLAIM_HEADINGS.items():
+        columns += _claim_columns(key, heading, [getattr(report, key) for report in reports])
+    is_outside_class = [isinstance(report.bound, StatisticBound) for report in reports]
+    if any(is_outside_class):
+        directions = [{verdict.claim: verdict.status for verdict in report.statistics} for report in reports]
+        columns.append(Column("directions", directions, "other statistics", _directions_text))
+    table = make_table("Assumptions A1 and A2", columns)
     for report in reports:
-        name = report.bound.spec
-        main = {"a1": report.a1, "a2_convex": report.a2_convex, "a2_monotone": report.a2_monotone}
-        row: Row = {"bound": name, "status": report.status}
-        for key, verdict in main.items():
-            row |= {key: verdict.status, f"{key}_reason": verdict.reason}
-            row[f"{key}_witness"] = _witness(verdict.witness)
-        shown = {
-            "bound": name,
-            "A1": report.a1.status,
-            "A2: D convex": report.a2_convex.status,
-            "A2: b grows with d": report.a2_monotone.status,
-        }
-        if beyond:
-            directions = {verdict.claim: verdict.status for verdict in report.verdicts[len(main) :]}
-            row["directions"] = directions
-            shown["other statistics"] = "; ".join(
-                f"{claim}: {status}" for claim, status in directions.items()
-            )
-        table.add(row, shown)
-        table.notes += [line for verdict in report.verdicts for line in _steps(name, verdict, proofs)]
-    if not all(isinstance(report.bound, StatisticBound) for report in reports):
-        table.notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry prove` decides that.")
+        table.notes += [
+            line for verdict in report.verdicts for line in _steps(report.bound.spec, verdict, proofs)
+        ]
+    if all(is_outside_class):
+        table.notes.append(
+            "These claims do not make a formula a valid bound. The conformance suite tests that."
+        )
     else:
-        table.notes.append("These do not make a formula a valid bound. The conformance suite tests that.")
+        table.notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry prove` decides that.")
     return table
+
+
+def _claim_columns(key: str, heading: str, verdicts: list[Verdict]) -> list[Column]:
+    return [
+        Column(key, [verdict.status for verdict in verdicts], heading),
+        Column(f"{key}_reason", [verdict.reason for verdict in verdicts]),
+        Column(f"{key}_witness", [_witness_record(verdict.witness) for verdict in verdicts]),
+    ]
+
+
+def _directions_text(directions: dict[str, str]) -> str:
+    return "; ".join(f"{claim}: {status}" for claim, status in directions.items())
 
 
 def _steps(name: str, verdict: Verdict, proofs: bool) -> list[str]:
@@ -192,8 +198,8 @@ def _steps(name: str, verdict: Verdict, proofs: bool) -> list[str]:
     return [f"{heading} {verdict.steps[-1]}"] if verdict.trusted else []
 
 
-def _witness(witness: Witness | None) -> dict[str, object] | None:
-    """With its fractions as text, which keeps them exact in JSON."""
+def _witness_record(witness: Witness | None) -> dict[str, object] | None:
+    """The witness as a dict, with its fractions as text, which keeps them exact in JSON."""
     if witness is None:
         return None
     exact = {"points": list(map(str, witness.points)), "at": {name: str(v) for name, v in witness.at.items()}}

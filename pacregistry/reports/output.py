@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and never over an input."""
+"""Writing output files atomically, and never over an input."""
 
 import contextlib
 import os
@@ -11,8 +11,8 @@ from typing import IO
 from pacregistry.errors import PacRegistryError
 
 
-def refuse_clashes(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Stop before any work if an output would replace an input or another output."""
+def check_output_paths(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Raise an error if an output cannot be written, or would replace an input or another output."""
     taken = [path for path in inputs if path is not None]
     for output in filter(None, outputs):
         for path in taken:
@@ -30,8 +30,8 @@ def refuse_clashes(outputs: Iterable[Path | None], inputs: Iterable[Path | None]
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete."""
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """A temporary file that replaces `path` once it is complete."""
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device is written to, never replaced.
@@ -55,6 +55,6 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text, whole or not at all."""
-    with replacing(path) as stream:
+    """Write UTF-8 text to a file, atomically: an error or an interrupt leaves any old file as it was."""
+    with atomic_write(path) as stream:
         stream.write(text.encode("utf-8", "backslashreplace"))

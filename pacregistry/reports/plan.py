@@ -1,7 +1,8 @@
-"""The table of what each bound takes to reach a target."""
+"""The table of `plan`: the sample size, risk or divergence with which each bound reaches a target."""
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.divergences.given import (
@@ -14,21 +15,28 @@ from pacregistry.certificates.loss_scaling import LossRange, range_text
 from pacregistry.certificates.planning import Solution, solve_for
 from pacregistry.certificates.planning_search import PlannedInput
 from pacregistry.progress import steps
-from pacregistry.reports.certificate_cells import doubt_remark, doubts
-from pacregistry.reports.compare import PLANNED
-from pacregistry.reports.selection import settings_text, validity_notes
 from pacregistry.reports.tables import rounding
-from pacregistry.reports.tables.table import Row, Table
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.table import Table
+from pacregistry.reports.wording import TUNED_IN_ADVANCE, parameters_text, validity_notes
 from pacregistry.statuses import DOUBTS, PlanStatus
-from pacregistry.validity.tuned_result import validity
+from pacregistry.validity.tuned_result import validity, validity_remark
 
 _HEADINGS = {
-    PlannedInput.N: "least n",
+    PlannedInput.N: "minimum n",
     PlannedInput.DIVERGENCE: "largest divergence",
     PlannedInput.RISK: "largest empirical risk",
-    PlannedInput.MC_SAMPLES: "least Monte Carlo draws",
+    PlannedInput.MC_SAMPLES: "minimum Monte Carlo draws",
 }
 _UNITS: dict[str, str] = {Measure.KL: " (KL)", Measure.RENYI: " (Renyi)", Measure.DIVERGENCE: " (d)"}
+
+
+class _PlanRow(NamedTuple):
+    quantity: str
+    value: object
+    status: str
+    text: str
+    parameters: dict[str, float]
 
 
 def plan_table(
@@ -38,61 +46,65 @@ def plan_table(
     given: Mapping[str, float],
     loss_range: LossRange | None = None,
 ) -> Table:
-    """One row a bound. They have passed the gate, and `given` holds the known arguments of `certify`."""
-    known = [f"{name} = {rounding.given(value)}" for name, value in given.items()]
-    known += [f"loss in {range_text(loss_range)}"] if loss_range else []
-    table = Table(f"To certify {rounding.given(target)}: {', '.join(known)}")
-    for bound, plan in _plans(bounds, unknown, target, given, loss_range).items():
-        if isinstance(plan, str):
-            quantity, value, status, tuned, text = str(unknown), None, plan, {}, plan
-        else:
-            quantity, value, (status, text) = plan.quantity, plan.value, _outcome(plan)
-            reachable = plan.status == PlanStatus.REACHABLE
-            text += doubt_remark(validity(bound))
-            tuned = {name: float(v) for name, v in plan.parameters.items()} if reachable else {}
-        row: Row = {"bound": bound.spec, "quantity": quantity, "value": value, "status": status}
-        shown = {"bound": bound.spec, _HEADINGS[unknown]: text, "tuned": settings_text(bound, tuned)}
-        row |= {"parameters": tuned, "validity": validity(bound)}
-        row |= {"remark": DOUBTS.get(validity(bound))} if doubts(bounds) else {}
-        table.add(row, {**shown, "validity": validity(bound)})
-    if any(row["parameters"] for row in table):
-        table.notes.append(PLANNED)
-    table.notes += validity_notes(bounds)
+    """One row for each bound. The bounds have passed the gate. `given` has the known inputs of `certify`."""
+    quantities, values, statuses, texts, tuned = zip(
+        *_plan_rows(bounds, unknown, target, given, loss_range), strict=True
+    )
+    heading, verdicts = _HEADINGS[unknown], list(map(validity, bounds))
+    columns = [
+        Column("bound", [bound.spec for bound in bounds], "bound"),
+        Column("quantity", quantities),
+        Column("value", values, heading, of=(texts,), formerly=heading.replace("minimum", "least")),
+        Column("status", statuses),
+        Column(
+            "parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned), formerly="tuned"
+        ),
+        Column("validity", verdicts, "validity"),
+    ]
+    if DOUBTS.keys() & verdicts:
+        columns.append(Column("remark", list(map(DOUBTS.get, verdicts))))
+    loss = f", loss in {range_text(loss_range)}" if loss_range else ""
+    table = make_table(f"To certify {rounding.in_full(target)}: {rounding.assignments(given)}{loss}", columns)
+    table.notes = [*([TUNED_IN_ADVANCE] if any(tuned) else []), *validity_notes(bounds)]
     return table
 
 
-def _plans(
+def _plan_rows(
     bounds: Sequence[Bound],
     unknown: PlannedInput,
     target: float,
     given: Mapping[str, float],
     loss_range: LossRange | None,
-) -> dict[Bound, Solution | str]:
-    """Each bound's plan, or what it lacks."""
+) -> list[_PlanRow]:
+    """A bound that cannot use the divergence that was given has what it lacks as its status."""
     measures, lacking = dict[Bound, Measure](), dict[Bound, str]()
     if unknown is not PlannedInput.DIVERGENCE:
         varying = varying_symbols(n=unknown is PlannedInput.N, delta=given.get("choices", 1) > 1)
         measures, lacking = assign_measures(bounds, given, varying, grids=False)
 
-    def plan(bound: Bound) -> Solution | str:
-        others = set(Measure) - {measures.get(bound)}
-        arguments = {name: value for name, value in given.items() if name not in others}
+    def row(bound: Bound) -> _PlanRow:
+        other_measures = set(Measure) - {measures.get(bound)}
+        arguments = {name: value for name, value in given.items() if name not in other_measures}
         try:
-            return lacking.get(bound) or solve_for(unknown, bound, loss_range, target=target, **arguments)
+            if bound not in lacking:
+                return _solved_row(solve_for(unknown, bound, loss_range, target=target, **arguments))
         except NeedsOwnDivergence as error:
             if len(bounds) == 1:
                 raise
-            return error.needs
+            lacking[bound] = error.needs
+        return _PlanRow(str(unknown), None, lacking[bound], lacking[bound], {})
 
-    return {bound: plan(bound) for bound in steps(bounds)}
+    return list(map(row, steps(bounds)))
 
 
-def _outcome(plan: Solution) -> tuple[str, str]:
-    """The row's status, and the text of its cell."""
-    status, value = str(plan.status), plan.value
+def _solved_row(plan: Solution) -> _PlanRow:
+    status, value, remark = str(plan.status), plan.value, validity_remark(plan.validity)
     if status != PlanStatus.REACHABLE:
-        return status, status
+        return _PlanRow(plan.quantity, value, status, status + remark, {})
     if value == math.inf:
-        return "no limit", "no limit"
-    number = str(value) if isinstance(value, int) else rounding.significant(float(value), rounding.DOWN)
-    return status, number + _UNITS.get(plan.quantity, "")
+        status = text = "no limit"
+    else:
+        text = str(value) if isinstance(value, int) else rounding.significant(float(value), rounding.DOWN)
+        text += _UNITS.get(plan.quantity, "")
+    tuned = {name: float(setting) for name, setting in plan.parameters.items()}
+    return _PlanRow(plan.quantity, value, status, text + remark, tuned)

@@ -1,4 +1,4 @@
-"""Tables about a finite prior: its best certificates, and its mass against a target."""
+"""The tables of `prior`: the best certificates for a finite prior, and its mass at each risk level."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,87 +15,153 @@ from pacregistry.posteriors.optimal_posterior import Posterior, optimal_posterio
 from pacregistry.posteriors.risk_prior import RiskPrior
 from pacregistry.progress import steps
 from pacregistry.reports.certificate_cells import (
-    NEARLY_VACUOUS,
-    best_jointly,
-    certificate_cell,
-    certificate_status,
-    doubts,
-    picking_note,
-    says_little,
-    unless_invalid,
+    best_joint_notes,
+    certificate_columns,
+    guarantee_footnote,
+    guarantee_note,
+    holds_value,
+    nearly_vacuous_notes,
+    setting_columns,
 )
-from pacregistry.reports.certify.runs import setting_inputs
-from pacregistry.reports.compare import mass_text
 from pacregistry.reports.output import write_text
-from pacregistry.reports.selection import settings_text, validity_notes
 from pacregistry.reports.tables import exports, rounding
-from pacregistry.reports.tables.rounding import DOWN
-from pacregistry.reports.tables.table import Cell, Row, Table
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.rounding import DOWN, to_digits
+from pacregistry.reports.tables.table import Table
+from pacregistry.reports.wording import (
+    necessary_mass_text,
+    parameters_text,
+    sufficient_mass_text,
+    validity_notes,
+)
 from pacregistry.statuses import DOUBTS, MassStatus
-from pacregistry.validity.tuned_result import validity
 
-_LEVELS_SHOWN = 10
 _DIGITS = 6
-NOT_FOR_THE_VOTE = (
-    "The certificates and the posterior weights are for the randomised predictor, which draws one "
-    "predictor for each example, and not for the weighted vote. Such weights can ruin a vote; `pacregistry "
-    "vote` certifies that."
+# The table of masses displays this many evenly spaced levels, the top one, and that of the smallest margin.
+_EVEN_LEVELS = 7
+_NOT_FOR_THE_VOTE = (
+    "The certificates and the posterior weights are for the randomised predictor, which draws one predictor "
+    "for each example. A vote with these weights can be far worse; `pacregistry vote` certifies a vote."
 )
 
 
 @dataclass(frozen=True)
 class BestCertificate:
-    """The best that one bound allows."""
+    """One bound's optimal posterior, Corollary 1's lower bound, and the diagnosis if there is a target."""
 
     posterior: Posterior
-    lower_limit: float
+    lower_bound: float
     diagnosis: Diagnosis | None
 
 
-def _best(
+def _best_certificate(
     bound: Bound, prior: RiskPrior, n: float, delta: float, target: float | None, choices: int
 ) -> BestCertificate:
     if target is not None:
-        found = diagnose(bound, prior, target, n=n, delta=delta, choices=choices, assume=True)
-        return BestCertificate(found.posterior, found.lower_limit, found)
+        diagnosis = diagnose(bound, prior, target, n=n, delta=delta, choices=choices, assume=True)
+        return BestCertificate(diagnosis.posterior, diagnosis.lower_limit, diagnosis)
     posterior = optimal_posterior(bound, prior, n=n, delta=delta, choices=choices, assume=True)
-    limit = lower_limit(bound, prior, n=n, delta=float(split_delta(delta, choices)), assume=True)
-    return BestCertificate(posterior, limit, None)
+    lower_bound = lower_limit(bound, prior, n=n, delta=float(split_delta(delta, choices)), assume=True)
+    return BestCertificate(posterior, lower_bound, None)
 
 
-def analyse(
-    bounds: Sequence[Bound],
-    found: Predictors,
-    prior: RiskPrior,
-    target: float | None,
-    joint: bool,
+def prior_table(
+    bounds: Sequence[Bound], predictors: Predictors, prior: RiskPrior, target: float | None, joint: bool
 ) -> tuple[Table, list[BestCertificate]]:
-    """Each bound's optimal posterior, and its diagnosis if there is a target. Nothing is gated here."""
-    count, delta = joint_choices(found.choices, len(bounds), joint), found.delta
-    results = [_best(bound, prior, found.n, delta, target, count) for bound in steps(bounds)]
-    given = {"n": found.n, "delta": delta} | ({} if target is None else {"target": target})
-    title = "Best certificates: " + ", ".join(
-        f"{name} = {rounding.given(value)}" for name, value in given.items()
+    """One row for each bound, and the results behind the rows. The bounds have passed the gate."""
+    n, delta = predictors.n, predictors.delta
+    choices = joint_choices(predictors.choices, len(bounds), joint)
+    results = [_best_certificate(bound, prior, n, delta, target, choices) for bound in steps(bounds)]
+    posteriors = [result.posterior for result in results]
+    columns = [
+        *_result_columns(results, joint),
+        Column("holds", [holds_value(joint)] * len(bounds)),
+        Column("n", [int(n)] * len(bounds)),
+        *setting_columns(posteriors, delta, predictors.choices),
+    ]
+    setting = rounding.assignments({"n": n, "delta": delta, "target": target})
+    table = make_table(f"Best certificates: {setting}", columns)
+    table.spare = ("d", "risk", "parameters", "lower bound")
+
+    def certify_jointly(bound: Bound) -> float:
+        count = joint_choices(predictors.choices, len(bounds), True)
+        return float(optimal_posterior(bound, prior, n=n, delta=delta, choices=count, assume=True))
+
+    values = {posterior.untuned: float(posterior) for posterior in posteriors if not posterior.vacuous}
+    best_joint = [] if joint or len(bounds) == 1 else best_joint_notes(values, certify_jointly, _DIGITS)
+    table.footnote = guarantee_footnote(
+        bounds, delta, joint, ["They are for the randomised predictor.", *best_joint]
     )
-    table = _posterior_table(title, results, joint)
-    for row, bound in zip(table.rows, bounds, strict=True):
-        row |= {"holds": "jointly" if joint else "cell by cell", "n": int(found.n)}
-        row |= setting_inputs(delta, found.choices, prior.loss_range or (0, bound.max_loss))
-    holds = "The certificates hold together" if joint else "Each certificate holds by itself"
-    picking = _picking_note(results, prior, found) if not joint and len(bounds) > 1 else ""
-    table.footnote = (
-        f"{holds}, with confidence 1 - {delta:.12g}, for the randomised predictor.{picking}{doubts(bounds)}"
-    )
-    if loss_range := prior.loss_range:
-        table.notes.append(f"The loss is in {range_text(loss_range)}, and risks and limits are in its units.")
+    table.notes = nearly_vacuous_notes(posteriors) + [
+        note for result in results for note in _result_notes(result)
+    ]
+    if prior.loss_range:
+        table.notes.append(
+            f"The loss is in {range_text(prior.loss_range)}, and risks and bounds are in its units."
+        )
     table.notes += [
-        f"{holds}, with confidence 1 - {delta:.12g}{unless_invalid(bounds)}.{picking} No posterior goes "
-        "below the lower limit.",
+        guarantee_note(bounds, delta, joint),
+        *best_joint,
+        "Lower bound: no posterior gives a smaller certificate.",
         _scope_note(prior),
-        NOT_FOR_THE_VOTE,
+        _NOT_FOR_THE_VOTE,
         *validity_notes(bounds),
     ]
     return table, results
+
+
+def _result_columns(results: Sequence[BestCertificate], joint: bool) -> list[Column]:
+    posteriors = [result.posterior for result in results]
+    bounds = [posterior.untuned for posterior in posteriors]
+    valid = [np.inf if posterior.validity in DOUBTS else float(posterior) for posterior in posteriors]
+    tuned = [{p.name: float(each.parameters[p.name]) for p in each.untuned.parameters} for each in posteriors]
+    lower_bounds = [result.lower_bound for result in results]
+    return [
+        *certificate_columns(posteriors, [value == min(valid) for value in valid], joint, _DIGITS),
+        Column("confidence", [posterior.confidence for posterior in posteriors]),
+        Column("risk", [posterior.risk for posterior in posteriors], "risk", to_digits(4)),
+        Column("divergence", [posterior.divergence for posterior in posteriors], "d", to_digits(4)),
+        Column("lower_limit", lower_bounds, "lower bound", to_digits(_DIGITS, DOWN), formerly="lower limit"),
+        Column("parameters", tuned, "parameters", parameters_text, of=(bounds, tuned)),
+        Column("ledger", [[*map(str, each.ledger), *each.ledger.steps] for each in posteriors]),
+        *_diagnosis_columns([result.diagnosis for result in results if result.diagnosis]),
+        Column("validity", [posterior.validity for posterior in posteriors], "validity"),
+    ]
+
+
+def _diagnosis_columns(diagnoses: Sequence[Diagnosis]) -> list[Column]:
+    if not diagnoses:
+        return []
+    return [
+        Column("target", [diagnosis.target for diagnosis in diagnoses]),
+        Column("verdict", [diagnosis.verdict for diagnosis in diagnoses], "verdict"),
+        Column("shortest_r", [diagnosis.shortest_r for diagnosis in diagnoses]),
+        Column("log10_shortfall", [rounding.log10(diagnosis.shortfall) for diagnosis in diagnoses]),
+    ]
+
+
+def _result_notes(result: BestCertificate) -> list[str]:
+    name, share = result.posterior.untuned.spec, result.posterior.ledger[Purpose.BOUND]
+    notes = [f"{name}: {share}."] if share.each != share.delta else []
+    if diagnosis := result.diagnosis:
+        # Its caveat is the same for every bound, so `_scope_note` gives that once.
+        notes.append(f"{name}: {diagnosis.finding}{_margin_text(diagnosis)}")
+    return notes
+
+
+def _margin_text(diagnosis: Diagnosis) -> str:
+    """The ratio of the prior's mass to the necessary mass, at the level where that ratio is smallest."""
+    if diagnosis.shortest_r is None:
+        return ""
+    if diagnosis.shortfall == np.inf:
+        return " It has no mass below that r."
+    orders = rounding.significant(abs(rounding.log10(diagnosis.shortfall)), DOWN, 4)
+    if diagnosis.shortfall > 0:
+        return f" It falls short there by {orders} orders of magnitude."
+    return (
+        f" The margin is smallest at r = {diagnosis.shortest_r:.6g}, where the prior has 10^{orders} times "
+        "the necessary mass."
+    )
 
 
 def _scope_note(prior: RiskPrior) -> str:
@@ -108,125 +174,74 @@ def _scope_note(prior: RiskPrior) -> str:
     )
 
 
-def _picking_note(results: Sequence[BestCertificate], prior: RiskPrior, found: Predictors) -> str:
-    count = joint_choices(found.choices, len(results), True)
+def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
+    """The prior's mass against the necessary and the sufficient mass. Few levels are displayed."""
+    sizes = [diagnosis.r.size for diagnosis in diagnoses]
 
-    def jointly(bound: Bound) -> float:
-        return float(
-            optimal_posterior(bound, prior, n=found.n, delta=found.delta, choices=count, assume=True)
-        )
+    def joined(name: str) -> list[float]:
+        return [value for diagnosis in diagnoses for value in getattr(diagnosis, name).tolist()]
 
-    values = {best.posterior.untuned: float(best.posterior) for best in results if not best.posterior.vacuous}
-    best = best_jointly(values, jointly)
-    return f" {picking_note(best[0].spec, best[1], _DIGITS)}" if best else ""
+    def repeated(values: list[str]) -> list[str]:
+        return [value for value, size in zip(values, sizes, strict=True) for _ in range(size)]
 
+    def log10(logs: list[float]) -> list[float]:
+        return list(map(rounding.log10, logs))
 
-def _posterior_table(title: str, results: Sequence[BestCertificate], joint: bool) -> Table:
-    table = Table(title, spare=("d", "risk", "parameters", "lower limit"))
-    valid = [best for best in results if validity(best.posterior.untuned) not in DOUBTS]
-    least = (
-        min((best.posterior.value for best in valid), default=None) if joint and len(results) > 1 else None
+    below, up_to, necessary, sufficient = map(
+        joined, ("log_mass", "log_mass_inclusive", "log_necessary", "log_sufficient")
     )
-    for best in results:
-        posterior, bound = best.posterior, best.posterior.untuned
-        tuned = {p.name: float(posterior.parameters[p.name]) for p in bound.parameters}
-        row: Row = {
-            "bound": bound.spec,
-            "certificate": posterior.value,
-            "status": certificate_status(bool(posterior.vacuous), validity(bound)),
-            "confidence": posterior.confidence,
-            "risk": posterior.risk,
-            "divergence": posterior.divergence,
-            "lower_limit": best.lower_limit,
-            "parameters": tuned,
-            "ledger": [*map(str, posterior.ledger), *posterior.ledger.steps],
-        }
-        weak = bool(says_little(posterior.value, *(posterior.loss_range or (0, bound.max_loss))))
-        if weak and not posterior.vacuous and NEARLY_VACUOUS not in table.notes:
-            table.notes.append(NEARLY_VACUOUS)
-        tightest = posterior.value == least and validity(bound) not in DOUBTS
-        shown: dict[str, str | Cell] = {
-            "bound": bound.spec,
-            "certificate": certificate_cell(
-                float(posterior), bool(posterior.vacuous), weak, tightest, _DIGITS, validity(bound)
-            ),
-            "risk": rounding.significant(float(posterior.risk), digits=4),
-            "d": rounding.significant(float(posterior.divergence), digits=4),
-            "lower limit": rounding.significant(best.lower_limit, DOWN),
-            "parameters": settings_text(bound, tuned),
-        }
-        if (share := posterior.ledger[Purpose.BOUND]).each != share.delta:
-            table.notes.append(f"{bound.spec}: {share}.")
-        if found := best.diagnosis:
-            row |= {"target": found.target, "verdict": found.verdict, "shortest_r": found.shortest_r}
-            row |= {"log10_shortfall": rounding.log10(found.shortfall)}
-            shown["verdict"] = found.verdict
-            # The caveat is the same for every bound, so `analyse` gives it once.
-            table.notes.append(f"{bound.spec}: {found.finding}{_shortfall(found)}")
-        row["validity"] = shown["validity"] = validity(bound)
-        table.add(row, shown)
+    statuses, enough = list(map(_mass_status, necessary)), list(map(_mass_status, sufficient))
+    columns = [
+        Column("bound", repeated([diagnosis.bound.spec for diagnosis in diagnoses]), "bound"),
+        Column("r", joined("r"), "r", rounding.significant),
+        Column("status", statuses),
+        Column("sufficient_status", enough),
+        Column("log10_mass_below", log10(below), "mass below r", rounding.mass, of=(below,)),
+        Column("log10_q_bar", log10(necessary), "necessary", necessary_mass_text, of=(necessary, statuses)),
+        Column("log10_mass_up_to", log10(up_to), "mass up to r", rounding.mass, of=(up_to,)),
+        Column(
+            "log10_sufficient_mass",
+            log10(sufficient),
+            "sufficient",
+            sufficient_mass_text,
+            of=(sufficient, enough),
+        ),
+        Column("validity", repeated([diagnosis.posterior.validity for diagnosis in diagnoses])),
+    ]
+    displayed = [
+        sum(sizes[:index]) + level
+        for index, each in enumerate(diagnoses)
+        for level in _displayed_levels(each)
+    ]
+    title = "Prior mass at each risk level, against the necessary and the sufficient mass"
+    table = make_table(title, columns, displayed=displayed)
+    if any(np.any(diagnosis.log_mass > diagnosis.log_mass_inclusive) for diagnosis in diagnoses):
+        table.notes.append(
+            "Mass whose risk is not known counts as below r, and not as up to r. So the mass below r is an "
+            "upper bound, and the mass up to r a lower bound."
+        )
     return table
-
-
-def _shortfall(found: Diagnosis) -> str:
-    if found.shortest_r is None:
-        return ""
-    if found.shortfall == np.inf:
-        return " It has none there."
-    decades = rounding.significant(abs(rounding.log10(found.shortfall)), DOWN, 4)
-    if found.shortfall > 0:
-        return f" It is short there by {decades} decades."
-    return f" It has least to spare at r = {found.shortest_r:.6g}: {decades} decades."
 
 
 def _mass_status(log_mass: float) -> MassStatus:
     return {0: MassStatus.UNREACHABLE, -np.inf: MassStatus.NONE}.get(log_mass, MassStatus.REQUIRED)
 
 
-def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
-    """Every level is in the rows. People see a few, with the one at which the prior falls shortest."""
-    table = Table("Prior mass at each risk level, against what the target calls for")
-    for found in diagnoses:
-        low = found.r[0]
-        near = np.linspace(low, low + 1.5 * (found.target - low), _LEVELS_SHOWN - 3)
-        marks = [*near, found.r[-1], low if found.shortest_r is None else found.shortest_r]
-        visible = {int(np.argmin(np.abs(found.r - mark))) for mark in marks}
-        for index, r in enumerate(found.r.tolist()):
-            logs = {
-                "mass_below": found.log_mass[index],
-                "q_bar": found.log_necessary[index],
-                "mass_up_to": found.log_mass_inclusive[index],
-                "sufficient_mass": found.log_sufficient[index],
-            }
-            status, enough = _mass_status(logs["q_bar"]), _mass_status(logs["sufficient_mass"])
-            row: Row = {"bound": found.bound.spec, "r": r, "status": status, "sufficient_status": enough}
-            row |= {f"log10_{name}": rounding.log10(value) for name, value in logs.items()}
-            row["validity"] = validity(found.bound)
-            if index not in visible:
-                table.rows.append(row)
-                continue
-            shown: dict[str, str | Cell] = {
-                "bound": found.bound.spec,
-                "r": rounding.significant(r),
-                "mass below r": rounding.mass(logs["mass_below"], rounding.NEAREST),
-                "necessary": mass_text(logs["q_bar"], status, False),
-                "mass up to r": rounding.mass(logs["mass_up_to"], rounding.NEAREST),
-                "sufficient": mass_text(logs["sufficient_mass"], enough, True),
-            }
-            table.add(row, shown)
-    if any(np.any(found.log_mass > found.log_mass_inclusive) for found in diagnoses):
-        table.notes.append(
-            "Mass whose risk is not known counts as below r, and not as up to r. So the first is an upper "
-            "limit, and the second a lower limit."
-        )
-    return table
+def _displayed_levels(diagnosis: Diagnosis) -> list[int]:
+    """Indices into `diagnosis.r`. The evenly spaced levels reach half as far again as the target."""
+    low = diagnosis.r[0]
+    even = np.linspace(low, low + 1.5 * (diagnosis.target - low), _EVEN_LEVELS)
+    wanted = [*even, diagnosis.r[-1], low if diagnosis.shortest_r is None else diagnosis.shortest_r]
+    return sorted({int(np.argmin(np.abs(diagnosis.r - level))) for level in wanted})
 
 
 def write_weights(
-    path: Path, found: Predictors, prior: RiskPrior, results: Sequence[BestCertificate]
+    path: Path, predictors: Predictors, prior: RiskPrior, results: Sequence[BestCertificate]
 ) -> None:
     """A CSV with one row for each predictor, in the order given, and one column of weights for each bound."""
-    numbers = {"risk": found.risks, "prior": prior.weights}
-    numbers |= {best.posterior.untuned.spec: best.posterior.weights for best in results}
-    kept = {f"{name} (input)" if name in numbers else name: cells for name, cells in found.labels.items()}
-    write_text(path, exports.as_csv(kept | numbers) + "\n")
+    numbers = {"risk": predictors.risks, "prior": prior.weights}
+    numbers |= {result.posterior.untuned.spec: result.posterior.weights for result in results}
+    labels = {
+        f"{name} (input)" if name in numbers else name: cells for name, cells in predictors.labels.items()
+    }
+    write_text(path, exports.as_csv(labels | numbers) + "\n")

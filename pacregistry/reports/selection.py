@@ -1,111 +1,155 @@
-"""Which bounds a table shows, and how it names them."""
+"""Which bounds a report uses: those that the user named, and those offered by default that apply."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
 
-from pacregistry.assumptions.check import check
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.registry.lookup import BoundLike, is_shipped, registered
-from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.bounds.registry.lookup import BoundLike, get, registered
+from pacregistry.bounds.statistics import StatisticBound, VoteBound
+from pacregistry.certificates.divergences.given import Measure, NeedsOwnDivergence, require_usable
 from pacregistry.certificates.loss_scaling import LossRange, why_not_scalable
 from pacregistry.errors import PacRegistryError
-from pacregistry.reports.tables import rounding
-from pacregistry.statuses import Validity
 from pacregistry.validity import gate
 from pacregistry.validity.gate import Needs, admitted
-from pacregistry.validity.proof import latest_proof
 
-Bounds = BoundLike | Iterable[BoundLike] | None
+Bounds: TypeAlias = BoundLike | Iterable[BoundLike] | None
 
-
-def chosen(bounds: Bounds, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -> list[Bound]:
-    """The bounds, past the gate. None stands for those tagged "main"."""
-    if bounds is None:
-        bounds = registered("main")
-    found = [
-        admitted(bound, assume, needs) for bound in ([bounds] if isinstance(bounds, str | Bound) else bounds)
-    ]
-    if not found:
-        raise PacRegistryError(
-            "There is no bound to use. Name one; `pacregistry plugins` shows what is loaded."
-        )
-    return list(dict.fromkeys(found))
+OUTSIDE_THE_CLASS = "it takes more than a risk and a divergence"
 
 
-def applicable(
-    candidates: Iterable[Bound],
-    asked: Collection[Bound],
-    n: float | None,
-    assume: bool,
-    needs: Needs,
-    bounded: bool = False,
-    loss_range: LossRange | None = None,
-) -> tuple[list[Bound], list[str]]:
-    """The candidates that apply, past the gate, and a sentence on each that was skipped.
+@dataclass(frozen=True)
+class Candidates:
+    """The bounds to select from.
 
-    One that was `asked` for by name is never skipped, so that using it raises the full reason. `bounded` says
-    that there is a Monte Carlo step.
+    Attributes:
+        named: Those that the user asked for. They are never skipped, so using one raises the full reason.
+        offered: Those that are skipped, with a note, if they do not apply.
     """
-    bounds, skipped = [], []
-    for bound in candidates:
-        if bound not in asked and (reason := obstacle(bound, n, assume, needs, bounded, loss_range)):
-            skipped.append(f"Skipped {bound.spec}: {reason}.")
-        else:
-            bounds.append(bound)
-    return chosen(bounds, assume, needs), skipped
 
+    named: Sequence[Bound]
+    offered: Sequence[Bound] = ()
 
-def obstacle(
-    bound: Bound, n: float | None, assume: bool, needs: Needs, bounded: bool, loss_range: LossRange | None
-) -> str:
-    """Why the bound does not apply to such runs, or nothing if it does."""
-    if isinstance(bound, StatisticBound):
-        return "it takes more than a risk and a divergence"
-    if given := [parameter.name for parameter in bound.open_of_kind("given")]:
-        return f"it needs {' and '.join(given)} set"
-    if n is not None and 1 <= n < bound.min_n:
-        return f"it needs n >= {bound.min_n}"
-    if bounded and math.isinf(bound.max_loss):
-        return "the Monte Carlo step needs a bounded loss"
-    if reason := why_not_scalable(bound, loss_range):
-        return reason
-    return "" if assume else gate.obstacle(bound, needs)
+    @classmethod
+    def of(
+        cls, bounds: Bounds, kind: str = "", every: bool = False, extra: Sequence[Bound] = ()
+    ) -> "Candidates":
+        """`bounds` are named. If they are None, or with `every`, registered bounds and `extra` are offered.
 
-
-def validity_notes(bounds: Iterable[Bound]) -> list[str]:
-    """What a reader must know before trusting these bounds' numbers: nothing, if all are valid outright."""
-    return [note for bound in bounds if (note := _validity_note(bound))]
-
-
-def _validity_note(bound: Bound) -> str:
-    if isinstance(bound, StatisticBound):
-        unproved = "rests on its plugin's word: no prover covers its kind. The conformance suite can test it."
-        return "" if is_shipped(bound) else f"{bound.spec} {unproved}"
-    proof = latest_proof(bound)
-    if proof.status == Validity.REFUTED:
-        return (
-            f"{bound.spec} is refuted: it is not a valid bound, and its numbers certify nothing. "
-            f"Counterexample: {proof.counterexample}."
+        Of class B(D, b) it offers the main bounds, or `every` one, except for a vote. It also offers the
+        bounds of this `kind`: "losses" or "vote".
+        """
+        named = list(
+            map(get, [bounds] if isinstance(bounds, str | Bound) else () if bounds is None else bounds)
         )
-    if proof.status == Validity.UNKNOWN:
-        return (
-            f"{bound.spec} is unproved: it is neither proved nor refuted. Its numbers are certificates only "
-            "if its formula is a valid bound, which A1 and A2 do not show; `pacregistry prove` says what "
-            "resisted."
-        )
-    return f"{bound.spec} holds only if {'; and '.join(proof.conditions)}." if proof.conditions else ""
+        if bounds is not None and not every:
+            return cls(named)
+        offered = [] if kind == VoteBound.kind else registered(None if every else "main")
+        offered += [*(registered(kind) if kind else ()), *extra]
+        taken = {bound.name for bound in named}
+        return cls(named, [bound for bound in offered if bound.name not in taken])
+
+    @property
+    def bounds(self) -> list[Bound]:
+        return list(dict.fromkeys([*self.named, *self.offered]))
 
 
-def assumptions(bound: Bound, assume: bool) -> str:
-    return "assumed" if assume else check(bound).status
+@dataclass(frozen=True)
+class Task:
+    """What a report will do with its bounds, as far as that decides which of them apply.
+
+    Attributes:
+        needs: What the result needs of a bound of class B(D, b).
+        assume: Whether the user vouches for that.
+        kind: "losses" or "vote" if the data are per-example losses or a vote. Otherwise they are a risk and a
+            divergence.
+        n: The sample size, if there is one and it is known.
+        monte_carlo: Whether the risk is a mean over posterior draws.
+        loss_range: The range of the loss, if the user gave one.
+        kl_only: Whether a KL value is all that is known of the posterior's divergence.
+        classes: The number of classes in a vote.
+    """
+
+    needs: Needs = Needs.VALIDITY
+    assume: bool = False
+    _: KW_ONLY
+    kind: str = ""
+    n: float | None = None
+    monte_carlo: bool = False
+    loss_range: LossRange | None = None
+    kl_only: bool = False
+    classes: int = 2
+
+    def select(self, candidates: Candidates) -> tuple[list[Bound], list[str]]:
+        """The bounds to use, and a note on each that is skipped.
+
+        They have passed the gate, except with a `kind`, whose `loss_bound` or `vote_bound` must check them.
+        """
+        obstacles = {b: "" if b in candidates.named else self._obstacle(b) for b in candidates.bounds}
+        notes = [skip_note(bound, reason) for bound, reason in obstacles.items() if reason]
+        if len(notes) == len(obstacles):
+            advice = notes or ["Name one; `pacregistry plugins` shows what is loaded."]
+            raise PacRegistryError(" ".join(["There is no bound to use.", *advice]))
+        bounds = [bound for bound, reason in obstacles.items() if not reason]
+        return bounds if self.kind else [admitted(bound, self.assume, self.needs) for bound in bounds], notes
+
+    def _obstacle(self, bound: Bound) -> str:
+        """Why the bound does not apply, or "" if it does. The gate is last, since it may run the provers."""
+        if reason := self._wrong_data(bound) or _unset_parameters(bound) or _too_few_examples(bound, self.n):
+            return reason
+        if isinstance(bound, StatisticBound):
+            return ""
+        if self.monte_carlo and math.isinf(bound.max_loss):
+            return "the Monte Carlo step needs a bounded loss"
+        if reason := why_not_scalable(bound, self.loss_range):
+            return reason
+        return "" if self.assume else gate.obstacle(bound, self.needs)
+
+    def _wrong_data(self, bound: Bound) -> str:
+        if self.kind == VoteBound.kind:
+            if not isinstance(bound, VoteBound):
+                return "it is not for a majority vote"
+            if bound.two_classes and self.classes > 2:
+                return f"it is for two classes, and there are {self.classes}"
+        elif isinstance(bound, StatisticBound):
+            if bound.kind != self.kind:
+                return "it is for a majority vote" if self.kind else OUTSIDE_THE_CLASS
+        elif self.kl_only:
+            try:
+                require_usable(bound, Measure.KL)
+            except NeedsOwnDivergence as error:
+                return f"it {error.needs}"
+        return ""
 
 
-def settings_text(bound: Bound, values: Mapping[str, float]) -> str:
-    """The open parameters, each with enough digits to tell it from the nearer end of its range."""
-    parts = []
-    for parameter in (p for p in bound.parameters if p.name in values):
-        value = values[parameter.name]
-        distance = min(abs(value - end) for end in parameter.limits)
-        extra = max(0, int(math.log10(abs(value) / distance))) if value and 0 < distance < math.inf else 0
-        parts.append(f"{parameter.name}={rounding.significant(value, digits=min(6 + extra, 17))}")
-    return ", ".join(parts)
+def _unset_parameters(bound: Bound) -> str:
+    """A uniform parameter is tuned, and a fixed one chosen from a grid. Any other must have a value."""
+    if isinstance(bound, StatisticBound):
+        names = [p.name for p in bound.parameters if p.kind != "uniform" and p.name not in bound.grids]
+    else:
+        names = [parameter.name for parameter in bound.open_of_kind("given")]
+    return f"it needs {' and '.join(names)} set" if names else ""
+
+
+def _too_few_examples(bound: Bound, n: float | None) -> str:
+    """An n below 1 is left for the error that names it."""
+    return f"it needs n >= {bound.min_n}" if n is not None and 1 <= n < bound.min_n else ""
+
+
+def skip_note(bound: Bound, reason: str) -> str:
+    return f"Skipped {bound.spec}: {reason}."
+
+
+def select_all(bounds: Bounds, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -> list[Bound]:
+    """The bounds, or for None the main ones, once they have passed the gate. Nothing is skipped."""
+    return Task(needs, assume).select(Candidates(Candidates.of(bounds).bounds))[0]
+
+
+def select_for_file(bounds: Sequence[Bound], n: float) -> tuple[list[Bound], list[str]]:
+    """Of the selected bounds, those that hold for an n that was then read from a file, and notes on the rest.
+
+    If none holds, all are kept, so that using one raises the reason.
+    """
+    kept = [bound for bound in bounds if not _too_few_examples(bound, n)] or list(bounds)
+    return kept, [skip_note(bound, _too_few_examples(bound, n)) for bound in bounds if bound not in kept]

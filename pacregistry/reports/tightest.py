@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,58 +14,67 @@ from pacregistry.certificates.divergences.given import Measure, assign_measures
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
 from pacregistry.progress import steps
-from pacregistry.reports.certificate_cells import doubt_remark, doubts, says_little
-from pacregistry.reports.plots.tightest import BEFORE_THE_DATA, CERTIFICATE_OF, MapPoint
-from pacregistry.reports.selection import Bounds, chosen, validity_notes
+from pacregistry.reports.certificate_cells import is_weak
+from pacregistry.reports.plots.tightest import BEFORE_THE_DATA, CERTIFICATE_PREFIX, MapOutcome
+from pacregistry.reports.selection import Bounds, select_all
 from pacregistry.reports.tables import rounding
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.rounding import DOWN, UP, to_digits
 from pacregistry.reports.tables.table import Table
-from pacregistry.statuses import DOUBTS, Validity
+from pacregistry.reports.wording import validity_footnote, validity_notes, validity_summary
+from pacregistry.statuses import DOUBTS
 from pacregistry.validity.gate import Needs
-from pacregistry.validity.tuned_result import validity
+from pacregistry.validity.tuned_result import validity, validity_remark
 
-MOST_POINTS = 250_000
-"""A grid of 500 by 500, which is finer than a printed figure."""
-
-# Two certificates of one true value can be this far apart.
+# A grid of 500 by 500, which is finer than a printed figure.
+_MAX_POINTS = 250_000
+# Two certificates of one true value can be this far apart, relatively.
 _TIE = 2 * margins.ACCURACY
 
 
-@dataclass(frozen=True)
-class _Ranking:
-    """The bounds at one point. `lead` is how far the next certificate outside a tie is above the least."""
+class _Ranking(NamedTuple):
+    """The bounds that are known to be valid, at one point of the grid.
 
-    outcome: MapPoint
+    Attributes:
+        outcome: Whether there is a winner, a tie, or no useful certificate.
+        winners: The bounds whose certificates tie for the minimum.
+        certificate: That minimum.
+        runner_up: The best of the other bounds.
+        lead: How far its certificate is above the minimum.
+    """
+
+    outcome: MapOutcome
     winners: list[str]
     certificate: float
     runner_up: str | None = None
     lead: float | None = None
 
 
-def _rank(certificates: Mapping[str, float], largest: float) -> _Ranking:
-    least = min(certificates.values())
-    if least >= largest:
-        return _Ranking(MapPoint.VACUOUS, [], least)
-    winners = [name for name, value in certificates.items() if value <= least + _TIE * abs(least)]
-    outcome = MapPoint.WIN if len(winners) == 1 else MapPoint.TIE
-    outcome = MapPoint.NEARLY_VACUOUS if says_little(least, 0, largest) else outcome
+def _rank_valid(certificates: Mapping[str, float], max_loss: float) -> _Ranking:
+    minimum = min(certificates.values())
+    if minimum >= max_loss:
+        return _Ranking(MapOutcome.VACUOUS, [], minimum)
+    winners = [name for name, value in certificates.items() if value <= minimum + _TIE * abs(minimum)]
+    outcome = MapOutcome.WIN if len(winners) == 1 else MapOutcome.TIE
+    outcome = MapOutcome.NEARLY_VACUOUS if is_weak(minimum, 0, max_loss) else outcome
     others = [name for name in certificates if name not in winners]
     if not others:
-        return _Ranking(outcome, winners, least)
+        return _Ranking(outcome, winners, minimum)
     runner_up = min(others, key=certificates.__getitem__)
-    # The largest loss is always a bound, so no lead is measured beyond it.
-    return _Ranking(outcome, winners, least, runner_up, min(certificates[runner_up], largest) - least)
+    # The largest loss is always an upper bound, so no lead is measured beyond it.
+    return _Ranking(outcome, winners, minimum, runner_up, min(certificates[runner_up], max_loss) - minimum)
 
 
-def _ranked(
-    certificates: Mapping[str, float], verdicts: Mapping[str, str], largest: float
+def _rank(
+    certificates: Mapping[str, float], unproved: Sequence[str], max_loss: float
 ) -> tuple[_Ranking, str | None]:
-    """The ranking of the valid bounds, and any other that is below them all and is not vacuous."""
-    valid = {name: value for name, value in certificates.items() if verdicts[name] not in DOUBTS}
+    """The ranking of the valid bounds, and any `unproved` bound that is below them all and is not vacuous."""
+    valid = {name: value for name, value in certificates.items() if name not in unproved}
     lowest = min(certificates, key=certificates.__getitem__)
-    is_lower = certificates[lowest] < min([largest, *(value * (1 - _TIE) for value in valid.values())])
+    is_lower = certificates[lowest] < min([max_loss, *(value * (1 - _TIE) for value in valid.values())])
     if valid:
-        return _rank(valid, largest), lowest if is_lower else None
-    outcome = MapPoint.UNPROVED if is_lower else MapPoint.VACUOUS
+        return _rank_valid(valid, max_loss), lowest if is_lower else None
+    outcome = MapOutcome.UNPROVED if is_lower else MapOutcome.VACUOUS
     return _Ranking(outcome, [], certificates[lowest]), lowest if is_lower else None
 
 
@@ -77,9 +86,9 @@ def _axis(name: str, values: Numbers, high: float) -> Floats:
     return flat[np.sort(np.unique(flat, return_index=True)[1])]
 
 
-def _on_the_map(bounds: Bounds, assume: bool) -> tuple[list[Bound], list[str]]:
+def _bounds_taking_kl(bounds: Bounds, assume: bool) -> tuple[list[Bound], list[str]]:
     """The bounds that take a KL value, and a note on the others."""
-    measures, lacking = assign_measures(chosen(bounds, assume, Needs.VALIDITY), [Measure.KL], ())
+    measures, lacking = assign_measures(select_all(bounds, assume, Needs.VALIDITY), [Measure.KL], ())
     if not lacking:
         return list(measures), []
     names = ", ".join(bound.spec for bound in lacking)
@@ -103,38 +112,68 @@ def _column_names(bounds: Sequence[Bound]) -> dict[str, Bound]:
     return named
 
 
-def _notes(bounds: Mapping[str, Bound], largest: float) -> list[str]:
-    paying = [name for name, bound in bounds.items() if bound.open_of_kind("fixed")]
-    notes = [f"{BEFORE_THE_DATA} To pick the tightest afterwards, certify them jointly."]
-    if paying:
-        notes.append(f"Open fixed parameters pay for their grid, as in `certify`: {', '.join(paying)}.")
+def _notes(bounds: Mapping[str, Bound], max_loss: float) -> list[str]:
+    notes = [f"{BEFORE_THE_DATA} To choose the tightest afterwards, certify them jointly."]
+    if with_grid := ", ".join(name for name, bound in bounds.items() if bound.open_of_kind("fixed")):
+        notes.append(
+            f"As in `certify`, a union bound covers the grid of each open fixed parameter: {with_grid}."
+        )
     if len({bound.max_loss for bound in bounds.values()}) > 1:
         notes.append(
-            f"The loss is taken to lie in [0, {rounding.given(largest)}], which all the bounds allow."
+            f"The loss is taken to lie in [0, {rounding.in_full(max_loss)}], which all the bounds allow."
         )
-    verdicts: dict[str, list[str]] = {}
-    for name, bound in bounds.items():
-        verdicts.setdefault(validity(bound), []).append(name)
-    listed = "; ".join(f"{verdict} for {', '.join(names)}" for verdict, names in verdicts.items())
-    return [*notes, f"Validity is {listed}.", *validity_notes(bounds.values())]
+    return [*notes, validity_summary(bounds), *validity_notes(bounds.values())]
 
 
-def _number(certificate: float, verdict: str) -> str:
-    return rounding.significant(certificate, rounding.UP, 4) + doubt_remark(verdict)
+def _winners_text(winners: list[str], outcome: str) -> str:
+    remark = f" ({outcome})" if outcome in (MapOutcome.VACUOUS, MapOutcome.NEARLY_VACUOUS) else ""
+    return (" = ".join(winners) or "none") + remark
 
 
-def _shown(ranking: _Ranking, verdicts: list[str]) -> dict[str, str]:
-    names = " = ".join(ranking.winners) or "none"
-    remark = f" ({ranking.outcome})" if ranking.outcome in (MapPoint.VACUOUS, MapPoint.NEARLY_VACUOUS) else ""
-    return {
-        "tightest": names + remark,
-        "validity": ", ".join(dict.fromkeys(verdicts)),
-        "certificate": ""
-        if ranking.outcome == MapPoint.UNPROVED
-        else _number(ranking.certificate, Validity.PROVED),
-        "runner-up": ranking.runner_up or "",
-        "lead": "" if ranking.lead is None else rounding.significant(ranking.lead, rounding.DOWN, 3),
-    }
+def _certificate_text(certificate: float, outcome: str) -> str:
+    return "" if outcome == MapOutcome.UNPROVED else rounding.significant(certificate, UP, 4)
+
+
+def _ranking_columns(
+    certificates: Mapping[str, list[float]], verdicts: Mapping[str, str], max_loss: float
+) -> list[Column]:
+    """`certificates` has each bound's value at every point, and `verdicts` each bound's validity."""
+    unproved = [name for name, verdict in verdicts.items() if verdict in DOUBTS]
+    points = (
+        dict(zip(certificates, values, strict=True)) for values in zip(*certificates.values(), strict=True)
+    )
+    rankings, lower = zip(*(_rank(point, unproved, max_loss) for point in points), strict=True)
+    outcomes, winners, minima, runners_up, leads = zip(*rankings, strict=True)
+    firsts = [names[0] if names else None for names in winners]
+    validities = [[verdicts[name] for name in names] for names in winners]
+    columns = [
+        Column("tightest", firsts, "tightest", _winners_text, of=(winners, outcomes)),
+        Column("validity", [verdicts[name] if name else None for name in firsts]),
+        Column(None, validities, "validity", lambda words: ", ".join(dict.fromkeys(words))),
+        Column("outcome", outcomes),
+        Column("winners", winners),
+        Column("certificate", minima, "certificate", _certificate_text, of=(minima, outcomes)),
+        Column("runner_up", runners_up, "runner-up"),
+        Column("lead", leads, "lead", to_digits(3, DOWN)),
+        Column("validities", validities),
+        *(Column(CERTIFICATE_PREFIX + name, values) for name, values in certificates.items()),
+    ]
+
+    def lower_text(name: str | None, row: int) -> str:
+        if name is None:
+            return ""
+        return (
+            f"{name}: {rounding.significant(certificates[name][row], UP, 4)}{validity_remark(verdicts[name])}"
+        )
+
+    if unproved:
+        columns += [
+            Column("unproved", [unproved] * len(lower)),
+            Column(
+                "lower_unproved", lower, "lower, not known valid", lower_text, of=(lower, range(len(lower)))
+            ),
+        ]
+    return columns
 
 
 def tightest(
@@ -142,12 +181,12 @@ def tightest(
 ) -> Table:
     """Which bound gives the lowest certificate, and by how much, for each pair of a risk and a KL value.
 
-    The certificates are those of `certify`, so an open fixed parameter pays for its grid. The map is for
-    choosing a bound before seeing the data. Choosing afterwards costs a share of delta.
+    The certificates are those of `certify`, with a union bound over the grid of an open fixed parameter. The
+    map is for choosing a bound before seeing the data. Choosing afterwards needs a union bound too.
 
     Args:
-        bounds: A list of bounds or names, or None for the main ones. Those of another D are left out, with a
-            note.
+        bounds: A list of bounds or names, or None for the main ones. Those whose divergence is not KL are
+            left out, with a note.
         risk: The empirical risks of the grid.
         kl: Its values of KL(posterior || prior), in nats and not divided by n.
         n: The number of examples.
@@ -156,43 +195,35 @@ def tightest(
 
     Returns:
         One row for each point. `outcome` is "win", "tie", "nearly vacuous" or "vacuous". `tightest` is the
-        first of the `winners`, or None where all are vacuous, and `validity` is its own. `lead` is the
-        `runner_up`'s certificate less the winners'. Each bound's is under `certificate_` and its name.
+        first of the `winners`, or None where all are vacuous, and `validity` is that bound's. `lead` is
+        the `runner_up`'s certificate minus the winners'. Each bound's own is under `certificate_NAME`.
 
         A bound that is not known to be valid never wins. If there are any, `unproved` lists them, and
-        `lower_unproved` names the one that is below the winners. With no other bound, `outcome` is
-        "unproved".
+        `lower_unproved` names the one that is below the winners. If no bound is known to be valid,
+        `outcome` is "unproved" or "vacuous".
     """
-    usable, left_out = _on_the_map(bounds, assume)
-    named, largest = _column_names(usable), min(bound.max_loss for bound in usable)
+    usable, left_out = _bounds_taking_kl(bounds, assume)
+    named, max_loss = _column_names(usable), min(bound.max_loss for bound in usable)
     n, delta = inputs.whole("n", n), inputs.one_probability("delta", delta)
-    risks, kls = _axis("risk", risk, largest), _axis("kl", kl, math.inf)
-    if risks.size * kls.size > MOST_POINTS:
+    risks, kls = _axis("risk", risk, max_loss), _axis("kl", kl, math.inf)
+    if risks.size * kls.size > _MAX_POINTS:
         raise PacRegistryError(
-            f"A grid of {risks.size} risks by {kls.size} KL values has more than {MOST_POINTS:,} points."
+            f"A grid of {risks.size} risks by {kls.size} KL values has more than {_MAX_POINTS:,} points."
         )
     risks, kls = (axis.ravel() for axis in np.meshgrid(risks, kls, indexing="ij"))
-    values = [certify(bound, risks, kl=kls, n=n, delta=delta, assume=True).value for bound in steps(usable)]
-    verdicts = {name: validity(bound) for name, bound in named.items()}
-    doubtful = [name for name in named if verdicts[name] in DOUBTS]
-
-    table = Table(f"Tightest bound: n = {n}, delta = {rounding.given(delta)}", spare=("KL/n",))
-    for x, nats, *found in np.column_stack([risks, kls, *values]).tolist():
-        certificates = dict(zip(named, found, strict=True))
-        ranking, lower = _ranked(certificates, verdicts, largest)
-        first = next(iter(ranking.winners), None)
-        row = {"risk": x, "kl": nats, "kl_per_example": nats / n, "n": n, "delta": delta}
-        row |= {"tightest": first, "validity": verdicts[first] if first else None} | vars(ranking)
-        row["validities"] = [verdicts[name] for name in ranking.winners]
-        row |= {CERTIFICATE_OF + name: value for name, value in certificates.items()}
-        place = {"risk": x, "KL": nats, "KL/n": nats / n}
-        shown = {heading: rounding.significant(value) for heading, value in place.items()}
-        shown |= _shown(ranking, row["validities"])
-        if doubtful:
-            row |= {"unproved": doubtful, "lower_unproved": lower}
-            shown["lower, not known valid"] = (
-                f"{lower}: {_number(certificates[lower], verdicts[lower])}" if lower else ""
-            )
-        table.add(row, shown)
-    table.notes, table.footnote = [*_notes(named, largest), *left_out], BEFORE_THE_DATA + doubts(usable)
+    certificates = {
+        name: np.ravel(certify(named[name], risks, kl=kls, n=n, delta=delta, assume=True).value).tolist()
+        for name in steps(list(named))
+    }
+    columns = [
+        Column("risk", risks.tolist(), "risk", rounding.significant),
+        Column("kl", kls.tolist(), "KL", rounding.significant),
+        Column("kl_per_example", [nats / n for nats in kls.tolist()], "KL/n", rounding.significant),
+        Column("n", [n] * risks.size),
+        Column("delta", [delta] * risks.size),
+        *_ranking_columns(certificates, {name: validity(bound) for name, bound in named.items()}, max_loss),
+    ]
+    table = make_table(f"Tightest bound: n = {n}, delta = {rounding.in_full(delta)}", columns)
+    table.spare, table.notes = ("KL/n",), [*_notes(named, max_loss), *left_out]
+    table.footnote = BEFORE_THE_DATA + validity_footnote(usable)
     return table

@@ -1,4 +1,4 @@
-"""What every result with tuned parameters shares."""
+"""The base class of results that optimise a bound's open parameters, and the validity that they report."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,24 +18,29 @@ from pacregistry.validity.proof import latest_proof
 
 
 def validity(bound: Bound) -> ValidityValue:
-    """The verdict of `prove`. It covers no bound with other statistics: those shipped here are cited."""
+    """The verdict of `prove`. Outside class B(D, b), a built-in bound is cited and any other is unknown."""
     if isinstance(bound, StatisticBound):
         return Validity.CITED if is_shipped(bound) else Validity.UNKNOWN
     return latest_proof(bound).status
 
 
-def tuned_values(bound: Bound, found: Setting, labels: Labels = NO_LABELS) -> dict[str, Reals]:
-    """The values that a search found for the open parameters, as users get them."""
-    return {parameter.name: labels.on(wide.narrow(found[parameter.name])) for parameter in bound.parameters}
+def validity_remark(status: str) -> str:
+    """The remark, such as " (unproved)", that follows a number from a bound not known to be valid."""
+    return f" ({DOUBTS[status]})" if status in DOUBTS else ""
+
+
+def tuned_values(bound: Bound, optimum: Setting, labels: Labels = NO_LABELS) -> dict[str, Reals]:
+    """The open parameters' values as floats, with the labels of the user's input."""
+    return {parameter.name: labels.on(wide.narrow(optimum[parameter.name])) for parameter in bound.parameters}
 
 
 @dataclass(frozen=True, eq=False)
 class TunedResult:
-    """A result with open parameters tuned.
+    """A result in which the bound's open parameters were optimised.
 
     Attributes:
         untuned: The bound as it was passed.
-        parameters: The value of each parameter, by name.
+        parameters: The optimal value of each open parameter, by name.
     """
 
     untuned: Bound
@@ -48,16 +53,15 @@ class TunedResult:
 
     @property
     def _doubt(self) -> str:
-        """What follows a number from a bound that is not known to be valid."""
-        return f" ({DOUBTS[self.validity]})" if self.validity in DOUBTS else ""
+        return validity_remark(self.validity)
 
     @cached_property
     def bound(self) -> Bound:
-        """The bound with its tuned parameters set. For array input with any open, an array of such bounds."""
+        """The bound with its open parameters set to `parameters`. If those are arrays, an array of bounds."""
         if not self.parameters:
             return self.untuned
 
-        def one(*values: float) -> Bound:
+        def with_values(*values: float) -> Bound:
             return self.untuned.set(**dict(zip(self.parameters, values, strict=True)))
 
-        return cast(Bound, np.frompyfunc(one, len(self.parameters), 1)(*self.parameters.values()))
+        return cast(Bound, np.frompyfunc(with_values, len(self.parameters), 1)(*self.parameters.values()))

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from pacregistry.reports import Table
-from pacregistry.reports.output import replacing
+from pacregistry.reports.output import atomic_write
 from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.rounding import DOWN, UP
 from support import refused
@@ -50,9 +50,9 @@ def test_figures_round_to_their_side():
 
 def test_a_file_is_written_whole_or_not_at_all(tmp_path):
     (path := tmp_path / "out.csv").write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as stream:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as stream:
         stream.write(b"half")
         raise KeyboardInterrupt
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("out.csv", "old")]
-    with refused("Cannot write"), replacing(tmp_path / "missing" / "out.csv"):
+    with refused("Cannot write"), atomic_write(tmp_path / "missing" / "out.csv"):
         pass

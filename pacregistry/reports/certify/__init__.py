@@ -1,1 +1,1 @@
-"""The table of `certify`."""
+"""The table of `certify`: reading the runs, certifying them, and laying out the result."""

@@ -1,4 +1,4 @@
-"""Certificates as a table: its keys, its cells, and the notes that say what it means."""
+"""Laying out the certificates of several runs: one row for each run and one column for each bound."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.certify import Certificate
 from pacregistry.certificates.joint import JointCertificates
 from pacregistry.certificates.ledger import Purpose
 from pacregistry.certificates.loss_scaling import LossRange, range_text
@@ -15,157 +14,162 @@ from pacregistry.certificates.observations import Observations
 from pacregistry.hints import Floats, Integers, Mask, Reals
 from pacregistry.io.numbers import looks_numeric
 from pacregistry.io.sheet import Cells, objects
-from pacregistry.pickling import stored
 from pacregistry.reports.certificate_cells import (
-    NEARLY_VACUOUS,
+    NEARLY_VACUOUS_NOTE,
+    NO_CHOICE_NOTE,
+    best_joint_note,
     certificate_cell,
     certificate_status,
-    doubts,
-    picking_note,
-    says_little,
-    unless_invalid,
+    guarantee_footnote,
+    guarantee_note,
+    holds_value,
+    is_weak,
 )
 from pacregistry.reports.certify.runs import Runs
-from pacregistry.reports.selection import settings_text, validity_notes
-from pacregistry.reports.tables import exports
-from pacregistry.reports.tables.column_table import CellsOfRows, ColumnTable
-from pacregistry.reports.tables.table import Cell, Table, input_cell
+from pacregistry.reports.tables.cells import input_cell
+from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.exports import record_column
+from pacregistry.reports.tables.table import Table
+from pacregistry.reports.wording import group_names, parameters_text, validity_notes, validity_summary
 from pacregistry.statuses import DOUBTS, Validity
 from pacregistry.validity.tuned_result import validity
 
-HELD_OUT, COMPRESSION = "held-out", "compression"
-_TITLE = "Certificates: upper limits on the true risk"
-_DIGITS = 5
-_MOST_ACROSS = 6  # One run under more bounds than this reads better as a list.
-_PROBE = 50  # So many rows show what kind of column it is.
+_HELD_OUT, _COMPRESSION = "held-out", "compression"
+_TITLE = "Certificates: upper bounds on the true risk"
+_MAX_BOUNDS_ACROSS = 6  # One run under more bounds than this reads better as a list.
+_PROBE = 50  # This many leading rows show whether a column varies.
 
 
-@stored
 @dataclass
-class _CertificateColumn:
-    """One column of limits. `weak` ones are vacuous or nearly so. The test-set bounds are cited theorems."""
+class _Certificates:
+    """One bound's certificates, for all the runs. The held-out and compression bounds are cited theorems."""
 
     values: Floats
-    vacuous: Mask
-    weak: Mask
+    loss_range: LossRange
     validity: str = Validity.CITED
     parameters: dict[str, Floats] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, values: Reals, ends: LossRange, size: int) -> "_CertificateColumn":
-        column, (low, high) = np.broadcast_to(values, size), ends
-        return cls(column, column >= high, says_little(column, low, high))
+    def __post_init__(self) -> None:
+        self.vacuous = self.values >= self.loss_range[1]
+        self.weak = is_weak(self.values, *self.loss_range)
 
     @property
-    def useful(self) -> Floats:
+    def eligible(self) -> Floats:
+        """The values, with inf for those that cannot be the tightest: vacuous, unproved or refuted."""
         return np.where(self.vacuous | (self.validity in DOUBTS), np.inf, self.values)
 
-    def cells(self, best: Mask, rows: slice) -> list[Cell]:
-        parts = (array[rows].tolist() for array in (self.values, self.vacuous, self.weak, best))
-        return list(map(partial(certificate_cell, digits=_DIGITS, validity=self.validity), *parts))
+    def columns(self, name: str, marked: Mask) -> list[Column]:
+        show = partial(certificate_cell, validity=self.validity)
+        statuses = objects([certificate_status(vacuous, self.validity) for vacuous in (False, True)])
+        return [
+            Column(name, self.values, name, show, of=(self.values, self.vacuous, self.weak, marked)),
+            Column(f"{name} status", statuses[self.vacuous.astype(int)]),
+            *([Column(f"{name} parameters", record_column(self.parameters))] if self.parameters else []),
+        ]
 
 
-def _results(together: JointCertificates, observed: Observations, size: int) -> dict[str, _CertificateColumn]:
+def _by_name(joint: JointCertificates, observed: Observations, size: int) -> dict[str, _Certificates]:
+    per_run = partial(np.broadcast_to, shape=size)
     results = {}
-    for bound, certificate in together.certificates.items():
-        result = _CertificateColumn.of(certificate.value, observed.loss_range or (0, bound.max_loss), size)
-        result.validity = validity(bound)
-        result.parameters = {
-            p.name: np.broadcast_to(certificate.parameters[p.name], size) for p in bound.parameters
-        }
-        results[bound.spec] = result
-    if together.compressed:
-        results[COMPRESSION] = _CertificateColumn.of(
-            together.compressed.value, observed.loss_range or (0, 1), size
+    for bound, certificate in joint.certificates.items():
+        parameters = {p.name: per_run(certificate.parameters[p.name]) for p in bound.parameters}
+        loss_range = observed.loss_range or (0, bound.max_loss)
+        results[bound.spec] = _Certificates(
+            per_run(certificate.value), loss_range, validity(bound), parameters
         )
-    if column := together.held_out:
-        results[HELD_OUT] = _CertificateColumn.of(column.value, (column.scale.low, column.scale.high), size)
+    if joint.compressed:
+        results[_COMPRESSION] = _Certificates(per_run(joint.compressed.value), observed.loss_range or (0, 1))
+    if held_out := joint.held_out:
+        results[_HELD_OUT] = _Certificates(per_run(held_out.value), (held_out.scale.low, held_out.scale.high))
     return results
 
 
-@stored
-def _input_cells(cells: Cells, rows: slice) -> list[Cell]:
-    return list(map(input_cell, cells[rows].tolist()))
-
-
-def laid_out(
+def runs_table(
     runs: Runs,
     bounds: Sequence[Bound],
     observed: Observations,
-    together: JointCertificates,
+    certified: JointCertificates,
     joint: bool,
-    method: str,
-    jointly: Callable[[Integers], JointCertificates | None],
+    holdout_method: str,
+    certify_rows_jointly: Callable[[Integers], JointCertificates | None],
 ) -> Table:
-    """One row a run. A bound that does not apply keeps its keys, and people read of it in a note.
+    """The table of certificates, with its notes.
 
-    `jointly` gives some of the rows as they would be in a joint table, or None if there can be no such table.
+    `certify_rows_jointly` gives some rows as they would be under `joint`, or None if `joint` is impossible.
     """
-    size, results = len(runs), _results(together, observed, len(runs))
-    useful = np.array([result.useful for result in results.values()])
-    least = useful.min(axis=0)
-
-    def constant(value: object) -> Cells:
-        return np.broadcast_to(objects([value]), size)
-
-    lacking = {bound.spec: needs for bound, needs in together.lacking.items()}
-    data: dict[str, exports.ColumnData] = {}
-    for name in dict.fromkeys([*(bound.spec for bound in bounds), *results]):
-        if result := results.get(name):
-            statuses = objects([certificate_status(vacuous, result.validity) for vacuous in (False, True)])
-            data |= {name: result.values, f"{name} status": statuses[result.vacuous * 1]}
-            data |= {f"{name} parameters": exports.Settings(result.parameters)} if result.parameters else {}
-        else:
-            data |= {name: constant(None), f"{name} status": constant(lacking[name])}
-    data["tightest"] = objects([*results, None])[np.where(least < np.inf, useful.argmin(axis=0), -1)]
-    data["confidence"] = np.broadcast_to(1 - observed.failure, size)
-    data["holds"] = constant("jointly" if joint else "cell by cell")
-    data |= {f"{bound.spec} validity": constant(str(validity(bound))) for bound in bounds}
-
-    kept = {f"{name} (input)" if name in data else name: cells for name, cells in runs.kept.items()}
-    data |= runs.stated(bounds, kept | data)
+    results = _by_name(certified, observed, len(runs))
+    eligible = np.array([result.eligible for result in results.values()])
+    columns = _result_columns(results, eligible, bounds, certified, observed, joint)
+    data = {column.key: column.values for column in columns if column.key}
+    passed_on = {f"{name} (input)" if name in data else name: cells for name, cells in runs.kept.items()}
+    missing = runs.missing_inputs(bounds, passed_on | data)
     if runs.own_table:
         for name, result in results.items():
             runs.own_table.require_no_lower(name, result.values)
-    visible = _index_column(runs) | kept
-    shown: dict[str, CellsOfRows] = {name: partial(_input_cells, cells) for name, cells in visible.items()}
-    for (name, result), values in zip(results.items(), useful, strict=True):
-        shown[name] = partial(
-            result.cells, (values == least) & (least < np.inf) & (joint and len(results) > 1)
-        )
-    table = ColumnTable(_TITLE, kept | data, shown, runs.index)
-    table.spare, table.rivals = _spare(visible, runs.inputs), list(results)
-    if size == 1 and len(bounds) > _MOST_ACROSS:
-        table.as_list = _as_list(
-            table, {name: kept[name] for name in runs.inputs if name in kept}, results, bounds
-        )
+    index = _index_column(runs)
+    columns = [
+        *(Column(None, cells, name, input_cell) for name, cells in index.items()),
+        *(Column(name, cells, name, input_cell) for name, cells in passed_on.items()),
+        *columns,
+        *(Column(key, cells) for key, cells in missing.items()),
+    ]
+    table = make_table(_TITLE, columns, lazy=True)
+    table.spare, table.rivals = _spare_columns(index | passed_on, runs.inputs), list(results)
+    table._labels = runs.index
+    if len(runs) == 1 and len(bounds) > _MAX_BOUNDS_ACROSS:
+        inputs = {name: passed_on[name] for name in runs.inputs if name in passed_on}
+        table.as_list = _sorted_list(table, inputs, results, bounds)
 
-    picking = [] if joint or useful.size == 1 else _picking_notes(useful, observed, jointly)
-    table.notes = [*runs.notes, *_ledger_notes(observed, together, size, joint), *picking]
-    table.notes += _held_out_notes(observed, together, method) + _bound_notes(together, results)
-    holds = "All cells hold together" if joint else "Each cell holds by itself"
-    confidence = f"{holds}, with confidence {_span(1 - observed.failure)}."
-    table.footnote = " ".join([confidence, *picking]) + doubts(list(together.certificates))
-    if together.held_out and observed.monte_carlo:
-        table.footnote += " The held-out cell is for the predictor that was scored, and not the posterior."
+    best_joint = (
+        [] if joint or eligible.size == 1 else _best_joint_notes(eligible, observed, certify_rows_jointly)
+    )
+    applied = list(certified.certificates)
+    table.notes = [
+        *runs.notes,
+        *_ledger_notes(observed, certified, len(runs) if joint else 1),
+        guarantee_note(applied, observed.failure, joint),
+        *best_joint,
+        *_held_out_notes(observed, certified, holdout_method),
+        *_bound_notes(certified, results),
+    ]
+    table.footnote = guarantee_footnote(applied, observed.failure, joint, best_joint)
+    if certified.held_out and observed.monte_carlo:
+        table.footnote += " The held-out bound is for the predictor that was scored, and not the posterior."
     return table
 
 
-def _picking_notes(
-    useful: Floats, observed: Observations, jointly: Callable[[Integers], JointCertificates | None]
-) -> list[str]:
-    """The least certificate of the joint table. It is looked for in the rows where some column is least."""
-    if useful.min() == np.inf:
-        return []
-    rows = np.unique(useful.argmin(axis=1))
-    together = jointly(rows)
-    results = _results(together, observed, rows.size) if together else {}
-    name = min(results, key=lambda name: results[name].useful.min(), default="")
-    if not name or results[name].useful.min() == np.inf:
-        return ["Picking the tightest is not covered."]
-    values = results[name].useful
-    place = f" in row {rows[values.argmin()] + 1}" if useful.shape[1] > 1 else ""
-    return [picking_note(name + place, values.min(), _DIGITS)]
+def _result_columns(
+    results: dict[str, _Certificates],
+    eligible: Floats,
+    bounds: Sequence[Bound],
+    certified: JointCertificates,
+    observed: Observations,
+    joint: bool,
+) -> list[Column]:
+    """A bound that does not apply keeps its keys, with what it lacks as its status, and is not displayed."""
+    minimum = eligible.min(axis=0)
+    is_marked = (minimum < np.inf) & (joint and len(results) > 1)
+    marks = dict(zip(results, (eligible == minimum) & is_marked, strict=True))
+    lacking = {bound.spec: needs for bound, needs in certified.lacking.items()}
+
+    def constant(key: str, value: object) -> Column:
+        return Column(key, np.broadcast_to(objects([value]), minimum.size))
+
+    columns = []
+    for name in dict.fromkeys([*(bound.spec for bound in bounds), *results]):
+        if name in results:
+            columns += results[name].columns(name, marks[name])
+        else:
+            columns += [constant(name, None), constant(f"{name} status", lacking[name])]
+    return [
+        *columns,
+        Column(
+            "tightest", objects([*results, None])[np.where(minimum < np.inf, eligible.argmin(axis=0), -1)]
+        ),
+        Column("confidence", np.broadcast_to(1 - observed.failure, minimum.size)),
+        constant("holds", holds_value(joint)),
+        *(constant(f"{bound.spec} validity", str(validity(bound))) for bound in bounds),
+    ]
 
 
 def _index_column(runs: Runs) -> dict[str, Cells]:
@@ -176,11 +180,11 @@ def _index_column(runs: Runs) -> dict[str, Cells]:
     return {} if name in runs.kept else {name: objects(runs.index.tolist())}
 
 
-def _spare(columns: dict[str, Cells], inputs: Sequence[str]) -> list[str]:
-    """What a narrow terminal may leave out: columns that never change, then the others, then the inputs.
+def _spare_columns(columns: dict[str, Cells], inputs: Sequence[str]) -> list[str]:
+    """What a narrow terminal may leave out: the user's other columns, then inputs, and constant ones first.
 
-    One column stays, to tell the rows apart: a name that differs if there is one, or else the first value
-    that does.
+    One column stays, to tell the rows apart: a text column that varies if there is one, or else the first
+    numeric one that does.
     """
     heads = {name: list(map(str, cells[:_PROBE])) for name, cells in columns.items()}
     variety = {name: len(set(head)) for name, head in heads.items()}
@@ -191,95 +195,107 @@ def _spare(columns: dict[str, Cells], inputs: Sequence[str]) -> list[str]:
     return sorted(others, key=lambda name: (name in inputs, variety[name] > 1))
 
 
-def _as_list(
-    wide: Table, inputs: dict[str, Cells], results: dict[str, _CertificateColumn], bounds: Sequence[Bound]
+def _sorted_list(
+    table: Table, inputs: dict[str, Cells], results: dict[str, _Certificates], bounds: Sequence[Bound]
 ) -> Table:
-    """One run's certificates, from the tightest."""
-    given = ", ".join(f"{name} = {input_cell(cells.tolist()[0]).text}" for name, cells in inputs.items())
-    table, cells = Table(f"{_TITLE}, for {given}"), dict(zip(wide.header, wide.cells[0], strict=True))
-    by_name = {bound.spec: bound for bound in bounds}
-    for name, result in sorted(results.items(), key=lambda item: (item[1].useful[0], item[1].values[0])):
-        tuned = {parameter: float(values[0]) for parameter, values in result.parameters.items()}
-        shown: dict[str, str | Cell] = {
-            "bound": name,
-            "certificate": cells[name],
-            "validity": result.validity,
-        }
-        table.add({}, shown | {"parameters": settings_text(by_name[name], tuned) if tuned else ""})
-    return table
+    """The table of a single run, transposed, with the tightest certificate first."""
+    names = sorted(results, key=lambda name: (results[name].eligible[0], results[name].values[0]))
+    cells = dict(zip(table.header, table.cells[0], strict=True))
+    tuned = {
+        bound.spec: parameters_text(
+            bound, {p: float(v[0]) for p, v in results[bound.spec].parameters.items()}
+        )
+        for bound in bounds
+        if bound.spec in results
+    }
+    columns = [
+        Column(None, names, "bound"),
+        Column(None, [cells[name] for name in names], "certificate"),
+        Column(None, [results[name].validity for name in names], "validity"),
+        Column(None, list(map(tuned.get, names)), "parameters"),
+    ]
+    given = ", ".join(f"{name} = {input_cell(values.tolist()[0]).text}" for name, values in inputs.items())
+    return make_table(f"{_TITLE}, for {given}", columns)
+
+
+def _best_joint_notes(
+    eligible: Floats,
+    observed: Observations,
+    certify_rows_jointly: Callable[[Integers], JointCertificates | None],
+) -> list[str]:
+    """The smallest certificate under `joint`, sought only in the rows where some bound has its minimum."""
+    if eligible.min() == np.inf:
+        return []
+    rows = np.unique(eligible.argmin(axis=1))
+    certified = certify_rows_jointly(rows)
+    results = _by_name(certified, observed, rows.size) if certified else {}
+    name = min(results, key=lambda name: results[name].eligible.min(), default="")
+    if not name or (values := results[name].eligible).min() == np.inf:
+        return [NO_CHOICE_NOTE]
+    place = f" in row {rows[values.argmin()] + 1}" if eligible.shape[1] > 1 else ""
+    return [best_joint_note(name + place, values.min())]
 
 
 def _span(values: Reals) -> str:
+    """The one value, or "a to b" if the rows differ."""
     return " to ".join(dict.fromkeys(f"{end:.12g}" for end in (np.min(values), np.max(values))))
 
 
-def _grid_note(name: str, certificate: Certificate) -> list[str]:
-    share = certificate.ledger[Purpose.BOUND]
-    if share.grid is None:
-        return []
-    count, what = share.grid
-    return [
-        f"{name} splits its share again over {_span(count)} {what}, leaving {_span(share.each)} for each."
-    ]
-
-
-def _ledger_notes(observed: Observations, together: JointCertificates, rows: int, joint: bool) -> list[str]:
+def _ledger_notes(observed: Observations, certified: JointCertificates, joint_rows: int) -> list[str]:
+    """How the failure probability is divided. `joint_rows` is the number of rows that hold simultaneously."""
     ledger = f"Ledger: delta = {_span(observed.delta)}"
-    ledger += f", split over {together.cells} cells" if together.cells > 1 else ""
+    ledger += f", split over {certified.cells} cells" if certified.cells > 1 else ""
     ledger += f", split over {_span(observed.choices)} choices." if np.any(observed.choices > 1) else "."
-    shared = f", split over {rows} rows" if joint and rows > 1 else ""
+    split = f", split over {joint_rows} rows" if joint_rows > 1 else ""
     if observed.monte_carlo:
-        ledger += f" Monte Carlo step: mc_delta = {_span(observed.monte_carlo.delta)}{shared}."
-    if together.compressed and Purpose.SUBSAMPLE in together.compressed.ledger:
-        spent = _span(together.compressed.ledger[Purpose.SUBSAMPLE].delta)
-        ledger += f" Subsample, drawn once after the predictor was final: subsample_delta = {spent}{shared}."
+        ledger += f" Monte Carlo step: mc_delta = {_span(observed.monte_carlo.delta)}{split}."
+    if certified.compressed and Purpose.SUBSAMPLE in certified.compressed.ledger:
+        delta = _span(certified.compressed.ledger[Purpose.SUBSAMPLE].delta)
+        ledger += f" Subsample, drawn once after the predictor was final: subsample_delta = {delta}{split}."
     if observed.loss_range:
-        ledger += f" The loss is in {range_text(observed.loss_range)}, and the limits are in its units."
+        ledger += f" The loss is in {range_text(observed.loss_range)}, and the certificates are in its units."
     notes = [ledger]
-    for bound, certificate in together.certificates.items():
-        notes += _grid_note(bound.spec, certificate)
-    limit = f"with probability at most {_span(observed.failure)} over fresh samples"
-    limit += unless_invalid(list(together.certificates))
-    if joint:
-        return [
-            *notes,
-            f"All cells hold together: any fails {limit}. Picking the tightest (marked) is valid.",
-        ]
-    return [*notes, f"Each cell holds by itself: it is below the true risk {limit}."]
+    for bound, certificate in certified.certificates.items():
+        if (share := certificate.ledger[Purpose.BOUND]).grid is not None:
+            count, what = share.grid
+            notes.append(
+                f"{bound.spec} applies a union bound over {_span(count)} {what}, with delta = "
+                f"{_span(share.each)} for each."
+            )
+    return notes
 
 
-def _held_out_notes(observed: Observations, together: JointCertificates, method: str) -> list[str]:
+def _held_out_notes(observed: Observations, certified: JointCertificates, method: str) -> list[str]:
     if not observed.held_out:
         return []
-    if not together.held_out:
+    if not certified.held_out:
         return ["The held-out score was not used: no test bound holds for an unbounded loss."]
-    scale = together.held_out.scale
-    loss = (
-        "" if (scale.low, scale.high) == (0, 1) else f", with a loss in {range_text((scale.low, scale.high))}"
+    ends = certified.held_out.scale.low, certified.held_out.scale.high
+    loss = "" if ends == (0, 1) else f", with a loss in {range_text(ends)}"
+    note = (
+        f"{_HELD_OUT}: the {method} test bound, for a predictor chosen without the held-out examples{loss}."
     )
-    note = f"{HELD_OUT}: the {method} test bound, for a predictor chosen without the held-out examples{loss}."
     if observed.monte_carlo:
         note += (
-            " It has no Monte Carlo step, so it is for the one predictor that was scored on them, and not "
-            "for the posterior, as the other cells are."
+            " It has no Monte Carlo step, so it is for the one predictor that was scored on them. The other "
+            "certificates are for the posterior."
         )
     return [note]
 
 
-def _bound_notes(together: JointCertificates, results: dict[str, _CertificateColumn]) -> list[str]:
-    def grouped(words: dict[Bound, str]) -> list[tuple[str, str]]:
-        return [(", ".join(b.spec for b in words if words[b] == w), w) for w in dict.fromkeys(words.values())]
-
+def _bound_notes(certified: JointCertificates, results: dict[str, _Certificates]) -> list[str]:
     notes = []
-    if together.compressed:
+    if certified.compressed:
         notes.append(
-            f"{COMPRESSION}: for the one predictor that a decoder, fixed before the data, makes of the bits."
+            f"{_COMPRESSION}: for the one predictor that the bits encode, under a decoder fixed in advance."
         )
-    if statuses := grouped({bound: validity(bound) for bound in together.certificates}):
-        notes.append(f"Validity: {'; '.join(f'{names} {status}' for names, status in statuses)}.")
-    notes += validity_notes(together.certificates)
-    if reasons := grouped(together.lacking):
-        notes.append(f"Not applicable: {'; '.join(f'{names} ({needs})' for names, needs in reasons)}.")
+    if certified.certificates:
+        notes.append(validity_summary({bound.spec: bound for bound in certified.certificates}))
+    notes += validity_notes(certified.certificates)
+    if reasons := group_names({bound.spec: needs for bound, needs in certified.lacking.items()}):
+        notes.append(
+            f"Not applicable: {'; '.join(f'{names} ({needs})' for needs, names in reasons.items())}."
+        )
     if any(np.any(result.weak & ~result.vacuous) for result in results.values()):
-        notes.append(NEARLY_VACUOUS)
+        notes.append(NEARLY_VACUOUS_NOTE)
     return notes

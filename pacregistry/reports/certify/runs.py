@@ -1,6 +1,5 @@
-"""The runs in a table of certificates: their inputs, and the columns that pass on and state those."""
+"""The input of `certify_table`: each run's numbers, and the columns that record them in the output."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -17,25 +16,13 @@ from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs, forms
 from pacregistry.io.own_tables import OwnTable, used
 from pacregistry.io.runs import INPUTS, default_range, needed
 from pacregistry.io.sheet import Cells, objects
+from pacregistry.reports.certificate_cells import range_inputs
 
 if TYPE_CHECKING:
     import pandas
 
-# Each table has these, even where they are empty, so that its keys do not depend on the flags.
-_ALWAYS_STATED = ("delta", "choices", "mc_samples", "mc_delta", *RANGE)
-
-
-def setting_inputs(delta: float, choices: float, loss_range: LossRange) -> dict[str, float | None]:
-    """What a row of `prior`, `losses` or `vote` states beside its own risk, divergence and n."""
-    return {"delta": float(delta), "choices": int(choices), **_range_inputs(loss_range)}
-
-
-def _range_inputs(loss_range: LossRange) -> dict[str, float | None]:
-    """An unbounded loss has no ends."""
-    return {
-        key: float(end) if math.isfinite(loss_range[1]) else None
-        for key, end in zip(RANGE, loss_range, strict=True)
-    }
+# Every table has these keys, even where they are empty, so that its keys do not depend on the flags.
+_ALWAYS_RECORDED = ("delta", "choices", "mc_samples", "mc_delta", *RANGE)
 
 
 @dataclass
@@ -44,11 +31,12 @@ class Runs:
 
     Attributes:
         values: An array for each input that is known, by the name of its keyword in `certify_table`.
-        loss_range: None for that of the bounds.
-        kept: The input's columns, to pass on.
-        inputs: Those of them that the values came from.
+        loss_range: The range of the loss, or None for the range that the bounds assume.
+        kept: The input's columns, which the output repeats.
+        inputs: The names of those that `values` came from.
+        notes: What was read, and what was assumed.
         index: The labels of a DataFrame's rows.
-        own_table: What the input says if it is a table of certificates itself.
+        own_table: What the input records, if it is itself a table of certificates.
     """
 
     values: dict[str, Floats]
@@ -72,39 +60,41 @@ class Runs:
     def of_table(cls, inputs: Inputs, own_table: OwnTable) -> "Runs":
         sheet = inputs.sheet
         values = {key: np.broadcast_to(value, len(sheet)) for key, value in inputs.known.items()}
-        kept = _passed_on(inputs, values)
+        kept = _kept_columns(inputs, values)
         if own_table.mark:  # An old certificate must not pass for a new one.
             kept = {f"{n} (input)" if f"{n} status" in kept else n: cells for n, cells in kept.items()}
-        names = [*(found.name for found in inputs.plan.values()), *map(used, inputs.flags)]
+        names = [*(source.name for source in inputs.plan.values()), *map(used, inputs.flags)]
         return cls(values, inputs.stated_range, kept, names, inputs.notes(), sheet.index, own_table)
 
     def __len__(self) -> int:
         return len(self.values["risk"])
 
-    def stated(self, bounds: Sequence[Bound], table: Mapping[str, object]) -> dict[str, Cells]:
-        """The columns that a `table` still needs to hold every input, under the names that are read back."""
-        inputs = {"choices": 1.0, **self.values, **_range_inputs(self.loss_range or default_range(bounds))}
+    def missing_inputs(self, bounds: Sequence[Bound], table: Mapping[str, object]) -> dict[str, Cells]:
+        """The columns to add to `table` so that it records every input, under names that are read back."""
+        inputs = {"choices": 1.0, **self.values, **range_inputs(self.loss_range or default_range(bounds))}
         names, columns = {name.lower() for name in table}, {}
-        for key in dict.fromkeys([*_ALWAYS_STATED, *INPUTS]):
+        for key in dict.fromkeys([*_ALWAYS_RECORDED, *INPUTS]):
             value, own = inputs.get(key), table.get(key)
             cells = np.broadcast_to(objects([None]) if value is None else value, len(self))
-            is_stated = isinstance(own, np.ndarray) and own.dtype.kind in "if" and np.array_equal(own, cells)
-            if used(key) in table or (key in names and not is_stated):
-                columns[used(key)] = _typed(key, cells)
-            elif not is_stated and (value is not None or key in _ALWAYS_STATED):
-                columns[key] = _typed(key, cells)
+            is_recorded = (
+                isinstance(own, np.ndarray) and own.dtype.kind in "if" and np.array_equal(own, cells)
+            )
+            if used(key) in table or (key in names and not is_recorded):
+                columns[used(key)] = _counts_as_integers(key, cells)
+            elif not is_recorded and (value is not None or key in _ALWAYS_RECORDED):
+                columns[key] = _counts_as_integers(key, cells)
         return columns
 
 
-def _typed(key: str, values: Cells) -> Cells:
-    """A count as whole numbers. One value for all rows stays one, which is quick to write."""
+def _counts_as_integers(key: str, values: Cells) -> Cells:
+    """A broadcast column stays broadcast, since that is quick to write."""
     if QUANTITIES[key].unit is not Unit.COUNT or values.dtype == object or values.max() >= 2**63:
         return values
     return np.broadcast_to(int(values[0]), len(values)) if values.strides == (0,) else values.astype(np.int64)
 
 
-def _passed_on(inputs: Inputs, values: Mapping[str, Floats]) -> dict[str, Cells]:
-    """The file's columns. One that a flag replaces is marked, and the flag's value follows the others."""
+def _kept_columns(inputs: Inputs, values: Mapping[str, Floats]) -> dict[str, Cells]:
+    """The file's columns. One that a flag overrides is marked as not used, and the flag's value is added."""
     replaced = {
         name: key
         for key in inputs.flags
@@ -116,7 +106,7 @@ def _passed_on(inputs: Inputs, values: Mapping[str, Floats]) -> dict[str, Cells]
         for name, cells in inputs.sheet.shown.items()
     }
     for key, (form, name) in inputs.plan.items():
-        # The same run gives the same row, however it was spelt. A column in other units stays.
+        # Numbers replace their text, so that spelling does not change a row. A column in other units stays.
         if inputs.meanings.get(name) == form == key and inputs.used[name].endswith(repr(name)):
-            kept[name] = _typed(key, values[key])
+            kept[name] = _counts_as_integers(key, values[key])
     return kept | {used(key): values[key] for key in replaced.values()}

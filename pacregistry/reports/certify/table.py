@@ -2,13 +2,12 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
 from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.registry.lookup import get, names
 from pacregistry.certificates.joint import JointCertificates, certify_jointly
 from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
 from pacregistry.certificates.observations import Observations, observe
@@ -16,11 +15,10 @@ from pacregistry.errors import PacRegistryError, option, suggestion
 from pacregistry.hints import Integers
 from pacregistry.io.locate.tables import TableSource
 from pacregistry.io.options import FileOptions
-from pacregistry.io.runs import default_range, read_runs
-from pacregistry.reports.certificate_cells import large_enough
-from pacregistry.reports.certify.layout import laid_out
+from pacregistry.io.runs import INPUTS, default_range, read_runs
+from pacregistry.reports.certify.layout import runs_table
 from pacregistry.reports.certify.runs import Runs
-from pacregistry.reports.selection import Bounds, applicable
+from pacregistry.reports.selection import Bounds, Candidates, Task, select_for_file
 from pacregistry.reports.tables.table import Table
 from pacregistry.validity.gate import Needs
 
@@ -83,7 +81,7 @@ def certify_table(
     digits: int | None = None,
     **reading: Unpack[FileKeywords],
 ) -> Table:
-    """The table of `pacregistry certify`: one row a run, and one column a bound.
+    """The table of `pacregistry certify`: one row for each run, and one column for each bound.
 
     Each input is found among the columns by its name. A keyword such as `delta` is one number, which holds
     for every row in place of a column. The table's notes say what was read, what was not, and what was
@@ -93,7 +91,7 @@ def certify_table(
         data: A pandas, polars or pyarrow table, a mapping of columns, a list of records or a path. None is
             one run, from keywords.
         bounds: One or several, each a bound or its name. The default is the main ones.
-        joint: Split delta over the cells, so that all hold together and the tightest may be picked.
+        joint: Apply a union bound over all the certificates, so that the tightest may be chosen.
         all: Add every registered bound that applies.
         risk: The empirical risk.
         kl: KL(posterior || prior), in nats.
@@ -102,98 +100,84 @@ def certify_table(
         n: The number of examples.
         delta: The failure probability.
         mc_samples: The number of posterior draws, if the risk is a mean over them.
-        mc_delta: The failure probability of that estimate.
+        mc_delta: The failure probability of that Monte Carlo estimate.
         choices: The number of options, declared before the data, from which each run was picked.
         test_risk: A mean loss on held-out examples, to show its bound too.
         test_n: The number of held-out examples.
         holdout_method: The held-out bound, as in `holdout_bound`.
-        loss_range: The least and the largest loss, if they are not 0 and 1.
+        loss_range: The smallest and the largest loss, if they are not 0 and 1.
         bits: The length of the predictor's code, for the bound of `certify_compressed`.
         prefix_free: Whether that code is prefix-free.
         subsample: The number of examples on which that predictor's risk was measured, if not on all n.
         subsample_delta: The failure probability of that estimate.
-        assume: Skip the checks of the bounds.
+        assume: Skip the checks of A1, A2 and validity.
         columns: The columns to show, as in `Table.view`.
-        digits: The significant digits to show people. Certificates are rounded up.
+        digits: The significant digits to display. Certificates are rounded up.
         **reading: The command's flags on how to read a file, such as `risk_column`, `kl_over_n_column`,
             `ignore_column`, `percent`, `decimal` and `skip_incomplete`. `scale` is like {"kl": 1000}.
     """
     for name in reading.keys() - FileKeywords.__annotations__.keys():
-        raise TypeError(f"{name!r} is no keyword here.{suggestion(name, FileKeywords.__annotations__)}")
+        raise TypeError(
+            f"{name!r} is not a keyword of certify_table.{suggestion(name, FileKeywords.__annotations__)}"
+        )
     given = {"risk": risk, "kl": kl, "renyi": renyi, "divergence": divergence, "bits": bits, "n": n}
     given |= {"delta": delta, "mc_samples": mc_samples, "mc_delta": mc_delta, "choices": choices}
-    given |= {
-        "test_risk": test_risk,
-        "test_n": test_n,
-        "subsample": subsample,
-        "subsample_delta": subsample_delta,
-    }
+    given |= {"test_risk": test_risk, "test_n": test_n}
+    given |= {"subsample": subsample, "subsample_delta": subsample_delta}
     flags = {key: _one_number(key, value) for key, value in given.items() if value is not None}
     # Risks and divergences are checked where they are used, against the loss's range and the bound.
     for key in flags.keys() - {"risk", "test_risk", "kl", "renyi"}:
         inputs.quantity(key, flags[key])
     options, loss_range = FileOptions.of(reading), read_loss_range(loss_range)
-    asked = [] if bounds is None else list(map(get, [bounds] if isinstance(bounds, str | Bound) else bounds))
-    offered = names() if all else names("main") if bounds is None else []
-    candidates = [*asked, *(get(name) for name in offered if name not in {bound.name for bound in asked})]
-    chosen, skipped = applicable(
-        candidates, asked, flags.get("n"), assume, Needs.VALIDITY, "mc_samples" in flags, loss_range
+    candidates = Candidates.of(bounds, every=all)
+    task = Task(
+        Needs.VALIDITY, assume, n=flags.get("n"), monte_carlo="mc_samples" in flags, loss_range=loss_range
     )
+    selected, skipped = task.select(candidates)
 
-    runs = _runs(data, flags, options, chosen, loss_range)
-    values, loss_range, joint = (
-        runs.values,
-        runs.loss_range,
-        joint or bool(runs.own_table and runs.own_table.joint),
-    )
+    runs = _read_runs(data, flags, options, selected, loss_range)
+    values = runs.values
+    joint = joint or bool(runs.own_table and runs.own_table.joint)
     if "bits" in values:
         prefix_free = prefix_free or bool(values.get("prefix_free", np.zeros(1)).min())
         values["prefix_free"] = np.broadcast_to(int(bool(prefix_free)), len(runs))
-    if not values.keys() & {"kl", "renyi", "divergence"}:
-        chosen, skipped = [], ["No divergence was given, so only the compression bound applies."]
-    elif "n" not in flags:
-        chosen, too_few = large_enough(chosen, values["n"].min())
-        skipped += too_few
-    if "mc_samples" in values and chosen:
-        # The Monte Carlo step puts an upper bound in place of the risk.
-        chosen, unsure = applicable(chosen, asked, None, assume, Needs.BOTH)
-        skipped += unsure
+    if values.keys() & {"kl", "renyi", "divergence"}:
+        selected, more_skipped = _select_for_runs(selected, candidates.named, runs, "n" in flags, assume)
+        skipped += more_skipped
+    else:
+        selected, skipped = [], ["No divergence was given, so only the compression bound applies."]
 
     def observe_rows(rows: Integers | slice) -> Observations:
-        columns = {key: column[rows] if np.ndim(column) else column for key, column in values.items()}
-        return observe(
-            risk=columns["risk"],
-            n=columns["n"],
-            delta=columns["delta"],
-            kl=columns.get("kl"),
-            renyi=columns.get("renyi"),
-            divergence=columns.get("divergence"),
-            mc_samples=columns.get("mc_samples"),
-            mc_delta=columns.get("mc_delta"),
-            choices=columns.get("choices", 1),
-            test_risk=columns.get("test_risk"),
-            test_n=columns.get("test_n"),
-            loss_range=loss_range,
-            bits=columns.get("bits"),
-            prefix_free=prefix_free,
-            subsample=columns.get("subsample"),
-            subsample_delta=columns.get("subsample_delta"),
-        )
+        numbers: dict[str, Any] = {key: values[key][rows] for key in INPUTS if key in values}
+        return observe(**numbers | {"prefix_free": prefix_free}, loss_range=runs.loss_range)
 
-    def jointly(rows: Integers) -> JointCertificates | None:
+    def certify_rows_jointly(rows: Integers) -> JointCertificates | None:
         if any(np.ptp(values[key]) for key in ("delta", "mc_delta") if key in values):
             return None
-        # A number for d may not serve once delta is split, and the split may be too small for a float.
+        # A value of d may not apply once delta is split, and the split may be too small for a float.
         with contextlib.suppress(PacRegistryError):
             some = observe_rows(rows)
-            return certify_jointly(chosen, some, joint=True, holdout_method=holdout_method, runs=len(runs))
+            return certify_jointly(selected, some, joint=True, holdout_method=holdout_method, runs=len(runs))
         return None
 
     observed = observe_rows(slice(None))
-    together = certify_jointly(chosen, observed, joint=joint, holdout_method=holdout_method)
-    table = laid_out(runs, chosen, observed, together, joint, holdout_method, jointly)
+    certified = certify_jointly(selected, observed, joint=joint, holdout_method=holdout_method)
+    table = runs_table(runs, selected, observed, certified, joint, holdout_method, certify_rows_jointly)
     table.notes += skipped
     return table.view(columns, digits)
+
+
+def _select_for_runs(
+    bounds: list[Bound], named: Sequence[Bound], runs: Runs, was_n_known: bool, assume: bool
+) -> tuple[list[Bound], list[str]]:
+    """The selected bounds that still apply once the runs have been read, and notes on the rest."""
+    bounds, skipped = (bounds, []) if was_n_known else select_for_file(bounds, runs.values["n"].min())
+    if "mc_samples" not in runs.values:
+        return bounds, skipped
+    # The Monte Carlo step puts an upper bound in place of the risk, which needs A1.
+    candidates = Candidates([bound for bound in bounds if bound in named], bounds)
+    bounds, more_skipped = Task(Needs.BOTH, assume).select(candidates)
+    return bounds, skipped + more_skipped
 
 
 def _one_number(key: str, value: object) -> float:
@@ -205,7 +189,7 @@ def _one_number(key: str, value: object) -> float:
     return float(array)
 
 
-def _runs(
+def _read_runs(
     data: "TableSource | None",
     flags: dict[str, float],
     options: FileOptions,

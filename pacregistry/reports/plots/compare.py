@@ -1,4 +1,4 @@
-"""The figure of a comparison, which shows each bound's phase transition."""
+"""The figure of `compare`: Q-bar, the sufficient mass or B_min against r, with one curve for each bound."""
 
 import math
 import re
@@ -18,44 +18,44 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-# Enough levels for a curve to look smooth. With fewer than _MARKED, each is marked instead.
-_SMOOTH, _MARKED = 121, 16
-# Distances from a threshold, as shares of the figure's width. Most of the rise lies within a pixel of it.
-_NEAR = np.geomspace(1e-6, 1e-2, 9)
+_SMOOTH_LEVELS = 121  # Enough for a curve to look smooth.
+_MARKED_LEVELS = 16  # With fewer, each level gets a marker.
+# Distances from a threshold, as fractions of the figure's width. Most of the rise lies within a pixel of it.
+_PAST_THRESHOLD = np.geomspace(1e-6, 1e-2, 9)
 
 
 def smooth_curves(
-    table: Table, bounds: Sequence[Bound], more: Callable[[list[Bound], list[float]], Table]
+    table: Table, bounds: Sequence[Bound], compare_at: Callable[[list[Bound], list[float]], Table]
 ) -> Table:
-    """The table's rows, and `more` of them wherever a figure needs them: in its gaps and past a threshold."""
+    """The table's rows, and more from `compare_at(bounds, levels)` in their gaps and past a threshold."""
     levels = {row["r"] for row in table}
     left, right = min(levels), max(levels)
     if left == right:
         # One level makes no curve, so the figure covers the range around it.
         around = 2 * max(left, table[0].get("target", 0)) or 1
         left, right = 0.0, min(around, *(bound.max_loss for bound in bounds))
-    even = np.linspace(left, right, _SMOOTH if len(levels) < _SMOOTH else 0)
+    even = np.linspace(left, right, _SMOOTH_LEVELS if len(levels) < _SMOOTH_LEVELS else 0)
     curves = Table(re.sub(r"\br = [^,]*, ", "", table.title), rows=list(table.rows))
     for bound in steps(bounds):
-        edge = next(row.get("threshold") for row in table if row["bound"] == bound.spec)
-        near = np.empty(0) if edge is None else edge + (right - left) * _NEAR
+        threshold = next(row.get("threshold") for row in table if row["bound"] == bound.spec)
+        near = np.empty(0) if threshold is None else threshold + (right - left) * _PAST_THRESHOLD
         if extra := sorted({r for r in np.append(even, near).tolist() if left <= r <= right} - levels):
-            curves.rows += more([bound], extra).rows
+            curves.rows += compare_at([bound], extra).rows
     return curves
 
 
-def _rise(r: list[float], values: list[float], threshold: float | None) -> float | None:
-    """The r at which a curve comes up from no mass at all, if the rows reach back that far."""
+def _curve_start(r: list[float], values: list[float], threshold: float | None) -> float | None:
+    """The r at which Q-bar becomes positive, or None if the rows do not include a level where it is 0."""
     first = next((index for index, value in enumerate(values) if math.isfinite(value)), 0)
     if first == 0 or values[first - 1] != -math.inf:
         return None
-    # Where D grows only linearly, no mass is needed for some way past the threshold.
+    # Where D grows only linearly, no mass is needed for some distance past the threshold.
     return min(max(r[first - 1], threshold or 0.0), r[first])
 
 
 def _label(name: str, values: list[float]) -> str:
     if math.isfinite(values[-1]):
-        # Curves that differ by a decade can overlap at this scale, so the legend tells them apart.
+        # Curves that differ by a factor of 10 can overlap at this scale, so the legend tells them apart.
         return name + f" ({values[-1]:.4g})".replace("-", "\u2212")
     if any(map(math.isfinite, values)):
         return name
@@ -63,29 +63,29 @@ def _label(name: str, values: list[float]) -> str:
 
 
 def _draw(ax: "Axes", rows: Sequence[Row], values: list[float], index: int) -> "Line2D":
-    """One curve. On an axis of log masses, whose limits must be set, it starts at the bottom edge."""
+    """One curve. On an axis of log masses, whose range must already be set, it starts at the bottom edge."""
     r, style = [row["r"] for row in rows], line_style(index)
     points = [
         (level, value if math.isfinite(value) else math.nan) for level, value in zip(r, values, strict=True)
     ]
-    if (start := _rise(r, values, rows[0].get("threshold"))) is not None:
+    if (start := _curve_start(r, values, rows[0].get("threshold"))) is not None:
         bottom = ax.get_ylim()[0]
         points.insert(next(i for i, value in enumerate(values) if math.isfinite(value)), (start, bottom))
         ax.scatter([start], [bottom], marker="^", s=30, color=style["color"], clip_on=False, zorder=3)
-    marker = "o" if len(rows) < _MARKED else ""
-    # A figure travels without the table's notes.
+    marker = "o" if len(rows) < _MARKED_LEVELS else ""
+    # A figure is seen without the table's notes.
     refuted = ", refuted" if rows[0].get("validity") == Validity.REFUTED else ""
     label = _label(f"{rows[0]['bound']}{refuted}", values)
     return ax.plot(*zip(*points, strict=True), label=label, marker=marker, markersize=4, **style)[0]
 
 
 def plot_comparison(table: Table, ax: "Axes | None" = None, *, sufficient: bool = False) -> "Axes":
-    """log10 Q-bar, the sufficient mass or B_min against r, from `compare` or `compare_b_min`.
+    """Draw log10 Q-bar, the sufficient mass or B_min against r, from `compare` or `compare_b_min`.
 
     A curve of Q-bar rises from the bottom edge at its threshold, left of which no mass is needed.
 
     Args:
-        table: The comparison.
+        table: The result of either function.
         ax: The matplotlib axes to draw on, or None for new ones. They are returned.
         sufficient: Draw the sufficient mass in place of Q-bar.
     """
@@ -96,11 +96,11 @@ def plot_comparison(table: Table, ax: "Axes | None" = None, *, sufficient: bool 
     title, _, setting = table.title.partition(": ")
     ax.set_xlabel("risk level r")
     if key == "b_min":
-        ax.set(ylabel=r"$B_\min(r, q)$", title=f"Least bound\n{setting}")
+        ax.set(ylabel=r"$B_\min(r, q)$", title=f"Minimum of the bound\n{setting}")
         ax.grid(alpha=0.25)
     else:
         log_mass_axis(ax, [row[key] for row in table])
-        title = "Prior mass on risks up to r that is sufficient" if sufficient else title
+        title = "Sufficient prior mass on risks up to r" if sufficient else title
         quantity = " sufficient mass" if sufficient else r" $\bar{Q}$"
         ax.set(ylabel=rf"$\log_{{10}}${quantity}", title=f"{title}\n{setting}")
 

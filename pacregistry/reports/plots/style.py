@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacregistry.errors import PacRegistryError
-from pacregistry.reports.output import replacing
+from pacregistry.reports.output import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 # Okabe and Ito's palette, without its yellow. Line styles repeat on a different cycle.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":")
-IMAGE_FORMATS = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
+_IMAGE_FORMATS = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
 
 
 def line_style(index: int) -> dict[str, Any]:
-    """A colour and a dash pattern that colour-blind readers can tell apart, for up to 28 lines."""
+    """Keywords for `plot` that give line number `index`, of up to 28, a style that is colour-blind safe."""
     return {
         "color": COLOURS[index % len(COLOURS)],
         "linestyle": _DASHES[index % len(_DASHES)],
@@ -30,14 +30,14 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def new_figure(width: float = 8.0, height: float = 4.8) -> "Figure":
-    """A figure that needs no display."""
+    """A matplotlib figure of this size in inches, which needs no display."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
-    """The axes given, or new pyplot ones for None."""
+    """`ax` itself, or for None the axes of a new pyplot figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -47,21 +47,21 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
 
 def image_format(path: Path) -> str:
     kind = path.suffix.lower().lstrip(".")
-    if kind not in IMAGE_FORMATS:
+    if kind not in _IMAGE_FORMATS:
         raise PacRegistryError(
-            f"The figure {path} must end in one of {', '.join('.' + f for f in IMAGE_FORMATS)}."
+            f"The figure {path} must end in one of {', '.join('.' + f for f in _IMAGE_FORMATS)}."
         )
     return kind
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    """Write the figure whole or not at all, in the format that the name ends in."""
-    with replacing(path) as stream:
+    """Write the figure to a file, atomically, in the format of the file's extension."""
+    with atomic_write(path) as stream:
         figure.savefig(stream, format=image_format(path), dpi=150)
 
 
 def log_mass_axis(ax: "Axes", values: ArrayLike) -> None:
-    """Scale the y axis for log10 masses. Where they lie decades apart, the axis is itself logarithmic."""
+    """Scale the y axis for these log10 masses. If any is below -40, the axis is itself logarithmic."""
     from matplotlib.ticker import FuncFormatter, NullLocator
 
     values = np.asarray(values, dtype=float)
@@ -79,7 +79,7 @@ def log_mass_axis(ax: "Axes", values: ArrayLike) -> None:
 
 
 def side_legend(ax: "Axes", **options: Any) -> None:
-    """A legend to the right of the axes, where it hides no curve."""
+    """Put a legend to the right of the axes, where it hides no curve. `options` go to `ax.legend`."""
     entries = len(ax.get_legend_handles_labels()[1])
     ax.legend(
         loc="upper left",

@@ -1,6 +1,7 @@
-"""The map of which bound is tightest, as a figure."""
+"""The figure of `tightest`: a map of the winning bound over KL/n and the empirical risk."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,12 +18,12 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 BEFORE_THE_DATA = "This map is for choosing a bound before seeing the data."
-CERTIFICATE_OF = "certificate_"
+CERTIFICATE_PREFIX = "certificate_"
 
 
 @stored
-class MapPoint(Word):
-    """What happens at one point of the map."""
+class MapOutcome(Word):
+    """The result of ranking the bounds at one point of the map."""
 
     WIN = "win"
     TIE = "tie"
@@ -31,21 +32,20 @@ class MapPoint(Word):
     UNPROVED = "unproved"
 
 
-_GREYS = {MapPoint.NEARLY_VACUOUS: "#cccccc", MapPoint.VACUOUS: "#999999"}
+_GREYS = {MapOutcome.NEARLY_VACUOUS: "#cccccc", MapOutcome.VACUOUS: "#999999"}
 # The palette without its black, which would hide the contours, and then some more for crowded maps.
 _HUES = (*COLOURS[:-1], "#332288", "#999933", "#882255", "#117733", "#DDCC77", "#AA4499")
 # Leads that get a contour, in percent of the runner-up's certificate. Below the first the colour is pale:
-# a parameter's grid is about that coarse, and who wins there changes from one grid value to the next.
-_LEVELS = (1, 3, 10, 30)
-_STRONG, _PALE = 0.75, 0.3
+# a parameter's grid is about that coarse, and the winner there changes from one grid value to the next.
+_CONTOUR_LEADS = (1, 3, 10, 30)
+_STRONG, _PALE = 0.75, 0.3  # Opacities.
 # With fewer points along an axis, contours would show the interpolation more than the bounds.
-_LEAST_FOR_CONTOURS = 12
+_MIN_CONTOUR_POINTS = 12
 # Values that span more than this factor, and are not evenly spaced, get a logarithmic axis.
 _LINEAR_SPAN = 50
 
 
-def _region(row: Row) -> str:
-    """The legend's entry for a point of the map."""
+def _legend_label(row: Row) -> str:
     pairs = zip(row["winners"], row["validities"], strict=True)
     winners = " = ".join(f"{name} ({verdict})" for name, verdict in pairs)
     if lower := row.get("lower_unproved"):
@@ -53,7 +53,7 @@ def _region(row: Row) -> str:
     return str(row["outcome"]) if row["outcome"] in _GREYS else winners
 
 
-def _scale(values: Floats) -> tuple[str, dict[str, float]]:
+def _axis_scale(values: Floats) -> tuple[str, dict[str, float]]:
     positive, gaps = values[values > 0], np.diff(values)
     if positive.size < 2 or positive[-1] < _LINEAR_SPAN * positive[0] or np.allclose(gaps, gaps[0], 1e-3, 0):
         return "linear", {}
@@ -71,12 +71,12 @@ def _edges(axis: "Axis", values: Floats) -> Floats:
 
 def _draw_leads(ax: "Axes", xs: Floats, ys: Floats, leads: Floats) -> None:
     """Contours of the lead, or on a coarse grid its value in each cell."""
-    if min(leads.shape) >= _LEAST_FOR_CONTOURS:
+    if min(leads.shape) >= _MIN_CONTOUR_POINTS:
         known = leads[np.isfinite(leads)]
-        if levels := [level for level in _LEVELS if np.any(known < level) and np.any(known > level)]:
+        if levels := [level for level in _CONTOUR_LEADS if np.any(known < level) and np.any(known > level)]:
             lines = ax.contour(xs, ys, leads, levels, colors="black", linewidths=0.6)
             ax.clabel(lines, fmt="%g%%", fontsize=8)
-    elif max(leads.shape) < _LEAST_FOR_CONTOURS:
+    elif max(leads.shape) < _MIN_CONTOUR_POINTS:
         for axis, values in ((ax.xaxis, xs), (ax.yaxis, ys)):
             axis.set_ticks(values, [f"{value:.3g}" for value in values])
             axis.set_ticks([], minor=True)
@@ -88,18 +88,17 @@ def _draw_leads(ax: "Axes", xs: Floats, ys: Floats, leads: Floats) -> None:
 
 
 def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
-    """The table of `tightest` as a map over KL/n and the empirical risk.
+    """Draw the table of `tightest` as a map over KL/n and the empirical risk.
 
     Colours show the winner, or the bounds that tie, with their validity. Numbers show its lead, as a share
     of the runner-up's certificate, and below 1% the colour is pale. Regions where every bound is vacuous, or
     nearly so, are grey.
 
     Args:
-        table: What `tightest` returned.
+        table: The result of `tightest`.
         ax: The axes to draw on, or None for new ones.
     """
     from matplotlib.colors import to_rgba
-    from matplotlib.patches import Patch
 
     if not (isinstance(table, Table) and len(table) and "winners" in table[0]):
         raise PacRegistryError("plot_tightest needs the table that tightest returns.")
@@ -107,7 +106,7 @@ def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
     (xs, columns), (ys, lines) = (
         np.unique([row[key] for row in table], return_inverse=True) for key in ("kl_per_example", "risk")
     )
-    regions = [_region(row) for row in table]
+    regions = [_legend_label(row) for row in table]
     coloured = sorted(set(regions) - set(_GREYS))
     colours = {
         region: to_rgba(_HUES[index % len(_HUES)], _STRONG) for index, region in enumerate(coloured)
@@ -118,23 +117,29 @@ def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
     for row, line, column in zip(table, lines, columns, strict=True):
         if row["lead"] is not None and row["outcome"] not in _GREYS:
             leads[line, column] = 100 * row["lead"] / (row["certificate"] + row["lead"])
-    image[leads < _LEVELS[0], 3] = _PALE
+    image[leads < _CONTOUR_LEADS[0], 3] = _PALE
     for set_scale, values in ((ax.set_xscale, xs), (ax.set_yscale, ys)):
-        name, options = _scale(values)
+        name, options = _axis_scale(values)
         set_scale(name, **options)
     ax.pcolormesh(_edges(ax.xaxis, xs), _edges(ax.yaxis, ys), image, rasterized=True)
     _draw_leads(ax, xs, ys, leads)
 
     ax.set(xlabel="KL / n", ylabel="empirical risk")
     ax.set_title(f"{table.title}\n{BEFORE_THE_DATA}", fontsize=10)
+    _draw_legend(ax, table, colours)
+    return ax
+
+
+def _draw_legend(ax: "Axes", table: Table, colours: Mapping[str, tuple[float, float, float, float]]) -> None:
+    from matplotlib.patches import Patch
+
     winners = {name for row in table if row["outcome"] not in _GREYS for name in row["winners"]}
     handles = [
-        Patch(facecolor=colour, label=region.replace(" = ", "\n= ")) for region, colour in colours.items()
+        Patch(facecolor=colour, label=label.replace(" = ", "\n= ")) for label, colour in colours.items()
     ]
-    names = [key.removeprefix(CERTIFICATE_OF) for key in table[0] if key.startswith(CERTIFICATE_OF)]
+    names = [key.removeprefix(CERTIFICATE_PREFIX) for key in table[0] if key.startswith(CERTIFICATE_PREFIX)]
     if losers := [name for name in names if name not in [*winners, *table[0].get("unproved", [])]]:
         never = textwrap.fill(f"Tightest nowhere here: {', '.join(losers)}", 32, break_on_hyphens=False)
         handles.append(Patch(visible=False, label=never))
-    title = f"tightest (validity)\n%: its lead over the runner-up\npale: a lead below {_LEVELS[0]}%"
+    title = f"tightest (validity)\n%: its lead over the runner-up\npale: a lead below {_CONTOUR_LEADS[0]}%"
     side_legend(ax, handles=handles, title=title, title_fontsize=9, alignment="left")
-    return ax

@@ -21,11 +21,11 @@ _GAINS = (1e-4, 0.1, 1, 10, 50, 100)
 # Blue against orange, which colour-blind readers can tell apart.
 _FIRST = ("#08306b", "#2171b5", "#6baed6", "#bdd7e7", "#e3eef9")
 _SECOND = ("#feedde", "#fdd0a2", "#fd8d3c", "#d94801", "#7f2704")
-_NO_CLAIM = "#d0d0d0"
+_BOTH_VACUOUS = "#d0d0d0"
 
 
 def _name(bound: Bound) -> str:
-    """A figure travels without the table's notes."""
+    """A figure is seen without the table's notes."""
     return f"{bound.spec} (refuted)" if validity(bound) == Validity.REFUTED else bound.spec
 
 
@@ -48,7 +48,7 @@ def _draw(ax: "Axes", part: Slice, bounds: tuple[Bound, Bound]) -> "QuadMesh":
     gain = np.ma.masked_invalid(np.where(np.minimum(first, second) < part.cap, gain, np.nan))
     colours = ListedColormap([*_FIRST, "white", *_SECOND])
     norm = BoundaryNorm([*(-edge for edge in reversed(_GAINS)), *_GAINS], colours.N)
-    ax.set_facecolor(_NO_CLAIM)
+    ax.set_facecolor(_BOTH_VACUOUS)
     ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(part.risks[1])), linscale=0.3)
     if part.plane.posterior is None:
         ax.set_yscale("symlog", linthresh=np.abs(part.heights[part.heights != 0]).min(), linscale=0.3)
@@ -88,10 +88,10 @@ def plot_versus(
 
     Args:
         first: A Bound, or a registered name.
-        second: Likewise.
+        second: The bound to compare it with.
         figure: An empty matplotlib figure to draw on, or None for a new one. It is returned.
-        n: As in `versus`.
-        delta: As in `versus`.
+        n: The sample size, as in `versus`.
+        delta: The failure probability, as in `versus`.
     """
     forward, backward = (dominates(*pair, n=n, delta=delta) for pair in ((first, second), (second, first)))
     bounds, parts = (forward.tighter, forward.looser), slices(forward, backward)
@@ -102,7 +102,7 @@ def plot_versus(
     figure.set_size_inches(2.5 + 4.5 * len(parts), 5.4)
     panels = list(figure.subplots(1, len(parts), squeeze=False)[0])
     meshes = [_draw(ax, part, bounds) for ax, part in zip(panels, parts, strict=True)]
-    ticks = [way * edge for edge in _GAINS[1:] for way in (-1, 1)]
+    ticks = [sign * edge for edge in _GAINS[1:] for sign in (-1, 1)]
     bar = figure.colorbar(meshes[0], ax=panels, ticks=[0, *ticks])
     bar.set_ticklabels(["equal", *(f"{abs(tick):g}%" for tick in ticks)])
     bar.set_label("lower by")

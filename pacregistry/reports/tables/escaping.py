@@ -1,10 +1,10 @@
-"""Users' text, made to stay text in each format."""
+"""Escaping users' text, so that no output format reads it as markup, a formula or a control sequence."""
 
 import re
 import unicodedata
 
 _LATEX = {
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{char: "\\" + char for char in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -23,19 +23,19 @@ NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 def visible(text: str) -> str:
-    """Control characters, which could move a terminal's cursor or end a table's row, spelt out."""
+    """The text with escapes for control characters, which could move a terminal's cursor or end a row."""
     if text.isprintable():
         return text
     return "".join(
-        ascii(sign)[1:-1]
-        if unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp") or sign in _DIRECTION_CONTROLS
-        else sign
-        for sign in text
+        ascii(char)[1:-1]
+        if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") or char in _DIRECTION_CONTROLS
+        else char
+        for char in text
     )
 
 
 def latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(sign, sign) for sign in visible(text)))
+    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(char, char) for char in visible(text)))
 
 
 def markdown(text: str) -> str:
@@ -45,5 +45,5 @@ def markdown(text: str) -> str:
 
 def spreadsheet(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
-    runs = text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text.strip())
-    return ("'" if runs else "") + "\n".join(map(visible, text.split("\n")))
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text.strip())
+    return ("'" if is_formula else "") + "\n".join(map(visible, text.split("\n")))

@@ -1,11 +1,11 @@
-"""A table for a paper or a page: LaTeX, Markdown and HTML."""
+"""Rendering a table as LaTeX, Markdown or HTML."""
 
 import html
 import re
 import textwrap
 
 from pacregistry.reports.tables import escaping
-from pacregistry.reports.tables.table import Cell, Page
+from pacregistry.reports.tables.cells import Cell, Page
 
 # The footnote's lines are kept about as long as the table is wide, so that they do not stretch it.
 _SHORTEST_FOOTNOTE_LINE = 60

@@ -1,4 +1,4 @@
-"""A table of results: its rows at full precision, and the cells that people read."""
+"""`Table`: results as rows of data at full precision and as rounded text, in any of five formats."""
 
 import copy
 import numbers
@@ -8,61 +8,39 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
 from pacregistry.errors import PacRegistryError, suggestion
-from pacregistry.pickling import public, stored
-from pacregistry.reports.tables import escaping, exports, rounding
+from pacregistry.pickling import public
+from pacregistry.reports.tables import exports, markup, terminal
+from pacregistry.reports.tables.cells import Cell, Formatter, Page, as_cell, input_cell
+from pacregistry.reports.tables.exports import ColumnData
 
 if TYPE_CHECKING:
     import pandas
 
-FORMATS = ("table", "json", "csv", "markdown", "latex")
-_MOST_DIGITS = 17  # They tell any two floats apart.
-_PREVIEW = 500  # A notebook is slow to show more rows than this.
+    from pacregistry.dominance.dominates import Dominance
+    from pacregistry.validity.proof import Proof
+
+_FORMATS = ("table", "json", "csv", "markdown", "latex")
+_MAX_DIGITS = 17  # Enough to tell any two floats apart.
+_PREVIEW_ROWS = 500  # A notebook is slow to show more.
 
 Row: TypeAlias = dict[str, Any]
-
-
-@stored
-@dataclass(frozen=True)
-class Cell:
-    """Text for people, with a typeset form if it is mathematics. `best` marks the tightest in a row.
-
-    `verbatim` text is a user's own, and is never taken for a number.
-    """
-
-    text: str
-    math: str = ""
-    best: bool = False
-    verbatim: bool = False
-
-    def to(self, digits: int) -> "Cell":
-        """With its number rounded to so many digits, on the safe side if it has one."""
-        return replace(self, text=self.text.to(digits)) if isinstance(self.text, rounding.Figure) else self
-
-
-@dataclass(frozen=True)
-class Page:
-    """What people see of a table. Each column starts with its heading."""
-
-    title: str
-    columns: list[list[Cell]]
-    notes: list[str]
-    footnote: str = ""
-    spare: Sequence[str] = ()
+ColumnFormat: TypeAlias = tuple[Formatter | None, Sequence[ColumnData]]
+"""A function that gives the text of a cell, and a column for each of its arguments."""
 
 
 @public
 @dataclass
 class Table(Sequence[Row]):
-    """A sequence of rows, which prints for people and displays in a notebook. `add` builds one.
+    """A sequence of rows, each a dict. It prints as text and displays in a notebook. `add` builds one.
 
     Args:
         title: What the table shows.
-        header: The names of the columns that people read.
-        rows: One dict for each row, at full precision.
-        cells: The shortened text of each row.
+        header: The headings of the displayed columns.
+        rows: The data: one dict for each row, at full precision.
+        cells: The displayed text of each row, with rounded numbers.
         notes: Sentences under the table. LaTeX has them as comments.
         footnote: The one note that LaTeX prints.
-        spare: Columns that a narrow terminal leaves out, in this order, before it wraps the others.
+        spare: Headings of the columns that a narrow terminal may leave out, in that order.
     """
 
     title: str
@@ -73,17 +51,51 @@ class Table(Sequence[Row]):
     footnote: str = ""
     spare: Sequence[str] = ()
 
+    # Displayed in place of this table unless columns are chosen, such as one run's certificates, sorted.
+    as_list: "Table | None" = field(default=None, init=False, compare=False)
+    # The headings among which a row's tightest is marked. One that is chosen alone has no marks.
+    rivals: Sequence[str] = field(default=(), init=False, compare=False)
+    # Proofs that LaTeX typesets below the table.
+    verdicts: "Sequence[Proof | Dominance]" = field(default=(), init=False)
+
     _columns: list[str] | None = field(default=None, init=False)
     _digits: int | None = field(default=None, init=False)
+    _labels: "pandas.Index[Any] | None" = field(default=None, init=False, compare=False)
+    _former_headings: Mapping[str, str] | None = field(default=None, init=False, compare=False)
+
+    if TYPE_CHECKING:
+        _arrays: dict[str, ColumnData] = field(init=False)
+        _formats: list[ColumnFormat] = field(init=False)
+    else:
+
+        def __getattr__(self, name: str) -> object:
+            if name == "rows":
+                self.rows = exports.rows_of(self._arrays)
+            elif name == "cells":
+                self.cells = list(map(list, zip(*map(_format_column, self._formats), strict=True)))
+            return object.__getattribute__(self, name)
+
+    def __dir__(self) -> list[str]:
+        return list({*super().__dir__(), "rows", "cells"})
+
+    @classmethod
+    def _lazy(
+        cls, title: str, header: list[str], arrays: dict[str, ColumnData], formats: list[ColumnFormat]
+    ) -> Self:
+        """A table held as columns. `__getattr__` builds `rows` and `cells`, which then take their place."""
+        table = cls(title, header)
+        table._arrays, table._formats = arrays, formats
+        del table.rows, table.cells
+        return table
 
     def add(self, row: Row, shown: Mapping[str, str | Cell]) -> None:
-        """Append a row, and the text that people see for it under each heading."""
+        """Append a row of data, and the text to display for it under each heading."""
         self.header = list(shown)
         self.rows.append(row)
-        self.cells.append([cell if isinstance(cell, Cell) else Cell(cell) for cell in shown.values()])
+        self.cells.append(list(map(as_cell, shown.values())))
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.rows if "rows" in vars(self) else next(iter(self._arrays.values())))
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -96,19 +108,21 @@ class Table(Sequence[Row]):
         return self.rows[index]
 
     def view(self, columns: str | Sequence[str] | None = None, digits: int | None = None) -> Self:
-        """The same table, shown with only some columns or with other digits.
+        """The same table, restricted to some columns or displayed with another number of digits.
 
         Args:
-            columns: Headings or keys, in the order wanted: a list, or one text with commas between them.
-            digits: Significant digits, for people. Each result is rounded to its safe side. JSON, CSV and
-                `to_pandas` keep full precision.
+            columns: Headings or keys, in the order wanted: a list, or one string separated by commas.
+            digits: The significant digits to display. Upper bounds are rounded up, and lower bounds down.
+                JSON, CSV and `to_pandas` keep full precision.
         """
-        if digits is not None and not (isinstance(digits, numbers.Integral) and 1 <= digits <= _MOST_DIGITS):
-            raise PacRegistryError(f"digits = {digits!r} must be a whole number from 1 to {_MOST_DIGITS}.")
+        if digits is not None and not (isinstance(digits, numbers.Integral) and 1 <= digits <= _MAX_DIGITS):
+            raise PacRegistryError(f"digits = {digits!r} must be a whole number from 1 to {_MAX_DIGITS}.")
         viewed = copy.copy(self)
         viewed._digits = self._digits if digits is None else int(digits)
         if columns is not None:
-            viewed._columns = _chosen([columns] if isinstance(columns, str) else columns, self._names())
+            names = list(dict.fromkeys([*self.header, *self._data()]))
+            wanted = [columns] if isinstance(columns, str) else columns
+            viewed._columns = _match_names(wanted, names, list(self._positions()))
         return viewed
 
     def render(
@@ -119,107 +133,126 @@ class Table(Sequence[Row]):
         digits: int | None = None,
         width: int | None = None,
     ) -> str:
-        """The table as "table", "json", "csv", "markdown" or "latex".
+        """The table as text, in the format "table", "json", "csv", "markdown" or "latex".
 
-        `columns` and `digits` are as in `view`. A "table" is made to fit in `width` characters.
+        `columns` and `digits` are as in `view`. The format "table" is made to fit in `width` characters.
         """
-        from pacregistry.reports.tables import markup, terminal
-
-        if format not in FORMATS:
-            raise PacRegistryError(f"format = {format!r} must be one of {', '.join(FORMATS)}.")
+        if format not in _FORMATS:
+            raise PacRegistryError(f"format = {format!r} must be one of {', '.join(_FORMATS)}.")
         table = self.view(columns, digits)
         if format == "csv":
-            return exports.as_csv(table._selected())
+            return exports.as_csv(table._chosen_data())
         if format == "json":
-            rows = table.rows if table._columns is None else exports.rows_of(table._selected())
+            rows = table.rows if table._columns is None else exports.rows_of(table._chosen_data())
             return exports.as_json(table.title, rows, table.notes)
-        if format == "table":
-            return terminal.as_text(table._page(), width)
-        return markup.as_latex(table._page()) if format == "latex" else markup.as_markdown(table._page())
+        if format == "latex":
+            return "\n\n".join([markup.as_latex(table._page()), *(proof.latex() for proof in self.verdicts)])
+        page = table._page()
+        return terminal.as_text(page, width) if format == "table" else markup.as_markdown(page)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The rows at full precision, with the input's index. `attrs["notes"]` has the notes."""
-        frame = exports.as_frame(self._selected())
+        frame = exports.as_frame(self._chosen_data())
+        if self._labels is not None and len(self._labels) == len(frame):
+            frame = frame.set_axis(self._labels)
         frame.attrs["notes"] = list(self.notes)
         return frame
 
     def __repr__(self) -> str:
-        from pacregistry.reports.tables import terminal
-
-        return terminal.as_text(self._page(_PREVIEW), terminal.width_for(self, sys.stdout))
+        return terminal.as_text(self._page(_PREVIEW_ROWS), terminal.width_for(sys.stdout, self.spare))
 
     def _repr_html_(self) -> str:
-        from pacregistry.reports.tables import markup
+        return markup.as_html(self._page(_PREVIEW_ROWS))
 
-        return markup.as_html(self._page(_PREVIEW))
-
-    def _data(self) -> dict[str, exports.ColumnData]:
+    def _data(self) -> dict[str, ColumnData]:
+        if "rows" not in vars(self):
+            return self._arrays
         keys = dict.fromkeys(key for row in self.rows for key in row)
         return {key: [row.get(key) for row in self.rows] for key in keys}
 
-    def _names(self) -> list[str]:
-        return list(dict.fromkeys([*self.header, *self._data()]))
+    def _positions(self) -> dict[str, int]:
+        """The position of each displayed column, by its heading and by any former heading."""
+        former = self._former_headings or {}
+        positions = {heading: position for position, heading in enumerate(self.header)}
+        return positions | {former[heading]: positions[heading] for heading in former if heading in positions}
 
-    def _shown(self, position: int, most: int | None) -> list[Cell]:
-        return [row[position] for row in self.cells[:most]]
+    def _column_cells(self, position: int, max_rows: int | None = None) -> list[Cell]:
+        if "cells" not in vars(self):
+            return _format_column(self._formats[position], max_rows)
+        return [row[position] for row in self.cells[:max_rows]]
 
-    def _selected(self) -> dict[str, exports.ColumnData]:
-        """The data of the chosen columns. A heading that has no key of its own gives its text."""
+    def _chosen_data(self) -> dict[str, ColumnData]:
+        """The data of the chosen columns. A heading that matches no key gives its displayed text."""
         data = self._data()
         if self._columns is None:
             return data
-        keys = {_plain(key): key for key in data} | {key: key for key in data}
-        found: dict[str, exports.ColumnData] = {}
+        keys = {_normalised(key): key for key in data} | {key: key for key in data}
+        chosen: dict[str, ColumnData] = {}
         for name in self._columns:
-            if key := keys.get(name) or keys.get(_plain(name)):
-                found[key] = data[key]
+            former = (self._former_headings or {}).get(name, name)
+            if key := keys.get(name) or keys.get(_normalised(former)):
+                chosen[key] = data[key]
             elif len(self.cells) == len(self):
-                found[name] = [str(cell.text) for cell in self._shown(self.header.index(name), None)]
+                chosen[name] = [str(cell.text) for cell in self._column_cells(self._positions()[name])]
             else:
                 raise PacRegistryError(
-                    f"{name!r} is only a heading. The keys are {', '.join(map(repr, data))}."
+                    f"The column {name!r} is not in JSON and CSV. Choose from {', '.join(map(repr, data))}."
                 )
-        return found
+        return chosen
 
-    def _page(self, most: int | None = None) -> Page:
-        names = self._columns or self.header
-        positions = {name: position for position, name in enumerate(self.header)}
-        data = self._data() if set(names) - positions.keys() else {}
-        columns = []
-        for position, name in enumerate(names):
+    def _chosen_cells(self, max_rows: int | None) -> list[tuple[str, list[Cell]]]:
+        """The name and the cells of each chosen column. A key that is not a heading gives its data."""
+        if not self._columns:
+            return [(name, self._column_cells(index, max_rows)) for index, name in enumerate(self.header)]
+        positions, chosen = self._positions(), []
+        data = self._data() if set(self._columns) - positions.keys() else {}
+        for name in self._columns:
             if name in positions:
-                cells = self._shown(positions[name] if self._columns else position, most)
+                cells = self._column_cells(positions[name], max_rows)
             elif len(self.cells) == len(self):
-                cells = [input_cell(value) for value in exports.listed(data[name][:most])]
+                cells = _format_column((input_cell, [data[name]]), max_rows)
             else:
                 raise PacRegistryError(
-                    f"{name!r} is only in JSON and CSV. Choose from {', '.join(self.header)}."
+                    f"The column {name!r} is only in JSON and CSV. Choose from {', '.join(self.header)}."
                 )
-            columns.append([Cell(name), *(cell.to(self._digits) if self._digits else cell for cell in cells)])
-        cut = most is not None and bool(columns) and len(columns[0]) > most and len(self) > most
-        notes = [f"The first {most} of {len(self):,} rows. render() gives them all."] if cut else []
-        return Page(
-            self.title, columns, notes + self.notes, self.footnote, () if self._columns else self.spare
-        )
+            chosen.append((name, cells))
+        if len(set(self._columns) & set(self.rivals)) == 1:
+            return [(name, [replace(cell, best=False) for cell in cells]) for name, cells in chosen]
+        return chosen
+
+    def _page(self, max_rows: int | None = None) -> Page:
+        if self.as_list is not None and not self._columns:
+            return replace(
+                self.as_list.view(digits=self._digits)._page(), notes=self.notes, footnote=self.footnote
+            )
+        columns = [
+            [Cell(name), *((cell.with_digits(self._digits) for cell in cells) if self._digits else cells)]
+            for name, cells in self._chosen_cells(max_rows)
+        ]
+        notes = self.notes
+        if max_rows is not None and columns and min(len(columns[0]), len(self)) > max_rows:
+            notes = [f"The first {max_rows} of {len(self):,} rows. render() gives them all.", *notes]
+        return Page(self.title, columns, notes, self.footnote, () if self._columns else self.spare)
 
 
-def input_cell(value: object) -> Cell:
-    """A value as it was given. A number in it is shortened only if digits are asked for."""
-    text = rounding.given(value) if isinstance(value, float) else exports.as_text(value)
-    # Text without a point, such as 007 or 12e3, is a name.
-    if isinstance(value, float) or ("." in text and escaping.NUMBER.fullmatch(text)):
-        return Cell(rounding.as_given(float(text), text), verbatim=isinstance(value, str))
-    return Cell(text, verbatim=isinstance(value, str))
+def _format_column(column_format: ColumnFormat, max_rows: int | None = None) -> list[Cell]:
+    show, arguments = column_format
+    values = [exports.as_list(argument[:max_rows]) for argument in arguments]
+    return list(map(as_cell, map(show, *values) if show else values[0]))
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-def _chosen(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
-    """The names that are meant. One may hold commas itself, as a bound with two parameters does."""
-    known = {name.lower(): name for name in reversed(names)} | {name: name for name in names}
-    pieces, found = [piece for text in wanted for piece in str(text).split(",")], []
+def _match_names(wanted: Sequence[str], names: Sequence[str], aliases: Sequence[str]) -> list[str]:
+    """The names or aliases that `wanted` lists, in any case and separated by commas.
+
+    A name may hold commas itself, as that of a bound with two parameters does, so the longest match is taken.
+    """
+    accepted = [*names, *aliases]
+    known = {name.lower(): name for name in reversed(accepted)} | {name: name for name in accepted}
+    pieces, matches = [piece for text in wanted for piece in str(text).split(",")], []
     while pieces:
         texts = [",".join(pieces[:count]).strip() for count in range(len(pieces), 0, -1)]
         text = next((text for text in texts if text in known or text.lower() in known), None)
@@ -228,8 +261,8 @@ def _chosen(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
                 f"The table has no column {texts[-1]!r}.{suggestion(texts[-1], names[:1000])} Its columns "
                 f"are {', '.join(map(repr, names[:100]))}."
             )
-        found.append(known.get(text) or known[text.lower()])
+        matches.append(known.get(text) or known[text.lower()])
         pieces = pieces[text.count(",") + 1 :]
-    if not found:
+    if not matches:
         raise PacRegistryError("columns is empty. Name at least one.")
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(matches))

@@ -1,6 +1,6 @@
-"""A table as plain text, made to fit a terminal.
+"""Rendering a table as plain text that fits a terminal.
 
-Inputs are shortened first, and spare columns go next. Then long text is wrapped, and last the columns are
+Until it fits, inputs are rounded, spare columns are dropped, long text is wrapped, and last the columns are
 split over several blocks. A result is never left out, and a number is never broken.
 """
 
@@ -8,28 +8,29 @@ import itertools
 import os
 import shutil
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
 from pacregistry.errors import some
 from pacregistry.reports.tables import escaping
-from pacregistry.reports.tables.table import Cell, Page, Table
+from pacregistry.reports.tables.cells import Cell, Page
 
-_PROSE = 100  # Longer lines are hard to read, however wide the terminal is.
-_UNKNOWN_TERMINAL = 120
+_MAX_NOTE_WIDTH = 100  # Longer lines are hard to read, however wide the terminal is.
+_DEFAULT_WIDTH = 120  # For a pipe or a notebook.
 _GAP = "  "
 _DIGITS = 6  # No certificate is shown with more, so only inputs lose any.
-_NARROWEST = 24  # Text is not wrapped more narrowly. It holds any float, and a result with its remark.
+_MIN_WRAP_WIDTH = 24  # Wrapped text has room for any float, and for a result with its remark.
 
 
-def width_for(table: Table, stream: TextIO | None) -> int | None:
-    """The terminal's width. In a pipe or a notebook, only a table with columns to spare is narrowed."""
+def width_for(stream: TextIO | None, spare: Sequence[str]) -> int | None:
+    """The terminal's width. In a pipe or a notebook, only a table with `spare` columns is narrowed."""
     if "COLUMNS" in os.environ or (stream is not None and stream.isatty()):
         return shutil.get_terminal_size().columns
-    return _UNKNOWN_TERMINAL if table.spare else None
+    return _DEFAULT_WIDTH if spare else None
 
 
-def _length(text: str) -> int:
+def _display_width(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -45,13 +46,13 @@ class _TerminalColumn:
 
     def lines(self, row: int) -> list[str]:
         text = self.texts[row]
-        if _length(text) <= self.width:
+        if _display_width(text) <= self.width:
             return [text]
         # A wide character takes two places.
-        return textwrap.wrap(text, self.width if _length(text) == len(text) else self.width // 2)
+        return textwrap.wrap(text, self.width if _display_width(text) == len(text) else self.width // 2)
 
 
-def _total(columns: list[_TerminalColumn]) -> int:
+def _total_width(columns: list[_TerminalColumn]) -> int:
     return sum(column.width + len(_GAP) for column in columns) - len(_GAP)
 
 
@@ -59,7 +60,7 @@ def _without_spare(
     columns: list[_TerminalColumn], page: Page, width: int
 ) -> tuple[list[_TerminalColumn], list[str]]:
     widths = {column.name: column.width + len(_GAP) for column in columns}
-    excess, dropped = _total(columns) - width, set()
+    excess, dropped = _total_width(columns) - width, set()
     for name in page.spare:
         if excess > 0 and name in widths:
             excess -= widths[name]
@@ -73,22 +74,22 @@ def _without_spare(
 
 
 def _wrap_to_fit(columns: list[_TerminalColumn], width: int) -> None:
-    """Give the widest columns one width, the largest with which all fit."""
-    for cap in range(width, _NARROWEST - 1, -1):
+    """Cap the columns' widths, at the largest cap with which they all fit."""
+    for cap in range(width, _MIN_WRAP_WIDTH - 1, -1):
         if sum(min(column.width, cap) + len(_GAP) for column in columns) - len(_GAP) <= width:
             break
     else:
-        cap = max(width // 2 - len(_GAP), min(_NARROWEST, width))
+        cap = max(width // 2 - len(_GAP), min(_MIN_WRAP_WIDTH, width))
     for column in columns:
         column.width = min(column.width, cap)
 
 
 def _blocks(columns: list[_TerminalColumn], width: int) -> list[list[_TerminalColumn]]:
-    """Each block starts with the first column, which says what a row is about."""
+    """Groups of columns that each fit. Each repeats the first column, which identifies the row."""
     blocks = [columns[:1]]
     for column in columns[1:]:
-        if _total([*blocks[-1], column]) > width:
-            blocks.append(columns[:1] if _total([columns[0], column]) <= width else [])
+        if _total_width([*blocks[-1], column]) > width:
+            blocks.append(columns[:1] if _total_width([columns[0], column]) <= width else [])
         blocks[-1].append(column)
     return blocks
 
@@ -97,7 +98,7 @@ def _grid(columns: list[_TerminalColumn]) -> str:
     lines = []
     for row in range(len(columns[0].texts)):
         for parts in itertools.zip_longest(*(column.lines(row) for column in columns), fillvalue=""):
-            padded = (t + " " * (c.width - _length(t)) for t, c in zip(parts, columns, strict=True))
+            padded = (t + " " * (c.width - _display_width(t)) for t, c in zip(parts, columns, strict=True))
             lines.append(_GAP.join(padded).rstrip())
         if not row:
             lines.append(_GAP.join("-" * column.width for column in columns))
@@ -111,19 +112,25 @@ def _paragraph(text: str, width: int) -> str:
 
 def _column(cells: list[Cell]) -> _TerminalColumn:
     texts = [escaping.visible(cell.text).strip() + (" *" if cell.best else "") for cell in cells]
-    return _TerminalColumn(cells[0].text, texts, max(_length(texts[0]) + 2, *map(_length, texts)))
+    return _TerminalColumn(
+        cells[0].text, texts, max(_display_width(texts[0]) + 2, *map(_display_width, texts))
+    )
 
 
 def _shortened(cell: Cell) -> Cell:
-    return min(cell, cell.to(_DIGITS), key=lambda c: len(c.text)) if len(cell.text) > _DIGITS + 2 else cell
+    return (
+        min(cell, cell.with_digits(_DIGITS), key=lambda c: len(c.text))
+        if len(cell.text) > _DIGITS + 2
+        else cell
+    )
 
 
 def as_text(page: Page, width: int | None) -> str:
     columns, notes, title = list(map(_column, page.columns)), page.notes, escaping.visible(page.title)
-    if width and page.spare and _total(columns) > width:
+    if width and page.spare and _total_width(columns) > width:
         columns = [_column(list(map(_shortened, cells))) for cells in page.columns]
     blocks = [columns] if columns else []
-    if width and columns and _total(columns) > width:
+    if width and columns and _total_width(columns) > width:
         columns, dropped = _without_spare(columns, page, width)
         _wrap_to_fit(columns, width)
         blocks = _blocks(columns, width)
@@ -132,6 +139,6 @@ def as_text(page: Page, width: int | None) -> str:
                 f"Left out to fit: {some(dropped, 5)}. --columns chooses; CSV and JSON have all.",
                 *notes,
             ]
-    paragraphs = "\n".join(_paragraph(note, min(width or _PROSE, _PROSE)) for note in notes)
+    paragraphs = "\n".join(_paragraph(note, min(width or _MAX_NOTE_WIDTH, _MAX_NOTE_WIDTH)) for note in notes)
     parts = [_paragraph(title, width) if width else title, *map(_grid, blocks), paragraphs]
     return "\n\n".join(filter(None, parts))
