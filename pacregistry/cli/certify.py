@@ -30,23 +30,19 @@ class HoldoutOption(StrEnum):
 
 @dataclass
 class RunColumns:
-    kl_column: Annotated[str | None, column_option("--kl-column", "KL")] = None
-    kl_over_n_column: Annotated[str | None, column_option("--kl-over-n-column", "KL/n")] = None
-    renyi_column: Annotated[str | None, column_option("--renyi-column", "the Renyi divergence")] = None
-    divergence_column: Annotated[str | None, column_option("--divergence-column", "d")] = None
-    bits_column: Annotated[str | None, column_option("--bits-column", "the length of the code")] = None
-    n_column: Annotated[str | None, column_option("--n-column", "n")] = None
-    delta_column: Annotated[str | None, column_option("--delta-column", "delta")] = None
-    mc_samples_column: Annotated[
-        str | None, column_option("--mc-samples-column", "the number of posterior draws")
-    ] = None
-    mc_delta_column: Annotated[str | None, column_option("--mc-delta-column", "mc-delta")] = None
-    choices_column: Annotated[str | None, column_option("--choices-column", "the number of choices")] = None
-    test_risk_column: Annotated[str | None, column_option("--test-risk-column", "the held-out risk")] = None
-    test_accuracy_column: Annotated[
-        str | None, column_option("--test-accuracy-column", "the held-out accuracy")
-    ] = None
-    test_n_column: Annotated[str | None, column_option("--test-n-column", "the held-out sample size")] = None
+    kl_column: Annotated[str | None, column_option("KL")] = None
+    kl_over_n_column: Annotated[str | None, column_option("KL/n")] = None
+    renyi_column: Annotated[str | None, column_option("the Renyi divergence")] = None
+    divergence_column: Annotated[str | None, column_option("d")] = None
+    bits_column: Annotated[str | None, column_option("the length of the code")] = None
+    n_column: Annotated[str | None, column_option("n")] = None
+    delta_column: Annotated[str | None, column_option("delta")] = None
+    mc_samples_column: Annotated[str | None, column_option("the number of posterior draws")] = None
+    mc_delta_column: Annotated[str | None, column_option("mc-delta")] = None
+    choices_column: Annotated[str | None, column_option("the number of choices")] = None
+    test_risk_column: Annotated[str | None, column_option("the held-out risk")] = None
+    test_accuracy_column: Annotated[str | None, column_option("the held-out accuracy")] = None
+    test_n_column: Annotated[str | None, column_option("the held-out sample size")] = None
 
 
 @dataclass
@@ -54,19 +50,16 @@ class CodeOptions:
     """A compressed predictor."""
 
     bits: Annotated[
-        float | None,
-        number_option("--bits", "The length of the predictor's code, for the compression bound."),
+        float | None, number_option("The length of the predictor's code, for the compression bound.")
     ] = None
     prefix_free: Annotated[
         bool, Option("--prefix-free", help="With --bits: no code word is a prefix of another.")
     ] = False
     subsample: Annotated[
-        float | None,
-        number_option("--subsample", "With --bits: the risk was measured on only this many examples."),
+        float | None, number_option("With --bits: the risk was measured on only this many examples.")
     ] = None
     subsample_delta: Annotated[
-        float | None,
-        number_option("--subsample-delta", "The failure probability of the subsample's estimate."),
+        float | None, number_option("The failure probability of the subsample's estimate.")
     ] = None
 
 
@@ -79,10 +72,8 @@ def run(
     delta: MaybeDelta = None,
     observed: Measurements,
     joint: Joint = False,
-    test_risk: Annotated[
-        float | None, number_option("--test-risk", "A held-out risk, to show its bound too.")
-    ] = None,
-    test_n: Annotated[float | None, number_option("--test-n", "The number of held-out examples.")] = None,
+    test_risk: Annotated[float | None, number_option("A held-out risk, to show its bound too.")] = None,
+    test_n: Annotated[float | None, number_option("The number of held-out examples.")] = None,
     holdout_method: Annotated[HoldoutOption, Option(help="The held-out bound.")] = HoldoutOption.kl,
     loss_range: LossRangeOption = None,
     code: CodeOptions,

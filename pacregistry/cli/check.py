@@ -11,9 +11,7 @@ def run(
     *,
     names: Names = None,
     proofs: ShowProofs = False,
-    time_limit: Annotated[
-        float | None, number_option("--time-limit", "Seconds for each claim; 15 by default.")
-    ] = None,
+    time_limit: Annotated[float | None, number_option("Seconds for each claim; 15 by default.")] = None,
     selection: BoundOptions,
     out: Output,
 ) -> int:

@@ -35,8 +35,8 @@ def run(
     ],
     more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     target: Target = None,
-    q: Annotated[float | None, number_option("--q", "Compare B_min, for this prior mass on risk r.")] = None,
-    log_mass: Annotated[float | None, number_option("--log-mass", "log(1 - q), in place of --q.")] = None,
+    q: Annotated[float | None, number_option("Compare B_min, for this prior mass on risk r.")] = None,
+    log_mass: Annotated[float | None, number_option("log(1 - q), in place of --q.")] = None,
     certified: Annotated[
         bool, Option("--certified", help="Add intervals that are certain to contain the true values.")
     ] = False,

@@ -30,12 +30,9 @@ def run(
     posterior: Annotated[
         PosteriorOption | None, Option(help="The default is best, or gibbs with --beta.")
     ] = None,
-    beta: Annotated[
-        float | None, number_option("--beta", "The Gibbs posterior's inverse temperature.")
-    ] = None,
+    beta: Annotated[float | None, number_option("The Gibbs posterior's inverse temperature.")] = None,
     trials: Annotated[
-        int | None,
-        number_option("--trials", "Simulate this many samples, even if an exact rate is feasible."),
+        int | None, number_option("Simulate this many samples, even if an exact rate is feasible.")
     ] = None,
     seed: Annotated[int, Option(help="The seed of a simulation.", metavar="NUMBER")] = 0,
     plot: Plot = None,

@@ -32,9 +32,7 @@ def run(
     ],
     delta: Delta,
     given: WeightFiles,
-    kl: Annotated[
-        float | None, number_option("--kl", "KL(posterior || prior) in nats, in place of --prior.")
-    ] = None,
+    kl: Annotated[float | None, number_option("KL(posterior || prior) in nats, in place of --prior.")] = None,
     loss_range: LossRangeOption = None,
     choices: Choices = None,
     joint: Joint = False,

@@ -27,26 +27,25 @@ def _read_number(text: str) -> float:
         raise BadParameter(f"{text!r} is not a number. Write it like 0.05, 60000 or 6e4.") from None
 
 
-def number_option(flag: str, text: str, *aliases: str) -> object:
-    return Option(flag, *aliases, help=text, metavar="NUMBER", show_default=False, parser=_read_number)
+def number_option(text: str, *flags: str) -> object:
+    """Without `flags`, the flag is the name of the parameter."""
+    return Option(*flags, help=text, metavar="NUMBER", show_default=False, parser=_read_number)
 
 
-def column_option(flag: str, holds: str) -> object:
-    return Option(flag, help=f"The column that holds {holds}.", metavar="NAME")
+def column_option(holds: str) -> object:
+    return Option(help=f"The column that holds {holds}.", metavar="NAME")
 
 
-_N = number_option("-n", "The number of examples.", "--n")
-_DELTA = number_option("--delta", "The failure probability.")
+_N = number_option("The number of examples.", "-n", "--n")
+_DELTA = number_option("The failure probability.")
 N = Annotated[float, _N]
 MaybeN = Annotated[float | None, _N]
 Delta = Annotated[float, _DELTA]
 MaybeDelta = Annotated[float | None, _DELTA]
-Target = Annotated[float | None, number_option("--target", "The risk to certify.")]
+Target = Annotated[float | None, number_option("The risk to certify.")]
 Choices = Annotated[
     float | None,
-    number_option(
-        "--choices", "The number of options, such as priors, that were chosen among after seeing the data."
-    ),
+    number_option("The number of options, such as priors, that were chosen among after seeing the data."),
 ]
 Joint = Annotated[
     bool, Option("--joint", help="Apply a union bound over the table, so that the tightest may be chosen.")
@@ -170,20 +169,17 @@ class Output:
 class Measurements:
     """What was measured on a posterior."""
 
-    risk: Annotated[float | None, number_option("--risk", "The empirical risk.")] = None
-    kl: Annotated[float | None, number_option("--kl", "KL(posterior || prior), in nats.")] = None
-    renyi: Annotated[
-        float | None, number_option("--renyi", "The Renyi divergence of the bound's order, in nats.")
-    ] = None
-    divergence: Annotated[float | None, number_option("--divergence", "d itself, for the bound's own D.")] = (
+    risk: Annotated[float | None, number_option("The empirical risk.")] = None
+    kl: Annotated[float | None, number_option("KL(posterior || prior), in nats.")] = None
+    renyi: Annotated[float | None, number_option("The Renyi divergence of the bound's order, in nats.")] = (
         None
     )
+    divergence: Annotated[float | None, number_option("d itself, for the bound's own D.")] = None
     mc_samples: Annotated[
-        float | None,
-        number_option("--mc-samples", "The number of posterior draws, if the risk is a mean over them."),
+        float | None, number_option("The number of posterior draws, if the risk is a mean over them.")
     ] = None
     mc_delta: Annotated[
-        float | None, number_option("--mc-delta", "The failure probability of that Monte Carlo estimate.")
+        float | None, number_option("The failure probability of that Monte Carlo estimate.")
     ] = None
     choices: Choices = None
 
@@ -243,8 +239,8 @@ class ReadOptions:
 class RiskReadOptions(ReadOptions):
     """How to read a file with a column of risks."""
 
-    risk_column: Annotated[str | None, column_option("--risk-column", "the empirical risk")] = None
-    accuracy_column: Annotated[str | None, column_option("--accuracy-column", "1 - risk")] = None
+    risk_column: Annotated[str | None, column_option("the empirical risk")] = None
+    accuracy_column: Annotated[str | None, column_option("1 - risk")] = None
     scale: Annotated[
         list[str] | None, Option(help="Multiply an input's column, as in kl=1000.", metavar="INPUT=FACTOR")
     ] = None

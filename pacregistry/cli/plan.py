@@ -29,7 +29,7 @@ class SolveOption(StrEnum):
 
 def run(
     *,
-    target: Annotated[float, number_option("--target", "The risk to certify.")],
+    target: Annotated[float, number_option("The risk to certify.")],
     delta: Delta,
     n: MaybeN = None,
     observed: Measurements,

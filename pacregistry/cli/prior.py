@@ -37,13 +37,11 @@ if TYPE_CHECKING:
 
 @dataclass
 class PriorColumns:
-    weight_column: Annotated[str | None, column_option("--weight-column", "the prior weights")] = None
-    log_weight_column: Annotated[
-        str | None, column_option("--log-weight-column", "the logarithms of the prior weights")
-    ] = None
-    n_column: Annotated[str | None, column_option("--n-column", "n")] = None
-    delta_column: Annotated[str | None, column_option("--delta-column", "delta")] = None
-    choices_column: Annotated[str | None, column_option("--choices-column", "the number of choices")] = None
+    weight_column: Annotated[str | None, column_option("the prior weights")] = None
+    log_weight_column: Annotated[str | None, column_option("the logarithms of the prior weights")] = None
+    n_column: Annotated[str | None, column_option("n")] = None
+    delta_column: Annotated[str | None, column_option("delta")] = None
+    choices_column: Annotated[str | None, column_option("the number of choices")] = None
 
 
 def run(

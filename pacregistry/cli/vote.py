@@ -51,7 +51,7 @@ def run(
     ] = None,
     choices: Choices = None,
     joint: Joint = False,
-    label_column: Annotated[str | None, column_option("--label-column", "the true classes")] = None,
+    label_column: Annotated[str | None, column_option("the true classes")] = None,
     labels: Annotated[
         Path | None, Option(help="The true classes, if they are in a file of their own.", metavar="FILE")
     ] = None,

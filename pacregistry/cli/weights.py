@@ -22,15 +22,11 @@ class WeightFiles:
     weights: Annotated[
         Path | None, Option(help="The posterior's weights. The default is uniform.", metavar="FILE")
     ] = None
-    weights_column: Annotated[
-        str | None, column_option("--weights-column", "the weights, in the file of --weights")
-    ] = None
+    weights_column: Annotated[str | None, column_option("the weights, in the file of --weights")] = None
     prior: Annotated[
         Path | None, Option(help="The prior's weights. The default is uniform.", metavar="FILE")
     ] = None
-    prior_column: Annotated[
-        str | None, column_option("--prior-column", "the weights, in the file of --prior")
-    ] = None
+    prior_column: Annotated[str | None, column_option("the weights, in the file of --prior")] = None
     partial: Partial = False
     normalize: Normalize = False
 

@@ -27,7 +27,7 @@ _SMALLEST_SUBTRACTED = 1e-6
 NEARLY_VACUOUS_NOTE = (
     "A nearly vacuous value is in the top 1% of the loss's range, and is not marked as the tightest."
 )
-NO_CHOICE_NOTE = "The guarantee does not cover choosing the tightest value afterwards."
+NO_CHOICE_NOTE = "Choosing the tightest value afterwards needs a union bound."
 
 
 def is_weak(value: Reals, low: float, high: float) -> Mask:
@@ -48,7 +48,7 @@ def certificate_cell(
     value: float, vacuous: bool, weak: bool, best: bool, validity: str, digits: int = _DIGITS
 ) -> Cell:
     remark = " (vacuous)" if vacuous else " (nearly vacuous)" if weak else ""
-    text = rounding.significant(value, rounding.UP, digits) + remark + validity_remark(validity)
+    text = rounding.significant(value, rounding.UP, digits=digits) + remark + validity_remark(validity)
     return Cell(text, best=best and not weak)
 
 
@@ -134,10 +134,8 @@ def guarantee_footnote(bounds: Sequence[Bound], failure: Reals, joint: bool, not
 
 def best_joint_note(name: str, value: float, digits: int = _DIGITS) -> str:
     """For certificates that do not hold simultaneously: the smallest that there would be if they did."""
-    return (
-        f"{NO_CHOICE_NOTE} The best value that may be quoted is "
-        f"{rounding.significant(value, rounding.UP, digits)}, from {name} with a union bound as by --joint."
-    )
+    text = rounding.significant(value, rounding.UP, digits=digits)
+    return f"{NO_CHOICE_NOTE} The best value that may be quoted is {text}, from {name} under --joint."
 
 
 def best_joint_notes(

@@ -1,7 +1,7 @@
 """The tables of `compare`: the prior mass Q-bar that each bound needs, or its minimum value B_min."""
 
 import math
-from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,13 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Numbers
 from pacregistry.prior_mass.b_min import least_bound
 from pacregistry.prior_mass.intervals import Enclosure, b_min_interval, log_q_bar_interval
-from pacregistry.prior_mass.q_bar import requirement
+from pacregistry.prior_mass.q_bar import Requirement, requirement
 from pacregistry.prior_mass.threshold import threshold
 from pacregistry.progress import steps
 from pacregistry.reports.selection import Bounds, select_all
 from pacregistry.reports.tables import rounding
-from pacregistry.reports.tables.columns import Column, make_table
-from pacregistry.reports.tables.rounding import DOWN, to_digits
+from pacregistry.reports.tables.columns import Column, make_table, stack
+from pacregistry.reports.tables.rounding import DOWN, log10, to_digits
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import (
     TUNED_IN_ADVANCE,
@@ -43,86 +43,65 @@ _MASS_NOTES = (
 _INTERVAL_DIGITS = 8
 
 
-class _Comparison:
-    """The rows of a comparison: for each bound, one for each point of the broadcast inputs."""
+class _Grid:
+    """The broadcast inputs of a comparison. Each bound has one row for each of their points."""
 
-    def __init__(self, bounds: Bounds, assume: bool, **values: Numbers | None) -> None:
+    def __init__(self, **values: Numbers | None) -> None:
         given = Arguments(**values)
         self.inputs = {name: given.floats(name) for name in values if name in given}
         self.shape = common_shape(self.inputs)
         self.varying = [name for name, array in self.inputs.items() if array.size > 1]
-        self.bounds, self.assume = select_all(bounds, assume), assume
-        self.row_bounds = [bound for bound in self.bounds for _ in range(math.prod(self.shape))]
+        self.setting = rounding.assignments(
+            {name: a.item() for name, a in self.inputs.items() if a.size == 1}
+        )
 
-    def per_row(self, results: Iterable[object]) -> list[Any]:
-        """One result for each bound, each a scalar or an array over the inputs, as one value for each row."""
-        arrays = (np.asarray(result, dtype=object if isinstance(result, str) else None) for result in results)
-        return [value for array in arrays for value in np.broadcast_to(array, self.shape).ravel().tolist()]
+    def flat(self, result: object) -> list[Any]:
+        """A scalar, or an array over some of the inputs, as one value for each point."""
+        array = np.asarray(result, dtype=object if isinstance(result, str) else None)
+        return list(np.broadcast_to(array, self.shape).ravel().tolist())
 
-    def parameters(self, results: Sequence[TunedResult]) -> list[dict[str, float]]:
-        rows = []
-        for result in results:
-            columns = {name: self.per_row([values]) for name, values in result.parameters.items()}
-            rows += [{name: columns[name][i] for name in columns} for i in range(math.prod(self.shape))]
-        return rows
+    def parameters(self, result: TunedResult) -> list[dict[str, float]]:
+        columns = {name: self.flat(values) for name, values in result.parameters.items()}
+        return [{name: columns[name][point] for name in columns} for point in range(math.prod(self.shape))]
 
-    def input_columns(self) -> list[Column]:
-        columns = [Column("bound", self.per_row(bound.spec for bound in self.bounds), "bound")]
+    def table(self, title: str, bound: Bound, assume: bool, results: list[Column], first: list[str]) -> Table:
+        """One bound's rows. `first` are the headings of the `results` to display first."""
+        columns = [Column("bound", self.flat(bound.spec), "bound")]
         for name, array in self.inputs.items():
-            values, heading = self.per_row(array for _ in self.bounds), name if name in self.varying else None
-            columns.append(
-                Column(name, list(map(int, values)) if name == "n" else values, heading, to_digits(10))
-            )
-        statuses = ("assumed" if self.assume else check(bound).status for bound in self.bounds)
-        return [*columns, Column("assumptions", self.per_row(statuses), "A1, A2")]
+            values = list(map(int if name == "n" else float, self.flat(array)))
+            columns.append(Column(name, values, name if name in self.varying else None, to_digits(10)))
+        columns.append(
+            Column("assumptions", self.flat("assumed" if assume else check(bound).status), "A1, A2")
+        )
+        first = ["bound", *self.varying, "validity", "A1, A2", *first]
+        return make_table(f"{title}: {self.setting}", [*columns, *results], first=first)
 
-    def interval_columns(
-        self, key: str, name: str, intervals: Sequence[Enclosure], unit: float = 1.0
-    ) -> list[Column]:
-        """An interval's ends have room for the rounding error of the division by `unit`."""
-        if not intervals:
-            return []
-        lows = self.per_row(interval.low / unit for interval in intervals)
-        highs = self.per_row(interval.high / unit for interval in intervals)
-        converged = self.per_row(interval.converged for interval in intervals)
-
-        def show(low: float, high: float, is_narrow: bool) -> str:
-            return rounding.interval(low, high, _INTERVAL_DIGITS) + ("" if is_narrow else " (wide)")
-
+    def interval_columns(self, key: str, name: str, interval: Enclosure, unit: float = 1.0) -> list[Column]:
+        """The interval's ends have room for the rounding error of the division by `unit`."""
+        lows, highs, converged = map(
+            self.flat, (interval.low / unit, interval.high / unit, interval.converged)
+        )
         return [
-            Column(f"{key}_low", lows, f"certified {name}", show, of=(lows, highs, converged)),
+            Column(f"{key}_low", lows, f"certified {name}", _interval_text, of=(lows, highs, converged)),
             Column(f"{key}_high", highs),
             Column("converged", converged),
         ]
 
-    def table(
-        self,
-        title: str,
-        results: list[Column],
-        intervals: list[Column],
-        first: list[str],
-        notes: Sequence[str],
-    ) -> Table:
-        """`first` are the headings of the results that are displayed before the intervals."""
-        verdicts = Column("validity", self.per_row(map(validity, self.bounds)), "validity")
-        fixed = {name: array.item() for name, array in self.inputs.items() if array.size == 1}
-        certified = [column.heading for column in intervals if column.heading]
-        table = make_table(
-            f"{title}: {rounding.assignments(fixed)}",
-            [*self.input_columns(), *results, verdicts, *intervals],
-            first=["bound", *self.varying, "validity", "A1, A2", *first, *certified],
-        )
-        is_tuned = any(bound.parameters for bound in self.bounds)
-        table.notes = [*notes, *([TUNED_IN_ADVANCE] if is_tuned else [])]
-        if certified:
-            scope = " It is for the tuned parameters' values; others may give less." if is_tuned else ""
-            table.notes.append(
-                f"The certified interval is certain to contain {first[-1]}, given A1 and A2.{scope}"
-            )
-        if not all(row.get("converged", True) for row in table):
-            table.notes.append("An interval marked as wide did not reach a relative width of 1e-6.")
-        table.notes += validity_notes(self.bounds)
-        return table
+
+def _interval_text(low: float, high: float, converged: bool) -> str:
+    return rounding.interval(low, high, digits=_INTERVAL_DIGITS) + ("" if converged else " (wide)")
+
+
+def _closing_notes(table: Table, bounds: list[Bound], certified: str | None) -> list[str]:
+    """`certified` names the quantity that has an interval."""
+    is_tuned = any(bound.parameters for bound in bounds)
+    notes = [TUNED_IN_ADVANCE] if is_tuned else []
+    if certified:
+        scope = " It is for the tuned parameters' values; others may give less." if is_tuned else ""
+        notes.append(f"The certified interval is certain to contain {certified}, given A1 and A2.{scope}")
+    if not all(row.get("converged", True) for row in table):
+        notes.append("An interval marked as wide did not reach a relative width of 1e-6.")
+    return notes + validity_notes(bounds)
 
 
 def compare(
@@ -149,73 +128,67 @@ def compare(
         certified: Add the ends of `log_q_bar_interval`, as log10.
         assume: Skip the checks of A1, A2 and validity.
     """
-    rows = _Comparison(bounds, assume, r=r, target=target, n=n, delta=delta)
-    necessary, sufficient, intervals, thresholds = [], [], [], []
-    for bound in steps(rows.bounds):
-        needed, enough = (
+    grid, selected = _Grid(r=r, target=target, n=n, delta=delta), select_all(bounds, assume)
+
+    def bound_table(bound: Bound) -> Table:
+        necessary, sufficient = (
             requirement(bound, r, target, n=n, delta=delta, sufficient=is_sufficient, assume=True)
             for is_sufficient in steps((False, True))
         )
-        necessary.append(needed)
-        sufficient.append(enough)
+        columns = _mass_columns(grid, bound, necessary, sufficient)
         if certified:
-            intervals.append(log_q_bar_interval(bound, r, target, n=n, delta=delta, assume=True))
-        thresholds.append(
-            threshold(bound, rows.inputs["target"], n=rows.inputs["n"], delta=rows.inputs["delta"])
-        )
+            interval = log_q_bar_interval(bound, r, target, n=n, delta=delta, assume=True)
+            columns += grid.interval_columns("log10_q_bar", "log10 Q-bar", interval, math.log(10))
+        first = ["floor", "threshold", "Q-bar", "log10 Q-bar", "certified log10 Q-bar"]
+        return grid.table("Prior mass needed on risks below r", bound, assume, columns, first)
 
-    log_q_bars, log_enough = (
-        rows.per_row(mass.log_mass for mass in each) for each in (necessary, sufficient)
-    )
-    statuses, enough_statuses = (
-        rows.per_row(mass.status for mass in each) for each in (necessary, sufficient)
-    )
-    log10_q_bars = list(map(rounding.log10, log_q_bars))
-    tuned, tuned_enough = rows.parameters(necessary), rows.parameters(sufficient)
-    tuned_texts = list(map(_tuned_text, rows.row_bounds, tuned, tuned_enough, enough_statuses))
-    columns = [
-        Column("floor", rows.per_row(mass.floor for mass in necessary), "floor", to_digits(4, DOWN)),
-        Column("status", statuses, "Q-bar", necessary_mass_text, of=(log_q_bars, statuses)),
-        Column("log10_q_bar", log10_q_bars, "log10 Q-bar", _log10_text, of=(log10_q_bars, statuses)),
-        Column("parameters", tuned),
-        Column("sufficient_status", enough_statuses),
-        Column(
-            "log10_sufficient_mass",
-            list(map(rounding.log10, log_enough)),
-            "sufficient mass",
-            sufficient_mass_text,
-            of=(log_enough, enough_statuses),
-            formerly="sufficient",
-        ),
-        Column("sufficient_parameters", tuned_enough),
-        Column(None, tuned_texts, "tuned parameters", formerly="tuned"),
-        Column(
-            "threshold",
-            [r if r >= 0 else None for r in rows.per_row(thresholds)],
-            "threshold",
-            to_digits(4, DOWN),
-        ),
+    table = stack(list(map(bound_table, steps(selected))))
+    table.notes = [
+        _FLOOR_NOTE,
+        *_MASS_NOTES,
+        *_closing_notes(table, selected, "log10 Q-bar" if certified else None),
     ]
-    return rows.table(
-        "Prior mass needed on risks below r",
-        columns,
-        rows.interval_columns("log10_q_bar", "log10 Q-bar", intervals, math.log(10)),
-        first=["floor", "threshold", "Q-bar", "log10 Q-bar"],
-        notes=[_FLOOR_NOTE, *_MASS_NOTES],
+    return table
+
+
+def _mass_columns(grid: _Grid, bound: Bound, necessary: Requirement, sufficient: Requirement) -> list[Column]:
+    logs, statuses, tuned = (
+        grid.flat(necessary.log_mass),
+        grid.flat(necessary.status),
+        grid.parameters(necessary),
+    )
+    enough_logs, enough_statuses = grid.flat(sufficient.log_mass), grid.flat(sufficient.status)
+    enough_tuned = grid.parameters(sufficient)
+    thresholds = grid.flat(
+        threshold(bound, grid.inputs["target"], n=grid.inputs["n"], delta=grid.inputs["delta"])
     )
 
+    def tuned_text(values: dict[str, float], enough: dict[str, float], status: str) -> str:
+        both = (
+            f" (sufficient: {parameters_text(bound, enough)})"
+            if values and status == MassStatus.REQUIRED
+            else ""
+        )
+        return parameters_text(bound, values) + both
 
-def _log10_text(log10_mass: float, status: str) -> str:
-    return rounding.decimals(log10_mass, DOWN) if status == MassStatus.REQUIRED else ""
+    return [
+        Column("floor", grid.flat(necessary.floor), "floor", to_digits(4, DOWN)),
+        Column("status", statuses, "Q-bar", necessary_mass_text, of=(logs, statuses)),
+        Column("log10_q_bar", list(map(log10, logs)), "log10 Q-bar", _log10_text, of=(logs, statuses)),
+        Column(None, enough_logs, "sufficient mass", sufficient_mass_text, of=(enough_logs, enough_statuses)),
+        Column(
+            "parameters", tuned, "tuned parameters", tuned_text, of=(tuned, enough_tuned, enough_statuses)
+        ),
+        Column("sufficient_status", enough_statuses),
+        Column("log10_sufficient_mass", list(map(log10, enough_logs))),
+        Column("sufficient_parameters", enough_tuned),
+        Column("threshold", [r if r >= 0 else None for r in thresholds], "threshold", to_digits(4, DOWN)),
+        Column("validity", grid.flat(validity(bound)), "validity"),
+    ]
 
 
-def _tuned_text(
-    bound: Bound, necessary: dict[str, float], sufficient: dict[str, float], sufficient_status: str
-) -> str:
-    has_both = necessary and sufficient_status == MassStatus.REQUIRED
-    return parameters_text(bound, necessary) + (
-        f" (sufficient: {parameters_text(bound, sufficient)})" if has_both else ""
-    )
+def _log10_text(log_mass: float, status: str) -> str:
+    return rounding.decimals(log10(log_mass), DOWN) if status == MassStatus.REQUIRED else ""
 
 
 def compare_b_min(
@@ -246,43 +219,32 @@ def compare_b_min(
     """
     if (q is None) == (log_mass is None):
         raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
-    rows = _Comparison(bounds, assume, r=r, q=q, log_mass=log_mass, n=n, delta=delta)
-    minima, intervals, floors = [], [], []
-    for bound in steps(rows.bounds):
-        minima.append(least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True))
+    grid, selected = _Grid(r=r, q=q, log_mass=log_mass, n=n, delta=delta), select_all(bounds, assume)
+    title = "Minimum of the bound, for a prior with mass q on risk r and the rest on risk 0"
+
+    def bound_table(bound: Bound) -> Table:
+        minimum = least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
+        floor = least_bound(bound, 0, 0, n=grid.inputs["n"], delta=grid.inputs["delta"], assume=True)
+        values = grid.flat(minimum.value)
+        # B_min is rounded down, so a bound that is capped at the largest loss lands just under it.
+        statuses = ["vacuous" if v >= bound.max_loss * (1 - margins.CANCELLATION) else "ok" for v in values]
+        columns = [
+            Column("floor", grid.flat(floor.value), "floor", to_digits(4, DOWN)),
+            Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),
+            Column("status", statuses),
+            Column(
+                "parameters", grid.parameters(minimum), "tuned parameters", partial(parameters_text, bound)
+            ),
+            Column("validity", grid.flat(validity(bound)), "validity"),
+        ]
         if certified:
-            intervals.append(b_min_interval(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True))
-        floors.append(
-            least_bound(bound, 0, 0, n=rows.inputs["n"], delta=rows.inputs["delta"], assume=True).value
-        )
+            interval = b_min_interval(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
+            columns += grid.interval_columns("b_min", "B_min", interval)
+        return grid.table(title, bound, assume, columns, first=["floor", "B_min", "certified B_min"])
 
-    values, tuned = rows.per_row(minimum.value for minimum in minima), rows.parameters(minima)
-    statuses = list(map(_b_min_status, values, rows.row_bounds))
-    columns = [
-        Column("floor", rows.per_row(floors), "floor", to_digits(4, DOWN)),
-        Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),
-        Column("status", statuses),
-        Column(
-            "parameters",
-            tuned,
-            "tuned parameters",
-            parameters_text,
-            of=(rows.row_bounds, tuned),
-            formerly="tuned",
-        ),
-    ]
-    return rows.table(
-        "Minimum of the bound, for a prior with mass q on risk r and the rest on risk 0",
-        columns,
-        rows.interval_columns("b_min", "B_min", intervals),
-        first=["floor", "B_min"],
-        notes=[_FLOOR_NOTE],
-    )
-
-
-def _b_min_status(value: float, bound: Bound) -> str:
-    """B_min is rounded down, so a bound that is capped at the largest loss lands just under it."""
-    return "vacuous" if value >= bound.max_loss * (1 - margins.CANCELLATION) else "ok"
+    table = stack(list(map(bound_table, steps(selected))))
+    table.notes = [_FLOOR_NOTE, *_closing_notes(table, selected, "B_min" if certified else None)]
+    return table
 
 
 def _b_min_text(value: float, status: str) -> str:

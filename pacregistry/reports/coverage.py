@@ -49,7 +49,7 @@ def _event_text(condition: str, line: list[Rate]) -> str:
 
 
 def _interval_text(rate: Rate) -> str:
-    return f"{significant(rate.low, DOWN, 3)} to {significant(rate.high, UP, 3)}"
+    return f"{significant(rate.low, DOWN, digits=3)} to {significant(rate.high, UP, digits=3)}"
 
 
 def coverage_table(result: Coverage) -> Table:

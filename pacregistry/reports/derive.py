@@ -76,7 +76,7 @@ def _value(line: Line, value: DerivedValue) -> tuple[float | None, float | None,
     log10 = float(sympy.log(number, 10)) if number > 0 else None
     if log10 is None or abs(log10) < _MAX_LOG10:
         return float(number), log10, Cell(rounding.significant(float(number), digits=_DIGITS))
-    return None, log10, Cell(rounding.big_float(number, _DIGITS))
+    return None, log10, Cell(rounding.big_float(number, digits=_DIGITS))
 
 
 def _notes(derivation: Derivation, lines: list[Line], point: SymbolValues | None) -> list[str]:

@@ -48,6 +48,10 @@ from pacregistry.statuses import DOUBTS
 
 C = TypeVar("C", bound=LossCertificate | VoteCertificate)
 
+_FROM_NOTE = (
+    "From: the empirical risk x, the divergence d, and any statistics that `pacregistry show` defines."
+)
+
 
 def _certificates_table(
     title: str,
@@ -64,18 +68,14 @@ def _certificates_table(
     """
     results = [certify(bound, len(bounds) if joint else 1) for bound in steps(bounds)]
     table = make_table(title, [*_result_columns(results, joint), *setting_columns(results, delta, choices)])
-    table.spare = ("computed from", "parameters")
+    table.spare = ("from", "parameters")
     best_joint = []
     if not joint and len(bounds) > 1:
         values = {result.untuned: float(result) for result in results if not is_weak_certificate(result)}
         best_joint = best_joint_notes(values, lambda bound: float(certify(bound, len(bounds))))
+    notes = [*_ledger_notes(results), *nearly_vacuous_notes(results)]
     failure = results[0].ledger.total
-    table.notes = [
-        *_ledger_notes(results),
-        *nearly_vacuous_notes(results),
-        guarantee_note(bounds, failure, joint, risk),
-        *best_joint,
-    ]
+    table.notes = [_FROM_NOTE, *notes, guarantee_note(bounds, failure, joint, risk), *best_joint]
     table.footnote = guarantee_footnote(bounds, failure, joint, best_joint)
     return table, results
 
@@ -93,7 +93,7 @@ def _result_columns(results: Sequence[C], joint: bool) -> list[Column]:
         Column("risk", [result.risk for result in results]),
         Column("divergence", [result.divergence for result in results]),
         Column("statistics", [result.statistics for result in results]),
-        Column(None, results, "computed from", _statistics_text, formerly="from"),
+        Column(None, results, "from", _statistics_text),
         Column("parameters", tuned, "parameters", parameters_text, of=(bounds, tuned)),
         Column("n", [int(result.n) for result in results]),
         Column("confidence", [result.confidence for result in results]),

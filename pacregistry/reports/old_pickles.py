@@ -6,7 +6,7 @@ from typing import Any
 from pacregistry.reports.certificate_cells import certificate_cell
 from pacregistry.reports.tables.cells import input_cell
 from pacregistry.reports.tables.exports import record_column
-from pacregistry.reports.tables.rounding import STYLES, RoundedNumber
+from pacregistry.reports.tables.rounding import RoundedNumber
 from pacregistry.reports.tables.table import ColumnFormat, Table
 
 
@@ -15,8 +15,7 @@ class OldNumber(str):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         write = state.pop("redo")
-        style = next(name for name, function in STYLES.items() if function is write.func)
-        vars(self).update(state, style=style, arguments=write.args)
+        vars(self).update(state, style=write.func.__name__, arguments=write.args)
         self.__class__ = RoundedNumber  # type: ignore[assignment]
 
 

@@ -54,11 +54,9 @@ def plan_table(
     columns = [
         Column("bound", [bound.spec for bound in bounds], "bound"),
         Column("quantity", quantities),
-        Column("value", values, heading, of=(texts,), formerly=heading.replace("minimum", "least")),
+        Column("value", values, heading, of=(texts,)),
         Column("status", statuses),
-        Column(
-            "parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned), formerly="tuned"
-        ),
+        Column("parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned)),
         Column("validity", verdicts, "validity"),
     ]
     if DOUBTS.keys() & verdicts:

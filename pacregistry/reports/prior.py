@@ -9,6 +9,7 @@ import numpy as np
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.ledger import Purpose, joint_choices, split_delta
 from pacregistry.certificates.loss_scaling import range_text
+from pacregistry.hints import Floats
 from pacregistry.io.predictors import Predictors
 from pacregistry.posteriors.diagnosis import Diagnosis, diagnose, lower_limit
 from pacregistry.posteriors.optimal_posterior import Posterior, optimal_posterior
@@ -25,7 +26,8 @@ from pacregistry.reports.certificate_cells import (
 )
 from pacregistry.reports.output import write_text
 from pacregistry.reports.tables import exports, rounding
-from pacregistry.reports.tables.columns import Column, make_table
+from pacregistry.reports.tables.cells import Formatter
+from pacregistry.reports.tables.columns import Column, make_table, stack
 from pacregistry.reports.tables.rounding import DOWN, to_digits
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import (
@@ -89,16 +91,12 @@ def prior_table(
 
     values = {posterior.untuned: float(posterior) for posterior in posteriors if not posterior.vacuous}
     best_joint = [] if joint or len(bounds) == 1 else best_joint_notes(values, certify_jointly, _DIGITS)
-    table.footnote = guarantee_footnote(
-        bounds, delta, joint, ["They are for the randomised predictor.", *best_joint]
-    )
-    table.notes = nearly_vacuous_notes(posteriors) + [
-        note for result in results for note in _result_notes(result)
-    ]
-    if prior.loss_range:
-        table.notes.append(
-            f"The loss is in {range_text(prior.loss_range)}, and risks and bounds are in its units."
-        )
+    caveats = ["Certificates are for the randomised predictor.", *best_joint]
+    table.footnote = guarantee_footnote(bounds, delta, joint, caveats)
+    table.notes = nearly_vacuous_notes(posteriors)
+    table.notes += [note for result in results for note in _result_notes(result)]
+    if loss_range := prior.loss_range:
+        table.notes.append(f"The loss is in {range_text(loss_range)}, and risks and bounds are in its units.")
     table.notes += [
         guarantee_note(bounds, delta, joint),
         *best_joint,
@@ -121,7 +119,7 @@ def _result_columns(results: Sequence[BestCertificate], joint: bool) -> list[Col
         Column("confidence", [posterior.confidence for posterior in posteriors]),
         Column("risk", [posterior.risk for posterior in posteriors], "risk", to_digits(4)),
         Column("divergence", [posterior.divergence for posterior in posteriors], "d", to_digits(4)),
-        Column("lower_limit", lower_bounds, "lower bound", to_digits(_DIGITS, DOWN), formerly="lower limit"),
+        Column("lower_limit", lower_bounds, "lower bound", to_digits(_DIGITS, DOWN)),
         Column("parameters", tuned, "parameters", parameters_text, of=(bounds, tuned)),
         Column("ledger", [[*map(str, each.ledger), *each.ledger.steps] for each in posteriors]),
         *_diagnosis_columns([result.diagnosis for result in results if result.diagnosis]),
@@ -155,7 +153,7 @@ def _margin_text(diagnosis: Diagnosis) -> str:
         return ""
     if diagnosis.shortfall == np.inf:
         return " It has no mass below that r."
-    orders = rounding.significant(abs(rounding.log10(diagnosis.shortfall)), DOWN, 4)
+    orders = rounding.significant(abs(rounding.log10(diagnosis.shortfall)), DOWN, digits=4)
     if diagnosis.shortfall > 0:
         return f" It falls short there by {orders} orders of magnitude."
     return (
@@ -176,51 +174,36 @@ def _scope_note(prior: RiskPrior) -> str:
 
 def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
     """The prior's mass against the necessary and the sufficient mass. Few levels are displayed."""
-    sizes = [diagnosis.r.size for diagnosis in diagnoses]
-
-    def joined(name: str) -> list[float]:
-        return [value for diagnosis in diagnoses for value in getattr(diagnosis, name).tolist()]
-
-    def repeated(values: list[str]) -> list[str]:
-        return [value for value, size in zip(values, sizes, strict=True) for _ in range(size)]
-
-    def log10(logs: list[float]) -> list[float]:
-        return list(map(rounding.log10, logs))
-
-    below, up_to, necessary, sufficient = map(
-        joined, ("log_mass", "log_mass_inclusive", "log_necessary", "log_sufficient")
-    )
-    statuses, enough = list(map(_mass_status, necessary)), list(map(_mass_status, sufficient))
-    columns = [
-        Column("bound", repeated([diagnosis.bound.spec for diagnosis in diagnoses]), "bound"),
-        Column("r", joined("r"), "r", rounding.significant),
-        Column("status", statuses),
-        Column("sufficient_status", enough),
-        Column("log10_mass_below", log10(below), "mass below r", rounding.mass, of=(below,)),
-        Column("log10_q_bar", log10(necessary), "necessary", necessary_mass_text, of=(necessary, statuses)),
-        Column("log10_mass_up_to", log10(up_to), "mass up to r", rounding.mass, of=(up_to,)),
-        Column(
-            "log10_sufficient_mass",
-            log10(sufficient),
-            "sufficient",
-            sufficient_mass_text,
-            of=(sufficient, enough),
-        ),
-        Column("validity", repeated([diagnosis.posterior.validity for diagnosis in diagnoses])),
-    ]
-    displayed = [
-        sum(sizes[:index]) + level
-        for index, each in enumerate(diagnoses)
-        for level in _displayed_levels(each)
-    ]
-    title = "Prior mass at each risk level, against the necessary and the sufficient mass"
-    table = make_table(title, columns, displayed=displayed)
+    table = stack(list(map(_levels_table, diagnoses)))
     if any(np.any(diagnosis.log_mass > diagnosis.log_mass_inclusive) for diagnosis in diagnoses):
         table.notes.append(
             "Mass whose risk is not known counts as below r, and not as up to r. So the mass below r is an "
             "upper bound, and the mass up to r a lower bound."
         )
     return table
+
+
+def _levels_table(diagnosis: Diagnosis) -> Table:
+    size, below, up_to = diagnosis.r.size, diagnosis.log_mass, diagnosis.log_mass_inclusive
+    necessary, sufficient = diagnosis.log_necessary, diagnosis.log_sufficient
+    statuses, enough = list(map(_mass_status, necessary)), list(map(_mass_status, sufficient))
+
+    def mass_column(key: str, heading: str, show: Formatter, logs: Floats, *more: list[MassStatus]) -> Column:
+        return Column(f"log10_{key}", list(map(rounding.log10, logs)), heading, show, of=(logs, *more))
+
+    columns = [
+        Column("bound", [diagnosis.bound.spec] * size, "bound"),
+        Column("r", diagnosis.r, "r", rounding.significant),
+        Column("status", statuses),
+        Column("sufficient_status", enough),
+        mass_column("mass_below", "mass below r", rounding.mass, below),
+        mass_column("q_bar", "necessary", necessary_mass_text, necessary, statuses),
+        mass_column("mass_up_to", "mass up to r", rounding.mass, up_to),
+        mass_column("sufficient_mass", "sufficient", sufficient_mass_text, sufficient, enough),
+        Column("validity", [diagnosis.posterior.validity] * size),
+    ]
+    title = "Prior mass at each risk level, against the necessary and the sufficient mass"
+    return make_table(title, columns, displayed=_displayed_levels(diagnosis))
 
 
 def _mass_status(log_mass: float) -> MassStatus:

@@ -131,7 +131,7 @@ def _winners_text(winners: list[str], outcome: str) -> str:
 
 
 def _certificate_text(certificate: float, outcome: str) -> str:
-    return "" if outcome == MapOutcome.UNPROVED else rounding.significant(certificate, UP, 4)
+    return "" if outcome == MapOutcome.UNPROVED else rounding.significant(certificate, UP, digits=4)
 
 
 def _ranking_columns(
@@ -162,9 +162,8 @@ def _ranking_columns(
     def lower_text(name: str | None, row: int) -> str:
         if name is None:
             return ""
-        return (
-            f"{name}: {rounding.significant(certificates[name][row], UP, 4)}{validity_remark(verdicts[name])}"
-        )
+        certificate = rounding.significant(certificates[name][row], UP, digits=4)
+        return f"{name}: {certificate}{validity_remark(verdicts[name])}"
 
     if unproved:
         columns += [

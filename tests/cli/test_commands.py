@@ -99,7 +99,7 @@ def test_certify_splits_the_confidence_as_it_says(cli, joint):
     assert first["held-out"] == pytest.approx(float(oracle.klinv(0.05, -math.log(delta) / 1000)), rel=1e-12)
     assert (first["chi-square"], first["chi-square status"]) == (None, "needs a Renyi divergence")
     assert (first["name"], first["tightest"], first["confidence"]) == ("a", "held-out", 0.96)
-    assert ("All cells hold together" if joint else "Each cell holds by itself") in printed.out
+    assert ("Simultaneously, every certificate is" if joint else "Each certificate is") in printed.out
     assert "risk from 'risk'" in printed.out
 
 
@@ -111,7 +111,7 @@ def test_latex_says_what_holds_and_keeps_names(cli):
         if line[0] != "%"
     ]
     assert printed[4].startswith("12e3 & $0.04$")
-    assert "All cells hold together, with confidence 0.95." in printed[-2]
+    assert "All certificates hold simultaneously, with confidence 0.95." in printed[-2]
     assert r"\frac{1}{8 \lambda n}" in cli("derive catoni --format latex").out
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -65,7 +66,7 @@ def test_settings_in_memory_follow_the_rules_of_a_file():
     assert_maurer([certify_table(RUNS.loc["b"], "maurer", **SETTING)[0]["maurer"]], 0.05, [0.1], [3])
 
 
-def test_joint_pays_for_every_cell():
+def test_joint_applies_a_union_bound_over_every_cell():
     table = certify_table(RUNS, ["maurer", "mcallester"], joint=True, test_risk=0.3, test_n=500, **SETTING)
     assert_maurer([row["maurer"] for row in table], 0.05 / 6)
     assert kl(0.3, table[0]["held-out"]) == pytest.approx(np.log(6 / 0.05) / 500, rel=1e-9)
@@ -172,7 +173,7 @@ def test_prior_in_the_units_of_the_loss(cli, tmp_path):
 
 @pytest.mark.parametrize(("low", "high"), [(-0.3, 0.7), (1e9, 1e9 + 0.1), (-1e-7, 25.1)])
 def test_prior_in_other_units_rounds_to_the_safe_side(cli, tmp_path, low, high):
-    """With one predictor, x + 1/4 is both the certificate and the least that there can be."""
+    """With one predictor, x + 1/4 is both the certificate and the lower bound on it."""
     risk = low + 0.3 * (high - low)
     (tmp_path / "prior.csv").write_text(f"risk\n{risk!r}")
     line = f"prior prior.csv -n 9 --delta 0.5 --loss-range {low!r} {high!r} --assume --format json"
@@ -189,3 +190,22 @@ def test_a_kl_just_below_zero_is_rounding_in_python_too():
         assert_maurer(certify("maurer", [0.1, 0.2], kl=[-2e-8, 4], **SETTING).value, 0.05, kls=(0, 4))
     with refused("kl = -0.01 must lie"):
         certify("maurer", 0.1, kl=-0.01, **SETTING)
+
+
+def test_a_tiny_delta_is_not_shown_as_certainty():
+    table = certify_table(None, "maurer", risk=0.1, kl=3, n=5000, delta=1e-20)
+    assert "with confidence 1 - 1e-20." in table.footnote
+    assert "with probability at least 1 - 1e-20 " in " ".join(table.notes)
+
+
+def test_the_masses_of_a_partial_prior_keep_their_note(cli, tmp_path):
+    (tmp_path / "prior.csv").write_text("risk,prior\n0.1,0.1\n0.2,0.2")
+    line = "prior prior.csv -n 500 --delta 0.05 --target 0.19 --bound maurer --partial --masses"
+    assert "Mass whose risk is not known" in cli(line).out
+
+
+def test_tables_pickled_by_0_2_0_open_and_round_again():
+    """The file holds two tables of `certify_table` with tuned parameters, each with what 0.2.0 rendered."""
+    for table, rendered in pickle.loads((Path(__file__).parent / "certify-0.2.0.pickle").read_bytes()):
+        for copy in (table, pickle.loads(pickle.dumps(table))):
+            assert {form: copy.render(form, digits=2) for form in rendered} == rendered

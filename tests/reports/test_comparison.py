@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 
 import pytest
 from matplotlib.figure import Figure
@@ -50,8 +51,8 @@ def test_certified_columns(cli):
     assert row["log10_q_bar_low"] <= needed <= row["log10_q_bar_high"] <= needed * (1 - 1e-6)
     assert "[-389.7, -389.6]" in cli(f"{line} --target 0.015 --digits 4").out
     [row] = json.loads(cli(f"{line} --log-mass -100 --format json").out)["rows"]
-    least = oracle.two_atoms(oracle.named("maurer"), 0, 0.0165, -100, **MNIST)
-    assert row["b_min_low"] <= least <= row["b_min_high"] <= least * (1 + 1e-6)
+    minimum = oracle.two_atoms(oracle.named("maurer"), 0, 0.0165, -100, **MNIST)
+    assert row["b_min_low"] <= minimum <= row["b_min_high"] <= minimum * (1 + 1e-6)
 
 
 def test_a_refuted_bound_is_marked_everywhere():
@@ -71,10 +72,21 @@ def test_a_plot_does_not_repeat_a_warning(cli):
 @pytest.mark.parametrize(
     ("D", "cost"), [("(sqrt(t) - 1)^2", "sqrt(d*(1 - d/4))"), ("Abs(t - 1)/2", "2*d - d^2")]
 )
-def test_b_is_not_used_past_the_top_of_d(D, cost):
+def test_b_is_not_used_past_the_largest_divergence(D, cost):
     """There it falls again. Moving weight costs more than it gains, so the best posterior is the prior."""
     bound = Bound("bounded", D=D, b=f"x + {cost} + 1/25")
     [row] = compare(bound, 0.5, 0.24, **SMALL, certified=True, assume=True)
     assert row["threshold"] == pytest.approx(0.2)
     assert row["log10_q_bar"] == pytest.approx(math.log10(1 - 0.2 / 0.5))
     assert row["log10_q_bar_low"] <= math.log10(1 - 0.2 / 0.5) <= row["log10_q_bar_high"]
+
+
+def test_a_table_with_intervals_pickles():
+    table = pickle.loads(pickle.dumps(compare("maurer", 0.0165, 0.015, **MNIST, certified=True)))
+    assert "[-389.7, -389.6]" in table.render(digits=4)
+
+
+def test_former_headings_still_choose_columns():
+    table = compare("mcallester", 0.0165, 0.015, **MNIST)
+    assert table.render("csv", columns="Sufficient,tuned") == "sufficient,tuned\nno mass suffices,"
+    assert table.render("csv", columns="sufficient mass") == "sufficient mass\nno mass suffices"

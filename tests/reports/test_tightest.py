@@ -39,13 +39,13 @@ def test_the_winner_and_its_lead_against_closed_forms():
     assert "before seeing the data" in table.render("latex").partition("bottomrule")[2]
 
 
-def test_an_open_fixed_parameter_pays_for_its_grid():
+def test_a_union_bound_covers_the_grid_of_an_open_fixed_parameter():
     table = tightest(["catoni", "maurer"], 0.4, 10, **SETTING)
     grid = [bound.settings["lam"] for bound in parameter_grid("catoni", **SETTING)]
-    paid = min(0.4 + lam * (10 + math.log(len(grid) / 0.05)) + 1 / (8000 * lam) for lam in grid)
-    assert table[0]["certificate_catoni"] == pytest.approx(paid)
+    expected = min(0.4 + lam * (10 + math.log(len(grid) / 0.05)) + 1 / (8000 * lam) for lam in grid)
+    assert table[0]["certificate_catoni"] == pytest.approx(expected)
     assert table[0]["certificate_catoni"] == certify("catoni", 0.4, kl=10, **SETTING).value
-    assert any("pay for their grid" in note and "catoni" in note for note in table.notes)
+    assert any("union bound covers the grid" in note and "catoni" in note for note in table.notes)
 
 
 def test_equal_bounds_tie():

@@ -18,7 +18,6 @@ class Column:
         heading: Its displayed name, or None if it is only in the data.
         show: Gives the text of a row's value. By default the value is shown as it is.
         of: The columns of arguments for `show`, if they are not just `values`.
-        formerly: Its heading in earlier releases, which `Table.view` still accepts.
     """
 
     key: str | None
@@ -27,7 +26,6 @@ class Column:
     show: Formatter | None = None
     _: KW_ONLY
     of: Sequence[ColumnData] = ()
-    formerly: str = ""
 
 
 def make_table(
@@ -50,12 +48,15 @@ def make_table(
     """
     data = {column.key: column.values for column in columns if column.key is not None}
     shown = {column.heading: column for column in columns if column.heading is not None}
-    shown = {heading: shown[heading] for heading in first} | shown
+    shown = {heading: shown[heading] for heading in first if heading in shown} | shown
     formats = [(column.show, column.of or (column.values,)) for column in shown.values()]
     if displayed is not None:
         formats = [(show, [[values[row] for row in displayed] for values in of]) for show, of in formats]
     table = Table._lazy(title, list(shown), data, formats)
-    if not lazy:
-        table = Table(title, table.header, table.rows, table.cells)
-    table._former_headings = {heading: c.formerly for heading, c in shown.items() if c.formerly}
-    return table
+    return table if lazy else Table(title, table.header, table.rows, table.cells)
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same title and columns, one table after another."""
+    rows = [row for table in tables for row in table.rows]
+    return Table(tables[0].title, tables[0].header, rows, [line for table in tables for line in table.cells])

@@ -3,16 +3,21 @@
 The text is a `RoundedNumber`, which keeps the full value, so that `--digits` never rounds twice.
 """
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import ParamSpec
 
 import sympy
 
 from pacregistry.pickling import stored
 
+P = ParamSpec("P")
+
 UP, DOWN, NEAREST = ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 _ALL_DIGITS = 400  # The largest float has 309 before the point.
+_styles: dict[str, Callable[..., str]] = {}
 
 
 @stored
@@ -20,8 +25,8 @@ class RoundedNumber(str):
     """The text of a number, which can be written again with other digits.
 
     Attributes:
-        style: The name, in STYLES, of the function that writes it.
-        arguments: That function's arguments before the digits, such as the value and the direction.
+        style: The name of the function that wrote it.
+        arguments: That function's positional arguments, such as the value and the direction.
         suffix: A remark that follows the number, such as " (vacuous)". `+` appends to it.
     """
 
@@ -35,52 +40,24 @@ class RoundedNumber(str):
         return number
 
     def with_digits(self, digits: int) -> str:
-        return STYLES[self.style](*self.arguments, digits) + self.suffix
+        return _styles[self.style](*self.arguments, digits=digits) + self.suffix
 
 
-def _rounded(style: str, *arguments: object, digits: int) -> RoundedNumber:
-    number = RoundedNumber(STYLES[style](*arguments, digits))
-    number.style, number.arguments = style, arguments
-    return number
+def _style(write: Callable[P, str]) -> Callable[P, str]:
+    """Makes `write` return a RoundedNumber. Pickles hold its name and its arguments, so those must stay."""
+    _styles[write.__name__] = write
+
+    @functools.wraps(write)
+    def rounded(*arguments: P.args, **digits: P.kwargs) -> str:
+        number = RoundedNumber(write(*arguments, **digits))
+        number.style, number.arguments = write.__name__, arguments
+        return number
+
+    return rounded
 
 
-def significant(value: float, direction: str = NEAREST, digits: int = 6) -> str:
-    return _rounded("significant", value, direction, digits=digits)
-
-
-def to_digits(digits: int, direction: str = NEAREST) -> Callable[[float | None], str]:
-    """`significant` as the formatter of a column, in which None is left blank."""
-    return lambda value: "" if value is None else significant(value, direction, digits)
-
-
-def decimals(value: float, direction: str, places: int = 5) -> str:
-    """For a logarithm, whose decimal places are the significant digits of the number itself."""
-    return _rounded("decimals", value, direction, digits=places)
-
-
-def mass(log_mass: float, direction: str = NEAREST, digits: int = 3) -> str:
-    """exp(log_mass), such as 2.08e-390, even where it would underflow a float."""
-    return _rounded("mass", log_mass, direction, digits=digits)
-
-
-def interval(low: float, high: float, digits: int) -> str:
-    """[low, high], rounded outward."""
-    return _rounded("interval", low, high, digits=digits)
-
-
-def big_float(value: sympy.Float, digits: int) -> str:
-    """A number outside the range of floats, rounded to nearest."""
-    return _rounded("big float", value, digits=digits)
-
-
-def as_written(value: float, text: str) -> str:
-    """An input's own text, until fewer digits are asked for. It never loses a digit before the point."""
-    number = RoundedNumber(text)
-    number.style, number.arguments = "input", (value, text)
-    return number
-
-
-def _significant_text(value: float, direction: str, digits: int) -> str:
+@_style
+def significant(value: float, direction: str = NEAREST, /, *, digits: int = 6) -> str:
     if not math.isfinite(value):
         return str(float(value))
     number = Context(digits, direction).create_decimal(repr(float(value)))
@@ -91,15 +68,18 @@ def _significant_text(value: float, direction: str, digits: int) -> str:
     return f"{number.normalize() if direction == NEAREST else number:e}".replace("e+", "e")
 
 
-def _decimals_text(value: float, direction: str, places: int) -> str:
+@_style
+def decimals(value: float, direction: str, /, *, digits: int = 5) -> str:
+    """With `digits` decimal places. For a logarithm, those are the significant digits of the number."""
     if not math.isfinite(value):
         return str(float(value))
-    return (
-        f"{Decimal(repr(float(value))).quantize(Decimal(10) ** -places, direction, Context(_ALL_DIGITS)):f}"
-    )
+    number = Decimal(repr(float(value))).quantize(Decimal(10) ** -digits, direction, Context(_ALL_DIGITS))
+    return f"{number:f}"
 
 
-def _mass_text(log_mass: float, direction: str, digits: int) -> str:
+@_style
+def mass(log_mass: float, direction: str = NEAREST, /, *, digits: int = 3) -> str:
+    """exp(log_mass), such as 2.08e-390, even where it would underflow a float."""
     if log_mass in (0, -math.inf):
         return "0" if log_mass else "1"
     if log_mass > -1e-2:
@@ -110,30 +90,29 @@ def _mass_text(log_mass: float, direction: str, digits: int) -> str:
     return f"{number:f}" if number.adjusted() > -4 else f"{number:e}"
 
 
-def _interval_text(low: float, high: float, digits: int) -> str:
-    return f"[{_significant_text(low, DOWN, digits)}, {_significant_text(high, UP, digits)}]"
+@_style
+def interval(low: float, high: float, /, *, digits: int) -> str:
+    return f"[{significant(low, DOWN, digits=digits)}, {significant(high, UP, digits=digits)}]"
 
 
-def _big_float_text(value: sympy.Float, digits: int) -> str:
+@_style
+def big_float(value: sympy.Float, /, *, digits: int) -> str:
+    """A number outside the range of floats, rounded to nearest."""
     return str(sympy.Float(value, digits)).replace("e+", "e")
 
 
-def _input_text(value: float, text: str, digits: int) -> str:
-    if not math.isfinite(value) or value.is_integer():
+@_style
+def as_written(value: float, text: str, /, *, digits: int | None = None) -> str:
+    """An input's own text, unless fewer digits are asked for. It never loses a digit before the point."""
+    if digits is None or not math.isfinite(value) or value.is_integer():
         return text
-    rounded = _significant_text(value, NEAREST, max(digits, len(str(int(abs(value))))))
+    rounded = str(significant(value, digits=max(digits, len(str(int(abs(value)))))))
     return text if float(rounded) == value else rounded
 
 
-# Pickles hold these names, and the arguments of these functions.
-STYLES: dict[str, Callable[..., str]] = {
-    "significant": _significant_text,
-    "decimals": _decimals_text,
-    "mass": _mass_text,
-    "interval": _interval_text,
-    "big float": _big_float_text,
-    "input": _input_text,
-}
+def to_digits(digits: int, direction: str = NEAREST) -> Callable[[float | None], str]:
+    """`significant` as the formatter of a column, in which None is left blank."""
+    return lambda value: "" if value is None else significant(value, direction, digits=digits)
 
 
 def log10(natural_log: float) -> float:

@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 _FORMATS = ("table", "json", "csv", "markdown", "latex")
 _MAX_DIGITS = 17  # Enough to tell any two floats apart.
 _PREVIEW_ROWS = 500  # A notebook is slow to show more.
+# What some headings were in earlier releases. `columns` accepts both.
+_FORMER_HEADINGS = {
+    "lower bound": "lower limit",
+    "minimum n": "least n",
+    "minimum Monte Carlo draws": "least Monte Carlo draws",
+    "sufficient mass": "sufficient",
+    "tuned parameters": "tuned",
+}
 
 Row: TypeAlias = dict[str, Any]
 ColumnFormat: TypeAlias = tuple[Formatter | None, Sequence[ColumnData]]
@@ -61,7 +69,6 @@ class Table(Sequence[Row]):
     _columns: list[str] | None = field(default=None, init=False)
     _digits: int | None = field(default=None, init=False)
     _labels: "pandas.Index[Any] | None" = field(default=None, init=False, compare=False)
-    _former_headings: Mapping[str, str] | None = field(default=None, init=False, compare=False)
 
     if TYPE_CHECKING:
         _arrays: dict[str, ColumnData] = field(init=False)
@@ -172,9 +179,8 @@ class Table(Sequence[Row]):
 
     def _positions(self) -> dict[str, int]:
         """The position of each displayed column, by its heading and by any former heading."""
-        former = self._former_headings or {}
         positions = {heading: position for position, heading in enumerate(self.header)}
-        return positions | {former[heading]: positions[heading] for heading in former if heading in positions}
+        return {old: positions[new] for new, old in _FORMER_HEADINGS.items() if new in positions} | positions
 
     def _column_cells(self, position: int, max_rows: int | None = None) -> list[Cell]:
         if "cells" not in vars(self):
@@ -189,8 +195,8 @@ class Table(Sequence[Row]):
         keys = {_normalised(key): key for key in data} | {key: key for key in data}
         chosen: dict[str, ColumnData] = {}
         for name in self._columns:
-            former = (self._former_headings or {}).get(name, name)
-            if key := keys.get(name) or keys.get(_normalised(former)):
+            spellings = (name, _normalised(name), _normalised(_FORMER_HEADINGS.get(name, name)))
+            if key := next(filter(None, map(keys.get, spellings)), None):
                 chosen[key] = data[key]
             elif len(self.cells) == len(self):
                 chosen[name] = [str(cell.text) for cell in self._column_cells(self._positions()[name])]
