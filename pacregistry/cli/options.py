@@ -45,7 +45,7 @@ MaybeDelta = Annotated[float | None, _DELTA]
 Target = Annotated[float | None, number_option("The risk to certify.")]
 Choices = Annotated[
     float | None,
-    number_option("The number of options, such as priors, that were chosen among after seeing the data."),
+    number_option("The number of options, such as priors, declared in advance and then chosen among."),
 ]
 Joint = Annotated[
     bool, Option("--joint", help="Apply a union bound over the table, so that the tightest may be chosen.")

@@ -168,7 +168,7 @@ def losses_table(
         delta: The failure probability of each row, or with `joint` of the table.
         kl: KL(posterior || prior) in nats, in place of `prior`.
         prior: The prior's weight on each row. The default is uniform.
-        choices: The number of options that were declared before the data and picked from afterwards.
+        choices: The number of options that were declared before the data and chosen among afterwards.
         loss_range: The smallest and the largest loss, if they are not 0 and 1.
         joint: Apply a union bound over the rows, so that the tightest may be chosen.
         partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
@@ -233,7 +233,7 @@ def vote_table(
         delta: The failure probability of each row, or with `joint` of the table.
         prior: One weight for each voter, chosen before the data. The default is uniform.
         mask: True where a voter may be scored.
-        choices: The number of options that were declared before the data and picked from afterwards.
+        choices: The number of options that were declared before the data and chosen among afterwards.
         joint: Apply a union bound over the rows, so that the tightest may be chosen.
         partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
         normalize: The prior's masses are relative weights, to be scaled so that they add up to 1.

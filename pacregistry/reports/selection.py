@@ -40,9 +40,8 @@ class Candidates:
         Of class B(D, b) it offers the main bounds, or `every` one, except for a vote. It also offers the
         bounds of this `kind`: "losses" or "vote".
         """
-        named = list(
-            map(get, [bounds] if isinstance(bounds, str | Bound) else () if bounds is None else bounds)
-        )
+        given = [bounds] if isinstance(bounds, str | Bound) else () if bounds is None else bounds
+        named = list(map(get, given))
         if bounds is not None and not every:
             return cls(named)
         offered = [] if kind == VoteBound.kind else registered(None if every else "main")

@@ -99,25 +99,14 @@ def runs_table(
     """
     results = _by_name(certified, observed, len(runs))
     eligible = np.array([result.eligible for result in results.values()])
-    columns = _result_columns(results, eligible, bounds, certified, observed, joint)
-    data = {column.key: column.values for column in columns if column.key}
-    passed_on = {f"{name} (input)" if name in data else name: cells for name, cells in runs.kept.items()}
-    missing = runs.missing_inputs(bounds, passed_on | data)
     if runs.own_table:
         for name, result in results.items():
             runs.own_table.require_no_lower(name, result.values)
-    index = _index_column(runs)
-    columns = [
-        *(Column(None, cells, name, input_cell) for name, cells in index.items()),
-        *(Column(name, cells, name, input_cell) for name, cells in passed_on.items()),
-        *columns,
-        *(Column(key, cells) for key, cells in missing.items()),
-    ]
-    table = make_table(_TITLE, columns, lazy=True)
-    table.spare, table.rivals = _spare_columns(index | passed_on, runs.inputs), list(results)
-    table._labels = runs.index
+    table, inputs = _with_inputs(
+        runs, bounds, _result_columns(results, eligible, bounds, certified, observed, joint)
+    )
+    table.rivals = list(results)
     if len(runs) == 1 and len(bounds) > _MAX_BOUNDS_ACROSS:
-        inputs = {name: passed_on[name] for name in runs.inputs if name in passed_on}
         table.as_list = _sorted_list(table, inputs, results, bounds)
 
     best_joint = (
@@ -136,6 +125,24 @@ def runs_table(
     if certified.held_out and observed.monte_carlo:
         table.footnote += " The held-out bound is for the predictor that was scored, and not the posterior."
     return table
+
+
+def _with_inputs(
+    runs: Runs, bounds: Sequence[Bound], results: list[Column]
+) -> tuple[Table, dict[str, Cells]]:
+    """The table of the user's columns, the `results` and any inputs not yet in it; and the input columns."""
+    data = {column.key: column.values for column in results if column.key}
+    kept = {f"{name} (input)" if name in data else name: cells for name, cells in runs.kept.items()}
+    index = _index_column(runs)
+    columns = [
+        *(Column(None, cells, name, input_cell) for name, cells in index.items()),
+        *(Column(name, cells, name, input_cell) for name, cells in kept.items()),
+        *results,
+        *(Column(key, cells) for key, cells in runs.missing_inputs(bounds, kept | data).items()),
+    ]
+    table = make_table(_TITLE, columns, lazy=True)
+    table.spare, table._labels = _spare_columns(index | kept, runs.inputs), runs.index
+    return table, {name: kept[name] for name in runs.inputs if name in kept}
 
 
 def _result_columns(

@@ -101,7 +101,7 @@ def certify_table(
         delta: The failure probability.
         mc_samples: The number of posterior draws, if the risk is a mean over them.
         mc_delta: The failure probability of that Monte Carlo estimate.
-        choices: The number of options, declared before the data, from which each run was picked.
+        choices: The number of options, declared before the data, from which each run was chosen.
         test_risk: A mean loss on held-out examples, to show its bound too.
         test_n: The number of held-out examples.
         holdout_method: The held-out bound, as in `holdout_bound`.

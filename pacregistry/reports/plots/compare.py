@@ -79,6 +79,25 @@ def _draw(ax: "Axes", rows: Sequence[Row], values: list[float], index: int) -> "
     return ax.plot(*zip(*points, strict=True), label=label, marker=marker, markersize=4, **style)[0]
 
 
+def _set_up_axes(ax: "Axes", table: Table, key: str) -> None:
+    title, _, setting = table.title.partition(": ")
+    ax.set_xlabel("risk level r")
+    levels = [row["r"] for row in table]
+    if min(levels) < max(levels):
+        ax.set_xlim(min(levels), max(levels))
+    if key == "b_min":
+        ax.set(ylabel=r"$B_\min(r, q)$", title=f"Minimum of the bound\n{setting}")
+        ax.grid(alpha=0.25)
+        return
+    log_mass_axis(ax, [row[key] for row in table])
+    if key == "log10_q_bar":
+        ax.set(ylabel=r"$\log_{10}$ $\bar{Q}$", title=f"{title}\n{setting}")
+    else:
+        ax.set(
+            ylabel=r"$\log_{10}$ sufficient mass", title=f"Sufficient prior mass on risks up to r\n{setting}"
+        )
+
+
 def plot_comparison(table: Table, ax: "Axes | None" = None, *, sufficient: bool = False) -> "Axes":
     """Draw log10 Q-bar, the sufficient mass or B_min against r, from `compare` or `compare_b_min`.
 
@@ -93,25 +112,12 @@ def plot_comparison(table: Table, ax: "Axes | None" = None, *, sufficient: bool 
     if not (table and (key in table[0] or "b_min" in table[0])):
         raise PacRegistryError("plot_comparison needs a table with rows, from compare or compare_b_min.")
     ax, key = axes_or_new(ax), key if key in table[0] else "b_min"
-    title, _, setting = table.title.partition(": ")
-    ax.set_xlabel("risk level r")
-    if key == "b_min":
-        ax.set(ylabel=r"$B_\min(r, q)$", title=f"Minimum of the bound\n{setting}")
-        ax.grid(alpha=0.25)
-    else:
-        log_mass_axis(ax, [row[key] for row in table])
-        title = "Sufficient prior mass on risks up to r" if sufficient else title
-        quantity = " sufficient mass" if sufficient else r" $\bar{Q}$"
-        ax.set(ylabel=rf"$\log_{{10}}${quantity}", title=f"{title}\n{setting}")
-
+    _set_up_axes(ax, table, key)
     ends: dict[Line2D, float] = {}
     for index, name in enumerate(dict.fromkeys(row["bound"] for row in table)):
         rows = sorted((row for row in table if row["bound"] == name), key=lambda row: row["r"])
         values = [math.nan if row.get(status) == MassStatus.UNREACHABLE else row[key] for row in rows]
         ends[_draw(ax, rows, values, index)] = -math.inf if math.isnan(values[-1]) else values[-1]
-    levels = [row["r"] for row in table]
-    if min(levels) < max(levels):
-        ax.set_xlim(min(levels), max(levels))
     if not sufficient and any(row[status] == MassStatus.NONE for row in table):
         ax.set_xlabel("risk level r (no mass is needed left of \u25b2, the phase transition)")
     side_legend(ax, handles=sorted(ends, key=lambda line: -ends[line]), title="bound (value at the right)")

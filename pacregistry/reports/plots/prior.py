@@ -99,7 +99,7 @@ def plot_tail(
         caption += f" Status: {tail.status}."
     enough = np.asarray(log_sufficient_mass(diagnosis.bound, r, target, n=n, delta=delta, assume=True))
     if np.any(lower >= enough):
-        caption += " The lower bound itself reaches the sufficient mass, at the confidence shown."
+        caption += " The lower bound itself passes the sufficient mass, at the confidence shown."
     _label_axes(axes, diagnosis, caption)
     axes.set_title(f"{axes.get_title()}\ntarget {target:g}, n = {n:.0f}, delta = {delta:g}")
     return axes
