@@ -1,4 +1,7 @@
-"""A bound compiled for arrays: its value, and the most divergence that a target allows."""
+"""A bound's b in floats: its value, and the largest divergence at which it meets a target.
+
+"Excess" means the excess divergence d - D(1), which is 0 when the posterior is the prior.
+"""
 
 import math
 from functools import cached_property, lru_cache
@@ -21,27 +24,27 @@ from pacregistry.evaluation.divergence import divergence_of
 from pacregistry.evaluation.forms import TARGET, affine_slopes, solve_for_divergence
 from pacregistry.evaluation.parameters.unimodality import is_gentle
 from pacregistry.hints import Floats, Reals
-from pacregistry.optimize.roots import ladder
+from pacregistry.optimize.roots import find_root
 from pacregistry.symbols import d
 
-# Logs of excesses to try, from a few nats outwards. The last is far beyond what any prior mass gives.
+# Values of arcsinh(log excess) that bracket `max_excess`. The last is far beyond what any prior mass gives.
 _LOG_EXCESSES = np.arcsinh([-1e4, -100.0, -30.0, -5.0, 2.0, 10.0, 40.0, 700.0, 1e300]).tolist()
-# A target this close to b at the prior is within b's own rounding, and leaves nothing to spend.
+# A target this close to b at the prior is within b's rounding error, and allows an excess of 0 only.
 _NO_SLACK = 4 * margins.FEW_ROUNDINGS
 
 
 @lru_cache(maxsize=256)
 def b_in_excess(bound: Bound) -> sympy.Expr:
-    """b with d standing for d - D(1), which is exactly 0 at the prior, where a root of it must be real."""
+    """b with the symbol d standing for the excess. That is exactly 0 at the prior, so its roots stay real."""
     return substitute(bound.b, {d: d + bound.d_min})
 
 
 class CompiledBound:
-    """A setting passed in holds n, delta and every parameter.
+    """A bound, compiled for arrays. A `setting` holds n, delta and every parameter.
 
     Attributes:
-        formula: b, with d standing for the excess over D(1), so that d - D(1) in it loses nothing.
-        cap: The value at which b is cut off, or infinity.
+        formula: `b_in_excess`, in which d - D(1) suffers no cancellation.
+        cap: The value at which b is cut off, as in min(1, ...), or infinity.
     """
 
     def __init__(self, family: Bound) -> None:
@@ -54,57 +57,57 @@ class CompiledBound:
         self.cap = _cap(family.b)
 
     @cached_property
-    def gentle(self) -> bool:
-        """Whether b has no step or kink along a straight line in x and d."""
+    def varies_slowly(self) -> bool:
+        """Whether b has no step, kink or sharp bend along any straight line in (x, d)."""
         return affine_slopes(self.formula) is not None or is_gentle(self.formula, self.parameters)
 
     @cached_property
-    def hides_dips(self) -> bool:
-        """Whether b could have a narrow dip along a frontier, which is convex but may have corners."""
-        convex = affine_slopes(self.formula) is not None
-        return not (convex or (self.gentle and self.divergence.kind != "general"))
+    def may_have_narrow_minima(self) -> bool:
+        """Whether a grid over the posteriors could miss a local minimum of b.
+
+        The optimal (x, d) lie on a convex curve, which for a general D may have corners.
+        """
+        affine = affine_slopes(self.formula) is not None
+        return not (affine or (self.varies_slowly and self.divergence.kind != "general"))
 
     @cached_property
     def _solved(self) -> Program | None:
         solved = solve_for_divergence(self.formula)
         return None if solved is None else Program(solved)
 
-    def value(self, x: Reals, excess: Number, data: Setting) -> Floats:
+    def value(self, x: Reals, excess: Number, setting: Setting) -> Floats:
         """b at risk x and divergence D(1) + excess."""
         excess = np.float64(excess) if isinstance(excess, float) else excess
-        value = wide.narrow(self._b(ARRAYS, data | {"x": x, "d": excess}))
+        value = wide.narrow(self._b(ARRAYS, setting | {"x": x, "d": excess}))
         shape = np.broadcast_shapes(np.shape(x), wide.shape(excess), np.shape(value))
         return value if np.shape(value) == shape else np.broadcast_to(value, shape)
 
-    def extended_value(self, x: Reals, excess: Number, data: Setting) -> Floats:
-        """The same where d may be infinite, taking 0 times infinity as infinity."""
-        value = self.value(x, excess, data)
-        lost = np.isnan(value)
-        return np.where(lost & (wide.log(excess) == np.inf), np.inf, value) if lost.any() else value
+    def max_excess(self, x: Floats, target: Floats, setting: Setting) -> Number:
+        """The largest excess with b <= target, or -1 if b is above the target even at 0. x is a flat array.
 
-    def budget(self, x: Floats, target: Floats, data: Setting) -> Number:
-        """The largest excess with b <= target, for flat x. It is -1 where even 0 is too much."""
+        It comes from a closed form where b can be solved for d, and otherwise from a root search.
+        """
         excess: Number = np.nan
         if self._solved is not None:
-            excess = self._solved(ARRAYS, data | {"x": x, TARGET.name: target})
+            excess = self._solved(ARRAYS, setting | {"x": x, TARGET.name: target})
         excess = spread(excess, x.shape)
         rows = np.flatnonzero(~wide.less(0.0, excess))
         if not rows.size:
             return excess
-        there, goal, part = take((x, target, data), rows)
-        slack = goal - self.value(there, 0.0, part)
+        risks, targets, part = take((x, target, setting), rows)
+        slack = targets - self.value(risks, 0.0, part)
         excess = wide.put(excess, rows, np.where(slack >= 0, 0.0, np.where(slack < 0, -1.0, np.nan)))
-        rows = rows[slack > _NO_SLACK * np.abs(goal)]
+        rows = rows[slack > _NO_SLACK * np.abs(targets)]
         if not rows.size:
             return excess
 
         def overshoot(z: Floats, batch: tuple[Floats, Floats, Setting]) -> Floats:
-            there, goal, part = batch
-            # b need not grow, or be real, beyond the largest d. If it is on target there, any d will do.
-            return self.value(there, self.divergence.within_range(wide.exp(np.sinh(z)), part), part) - goal
+            risks, targets, part = batch
+            # b need not be monotone or real beyond the largest d. If it meets the target there, every d does.
+            return self.value(risks, self.divergence.clip_excess(wide.exp(np.sinh(z)), part), part) - targets
 
-        low, _ = ladder(
-            overshoot, _LOG_EXCESSES, take((x, target, data), rows), rows.size, margins.FEW_ROUNDINGS
+        low, _ = find_root(
+            overshoot, _LOG_EXCESSES, take((x, target, setting), rows), rows.size, margins.FEW_ROUNDINGS
         )
         return wide.put(excess, rows, wide.exp(np.sinh(low)))
 
@@ -112,12 +115,12 @@ class CompiledBound:
         if np.isnan(values).any():
             raise PacRegistryError(
                 f"{self.name} is not a real number somewhere on its domain for these inputs. "
-                "`check` looks for the place."
+                "Use `check` to find where."
             )
 
 
 def _cap(b: sympy.Expr) -> float:
-    """The top of the range of b's outermost atom, given its constant operands."""
+    """The supremum of b's outermost atom, given its constant operands."""
     atom = atom_of(b)
     if atom is None:
         return math.inf
@@ -125,8 +128,12 @@ def _cap(b: sympy.Expr) -> float:
     return float(min(atom.range.high, atom.on_intervals(*operands).high))
 
 
-_compiled = lru_cache(maxsize=256)(CompiledBound)
+_compile_family = lru_cache(maxsize=256)(CompiledBound)
 
 
-def model_of(bound: Bound) -> CompiledBound:
-    return _compiled(bound.family)
+def compile_bound(bound: Bound) -> CompiledBound:
+    """The cached `CompiledBound`, which is shared by all settings of the bound's parameters."""
+    return _compile_family(bound.family)
+
+
+model_of = compile_bound  # handover

@@ -1,7 +1,7 @@
-"""A sympy expression as a straight-line program that any arithmetic can run.
+"""Compiles a sympy expression to a straight-line program that runs on any arithmetic.
 
-Shared subexpressions are computed once, and forms that cancel in floats, such as 1 - exp(u) and
-log(1 + u), get operations of their own.
+Common subexpressions are computed once. Forms that cancel in floats, such as 1 - exp(u) and log(1 + u), are
+compiled to expm1 and log1p.
 """
 
 import functools
@@ -14,7 +14,7 @@ from pacregistry.atoms import atom_of, exp, log, power
 from pacregistry.atoms.base import Operation
 
 LOG_T = "log t"
-"""The name under which a caller supplies the logarithm of `log_of`. No parameter can have it."""
+"""The input that holds the logarithm of a program's `log_of` symbol. No parameter can have this name."""
 
 V = TypeVar("V")
 Ts = TypeVarTuple("Ts")
@@ -22,11 +22,11 @@ Instruction: TypeAlias = tuple[int, str | Operation, tuple[int, ...]]
 
 
 class Arithmetic(Protocol[V]):
-    """It also has add, subtract, multiply, divide, less, at_most, both, either and where."""
+    """A back end. It also has add, subtract, multiply, divide, less, at_most, both, either and where."""
 
     @property
     def key(self) -> Hashable:
-        """Arithmetics with equal keys have equal constants."""
+        """Programs cache their converted constants under this key."""
 
     def number(self, value: sympy.Basic) -> V:
         """A constant, or True or False."""
@@ -35,17 +35,20 @@ class Arithmetic(Protocol[V]):
 
 
 class Program:
-    """With `log_of`, the caller supplies that symbol's logarithm too, which stays accurate near 1."""
+    """A compiled expression. Call it with an arithmetic and the values of its symbols, by name.
+
+    With `log_of`, the caller also supplies that symbol's logarithm, as LOG_T, which stays accurate near 1.
+    """
 
     def __init__(self, expression: sympy.Basic, log_of: sympy.Symbol | None = None) -> None:
         lowering = _Lowering(log_of)
         self._result = lowering.lower(expression)
         self._size = len(lowering.slots)
         self._inputs, self._numbers, self._steps = lowering.inputs, lowering.numbers, lowering.steps
-        self._starts: dict[Hashable, list[object]] = {}
+        self._constants: dict[Hashable, list[object]] = {}
 
     def __call__(self, arithmetic: Arithmetic[V], values: Mapping[str, V]) -> V:
-        slots = self._start(arithmetic)
+        slots = self._initial_slots(arithmetic)
         for slot, name in self._inputs:
             slots[slot] = values[name]
         for slot, operation, operands in self._steps:
@@ -55,17 +58,18 @@ class Program:
                 slots[slot] = arithmetic.apply(operation, *[slots[i] for i in operands])
         return slots[self._result]
 
-    def _start(self, arithmetic: Arithmetic[V]) -> list[V]:
+    def _initial_slots(self, arithmetic: Arithmetic[V]) -> list[V]:
         """The slots, with the constants in place."""
         key = arithmetic.key
-        if key not in self._starts:
+        if key not in self._constants:
             numbers = {slot: arithmetic.number(number) for slot, number in self._numbers}
-            self._starts[key] = [numbers.get(slot) for slot in range(self._size)]
-        return cast(list[V], self._starts[key].copy())
+            self._constants[key] = [numbers.get(slot) for slot in range(self._size)]
+        return cast(list[V], self._constants[key].copy())
 
 
-# A program serves every arithmetic. The cache is sized for proofs, which evaluate each part of a formula.
-compiled = functools.lru_cache(maxsize=4096)(Program)
+# The cache is sized for proofs, which evaluate every subexpression of a formula.
+compile_expression = functools.lru_cache(maxsize=4096)(Program)
+compiled = compile_expression  # handover
 
 
 class _Lowering:
@@ -77,8 +81,8 @@ class _Lowering:
         self.inputs: list[tuple[int, str]] = []
         self.numbers: list[tuple[int, sympy.Basic]] = []
         self.steps: list[Instruction] = []
-        # Under a floor or a ceiling, a quotient that is whole must come out whole.
-        self.before_jump = False
+        # Inside a floor or a ceiling, a quotient that is an integer must be computed as exactly that integer.
+        self.inside_step = False
 
     def _slot(self, key: Hashable, listing: list[tuple[int, *Ts]], *entry: *Ts) -> int:
         if key not in self.slots:
@@ -110,14 +114,14 @@ class _Lowering:
         if node.func is sympy.log:
             return self._log(node.args[0])
         if atom := atom_of(node):
-            outside = self.before_jump
-            self.before_jump |= atom.regularity == "jumping"
+            outside = self.inside_step
+            self.inside_step |= atom.regularity == "jumping"
             slot = self._apply(atom, *atom.operands(node))
-            self.before_jump = outside
+            self.inside_step = outside
             return slot
-        return self._choice(node)
+        return self._conditional(node)
 
-    def _choice(self, node: sympy.Basic) -> int:
+    def _conditional(self, node: sympy.Basic) -> int:
         if node.is_Relational:
             return self._apply("less" if node.rel_op in ("<", ">") else "at_most", node.lts, node.gts)
         if node.func in (sympy.And, sympy.Or):
@@ -137,7 +141,7 @@ class _Lowering:
         if argument == self.log_of:
             return self._input(LOG_T)
         constant, rest = argument.as_coeff_Add()
-        # In 1 + (u - v)/w and the like, nothing is lost by keeping the 1 apart.
+        # In 1 + (u - v)/w and the like, log1p of the second term is at least as accurate.
         return (
             self._apply(log.LOG1P, rest) if constant == 1 and rest != 0 else self._apply(log.ATOM, argument)
         )
@@ -163,7 +167,7 @@ class _Lowering:
                 terms.remove(term)
                 terms.remove(constant)
                 break
-        terms.sort(key=_variability)
+        terms.sort(key=_varies_in_searches)
         if total is None:
             total = self.lower(terms.pop(0))
         for term in terms:
@@ -174,34 +178,34 @@ class _Lowering:
         return total
 
     def _product(self, node: sympy.Expr) -> int:
-        factors = sorted(sympy.Mul.make_args(node), key=_variability)
-        above, below = self._exact_quotients(factors) if self.before_jump else ([], [])
+        factors = sorted(sympy.Mul.make_args(node), key=_varies_in_searches)
+        numerator, denominator = self._exact_quotients(factors) if self.inside_step else ([], [])
         for factor in factors:
             if not factor.is_Pow:
-                above.append(self.lower(factor))
+                numerator.append(self.lower(factor))
             elif factor.exp.is_Rational and factor.exp < 0:
-                below.append(self._power(factor.base, -factor.exp))
+                denominator.append(self._power(factor.base, -factor.exp))
             else:
-                above.append(self._power(*factor.args))
-        top = self._fold("multiply", above or [self.lower(sympy.S.One)])
-        return self._emit("divide", top, self._fold("multiply", below)) if below else top
+                numerator.append(self._power(*factor.args))
+        top = self._fold("multiply", numerator or [self.lower(sympy.S.One)])
+        return self._emit("divide", top, self._fold("multiply", denominator)) if denominator else top
 
     def _exact_quotients(self, factors: list[sympy.Expr]) -> tuple[list[int], list[int]]:
         """Take a fraction and a log(u)/log(k) out of `factors`, as slots to multiply by and to divide by."""
-        above, below = [], []
+        numerator, denominator = [], []
         for fraction in [factor for factor in factors if factor.is_Rational]:
-            above.append(self.lower(sympy.Integer(fraction.p)))
-            below.append(self.lower(sympy.Integer(fraction.q)))
+            numerator.append(self.lower(sympy.Integer(fraction.p)))
+            denominator.append(self.lower(sympy.Integer(fraction.q)))
             factors.remove(fraction)
         tops = [factor for factor in factors if factor.func is sympy.log]
         bottoms = [
             f for f in factors if f.is_Pow and f.exp == -1 and f.base.func is sympy.log and f.is_number
         ]
         for top, bottom in zip(tops, bottoms, strict=False):
-            above.append(self._apply(log.LOG_TO_BASE, top.args[0], bottom.base.args[0]))
+            numerator.append(self._apply(log.LOG_TO_BASE, top.args[0], bottom.base.args[0]))
             factors.remove(top)
             factors.remove(bottom)
-        return above, below
+        return numerator, denominator
 
     def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> int:
         if exponent == 1:
@@ -213,6 +217,6 @@ class _Lowering:
         return self._apply(power.ATOM, base, exponent)
 
 
-def _variability(node: sympy.Expr) -> bool:
-    """Sorts what changes during a search last, so that the rest is combined as scalars."""
+def _varies_in_searches(node: sympy.Expr) -> bool:
+    """A sort key that puts x, d and t last, so that the other operands are combined as scalars."""
     return any(symbol.name in ("x", "d", "t") for symbol in node.free_symbols)

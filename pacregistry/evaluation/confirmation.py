@@ -1,4 +1,8 @@
-"""Holding a bound's float value to its exact one."""
+"""Evaluates a formula with the result rounded up, as a certificate needs.
+
+The float value plus its rounding error bound is used where that bound is small. Elsewhere, because terms
+cancel or a jump lies within the rounding error, the point is evaluated in ball arithmetic.
+"""
 
 import math
 from functools import lru_cache
@@ -17,26 +21,22 @@ from pacregistry.bounds.exact import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.balls import ball, enclose
 from pacregistry.evaluation.backends.rounding_error import value_and_rounding_error
-from pacregistry.evaluation.compiled_bound import CompiledBound, model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.hints import Floats, Mask, Reals
 
-# The two ends of a call and two points between. Each costs about as much as a thousand floats.
-_SPOT_CHECKS = 4
-# flint takes no exponent below this, and the number is 0 to every purpose.
-_LEAST_EXPONENT = -1e18
-# Floats lose their relative accuracy near underflow, where no bound has a use.
-_NEGLIGIBLE = 1e-300
+# flint takes no exponent below this, and the number is 0 for every purpose.
+_MIN_EXPONENT = -1e18
 
 
-def _exact(value: Number) -> arb | float:
+def _as_exact(value: Number) -> arb | float:
     if isinstance(value, wide.Wide):
-        return ball(float(value.mantissa)) * ball(2) ** int(max(float(value.exponent), _LEAST_EXPONENT))
+        return ball(float(value.mantissa)) * ball(2) ** int(max(float(value.exponent), _MIN_EXPONENT))
     return float(value)
 
 
-def _enclose(formula: sympy.Expr, point: Setting, name: str) -> arb:
-    """A ball around the formula at one point."""
-    exact = {symbol.name: _exact(point[symbol.name]) for symbol in formula.free_symbols}
+def enclose_at(formula: sympy.Expr, point: Setting, name: str) -> arb:
+    """A ball around the formula at one point. `name` is the bound's, for the error if that is not real."""
+    exact = {symbol.name: _as_exact(point[symbol.name]) for symbol in formula.free_symbols}
     # A plugin's function is known to 43 bits, so more precision would not help.
     good_bits = 40 if holds_any(formula, lambda atom: bool(atom.trusted)) else 60
     try:
@@ -45,23 +45,9 @@ def _enclose(formula: sympy.Expr, point: Setting, name: str) -> arb:
         raise PacRegistryError(f"{name} is not a real number for these inputs: {failure}.") from None
 
 
-def spot_check(model: CompiledBound, x: Reals, excess: Number, setting: Setting) -> None:
-    """Refuse a formula whose terms cancel so badly that a search in floats gives a plausible wrong number."""
-    x = np.atleast_1d(x)
-    (points, values), shape = flatten((setting | {"x": x, "d": excess}, model.value(x, excess, setting)))
-    size = math.prod(shape)
-    for row in np.linspace(0, size - 1, min(size, _SPOT_CHECKS)).astype(int):
-        value, true = float(values[row]), _enclose(model.formula, take(points, row), model.name)
-        if math.isfinite(value) and abs(true - value) > margins.CANCELLATION * abs(value) + _NEGLIGIBLE:
-            raise PacRegistryError(
-                f"b of {model.name} loses its accuracy in floating point: it gives {value!r} where the "
-                f"exact value is {float(true)!r}. Rewrite it so that large terms do not cancel."
-            )
-
-
 @lru_cache(maxsize=256)
-def _steps(formula: sympy.Expr) -> list[sympy.Expr]:
-    """Floors and ceilings of what many points share, such as ceil(log2(n)), outermost first."""
+def _shared_steps(formula: sympy.Expr) -> list[sympy.Expr]:
+    """The floors and ceilings that depend on n and delta alone, such as ceil(log2(n)), outermost first."""
     nodes = [node for atom, node in applied(formula) if atom.regularity == "jumping"]
     return [
         node
@@ -70,44 +56,46 @@ def _steps(formula: sympy.Expr) -> list[sympy.Expr]:
     ]
 
 
-def _with_steps_settled(formula: sympy.Expr, points: Setting, name: str) -> tuple[sympy.Expr, Setting]:
-    """The formula with each such step as an exact input of its own, where balls can find it.
+def _with_exact_steps(formula: sympy.Expr, points: Setting, name: str) -> tuple[sympy.Expr, Setting]:
+    """The formula and the points, with each shared step replaced by an input that holds its exact value.
 
-    At n = 1024 floats cannot vouch for ceil(log2(n)). This takes one ball for it, and not one for each point.
+    At n = 1024, rounding could change ceil(log2(n)). One ball decides that for all the points with this n.
     """
-    for index, step in enumerate(_steps(formula)):
+    for index, step in enumerate(_shared_steps(formula)):
         names = sorted(symbol.name for symbol in step.free_symbols)
-        value, drift = value_and_rounding_error(step, points)
+        value, error = value_and_rounding_error(step, points)
         value, *columns = (
             np.array(a, ndmin=1) for a in np.broadcast_arrays(value, *(points[k] for k in names))
         )
-        doubtful = np.flatnonzero(~(drift < 0.5))
+        doubtful = np.flatnonzero(~(error < 0.5))
         rows, which = np.unique(np.stack(columns, axis=1)[doubtful], axis=0, return_inverse=True)
-        found = [_enclose(step, dict(zip(names, row, strict=True)), name) for row in rows]
+        found = [enclose_at(step, dict(zip(names, row, strict=True)), name) for row in rows]
         if all(ball.is_exact() and ball.is_finite() for ball in found):
             value[doubtful] = np.array([float(ball) for ball in found])[which.ravel()]
             symbol = sympy.Symbol(f"step {index}")
             formula, points = (
-                _replaced(formula, step, symbol),
-                points | {symbol.name: value.reshape(drift.shape)},
+                _replace(formula, step, symbol),
+                points | {symbol.name: value.reshape(error.shape)},
             )
     return formula, points
 
 
 @lru_cache(maxsize=256)
-def _replaced(formula: sympy.Expr, old: sympy.Expr, new: sympy.Symbol) -> sympy.Expr:
+def _replace(formula: sympy.Expr, old: sympy.Expr, new: sympy.Symbol) -> sympy.Expr:
     return substitute(formula, {old: new})
 
 
 @np.errstate(all="ignore")
-def upper_limit(formula: sympy.Expr, points: Setting, name: str, *, balls_for_all: bool = False) -> Floats:
-    """The formula at each point, rounded up. `name` is the bound's, for errors.
+def evaluate_rounded_up(
+    formula: sympy.Expr, points: Setting, name: str, *, balls_for_all: bool = False
+) -> Floats:
+    """An upper bound on the formula at each point. `name` is the bound's, for errors.
 
-    Balls settle each point at which floats cannot be trusted, because terms cancel or a jump is within
-    rounding, or every point with `balls_for_all`. A point with an infinite input keeps its float value.
+    With `balls_for_all`, every point is evaluated in ball arithmetic. A point with an infinite input keeps
+    its float value.
     """
     points, shape = flatten(points)
-    formula, points = _with_steps_settled(formula, points, name)
+    formula, points = _with_exact_steps(formula, points, name)
     finite = np.ones(math.prod(shape), dtype=bool)
     for number in points.values():
         finite &= np.isfinite(number.mantissa if isinstance(number, wide.Wide) else number)
@@ -116,41 +104,44 @@ def upper_limit(formula: sympy.Expr, points: Setting, name: str, *, balls_for_al
         """NaN at the other points, and where a ball is not finite."""
         found = np.full(finite.shape, np.nan)
         for row in np.flatnonzero(finite & wanted).tolist():
-            if (ball := _enclose(formula, take(points, row), name)).is_finite():
+            if (ball := enclose_at(formula, take(points, row), name)).is_finite():
                 found[row] = balls.float_above(ball)
         return found
 
-    if balls_for_all and not np.isnan(certain := by_balls(finite)).any():
-        return certain.reshape(shape)
-    value, drift = (np.broadcast_to(a, finite.shape) for a in value_and_rounding_error(formula, points))
+    if balls_for_all and not np.isnan(in_balls := by_balls(finite)).any():
+        return in_balls.reshape(shape)
+    value, error = (np.broadcast_to(a, finite.shape) for a in value_and_rounding_error(formula, points))
     if not balls_for_all:
-        certain = by_balls(~(drift <= margins.CANCELLATION * np.abs(value)))
-    in_floats = np.where(finite & np.isfinite(value) & ~np.isnan(drift), value + drift, value)
-    return np.where(np.isnan(certain), in_floats, certain).reshape(shape)
+        in_balls = by_balls(~(error <= margins.CANCELLATION * np.abs(value)))
+    in_floats = np.where(finite & np.isfinite(value) & ~np.isnan(error), value + error, value)
+    return np.where(np.isnan(in_balls), in_floats, in_balls).reshape(shape)
 
 
 def certificate_margin(setting: Setting) -> Reals:
-    """What covers the rounding of d and of the share of delta."""
+    """The relative margin that covers the rounding of d and of the share of delta."""
     return margins.CERTIFICATE + margins.power_of_delta(wide.narrow(setting["delta"]))
 
 
-def raised(value: Floats, margin: Reals, max_loss: float) -> Floats:
-    """The value moved up by a relative margin. No risk is above `max_loss`, so a margin need not pass it."""
+def add_margin(value: Floats, margin: Reals, max_loss: float) -> Floats:
+    """The value moved up by a relative margin, but not past `max_loss`, which no risk exceeds."""
     at_most_max = value <= max_loss * (1 + margins.CERTIFICATE)
     moved = value * (1 + np.copysign(margin, value))
     return np.asarray(np.where(at_most_max, np.minimum(moved, max_loss), moved))
 
 
 @np.errstate(all="ignore")
-def rounded_up(
+def b_rounded_up(
     bound: Bound, x: Floats, excess: Number, setting: Setting, balls_for_all: bool = True
 ) -> Floats:
-    """b as a certificate states it: never below its exact value, even allowing for the rounding of d."""
-    model = model_of(bound)
-    limit = upper_limit(
-        model.formula, setting | {"x": x, "d": excess}, bound.name, balls_for_all=balls_for_all
+    """b at risk x and divergence D(1) + excess, never below its exact value even if d was rounded."""
+    compiled = compile_bound(bound)
+    upper = evaluate_rounded_up(
+        compiled.formula, setting | {"x": x, "d": excess}, bound.name, balls_for_all=balls_for_all
     )
     # 0 times an infinite divergence counts as infinite.
-    limit = np.where(np.isnan(limit) & (wide.log(excess) == np.inf), np.inf, limit)
-    model.require_real(limit)
-    return raised(limit, certificate_margin(setting), bound.max_loss)
+    upper = np.where(np.isnan(upper) & (wide.log(excess) == np.inf), np.inf, upper)
+    compiled.require_real(upper)
+    return add_margin(upper, certificate_margin(setting), bound.max_loss)
+
+
+upper_limit, raised, rounded_up = evaluate_rounded_up, add_margin, b_rounded_up  # handover

@@ -1,4 +1,4 @@
-"""Derivatives of real expressions, valid away from kinks."""
+"""Symbolic derivatives of real expressions, valid away from kinks, and tests for smoothness."""
 
 from functools import lru_cache
 
@@ -17,13 +17,13 @@ def is_elementary(node: sympy.Expr, *variables: sympy.Symbol) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_smooth(node: sympy.Expr, *variables: sympy.Symbol) -> bool:
-    """Whether it has no kink and no jump in these variables, or in any, inside its domain."""
+    """Whether the expression has no kink or jump inside its domain: in these variables, or else in any."""
     switches = any(not variables or part.has(*variables) for part in node.atoms(sympy.Rel))
     return not switches and not holds_any(node, lambda atom: atom.regularity != "smooth", *variables)
 
 
 def is_differentiable(node: sympy.Expr, variable: sympy.Symbol) -> bool:
-    """Whether `derivative` applies."""
+    """Whether `derivative` can differentiate the expression."""
     return all(
         atom.regularity == "kinked" or atom.derivative(index, *atom.operands(part)) is not None
         for atom, part in applied(node)
@@ -38,17 +38,19 @@ def branches(node: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
     return atom.branches(*node.args) if atom else [(value, condition) for value, condition in node.args]
 
 
-def as_pieces(node: sympy.Expr) -> sympy.Expr:
+def as_piecewise(node: sympy.Expr) -> sympy.Expr:
     """The same expression with every kinked atom written as a Piecewise."""
     if not node.has(*KINKS[1:]):
         return node
     if node.func in KINKS:
-        return sympy.Piecewise(*((as_pieces(v), as_pieces(c)) for v, c in branches(node)), evaluate=False)
-    return build(node.func, [as_pieces(part) for part in node.args])
+        return sympy.Piecewise(
+            *((as_piecewise(v), as_piecewise(c)) for v, c in branches(node)), evaluate=False
+        )
+    return build(node.func, [as_piecewise(part) for part in node.args])
 
 
 def derivative(node: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
-    """sympy's own `diff` treats symbols as complex, which is wrong for Abs and slow for Min and Max."""
+    """The derivative. sympy's `diff` treats symbols as complex: wrong for Abs, and slow for Min and Max."""
     if not node.has(variable):
         return sympy.S.Zero
     if node == variable:
@@ -69,3 +71,6 @@ def derivative(node: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
                 raise NotImplementedError(f"{atom.title} has no derivative")
             terms.append(partial * slope)
     return sympy.Add(*terms)
+
+
+as_pieces = as_piecewise  # handover

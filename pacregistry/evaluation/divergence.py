@@ -1,6 +1,10 @@
-"""The divergence of a D, in terms that stay accurate when prior masses are tiny.
+"""The divergence d = E_prior[D(t)] in floats, accurate even when prior masses are tiny.
 
-Everything here is an *excess*, d - D(1), which is 0 when the posterior is the prior.
+t is the posterior's density against the prior, and is passed as its logarithm, the log ratio. Results are the
+excess divergence d - D(1), "excess" for short, which is 0 when the posterior is the prior.
+
+On two points, the prior has masses p and q = 1 - p, and the posterior has `rest` = 1 - w and w. The log
+ratios are `log_up` = log(rest/p) and `log_down` = log(w/q).
 """
 
 from dataclasses import dataclass
@@ -19,30 +23,30 @@ from pacregistry.evaluation.compiler import LOG_T, Program
 from pacregistry.evaluation.derivatives import derivative, is_elementary
 from pacregistry.evaluation.forms import divergence_form
 from pacregistry.hints import Floats, Reals
-from pacregistry.optimize.roots import crossing, ladder
+from pacregistry.optimize.roots import find_root, refine_root
 from pacregistry.symbols import t
 
-FAR = 1e15
-"""The largest log density ratio that is handled. Limits at t = 0 and at infinity are read there."""
+MAX_LOG_RATIO = 1e15
+"""The largest log density ratio that is handled. Limits at t = 0 and at infinity are evaluated there."""
 
 # By a log ratio of half this, a term that vanishes like a root of 1/t is below any float's last digit.
 _PLATEAU = 1000.0
-# Within this log ratio of 1, Gauss's two-point rule errs by less than D(t) - D(1) loses to cancellation.
+# Where |log t| is below this, Gauss's two-point rule errs by less than D(t) - D(1) loses to cancellation.
 _NEAR_ONE = 1e-3
 _GAUSS_NODES = (0.5 - 12**-0.5, 0.5 + 12**-0.5)
 # With every log ratio below this, the excess is under 1e-4, and an error of 1e-16 in the total weight shows.
 _NEAR_PRIOR = 1e-2
 DIFFERENCE_STEP = 1e-5
 """For a central difference: about the cube root of a float's precision, where its two errors balance."""
-# Logs of log ratios to try, from a few nats outwards.
-_LOG_RATIOS = np.log([1e-20, 1e-9, 1e-3, 0.1, 2.0, 20.0, 300.0, 1e5, FAR]).tolist()
+# Values of log(log ratio) that bracket `max_log_ratio`. The search starts in the middle, at 2 nats.
+_LOG_RATIOS = np.log([1e-20, 1e-9, 1e-3, 0.1, 2.0, 20.0, 300.0, 1e5, MAX_LOG_RATIO]).tolist()
 TINY = 1e-300
 """Stands for "just above 0", as where rounding has given a bracket's end the wrong sign."""
 
 
 @dataclass(frozen=True)
-class _Allowance:
-    """A posterior with weights `rest` = 1 - w and w on two atoms, and the log of its largest excess."""
+class _ExcessConstraint:
+    """A posterior on two points, and the log of the largest excess that it may have."""
 
     w: Floats
     rest: Floats
@@ -50,181 +54,216 @@ class _Allowance:
     setting: Setting
 
 
-def log_ratio_down(w: Floats, rest: Floats, up: Floats) -> Floats:
-    """log(w/q), given up = log(rest/p), where rest = 1 - w and q = 1 - p."""
-    return -np.log1p(-rest * np.expm1(-up) / w)
+def log_ratio_down(w: Floats, rest: Floats, log_up: Floats) -> Floats:
+    """log(w/q), from the posterior's weights and the log ratio on the other point."""
+    return -np.log1p(-rest * np.expm1(-log_up) / w)
 
 
 class Divergence:
-    """Floats D. Its subclasses are the fast paths. `steep` says that b magnifies errors in a small excess."""
+    """Evaluates the excess for any D. The subclasses are fast paths.
+
+    `steep` says that b has a root of the excess, which magnifies rounding errors near the prior.
+    """
 
     def __init__(self, D: sympy.Expr, at_one: sympy.Expr, steep: bool) -> None:
         self._slope = Program(derivative(D, t), log_of=t) if steep and is_elementary(D, t) else None
         self.form = divergence_form(D)
         self.kind = self.form.kind
         self.symbols = sorted(symbol.name for symbol in D.free_symbols - {t})
-        self._above_one = Program(D - at_one, log_of=t)
+        self._D_minus_D1 = Program(D - at_one, log_of=t)
         self._at_one = Program(at_one)
         self._scale, self._order = Program(self.form.scale), Program(self.form.order)
 
-    def at_one(self, data: Setting) -> Number:
-        return self._at_one(ARRAYS, data)
+    def at_one(self, setting: Setting) -> Number:
+        return self._at_one(ARRAYS, setting)
 
-    def scale(self, data: Setting) -> Floats:
-        return wide.narrow(self._scale(ARRAYS, data))
+    def scale(self, setting: Setting) -> Floats:
+        return wide.narrow(self._scale(ARRAYS, setting))
 
-    def order(self, data: Setting) -> Floats:
-        return wide.narrow(self._order(ARRAYS, data))
+    def order(self, setting: Setting) -> Floats:
+        return wide.narrow(self._order(ARRAYS, setting))
 
-    def per_posterior(self, log_ratio: Reals, data: Setting) -> Number:
-        """A function of the log density whose posterior mean is the excess."""
-        value = self._as_written(log_ratio, data)
+    def pointwise_excess(self, log_ratio: Reals, setting: Setting) -> Number:
+        """A function of the log ratio whose posterior mean is the excess. Here it is (D(t) - D(1))/t."""
+        value = self._from_formula(log_ratio, setting)
         if not np.any(log_ratio > _PLATEAU):
             return value
         # A D that grows linearly is often a difference of terms like t log t, whose rounding errors grow with
-        # log t. Once D(t)/t has settled, a change that such errors could explain is taken to be one.
-        early, late = (wide.narrow(self._as_written(np.float64(u), data)) for u in (_PLATEAU / 2, _PLATEAU))
+        # log t. Once D(t)/t has converged, a change that such errors could explain is ignored.
+        early, late = (
+            wide.narrow(self._from_formula(np.float64(u), setting)) for u in (_PLATEAU / 2, _PLATEAU)
+        )
         with np.errstate(all="ignore"):
             noise = margins.FEW_ROUNDINGS * np.maximum(np.abs(late), 1)
-            settled = (np.abs(late - early) < noise * _PLATEAU) & (
+            converged = (np.abs(late - early) < noise * _PLATEAU) & (
                 np.abs(wide.narrow(value) - late) < noise * log_ratio
             )
-        return wide.where(settled & (log_ratio > _PLATEAU), late, value)
+        return wide.where(converged & (log_ratio > _PLATEAU), late, value)
 
-    def _as_written(self, log_ratio: Reals, data: Setting) -> Number:
+    def per_posterior(self, log_ratio: Reals, setting: Setting) -> Number:  # handover
+        return self.pointwise_excess(log_ratio, setting)  # handover
+
+    def _from_formula(self, log_ratio: Reals, setting: Setting) -> Number:
         ratio = wide.exp(log_ratio)
-        value = self._above_one(ARRAYS, data | {"t": ratio, LOG_T: log_ratio})
+        value = self._D_minus_D1(ARRAYS, setting | {"t": ratio, LOG_T: log_ratio})
         if self._slope is not None and np.any(near := np.abs(log_ratio) < _NEAR_ONE):
             # D(t) - D(1) cancels near 1, and the integral of D' by Gauss's two-point rule does not.
             step = np.expm1(np.where(near, log_ratio, 0.0))
-            nodes = [data | {"t": 1 + k * step, LOG_T: np.log1p(k * step)} for k in _GAUSS_NODES]
+            nodes = [setting | {"t": 1 + k * step, LOG_T: np.log1p(k * step)} for k in _GAUSS_NODES]
             integral = step * sum(wide.narrow(self._slope(ARRAYS, node)) for node in nodes) / 2
-            noise = 4 * margins.FEW_ROUNDINGS * np.maximum(np.abs(wide.narrow(self.at_one(data))), 1)
+            noise = 4 * margins.FEW_ROUNDINGS * np.maximum(np.abs(wide.narrow(self.at_one(setting))), 1)
             value = wide.where(near & (np.abs(integral - wide.narrow(value)) < noise), integral, value)
         if not np.all(log_ratio):
             value = wide.where(log_ratio == 0, 0.0, value)
         return wide.divide(value, ratio)
 
     @np.errstate(all="ignore")
-    def categorical(self, log_posterior: Floats, log_prior: Floats, data: Setting) -> Number:
+    def categorical(self, log_posterior: Floats, log_prior: Floats, setting: Setting) -> Number:
         """The excess between two normalised distributions, at one setting of the parameters.
 
-        Where dropping mass costs nothing, the posterior may stop short of the prior's length.
+        The posterior may be shorter than the prior if the points that it omits contribute nothing.
         """
-        whole = log_posterior.size == log_prior.size
+        same_length = log_posterior.size == log_prior.size
         log_prior = log_prior[: log_posterior.size]
         dropped, added = log_posterior == -np.inf, log_prior == -np.inf
         shared = slice(None) if not (dropped.any() or added.any()) else ~(dropped | added)
         weights, log_ratios = wide.exp(log_posterior[shared]), log_posterior[shared] - log_prior[shared]
-        excess = wide.total(wide.multiply(weights, self.per_posterior(log_ratios, data)))
-        if whole and np.array_equal(dropped, added) and np.abs(log_ratios).max() < _NEAR_PRIOR:
+        excess = wide.total(wide.multiply(weights, self.pointwise_excess(log_ratios, setting)))
+        if same_length and np.array_equal(dropped, added) and np.abs(log_ratios).max() < _NEAR_PRIOR:
             # Rounding leaves the two totals unequal, which close to the prior would be most of d.
-            below, above = wide.narrow(self.per_posterior(DIFFERENCE_STEP * np.array([-1, 1]), data))
+            below, above = wide.narrow(self.pointwise_excess(DIFFERENCE_STEP * np.array([-1, 1]), setting))
             surplus = np.sum(wide.narrow(weights) * -np.expm1(-log_ratios))
             excess = wide.subtract(
                 excess, np.nan_to_num((above - below) / (2 * DIFFERENCE_STEP) * surplus, posinf=0, neginf=0)
             )
-        for lost, way in ((log_prior[dropped & ~added], -1), (log_posterior[added & ~dropped], 1)):
-            if lost.size:
-                excess = wide.add(excess, wide.multiply(wide.total(wide.exp(lost)), self.limit(way, data)))
-        return self.within_range(wide.maximum(excess, 0.0), data)
+        for unshared, direction in ((log_prior[dropped & ~added], -1), (log_posterior[added & ~dropped], 1)):
+            if unshared.size:
+                excess = wide.add(
+                    excess, wide.multiply(wide.total(wide.exp(unshared)), self.limit(direction, setting))
+                )
+        return self.clip_excess(wide.maximum(excess, 0.0), setting)
 
-    def within_range(self, excess: Number, data: Setting) -> Number:
-        """The excess, cut off at the most that a posterior can have. b need be real only up to there."""
-        most = self.most_excess(data)
-        return excess if np.all(most == np.inf) else wide.minimum(excess, most)
+    def clip_excess(self, excess: Number, setting: Setting) -> Number:
+        """The excess, cut off at `excess_supremum`. Beyond that, b need not be real or monotone."""
+        supremum = self.excess_supremum(setting)
+        return excess if np.all(supremum == np.inf) else wide.minimum(excess, supremum)
 
-    def most_excess(self, data: Setting) -> Reals:
-        """The excess of a posterior that shares nothing with the prior. It is finite if D grows linearly."""
-        return self.limit(-1, data) + self.limit(1, data)
+    def excess_supremum(self, setting: Setting) -> Reals:
+        """The excess of a posterior that is singular to the prior. It is finite only if D grows linearly."""
+        return self.limit(-1, setting) + self.limit(1, setting)
 
-    def limit(self, way: int, data: Setting) -> Floats:
-        """The cost of a unit of prior mass that the posterior drops (-1), or of mass that it adds (1)."""
-        return self._limit(way, data) if self.symbols else self._constant_limits[way]
+    def limit(self, direction: int, setting: Setting) -> Floats:
+        """The excess per unit of mass that only the prior has (direction -1), or only the posterior (1).
+
+        These are the limits of D(t) - D(1) at t = 0 and of D(t)/t at infinity.
+        """
+        return self._limit(direction, setting) if self.symbols else self._constant_limits[direction]
 
     @cached_property
     def _constant_limits(self) -> dict[int, Floats]:
-        return {way: self._limit(way, {}) for way in (-1, 1)}
+        return {direction: self._limit(direction, {}) for direction in (-1, 1)}
 
     @np.errstate(all="ignore")
-    def _limit(self, way: int, data: Setting) -> Floats:
+    def _limit(self, direction: int, setting: Setting) -> Floats:
         def cost(log_ratio: Reals) -> Floats:
-            value = self.per_posterior(log_ratio, data)
-            return wide.narrow(wide.multiply(value, wide.exp(log_ratio)) if way < 0 else value)
+            value = self.pointwise_excess(log_ratio, setting)
+            return wide.narrow(wide.multiply(value, wide.exp(log_ratio)) if direction < 0 else value)
 
-        near, far = cost(np.float64(way * FAR / 10)), cost(np.float64(way * FAR))
+        near, far = (
+            cost(np.float64(direction * MAX_LOG_RATIO / 10)),
+            cost(np.float64(direction * MAX_LOG_RATIO)),
+        )
         return np.where(np.isclose(near, far, rtol=margins.ACCURACY, atol=TINY), far, np.inf)
 
-    def point_mass(self, log_count: Reals, data: Setting) -> Number:
-        """The excess of one predictor out of exp(log_count) equally likely ones."""
-        dropped = wide.where(log_count > 0, self.limit(-1, data), 0.0)
-        return wide.add(self.per_posterior(log_count, data), wide.multiply(-np.expm1(-log_count), dropped))
+    def point_mass(self, log_count: Reals, setting: Setting) -> Number:
+        """The excess of a point mass on one of exp(log_count) equally likely predictors."""
+        dropped = wide.where(log_count > 0, self.limit(-1, setting), 0.0)
+        return wide.add(
+            self.pointwise_excess(log_count, setting), wide.multiply(-np.expm1(-log_count), dropped)
+        )
 
-    def two_atoms(self, w: Floats, rest: Floats, up: Floats, down: Floats, data: Setting) -> Number:
-        """The excess for posterior weights `rest` = 1 - w and w, with log densities `up` and `down`."""
-        return self.within_range(self._two_atoms(w, rest, up, down, data), data)
+    def two_point_excess(
+        self, w: Floats, rest: Floats, log_up: Floats, log_down: Floats, setting: Setting
+    ) -> Number:
+        return self.clip_excess(self._two_point_excess(w, rest, log_up, log_down, setting), setting)
 
-    def _two_atoms(self, w: Floats, rest: Floats, up: Floats, down: Floats, data: Setting) -> Number:
-        good = wide.multiply(rest, self.per_posterior(up, data))
+    def _two_point_excess(
+        self, w: Floats, rest: Floats, log_up: Floats, log_down: Floats, setting: Setting
+    ) -> Number:
+        good = wide.multiply(rest, self.pointwise_excess(log_up, setting))
         if np.all(w):
-            poor = wide.multiply(w, self.per_posterior(down, data))
+            poor = wide.multiply(w, self.pointwise_excess(log_down, setting))
         else:
             # With w = 0, all of q = 1 - exp(-up) is dropped, at D(0), which may be infinite.
-            dropped = np.where(up > 0, -np.expm1(-up) * self.limit(-1, data), 0.0)
+            dropped = np.where(log_up > 0, -np.expm1(-log_up) * self.limit(-1, setting), 0.0)
             poor = wide.where(
-                w == 0, dropped, wide.multiply(w, self.per_posterior(np.where(w, down, -1), data))
+                w == 0, dropped, wide.multiply(w, self.pointwise_excess(np.where(w, log_down, -1), setting))
             )
         return wide.maximum(wide.add(good, poor), 0.0)
 
-    def largest_ratio(self, w: Floats, rest: Floats, excess: Number, data: Setting) -> Floats:
-        """The largest log((1 - w)/p) whose excess stays within `excess`. All arguments are flat."""
-        allowance = _Allowance(w, rest, wide.log(excess), data)
-        return np.exp(ladder(self._overshoot, _LOG_RATIOS, allowance, w.size, margins.SEARCH_TOLERANCE)[0])
+    def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
+        """The largest `log_up`, and so the smallest p, that stays within `excess`. Arrays are flat."""
+        constraint = _ExcessConstraint(w, rest, wide.log(excess), setting)
+        return np.exp(
+            find_root(self._overshoot, _LOG_RATIOS, constraint, w.size, margins.SEARCH_TOLERANCE)[0]
+        )
 
-    def _overshoot(self, log_up: Floats, allowance: _Allowance) -> Floats:
-        w, rest, up = allowance.w, allowance.rest, np.exp(log_up)
-        used = wide.log(self._two_atoms(w, rest, up, log_ratio_down(w, rest, up), allowance.setting))
-        return np.where(used == allowance.log_excess, 0.0, np.arcsinh(used - allowance.log_excess))
+    def _overshoot(self, log_log_up: Floats, constraint: _ExcessConstraint) -> Floats:
+        w, rest, log_up = constraint.w, constraint.rest, np.exp(log_log_up)
+        used = wide.log(
+            self._two_point_excess(w, rest, log_up, log_ratio_down(w, rest, log_up), constraint.setting)
+        )
+        return np.where(used == constraint.log_excess, 0.0, np.arcsinh(used - constraint.log_excess))
 
 
 class KullbackLeibler(Divergence):
-    def most_excess(self, data: Setting) -> Reals:
+    """D is a multiple of t log t, plus an affine function."""
+
+    def excess_supremum(self, setting: Setting) -> Reals:
         return np.inf
 
-    def per_posterior(self, log_ratio: Reals, data: Setting) -> Number:
-        return log_ratio if self.form.scale == 1 else wide.multiply(self.scale(data), log_ratio)
+    def pointwise_excess(self, log_ratio: Reals, setting: Setting) -> Number:
+        return log_ratio if self.form.scale == 1 else wide.multiply(self.scale(setting), log_ratio)
 
-    def largest_ratio(self, w: Floats, rest: Floats, excess: Number, data: Setting) -> Floats:
-        c = wide.narrow(excess) / self.scale(data)
+    def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
+        c = wide.narrow(excess) / self.scale(setting)
         return np.where(np.isinf(c), np.inf, log_shrink(w, rest, c))
 
 
 class PowerDivergence(Divergence):
-    def most_excess(self, data: Setting) -> Reals:
+    """D is a multiple of t**order, plus an affine function."""
+
+    def excess_supremum(self, setting: Setting) -> Reals:
         # A convex multiple of a power has a negative scale just where the order lies between 0 and 1.
-        scale = self.scale(data)
+        scale = self.scale(setting)
         return np.where(scale < 0, -scale, np.inf)
 
-    def per_posterior(self, log_ratio: Reals, data: Setting) -> Number:
-        return wide.multiply(self.scale(data), wide.expm1((self.order(data) - 1) * log_ratio))
+    def pointwise_excess(self, log_ratio: Reals, setting: Setting) -> Number:
+        return wide.multiply(self.scale(setting), wide.expm1((self.order(setting) - 1) * log_ratio))
 
-    def largest_ratio(self, w: Floats, rest: Floats, excess: Number, data: Setting) -> Floats:
-        power = self.order(data) - 1
-        if not np.all((power > 0) & (self.scale(data) > 0)):
-            return super().largest_ratio(w, rest, excess, data)
-        # The atom that loses weight contributes between -w and 0, which brackets the other's share.
-        unit = wide.divide(excess, self.scale(data))
+    def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
+        power = self.order(setting) - 1
+        if not np.all((power > 0) & (self.scale(setting) > 0)):
+            return super().max_log_ratio(w, rest, excess, setting)
+        # The point with weight w contributes between -w and 0 to excess/scale, which brackets the root.
+        unit = wide.divide(excess, self.scale(setting))
         low, high = (
             wide.narrow(wide.log1p(wide.divide(wide.add(unit, slack), rest))) / power for slack in (0.0, w)
         )
         rows = np.flatnonzero((high > low * (1 + margins.SEARCH_TOLERANCE)) & (low > 0))
-        allowance = take(_Allowance(w, rest, wide.log(excess), data), rows)
+        constraint = take(_ExcessConstraint(w, rest, wide.log(excess), setting), rows)
         a, b = np.log(low[rows]), np.log(high[rows])
-        fa, fb = np.minimum(self._overshoot(a, allowance), 0), np.maximum(self._overshoot(b, allowance), TINY)
-        low[rows] = np.exp(crossing(self._overshoot, (a, b, fa, fb), allowance, margins.SEARCH_TOLERANCE)[0])
+        fa, fb = (
+            np.minimum(self._overshoot(a, constraint), 0),
+            np.maximum(self._overshoot(b, constraint), TINY),
+        )
+        low[rows] = np.exp(
+            refine_root(self._overshoot, (a, b, fa, fb), constraint, margins.SEARCH_TOLERANCE)[0]
+        )
         return low
 
 
 def divergence_of(D: sympy.Expr, at_one: sympy.Expr, steep: bool = False) -> Divergence:
+    """The `Divergence` for D, or its subclass with a fast path if D has that form."""
     kinds = {"kl": KullbackLeibler, "power": PowerDivergence, "general": Divergence}
     return kinds[divergence_form(D).kind](D, at_one, steep)

@@ -1,4 +1,4 @@
-"""Recognising the form of a formula, which is all that selects a fast path."""
+"""Recognises the forms of D and b that have a fast path. A bound's name never selects one."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,6 +12,8 @@ from pacregistry.bounds.exact import rewritten, substitute
 from pacregistry.symbols import d, t, x
 
 TARGET = sympy.Symbol(".target")
+PRIOR, POSTERIOR = sympy.symbols("prior? posterior?")
+"""The masses that a prior and a posterior put on the first of two predictors."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class DivergenceForm:
 
 @lru_cache(maxsize=512)
 def divergence_form(D: sympy.Expr) -> DivergenceForm:
+    """Whether D gives a multiple of the KL divergence, a power divergence, or neither."""
     powers = [node.exp for node in D.atoms(sympy.Pow) if node.base.is_Add and node.base.has(t)]
     # Expanding is safe, and can reveal a form, only for a couple of squares.
     if any(exponent not in (1, 2) for exponent in powers) or len(powers) > 2:
@@ -46,6 +49,13 @@ def divergence_form(D: sympy.Expr) -> DivergenceForm:
 
 
 @lru_cache(maxsize=512)
+def two_point_divergence(D: sympy.Expr) -> sympy.Expr:
+    """d on two predictors, as a formula in PRIOR and POSTERIOR."""
+    masses = (PRIOR, POSTERIOR), (1 - PRIOR, 1 - POSTERIOR)
+    return sympy.Add(*(prior * substitute(D, {t: posterior / prior}) for prior, posterior in masses))
+
+
+@lru_cache(maxsize=512)
 def affine_slopes(b: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
     """The slopes of b in x and in d, if it is affine in both."""
 
@@ -62,15 +72,15 @@ def affine_slopes(b: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
 
 
 def solve_for(expression: sympy.Expr, symbol: sympy.Symbol, value: sympy.Expr) -> Inverse | None:
-    """The `symbol` at which `expression` equals `value`, if it occurs once and under one-to-one functions."""
+    """Solve `expression` = `value` for a symbol that occurs once, inside one-to-one functions only."""
     conditions: list[SignCondition] = []
     while expression != symbol:
         atom = atom_of(expression)
         parts = list(atom.operands(expression) if atom else expression.args)
-        holding = [index for index, part in enumerate(parts) if part.has(symbol)]
-        if len(holding) != 1:
+        containing = [index for index, part in enumerate(parts) if part.has(symbol)]
+        if len(containing) != 1:
             return None
-        [index] = holding
+        [index] = containing
         others = parts[:index] + parts[index + 1 :]
         if expression.is_Add:
             value = value - sympy.Add(*others)

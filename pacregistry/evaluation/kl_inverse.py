@@ -1,4 +1,4 @@
-"""`kl_inverse`: the atom's float method, on either side and rounded outwards."""
+"""`kl_inverse`: the inverse of the binary KL divergence, by Halley's method, rounded outwards."""
 
 import math
 from typing import Literal
@@ -12,7 +12,7 @@ from pacregistry.atoms.klinv import HALLEY_STEPS, lift, log_shrink, upper
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
 
-# The least float. A relative margin does nothing to a number that small.
+# The smallest positive float. It is added because a relative margin does not move a subnormal number.
 _TINY = 5e-324
 # Points whose temporaries fit the processor's cache together.
 _BLOCK = 8192
@@ -33,7 +33,7 @@ def _lower_outward(x: Floats, c: Floats) -> Floats:
 
 
 def _upper_scalar(x: float, c: float) -> float:
-    """The same method on `math`, since numpy's overhead would be most of one call."""
+    """`atoms.klinv.upper` for one point, without numpy, whose overhead would be most of the time."""
     y = 1 - x
     share = c + math.sqrt(c / y * (c * y + 2 * x))
     v = (c - x * math.log(x)) / y
@@ -48,9 +48,13 @@ def _upper_scalar(x: float, c: float) -> float:
 
 
 def kl_inverse(x: Numbers, c: Numbers, *, side: Literal["upper", "lower"] = "upper") -> Reals:
-    """The largest p with kl(x, p) <= c, rounded up; or with side="lower" the smallest, rounded down.
+    """Invert kl(x, p) = x log(x/p) + (1 - x) log((1 - x)/(1 - p)) in its second argument.
 
-    `x` and `c` broadcast together.
+    Args:
+        x: An empirical mean, in [0, 1].
+        c: The largest divergence allowed, at least 0. It broadcasts with `x`.
+        side: "upper" for the largest p with kl(x, p) <= c, rounded up, or "lower" for the smallest, rounded
+            down.
     """
     # In this range no step of the scalar method overflows or underflows.
     if isinstance(x, float) and isinstance(c, float) and side == "upper":  # noqa: SIM102

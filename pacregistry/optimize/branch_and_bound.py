@@ -1,4 +1,4 @@
-"""Branch and bound: certain limits on the least value of a function, over cells of any kind."""
+"""Best-first branch and bound: a rigorous enclosure of a function's infimum, over cells of any kind."""
 
 import heapq
 import itertools
@@ -14,48 +14,60 @@ CellT = TypeVar("CellT")
 
 @dataclass(frozen=True)
 class Bracket(Generic[CellT]):
-    """The infimum lies in [low, high]. `best` is the cell that gave `high`, and `weakest` gave `low`."""
+    """The infimum lies in [low, high].
+
+    Attributes:
+        best: The cell that gave `high`.
+        weakest: The cell that gave `low`.
+        converged: Whether the stopping test was met.
+    """
 
     low: float
     high: float
     best: CellT | None
     weakest: CellT | None
-    settled: bool
+    converged: bool
+
+    settled = property(lambda self: self.converged)  # handover
 
 
 def branch_and_bound(
     cells: Iterable[CellT],
-    limits: Callable[[CellT], tuple[float, float]],
+    bounds: Callable[[CellT], tuple[float, float]],
     split: Callable[[CellT], Iterable[CellT]],
-    settled: Callable[[float, float], bool],
-    most_splits: int,
+    is_done: Callable[[float, float], bool],
+    max_splits: int,
 ) -> Bracket[CellT]:
-    """Split the cell with the lowest limit until `settled(low, high)`, or for `most_splits` times.
+    """Enclose the infimum of a function over `cells`, always splitting the cell with the lowest lower bound.
 
-    `limits` gives a number that no value on the cell is below, and one that some value is not above, which
-    may be inf. Both must be rounded outwards, and NaN counts as no knowledge. `split` gives cells that cover
-    the one given, or none if it cannot be divided. To prove f >= 0, settle on `low >= 0 or high < 0`.
+    Args:
+        cells: Cells that cover the domain.
+        bounds: A lower bound and an upper bound on the infimum over a cell, both rounded outwards. The upper
+            bound may be inf, and NaN means that nothing is known.
+        split: Cells that cover the one given, or none if it cannot be divided.
+        is_done: The stopping test on the current (low, high). To prove f >= 0, use `low >= 0 or high < 0`.
+        max_splits: The search stops after this many splits in any case.
     """
     high, best = math.inf, None
     heap: list[tuple[float, int, CellT]] = []
     order = itertools.count()
 
-    def add(new: Iterable[CellT], floor: float) -> None:
+    def add(new: Iterable[CellT], parent_bound: float) -> None:
         nonlocal high, best
         for cell in new:
             spend()
-            below, above = limits(cell)
-            if above < high:
-                high, best = above, cell
-            # A part is no lower than its whole.
-            heapq.heappush(heap, (below if below > floor else floor, next(order), cell))
+            lower, upper = bounds(cell)
+            if upper < high:
+                high, best = upper, cell
+            # A lower bound on a cell holds on its parts too.
+            heapq.heappush(heap, (lower if lower > parent_bound else parent_bound, next(order), cell))
 
     add(cells, -math.inf)
     for splits in itertools.count():
         low, _, weakest = heapq.heappop(heap) if heap else (math.inf, 0, None)
         low = min(low, high)
-        done = settled(low, high)
-        if done or weakest is None or splits == most_splits or not (parts := list(split(weakest))):
+        done = is_done(low, high)
+        if done or weakest is None or splits == max_splits or not (parts := list(split(weakest))):
             break
         add(parts, low)
     return Bracket(low, high, best, weakest, done)

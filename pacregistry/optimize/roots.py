@@ -1,4 +1,4 @@
-"""Inversion of a non-decreasing function, for every point of a batch at once."""
+"""Vectorised root finding for a non-decreasing function, by Chandrupatla's bracketing method."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -13,40 +13,44 @@ B = TypeVar("B")
 # Two steps between neighbouring floats, which is as narrow as a bracket gets.
 _NARROWEST = 4e-16
 # Bisection alone narrows any bracket that the callers use, down to 1e-30, in about a hundred steps.
-_MOST_STEPS = 400
-# The first step is a secant's, kept this share of the bracket away from its ends so that it always gains.
-_FIRST_SHARE = 0.02
+_MAX_STEPS = 400
+# The first step is a secant step, kept this fraction of the bracket away from its ends, to make progress.
+_FIRST_STEP_MARGIN = 0.02
 
 
 @np.errstate(all="ignore")
-def crossing(
+def refine_root(
     f: Callable[[Floats, B], Floats],
     bracket: Sequence[Reals],
     data: B,
     absolute: float,
     relative: float = _NARROWEST,
 ) -> tuple[Floats, Floats]:
-    """Narrow (low, high, f(low), f(high)), with f(low) <= 0 < f(high), by Chandrupatla's method.
+    """Narrow the bracket (low, high, f(low), f(high)), where f(low) <= 0 < f(high), to the given tolerances.
 
-    Both ends are returned, so the caller can take the safe one. Zero counts as the low side, so a flat
-    stretch at zero ends up wholly below the result. NaN from f gives NaN.
+    Both ends are returned, so the caller can take the safe one. If f is 0 on an interval, the result brackets
+    the upper end of that interval. A NaN from f gives NaN.
     """
     b, a, fb, fa = (np.array(array, dtype=float) for array in np.broadcast_arrays(*bracket))
     low, high = b.copy(), a.copy()
     rows = np.arange(a.size)
-    share = np.where(np.isfinite(fa - fb), np.clip(fa / (fa - fb), _FIRST_SHARE, 1 - _FIRST_SHARE), 0.5)
-    for _ in range(_MOST_STEPS):
-        limit = (relative * np.abs(a) + absolute) / np.abs(b - a)
-        active = (limit < 0.5) & ~np.isnan(fa)
+    fraction = np.where(
+        np.isfinite(fa - fb), np.clip(fa / (fa - fb), _FIRST_STEP_MARGIN, 1 - _FIRST_STEP_MARGIN), 0.5
+    )
+    for _ in range(_MAX_STEPS):
+        min_fraction = (relative * np.abs(a) + absolute) / np.abs(b - a)
+        active = (min_fraction < 0.5) & ~np.isnan(fa)
         if not active.all():
             low[rows], high[rows] = np.minimum(a, b), np.maximum(a, b)
             low[rows[np.isnan(fa)]] = high[rows[np.isnan(fa)]] = np.nan
             keep = np.flatnonzero(active)
-            rows, a, b, fa, fb, share, limit = (array[keep] for array in (rows, a, b, fa, fb, share, limit))
+            rows, a, b, fa, fb, fraction, min_fraction = (
+                array[keep] for array in (rows, a, b, fa, fb, fraction, min_fraction)
+            )
             data = take(data, keep)
         if not rows.size:
             return low, high
-        u = a + np.minimum(np.maximum(share, limit), 1 - limit) * (b - a)
+        u = a + np.minimum(np.maximum(fraction, min_fraction), 1 - min_fraction) * (b - a)
         fu = f(u, data)
         same = (fu > 0) == (fa > 0)
         c, fc = np.where(same, a, b), np.where(same, fa, fb)
@@ -55,32 +59,32 @@ def crossing(
         # Inverse quadratic interpolation through a, b and c, where it is monotone between a and b.
         xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
         quadratic = fa / (fb - fc) * (fc / (fb - fa) - (c - a) / (b - a) * fb / (fc - fa))
-        share = np.where((phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi), quadratic, 0.5)
+        fraction = np.where((phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi), quadratic, 0.5)
     low[rows], high[rows] = np.minimum(a, b), np.maximum(a, b)
     return low, high
 
 
 @np.errstate(all="ignore")
-def ladder(
-    f: Callable[[Floats, B], Floats], rungs: Sequence[float], data: B, size: int, absolute: float
+def find_root(
+    f: Callable[[Floats, B], Floats], trials: Sequence[float], data: B, size: int, absolute: float
 ) -> tuple[Floats, Floats]:
-    """The same, when all that is known is a list of increasing arguments to try, from the middle outwards.
+    """`refine_root`, after bracketing the root by trying the increasing `trials` from the middle outwards.
 
-    A crossing beyond the last rung gives (inf, inf), and one before the first gives (-inf, -inf).
+    A root above the last trial gives (inf, inf), and one below the first gives (-inf, -inf).
     """
-    middle = len(rungs) // 2
-    first = np.broadcast_to(f(np.full(size, rungs[middle]), data), size)
+    middle = len(trials) // 2
+    first = np.broadcast_to(f(np.full(size, trials[middle]), data), size)
     low, high = np.full(size, -np.inf), np.full(size, np.inf)
     f_low, f_high = np.full(size, np.nan), np.full(size, np.nan)
-    for going_up, path in ((True, rungs[middle:]), (False, rungs[middle::-1])):
+    for going_up, path in ((True, trials[middle:]), (False, trials[middle::-1])):
         rows = np.flatnonzero(first <= 0 if going_up else first > 0)
         value = first[rows]
-        for index, rung in enumerate(path):
+        for index, trial in enumerate(path):
             if index and rows.size:
-                value = np.broadcast_to(f(np.full(rows.size, rung), take(data, rows)), rows.size)
+                value = np.broadcast_to(f(np.full(rows.size, trial), take(data, rows)), rows.size)
             under, over = value <= 0, value > 0
-            low[rows[under]], f_low[rows[under]] = rung, value[under]
-            high[rows[over]], f_high[rows[over]] = rung, value[over]
+            low[rows[under]], f_low[rows[under]] = trial, value[under]
+            high[rows[over]], f_high[rows[over]] = trial, value[over]
             low[rows[np.isnan(value)]] = high[rows[np.isnan(value)]] = np.nan
             onward = under if going_up else over
             rows, value = rows[onward], value[onward]
@@ -88,5 +92,8 @@ def ladder(
     low[np.isnan(first)] = high[np.isnan(first)] = np.nan
     rows = np.flatnonzero(np.isfinite(low))
     bracket = [array[rows] for array in (low, high, f_low, f_high)]
-    low[rows], high[rows] = crossing(f, bracket, take(data, rows), absolute)
+    low[rows], high[rows] = refine_root(f, bracket, take(data, rows), absolute)
     return low, high
+
+
+crossing = refine_root  # handover

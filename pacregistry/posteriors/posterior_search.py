@@ -1,4 +1,12 @@
-"""The search behind `optimal_posterior`: over the settings of D, and along the frontier of each."""
+"""The search behind `optimal_posterior`: over the parameters of D, and along the frontier for each D.
+
+Under A1 and A2, the best posterior lies on the frontier: the convex curve of the smallest divergence at each
+empirical risk x. `frontiers` computes that curve and minimises b along it. This module picks the frontier
+that suits D, searches a large prior in bins, and compares the settings of D.
+
+"Excess" means the excess divergence d - D(1). A `rival` is a value of b that has been reached already, so
+that nothing above it need be found.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,12 +23,12 @@ from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.parameter_grid import grid_size
 from pacregistry.evaluation.backends.arrays import ARRAYS
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.compiler import Program
 from pacregistry.evaluation.derivatives import is_smooth
 from pacregistry.evaluation.forms import affine_slopes
-from pacregistry.evaluation.parameters import tuning
-from pacregistry.evaluation.parameters.tuner import Tuner
+from pacregistry.evaluation.parameters.ranges import map_to_range
+from pacregistry.evaluation.parameters.search import COORDINATE_GRID, ParameterSearch, minimiser_over
 from pacregistry.evaluation.parameters.unimodality import core_of, is_concave
 from pacregistry.hints import Floats
 from pacregistry.optimize.global_minimum import NESTED, THOROUGH
@@ -37,18 +45,18 @@ from pacregistry.posteriors.frontiers.power import PowerFrontier
 from pacregistry.progress import steps
 from pacregistry.symbols import d, x
 
-# Relative tolerances of the search along a frontier. Each step costs a pass over the atoms, so a prior with
-# many gets the looser one, which is still well inside the stated accuracy.
-_TIGHT, _LOOSE, _MANY_ATOMS = 5 * margins.SEARCH_TOLERANCE, margins.ACCURACY / 5, 20_000
-# Settings of D are first compared to this tolerance, which is above the error of a prior's first bins.
-_SCREEN = 1e-3
-# Bins are refined until their best value changes by less than this.
-_SETTLED = 1e-7
+# Relative tolerances of the search along a frontier. Each step costs a pass over the prior's support, so a
+# large one gets the looser tolerance, which is still well inside the stated accuracy.
+_TIGHT, _LOOSE, _LARGE_SUPPORT = 5 * margins.SEARCH_TOLERANCE, margins.ACCURACY / 5, 20_000
+# Trials are first compared to this tolerance, which is above the error of the coarsest bins.
+_SCREENING = 1e-3
+# Bins are refined until the relative change in their minimum is below this.
+_BINS_CONVERGED = 1e-7
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One D. The `grid` has a column for each fixed parameter that occurs in b alone."""
+    """One setting of D. The `grid` has a column of values for each fixed parameter that occurs in b alone."""
 
     setting: Setting
     grid: dict[str, Floats]
@@ -56,7 +64,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class BestPosterior:
-    """A posterior on the atoms, with its risk and excess. Nothing under `limit` is possible for its trial."""
+    """A posterior with its risk, excess and `value` of b. `limit` bounds the trial's minimum from below."""
 
     trial: Trial
     log_posterior: Floats
@@ -68,7 +76,7 @@ class BestPosterior:
 
 @dataclass(frozen=True)
 class _FrontierPosterior:
-    """A point of a frontier, whose weights are worked out only if they are wanted."""
+    """A point of a frontier, whose weights are computed only on demand."""
 
     value: float
     limit: float
@@ -77,162 +85,188 @@ class _FrontierPosterior:
 
 
 @lru_cache(maxsize=256)
-def _best_slope(b: sympy.Expr) -> Program | None:
-    """Where b is affine, the best point is the one at which the frontier has b's own slope."""
+def _affine_slope(b: sympy.Expr) -> Program | None:
+    """If b is affine, its slope in x over its slope in d. The minimum is where the frontier is as steep."""
     slopes = affine_slopes(b)
     return Program(slopes[0] / slopes[1]) if slopes and slopes[1] != 0 else None
 
 
 class PosteriorSearch:
-    """Unless D is KL, the atoms are distinct and sorted."""
+    """Minimises a bound over posteriors on a support, whose risks are distinct and sorted unless D is KL."""
 
-    def __init__(self, bound: Bound, atoms: PriorSupport) -> None:
-        self.model, self.atoms = model_of(bound), atoms
-        self.divergence = self.model.divergence
-        self.tuner = Tuner(self.model, bound.open_of_kind("uniform"))
-        self.least, self.largest = float(atoms.risks.min()), float(atoms.risks.max())
-        self._bins = Bins(atoms) if self.divergence.kind != "kl" and worth_binning(atoms) else None
+    def __init__(self, bound: Bound, support: PriorSupport) -> None:
+        self.compiled, self.support = compile_bound(bound), support
+        self.divergence = self.compiled.divergence
+        self.parameter_search = ParameterSearch(self.compiled, bound.open_of_kind("uniform"))
+        self.min_risk, self.max_risk = float(support.risks.min()), float(support.risks.max())
+        self._bins = Bins(support) if self.divergence.kind != "kl" and worth_binning(support) else None
         self._tables: dict[tuple[float, ...], SlopeTable] = {}
-        # A mixture may sit on the very edge of a jump, and must not cross it when it is measured again.
-        self._caution = 1.0 if is_smooth(self.model.formula, x, d) else 1 + margins.LONG_SUM
+        # A minimiser may lie on a discontinuity of b, and must not cross it when its x and d are recomputed.
+        self._jump_margin = 1.0 if is_smooth(self.compiled.formula, x, d) else 1 + margins.LONG_SUM
+
+    @property  # handover
+    def tuner(self) -> ParameterSearch:  # handover
+        return self.parameter_search  # handover
 
     def best(self, trials: Sequence[Trial]) -> BestPosterior:
-        atoms = self._bins.atoms if self._bins else self.atoms
-        trials = [self._with_shape_tuned(atoms, trial) for trial in trials]
-        if len(trials) > 1 and self.model.gentle:
-            trials = self._contenders(atoms, trials)
+        """The best posterior of any trial."""
+        support = self._bins.atoms if self._bins else self.support
+        trials = [self._with_best_D(support, trial) for trial in trials]
+        if len(trials) > 1 and self.compiled.varies_slowly:
+            trials = self._screen(support, trials)
         winner = None
         for trial in steps(trials):
-            winner = self._better(trial, winner.value if winner else math.inf, first=winner is None) or winner
+            winner = (
+                self._best_below(trial, winner.value if winner else math.inf, first=winner is None) or winner
+            )
         assert winner is not None
         return winner
 
     def values(self, x: Floats, excess: Number, trial: Trial) -> Floats:
-        """b with the free parameters tuned. The first axis runs over the grid."""
+        """b, minimised over the uniform parameters that occur in b alone. The first axis is the grid's."""
         shape = common_shape((x, excess))
         columns = {name: np.reshape(column, (-1,) + (1,) * len(shape)) for name, column in trial.grid.items()}
         return np.broadcast_to(
-            self.tuner.value(x, excess, trial.setting | columns), (grid_size(trial.grid), *shape)
+            self.parameter_search.minimum_at(x, excess, trial.setting | columns),
+            (grid_size(trial.grid), *shape),
         )
 
-    def is_direct(self, trial: Trial) -> bool:
-        """Whether b is affine with nothing to tune, so that the best point follows from its slope alone."""
-        return _best_slope(self.model.formula) is not None and not (trial.grid or self.tuner.free)
+    def has_closed_form(self, trial: Trial) -> bool:
+        """Whether b is affine with nothing to tune, so that its slope determines the best point."""
+        return _affine_slope(self.compiled.formula) is not None and not (
+            trial.grid or self.parameter_search.only_in_b
+        )
 
-    def _contenders(self, atoms: PriorSupport, trials: Sequence[Trial]) -> list[Trial]:
-        """The trials that a rough search does not rule out, the most promising first."""
+    is_direct = has_closed_form  # handover
+
+    def _screen(self, support: PriorSupport, trials: Sequence[Trial]) -> list[Trial]:
+        """The trials that a coarse search does not rule out, the most promising first."""
         values, rival = np.full(len(trials), np.inf), math.inf
-        # Coarse to fine through the grid, so that a good rival turns up early.
+        # Coarse to fine through the grid, so that a low value turns up early.
         for index in steps(sorted(range(len(trials)), key=lambda i: -((i + 1) & -(i + 1)))):
-            values[index] = value = self._solve(atoms, trials[index], _SCREEN, rival).value
-            self.model.require_real(value)
+            values[index] = value = self._minimise(support, trials[index], _SCREENING, rival).value
+            self.compiled.require_real(value)
             # The tolerance counts twice, for the search and for the bins, and on either side.
-            rival = min(rival, value + 4 * _SCREEN * abs(value))
+            rival = min(rival, value + 4 * _SCREENING * abs(value))
         order = np.argsort(values, kind="stable")
         return [trials[index] for index in order if values[index] <= rival]
 
-    def _better(self, trial: Trial, rival: float, first: bool) -> BestPosterior | None:
-        """The trial's best posterior, if it beats the rival."""
-        if self._bins and self.model.gentle | (self._shape(trial) is ShapeAlongLines.CONCAVE):
-            found = self._on_bins(self._bins, trial, rival)
+    def _best_below(self, trial: Trial, rival: float, first: bool) -> BestPosterior | None:
+        """The trial's best posterior if it beats the rival or is the `first`, and otherwise None."""
+        if self._bins and self.compiled.varies_slowly | (
+            self._shape_along_lines(trial) is ShapeAlongLines.CONCAVE
+        ):
+            found = self._best_on_bins(self._bins, trial, rival)
             if found is None or found.value - found.limit <= _LOOSE * abs(found.value):
                 return found if first or (found and found.value < rival) else None
-        tolerance = _TIGHT if self.atoms.risks.size < _MANY_ATOMS else _LOOSE
-        solution = self._solve(self.atoms, trial, tolerance, rival)
-        self.model.require_real(solution.value)
+        tolerance = _TIGHT if self.support.risks.size < _LARGE_SUPPORT else _LOOSE
+        solution = self._minimise(self.support, trial, tolerance, rival)
+        self.compiled.require_real(solution.value)
         if not (first or solution.value < rival):
             return None
         logs = solution.log_posterior()
-        return self._found(trial, logs, *solution.measure(logs), solution.limit)
+        return self._result(trial, logs, *solution.measure(logs), solution.limit)
 
-    def _on_bins(self, bins: Bins, trial: Trial, rival: float) -> BestPosterior | None:
-        """Refine the bins until their best value settles. The result's `limit` is that value.
+    def _best_on_bins(self, bins: Bins, trial: Trial, rival: float) -> BestPosterior | None:
+        """Refine the bins until their minimum converges, or return None if it clearly cannot beat the rival.
 
-        It is None if the trial clearly cannot beat the rival.
+        The result's `limit` is taken from the search on the bins.
         """
         bins.reset()
-        before = None
+        previous = None
         while True:
-            solution = self._solve(bins.atoms, trial, _LOOSE / 10, math.inf)
-            self.model.require_real(solution.value)
+            solution = self._minimise(bins.atoms, trial, _LOOSE / 10, math.inf)
+            self.compiled.require_real(solution.value)
             logs, value = solution.log_posterior(), solution.value
-            # Refining cuts the error manyfold, so the last change is a limit on what is left of it.
-            change = _SCREEN * abs(value) if before is None else abs(value - before)
+            # Each refinement cuts the error by a large factor, so the last change bounds what is left.
+            change = _SCREENING * abs(value) if previous is None else abs(value - previous)
             if value - change >= rival < math.inf:
                 return None
-            if change <= _SETTLED * abs(value) or not bins.refine(logs):
+            if change <= _BINS_CONVERGED * abs(value) or not bins.refine(logs):
                 break
-            before = value
+            previous = value
         logs = bins.spread_out(logs)
-        measured = Frontier[None](self.atoms, self.divergence, trial.setting).measure(logs)
-        return self._found(trial, logs, *measured, solution.limit)
+        measured = Frontier[None](self.support, self.divergence, trial.setting).measure(logs)
+        return self._result(trial, logs, *measured, solution.limit)
 
-    def _found(self, trial: Trial, logs: Floats, gap: float, excess: Number, limit: float) -> BestPosterior:
-        risk = self.least + gap * (1 + margins.FEW_ROUNDINGS)
-        # A posterior on the least risk has exactly that risk. Any other sum is rounded up.
-        risk = min(math.nextafter(risk, math.inf), self.largest) if gap else risk
+    def _result(self, trial: Trial, logs: Floats, gap: float, excess: Number, limit: float) -> BestPosterior:
+        risk = self.min_risk + gap * (1 + margins.FEW_ROUNDINGS)
+        # A posterior on the smallest risk has exactly that risk. Any other sum is rounded up.
+        risk = min(math.nextafter(risk, math.inf), self.max_risk) if gap else risk
         return BestPosterior(
             trial, logs, risk, excess, float(self.values(np.array([risk]), excess, trial).min()), limit
         )
 
-    def _with_shape_tuned(self, atoms: PriorSupport, trial: Trial) -> Trial:
-        """With the best values of uniform parameters that occur in D. Each needs a frontier of its own."""
+    def _with_best_D(self, support: PriorSupport, trial: Trial) -> Trial:
+        """The trial with the best values of the uniform parameters in D. Each value has its own frontier."""
 
-        def least(batch: Setting) -> Floats:
+        def minimum(batch: Setting) -> Floats:
             flat, shape = flatten(batch)
             each = (Trial(take(flat, index), trial.grid) for index in range(math.prod(shape)))
-            return np.reshape([self._solve(atoms, one, _TIGHT, math.inf).value for one in each], shape)
+            return np.reshape([self._minimise(support, one, _TIGHT, math.inf).value for one in each], shape)
 
-        return replace(trial, setting=trial.setting | tuning.best(least, self.tuner.shaping, trial.setting))
+        best = minimiser_over(minimum, self.parameter_search.in_D, trial.setting)
+        return replace(trial, setting=trial.setting | best)
 
-    def _solve(self, atoms: PriorSupport, trial: Trial, tolerance: float, rival: float) -> _FrontierPosterior:
+    def _minimise(
+        self, support: PriorSupport, trial: Trial, tolerance: float, rival: float
+    ) -> _FrontierPosterior:
         divergence, setting = self.divergence, trial.setting
         if divergence.kind == "kl":
-            return self._along(GibbsFrontier(atoms, divergence, setting), trial, tolerance, rival)
+            return self._minimise_along(GibbsFrontier(support, divergence, setting), trial, tolerance, rival)
         if divergence.kind == "power" and divergence.order(setting) > 1 and divergence.scale(setting) > 0:
-            return self._along(PowerFrontier(atoms, divergence, setting), trial, tolerance, rival)
+            return self._minimise_along(PowerFrontier(support, divergence, setting), trial, tolerance, rival)
         key = tuple(float(wide.narrow(setting[name])) for name in divergence.symbols)
         if key not in self._tables:
-            top = 1 - float(self.atoms.log_masses.min())
-            # Only the last is kept, since tuning tries a great many.
-            self._tables = {key: SlopeTable(self.model.D, divergence, setting, top)}
-        return self._along(
-            GeneralFrontier(atoms, divergence, setting, self._tables[key]), trial, tolerance, rival
+            top = 1 - float(self.support.log_masses.min())
+            # Only the last table is kept, since a search over a parameter of D makes a great many.
+            self._tables = {key: SlopeTable(self.compiled.D, divergence, setting, top)}
+        return self._minimise_along(
+            GeneralFrontier(support, divergence, setting, self._tables[key]), trial, tolerance, rival
         )
 
-    def _shape(self, trial: Trial) -> ShapeAlongLines:
-        # A cap, or any other monotone function, of a concave core is least at an end too. So is an infimum.
-        core = core_of(self.model.formula, x, d, *(parameter.symbol for parameter in self.tuner.free))
+    def _shape_along_lines(self, trial: Trial) -> ShapeAlongLines:
+        # A concave function has its minimum at an end. So has an infimum, or a monotone function, of those.
+        core = core_of(
+            self.compiled.formula, x, d, *(parameter.symbol for parameter in self.parameter_search.only_in_b)
+        )
         setting = trial.setting | trial.grid
-        for index, parameter in enumerate(self.tuner.free):
-            # Each free parameter runs over its range on an axis of its own, before those of `is_concave`.
-            setting = tuning.moved(setting, parameter, tuning.GRID.reshape(-1, *[1] * (index + 2)))
-        if is_concave(core, setting, self.largest):
+        for index, parameter in enumerate(self.parameter_search.only_in_b):
+            # Each tuned parameter runs over its range on an axis of its own, before those of `is_concave`.
+            z = COORDINATE_GRID.reshape(-1, *[1] * (index + 2))
+            setting[parameter.name] = map_to_range(parameter, z, setting["n"])
+        if is_concave(core, setting, self.max_risk):
             return ShapeAlongLines.CONCAVE
         return (
-            ShapeAlongLines.GENTLE if self.model.gentle and not self.tuner.excludes else ShapeAlongLines.ROUGH
+            ShapeAlongLines.GENTLE
+            if self.compiled.varies_slowly and not self.parameter_search.needs_branch_and_bound
+            else ShapeAlongLines.ROUGH
         )
 
-    def _along(
+    def _minimise_along(
         self, frontier: Frontier[Place], trial: Trial, tolerance: float, rival: float
     ) -> _FrontierPosterior:
         def value(x: Floats, excess: Number) -> Floats:
-            if self._caution != 1:
-                x = np.minimum(self.least + (x - self.least) * self._caution, self.largest)
-                excess = self.divergence.within_range(wide.multiply(excess, self._caution), trial.setting)
+            if self._jump_margin != 1:
+                x = np.minimum(self.min_risk + (x - self.min_risk) * self._jump_margin, self.max_risk)
+                excess = self.divergence.clip_excess(wide.multiply(excess, self._jump_margin), trial.setting)
             return np.asarray(self.values(x, excess, trial).min(axis=0))
 
-        slope = _best_slope(self.model.formula)
-        if self.least == self.largest:
+        slope = _affine_slope(self.compiled.formula)
+        if self.min_risk == self.max_risk:
             point = frontier.ends()[0]
-        elif slope and self.is_direct(trial) and not isinstance(frontier, PowerFrontier):
+        elif slope and self.has_closed_form(trial) and not isinstance(frontier, PowerFrontier):
             point = frontier.at_slope(float(wide.log(slope(ARRAYS, trial.setting))))
         else:
-            searched = frontier.stand_in() if self.model.gentle else frontier
-            objective = FrontierObjective(value, self._shape(trial), NESTED if self.tuner.free else THOROUGH)
+            searched = frontier.stand_in() if self.compiled.varies_slowly else frontier
+            objective = FrontierObjective(
+                value, self._shape_along_lines(trial), NESTED if self.parameter_search.only_in_b else THOROUGH
+            )
             best, limit = minimise_on_frontier(searched, objective, tolerance, rival)
             return _FrontierPosterior(
                 best.value, limit, lambda: best.log_posterior(frontier), frontier.measure
             )
-        least = float(value(np.array([point.x]), point.excess)[0])
-        return _FrontierPosterior(least, least, lambda: frontier.log_posterior(point.place), frontier.measure)
+        minimum = float(value(np.array([point.x]), point.excess)[0])
+        return _FrontierPosterior(
+            minimum, minimum, lambda: frontier.log_posterior(point.place), frontier.measure
+        )

@@ -1,1 +1,13 @@
-"""How much mass must a prior put on good predictors? B_min, Q-bar and the threshold."""
+"""How much mass must a prior put on good predictors? B_min, Q-bar and the threshold.
+
+By PW (docs/theory.md), a prior on just two risks gives a lower bound for every prior, so each question is a
+minimisation over one number: the posterior's weight on the higher risk.
+
+                          B_min             Q-bar
+    public functions      b_min             q_bar
+    search in floats      b_min_search      q_bar_search
+    rigorous check        b_min_in_balls    q_bar_in_balls
+
+`intervals` has the public functions of the rigorous check. `threshold` finds the largest risk that needs no
+mass, and `symbolic` derives closed forms.
+"""

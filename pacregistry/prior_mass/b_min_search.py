@@ -1,58 +1,60 @@
-"""The search behind B_min, for a prior with mass p on a low risk and q = 1 - p on a high one.
+"""Where B_min is minimised: `TwoPointSearch.minimise`.
 
-A posterior is its weight w on the high risk, and the search runs over the logit s of w's share of q.
-Open parameters are tuned inside, for each w: the other order leaves dips too thin for any grid.
+The prior has mass p on a low risk and q = 1 - p on a high one. A posterior is its weight w on the high risk:
+
+    x(w) = low + (high - low) w,    d(w) = p D((1 - w)/p) + q D(w/q),    B_min = min b(x(w), d(w)).
+
+A w above q raises both x and d, so w runs over [0, q], on which x increases and d decreases. The search
+variable is s = logit(w/q), which resolves both ends. It is a grid search refined by Brent's method. If b
+could have a local minimum too narrow for the grid, branch and bound follows: by A1 and A2, b on an interval
+of w is at least b at the interval's smallest x and smallest d.
+
+Open parameters are minimised inside, for each w, because the other order creates local minima too narrow for
+any grid. "Excess" means the excess divergence d - D(1).
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, State, common_shape
 from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.bound import Bound
-from pacregistry.evaluation.compiled_bound import CompiledBound, model_of
-from pacregistry.evaluation.confirmation import spot_check
-from pacregistry.evaluation.divergence_accuracy import check_divergence
-from pacregistry.evaluation.parameters.tuner import Tuner
+from pacregistry.evaluation.compiled_bound import compile_bound
+from pacregistry.evaluation.divergence_accuracy import check_b_near_minimum, check_divergence
+from pacregistry.evaluation.parameters.search import ParameterSearch
 from pacregistry.hints import Floats, Mask, Reals
 from pacregistry.optimize.brent import B, stretched_grid
-from pacregistry.optimize.global_minimum import NESTED, THOROUGH, CellBounds, Test, minimise_globally
-from pacregistry.optimize.unresolved import exhaustive
+from pacregistry.optimize.global_minimum import NESTED, THOROUGH, CellBounds, CellTest, minimise_globally
+from pacregistry.optimize.unresolved import requiring_global_minimum
 from pacregistry.prior_mass.symbolic.optimal_parameters import closed_tuning, tuned_bound
 
-GRID = stretched_grid(31, 36.0, 2.5, (-200.0, -60.0, 60.0))
-"""Logits, about 0.6 apart in the middle. The first stands for a share of 0, and the last for all of it."""
+check_beside = check_b_near_minimum  # handover
 
-# Points searched together, so that their grids fit the cache. A search inside multiplies the arrays' size.
+LOGIT_GRID = stretched_grid(31, 36.0, 2.5, (-200.0, -60.0, 60.0))
+"""Values of s, about 0.6 apart in the middle. The first stands for w = 0, and the last for the largest w."""
+
+# Points searched together, so that their grids fit the cache. A parameter search multiplies the arrays' size.
 _BLOCK, _NESTED_BLOCK = 8192, 512
-# Near enough to share a formula's cancellation, and far enough to be clear of a steep ramp.
-_BESIDE = 1 - 1e-4
-
-
-def check_beside(model: CompiledBound, x: Floats, excess: Number, setting: Setting) -> None:
-    """Hold b's floats to its exact value next to a minimum, which itself often lies on the edge of a step."""
-    spot_check(model, x * _BESIDE, wide.multiply(excess, _BESIDE), setting)
 
 
 @dataclass(frozen=True)
 class TwoPointPosterior(State):
-    """A posterior with risk x. It has weight `rest` = 1 - w on the low risk, and w on the high one.
+    """A posterior with risk x, which has weight `rest` = 1 - w on the low risk and w on the high one.
 
-    `up` and `down` are the logs of its density there, rest/p and w/q.
+    `log_up` = log(rest/p) and `log_down` = log(w/q) are the logs of its density against the prior.
     """
 
     x: Floats
     w: Floats
     rest: Floats
-    up: Floats
-    down: Floats
+    log_up: Floats
+    log_down: Floats
 
 
 @dataclass(frozen=True)
 class TwoPointPrior(State):
-    """`log_odds` is log(q/p), which stays accurate where p underflows."""
+    """Mass p on the risk `low`, and q on `low + span`. `log_odds` = log(q/p) survives an underflow of p."""
 
     low: Reals
     span: Floats
@@ -66,73 +68,75 @@ class TwoPointPrior(State):
         return cls(setting, low, span, np.exp(log_p), q, np.log(q) - log_p)
 
     def posterior(self, s: Floats) -> TwoPointPosterior:
+        """The posterior with logit(w/q) = s."""
         # The last grid point is the prior itself, as is every point when p = 0.
-        stays = (s >= GRID[-1]) | (self.log_odds == np.inf)
-        odds = np.where(stays, 0.0, np.exp(-s))
-        down = -np.log1p(odds)
+        is_prior = (s >= LOGIT_GRID[-1]) | (self.log_odds == np.inf)
+        odds = np.where(is_prior, 0.0, np.exp(-s))
+        log_down = -np.log1p(odds)
         w = self.q / (1 + odds)
         rest = self.p + w * odds
-        # The log of the weight that moves to the low risk, as a multiple of p.
-        moved = np.where(stays, -np.inf, self.log_odds + (down - s))
-        up = np.maximum(moved, 0) + np.log1p(np.exp(-np.abs(moved)))
+        # log((q - w)/p): the weight that moves to the low risk, as a multiple of p.
+        log_moved = np.where(is_prior, -np.inf, self.log_odds + (log_down - s))
+        log_up = np.maximum(log_moved, 0) + np.log1p(np.exp(-np.abs(log_moved)))
         # The first grid point is exactly w = 0, since b may jump at the low risk.
-        w *= stays | (s > GRID[0])
-        return TwoPointPosterior(self.setting, self.low + self.span * w, w, rest, up, down)
+        w *= is_prior | (s > LOGIT_GRID[0])
+        return TwoPointPosterior(self.setting, self.low + self.span * w, w, rest, log_up, log_down)
 
 
 class TwoPointSearch:
-    """A bound, ready for two-atom searches.
+    """A bound, prepared for minimisation over two-point posteriors.
 
     Attributes:
-        model: b at the best value of each parameter for which that has a closed form.
-        tuner: For the parameters that remain.
-        block: How many points to search together.
+        compiled: The bound, after substituting each parameter whose best value has a closed form.
+        parameter_search: The search over the parameters that remain.
+        block_size: How many points to search together.
     """
 
     def __init__(self, bound: Bound) -> None:
         closed = closed_tuning(bound)
-        searched = tuned_bound(bound, closed) if closed else bound
-        self.model = model_of(searched)
-        self.tuner = Tuner(self.model, searched.parameters)
-        # Where the value has a closed form, this search only finds the setting to report.
-        with exhaustive(False):
-            self._declared = Tuner(model_of(bound), bound.parameters) if closed else self.tuner
-        self.block = _NESTED_BLOCK if searched.parameters else _BLOCK
-
-    def point(self, weights: TwoPointPosterior) -> tuple[Floats, Number]:
-        """The risk and the excess."""
-        excess = self.model.divergence.two_atoms(
-            weights.w, weights.rest, weights.up, weights.down, weights.setting
-        )
-        return weights.x, excess
-
-    def value(self, weights: TwoPointPosterior) -> Floats:
-        """The bound, with its open parameters tuned."""
-        return self.tuner.least(self.point, weights)
-
-    def parameters(self, weights: TwoPointPosterior) -> Setting:
-        """The setting that reaches `value`. This is also where b's floats are held to its exact value."""
-        tuned = self._declared.best(self.point, weights)
-        check_divergence(self._declared.model, weights.setting | tuned)
-        check_beside(self._declared.model, *self.point(weights | tuned), weights.setting | tuned)
-        return tuned
-
-    def limits(self, under: Test[B]) -> CellBounds[B] | None:
-        """x grows with w and d falls, so by A1 and A2 nothing in a cell beats its least x and least d."""
-        if not (self.model.hides_dips or self.tuner.excludes):
-            return None
-        return CellBounds.by_monotonicity(under, NESTED if self.tuner.parameters else THOROUGH)
+        reduced = tuned_bound(bound, closed) if closed else bound
+        self.compiled = compile_bound(reduced)
+        self.parameter_search = self._full_search = ParameterSearch(self.compiled, reduced.parameters)
+        if closed:
+            # This search only finds the parameter values to report, so it need not be global.
+            with requiring_global_minimum(False):
+                self._full_search = ParameterSearch(compile_bound(bound), bound.parameters)
+        self.block_size = _NESTED_BLOCK if reduced.parameters else _BLOCK
 
     @np.errstate(all="ignore")
-    def least_bound(self, prior: TwoPointPrior) -> tuple[Floats, TwoPointPosterior]:
+    def minimise(self, prior: TwoPointPrior) -> tuple[Floats, TwoPointPosterior]:
         """B_min, and the posterior that attains it."""
 
-        def under(for_x: Floats, for_d: Floats, bar: Floats, part: TwoPointPrior) -> Mask:
-            return self.value(replace(part.posterior(for_d), x=part.posterior(for_x).x)) < bar
+        def is_below(s_for_x: Floats, s_for_d: Floats, level: Floats, part: TwoPointPrior) -> Mask:
+            return self.value(replace(part.posterior(s_for_d), x=part.posterior(s_for_x).x)) < level
 
         [size] = common_shape(prior)
         s, value = minimise_globally(
-            lambda s, part: self.value(part.posterior(s)), self.limits(under), GRID, prior, size
+            lambda s, part: self.value(part.posterior(s)), self.cell_bounds(is_below), LOGIT_GRID, prior, size
         )
-        self.model.require_real(value)
+        self.compiled.require_real(value)
         return value, prior.posterior(s)
+
+    def value(self, posterior: TwoPointPosterior) -> Floats:
+        """b for this posterior, minimised over the open parameters."""
+        return self.parameter_search.minimum(self.risk_and_excess, posterior)
+
+    def risk_and_excess(self, posterior: TwoPointPosterior) -> tuple[Floats, Number]:
+        excess = self.compiled.divergence.two_point_excess(
+            posterior.w, posterior.rest, posterior.log_up, posterior.log_down, posterior.setting
+        )
+        return posterior.x, excess
+
+    def cell_bounds(self, is_below: CellTest[B]) -> CellBounds[B] | None:
+        """The bounds for branch and bound on intervals of s, or None if the grid is enough for this b."""
+        if not (self.compiled.may_have_narrow_minima or self.parameter_search.needs_branch_and_bound):
+            return None
+        return CellBounds.by_monotonicity(is_below, NESTED if self.parameter_search.parameters else THOROUGH)
+
+    def checked_parameters(self, posterior: TwoPointPosterior) -> Setting:
+        """The parameter values that attain `value`. D and b are checked there against ball arithmetic."""
+        best = self._full_search.minimiser(self.risk_and_excess, posterior)
+        declared, setting = self._full_search.compiled, posterior.setting | best
+        check_divergence(declared, setting)
+        check_b_near_minimum(declared, *self.risk_and_excess(posterior | best), setting)
+        return best

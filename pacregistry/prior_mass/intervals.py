@@ -1,8 +1,11 @@
-"""Intervals that are certain to hold B_min and log Q-bar."""
+"""`b_min_interval` and `log_q_bar_interval`: rigorous enclosures of B_min and log Q-bar.
+
+This module checks the arguments, and calls `b_min_in_balls` or `q_bar_in_balls` on each entry.
+"""
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,30 +19,31 @@ from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import Floats, Mask, Numbers, Reals
 from pacregistry.pickling import public
-from pacregistry.prior_mass.b_min import least_bound
-from pacregistry.prior_mass.interval_search import ExactInputs, b_min_limits, is_narrow, log_q_bar_limits
+from pacregistry.prior_mass.b_min import least_bound, read_prior_mass
+from pacregistry.prior_mass.b_min_in_balls import TwoPointProblem, enclose_b_min, is_narrow
 from pacregistry.prior_mass.q_bar import requirement
+from pacregistry.prior_mass.q_bar_in_balls import enclose_log_q_bar
 from pacregistry.progress import steps
 from pacregistry.validity.gate import admitted
 from pacregistry.validity.tuned_result import TunedResult
 
-# The ends are floats, and each is moved out by a tenth of rtol, which must still be many roundings.
-_LEAST_RTOL = 1e-13
+# The ends are floats, and each is moved out by a tenth of rtol, which must still be many rounding errors.
+_MIN_RTOL = 1e-13
 
 
 @public
 @dataclass(frozen=True, eq=False)
 class Enclosure(TunedResult):
-    """An interval that is certain to hold B_min or log Q-bar, for a bound that meets A1 and A2.
+    """An interval that is proved to contain B_min or log Q-bar, for a bound that meets A1 and A2.
 
     If the bound had open parameters, the interval is for `bound`, which has them set to the tuned
-    `parameters`. The least value over all settings is then at most `high`, but may be below `low`.
+    `parameters`. The minimum over all parameter values is then at most `high`, but may be below `low`.
 
     Attributes:
         low: The lower end, as a float or an array.
         high: The upper end.
         rtol: The relative width that was asked for.
-        converged: Whether that width was reached. If not, the interval is wider, and just as certain.
+        converged: Whether that width was reached. If not, the interval is wider, and still rigorous.
     """
 
     low: Reals
@@ -56,7 +60,7 @@ class Enclosure(TunedResult):
 
 
 def _checked_rtol(rtol: float) -> float:
-    return inputs.single("rtol", inputs.checked("rtol", rtol, _LEAST_RTOL, 1, "[)"))
+    return inputs.single("rtol", inputs.checked("rtol", rtol, _MIN_RTOL, 1, "[)"))
 
 
 def _common_numbers(bound: Bound, given: Arguments) -> dict[str, Floats]:
@@ -65,30 +69,32 @@ def _common_numbers(bound: Bound, given: Arguments) -> dict[str, Floats]:
 
 
 def _enclose_each(
-    plan: TunedResult,
+    tuned: TunedResult,
     given: Arguments,
     numbers: Mapping[str, Floats],
-    limits: Callable[[ExactInputs, Mapping[str, float], float], tuple[float, float]],
+    enclose: Callable[[TwoPointProblem, Mapping[str, float], float], tuple[float, float]],
     rtol: float,
 ) -> Enclosure:
-    """Call `limits` on each entry of the `numbers`, with the parameters of `plan`."""
-    bound = plan.untuned
+    """Call `enclose(problem, entry, rtol)` on each entry of the `numbers`, at the `tuned` parameters."""
+    bound = tuned.untuned
     common_shape(numbers)
     # A parameter may have the name of an input, so the two are broadcast together but kept apart.
-    columns = np.broadcast_arrays(*numbers.values(), *plan.parameters.values())
+    columns = np.broadcast_arrays(*numbers.values(), *tuned.parameters.values())
     low, high = np.empty(columns[0].shape), np.empty(columns[0].shape)
     # Moving the ends out by the float solver's accuracy makes room for its result, which is rounded down.
     margin = min(rtol / 10, margins.ACCURACY)
     for index in steps(list(np.ndindex(low.shape))):
         values = [float(column[index]) for column in columns]
         entry = dict(zip(numbers, values, strict=False))
-        tuned = dict(zip(plan.parameters, values[len(numbers) :], strict=True))
-        setting = bound.settings | tuned | {"n": entry["n"], "delta": entry["delta"]}
-        point = ExactInputs(bound.family, {name: exact(v) for name, v in setting.items()}, exact(entry["r"]))
+        parameters = dict(zip(tuned.parameters, values[len(numbers) :], strict=True))
+        setting = bound.settings | parameters | {"n": entry["n"], "delta": entry["delta"]}
+        problem = TwoPointProblem(
+            bound.family, {name: exact(v) for name, v in setting.items()}, exact(entry["r"])
+        )
         # The two margins take up to a fifth of the width.
-        below, above = limits(point, entry, 0.75 * rtol)
-        low[index] = below * (1 - math.copysign(margin, below))
-        high[index] = above * (1 + math.copysign(margin, above))
+        lower, upper = enclose(problem, entry, 0.75 * rtol)
+        low[index] = lower * (1 - math.copysign(margin, lower))
+        high[index] = upper * (1 + math.copysign(margin, upper))
     with np.errstate(invalid="ignore"):
         converged = np.vectorize(is_narrow, otypes=[bool])(low, high, rtol)
     if not converged.all():
@@ -96,10 +102,10 @@ def _enclose_each(
         warn(
             f"{np.count_nonzero(~converged)} of {converged.size} intervals for {bound.spec} did not reach "
             f"the relative width {rtol:g}, such as [{low.flat[first]:.10g}, {high.flat[first]:.10g}]. Each "
-            "still holds the true value."
+            "still contains the true value."
         )
     return Enclosure(
-        bound, plan.parameters, given.result(low), given.result(high), rtol, given.result(converged)
+        bound, tuned.parameters, given.result(low), given.result(high), rtol, given.result(converged)
     )
 
 
@@ -114,16 +120,16 @@ def b_min_interval(
     rtol: float = 1e-6,
     assume: bool = False,
 ) -> Enclosure:
-    """An interval that is certain to hold B_min(r, q), found by branch and bound in ball arithmetic.
+    """An interval that is proved to contain B_min(r, q), by branch and bound in ball arithmetic.
 
-    It needs only A1 and A2, so jumps, kinks and narrow dips cannot mislead it. Open parameters are first
-    tuned by `least_bound`, and the interval is for that setting. Numbers broadcast, but each entry is a
-    search of its own.
+    It needs only A1 and A2, so jumps, kinks and narrow local minima cannot mislead it. Open parameters are
+    first tuned by `least_bound`, and the interval is for those values. Numbers broadcast, but each entry is a
+    separate search.
 
     Args:
         bound: A Bound, or its name.
-        r: The risk on which the prior has mass q. The rest is on risk 0.
-        q: That mass.
+        r: The empirical risk of the poor predictors. All others have risk 0.
+        q: The prior mass of the poor predictors.
         log_mass: log(1 - q), given in place of q.
         n: The number of examples.
         delta: The failure probability.
@@ -133,20 +139,16 @@ def b_min_interval(
     bound, rtol = admitted(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, q=q, log_mass=log_mass, n=n, delta=delta)
     numbers = _common_numbers(bound, given)
-    if ("q" in given) == ("log_mass" in given):
-        raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
-    if "q" in given:
-        numbers["q"] = given.checked("q", 0, 1)
-    else:
-        numbers["log_mass"] = given.checked("log_mass", -math.inf, 0)
-    plan = TunedResult(bound, {})
+    name, mass = read_prior_mass(given)
+    numbers[name] = mass
+    tuned = TunedResult(bound, {})
     if bound.parameters:
-        plan = least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
+        tuned = least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
 
-    def limits(point: ExactInputs, entry: Mapping[str, float], width: float) -> tuple[float, float]:
-        return b_min_limits(point, entry.get("q"), entry.get("log_mass"), width)
+    def enclose(problem: TwoPointProblem, entry: Mapping[str, float], width: float) -> tuple[float, float]:
+        return enclose_b_min(replace(problem, q=entry.get("q"), log_mass=entry.get("log_mass")), width)
 
-    return _enclose_each(plan, given, numbers, limits, rtol)
+    return _enclose_each(tuned, given, numbers, enclose, rtol)
 
 
 def log_q_bar_interval(
@@ -159,16 +161,16 @@ def log_q_bar_interval(
     rtol: float = 1e-6,
     assume: bool = False,
 ) -> Enclosure:
-    """An interval that is certain to hold log Q-bar: a mass that provably fails, and one that reaches.
+    """An interval that is proved to contain log Q-bar, by bisection in ball arithmetic.
 
-    Both ends are 0 if the target is unreachable, and -inf if no mass is needed. Open parameters are first
-    tuned by `requirement`, and the interval is for that setting. Numbers broadcast, but each entry is a
-    search of its own.
+    Both ends are 0 if no mass suffices, and -inf if no mass is needed. Open parameters are first tuned by
+    `requirement`, and the interval is for those values. Numbers broadcast, but each entry is a separate
+    search.
 
     Args:
         bound: A Bound, or its name.
-        r: The risk level below which the mass lies.
-        target: The value that the bound must reach.
+        r: The empirical risk below which Q-bar counts the prior's mass.
+        target: The value that the bound must not exceed.
         n: The number of examples.
         delta: The failure probability.
         rtol: The width to reach, relative to the logarithm. There is a warning if it is not reached.
@@ -177,16 +179,16 @@ def log_q_bar_interval(
     bound, rtol = admitted(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, target=target, n=n, delta=delta)
     numbers = _common_numbers(bound, given) | {"target": given.checked("target", 0, math.inf, "[)")}
-    plan = TunedResult(bound, {})
+    tuned = TunedResult(bound, {})
     try:
-        plan = found = requirement(bound, r, target, n=n, delta=delta, assume=True)
+        tuned = found = requirement(bound, r, target, n=n, delta=delta, assume=True)
         numbers["estimate"] = np.asarray(found.log_mass)
     except PacRegistryError:
-        # Balls can solve a formula that floats cannot, and need no estimate. Tuning does need floats.
+        # Ball arithmetic can solve a formula that floats cannot, but open parameters are tuned in floats.
         if bound.parameters:
             raise
 
-    def limits(point: ExactInputs, entry: Mapping[str, float], width: float) -> tuple[float, float]:
-        return log_q_bar_limits(point, exact(entry["target"]), entry.get("estimate", 0.0), width)
+    def enclose(problem: TwoPointProblem, entry: Mapping[str, float], width: float) -> tuple[float, float]:
+        return enclose_log_q_bar(problem, exact(entry["target"]), entry.get("estimate", 0.0), width)
 
-    return _enclose_each(plan, given, numbers, limits, rtol)
+    return _enclose_each(tuned, given, numbers, enclose, rtol)

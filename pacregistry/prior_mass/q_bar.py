@@ -1,4 +1,15 @@
-"""Q-bar, the necessary prior mass, and the sufficient prior mass."""
+"""`q_bar`, `sufficient_mass` and `requirement`: the prior mass that a target value of the bound calls for.
+
+Under A1 and A2, moving prior mass to higher risks never lowers the best bound (PW Theorem 2). So each mass
+comes from an extreme prior on two risks:
+
+- Of the priors with mass p on risks below r, none does better than p on 0 and the rest on r. The smallest p
+  with which that prior reaches the target is Q-bar, the necessary mass (PW Corollary 2).
+- Of the priors with mass p on risks up to r, none does worse than p on r and the rest on the largest loss.
+  The smallest p with which that prior reaches the target is the sufficient mass.
+
+This module checks the arguments and rounds to the safe side. `q_bar_search` finds the smallest p.
+"""
 
 import math
 import sys
@@ -15,10 +26,10 @@ from pacregistry.arithmetic.batches import Setting, in_blocks
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import warn
 from pacregistry.hints import Floats, Numbers, Reals
-from pacregistry.optimize.unresolved import exhaustive
+from pacregistry.optimize.unresolved import requiring_global_minimum
 from pacregistry.pickling import public
 from pacregistry.prior_mass.b_min_search import TwoPointSearch
-from pacregistry.prior_mass.q_bar_search import MassGoal, MinimumMass, minimum_mass
+from pacregistry.prior_mass.q_bar_search import MassProblem, MinimumMass, minimum_mass
 from pacregistry.statuses import MassStatus, MassStatusValue, StatusArray
 from pacregistry.validity.gate import admitted
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
@@ -27,14 +38,15 @@ from pacregistry.validity.tuned_result import TunedResult, tuned_values
 @public
 @dataclass(frozen=True, eq=False)
 class Requirement(TunedResult):
-    """The prior mass that a target calls for. For array input, each attribute is an array.
+    """The prior mass that is necessary, or sufficient, to reach a target. Array input gives arrays.
 
     Attributes:
-        log_mass: The natural log of the mass, rounded to the safe side.
-        status: "required"; "none" if any mass will do, and `log_mass` is then -inf; or "unreachable" if no
-            mass is enough, and `log_mass` is then 0.
-        floor: The bound of a prior that has all its mass on the good risk.
-        sufficient: Whether the mass is enough for every prior, rather than needed by every prior.
+        log_mass: The natural log of the mass: rounded down for a necessary mass, and up for a sufficient one.
+        status: "required"; "none" if no mass is needed, and `log_mass` is then -inf; or "unreachable" if no
+            mass suffices, and `log_mass` is then 0.
+        floor: The bound when the whole prior is on the good risk: 0 for a necessary mass, and r for a
+            sufficient one. A lower target is unreachable.
+        sufficient: Whether the mass suffices for every prior, rather than being necessary for every prior.
     """
 
     log_mass: Reals
@@ -44,24 +56,22 @@ class Requirement(TunedResult):
 
     @property
     def mass(self) -> Reals:
-        """exp(log_mass), rounded to the safe side. It warns if that underflows."""
+        """exp(log_mass). On underflow it warns, and gives 0, or the smallest normal float if `sufficient`."""
         log_mass = np.asarray(self.log_mass)
         with np.errstate(under="ignore"):
             mass = np.exp(log_mass)
-        lost = (mass < sys.float_info.min) & np.isfinite(log_mass)
-        if np.any(lost):
+        underflows = (mass < sys.float_info.min) & np.isfinite(log_mass)
+        if np.any(underflows):
             name = "log_sufficient_mass" if self.sufficient else "log_q_bar"
-            exponent = np.min(np.where(lost, log_mass, 0)) / math.log(10)
+            exponent = np.min(np.where(underflows, log_mass, 0)) / math.log(10)
             warn(f"A mass of 10^{exponent:.3f} is too small for a float. Use {name}.")
         return Labels(axes_of(self.log_mass)).on(
-            np.where(lost, sys.float_info.min if self.sufficient else 0.0, mass)
+            np.where(underflows, sys.float_info.min if self.sufficient else 0.0, mass)
         )
 
 
 @dataclass(frozen=True)
 class _QBarArguments:
-    """The arguments of `requirement`."""
-
     r: Floats
     target: Floats
     setting: Setting
@@ -77,40 +87,45 @@ def requirement(
     sufficient: bool = False,
     assume: bool = False,
 ) -> Requirement:
-    """The mass that any prior needs on risks below r, for some posterior's bound to reach `target`.
+    """Q-bar: the mass that a prior must put on risks below r, for some posterior's bound to reach `target`.
 
     Numbers broadcast, and pandas objects are paired by label.
 
     Args:
-        bound: A bound or its name. Open parameters are tuned, as if chosen before the data.
+        bound: A bound or its name. It is minimised over its open parameters, as if their best values had been
+            chosen before the data.
         r: The empirical risk that separates good predictors from poor ones.
-        target: The value that the bound is to reach.
+        target: The value that the bound must not exceed.
         n: The sample size.
         delta: The probability with which the bound may fail.
-        sufficient: Give instead the mass on risks up to and including r with which every prior reaches it.
-        assume: Skip the checks of the bound.
+        sufficient: Compute the sufficient mass instead. Every prior with that much mass on risks up to and
+            including r has a posterior that reaches the target.
+        assume: Skip the checks of A1, A2 and validity.
+
+    Returns:
+        The mass, its status, and the values of the open parameters that attain it.
     """
     bound = admitted(bound, assume)
     given = Arguments(r=r, target=target, n=n, delta=delta)
-    wish = _QBarArguments(
+    arguments = _QBarArguments(
         given.risk("r", bound), given.checked("target", 0, math.inf, "[)"), given.setting(bound)
     )
-    # A necessary mass is safe if too small, and a sufficient one if too large.
-    leniency = -1 if sufficient else 1
+    # A necessary mass errs safely if too small, so its target is raised. A sufficient one is the opposite.
+    safe_sign = -1 if sufficient else 1
 
     def solve(block: _QBarArguments) -> MinimumMass:
         low, high = (block.r, np.asarray(bound.max_loss)) if sufficient else (np.zeros(()), block.r)
-        nudge = margins.TARGET + margins.power_of_delta(wide.narrow(block.setting["delta"]))
+        target_margin = margins.TARGET + margins.power_of_delta(wide.narrow(block.setting["delta"]))
         # A bound with a cap reaches it exactly, so that target is left alone.
-        moved = block.target * (1 + leniency * nudge * (block.target != solver.model.cap))
-        found = minimum_mass(solver, MassGoal(block.setting, low, high, moved))
+        shifted = block.target * (1 + safe_sign * target_margin * (block.target != search.compiled.cap))
+        found = minimum_mass(search, MassProblem(block.setting, low, high, shifted))
         margin = margins.SEARCH * np.clip(-found.log_mass, 1, sys.float_info.max)
-        rounded = np.minimum(found.log_mass - leniency * margin, 0)
+        rounded = np.minimum(found.log_mass - safe_sign * margin, 0)
         return replace(found, log_mass=np.where(found.unreachable, 0.0, rounded))
 
-    with exhaustive(not sufficient):
-        solver = TwoPointSearch(bound)
-        found = in_blocks(solve, wish, solver.block)
+    with requiring_global_minimum(not sufficient):
+        search = TwoPointSearch(bound)
+        found = in_blocks(solve, arguments, search.block_size)
     status = np.empty(found.log_mass.shape, object)
     status[...] = MassStatus.REQUIRED
     status[found.log_mass == -np.inf] = MassStatus.NONE
@@ -128,7 +143,7 @@ def requirement(
 def log_q_bar(
     bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
 ) -> Reals:
-    """The natural log of `q_bar`, rounded down: 0 if the target is unreachable, -inf if no mass is needed.
+    """The natural log of `q_bar`, rounded down: 0 if no mass suffices, and -inf if no mass is needed.
 
     The arguments are those of `requirement`, and broadcast.
     """
@@ -148,7 +163,7 @@ def q_bar(
 def log_sufficient_mass(
     bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
 ) -> Reals:
-    """The natural log of `sufficient_mass`, rounded up: 0 if no mass is enough, and -inf if any is.
+    """The natural log of `sufficient_mass`, rounded up: 0 if no mass suffices, and -inf if none is needed.
 
     The arguments are those of `requirement`, and broadcast.
     """

@@ -1,7 +1,15 @@
-"""The search behind Q-bar and the sufficient mass: the least p on a low risk that reaches a target.
+"""Where Q-bar is computed: `minimum_mass`, the smallest prior mass p on a low risk that reaches a target.
 
-Each weight w on the high risk leaves a budget for d, and so has a least p of its own. The search is for the
-least of those, over the logit s of w's share of its limit, so no root search runs around it.
+The rest of the prior is on a high risk, and a posterior is its weight w there, as in `b_min_search`. Solving
+B_min(p) = target would put a minimisation inside a root search. The order is exchanged instead:
+
+1. w fixes the risk x = low + (high - low) w, whatever p is.
+2. By A2, b(x, d) <= target holds up to a largest excess divergence d - D(1), or "excess".
+3. The excess increases as p falls below 1 - w, so it fixes the smallest mass p(w) with which w succeeds.
+4. The answer is the minimum of p(w) over w in [0, w_max], where b(x, D(1)) reaches the target at w_max.
+
+Steps 2 and 3 have closed forms or fast iterations for the usual b and D. Step 4 is a search over
+s = logit(w/w_max), by the same method as for B_min.
 """
 
 from dataclasses import dataclass, replace
@@ -11,22 +19,21 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, State, common_shape, flatten, spread, take
-from pacregistry.evaluation.divergence import FAR, log_ratio_down
-from pacregistry.evaluation.parameters import tuning
+from pacregistry.evaluation.divergence import MAX_LOG_RATIO, log_ratio_down
+from pacregistry.evaluation.parameters.search import minimum_over
 from pacregistry.hints import Floats, Mask
 from pacregistry.optimize.global_minimum import minimise_globally
-from pacregistry.optimize.roots import crossing
-from pacregistry.optimize.unresolved import report_unresolved
-from pacregistry.prior_mass.b_min_search import GRID, TwoPointPosterior, TwoPointPrior, TwoPointSearch
+from pacregistry.optimize.roots import refine_root
+from pacregistry.prior_mass.b_min_search import LOGIT_GRID, TwoPointPosterior, TwoPointPrior, TwoPointSearch
 
-# The limit on w is found to a float's relative precision, for any limit above 1e-14.
+# An absolute tolerance that gives w_max a float's relative precision, for any w_max above 1e-14.
 _WEIGHT_PRECISION = 1e-30
-# Rounds converge like Newton's method. Just above the threshold, each first gains only a factor e.
-_MOST_ROUNDS = 100
+# Alternation converges like Newton's method. Just above the threshold, early rounds gain only a factor e.
+_MAX_ROUNDS = 100
 
 
 @dataclass(frozen=True)
-class MassGoal(State):
+class MassProblem(State):
     """A target for the bound, with a prior on the risks `low` and `high`."""
 
     low: Floats
@@ -36,7 +43,7 @@ class MassGoal(State):
 
 @dataclass(frozen=True)
 class MinimumMass:
-    """`log_mass` is -inf where any mass will do, and 0 where none does. `floor` is the bound at p = 1."""
+    """`log_mass` is -inf where no mass is needed, and 0 where no mass suffices. `floor` is b at p = 1."""
 
     log_mass: Floats
     unreachable: Mask
@@ -46,146 +53,147 @@ class MinimumMass:
 
 @dataclass(frozen=True)
 class _Candidate(State):
-    """A posterior with risk x and weights `rest` = 1 - w and w, before its prior is known."""
+    """A posterior with risk x and weights `rest` = 1 - w and w, whose prior is still to be found."""
 
     x: Floats
     w: Floats
     rest: Floats
     target: Floats
 
-    def against(self, log_p: Floats) -> TwoPointPosterior:
-        """With a p above `rest`, the prior is the better posterior, and this takes its divergence."""
-        up = np.clip(np.log(self.rest) - log_p, 0, FAR)
-        return TwoPointPosterior(
-            self.setting, self.x, self.w, self.rest, up, log_ratio_down(self.w, self.rest, up)
-        )
+    def with_prior(self, log_p: Floats) -> TwoPointPosterior:
+        """If p is above `rest`, the prior is itself a better posterior, so the excess is taken as 0."""
+        log_up = np.clip(np.log(self.rest) - log_p, 0, MAX_LOG_RATIO)
+        log_down = log_ratio_down(self.w, self.rest, log_up)
+        return TwoPointPosterior(self.setting, self.x, self.w, self.rest, log_up, log_down)
 
 
 @dataclass(frozen=True)
-class _Range(State):
-    """The posteriors whose risk allows the target: x = low + span w, for w up to `limit`."""
+class _WeightRange(State):
+    """The posteriors with w in [0, w_max], whose risks are x = low + span w."""
 
     low: Floats
     span: Floats
-    limit: Floats
+    w_max: Floats
     target: Floats
 
     def candidate(self, s: Floats) -> _Candidate:
+        """The posterior with logit(w/w_max) = s."""
         odds = np.exp(-s)
-        w = self.limit / (1 + odds)
-        rest = np.minimum((1 - self.limit) + w * odds, 1.0)
+        w = self.w_max / (1 + odds)
+        rest = np.minimum((1 - self.w_max) + w * odds, 1.0)
         # The first grid point is exactly w = 0, since b may jump at the low risk.
-        w *= s > GRID[0]
+        w *= s > LOGIT_GRID[0]
         return _Candidate(self.setting, self.low + self.span * w, w, rest, self.target)
 
 
 @np.errstate(all="ignore")
-def minimum_mass(solver: TwoPointSearch, goal: MassGoal) -> MinimumMass:
-    shape = common_shape(goal)
-    low, high, target = (spread(part, shape) for part in (goal.low, goal.high, goal.target))
+def minimum_mass(search: TwoPointSearch, problem: MassProblem) -> MinimumMass:
+    """The smallest p at each point. The search runs only where p = 1 reaches the target, and p = 0 fails."""
+    shape = common_shape(problem)
+    low, high, target = (spread(part, shape) for part in (problem.low, problem.high, problem.target))
     # An unbounded loss allows no weight on the high risk, and a span of 0 gives it none.
     unbounded = np.isinf(high)
     high = np.where(unbounded, low, high)
-    floor, at_high = (solver.tuner.at_prior(x, goal.setting) for x in (low, high))
-    solver.model.require_real(np.append(floor, at_high))
+    floor, at_high = (search.parameter_search.minimum_at_prior(x, problem.setting) for x in (low, high))
+    search.compiled.require_real(np.append(floor, at_high))
     unreachable = floor > target
-    any_mass = (at_high <= target) & ~unbounded & ~unreachable
-    log_mass = np.where(any_mass, -np.inf, 0.0)
-    x, w, rest = np.where(any_mass, high, low), np.zeros(shape), np.ones(shape)
-    searched = ~(unreachable | any_mass)
-    if searched.any():
-        whole = take(_Range(goal.setting, low, high - low, rest, target), searched)
-        allowed = _limited(solver, whole, (floor - target)[searched], (at_high - target)[searched])
-        search = _by_rounds if solver.tuner.one_basin and not solver.model.hides_dips else _by_budgets
-        log_mass[searched], best = search(solver, allowed)
-        solver.model.require_real(log_mass)
-        x[searched], w[searched], rest[searched] = best.x, best.w, best.rest
-    weights = _Candidate(goal.setting, x, w, rest, target).against(np.where(searched, log_mass, 0.0))
-    return MinimumMass(log_mass, unreachable, floor, solver.parameters(weights))
+    none_needed = (at_high <= target) & ~unbounded & ~unreachable
+    log_mass = np.where(none_needed, -np.inf, 0.0)
+    x, w, rest = np.where(none_needed, high, low), np.zeros(shape), np.ones(shape)
+    rows = ~(unreachable | none_needed)
+    if rows.any():
+        every_weight = take(_WeightRange(problem.setting, low, high - low, rest, target), rows)
+        feasible = _feasible_weights(search, every_weight, (floor - target)[rows], (at_high - target)[rows])
+        alternate = search.parameter_search.unimodal_in_order and not search.compiled.may_have_narrow_minima
+        minimise = _minimise_by_alternation if alternate else _minimise_over_weights
+        log_mass[rows], best = minimise(search, feasible)
+        search.compiled.require_real(log_mass)
+        x[rows], w[rows], rest[rows] = best.x, best.w, best.rest
+    posterior = _Candidate(problem.setting, x, w, rest, target).with_prior(np.where(rows, log_mass, 0.0))
+    return MinimumMass(log_mass, unreachable, floor, search.checked_parameters(posterior))
 
 
-def _limited(solver: TwoPointSearch, whole: _Range, at_low: Floats, at_high: Floats) -> _Range:
-    """Up to the w at which the risk alone uses up the target. `at_low` and `at_high` are b - target."""
+def _feasible_weights(
+    search: TwoPointSearch, weights: _WeightRange, at_low: Floats, at_high: Floats
+) -> _WeightRange:
+    """The range cut off at w_max. `at_low` and `at_high` are b(x, D(1)) - target at w = 0 and w = 1."""
 
-    def overshoot(w: Floats, part: _Range) -> Floats:
-        return solver.tuner.at_prior(part.low + part.span * w, part.setting) - part.target
+    def overshoot(w: Floats, part: _WeightRange) -> Floats:
+        return search.parameter_search.minimum_at_prior(part.low + part.span * w, part.setting) - part.target
 
-    limit, rows = np.zeros(at_low.size), whole.span > 0
-    limit[rows], _ = crossing(
-        overshoot, (0.0, 1.0, at_low[rows], at_high[rows]), take(whole, rows), _WEIGHT_PRECISION
+    w_max, rows = np.zeros(at_low.size), weights.span > 0
+    bracket = 0.0, 1.0, at_low[rows], at_high[rows]
+    w_max[rows], _ = refine_root(overshoot, bracket, take(weights, rows), _WEIGHT_PRECISION)
+    return replace(weights, w_max=w_max)
+
+
+def _minimise_over_weights(search: TwoPointSearch, feasible: _WeightRange) -> tuple[Floats, _Candidate]:
+    """Step 4: the minimum of log p(w), and the posterior that attains it."""
+
+    def log_mass_at(s: Floats, part: _WeightRange) -> Floats:
+        return _log_mass_at_best_D(search, part.candidate(s))
+
+    def is_below(s_for_x: Floats, s_for_d: Floats, log_p: Floats, part: _WeightRange) -> Mask:
+        # A posterior needs no more mass than p if it reaches the target with p.
+        corner = replace(part.candidate(s_for_d), x=part.candidate(s_for_x).x)
+        return search.value(corner.with_prior(log_p)) <= part.target
+
+    s, log_mass = minimise_globally(
+        log_mass_at, search.cell_bounds(is_below), LOGIT_GRID, feasible, feasible.w_max.size, unit=1.0
     )
-    return replace(whole, limit=limit)
+    return log_mass, feasible.candidate(s)
 
 
-def _log_mass(solver: TwoPointSearch, candidate: _Candidate) -> Floats:
-    """The least log p with which this posterior reaches the target, once D has no open parameter.
+def _log_mass_at_best_D(search: TwoPointSearch, candidate: _Candidate) -> Floats:
+    """log p(w), minimised over the open parameters that occur in D."""
+    in_D = search.parameter_search.in_D
+    log_mass = minimum_over(lambda part: _log_mass(search, part), in_D, candidate, unit=1.0)
+    # For w <= w_max, a prior that equals the posterior reaches the target, so p = 1 - w always suffices.
+    return np.minimum(log_mass, np.log(candidate.rest))
 
-    Where none does, it is the positive shortfall, which leads a parameter's search to where one does.
+
+def _log_mass(search: TwoPointSearch, candidate: _Candidate) -> Floats:
+    """Steps 2 and 3: log p(w), where the setting holds every parameter of D.
+
+    If those parameters are being searched and no p suffices, the result is a positive penalty that grows with
+    b's distance from the target, which leads that search towards feasible values.
     """
     flat, shape = flatten(candidate)
     x, w, rest = (spread(part, common_shape(flat)) for part in (flat.x, flat.w, flat.rest))
-    excess = solver.tuner.budget(x, flat.target, flat.setting)
-    spendable = wide.less(0.0, excess)
-    if spendable.all():
-        return (np.log(rest) - solver.model.divergence.largest_ratio(w, rest, excess, flat.setting)).reshape(
-            shape
-        )
-    result = np.where(np.isnan(wide.narrow(excess)), np.nan, np.log(rest))
-    result[spendable] -= solver.model.divergence.largest_ratio(
-        *take((w, rest, excess, flat.setting), spendable)
-    )
-    if solver.tuner.shaping:
-        short = wide.less(excess, 0.0)
-        there, target, setting = take((x, flat.target, flat.setting), short)
-        result[short] = 1 + np.log1p(np.abs(solver.tuner.value(there, 0.0, setting) / target - 1))
-    return result.reshape(shape)
+    excess = search.parameter_search.max_excess(x, flat.target, flat.setting)
+    max_log_ratio, positive = search.compiled.divergence.max_log_ratio, wide.less(0.0, excess)
+    if positive.all():
+        return (np.log(rest) - max_log_ratio(w, rest, excess, flat.setting)).reshape(shape)
+    log_mass = np.where(np.isnan(wide.narrow(excess)), np.nan, np.log(rest))
+    log_mass[positive] -= max_log_ratio(*take((w, rest, excess, flat.setting), positive))
+    if search.parameter_search.in_D:
+        infeasible = wide.less(excess, 0.0)
+        risk, target, setting = take((x, flat.target, flat.setting), infeasible)
+        at_prior = search.parameter_search.minimum_at(risk, 0.0, setting)
+        log_mass[infeasible] = 1 + np.log1p(np.abs(at_prior / target - 1))
+    return log_mass.reshape(shape)
 
 
-def _tuned_log_mass(solver: TwoPointSearch, candidate: _Candidate) -> Floats:
-    found = tuning.least(lambda part: _log_mass(solver, part), solver.tuner.shaping, candidate, unit=1.0)
-    # Within the limit the prior itself reaches the target, so p = 1 - w is always enough.
-    return np.minimum(found, np.log(candidate.rest))
+def _minimise_by_alternation(search: TwoPointSearch, feasible: _WeightRange) -> tuple[Floats, _Candidate]:
+    """A fast path for step 4 when the order of a power divergence is open, which is cheap to tune given p.
 
-
-def _by_budgets(solver: TwoPointSearch, allowed: _Range) -> tuple[Floats, _Candidate]:
-    def under(for_x: Floats, for_d: Floats, log_p: Floats, part: _Range) -> Mask:
-        weights = replace(part.candidate(for_d), x=part.candidate(for_x).x).against(log_p)
-        return solver.value(weights) <= part.target
-
-    def objective(s: Floats, part: _Range) -> Floats:
-        return _tuned_log_mass(solver, part.candidate(s))
-
-    s, log_mass = minimise_globally(
-        objective, solver.limits(under), GRID, allowed, allowed.limit.size, unit=1.0
-    )
-    return log_mass, allowed.candidate(s)
-
-
-def _by_rounds(solver: TwoPointSearch, allowed: _Range) -> tuple[Floats, _Candidate]:
-    """For a parameter in D, which is far cheaper to tune for a given p than inside each budget.
-
-    Each round finds the best posterior and setting for the mass so far, and then the least mass that those
-    two need. It stops when that is no less, so b must have no flat part.
+    Each round finds the posterior and order that attain B_min for the current p, and then lowers p to what
+    those two need. It stops when p no longer falls, which is the minimum only if b has no flat part.
     """
-    best = allowed.candidate(np.full(allowed.limit.size, GRID[0]))
-    log_mass = _tuned_log_mass(solver, best)
+    best = feasible.candidate(np.full(feasible.w_max.size, LOGIT_GRID[0]))
+    log_mass = _log_mass_at_best_D(search, best)
     rows = np.flatnonzero(np.isfinite(log_mass))
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         if not rows.size:
             return log_mass, best
-        part = take(allowed, rows)
-        _, found = solver.least_bound(TwoPointPrior.of(part.setting, part.low, part.span, log_mass[rows]))
-        found |= solver.tuner.best(solver.point, found)
-        needed = _log_mass(solver, _Candidate(found.setting, found.x, found.w, found.rest, part.target))
+        part = take(feasible, rows)
+        _, found = search.minimise(TwoPointPrior.of(part.setting, part.low, part.span, log_mass[rows]))
+        found |= search.parameter_search.minimiser(search.risk_and_excess, found)
+        needed = _log_mass(search, _Candidate(found.setting, found.x, found.w, found.rest, part.target))
         gained = needed < log_mass[rows] - margins.SEARCH_TOLERANCE * np.maximum(1, -log_mass[rows])
         rows, found = rows[gained], take(found, gained)
-        log_mass[rows], best.x[rows], best.w[rows], best.rest[rows] = (
-            needed[gained],
-            found.x,
-            found.w,
-            found.rest,
-        )
+        log_mass[rows] = needed[gained]
+        best.x[rows], best.w[rows], best.rest[rows] = found.x, found.w, found.rest
         rows = rows[np.isfinite(log_mass[rows])]
-    tuner = solver.tuner
-    report_unresolved(f"Tuning {solver.model.name} did not converge.", tuner.how_to_set(tuner.shaping))
+    search.parameter_search.report_no_convergence(search.parameter_search.in_D)
     return log_mass, best

@@ -1,4 +1,8 @@
-"""The threshold of the phase transition: the largest risk at which the prior itself reaches a target."""
+"""The threshold of the phase transition: Q-bar is 0 for every r up to this risk.
+
+A prior that has all its mass on risk r is its own posterior, with the bound b(r, D(1)). By A1 that is
+non-decreasing in r, so a root search finds the largest r at which it reaches the target.
+"""
 
 import math
 
@@ -9,25 +13,25 @@ from pacregistry.arguments.call import Arguments
 from pacregistry.arithmetic.batches import Setting, flatten
 from pacregistry.bounds.bound import Bound
 from pacregistry.hints import Floats, Numbers
-from pacregistry.optimize.roots import ladder
+from pacregistry.optimize.roots import find_root
 from pacregistry.prior_mass.b_min_search import TwoPointSearch
 
 # Risks that bracket the threshold. The search starts in the middle, where most thresholds lie.
-_RUNGS = (0.0, 1e-12, 1e-6, 1e-3, 0.1, 1.0, 1e3, 1e12, 1e300)
-# A float's relative precision, for any threshold above 1e-14.
+_TRIAL_RISKS = (0.0, 1e-12, 1e-6, 1e-3, 0.1, 1.0, 1e3, 1e12, 1e300)
+# An absolute tolerance that gives a float's relative precision, for any threshold above 1e-14.
 _PRECISION = 1e-30
 
 
 def threshold(bound: Bound, target: Numbers, *, n: Numbers, delta: Numbers) -> Floats:
-    """Rounded down, with open parameters tuned. It is -inf where the target is below the floor."""
-    given, tuner = Arguments(target=target, n=n, delta=delta), TwoPointSearch(bound).tuner
+    """The threshold at the best parameter values, rounded down. It is -inf if the target is unreachable."""
+    given, search = Arguments(target=target, n=n, delta=delta), TwoPointSearch(bound).parameter_search
     goal = given.checked("target", 0, math.inf, "[)")
     # A bound that stops at a cap, or at the largest loss, reaches it exactly. Such a target is left alone.
-    goal = goal * (1 - margins.PLAN * ((goal != tuner.model.cap) & (goal != bound.max_loss)))
-    data, shape = flatten((goal, given.setting(bound)))
+    goal = goal * (1 - margins.PLAN * ((goal != search.compiled.cap) & (goal != bound.max_loss)))
+    batch, shape = flatten((goal, given.setting(bound)))
 
     def overshoot(x: Floats, part: tuple[Floats, Setting]) -> Floats:
-        return tuner.at_prior(np.minimum(x, bound.max_loss), part[1]) - part[0]
+        return search.minimum_at_prior(np.minimum(x, bound.max_loss), part[1]) - part[0]
 
-    low, _ = ladder(overshoot, _RUNGS, data, math.prod(shape), _PRECISION)
+    low, _ = find_root(overshoot, _TRIAL_RISKS, batch, math.prod(shape), _PRECISION)
     return np.minimum(low, bound.max_loss).reshape(shape)

@@ -1,1 +1,1 @@
-"""The arithmetics on which a formula is evaluated: arrays, balls and intervals."""
+"""The arithmetics in which a formula is evaluated: arrays, balls, intervals and rounding error bounds."""

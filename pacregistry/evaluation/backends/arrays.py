@@ -1,4 +1,4 @@
-"""The arithmetics that run programs on numpy arrays, with no overflow, and on torch and JAX arrays."""
+"""The back ends for numpy arrays, and for torch and JAX arrays."""
 
 import operator
 
@@ -13,7 +13,10 @@ from pacregistry.hints import Mask
 
 
 class Arrays:
-    """Outside a function's domain the result is NaN, which callers turn into an error."""
+    """numpy arrays, which switch to an unlimited exponent where they would overflow.
+
+    Outside a function's domain the result is NaN, which callers turn into an error.
+    """
 
     key = "arrays"
 
@@ -37,7 +40,7 @@ ARRAYS = Arrays()
 
 
 class Tensors:
-    """Constants stay Python floats, so that they take the device and the precision of what they meet."""
+    """torch or JAX arrays. Constants stay Python floats, to take the other operand's device and dtype."""
 
     key = "tensors"
     add, subtract, multiply, divide = operator.add, operator.sub, operator.mul, operator.truediv

@@ -1,7 +1,7 @@
-"""Running programs on balls, which enclose the exact value.
+"""The back end for ball arithmetic (Arb), whose results enclose the exact value.
 
-A ball that is not finite means that nothing is known. `NotReal` means that the value certainly is not
-a finite real number.
+A ball that is not finite means that nothing is known. `NotReal` means that the value is certainly not a
+finite real number.
 """
 
 import operator
@@ -22,13 +22,13 @@ from pacregistry.arithmetic.balls import (
     refuse,
 )
 from pacregistry.atoms.base import Operation
-from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.compiler import compile_expression
 
 ExactNumber: TypeAlias = arb | float | Fraction | sympy.Expr
 _BallValue: TypeAlias = arb | NotReal | bool | None
 """A failure is carried as a value, so that a Piecewise can discard it. A condition may be undecided."""
 
-# Enough for an ordinary formula; for one that cancels; and for masses near the limit of 1e-1200.
+# Bits: enough for most formulas; for one that cancels; and for masses near 1e-1200, the smallest allowed.
 _PRECISIONS = (128, 512, 4096)
 
 
@@ -57,7 +57,10 @@ def _quotient(a: arb, b: arb) -> arb:
 def _run(
     function: Callable[..., _BallValue], operands: tuple[_BallValue, ...], keeps_pole: Callable[[], bool]
 ) -> _BallValue:
-    """A failure in an operand is passed on. A pole may be removable, unless `keeps_pole` says otherwise."""
+    """Apply the function, or pass on an operand's failure.
+
+    After an infinite operand the result is unknown, since the pole may be removable, unless `keeps_pole()`.
+    """
     for operand in operands:
         if isinstance(operand, NotReal):
             return UNKNOWN if isinstance(operand, Infinite) and not keeps_pole() else operand
@@ -120,14 +123,14 @@ _BALLS = _Balls()
 
 def evaluate(expression: sympy.Expr, values: Mapping[str, ExactNumber]) -> arb:
     """A ball around the expression at these values, at the current precision."""
-    result = compiled(expression)(_BALLS, {name: ball(value) for name, value in values.items()})
+    result = compile_expression(expression)(_BALLS, {name: ball(value) for name, value in values.items()})
     if isinstance(result, NotReal):
         raise type(result)(*result.args)
     return result
 
 
 def enclose(expression: sympy.Expr, values: Mapping[str, ExactNumber], good_bits: int = 60) -> arb:
-    """The same, raising the precision until `good_bits` are known or the limit is reached."""
+    """`evaluate`, at rising precisions until the ball has `good_bits` correct bits or the last is reached."""
     for bits in _PRECISIONS:
         with precision(bits):
             result = evaluate(expression, values)

@@ -1,4 +1,4 @@
-"""The range of an expression on a box, by interval arithmetic."""
+"""Rigorous bounds on an expression over a box, by interval arithmetic with exact ends."""
 
 from collections.abc import Mapping
 from functools import lru_cache, reduce
@@ -18,7 +18,7 @@ Box: TypeAlias = Mapping[sympy.Symbol, Interval]
 
 
 def enclosure(node: sympy.Expr, box: Box) -> Interval:
-    """An interval that holds every real value of the expression on the box."""
+    """An interval that contains every real value of the expression on the box."""
     if node.is_Symbol:
         return box[node]
     if node.is_Rational or node.is_NumberSymbol:
@@ -46,7 +46,7 @@ def _image(atom: Atom, *operands: Interval) -> Interval:
 
 
 def _product(factors: list[sympy.Expr], box: Box) -> Interval:
-    """A pair u f(u) is left to f's atom, since u is the same in both."""
+    """A pair of factors u f(u) is enclosed by the atom f, which can use that both hold the same u."""
     spans = []
     for factor in [factor for factor in factors if len(factor.args) == 1]:
         atom, [u] = atom_of(factor), factor.args
@@ -58,7 +58,7 @@ def _product(factors: list[sympy.Expr], box: Box) -> Interval:
 
 
 def _piecewise(node: sympy.Piecewise, box: Box) -> Interval:
-    """The branches that can be in force."""
+    """The hull of the branches that can apply on the box."""
     ends = []
     for value, condition in node.args:
         truth = _truth(condition, box)

@@ -1,9 +1,9 @@
-"""How far rounding can have moved a formula's float value, for every point of an array at once.
+"""A bound on the rounding error of a formula's float value, for every point of an array at once.
 
 This is a running error bound (Higham, Accuracy and Stability of Numerical Algorithms, section 3.3). Each
-operation adds its own rounding, and is repeated at both ends of each argument's error to see what that
-does. So it needs nothing from an atom but its values, and it sees cancellation and jumps alike. It is an
-estimate to first order, with a ninefold allowance: it finds the points that balls must settle.
+operation adds its own rounding error, and is repeated at both ends of each argument's error interval to
+propagate that error. So it needs only an atom's values, and it detects both cancellation and jumps. The bound
+is first order, with a safety factor of nine. Its job is to find the points that need ball arithmetic.
 """
 
 from collections.abc import Callable
@@ -17,13 +17,13 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.evaluation.backends.arrays import ARRAYS
-from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.compiler import compile_expression
 from pacregistry.hints import Floats
 
 
 @dataclass(frozen=True)
 class _Inexact:
-    """A value within `error` of the truth. A comparison's error is inf where it could go either way."""
+    """A float within `error` of the exact value. A comparison's error is inf if rounding could flip it."""
 
     value: Number
     error: Number
@@ -34,7 +34,7 @@ def _is_comparison(value: Number) -> bool:
 
 
 def _distance(a: Number, b: Number) -> Number:
-    """|a - b|. An end that leaves the function's domain says nothing, and counts as 0."""
+    """|a - b|, or 0 where one of them is NaN because an argument left the function's domain."""
     if _is_comparison(a):
         return np.where(a == b, 0.0, np.inf)
     gap = wide.absolute(wide.subtract(a, b))
@@ -58,7 +58,7 @@ def _apply(operation: Callable[..., Number], *arguments: Number | _Inexact) -> _
         ends = (move(argument.value, argument.error) for move in (wide.subtract, wide.add))
         below, above = (operation(*values[:index], end, *values[index + 1 :]) for end in ends)
         error = wide.add(error, wide.maximum(_distance(below, result), _distance(above, result)))
-        # An error without limit stays one, whatever the function makes of infinite arguments.
+        # An infinite error stays infinite, whatever the function gives for infinite arguments.
         error = wide.where(wide.log(argument.error) == np.inf, np.inf, error)
     return _Inexact(result, error)
 
@@ -67,10 +67,10 @@ def _parts(a: Number | _Inexact) -> tuple[Number, Number]:
     return (a.value, a.error) if isinstance(a, _Inexact) else (a, 0.0)
 
 
-class _Drift:
-    """The arithmetic. Sums and products, which are most of any formula, have closed forms."""
+class _RunningError:
+    """The back end. Sums and products, which make up most of any formula, have closed forms."""
 
-    key = "drift"
+    key = "running error"
 
     def __getattr__(self, name: str) -> Callable[..., _Inexact]:
         return lambda *arguments: _apply(getattr(ARRAYS, name), *arguments)
@@ -97,17 +97,17 @@ class _Drift:
         return _Inexact(product, wide.add(_rounding(product), wide.add(from_u, from_v)))
 
     def where(self, condition: Number | _Inexact, a: Number | _Inexact, b: Number | _Inexact) -> _Inexact:
-        (holds, doubt), (u, u_error), (v, v_error) = _parts(condition), _parts(a), _parts(b)
+        (holds, condition_error), (u, u_error), (v, v_error) = _parts(condition), _parts(a), _parts(b)
         mask = np.asarray(holds, dtype=bool)
-        return _Inexact(wide.where(mask, u, v), wide.add(doubt, wide.where(mask, u_error, v_error)))
+        return _Inexact(wide.where(mask, u, v), wide.add(condition_error, wide.where(mask, u_error, v_error)))
 
 
-_DRIFT = _Drift()
+_RUNNING_ERROR = _RunningError()
 
 
 @np.errstate(all="ignore")
 def value_and_rounding_error(expression: sympy.Expr, values: Setting) -> tuple[Floats, Floats]:
-    """The expression in floats, at exact `values`, and how far that may be from its true value."""
-    value, error = _parts(compiled(expression)(_DRIFT, values))
-    floats, drift = np.broadcast_arrays(wide.narrow(value), wide.narrow(error))
-    return floats, drift
+    """The expression in floats at the exact inputs `values`, and a bound on its absolute rounding error."""
+    value, error = _parts(compile_expression(expression)(_RUNNING_ERROR, values))
+    floats, errors = np.broadcast_arrays(wide.narrow(value), wide.narrow(error))
+    return floats, errors

@@ -1,4 +1,4 @@
-"""Two bounds on the sample sizes and losses that they share, and a point at which the first is the larger."""
+"""Two bounds, compared on the sample sizes and the range of losses that they share."""
 
 import contextlib
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ from pacregistry.symbols import n as n_symbol
 from pacregistry.validity.claim import Claim, NoProof, claim_of
 from pacregistry.validity.proof_search import guarded
 from pacregistry.validity.reversals.curves import curve_of
-from pacregistry.validity.reversals.search import Contest, Reversal, TrialPoint
+from pacregistry.validity.reversals.search import Reversal, ReversalSearch, TrialPoint
 from pacregistry.validity.rules.domination import given_settings
 
-# Enough to confirm a clear witness. `prove` wants one only for its wording, so it must not cost seconds.
-_STEPS_FOR_A_WITNESS = 300
+# Enough to confirm a clear witness. `prove` uses one only in an explanation, so it must not cost seconds.
+_WITNESS_STEPS = 300
 
 
 @dataclass(frozen=True)
 class BoundPair:
-    """Two bounds, at one n and delta, or at every one where that is None. Methods may raise NoProof."""
+    """The claim `tighter` <= `looser`. An n or delta of None means all. Methods may raise NoProof."""
 
     tighter: Bound
     looser: Bound
@@ -51,15 +51,18 @@ class BoundPair:
         )
 
     def reversal(self, suspects: list[TrialPoint]) -> Reversal | None:
+        """A confirmed point at which `tighter` is above `looser`. `suspects` are more (x, d) to try."""
         given: dict[sympy.Expr, sympy.Expr] = {}
         if self.tighter.open_of_kind("given"):
-            # The tighter bound has no choice in these: they are the other's, or hold for any loss in [0, 1].
-            offers = [setting for setting, _ in given_settings(self.claim, self.tighter)]
-            if len(offers) == 1 and all(value.is_number for value in offers[0].values()):
-                given = {parameter.symbol: value for parameter, value in offers[0].items()}
-        contest = Contest(curve_of(self.tighter, given), curve_of(self.looser), self.max_loss, self.min_n)
-        found = contest.reversal(self.n, self.delta, suspects)
-        return found if found and self._in_range(found.n) else None
+            # Given parameters take the other bound's values, or values that hold for any loss in [0, 1].
+            settings = [setting for setting, _ in given_settings(self.claim, self.tighter)]
+            if len(settings) == 1 and all(value.is_number for value in settings[0].values()):
+                given = {parameter.symbol: value for parameter, value in settings[0].items()}
+        search = ReversalSearch(
+            curve_of(self.tighter, given), curve_of(self.looser), self.max_loss, self.min_n
+        )
+        witness = search.find(self.n, self.delta, suspects)
+        return witness if witness and self._in_range(witness.n) else None
 
     def _in_range(self, n: int) -> bool:
         try:
@@ -70,6 +73,7 @@ class BoundPair:
 
 
 def check_ranges(*bounds: Bound, n: int) -> None:
+    """Refuse an n that is too small for a bound, or that leaves a parameter without a value in range."""
     for bound in bounds:
         if n < bound.min_n:
             raise PacRegistryError(f"n = {n} is too small: {bound.spec} needs n >= {bound.min_n}.")
@@ -82,5 +86,5 @@ def check_ranges(*bounds: Bound, n: int) -> None:
 def witness_against(tighter: Bound, looser: Bound) -> Reversal | None:
     """A point at which `tighter` is above `looser`, if one is found. No proof is looked for."""
     with contextlib.suppress(NoProof):
-        return guarded(partial(BoundPair(tighter, looser).reversal, []), _STEPS_FOR_A_WITNESS)
+        return guarded(partial(BoundPair(tighter, looser).reversal, []), _WITNESS_STEPS)
     return None

@@ -1,96 +1,92 @@
-"""A bound as one formula that can be compared with another, point by point."""
+"""A bound as a formula that can be compared with another's, point by point."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import sympy
 
+from pacregistry.arithmetic import wide
+from pacregistry.arithmetic.batches import Setting, common_shape
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import primed, setting_domain
 from pacregistry.bounds.bound import Bound
-from pacregistry.hints import Floats
+from pacregistry.bounds.parameter import Parameter
+from pacregistry.evaluation.forms import two_point_divergence
+from pacregistry.evaluation.parameters.search import coordinate_descent
+from pacregistry.hints import Floats, Reals
 from pacregistry.inequalities.rewriting import put
 from pacregistry.inequalities.samples import evaluated
-from pacregistry.symbols import d, t
+from pacregistry.symbols import d
 from pacregistry.validity.claim import Substitution, parameter_values
 from pacregistry.validity.rules.domination import tuned
 
-PRIOR, POSTERIOR = sympy.symbols("prior? posterior?")
-"""The masses that a prior and a posterior put on the first of two predictors."""
-NamedReals = Mapping[str, Floats | float]
-
-# A parameter is searched over exp(-_REACH) to exp(_REACH) from each end of its range.
-_REACH = 18.0
-_GRID = np.linspace(-1.0, 1.0, 25)
-# Each pass narrows the search twelvefold, and a smooth minimum's error by the square of that.
-_PASSES = 5
+REACH = 18.0
+"""Parameters are searched from exp(-REACH) to exp(REACH) away from each end of their range. Further out,
+rounding errors in a user's formula could pass for a minimum, and a witness would be hard to read."""
+_GRID = np.linspace(-REACH, REACH, 25)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """b and D, with a range for each symbol that stands for an open parameter.
+    """b and D, in terms of open parameters whose ranges have constant, rational ends.
+
+    A parameter with other ends, such as (0, 2 n), is replaced by its position in that range, under its name.
 
     Attributes:
-        uniform: The symbols that may be tuned on the data.
-        parameters: Each open parameter in terms of those symbols and n.
+        box: The range of each of the `parameters`.
+        declared_values: The value of each parameter as it was declared, in terms of the `parameters` and n.
     """
 
     b: sympy.Expr
     D: sympy.Expr
+    parameters: tuple[Parameter, ...]
     box: Mapping[sympy.Symbol, Interval]
-    uniform: tuple[sympy.Symbol, ...]
-    parameters: Mapping[str, sympy.Expr]
+    declared_values: Mapping[str, sympy.Expr]
 
     @property
-    def fixed(self) -> list[sympy.Symbol]:
-        return [symbol for symbol in self.box if symbol not in self.uniform]
+    def uniform(self) -> list[Parameter]:
+        return [parameter for parameter in self.parameters if parameter.kind == "uniform"]
 
     @property
-    def two_point_divergence(self) -> sympy.Expr:
-        first, second = POSTERIOR / PRIOR, (1 - POSTERIOR) / (1 - PRIOR)
-        return PRIOR * put(self.D, {t: first}) + (1 - PRIOR) * put(self.D, {t: second})
+    def fixed(self) -> list[Parameter]:
+        """The parameters that may not depend on the data."""
+        return [parameter for parameter in self.parameters if parameter.kind != "uniform"]
 
     def formula(self, two_points: bool) -> sympy.Expr:
-        """b in terms of d, or of an actual prior and posterior on two predictors."""
-        return put(self.b, {d: self.two_point_divergence}) if two_points else self.b
+        """b in terms of d, or with `two_points` in terms of a prior and a posterior on two predictors."""
+        return put(self.b, {d: two_point_divergence(self.D)}) if two_points else self.b
 
-    def placed(self, symbol: sympy.Symbol, z: Floats) -> Floats:
-        """[-1, 1] mapped into the symbol's range, logarithmically towards each end."""
-        low, high, size = float(self.box[symbol].low), float(self.box[symbol].high), np.exp(_REACH * z)
-        if math.isfinite(low):
-            return low + (high - low) * size / (1 + size) if math.isfinite(high) else low + size
-        return high - 1 / size if math.isfinite(high) else size - 1 / size
-
-    def least(
-        self, formula: sympy.Expr, points: NamedReals, over: Sequence[sympy.Symbol]
+    def minimise(
+        self, two_points: bool, points: Mapping[str, Reals], over: Sequence[Parameter]
     ) -> tuple[Floats, dict[str, Floats]]:
-        """About the least value over these symbols at each point, in floats, and where it lies."""
-        shape = np.broadcast_shapes(*map(np.shape, points.values()))
-        centres = {symbol: np.zeros(shape) for symbol in over}
-        grid = _GRID.reshape(-1, *[1] * len(shape))
-        for width in (_GRID[1] - _GRID[0]) ** np.arange(_PASSES):
-            for symbol in over:
-                trials = np.clip(centres[symbol] + width * grid, -1, 1)
-                tried = {s.name: self.placed(s, z) for s, z in (centres | {symbol: trials}).items()}
-                values = np.nan_to_num(evaluated(formula, {**points, **tried}), nan=np.inf)
-                best = np.broadcast_to(values, trials.shape).argmin(axis=0)
-                centres[symbol] = np.take_along_axis(trials, best[None], axis=0)[0]
-        found = {symbol.name: self.placed(symbol, z) for symbol, z in centres.items()}
-        return np.broadcast_to(evaluated(formula, {**points, **found}), shape), found
+        """An approximate minimum of `formula` over these parameters at each point, and their values there."""
+        formula = self.formula(two_points)
+
+        def value(setting: Setting) -> Floats:
+            return evaluated(formula, {name: wide.narrow(number) for name, number in setting.items()})
+
+        start: Setting = dict(points)
+        best = coordinate_descent(value, over, start, _GRID)
+        minimum = np.broadcast_to(value(best), common_shape(best))
+        return minimum, {parameter.name: wide.narrow(best[parameter.name]) for parameter in over}
 
 
 def curve_of(bound: Bound, given: Substitution | None = None) -> Curve:
-    """`given` has values for some of the open parameters."""
+    """The bound as a `Curve`. `given` has values for some of the open parameters."""
     b, parameters = tuned(bound)
-    domain, values = setting_domain(bound), parameter_values(bound) | dict(given or {})
     unset = [parameter for parameter in parameters if parameter.symbol not in (given or {})]
-    symbols = {p: primed(p.symbol) if p.symbol in domain.places else p.symbol for p in unset}
+    domain, unprimed = setting_domain(bound), {primed(p.symbol): p.symbol for p in unset}
+    values = {symbol: put(value, unprimed) for symbol, value in parameter_values(bound).items()}
+    values |= given or {}
+    box = {p.symbol: domain.box[primed(p.symbol) if p.symbol in domain.places else p.symbol] for p in unset}
     return Curve(
         put(b, values),
         put(bound.family.D, values),
-        {symbol: domain.box[symbol] for symbol in symbols.values()},
-        tuple(symbol for parameter, symbol in symbols.items() if parameter.kind == "uniform"),
+        tuple(
+            Parameter(p.name, box[p.symbol].low, box[p.symbol].high, closed=p.closed, kind=p.kind)
+            for p in unset
+        ),
+        box,
         {parameter.name: values[parameter.symbol] for parameter in unset},
     )

@@ -1,18 +1,32 @@
-"""Lower limits on a formula over a range of its parameters, up to the ends of that range.
+"""A rigorous lower bound on a formula over all values of its parameters, by interval branch and bound.
 
 Interval arithmetic forgets that two occurrences of a symbol are equal. No splitting repairs that at an
-infinite end or a pole, as in alpha/(alpha - 1) or Gamma(s + 1)^(1/s). So the formula is also enclosed in
-other forms, which equal it.
+infinite end or a pole, as in alpha/(alpha - 1) or Gamma(s + 1)^(1/s). So the formula is first rewritten, with
+partial fractions and Stirling's lower bound.
 """
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 import sympy
 
-from pacregistry.arithmetic.intervals import End, Interval
+from pacregistry.arithmetic.intervals import End, Interval, outward
+from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.inequalities.region import Region
 from pacregistry.inequalities.rewriting import parts, rebuilt
+from pacregistry.optimize.branch_and_bound import branch_and_bound
+from pacregistry.step_budget import spend
 
-_RATIO = sympy.Symbol("stirling?")
+# A gap that is not proved positive by then is given up, and the caller tries its next candidate.
+_MAX_SPLITS = 300
+# Once the gap is proved positive, further splits only sharpen the number that is printed.
+_SPARE_SPLITS = 20
+# The cost of one interval evaluation, in the units of `step_budget`.
+_STEPS_PER_CELL = 4
+_STIRLING_RATIO = sympy.Symbol("stirling?")
 _FROM_ONE = Interval.between(1, sympy.oo)
 
 
@@ -28,19 +42,71 @@ def _in_partial_fractions(node: sympy.Expr) -> sympy.Expr:
     return rebuilt(node, [_in_partial_fractions(part) for part in node.args])
 
 
-class LowerEnclosure:
-    """Limits on `formula` in parts of `box`."""
+class _LowerBound:
+    """Lower bounds on `formula` over parts of `box`."""
 
     def __init__(self, formula: sympy.Expr, box: Box) -> None:
-        self.box = {**box, _RATIO: _FROM_ONE}
+        self.box = {**box, _STIRLING_RATIO: _FROM_ONE}
         region, forms = Region(self.box), [formula]
         for call in parts(formula, sympy.gamma)[:1]:
             s = _in_partial_fractions(call.args[0] - 1)
             if region.span(s).positive:
                 # For s > 0, Gamma(s + 1) is (s/e)^s times a number that is at least 1.
-                forms.append(region.put(formula, {call: _RATIO * s**s * sympy.exp(-s)}))
+                forms.append(region.put(formula, {call: _STIRLING_RATIO * s**s * sympy.exp(-s)}))
         self.forms = [_in_partial_fractions(form) for form in forms]
 
     def on(self, cell: Box) -> End:
-        """A number that no real value of the formula is below, where some symbols are narrowed to `cell`."""
+        """A lower bound on the formula's real values, with some symbols narrowed to `cell`."""
         return max(enclosure(form, {**self.box, **cell}).low for form in self.forms)
+
+
+def _halves(side: Interval) -> list[Interval]:
+    low, high = side.low, side.high
+    if isinstance(low, float) or isinstance(high, float):
+        known = [end for end in (low, high) if isinstance(end, Fraction)]
+        middle = (
+            known[0] + (1 if high == math.inf else -1) * (3 * abs(known[0]) + 1) if known else Fraction(0)
+        )
+    else:
+        middle = (low + high) / 2
+    return [Interval(low, middle, side.low_open, False), Interval(middle, high, False, side.high_open)]
+
+
+def lower_bound_on_gap(
+    formula: sympy.Expr, box: Box, points: Sequence[Mapping[str, sympy.Expr]], levels: Sequence[float]
+) -> float:
+    """A lower bound on max_i (formula at points[i] - levels[i]), for all parameter values in `box`.
+
+    If it is positive, then at every value of the parameters the formula exceeds the level at some point.
+    """
+    boxes = ({sympy.Symbol(name): Interval.between(v, v) for name, v in p.items()} for p in points)
+    lower_bounds = [_LowerBound(formula, {**point, **box}) for point in boxes if box]
+
+    def gap(cell: Box) -> float:
+        spend(_STEPS_PER_CELL * len(points))
+        if cell:
+            lows = [lower_bound.on(cell) for lower_bound in lower_bounds]
+        else:
+            lows = [outward(enclose(formula, point), -1) for point in points]
+        gaps = (
+            low - Fraction(level) if isinstance(low, Fraction) else low
+            for low, level in zip(lows, levels, strict=True)
+        )
+        return math.nextafter(float(min(max(gaps), 1e300)), -math.inf)
+
+    def midpoint(cell: Box) -> Box:
+        middles = {symbol: _halves(side)[0].high for symbol, side in cell.items()}
+        return {symbol: Interval.between(middle, middle) for symbol, middle in middles.items()}
+
+    def split(cell: Box) -> list[Box]:
+        corners = itertools.product(*map(_halves, cell.values()))
+        return [dict(zip(cell, sides, strict=True)) for sides in corners if sides]
+
+    spare = itertools.count()
+
+    def is_done(low: float, high: float) -> bool:
+        return high <= 0 or low > 0.99 * high or (low > 0 and next(spare) > _SPARE_SPLITS)
+
+    return branch_and_bound(
+        [box], lambda cell: (gap(cell), gap(midpoint(cell))), split, is_done, _MAX_SPLITS
+    ).low
