@@ -64,7 +64,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class BestPosterior:
-    """A posterior with its risk, excess and `value` of b. `limit` bounds the trial's minimum from below."""
+    """A posterior with its risk, excess and `value`. The trial's minimum is at least `limit`."""
 
     trial: Trial
     log_posterior: Floats
@@ -116,9 +116,8 @@ class PosteriorSearch:
             trials = self._screen(support, trials)
         winner = None
         for trial in steps(trials):
-            winner = (
-                self._best_below(trial, winner.value if winner else math.inf, first=winner is None) or winner
-            )
+            rival = winner.value if winner else math.inf
+            winner = self._best_below(trial, rival, first=winner is None) or winner
         assert winner is not None
         return winner
 
@@ -126,16 +125,13 @@ class PosteriorSearch:
         """b, minimised over the uniform parameters that occur in b alone. The first axis is the grid's."""
         shape = common_shape((x, excess))
         columns = {name: np.reshape(column, (-1,) + (1,) * len(shape)) for name, column in trial.grid.items()}
-        return np.broadcast_to(
-            self.parameter_search.minimum_at(x, excess, trial.setting | columns),
-            (grid_size(trial.grid), *shape),
-        )
+        values = self.parameter_search.minimum_at(x, excess, trial.setting | columns)
+        return np.broadcast_to(values, (grid_size(trial.grid), *shape))
 
     def has_closed_form(self, trial: Trial) -> bool:
         """Whether b is affine with nothing to tune, so that its slope determines the best point."""
-        return _affine_slope(self.compiled.formula) is not None and not (
-            trial.grid or self.parameter_search.only_in_b
-        )
+        is_tuned = trial.grid or self.parameter_search.only_in_b
+        return _affine_slope(self.compiled.formula) is not None and not is_tuned
 
     is_direct = has_closed_form  # handover
 
@@ -153,9 +149,7 @@ class PosteriorSearch:
 
     def _best_below(self, trial: Trial, rival: float, first: bool) -> BestPosterior | None:
         """The trial's best posterior if it beats the rival or is the `first`, and otherwise None."""
-        if self._bins and self.compiled.varies_slowly | (
-            self._shape_along_lines(trial) is ShapeAlongLines.CONCAVE
-        ):
+        if self._bins and (self.compiled.varies_slowly or self._shape(trial) is ShapeAlongLines.CONCAVE):
             found = self._best_on_bins(self._bins, trial, rival)
             if found is None or found.value - found.limit <= _LOOSE * abs(found.value):
                 return found if first or (found and found.value < rival) else None
@@ -193,9 +187,8 @@ class PosteriorSearch:
         risk = self.min_risk + gap * (1 + margins.FEW_ROUNDINGS)
         # A posterior on the smallest risk has exactly that risk. Any other sum is rounded up.
         risk = min(math.nextafter(risk, math.inf), self.max_risk) if gap else risk
-        return BestPosterior(
-            trial, logs, risk, excess, float(self.values(np.array([risk]), excess, trial).min()), limit
-        )
+        value = float(self.values(np.array([risk]), excess, trial).min())
+        return BestPosterior(trial, logs, risk, excess, value, limit)
 
     def _with_best_D(self, support: PriorSupport, trial: Trial) -> Trial:
         """The trial with the best values of the uniform parameters in D. Each value has its own frontier."""
@@ -218,30 +211,26 @@ class PosteriorSearch:
             return self._minimise_along(PowerFrontier(support, divergence, setting), trial, tolerance, rival)
         key = tuple(float(wide.narrow(setting[name])) for name in divergence.symbols)
         if key not in self._tables:
-            top = 1 - float(self.support.log_masses.min())
+            max_log_ratio = 1 - float(self.support.log_masses.min())
             # Only the last table is kept, since a search over a parameter of D makes a great many.
-            self._tables = {key: SlopeTable(self.compiled.D, divergence, setting, top)}
+            self._tables = {key: SlopeTable(self.compiled.D, divergence, setting, max_log_ratio)}
         return self._minimise_along(
             GeneralFrontier(support, divergence, setting, self._tables[key]), trial, tolerance, rival
         )
 
-    def _shape_along_lines(self, trial: Trial) -> ShapeAlongLines:
-        # A concave function has its minimum at an end. So has an infimum, or a monotone function, of those.
-        core = core_of(
-            self.compiled.formula, x, d, *(parameter.symbol for parameter in self.parameter_search.only_in_b)
-        )
+    def _shape(self, trial: Trial) -> ShapeAlongLines:
+        # Concave functions, their infimum and any monotone function of it have their minimum at an end.
+        tuned = self.parameter_search.only_in_b
+        core = core_of(self.compiled.formula, x, d, *(parameter.symbol for parameter in tuned))
         setting = trial.setting | trial.grid
-        for index, parameter in enumerate(self.parameter_search.only_in_b):
+        for index, parameter in enumerate(tuned):
             # Each tuned parameter runs over its range on an axis of its own, before those of `is_concave`.
             z = COORDINATE_GRID.reshape(-1, *[1] * (index + 2))
             setting[parameter.name] = map_to_range(parameter, z, setting["n"])
         if is_concave(core, setting, self.max_risk):
             return ShapeAlongLines.CONCAVE
-        return (
-            ShapeAlongLines.GENTLE
-            if self.compiled.varies_slowly and not self.parameter_search.needs_branch_and_bound
-            else ShapeAlongLines.ROUGH
-        )
+        grid_suffices = self.compiled.varies_slowly and not self.parameter_search.needs_branch_and_bound
+        return ShapeAlongLines.GENTLE if grid_suffices else ShapeAlongLines.ROUGH
 
     def _minimise_along(
         self, frontier: Frontier[Place], trial: Trial, tolerance: float, rival: float
@@ -259,9 +248,8 @@ class PosteriorSearch:
             point = frontier.at_slope(float(wide.log(slope(ARRAYS, trial.setting))))
         else:
             searched = frontier.stand_in() if self.compiled.varies_slowly else frontier
-            objective = FrontierObjective(
-                value, self._shape_along_lines(trial), NESTED if self.parameter_search.only_in_b else THOROUGH
-            )
+            flatness = NESTED if self.parameter_search.only_in_b else THOROUGH
+            objective = FrontierObjective(value, self._shape(trial), flatness)
             best, limit = minimise_on_frontier(searched, objective, tolerance, rival)
             return _FrontierPosterior(
                 best.value, limit, lambda: best.log_posterior(frontier), frontier.measure

@@ -163,7 +163,7 @@ def q_bar(
 def log_sufficient_mass(
     bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
 ) -> Reals:
-    """The natural log of `sufficient_mass`, rounded up: 0 if no mass suffices, and -inf if none is needed.
+    """The natural log of `sufficient_mass`, rounded up: 0 if no mass suffices, -inf if no mass is needed.
 
     The arguments are those of `requirement`, and broadcast.
     """

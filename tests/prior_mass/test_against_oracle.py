@@ -37,25 +37,25 @@ def test_b_min(bound, data, r, log_mass):
 def test_masses(bound, sufficient, data, r, log_mass, tilt):
     problem = data.draw(strategies.problems(bound, max_delta=0.999))
 
-    def least(log_mass):
+    def true_b_min(log_mass):
         return oracle.two_atoms(
             problem.bound, *((r, 1) if sufficient else (0, r)), log_mass, **problem.setting
         )
 
-    target = float(least(log_mass)) * data.draw(st.sampled_from([1, tilt]))
+    target = float(true_b_min(log_mass)) * data.draw(st.sampled_from([1, tilt]))
     found = pacregistry.requirement(problem.bound, r, target, sufficient=sufficient, **problem.setting)
     low, high = oracle.arb(target) * (1 - 1e-12), oracle.arb(target) * (1 + 1e-12)
     step = 1e-9 * max(1, -found.log_mass)
     if found.status == "unreachable":
-        assert least(0) > (low if sufficient else target)
+        assert true_b_min(0) > (low if sufficient else target)
     elif found.status == "none":
-        assert min(least(-1e15), least(-math.inf)) <= (target if sufficient else high)
+        assert min(true_b_min(-1e15), true_b_min(-math.inf)) <= (target if sufficient else high)
     elif sufficient:
-        assert least(found.log_mass) <= target
-        assert least(found.log_mass - step) >= low
+        assert true_b_min(found.log_mass) <= target
+        assert true_b_min(found.log_mass - step) >= low
     else:
-        assert least(found.log_mass) >= target
-        assert least(min(found.log_mass + step, 0)) <= high
+        assert true_b_min(found.log_mass) >= target
+        assert true_b_min(min(found.log_mass + step, 0)) <= high
 
 
 @forms
@@ -64,7 +64,7 @@ def test_masses(bound, sufficient, data, r, log_mass, tilt):
     r=strategies.risks("maurer"),
     log_mass=strategies.log_masses(-1e6).filter(lambda v: -math.inf < v < 0),
 )
-def test_optimal_posterior_on_two_atoms(bound, data, r, log_mass):
+def test_optimal_posterior_on_two_points(bound, data, r, log_mass):
     problem = data.draw(strategies.problems(bound))
     low = r * data.draw(st.sampled_from([0, 0.5]))
     prior = pacregistry.RiskPrior([low, r], log_weights=[log_mass, math.log(-math.expm1(log_mass))])

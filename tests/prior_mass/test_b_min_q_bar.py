@@ -111,10 +111,10 @@ def test_underflow_warns_and_stays_safe():
 @given(data=st.data(), q=st.floats(1e-6, 1 - 1e-6), shares=st.lists(st.floats(0, 1), min_size=1, max_size=4))
 def test_no_posterior_beats_b_min(name, data, q, shares):
     problem, r = data.draw(strategies.problems(name)), data.draw(strategies.risks(name))
-    least = b_min(problem.bound, r, q, **problem.setting)
+    minimum = b_min(problem.bound, r, q, **problem.setting)
     for w in shares:
         pair = [1 - w, w], [1 - q, q]
-        assert least <= pacregistry.certify(problem.bound, r * w, divergence=pair, **problem.setting).value
+        assert minimum <= pacregistry.certify(problem.bound, r * w, divergence=pair, **problem.setting).value
 
 
 @every_bound

@@ -15,7 +15,7 @@ from pacregistry.testing import strategies
 from support import KL, MNIST, refused, rows, setting
 
 SMALL = {"n": 1000, "delta": 0.05, "assume": True}
-DIP = Bound("dip", D=KL, b="x/10 + d/10000 + 1/(1+exp(300-d)) + 1/(1+exp(1000*(0.66-x)))")
+WELL = Bound("well", D=KL, b="x/10 + d/10000 + 1/(1+exp(300-d)) + 1/(1+exp(1000*(0.66-x)))")
 STEPS = Bound(
     "steps", D=KL, b="x/10 + d/10000 + Piecewise((0,d<=300),(0.5,True)) + Piecewise((0,x<=0.64),(0.5,True))"
 )
@@ -55,7 +55,7 @@ def test_the_oracle_lies_inside(data, name, r, log_mass):
 
 
 def window_ends():
-    """The least x with d <= 300, and the d at x = 0.64, for r = 0.9 and log mass -1000."""
+    """The smallest x with d <= 300, and the d at x = 0.64, for r = 0.9 and log mass -1000."""
     from scipy.optimize import brentq
 
     def divergence(w):
@@ -64,21 +64,21 @@ def window_ends():
     return 0.9 * brentq(lambda w: divergence(w) - 300, 0.5, 0.9, xtol=1e-15), divergence(0.64 / 0.9)
 
 
-def test_a_dip_between_two_jumps():
-    left, least = window_ends()
+def test_a_minimum_between_two_jumps():
+    left, divergence = window_ends()
     # The objective is convex between the jumps, and falls all the way, since its slope there is below 0.
     assert left < 0.64
-    assert_holds(b_min_interval(STEPS, 0.9, log_mass=-1000, **SMALL), 0.064 + least / 10000)
+    assert_holds(b_min_interval(STEPS, 0.9, log_mass=-1000, **SMALL), 0.064 + divergence / 10000)
 
 
-def test_a_narrow_smooth_dip():
+def test_a_narrow_smooth_minimum():
     w = np.linspace(0.69, 0.74, 500_001)
     x, d = 0.9 * w, (1 - w) * (np.log1p(-w) + 1000) + w * np.log(w)
-    least = np.min(x / 10 + d / 10000 + 1 / (1 + np.exp(300 - d)) + 1 / (1 + np.exp(1000 * (0.66 - x))))
-    assert_holds(b_min_interval(DIP, 0.9, log_mass=-1000, **SMALL), least)
+    minimum = np.min(x / 10 + d / 10000 + 1 / (1 + np.exp(300 - d)) + 1 / (1 + np.exp(1000 * (0.66 - x))))
+    assert_holds(b_min_interval(WELL, 0.9, log_mass=-1000, **SMALL), minimum)
 
 
-def test_the_slope_limit_does_not_cross_a_floor():
+def test_the_mean_value_bound_does_not_cross_a_floor():
     """At the step d = 3 the objective drops, which its slope knows nothing of."""
     from scipy.optimize import brentq
 
@@ -125,7 +125,7 @@ def test_an_infinite_divergence_at_the_best_posterior():
 
 def test_extreme_masses():
     assert_holds(b_min_interval("chi-square", 0.5, log_mass=-1e15, **SMALL), 0.5 + math.sqrt(1 / 200))
-    # The posterior is all but the prior, and the least x + sqrt(KL) is r q, less a share of order q.
+    # The posterior is all but the prior, and the minimum of x + sqrt(KL) is r q, to a relative O(q).
     assert_holds(b_min_interval(Bound("steep", D=KL, b="x + sqrt(d)"), 0.5, 1e-200, **SMALL), 0.5e-200)
 
 

@@ -1,4 +1,4 @@
-"""No search misses a dip: in w, along a frontier, or in a parameter."""
+"""No search misses a narrow local minimum: in the posterior's weight w, along a frontier, or in a parameter."""
 
 import math
 
@@ -19,12 +19,12 @@ STEPS = "x/10 + d/10000 + Piecewise((0,d<=300),(0.5,True)) + Piecewise((0,x<=0.6
 LAM = Parameter("lam", 0, "oo")
 
 
-def two_atoms(r, log_mass):
+def two_point_prior(r, log_mass):
     return RiskPrior([0, r], log_weights=[log_mass, math.log(-math.expm1(log_mass))])
 
 
 def test_a_cap_does_not_hide_the_best_parameter():
-    # The second has no closed form for its best temperature, which is the same by Catoni's.
+    # Both give Catoni's bound at the best temperature, but the second has no closed form for that.
     for temperature in ("lam", "log(1 + lam)"):
         b = f"min(1, x + {temperature}*(d + log(1/delta)) + 1/(8*n*{temperature}))"
         bound, at = Bound("b", D=KL, b=b, parameters=[LAM]), AT | {"n": 10_000}
@@ -37,11 +37,11 @@ def test_a_cap_does_not_hide_the_best_parameter():
 
 
 @pytest.mark.parametrize(("b", "least"), [(SIGMOIDS, 0.092745), (STEPS, 0.092829)])
-def test_a_dip_between_two_steps(b, least):
+def test_a_minimum_between_two_steps(b, minimum):
     bound = Bound("b", D=KL, b=b)
     value = pacregistry.b_min(bound, 0.9, log_mass=-1000, **AT)
-    assert value == pytest.approx(least, abs=1e-6)
-    assert pacregistry.optimal_posterior(bound, two_atoms(0.9, -1000), **AT).value == pytest.approx(
+    assert value == pytest.approx(minimum, abs=1e-6)
+    assert pacregistry.optimal_posterior(bound, two_point_prior(0.9, -1000), **AT).value == pytest.approx(
         value, rel=1e-9
     )
     assert pacregistry.log_q_bar(bound, 0.9, value, **AT) == pytest.approx(-1000, rel=1e-7)
@@ -60,7 +60,7 @@ def test_a_window_of_any_width_is_found_at_every_point_of_an_array(width):
     assert found == pytest.approx(0.09 * opens, rel=1e-9)
 
 
-def test_a_jump_at_the_least_risk():
+def test_a_jump_at_the_smallest_risk():
     bound = Bound("b", D=KL, b="ceil(10*x)/10 + d/100")
     expected = -math.log(0.25) / 100
     assert pacregistry.b_min(bound, 0.5, 0.75, **AT) == pytest.approx(expected, rel=1e-9)
@@ -80,7 +80,7 @@ def test_a_jump_at_the_least_risk():
         "tanh(cosh(1000*(lam - 3.7)) - 1)",
     ],
 )
-def test_a_narrow_dip_in_a_parameter(well):
+def test_a_narrow_minimum_in_a_parameter(well):
     uniform = Parameter("lam", 0, "oo", kind="uniform")
     bound, tuned = (
         Bound("b", D=KL, b=f"x + d/100 + ({well})/10", parameters=[uniform]),
@@ -90,9 +90,9 @@ def test_a_narrow_dip_in_a_parameter(well):
     assert found.value == pytest.approx(pacregistry.b_min(tuned, 0.3, 0.9, **AT), rel=1e-9)
     assert found.parameters["lam"] == pytest.approx(3.7, abs=0.01)
     assert pacregistry.q_bar(bound, 0.3, found.value, **AT) == pytest.approx(0.1, rel=1e-8)
-    assert pacregistry.optimal_posterior(bound, two_atoms(0.3, math.log(0.1)), **AT).value == pytest.approx(
-        found.value, rel=1e-9
-    )
+    assert pacregistry.optimal_posterior(
+        bound, two_point_prior(0.3, math.log(0.1)), **AT
+    ).value == pytest.approx(found.value, rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -128,21 +128,21 @@ def test_a_range_that_depends_on_n(cost):
             return pacregistry.b_min(bound.set(lam=lam), 0.3, 0.99, **at)
 
         ends = math.sqrt(size) + 1e-9, size / 10 - 1e-9
-        least = min(minimize_scalar(at_temperature, bounds=ends).fun, at_temperature(ends[1]))
-        assert value == pytest.approx(least, rel=1e-9)
-        best = pacregistry.optimal_posterior(bound, two_atoms(0.3, math.log(0.01)), **at)
-        assert best.value == pytest.approx(least, rel=1e-9)
+        minimum = min(minimize_scalar(at_temperature, bounds=ends).fun, at_temperature(ends[1]))
+        assert value == pytest.approx(minimum, rel=1e-9)
+        best = pacregistry.optimal_posterior(bound, two_point_prior(0.3, math.log(0.01)), **at)
+        assert best.value == pytest.approx(minimum, rel=1e-9)
 
 
 @pytest.mark.parametrize(
     ("D", "b", "top"),
     [("(sqrt(t) - 1)^2", "x + sqrt(d*(1 - d/4))/100", 0.01), ("abs(t - 1)/2", "x + d*(2 - d)/100", 0.01)],
 )
-def test_b_is_used_only_up_to_the_top_of_d(D, b, top):
+def test_b_is_used_only_up_to_the_largest_d(D, b, top):
     """Beyond it, these fall again, and the first is not real."""
     bound = Bound("b", D=D, b=b)
     assert pacregistry.b_min(bound, 0.5, log_mass=[-1000, -1e9], **AT) == pytest.approx(top, rel=1e-9)
-    assert pacregistry.optimal_posterior(bound, two_atoms(0.5, -1000), **AT).value == pytest.approx(
+    assert pacregistry.optimal_posterior(bound, two_point_prior(0.5, -1000), **AT).value == pytest.approx(
         top, rel=1e-9
     )
     log_masses = pacregistry.log_q_bar(bound, 0.5, [0.99 * top, 1.01 * top], **AT)
@@ -151,7 +151,7 @@ def test_b_is_used_only_up_to_the_top_of_d(D, b, top):
 
 
 @pytest.mark.parametrize("name", ["renyi", "alquier-guedj"])
-def test_a_plain_parameter_in_d_draws_no_warning(name):
+def test_a_slowly_varying_parameter_in_d_draws_no_warning(name):
     family = pacregistry.get(name)
     bound = Bound(
         "b", D=family.D, b=family.b + family.parameters[0].symbol / 10**6, parameters=family.parameters
@@ -188,7 +188,7 @@ STEP_FORMS = [
 
 @st.composite
 def jagged(draw):
-    """A two-atom prior, and a monotone b whose steps in x and in d leave windows of weights between them."""
+    """A two-point prior, and a monotone b whose steps in x and in d leave windows of weights between them."""
     r, log_mass = draw(st.floats(0.1, 1)), -draw(st.sampled_from([0.7, 3.0, 8.0]))
     p, q = math.exp(log_mass), -math.expm1(log_mass)
     D, divergence = draw(st.sampled_from(DIVERGENCES))
@@ -207,10 +207,10 @@ def jagged(draw):
 @given(jagged())
 def test_jagged_bounds_agree_with_their_enclosures(problem):
     bound, r, log_mass = problem
-    certain = b_min_interval(bound, r, log_mass=log_mass, **AT)
-    assert certain.low <= pacregistry.b_min(bound, r, log_mass=log_mass, **AT) <= certain.high
-    found = pacregistry.optimal_posterior(bound, two_atoms(r, log_mass), **AT)
-    assert certain.low <= found.value <= certain.high
+    enclosure = b_min_interval(bound, r, log_mass=log_mass, **AT)
+    assert enclosure.low <= pacregistry.b_min(bound, r, log_mass=log_mass, **AT) <= enclosure.high
+    found = pacregistry.optimal_posterior(bound, two_point_prior(r, log_mass), **AT)
+    assert enclosure.low <= found.value <= enclosure.high
     # Q-bar is right if a little less mass fails, and a little more does not.
     target = 1.01 * found.value
     needed = pacregistry.log_q_bar(bound, r, target, **AT)
