@@ -1,4 +1,4 @@
-"""No search misses a narrow local minimum: in the posterior's weight w, along a frontier, or in a parameter."""
+"""No search misses a narrow local minimum: in the weight w, along a frontier, or in a parameter."""
 
 import math
 
