@@ -58,7 +58,7 @@ class CompiledBound:
 
     @cached_property
     def varies_slowly(self) -> bool:
-        """Whether b has no step, kink or sharp bend along any straight line in (x, d)."""
+        """Whether the form of b rules out a step, kink or sharp bend along any straight line in (x, d)."""
         return affine_slopes(self.formula) is not None or is_gentle(self.formula, self.parameters)
 
     @cached_property

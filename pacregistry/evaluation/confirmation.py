@@ -89,7 +89,7 @@ def _replace(formula: sympy.Expr, old: sympy.Expr, new: sympy.Symbol) -> sympy.E
 def evaluate_rounded_up(
     formula: sympy.Expr, points: Setting, name: str, *, balls_for_all: bool = False
 ) -> Floats:
-    """An upper bound on the formula at each point. `name` is the bound's, for errors.
+    """The formula at each point, rounded up. `name` is the bound's, for errors.
 
     With `balls_for_all`, every point is evaluated in ball arithmetic. A point with an infinite input keeps
     its float value.

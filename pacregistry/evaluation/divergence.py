@@ -149,13 +149,14 @@ class Divergence:
         return excess if np.all(supremum == np.inf) else wide.minimum(excess, supremum)
 
     def excess_supremum(self, setting: Setting) -> Reals:
-        """The excess of a posterior that is singular to the prior. It is finite only if D grows linearly."""
+        """The excess of a posterior that is singular to the prior: infinite if D grows superlinearly."""
         return self.limit(-1, setting) + self.limit(1, setting)
 
     def limit(self, direction: int, setting: Setting) -> Floats:
         """The excess per unit of mass that only the prior has (direction -1), or only the posterior (1).
 
-        These are the limits of D(t) - D(1) at t = 0 and of D(t)/t at infinity.
+        These are the limits of D(t) - D(1) at t = 0 and of D(t)/t at infinity. A fast path may first add a
+        multiple of t - 1 to D, which leaves d unchanged.
         """
         return self._limit(direction, setting) if self.symbols else self._constant_limits[direction]
 

@@ -18,14 +18,12 @@ class Bracket(Generic[CellT]):
 
     Attributes:
         best: The cell that gave `high`.
-        weakest: The cell that gave `low`.
         converged: Whether the stopping test was met.
     """
 
     low: float
     high: float
     best: CellT | None
-    weakest: CellT | None
     converged: bool
 
     settled = property(lambda self: self.converged)  # handover
@@ -70,4 +68,4 @@ def branch_and_bound(
         if done or weakest is None or splits == max_splits or not (parts := list(split(weakest))):
             break
         add(parts, low)
-    return Bracket(low, high, best, weakest, done)
+    return Bracket(low, high, best, done)

@@ -36,7 +36,7 @@ def test_a_cap_does_not_hide_the_best_parameter():
         assert pacregistry.log_q_bar(bound, 0.9, 0.79066414, **at) == pytest.approx(-12_500, rel=1e-7)
 
 
-@pytest.mark.parametrize(("b", "least"), [(SIGMOIDS, 0.092745), (STEPS, 0.092829)])
+@pytest.mark.parametrize(("b", "minimum"), [(SIGMOIDS, 0.092745), (STEPS, 0.092829)])
 def test_a_minimum_between_two_steps(b, minimum):
     bound = Bound("b", D=KL, b=b)
     value = pacregistry.b_min(bound, 0.9, log_mass=-1000, **AT)

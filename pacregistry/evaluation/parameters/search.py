@@ -136,7 +136,7 @@ def coordinate_descent(
     """The batch, with parameter values that nearly minimise f. Where f is NaN it counts as infinite.
 
     This is for searches for a counterexample, which is confirmed afterwards and so needs no exact minimum.
-    A parameter that has no value in the batch starts in the middle of its range.
+    A parameter that has no value in the batch starts in the middle of its range. `grid` holds coordinates.
     """
 
     def real_or_infinite(points: S) -> Floats:
@@ -218,7 +218,8 @@ class ParameterSearch:
     Attributes:
         in_D: The parameters that occur in D.
         only_in_b: The others.
-        unimodal_in_order: Whether the one parameter is the order of D = t**order, and b is unimodal in it.
+        unimodal_in_order: Whether the one parameter is the order of D = t**order, and b is known to be
+            unimodal in it.
         needs_branch_and_bound: Whether b is not known to be unimodal in `only_in_b`, which makes the search
             some tens of times slower.
     """
