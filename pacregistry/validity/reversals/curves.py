@@ -24,7 +24,7 @@ from pacregistry.validity.rules.domination import tuned
 REACH = 18.0
 """Parameters are searched from exp(-REACH) to exp(REACH) away from each end of their range. Further out,
 rounding errors in a user's formula could pass for a minimum, and a witness would be hard to read."""
-_GRID = np.linspace(-REACH, REACH, 25)
+_GRID = np.linspace(-1.0, 1.0, 25)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Curve:
         return put(self.b, {d: two_point_divergence(self.D)}) if two_points else self.b
 
     def minimise(
-        self, two_points: bool, points: Mapping[str, Reals], over: Sequence[Parameter]
+        self, two_points: bool, points: Mapping[str, Reals], over: Sequence[Parameter], reach: float = REACH
     ) -> tuple[Floats, dict[str, Floats]]:
         """An approximate minimum of `formula` over these parameters at each point, and their values there."""
         formula = self.formula(two_points)
@@ -67,7 +67,7 @@ class Curve:
             return evaluated(formula, {name: wide.narrow(number) for name, number in setting.items()})
 
         start: Setting = dict(points)
-        best = coordinate_descent(value, over, start, _GRID)
+        best = coordinate_descent(value, over, start, reach * _GRID)
         minimum = np.broadcast_to(value(best), common_shape(best))
         return minimum, {parameter.name: wide.narrow(best[parameter.name]) for parameter in over}
 

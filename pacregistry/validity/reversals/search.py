@@ -45,6 +45,9 @@ _MAX_POINTS, _MAX_ATTEMPTS = 6, 6
 # After their best values, the looser bound's fixed parameters are drawn this many times. Their coordinates
 # (see `map_to_range`) have this standard deviation, which spreads them over about three orders of magnitude.
 _DRAWS, _DRAW_DEVIATION = 4, 3.6
+# The tighter bound is searched further out than the looser. Otherwise two bounds whose infima are both at an
+# end of a range would show gaps that cannot be confirmed.
+_WIDER_REACH = REACH + 2
 # Coordinates at which a fixed parameter of the tighter bound is tried. Its values are about 16% apart.
 _COORDINATES = np.linspace(-REACH, REACH, 241)
 
@@ -148,7 +151,9 @@ class ReversalSearch:
     ) -> Reversal | None:
         """A confirmed witness, at n = `size` and delta = `failure` where those are given."""
         grids = self._grids(size, failure, suspects)
-        candidates = (candidate for grid in grids for candidate in self._candidates(grid))
+        # The minima of `tighter` at each n and delta, which do not depend on the parameters of `looser`.
+        minima: dict[tuple[float, float], Floats] = {}
+        candidates = (candidate for grid in grids for candidate in self._candidates(grid, minima))
         return next(filter(None, map(self._confirm, itertools.islice(candidates, _MAX_ATTEMPTS))), None)
 
     def _grids(
@@ -184,7 +189,9 @@ class ReversalSearch:
         rows = [(risk, _round(d_min + excess, 12)) for risk in risks for excess in excesses]
         return [x, d], rows + [(point[x.name], point[d.name]) for point in suspects]
 
-    def _candidates(self, grid: dict[str, Floats]) -> Iterator[list[TrialPoint]]:
+    def _candidates(
+        self, grid: dict[str, Floats], minima: dict[tuple[float, float], Floats]
+    ) -> Iterator[list[TrialPoint]]:
         """Sets of points such that, in floats, each setting of `tighter` is above `looser` at some point."""
         looser, best = self.looser.minimise(self.two_points, grid, self.looser.uniform)
         looser = np.maximum(looser, -sys.float_info.max)
@@ -199,7 +206,12 @@ class ReversalSearch:
             tuned = {p.name: _round_inside(best[p.name][index], p, 6) for p in self.looser.uniform}
             return {name: float(value) for name, value in take(grid, index).items()} | tuned
 
-        gaps = clear_gaps(self.tighter.minimise(self.two_points, shared, self.tighter.parameters)[0])
+        key = float(grid[n.name]), float(grid[delta.name])
+        if key not in minima:
+            minima[key], _ = self.tighter.minimise(
+                self.two_points, shared, self.tighter.parameters, _WIDER_REACH
+            )
+        gaps = clear_gaps(minima[key])
         if gaps.any():
             # Of the large gaps, the one at the smallest value of the bound is the most informative.
             yield [point(int(np.where(gaps > gaps.max() / 20, looser, np.inf).argmin()))]
