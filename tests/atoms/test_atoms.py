@@ -25,9 +25,7 @@ from pacregistry.evaluation.backends.arrays import ARRAYS, Tensors
 from pacregistry.evaluation.backends.balls import enclose, evaluate
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.compiler import Program
-from pacregistry.inequalities.prover import Prover
-from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.tactics import Method
+from pacregistry.inequalities.signs import Signs
 from support import KL, ROOT, refused, times
 
 u, v = sympy.symbols("u v")
@@ -158,7 +156,7 @@ def test_intervals_balls_and_arrays_agree_with_the_truth(name, data):
 @given(data=st.data())
 def test_signs_monotonicity_and_curvature(name, data):
     node, (box, points) = node_of(name), data.draw(boxes(name))
-    atom, signs = atom_of(node), Prover(Region(box), Method.ALGEBRA)
+    atom, signs = atom_of(node), Signs(box, True)
     operands, values = atom.operands(node), [truth(name, point) for point in points]
     assert atom.is_real(operands, signs)
     for sign, strict in itertools.product((1, -1), (False, True)):

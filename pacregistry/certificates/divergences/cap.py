@@ -15,7 +15,7 @@ from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
-from pacregistry.assumptions.check import TIME_LIMIT, assumption_on
+from pacregistry.assumptions.check import TIME_LIMIT, claim_about
 from pacregistry.assumptions.domain import domain_of, setting_domain
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute

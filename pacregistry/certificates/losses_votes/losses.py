@@ -16,7 +16,7 @@ from pacregistry.arguments.foreign_rows import require_plain_matrix
 from pacregistry.arguments.frames import frame_of
 from pacregistry.arguments.labels import Labels, axes_of
 from pacregistry.assumptions.check import TIME_LIMIT
-from pacregistry.assumptions.statistics import monotonicity_verdict
+from pacregistry.assumptions.directions import moves
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import LOSS, RISK, LossBound, Statistic, VoteBound

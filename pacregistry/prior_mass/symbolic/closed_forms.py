@@ -25,11 +25,11 @@ from pacregistry.prior_mass.symbolic.inversion import largest_solution
 from pacregistry.prior_mass.symbolic.q_max import q_max_formula
 from pacregistry.prior_mass.symbolic.simplification import exp_as_powers, flatten_powers, shortest_form
 from pacregistry.prior_mass.symbolic.structure import (
-    affine_part,
+    affine_core,
     coefficients,
     in_excess,
     power,
-    solve_monomial,
+    solved_monomial,
 )
 from pacregistry.prior_mass.symbolic.tangents import SLOPE, tangent_form, temperature_of
 from pacregistry.symbols import G, d, q, r, x
@@ -153,9 +153,7 @@ class ClosedForms:
     def _b_in_norm(self) -> tuple[sympy.Expr, Signs] | None:
         """For D = t**alpha, alpha > 1: b with d standing for the density's alpha-norm, and its `Signs`."""
         order, scale = self.form.order, self.form.scale
-        if self.form.kind != "power" or not all(
-            self.prover.holds(u, strict=True) for u in (order - 1, scale)
-        ):
+        if self.form.kind != "power" or not all(self.signs.holds(u, strict=True) for u in (order - 1, scale)):
             return None
         b = flatten_powers(substitute(self.b, {d: scale * (d**order - 1)}), d)
         return b, self.signs.within({d: Interval.between(1, sympy.oo)})
@@ -212,8 +210,8 @@ class ClosedForms:
     @cached_property
     def _temperature(self) -> sympy.Expr | None:
         """The T for which b is a function of x + T KL."""
-        core = affine_part(self.b) if self.form.kind == "kl" else None
-        return core and temperature_of(replace(core, d_slope=core.d_slope * self.form.scale), self.prover)
+        core = affine_core(self.b) if self.form.kind == "kl" else None
+        return core and temperature_of(replace(core, d_slope=core.d_slope * self.form.scale), self.signs)
 
     @cached_property
     def _norm_weight(self) -> sympy.Expr | None:
@@ -267,9 +265,9 @@ class ClosedForms:
         form = tangent_form(self.b, self.signs) if self.form.kind == "kl" and not self.b_min else None
         if form is None:
             return None
-        positive = self.prover.within({variable: POSITIVE})
+        positive = self.signs.within({variable: POSITIVE})
         temperature = form.temperature * self.form.scale
-        slope = solve_monomial(temperature, SLOPE, variable)
+        slope = solved_monomial(temperature, SLOPE, variable)
         if slope is None:
             # The temperatures may not cover (0, oo). The dual variable is then the tangent's contribution to
             # the slope in x, provided that this ranges over (0, oo) as SLOPE does.

@@ -167,7 +167,7 @@ def _parameters_at_q_max(values: Mapping[str, sympy.Expr], tuned: Derivation) ->
     if tuned.budget is None or tuned.q_bar_max is None:
         return {}
     point = {x: sympy.S.Zero, d: substitute(tuned.budget, {x: sympy.S.Zero})}
-    prover = in_excess(tuned.bound)[1].within({G: POSITIVE})
+    signs = in_excess(tuned.bound)[1].within({G: POSITIVE})
     found = {name: substitute(value, point) for name, value in values.items()}
     infinite = (sympy.nan, sympy.zoo, sympy.oo)
     return {name: shortest_form(value, signs) for name, value in found.items() if not value.has(*infinite)}

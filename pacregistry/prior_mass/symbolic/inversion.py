@@ -14,8 +14,8 @@ from pacregistry.arithmetic.intervals import EVERYTHING, Interval
 from pacregistry.atoms import applied, atom_of
 from pacregistry.atoms.base import Atom, Inverse, SignCondition
 from pacregistry.bounds.exact import substitute
-from pacregistry.inequalities.prover import Prover
-from pacregistry.prior_mass.symbolic.structure import coefficients, monotonicity_in, power
+from pacregistry.inequalities.signs import Signs
+from pacregistry.prior_mass.symbolic.structure import coefficients, direction, power
 
 _VALUE = sympy.Symbol(".value")
 
@@ -161,7 +161,7 @@ class _Inverter:
     ) -> _Inequality | None:
         """variable <= root. Unless the sum is proved unbounded, it must exceed the value at `maximum`."""
         rates = [slope, *(part.factor**2 * part.radicand[1] for part in radicals if part.radicand[2] == 0)]
-        if all(map(self.prover.holds, rates)) and self.prover.holds(sympy.Add(*rates), strict=True):
+        if all(map(self.signs.holds, rates)) and self.signs.holds(sympy.Add(*rates), strict=True):
             return _Inequality(self.variable, root)
         if self.maximum.is_infinite:
             return None
@@ -175,10 +175,10 @@ class _Inverter:
         inside = sympy.Mul(*(root.base for root in sympy.Mul.make_args(roots)))
         # A factor such as x may be 0, so it is moved outside the root, to avoid dividing by it.
         constant, rest = inside.as_independent(self.variable, as_Add=False)
-        if self.prover.holds(constant) and self.prover.holds(rest):
+        if self.signs.holds(constant) and self.signs.holds(rest):
             factor, inside = factor * sympy.sqrt(constant), rest
         radicand = coefficients(inside, self.variable, 2)
-        return _Radical(factor, radicand) if radicand and self.prover.holds(factor) else None
+        return _Radical(factor, radicand) if radicand and self.signs.holds(factor) else None
 
     def _one_radical(self, slope: sympy.Expr, part: _Radical, value: sympy.Expr) -> sympy.Expr | None:
         """The v with slope v + factor sqrt(radicand) = value."""
@@ -206,12 +206,12 @@ class _Inverter:
     ) -> sympy.Expr | None:
         """The v at which y = sqrt(radicand) is the only root y >= 0 of a y^2 + b y = c, given b >= 0."""
         constant, linear, _ = part.radicand
-        sign = self.prover.sign(a, strict=True)
-        if not self.prover.sign(linear, strict=True):
+        sign = self.signs.sign(a, strict=True)
+        if not self.signs.sign(linear, strict=True):
             return None
         if a == 0:
             y = c / b
-        elif sign == 1 or (sign == -1 and self.prover.holds(-c, strict=True)):
+        elif sign == 1 or (sign == -1 and self.signs.holds(-c, strict=True)):
             y = (sign * sympy.sqrt(b**2 + 4 * a * c) - b) / (2 * a)
         else:
             return None

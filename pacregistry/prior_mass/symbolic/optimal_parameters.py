@@ -13,14 +13,14 @@ from pacregistry.atoms import ATOMS
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute
 from pacregistry.bounds.parameter import Parameter
-from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.realness import why_not_real
+from pacregistry.inequalities.signs import Signs
 from pacregistry.prior_mass.symbolic.structure import (
-    affine_part,
+    affine_core,
     coefficients,
-    enclosing_parts,
+    direction,
     in_excess,
-    monotonicity_in,
+    parts_holding,
 )
 from pacregistry.symbols import d, x
 

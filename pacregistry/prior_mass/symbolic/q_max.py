@@ -16,7 +16,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.exact import substitute
 from pacregistry.evaluation.backends.balls import evaluate
 from pacregistry.evaluation.forms import divergence_form
-from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.signs import Signs
 from pacregistry.pickling import stored
 from pacregistry.prior_mass.symbolic.simplification import exp_as_powers
 from pacregistry.prior_mass.symbolic.structure import coefficients, power
@@ -98,6 +98,6 @@ def _q_max_for_any_divergence(bound: Bound, excess: sympy.Expr, signs: Signs) ->
     if cost == 0:
         return sympy.S.Zero
     line = coefficients(cost, p, 1)
-    if line and prover.holds(-line[1], strict=True):
+    if line and signs.holds(-line[1], strict=True):
         return sympy.Max(0, 1 + excess / line[1], evaluate=False)
     return least_mass(sympy.Lambda(p, cost), excess)

@@ -2,8 +2,7 @@
 
 import sympy
 
-from pacregistry.inequalities.prover import Prover
-from pacregistry.inequalities.tactics import Method
+from pacregistry.inequalities.signs import Signs
 from pacregistry.prior_mass.symbolic.structure import is_low_power, power
 from pacregistry.symbols import G
 

@@ -15,9 +15,9 @@ from pacregistry.atoms import applied
 from pacregistry.bounds.exact import substitute
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.forms import affine_slopes
-from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.realness import why_not_real
-from pacregistry.prior_mass.symbolic.structure import AffinePart, affine_part, monotonicity_in
+from pacregistry.inequalities.signs import Signs
+from pacregistry.prior_mass.symbolic.structure import AffinePart, affine_core, direction
 from pacregistry.symbols import d, x
 
 SLOPE = sympy.Symbol(".slope")
@@ -38,7 +38,7 @@ class TangentForm:
 def temperature_of(core: AffinePart, signs: Signs) -> sympy.Expr | None:
     """The T for which `core` is a multiple of x + T d plus a constant, or None unless T > 0 is proved."""
     temperature = sympy.factor(core.d_slope / core.x_slope)
-    return temperature if prover.holds(temperature, strict=True) else None
+    return temperature if signs.holds(temperature, strict=True) else None
 
 
 def _merge_square_roots(b: sympy.Expr) -> sympy.Expr:
