@@ -34,7 +34,7 @@ def warn(message: str | PacRegistryWarning) -> None:
 
 
 @contextlib.contextmanager
-def ignoring(category: type[Warning], package: str) -> Iterator[None]:
+def ignore_warnings(category: type[Warning], package: str) -> Iterator[None]:
     """A thread-safe context that ignores one category of warnings from one package.
 
     `warnings.catch_warnings` restores the whole list of filters, so one thread can reinstall another's filter
@@ -73,13 +73,13 @@ def option(name: str, value: object = None) -> str:
     return f"{option(name)} {repr(value) if is_users_text else value}"
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A "did you mean" sentence with a leading space, or "" if no choice is close to the word."""
     close = difflib.get_close_matches(word.lower(), list(choices), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
-def some(items: Iterable[object], most: int = 8) -> str:
+def short_list(items: Iterable[object], most: int = 8) -> str:
     """A comma-separated list for a message, truncated after `most` items."""
     listed = [f"{item!s:.80}" for item in items]
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""

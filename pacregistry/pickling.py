@@ -24,6 +24,7 @@ STORED = {
     "_Holder": "atoms.trusted",
     "_rebuilt": "bounds.formulas",
     "Layer": "certificates.divergences.gaussians",
+    "Relation": "inequalities.claims",
     "Step": "inequalities.steps",
     "least_mass": "prior_mass.symbolic.q_max",
     "Level": "rare_events.particles",

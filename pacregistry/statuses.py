@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-class Word(StrEnum):
+class PlainStrEnum(StrEnum):
     """A string enum whose repr is that of its string."""
 
     def __repr__(self) -> str:
@@ -28,13 +28,13 @@ class StatusArray(Protocol):
     """
 
     def __array__(self) -> "NDArray[np.object_]": ...
-    def __getitem__(self, index: int, /) -> Word: ...
+    def __getitem__(self, index: int, /) -> PlainStrEnum: ...
     def __len__(self) -> int: ...
-    def tolist(self) -> list[Word]: ...
+    def tolist(self) -> list[PlainStrEnum]: ...
 
 
 @public
-class Status(Word):
+class Status(PlainStrEnum):
     """The verdict on a claim, such as an assumption or that one bound dominates another."""
 
     PROVED = "proved"
@@ -51,7 +51,7 @@ StatusValue: TypeAlias = (
 
 
 @public
-class Validity(Word):
+class Validity(PlainStrEnum):
     """Whether a formula is a valid PAC-Bayes bound.
 
     A "cited" bound is a theorem that is assumed on the strength of its reference, and a "proved" one was
@@ -69,12 +69,12 @@ ValidityValue: TypeAlias = (
     | Literal["proved", "cited", "refuted", "unknown"]
 )
 
-DOUBTS: dict[str, str] = {Validity.UNKNOWN: "unproved", Validity.REFUTED: "refuted"}
+VALIDITY_LABELS: dict[str, str] = {Validity.UNKNOWN: "unproved", Validity.REFUTED: "refuted"}
 """The label shown beside every number from a bound that is not known to be valid."""
 
 
 @public
-class MassStatus(Word):
+class MassStatus(PlainStrEnum):
     """How much prior mass on low risks is needed for a bound to reach a target.
 
     "required" means a positive mass, "none" that a mass of 0 is enough, and "unreachable" that no mass
@@ -92,7 +92,7 @@ MassStatusValue: TypeAlias = Literal[
 
 
 @public
-class PlanStatus(Word):
+class PlanStatus(PlainStrEnum):
     """Whether some value of the quantity that a plan solves for, such as n, reaches the target."""
 
     REACHABLE = "reachable"

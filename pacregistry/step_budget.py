@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
-from pacregistry.time_limit import within
+from pacregistry.time_limit import run_with_time_limit
 
 T = TypeVar("T")
 
@@ -41,4 +41,4 @@ def attempt(work: Callable[[], T], steps: int, seconds: float) -> T:
 
     TimeoutError depends on the machine, so a verdict that follows from it must not be cached.
     """
-    return within(seconds, lambda: limited(work, steps))
+    return run_with_time_limit(seconds, lambda: limited(work, steps))

@@ -19,7 +19,7 @@ class _Stop(BaseException):
     """Raised inside the worker. It is not an Exception, so sympy's handlers do not catch it."""
 
 
-def within(seconds: float, work: Callable[[], T]) -> T:
+def run_with_time_limit(seconds: float, work: Callable[[], T]) -> T:
     """Return `work()`. If it takes longer than `seconds`, stop it and raise TimeoutError."""
     outcome: Future[T] = Future()
     finished = threading.Event()

@@ -13,7 +13,7 @@ import pytest
 
 import pacregistry
 from pacregistry.arithmetic import balls
-from pacregistry.time_limit import within
+from pacregistry.time_limit import run_with_time_limit
 from support import DATA, KL, MNIST, K, refused
 
 
@@ -69,7 +69,7 @@ def test_work_that_is_stopped_just_after_it_takes_the_ball_lock_gives_it_back():
 
     while not entered.is_set():
         with pytest.raises(TimeoutError):
-            within(0.05, work)
+            run_with_time_limit(0.05, work)
     assert balls._lock.acquire(timeout=60)
     balls._lock.release()
     assert flint.ctx.prec == bits

@@ -4,5 +4,5 @@
 - `quantities` is the table of a certificate's inputs, which the file reader shares.
 - `labels`, `frames` and `gradients` handle pandas indexes, DataFrames and differentiable tensors.
 - `masses` checks weights, `matrices` a matrix of predictors by examples, and `votes` voters' predictions.
-- `foreign_rows` finds the rows and columns of a matrix that are neither predictors nor examples.
+- `suspects` finds the rows and columns of a matrix that are neither predictors nor examples.
 """

@@ -33,8 +33,8 @@ class Arguments:
     def floats(self, name: str) -> Floats:
         return inputs.floats(name, self[name])
 
-    def checked(self, name: str, low: float, high: float, ends: Ends = "[]") -> Floats:
-        return inputs.checked(name, self[name], low, high, ends, self.labels)
+    def in_range(self, name: str, low: float, high: float, ends: Ends = "[]") -> Floats:
+        return inputs.in_range(name, self[name], low, high, ends, self.labels)
 
     def count(self, name: str) -> Floats:
         return inputs.count(name, self[name], labels=self.labels)
@@ -43,7 +43,7 @@ class Arguments:
         return inputs.quantity(key, self[key], self.labels)
 
     def risk(self, name: str, bound: Bound) -> Floats:
-        return self.checked(name, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)")
+        return self.in_range(name, 0, bound.max_loss, "[]" if math.isfinite(bound.max_loss) else "[)")
 
     def setting(self, bound: Bound) -> dict[str, Number]:
         """The arguments n and delta, with the bound's fixed parameters."""

@@ -38,15 +38,15 @@ def is_differentiable(value: object) -> bool:
     )
 
 
-def stacked(value: object) -> Tensor:
+def stack_tensors(value: object) -> Tensor:
     """A list of tensors of one shape as one tensor, with its derivatives. Anything else is left alone."""
     framework = framework_of(*_leaves(value))
     if not (framework and isinstance(value, list | tuple)):
         return value
-    return framework.library.stack([framework.array(stacked(part)) for part in value])
+    return framework.library.stack([framework.array(stack_tensors(part)) for part in value])
 
 
-class Precise:
+class InDoubles:
     """Computes in the inputs' framework, in double precision if it has that, and rounds the result back.
 
     A divergence sums millions of terms that nearly cancel, and its value may go into a certificate.
@@ -59,7 +59,7 @@ class Precise:
         self.framework = (framework_of(probe.double()) if has_doubles else None) or original
 
     @classmethod
-    def of(cls, *values: object) -> "Precise | None":
+    def of(cls, *values: object) -> "InDoubles | None":
         """None unless one of the values is differentiable."""
         framework = framework_of(*_leaves([value for value in values if is_differentiable(value)]))
         return cls(framework) if framework else None

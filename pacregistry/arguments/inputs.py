@@ -75,7 +75,7 @@ def reject(name: str, array: Reals, bad: ArrayLike, demand: str, labels: Labels 
         raise PacRegistryError(f"{labels.entry(name, np.shape(bad), position)} = {number} {demand}.")
 
 
-def checked(
+def in_range(
     name: str, value: object, low: float, high: float, ends: Ends = "[]", labels: Labels = NO_LABELS
 ) -> Floats:
     """`value` as an array whose entries lie between `low` and `high`. `ends` has the interval's brackets."""
@@ -100,7 +100,7 @@ def count(name: str, value: object, minimum: int = 1, reason: str = "", labels: 
 
 
 def probability(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
-    return checked(name, value, 0, 1, "()", labels)
+    return in_range(name, value, 0, 1, "()", labels)
 
 
 def certificate_delta(name: str, value: object, labels: Labels = NO_LABELS) -> Floats:
@@ -118,10 +118,10 @@ def quantity(key: str, value: object, labels: Labels = NO_LABELS) -> Floats:
         return count(key, value, labels=labels)
     if row.high == LARGEST_DELTA:
         return certificate_delta(key, value, labels)
-    return checked(key, value, row.low, row.high, row.ends, labels)
+    return in_range(key, value, row.low, row.high, row.ends, labels)
 
 
-def single(name: str, value: Number) -> float:
+def scalar(name: str, value: Number) -> float:
     """An argument that has been converted already, as a float. An array is an error."""
     array = wide.narrow(value)
     if np.ndim(array):
@@ -129,17 +129,17 @@ def single(name: str, value: Number) -> float:
     return float(array)
 
 
-def whole(name: str, value: object, least: int = 1) -> int:
-    """One whole number, at least `least`."""
-    return int(single(name, count(name, value, least)))
+def one_count(name: str, value: object, minimum: int = 1) -> int:
+    """One whole number, at least `minimum`."""
+    return int(scalar(name, count(name, value, minimum)))
 
 
 def one_probability(name: str, value: object) -> float:
-    return single(name, probability(name, value))
+    return scalar(name, probability(name, value))
 
 
 def one_delta(name: str, value: object) -> float:
-    return single(name, certificate_delta(name, value))
+    return scalar(name, certificate_delta(name, value))
 
 
 def parameters(bound: Bound) -> dict[str, Number]:
@@ -152,12 +152,12 @@ def parameters(bound: Bound) -> dict[str, Number]:
     return {name: np.float64(value) for name, value in bound.settings.items()}
 
 
-def sizes(bound: Bound, n: object, labels: Labels = NO_LABELS) -> Floats:
+def sample_sizes(bound: Bound, n: object, labels: Labels = NO_LABELS) -> Floats:
     """Sample sizes, none below the bound's `min_n`."""
     return count("n", n, bound.min_n, f" for {bound.name}" if bound.min_n > 1 else "", labels)
 
 
-def require_room(bound: Bound, n: Floats) -> None:
+def require_ranges(bound: Bound, n: Floats) -> None:
     """Refuse an n at which a parameter's range is empty, or does not contain its fixed value."""
     for parameter in (p for p in bound.family.parameters if p.depends_on_n):
         for size in np.unique(n):
@@ -169,11 +169,11 @@ def require_room(bound: Bound, n: Floats) -> None:
 
 def setting(bound: Bound, n: object, delta: object, labels: Labels = NO_LABELS) -> dict[str, Number]:
     """n, delta and the bound's fixed parameters, under the names that its formulas use."""
-    values, counts = parameters(bound), sizes(bound, n, labels)
-    require_room(bound, counts)
+    values, counts = parameters(bound), sample_sizes(bound, n, labels)
+    require_ranges(bound, counts)
     return {"n": counts, "delta": probability("delta", delta, labels), **values}
 
 
-def plain(array: T) -> T:
+def unwrap_scalar(array: T) -> T:
     """A Python scalar for a 0-dimensional result, and the array otherwise."""
     return NO_LABELS.on(array)

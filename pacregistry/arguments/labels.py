@@ -35,7 +35,7 @@ def axes_of(value: object) -> tuple[Index, ...]:
     return tuple(value.axes) if pandas and isinstance(value, pandas.Series | pandas.DataFrame) else ()
 
 
-def order(own: Index, wanted: Index) -> Integers | slice | None:
+def positions_of(own: Index, wanted: Index) -> Integers | slice | None:
     """The positions in `own` of the labels in `wanted`, or None if the two have different labels."""
     if own.equals(wanted):
         return slice(None)
@@ -56,8 +56,8 @@ def first_position(marked: ArrayLike) -> tuple[int, ...]:
     return tuple(int(i) for i in np.unravel_index(np.argmax(marked), np.shape(marked)))
 
 
-def different_indexes(first: str, second: str) -> PacRegistryError:
-    """The error for two arguments that `order` cannot pair."""
+def index_mismatch(first: str, second: str) -> PacRegistryError:
+    """The error for two arguments that `positions_of` cannot pair."""
     return PacRegistryError(
         f"{first} and {second} have different indexes. Give them the same labels, each once, or pass "
         "their values to pair them by position."
@@ -147,10 +147,10 @@ def _indexers(
 ) -> list[Integers | slice | None]:
     """An indexer for each axis in `wanted`. None adds the axis that a Series lacks next to a DataFrame."""
     if len(axes) == len(wanted):
-        orders = [order(own, other) for own, other in zip(axes, wanted, strict=True)]
+        orders = [positions_of(own, other) for own, other in zip(axes, wanted, strict=True)]
         is_paired = all(positions is not None for positions in orders)
     else:
-        orders = [order(axes[0], other) for other in wanted]
+        orders = [positions_of(axes[0], other) for other in wanted]
         is_paired = any(positions is not None for positions in orders)
         if all(positions is not None for positions in orders):
             raise PacRegistryError(
@@ -158,5 +158,5 @@ def _indexers(
                 "DataFrame of the same shape."
             )
     if not is_paired:
-        raise different_indexes(reference, name)
+        raise index_mismatch(reference, name)
     return orders

@@ -27,9 +27,9 @@ def log_weights(name: str, weights: object, logs: object) -> Floats:
         raise PacRegistryError(f"Give {name} or log_{name}, not both.")
     if logs is None:
         with np.errstate(divide="ignore"):
-            result = np.log(inputs.checked(name, weights, 0, math.inf, "[)"))
+            result = np.log(inputs.in_range(name, weights, 0, math.inf, "[)"))
     else:
-        result = inputs.checked(f"log_{name}", logs, -math.inf, math.inf, "[)")
+        result = inputs.in_range(f"log_{name}", logs, -math.inf, math.inf, "[)")
     if result.ndim != 1 or not result.size:
         raise PacRegistryError(f"{name} must be a list with at least one entry, not of shape {result.shape}.")
     if result.max() == -math.inf:
@@ -37,7 +37,7 @@ def log_weights(name: str, weights: object, logs: object) -> Floats:
     return np.asarray(result)
 
 
-def normalised(logs: Floats) -> tuple[Floats, float]:
+def normalise(logs: Floats) -> tuple[Floats, float]:
     """The log weights scaled so that the weights add up to 1, and the logarithm of their former total."""
     top = np.argmax(logs)
     shifted = logs - logs[top]
@@ -61,9 +61,9 @@ def require_one_meaning(partial: bool, normalize: bool) -> None:
 def log_listed_mass(log_total: float, partial: bool, normalize: bool) -> float:
     """The log of the prior's mass on the listed predictors, given the log of their weights' total."""
     require_one_meaning(partial, normalize)
-    if partial and log_total < -margins.LONG_SUM:
+    if partial and log_total < -margins.SUMMATION:
         return log_total
-    if normalize or log_total >= math.log1p(-ROUNDED_SUM) - margins.LONG_SUM:
+    if normalize or log_total >= math.log1p(-ROUNDED_SUM) - margins.SUMMATION:
         return 0.0
     total = f"{math.exp(log_total):.6g}" if math.exp(log_total) else f"exp({log_total:.6g})"
     raise PacRegistryError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from pacregistry.arguments import masses
 from pacregistry.arguments.frames import Frame
-from pacregistry.arguments.labels import Index, Labels, axes_of, different_indexes, first_misplaced, order
+from pacregistry.arguments.labels import Index, Labels, axes_of, first_misplaced, index_mismatch, positions_of
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 
@@ -44,9 +44,9 @@ def in_order(name: str, value: object, matrix: str, wanted: tuple[Index, ...]) -
         return value
     array = np.asarray(value)
     for axis, (labels, target) in enumerate(zip(own, wanted, strict=True)):
-        positions = order(labels, target)
+        positions = positions_of(labels, target)
         if positions is None:
-            raise different_indexes(matrix, name)
+            raise index_mismatch(matrix, name)
         array = array.take(np.arange(len(target))[positions], axis=axis)
     return array
 

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacregistry.arguments import inputs, matrices
-from pacregistry.arguments.foreign_rows import copies_of_labels, refuse_in_frame, require_plain_matrix
 from pacregistry.arguments.frames import frame_of
 from pacregistry.arguments.labels import Labels, axes_of, first_position
+from pacregistry.arguments.suspects import copies_of_labels, refuse_in_frame, require_no_suspects
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import HasArray, Mask
 
@@ -221,7 +221,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
     axes = Labels(axes_of(predictions))
     votes = _class_array("predictions", predictions)
     matrices.require_matrix("predictions", votes.shape, "voter")
-    require_plain_matrix("predictions", frame := frame_of(predictions))
+    require_no_suspects("predictions", frame := frame_of(predictions))
     if not axes.axes:
         first = predictions[0] if isinstance(predictions, list | tuple) else None
         columns = {"predictions[0]": axes_of(first), "labels": axes_of(labels), "mask": axes_of(mask)[1:]}

@@ -27,7 +27,7 @@ class Infinite(NotReal):
     """A pole. An expression that contains it may have a finite limit, as x log x has at 0."""
 
 
-def refuse(condition: bool, reason: str, kind: type[NotReal] = NotReal) -> None:
+def raise_if(condition: bool, reason: str, kind: type[NotReal] = NotReal) -> None:
     """Raise `kind(reason)` if `condition` holds."""
     if condition:
         raise kind(reason)
@@ -66,23 +66,23 @@ def abandon_precision() -> None:
             _lock.release()
 
 
-def around(value: Fraction) -> arb:
+def from_fraction(value: Fraction) -> arb:
     return arb(fmpq(int(value.numerator), int(value.denominator)))
 
 
-def of_number(value: sympy.Expr) -> arb:
+def from_sympy(value: sympy.Expr) -> arb:
     """The ball around a fraction, a float or a named constant such as pi."""
     if value.is_Rational:
-        return around(value)
-    refuse(not (value.is_finite and value.is_real), f"it contains {value}")
+        return from_fraction(value)
+    raise_if(not (value.is_finite and value.is_real), f"it contains {value}")
     # The radius allows for an error in the last five of the 60 digits.
     return (
         _NAMED_CONSTANTS[value]() if value in _NAMED_CONSTANTS else arb(str(value.evalf(60))) * arb(1, 1e-55)
     )
 
 
-def fraction(value: arb) -> Fraction:
-    """The exact midpoint of a ball. For a value like exp(-1e12) it would fill the memory: see `outward`."""
+def midpoint(value: arb) -> Fraction:
+    """The exact midpoint of a ball. One like exp(-1e12) would fill the memory: see `round_outward`."""
     mantissa, exponent = value.mid().man_exp()
     return int(mantissa) * Fraction(2) ** int(exponent)
 

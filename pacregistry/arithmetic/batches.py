@@ -36,26 +36,26 @@ class State:
         return replace(self, setting={**self.setting, **values})
 
 
-def mapped(function: Callable[[Floats], Floats], batch: B, shared: bool = False) -> B:
+def map_arrays(function: Callable[[Floats], Floats], batch: B, shared: bool = False) -> B:
     """A copy of the batch with `function` applied to each array, and with `shared` to each scalar too."""
     result: object = batch
     if isinstance(batch, np.ndarray):
         result = function(batch) if batch.ndim or shared else batch
     elif isinstance(batch, dict):
-        result = {name: mapped(function, part, shared) for name, part in batch.items()}
+        result = {name: map_arrays(function, part, shared) for name, part in batch.items()}
     elif isinstance(batch, wide.Wide):
-        result = wide.Wide(*(mapped(function, part, shared) for part in batch))
+        result = wide.Wide(*(map_arrays(function, part, shared) for part in batch))
     elif isinstance(batch, tuple):
-        result = tuple(mapped(function, part, shared) for part in batch)
+        result = tuple(map_arrays(function, part, shared) for part in batch)
     elif fields := getattr(type(batch), "__dataclass_fields__", None):
-        result = type(batch)(**{name: mapped(function, getattr(batch, name), shared) for name in fields})
+        result = type(batch)(**{name: map_arrays(function, getattr(batch, name), shared) for name in fields})
     elif shared and isinstance(batch, np.number | np.bool_ | float):
         result = function(np.asarray(batch))
     return cast(B, result)
 
 
 def _named_arrays(batch: object, name: str = "") -> Iterator[tuple[str, Floats]]:
-    """The arrays of a batch with their names, leaving out scalars, in the order in which `mapped` visits."""
+    """The arrays of a batch with their names, leaving out scalars, in the order of `map_arrays`."""
     if isinstance(batch, np.ndarray):
         yield from [(name, batch)] if batch.ndim else []
     elif isinstance(batch, dict):
@@ -80,26 +80,26 @@ def common_shape(batch: object) -> Shape:
 
 def take(batch: B, rows: int | slice | Integers | Mask) -> B:
     """The batch restricted to these points."""
-    return mapped(lambda array: array[rows], batch)
+    return map_arrays(lambda array: array[rows], batch)
 
 
-def _broadcast_flat(array: Floats, shape: Shape) -> Floats:
+def _broadcast_array(array: Floats, shape: Shape) -> Floats:
     return (array if np.shape(array) == shape else np.broadcast_to(array, shape)).reshape(-1)
 
 
 @overload
-def spread(value: Reals, shape: Shape) -> Floats: ...
+def broadcast_flat(value: Reals, shape: Shape) -> Floats: ...
 @overload
-def spread(value: wide.Wide, shape: Shape) -> Number: ...
-def spread(value: Number, shape: Shape) -> Number:
+def broadcast_flat(value: wide.Wide, shape: Shape) -> Number: ...
+def broadcast_flat(value: Number, shape: Shape) -> Number:
     """`value` broadcast to `shape`, and then flattened."""
-    return wide.each(lambda array: _broadcast_flat(array, shape), value)
+    return wide.map_parts(lambda array: _broadcast_array(array, shape), value)
 
 
 def flatten(batch: B) -> tuple[B, Shape]:
     """The batch with its arrays broadcast together and flattened, and their broadcast shape."""
     shape = common_shape(batch)
-    return mapped(lambda array: _broadcast_flat(array, shape), batch), shape
+    return map_arrays(lambda array: _broadcast_array(array, shape), batch), shape
 
 
 def in_blocks(function: Callable[[B], R], batch: B, size: int) -> R:
@@ -111,21 +111,21 @@ def in_blocks(function: Callable[[B], R], batch: B, size: int) -> R:
     shape = common_shape(batch)
     points = math.prod(shape)
     if points == 1:
-        batch = _first_as_array(mapped(lambda array: array.ravel()[0], batch))
+        batch = _first_as_array(map_arrays(lambda array: array.ravel()[0], batch))
     else:
-        batch = mapped(lambda a: a.ravel()[0] if a.size == 1 else np.broadcast_to(a, shape), batch)
+        batch = map_arrays(lambda a: a.ravel()[0] if a.size == 1 else np.broadcast_to(a, shape), batch)
 
     gathered: list[Floats] = []
     for start in steps(range(0, max(points, 1), size)):
         rows = slice(start, start + size)
-        result = function(mapped(lambda array: _flat_view(array)[rows], batch))  # noqa: B023
-        result = mapped(np.atleast_1d, result, shared=True)
+        result = function(map_arrays(lambda array: _flat_view(array)[rows], batch))  # noqa: B023
+        result = map_arrays(np.atleast_1d, result, shared=True)
         arrays = [array for _, array in _named_arrays(result)]
         gathered = gathered or [np.empty(points, array.dtype) for array in arrays]
         for whole, part in zip(gathered, arrays, strict=True):
             whole[rows] = part
     filled = iter(gathered)
-    return mapped(lambda _: next(filled).reshape(shape), result)
+    return map_arrays(lambda _: next(filled).reshape(shape), result)
 
 
 def _flat_view(array: Floats) -> "Floats | np.flatiter[Floats]":

@@ -48,7 +48,7 @@ class Interval:
     @staticmethod
     def around(value: arb) -> "Interval":
         """An interval that contains the ball."""
-        return Interval.between(outward(value, -1), outward(value, 1))
+        return Interval.between(round_outward(value, -1), round_outward(value, 1))
 
     @property
     def positive(self) -> bool:
@@ -93,7 +93,7 @@ class Interval:
 
     def __mul__(self, other: "Interval") -> "Interval":
         # If one factor attains 0 then so does the product, even at an open end of the other factor.
-        return spanning(
+        return convex_hull(
             (
                 _multiply_ends(a, b),
                 (a_open or b_open) and not (a == 0 and not a_open) and not (b == 0 and not b_open),
@@ -105,32 +105,32 @@ class Interval:
     def __abs__(self) -> "Interval":
         if self.low >= 0 or self.high <= 0:
             return self if self.low >= 0 else -self
-        return spanning([(Fraction(0), False), (-self.low, self.low_open), self.ends[1]])
+        return convex_hull([(Fraction(0), False), (-self.low, self.low_open), self.ends[1]])
 
     def reciprocal(self) -> "Interval":
         if self.low < 0:
-            return -(-self).reciprocal() if self.high <= 0 else EVERYTHING
+            return -(-self).reciprocal() if self.high <= 0 else REAL_LINE
         if self.high == 0:
-            return EVERYTHING
+            return REAL_LINE
         low = Fraction(0) if self.high == math.inf else 1 / self.high
         return Interval(
             low, 1 / self.low if self.low else math.inf, self.high_open, self.low_open or not self.low
         )
 
-    def at_least(self, other: "Interval") -> "Interval":
+    def maximum(self, other: "Interval") -> "Interval":
         """The range of the larger of two values."""
         low, low_open = max(self.ends[0], other.ends[0])
         high, high_open = max(self.ends[1], other.ends[1], key=lambda end: (end[0], not end[1]))
         return Interval(low, high, low_open, high_open)
 
-    def meet(self, other: "Interval") -> "Interval":
+    def intersection(self, other: "Interval") -> "Interval":
         """The intersection, which may be empty."""
         low, low_open = max(self.ends[0], other.ends[0])
         high, high_open = max((-self).ends[0], (-other).ends[0])
         return Interval(low, -high, low_open, high_open)
 
 
-EVERYTHING = Interval()
+REAL_LINE = Interval()
 POSITIVE = Interval(Fraction(0))
 NON_NEGATIVE = Interval(Fraction(0), low_open=False)
 UNIT = Interval(Fraction(0), Fraction(1), False, False)
@@ -148,7 +148,7 @@ def _multiply_ends(a: End, b: End) -> End:
     return a * b
 
 
-def spanning(ends: Iterable[tuple[End, bool]]) -> Interval:
+def convex_hull(ends: Iterable[tuple[End, bool]]) -> Interval:
     """The convex hull of pairs (point, is open). A point marked open need only lie in its closure."""
     ends = list(ends)
     low, low_open = min(ends)
@@ -156,14 +156,14 @@ def spanning(ends: Iterable[tuple[End, bool]]) -> Interval:
     return Interval(low, high, low_open, high_open)
 
 
-def outward(value: arb, direction: int) -> End:
+def round_outward(value: arb, direction: int) -> End:
     """Round a ball outward, to an upper bound for `direction` 1 and to a lower bound for -1."""
     if not abs(value) < _HUGE:
         return Fraction(-direction) if value * direction < -1 else direction * math.inf
     if abs(value) * _HUGE < 1 and not value.is_zero():
         return Fraction(0) if value * direction < 0 else Fraction(direction, _HUGE)
     end = value.upper() if direction > 0 else value.lower()
-    return Fraction(direction, _HUGE) if 0 < abs(end) * _HUGE < 1 else balls.fraction(end)
+    return Fraction(direction, _HUGE) if 0 < abs(end) * _HUGE < 1 else balls.midpoint(end)
 
 
 def _to_end(value: "End | sympy.Expr", direction: int) -> End:
@@ -176,10 +176,12 @@ def _to_end(value: "End | sympy.Expr", direction: int) -> End:
     if value.args:
         raise TypeError(f"{value} is a formula, whose interval `enclosure` gives")
     with balls.precision(BITS):
-        return outward(balls.of_number(value), direction)
+        return round_outward(balls.from_sympy(value), direction)
 
 
-def between_corners(function: Callable[..., arb], argmin: Sequence[End], argmax: Sequence[End]) -> Interval:
+def range_from_extremes(
+    function: Callable[..., arb], argmin: Sequence[End], argmax: Sequence[End]
+) -> Interval:
     """A closed enclosure of a function whose minimum is at `argmin` and whose maximum is at `argmax`.
 
     An end is infinite if an argument is, or if the function is not known to be real there.
@@ -189,7 +191,7 @@ def between_corners(function: Callable[..., arb], argmin: Sequence[End], argmax:
         finite = [value for value in corner if isinstance(value, Fraction)]
         try:
             if len(finite) == len(corner):
-                return outward(function(*map(balls.around, finite)), direction)
+                return round_outward(function(*map(balls.from_fraction, finite)), direction)
         except balls.NotReal:
             pass
         return direction * math.inf

@@ -30,11 +30,11 @@ def _root_cost(expression: sympy.Basic) -> int:
     return math.lcm(*(power.exp.q for power in roots)) * bits(expression)
 
 
-def product_explodes(*factors: sympy.Expr) -> bool:
+def is_oversized_product(*factors: sympy.Expr) -> bool:
     return _root_cost(sympy.Tuple(*factors)) > _MAX_ROOT_COST
 
 
-def power_explodes(base: sympy.Expr, exponent: sympy.Expr) -> bool:
+def is_oversized_power(base: sympy.Expr, exponent: sympy.Expr) -> bool:
     constant = exponent.as_coeff_Add()[0]
     if not constant.is_Rational or base in (0, 1):
         return False
@@ -43,7 +43,7 @@ def power_explodes(base: sympy.Expr, exponent: sympy.Expr) -> bool:
     return bool(hard_root or abs(constant) * (bits(base) - 1) > MAX_BITS)
 
 
-def logarithms_explode(expression: sympy.Basic) -> bool:
+def has_oversized_log(expression: sympy.Basic) -> bool:
     """Whether some part is k log(v), for a constant v, with v**k too large even as an intermediate value.
 
     sympy computes v**k, at any depth, whenever it combines logarithms, as `simplify` and `roots` do.
@@ -56,7 +56,7 @@ def logarithms_explode(expression: sympy.Basic) -> bool:
     return False
 
 
-def exponential_explodes(exponent: sympy.Expr) -> bool:
+def is_oversized_exp(exponent: sympy.Expr) -> bool:
     """Whether building exp(exponent) would make sympy compute an oversized v**k from a part k log(v).
 
     In each term sympy combines the logarithms of one factor after another, and stops after the first
@@ -64,10 +64,10 @@ def exponential_explodes(exponent: sympy.Expr) -> bool:
     """
     for term in sympy.Add.make_args(exponent):
         for factor in term.args if term.is_Mul else ():
-            if logarithms_explode(factor):
+            if has_oversized_log(factor):
                 return True
             if factor.free_symbols and factor.func is not sympy.log:
                 break
-        if term.is_Mul and term.is_number and logarithms_explode(term):
+        if term.is_Mul and term.is_number and has_oversized_log(term):
             return True
     return False

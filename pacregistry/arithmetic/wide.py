@@ -94,7 +94,7 @@ def _try_floats_first(plain: np.ufunc) -> Callable[[Callable[P, R]], Callable[P,
     return decorate
 
 
-def number(value: sympy.Expr) -> Number:
+def from_sympy(value: sympy.Expr) -> Number:
     """A sympy constant as a Number. A rational may be of any size."""
     if value.is_Rational and value != 0:
         shift = abs(value.p).bit_length() - value.q.bit_length()
@@ -229,10 +229,10 @@ def total(a: Number) -> Number:
 
 
 @overload
-def each(function: Callable[[Floats], Floats], a: Reals) -> Floats: ...
+def map_parts(function: Callable[[Floats], Floats], a: Reals) -> Floats: ...
 @overload
-def each(function: Callable[[Floats], Floats], a: Number) -> Number: ...
-def each(function: Callable[[Floats], Floats], a: Number) -> Number:
+def map_parts(function: Callable[[Floats], Floats], a: Number) -> Number: ...
+def map_parts(function: Callable[[Floats], Floats], a: Number) -> Number:
     """Apply an indexing or reshaping function to the floats, or to both arrays of a Wide."""
     return Wide(*map(function, a)) if isinstance(a, Wide) else function(cast(Floats, a))
 
@@ -241,17 +241,19 @@ def shape(a: Number) -> tuple[int, ...]:
     return np.shape(a.mantissa if isinstance(a, Wide) else a)
 
 
-def join(parts: list[Number]) -> Number:
+def concatenate(parts: list[Number]) -> Number:
     """Concatenate scalars and flat arrays."""
     if any(isinstance(part, Wide) for part in parts):
         return Wide(*(np.hstack(column) for column in zip(*map(_widen, parts), strict=True)))
     return np.hstack([narrow(part) for part in parts])
 
 
-def put(a: Number, rows: Integers | Mask, b: Number) -> Number:
+def replace_rows(a: Number, rows: Integers | Mask, b: Number) -> Number:
     """A copy of the flat array `a` with `b` in these rows."""
     if isinstance(a, Wide) or isinstance(b, Wide):
-        return Wide(*(narrow(put(old, rows, new)) for old, new in zip(_widen(a), _widen(b), strict=True)))
+        return Wide(
+            *(narrow(replace_rows(old, rows, new)) for old, new in zip(_widen(a), _widen(b), strict=True))
+        )
     a = np.array(a, dtype=float)
     a[rows] = b
     return a

@@ -15,10 +15,10 @@ import sympy
 from pacregistry.assumptions.domain import Domain, definitions, primed
 from pacregistry.assumptions.refutation import Refuter
 from pacregistry.assumptions.witness import Witness
-from pacregistry.atoms import applied
+from pacregistry.atoms import atom_nodes
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import UndecidedConstant
-from pacregistry.bounds.exact import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.claims import DivergenceAtMost
 from pacregistry.inequalities.convexity import prove_convex
@@ -176,7 +176,7 @@ class Assumption:
                     sentence = Step("{}.", (str(result).replace("with", "With", 1),))
                     return Verdict(self.statement, Status.REFUTED, result, _steps=(sentence,))
                 if result:
-                    trusted = sorted({atom.trusted for atom, _ in applied(self.formula) if atom.trusted})
+                    trusted = sorted({atom.trusted for atom, _ in atom_nodes(self.formula) if atom.trusted})
                     return Verdict(self.statement, Status.PROVED, None, tuple(trusted), result)
         unproved = Step("Could not prove that {}.", (self.statement.split(": ")[-1],))
         steps = (unproved, *stopped, Step("No witness against it was found."), *troubles)

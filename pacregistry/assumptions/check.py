@@ -13,7 +13,7 @@ from pacregistry.assumptions.domain import domain_of, setting_domain
 from pacregistry.assumptions.statistics import statistic_verdicts
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.building import build
-from pacregistry.bounds.exact import exact
+from pacregistry.bounds.constants import exact
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.inequalities.steps import Step
@@ -137,7 +137,7 @@ def check(bound: BoundLike, *, time_limit: float = TIME_LIMIT) -> CheckReport:
         The three verdicts, each with its proof or its witness.
     """
     bound = get(bound)
-    seconds = inputs.single("time_limit", inputs.checked("time_limit", time_limit, 0, math.inf, "()"))
+    seconds = inputs.scalar("time_limit", inputs.in_range("time_limit", time_limit, 0, math.inf, "()"))
     if isinstance(bound, StatisticBound):
         on_x, convex, on_d, *others = statistic_verdicts(bound, seconds)
         return CheckReport(bound, on_x, convex, on_d, tuple(others))

@@ -12,8 +12,8 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import balls
+from pacregistry.bounds.building import safe_rewrite
 from pacregistry.bounds.constants import UndecidedConstant
-from pacregistry.bounds.exact import rewritten
 from pacregistry.evaluation.backends.balls import evaluate
 from pacregistry.evaluation.backends.intervals import Box
 from pacregistry.evaluation.derivatives import KINKS
@@ -72,7 +72,7 @@ def largest_divergence(D: sympy.Expr, box: Box) -> sympy.Expr:
         if at_zero is None or slope is None or not prover.is_real(at_zero + slope):
             return sympy.oo
         gap = at_zero + slope * t - D
-        forms = gap, rewritten(sympy.expand, gap), rewritten(_as_logarithms_of_ratios, gap)
+        forms = gap, safe_rewrite(sympy.expand, gap), safe_rewrite(_as_logarithms_of_ratios, gap)
         return at_zero + slope if any(map(prover.holds, forms)) else sympy.oo
 
     try:

@@ -14,7 +14,8 @@ from pacregistry.arithmetic.intervals import POSITIVE, Interval
 from pacregistry.assumptions.divergence_range import largest_divergence
 from pacregistry.atoms.base import SignCondition
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact, substitute
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import exact
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.inequalities.claims import Relation, lies_in

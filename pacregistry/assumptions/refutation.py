@@ -16,13 +16,13 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import balls
-from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval, outward
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval, round_outward
 from pacregistry.assumptions import sampling
 from pacregistry.assumptions.divergence_range import attained_divergence
 from pacregistry.assumptions.domain import Domain, primed
 from pacregistry.assumptions.sampling import LARGEST, ExactPoint
 from pacregistry.assumptions.witness import Witness, WitnessKind, exact_text
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.balls import ball, enclose, evaluate
 from pacregistry.evaluation.derivatives import derivative, is_elementary
 from pacregistry.step_budget import spend
@@ -168,7 +168,7 @@ class Refuter:
         if supremum > 10 ** (sampling.FAR_POWERS[-1] + 1):
             return Interval(low, low_open=False)
         with balls.precision(_BITS):
-            high = Fraction(max(low, outward(supremum, -1)))
+            high = Fraction(max(low, round_outward(supremum, -1)))
         # A simple number just below it, such as 2 - 1e-60, keeps the points near the supremum readable.
         simple = high.limit_denominator(10**_DECIMALS) - Fraction(1, 10**60)
         high = simple if simple <= high else Fraction(math.floor(high * 10**_DECIMALS), 10**_DECIMALS)

@@ -9,11 +9,11 @@ from fractions import Fraction
 import sympy
 
 from pacregistry.arithmetic import balls
-from pacregistry.arithmetic.intervals import Interval, outward
-from pacregistry.atoms import applied
+from pacregistry.arithmetic.intervals import Interval, round_outward
+from pacregistry.atoms import atom_nodes
 from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.evaluation.backends.intervals import Box
-from pacregistry.evaluation.derivatives import as_pieces
+from pacregistry.evaluation.derivatives import as_piecewise
 from pacregistry.inequalities.pieces import zeros
 from pacregistry.inequalities.tactics.cylindrical_decomposition import simple_between
 from pacregistry.inequalities.tactics.polynomials import Ring, TooHard, real_roots
@@ -53,7 +53,7 @@ def zeros_of(nodes: list[sympy.Basic], symbol: sympy.Symbol) -> list[Fraction]:
     for node in nodes:
         if node.free_symbols == {symbol}:
             try:
-                node = as_pieces(node)
+                node = as_piecewise(node)
                 roots = real_roots(Ring(node, [symbol]).boundaries(), 0, {})
             except (TooHard, TypeError):
                 found += _irrational_zeros(node, symbol)
@@ -68,17 +68,17 @@ def _irrational_zeros(node: sympy.Basic, symbol: sympy.Symbol) -> list[Fraction]
     for zero in zeros(node, symbol) if not node.has(sympy.Piecewise) else []:
         with contextlib.suppress(balls.NotReal):
             if abs(value := enclose(zero, {})) < LARGEST:
-                found.append(round(Fraction(outward(value.mid(), 1)), 20))
+                found.append(round(Fraction(round_outward(value.mid(), 1)), 20))
     return found
 
 
 def critical_parts(expression: sympy.Expr) -> list[sympy.Basic]:
     """The parts at whose zeros a formula may change its behaviour."""
     found = list(sympy.ordered(expression.atoms(sympy.Add, sympy.Rel)))
-    for atom, node in applied(expression):
+    for atom, node in atom_nodes(expression):
         if atom.regularity == "kinked":
             found += [node, *(a - b for a, b in itertools.combinations(node.args, 2))]
-        elif atom.regularity == "jumping":
+        elif atom.regularity == "discontinuous":
             # The first steps of a staircase.
             found += [operand - level for operand in atom.operands(node) for level in range(3)]
     return found

@@ -25,10 +25,10 @@ ATOMS: dict[type, Atom] = {
 def atom_of(node: sympy.Basic) -> Atom | None:
     """The atom at the root of an expression, if there is one. Its arguments are `atom.operands(node)`."""
     atom = ATOMS.get(type(node))
-    return atom and atom.of(node)
+    return atom and atom.for_node(node)
 
 
-def applied(expression: sympy.Basic) -> list[tuple[Atom, sympy.Expr]]:
+def atom_nodes(expression: sympy.Basic) -> list[tuple[Atom, sympy.Expr]]:
     """The pairs (atom, node) for each distinct application of an atom in an expression, innermost first."""
     nodes = dict.fromkeys(sympy.postorder_traversal(expression))
     return [(atom, node) for node in nodes if (atom := atom_of(node))]
@@ -40,7 +40,7 @@ def _atom_applications(expression: sympy.Basic) -> frozenset[sympy.Expr]:
     return frozenset(expression.atoms(*ATOMS))
 
 
-def holds_any(expression: sympy.Basic, test: Callable[[Atom], bool], *symbols: sympy.Symbol) -> bool:
+def contains_atom(expression: sympy.Basic, test: Callable[[Atom], bool], *symbols: sympy.Symbol) -> bool:
     """Whether some atom in the expression passes `test`. Given `symbols`, it must depend on one of them."""
     nodes = _atom_applications(expression)
-    return any(test(ATOMS[type(node)].of(node)) for node in nodes if not symbols or node.has(*symbols))
+    return any(test(ATOMS[type(node)].for_node(node)) for node in nodes if not symbols or node.has(*symbols))

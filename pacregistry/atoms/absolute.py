@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, Interval
 from pacregistry.atoms.base import Facts
 from pacregistry.atoms.unary import Unary
 
@@ -15,8 +15,8 @@ class Absolute(Unary):
     names = ("abs",)
     range = NON_NEGATIVE
     regularity = "kinked"
-    decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
-    keeps_poles = True
+    decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, REAL_LINE
+    propagates_infinity = True
     on_arrays = staticmethod(wide.absolute)
     on_balls = staticmethod(abs)
     tensor_function = "abs"

@@ -13,7 +13,7 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, Interval
+from pacregistry.arithmetic.intervals import REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number
 
 SLACK = sympy.Symbol(".slack")
@@ -64,7 +64,7 @@ class AlgebraicForm:
 class Operation:
     """One instruction of a compiled formula, implemented in each arithmetic."""
 
-    keeps_poles = False
+    propagates_infinity = False
     """Whether an infinite operand always gives an infinite result."""
 
     on_arrays: Callable[..., Number]
@@ -92,8 +92,8 @@ class Atom(Operation):
     """Other unary functions that formula strings may use, each defined in terms of this atom."""
     arity: tuple[int, float] = (1, 1)
     """The minimum and the maximum number of operands."""
-    range: Interval = EVERYTHING
-    regularity: Literal["smooth", "kinked", "jumping", "continuous"] = "smooth"
+    range: Interval = REAL_LINE
+    regularity: Literal["smooth", "kinked", "discontinuous", "continuous"] = "smooth"
     """In the interior of the domain. "kinked" means continuous and piecewise smooth, with `branches`."""
     elementary = True
     """Whether the atom has a derivative that is simple enough for sign proofs."""
@@ -107,7 +107,7 @@ class Atom(Operation):
         """The atom's name in proofs and messages."""
         return self.function.__name__
 
-    def of(self, node: sympy.Expr) -> "Atom":
+    def for_node(self, node: sympy.Expr) -> "Atom":
         """The atom of this node. It differs from `self` only if one sympy class stands for many functions."""
         return self
 
@@ -118,10 +118,10 @@ class Atom(Operation):
         """Apply the function symbolically, skipping any simplification by sympy that is slow."""
         return self.function(*operands)
 
-    def check_typed(self, *operands: sympy.Expr) -> None:
+    def validate_parsed(self, *operands: sympy.Expr) -> None:
         """Raise an error if a formula string may not apply the function to these operands."""
 
-    def explodes(self, *operands: sympy.Expr) -> bool:
+    def is_oversized(self, *operands: sympy.Expr) -> bool:
         """Whether applying the function could make sympy compute an oversized exact number."""
         return False
 
@@ -177,6 +177,6 @@ class Atom(Operation):
         """An interval that contains every real value of the atom on these intervals."""
         return self.range
 
-    def times_operand(self, operand: Interval) -> Interval:
+    def interval_times_operand(self, operand: Interval) -> Interval:
         """An enclosure of u f(u) for a unary atom f, which can be tighter than the product of intervals."""
         return operand * self.on_intervals(operand)

@@ -6,7 +6,7 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
+from pacregistry.arithmetic.intervals import REAL_LINE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import floor
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Facts
@@ -16,9 +16,9 @@ from pacregistry.atoms.unary import Unary
 class Ceiling(Unary):
     function = sympy.ceiling
     names = ("ceil", "ceiling")
-    regularity = "jumping"
+    regularity = "discontinuous"
     elementary = strictly_monotone = False
-    increasing = EVERYTHING
+    increasing = REAL_LINE
     on_balls = staticmethod(arb.ceil)
     tensor_function = "ceil"
 

@@ -6,7 +6,7 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms.base import SLACK, AlgebraicForm
 from pacregistry.atoms.unary import Unary
@@ -16,7 +16,7 @@ class Cosh(Unary):
     function = sympy.cosh
     names = ("cosh",)
     range = Interval.between(1, math.inf)
-    decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, EVERYTHING
+    decreasing, increasing, convex = -NON_NEGATIVE, NON_NEGATIVE, REAL_LINE
     exponential = True
     on_balls = staticmethod(arb.cosh)
     tensor_function = "cosh"

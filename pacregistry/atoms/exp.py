@@ -9,8 +9,8 @@ from flint import arb
 
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, POSITIVE
-from pacregistry.arithmetic.sizes import exponential_explodes, power_explodes
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, POSITIVE, REAL_LINE
+from pacregistry.arithmetic.sizes import is_oversized_exp, is_oversized_power
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, Operation
 from pacregistry.atoms.unary import Unary
@@ -30,16 +30,16 @@ class Exp(Unary):
     names = ("exp",)
     shorthands = {"expm1": lambda u: sympy.exp(u) - 1}
     range = POSITIVE
-    increasing = convex = EVERYTHING
+    increasing = convex = REAL_LINE
     exponential = True
     on_arrays = staticmethod(wide.exp)
     on_balls = staticmethod(arb.exp)
 
-    def explodes(self, u: sympy.Expr) -> bool:
+    def is_oversized(self, u: sympy.Expr) -> bool:
         """sympy turns exp(k log v) into v**k, and tries the same inside each term."""
         terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(u))
-        large_power = any(rest.has(sympy.log) and power_explodes(2 * rest, k) for k, rest in terms)
-        return large_power or exponential_explodes(u)
+        large_power = any(rest.has(sympy.log) and is_oversized_power(2 * rest, k) for k, rest in terms)
+        return large_power or is_oversized_exp(u)
 
     def derivative(self, index: int, u: sympy.Expr) -> sympy.Expr:
         return sympy.exp(u)

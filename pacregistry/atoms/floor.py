@@ -9,7 +9,7 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.intervals import EVERYTHING, UNIT, Interval
+from pacregistry.arithmetic.intervals import REAL_LINE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Facts
 from pacregistry.atoms.unary import Unary
@@ -21,9 +21,9 @@ _ALL_INTEGERS = 2.0**52
 class Floor(Unary):
     function = sympy.floor
     names = ("floor",)
-    regularity = "jumping"
+    regularity = "discontinuous"
     elementary = strictly_monotone = False
-    increasing = EVERYTHING
+    increasing = REAL_LINE
     on_balls = staticmethod(arb.floor)
     tensor_function = "floor"
 

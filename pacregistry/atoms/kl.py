@@ -41,10 +41,12 @@ class KlFunction(sympy.Function):  # type: ignore[misc]
             return None
         with balls.precision(4 * prec + 200):
             try:
-                ball = atoms.ATOMS[type(self)].on_balls(*(balls.around(sympy.Rational(v)) for v in values))
+                ball = atoms.ATOMS[type(self)].on_balls(
+                    *(balls.from_fraction(sympy.Rational(v)) for v in values)
+                )
             except balls.NotReal:
                 return sympy.nan
-        return sympy.Float(sympy.Rational(balls.fraction(ball)), precision=prec) if ball.is_finite() else None
+        return sympy.Float(sympy.Rational(balls.midpoint(ball)), precision=prec) if ball.is_finite() else None
 
     def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
         text = self._latex_name + r"\left(" + ", ".join(map(printer._print, self.args)) + r"\right)"
@@ -90,11 +92,11 @@ class BinaryKl(Atom):
     def on_intervals(self, *operands: Interval) -> Interval:
         """kl increases as x and p move apart, so its maximum is at a corner."""
         x, p = operands
-        x, p = x.meet(UNIT), p.meet(UNIT)
-        below = intervals.between_corners(self.on_balls, [x.high, p.low], [x.low, p.high])
-        above = intervals.between_corners(self.on_balls, [x.low, p.high], [x.high, p.low])
+        x, p = x.intersection(UNIT), p.intersection(UNIT)
+        below = intervals.range_from_extremes(self.on_balls, [x.high, p.low], [x.low, p.high])
+        above = intervals.range_from_extremes(self.on_balls, [x.low, p.high], [x.high, p.low])
         if x.high <= p.low or p.high <= x.low:
-            return (below if x.high <= p.low else above).meet(NON_NEGATIVE)
+            return (below if x.high <= p.low else above).intersection(NON_NEGATIVE)
         return Interval.between(0, max(below.high, above.high))
 
     def on_arrays(self, x: Number, p: Number) -> Number:
@@ -108,7 +110,7 @@ class BinaryKl(Atom):
         return np.where((x >= 0) & (x <= 1) & (p > 0) & (p < 1), value, np.nan)
 
     def on_balls(self, x: arb, p: arb) -> arb:
-        balls.refuse(x < 0 or x > 1 or p <= 0 or p >= 1, "kl(x, p) needs x in [0, 1] and p in (0, 1)")
+        balls.raise_if(x < 0 or x > 1 or p <= 0 or p >= 1, "kl(x, p) needs x in [0, 1] and p in (0, 1)")
         if x == p:
             return arb(0)
         first = x if x.is_zero() else x * (x / p).log()

@@ -24,7 +24,7 @@ from pacregistry.hints import Floats, Reals
 from pacregistry.pickling import public_in
 
 HALLEY_STEPS = 3
-"""From the starting value in `log_shrink`, three steps reach a relative error of 4e-16 everywhere."""
+"""From the starting value below, three steps reach a relative error of 4e-16 everywhere."""
 # Products of two numbers in this range neither overflow nor underflow within a step.
 _SMALLEST_C, _LARGEST_C = 1e-290, 1e270
 # Scaling x and c together scales p, to within terms of relative size p. So a tiny pair is scaled into range.
@@ -47,7 +47,7 @@ class klinv(kl.KlFunction):
 
 
 @np.errstate(all="ignore")
-def log_shrink(x: Reals, y: Reals, c: Reals) -> Floats:
+def log_complement_ratio(x: Reals, y: Reals, c: Reals) -> Floats:
     """v at p = klinv(x, c), by Halley's method from above. The caller supplies y to full accuracy."""
     c = np.minimum(np.maximum(c, _SMALLEST_C), _LARGEST_C)
     # An x this far below c changes no digit of v, and keeps log(x) finite.
@@ -67,19 +67,19 @@ def log_shrink(x: Reals, y: Reals, c: Reals) -> Floats:
     return v
 
 
-def lift(x: Reals) -> Floats:
+def underflow_scale(x: Reals) -> Floats:
     """The factor by which to scale x and c so that a tiny pair does not underflow."""
     return np.where(x < _TINY_X, _TINY_SCALE, 1.0)
 
 
 @np.errstate(all="ignore")
-def upper(x: Reals, c: Reals) -> Floats:
+def klinv_on_floats(x: Reals, c: Reals) -> Floats:
     """klinv(x, c) on floats, rounded to nearest, and NaN outside its domain."""
     y = 1 - x
-    p: Floats = x - y * np.expm1(-log_shrink(x, y, c))
+    p: Floats = x - y * np.expm1(-log_complement_ratio(x, y, c))
     if not (np.min(c, initial=1) >= _SMALLEST_C and np.min(x, initial=0) >= 0 and np.min(y, initial=0) >= 0):
-        scale = lift(x)
-        small = (x * scale - np.expm1(-log_shrink(x * scale, y, c * scale))) / scale
+        scale = underflow_scale(x)
+        small = (x * scale - np.expm1(-log_complement_ratio(x * scale, y, c * scale))) / scale
         p = np.where(c < _SMALLEST_C, np.where((c > 0) & (scale > 1), small, x), p)
         p = np.where((c >= 0) & (x >= 0) & (y >= 0), p, np.nan)
     return p
@@ -88,7 +88,7 @@ def upper(x: Reals, c: Reals) -> Floats:
 def _newton_start(x: arb, y: arb, c: arb) -> arb:
     """A first guess at v, which affects only speed. Floats give a good one if they can hold the operands."""
     if 1e-200 < float(x) < 1 - 1e-9 and 1e-25 < float(c) < 1e200:
-        return arb(float(log_shrink(float(x), float(y), float(c))))
+        return arb(float(log_complement_ratio(float(x), float(y), float(c))))
     v = (c - x * x.log()) / y
     return v.min(2 * (2 * c * x / y).sqrt() + 4 * c) if c < y / 16 else v
 
@@ -132,7 +132,7 @@ class KlInverse(Atom):
     range = UNIT
     elementary = False
 
-    def check_typed(self, x: sympy.Expr, c: sympy.Expr) -> None:
+    def validate_parsed(self, x: sympy.Expr, c: sympy.Expr) -> None:
         if x.is_number and c.is_number:
             raise PacRegistryError(f"klinv({x}, {c}) is a constant. Write its value, from kl_inverse.")
 
@@ -167,18 +167,18 @@ class KlInverse(Atom):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         x, c = operands
-        x, c = x.meet(UNIT), c.meet(NON_NEGATIVE)
+        x, c = x.intersection(UNIT), c.intersection(NON_NEGATIVE)
         if x.empty or c.empty:
             return UNIT
-        enclosure = intervals.between_corners(self.on_balls, [x.low, c.low], [x.high, c.high])
-        enclosure = enclosure.meet(Interval(x.low, Fraction(1), x.low_open, False))
-        return enclosure.meet(POSITIVE) if c.positive else enclosure
+        enclosure = intervals.range_from_extremes(self.on_balls, [x.low, c.low], [x.high, c.high])
+        enclosure = enclosure.intersection(Interval(x.low, Fraction(1), x.low_open, False))
+        return enclosure.intersection(POSITIVE) if c.positive else enclosure
 
     def on_arrays(self, x: Number, c: Number) -> Number:
-        return upper(narrow(x), narrow(c))
+        return klinv_on_floats(narrow(x), narrow(c))
 
     def on_balls(self, x: arb, c: arb) -> arb:
-        balls.refuse(x < 0 or x > 1 or c < 0, "klinv(x, c) needs x in [0, 1] and c >= 0")
+        balls.raise_if(x < 0 or x > 1 or c < 0, "klinv(x, c) needs x in [0, 1] and c >= 0")
         # Bracketing tolerates balls that have lost a fifth of their bits. Wider ones use monotonicity.
         if min(x.rel_accuracy_bits(), c.rel_accuracy_bits()) > 0.8 * ctx.prec:
             return _on_narrow_balls(x, c)
@@ -195,7 +195,7 @@ class KlInverse(Atom):
         in_domain = (x >= 0) & (x <= 1) & (c >= 0)
         x = framework.clamp(x, EDGE, 1 - framework.epsilon)
         c = framework.clamp(framework.where(c > _TENSOR_C_RANGE[1], _TENSOR_C_RANGE[1], c), *_TENSOR_C_RANGE)
-        v = framework.implicit(lambda x, c: log_shrink(x, 1 - x, c), derivatives, x, c)
+        v = framework.implicit(lambda x, c: log_complement_ratio(x, 1 - x, c), derivatives, x, c)
         return framework.where(in_domain, x - (1 - x) * library.expm1(-v), math.nan)
 
 

@@ -60,17 +60,17 @@ class KlInverseFirst(Atom):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         p, c = operands
-        enclosure = intervals.between_corners(
+        enclosure = intervals.range_from_extremes(
             self.on_balls, [p.low, c.high], [p.high, max(c.low, Fraction(0))]
         )
-        return enclosure.meet(UNIT)
+        return enclosure.intersection(UNIT)
 
     def on_arrays(self, p: Number, c: Number) -> Number:
         return _on_floats(narrow(p), narrow(c))
 
     def on_balls(self, p: arb, c: arb) -> arb:
         """Bisection, which stops when the sign of kl(x, p) - c at the midpoint is uncertain."""
-        balls.refuse(p <= 0 or p >= 1 or c < 0, "klinv_first(p, c) needs p in (0, 1) and c >= 0")
+        balls.raise_if(p <= 0 or p >= 1 or c < 0, "klinv_first(p, c) needs p in (0, 1) and c >= 0")
         if not (p > 0 and p < 1 and c >= 0):
             return balls.UNKNOWN
         if c.is_zero() or kl.ATOM.on_balls(arb(0), p) <= c:

@@ -8,7 +8,7 @@ from flint import arb
 
 from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, Interval
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, SignCondition
 from pacregistry.atoms.unary import Unary
@@ -28,7 +28,7 @@ class LambertW(Unary):
     function = sympy.LambertW
     names = ("lambertw",)
     range = Interval.between(-1, math.inf)
-    increasing = concave = EVERYTHING
+    increasing = concave = REAL_LINE
     root = 0
 
     def domain(self, u: sympy.Expr) -> list[SignCondition]:
@@ -53,7 +53,7 @@ class LambertW(Unary):
         return wide.where(np.abs(floats) < _LINEAR_BELOW, u, value)
 
     def on_balls(self, u: arb) -> arb:
-        balls.refuse(u < -arb(-1).exp(), "LambertW(u) needs u >= -1/e")
+        balls.raise_if(u < -arb(-1).exp(), "LambertW(u) needs u >= -1/e")
         return u.lambertw()
 
     def on_tensors(self, framework: Framework, u: Tensor) -> Tensor:

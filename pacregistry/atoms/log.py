@@ -9,7 +9,7 @@ from flint import arb
 
 from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
@@ -19,8 +19,8 @@ _BELOW_INVERSE_E, _ABOVE_INVERSE_E = Fraction(36787944117144232, 10**17), Fracti
 
 
 def _require_positive(u: arb) -> None:
-    balls.refuse(u < 0, "it takes the logarithm of a negative number")
-    balls.refuse(u == 0, "it takes the logarithm of zero", balls.Infinite)
+    balls.raise_if(u < 0, "it takes the logarithm of a negative number")
+    balls.raise_if(u == 0, "it takes the logarithm of zero", balls.Infinite)
 
 
 class _XLogX(Unary):
@@ -44,7 +44,7 @@ class Log(Unary):
         "log2": lambda u: sympy.log(u) / sympy.log(2),
         "log10": lambda u: sympy.log(u) / sympy.log(10),
     }
-    increasing = concave = EVERYTHING
+    increasing = concave = REAL_LINE
     root = 1
     on_arrays = staticmethod(wide.log)
     tensor_function = "log"
@@ -68,8 +68,8 @@ class Log(Unary):
             AlgebraicForm(1 - 1 / u + SLACK * (u - 2 + 1 / u), UNIT),
         ]
 
-    def times_operand(self, operand: Interval) -> Interval:
-        return _XLogX().on_intervals(operand.meet(NON_NEGATIVE))
+    def interval_times_operand(self, operand: Interval) -> Interval:
+        return _XLogX().on_intervals(operand.intersection(NON_NEGATIVE))
 
     def on_balls(self, u: arb) -> arb:
         _require_positive(u)

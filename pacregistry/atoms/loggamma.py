@@ -9,7 +9,7 @@ from flint import arb
 
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, Interval
+from pacregistry.arithmetic.intervals import REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SignCondition
 from pacregistry.atoms.unary import Unary
@@ -25,10 +25,10 @@ class LogGamma(Unary):
     range = Interval.between(Fraction("-0.1215"), math.inf)
     decreasing = Interval.between(-math.inf, Fraction("1.46163"))
     increasing = Interval.between(Fraction("1.46164"), math.inf)
-    convex = EVERYTHING
+    convex = REAL_LINE
     elementary = False
 
-    def explodes(self, u: sympy.Expr) -> bool:
+    def is_oversized(self, u: sympy.Expr) -> bool:
         return bool(u.is_Rational and abs(u) > _MAX_EXACT_ARGUMENT)
 
     def domain(self, u: sympy.Expr) -> list[SignCondition]:
@@ -36,7 +36,7 @@ class LogGamma(Unary):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [u] = operands
-        return super().on_intervals(u) if u.positive else EVERYTHING
+        return super().on_intervals(u) if u.positive else REAL_LINE
 
     def on_arrays(self, u: Number) -> Number:
         from scipy.special import gammaln

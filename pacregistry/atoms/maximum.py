@@ -44,7 +44,7 @@ class Maximum(Atom):
         return [(first, first_is_extreme), (rest, sympy.true)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
-        return functools.reduce(Interval.at_least, operands)
+        return functools.reduce(Interval.maximum, operands)
 
     def on_arrays(self, *operands: Number) -> Number:
         return functools.reduce(wide.maximum, operands)

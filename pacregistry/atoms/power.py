@@ -8,8 +8,8 @@ from flint import arb
 
 from pacregistry.arithmetic import balls, intervals, wide
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
-from pacregistry.arithmetic.sizes import power_explodes
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, UNIT, Interval
+from pacregistry.arithmetic.sizes import is_oversized_power
 from pacregistry.atoms import exp, log
 from pacregistry.atoms.base import Atom, Facts, Inverse, Operation, SignCondition
 from pacregistry.atoms.unary import Unary
@@ -28,8 +28,8 @@ class Power(Atom):
     title = "the power"
     on_arrays = staticmethod(wide.power)
 
-    def explodes(self, base: sympy.Expr, exponent: sympy.Expr) -> bool:
-        return power_explodes(base, exponent)
+    def is_oversized(self, base: sympy.Expr, exponent: sympy.Expr) -> bool:
+        return is_oversized_power(base, exponent)
 
     def is_real(self, operands: Sequence[sympy.Expr], facts: Facts, inside: bool = False) -> bool:
         """The domain is a union of cases, so `domain` cannot state it."""
@@ -97,15 +97,15 @@ class Power(Atom):
             return self._integer_power(base, fixed.numerator)
         if base.low < 0 and fixed is None:
             # A negative base has real powers, of either sign, wherever the exponent is an integer.
-            return EVERYTHING
+            return REAL_LINE
         if base.high <= 0:
             return UNIT if fixed is None else Interval.between(0, 0)
-        base = base.meet(NON_NEGATIVE)
+        base = base.intersection(NON_NEGATIVE)
         if fixed is not None:
             image = _FixedPower(abs(Fraction(fixed))).on_intervals(base)
             return image if fixed > 0 else image.reciprocal()
         image = exp.ATOM.on_intervals(log.ATOM.on_intervals(base) * exponent)
-        return image if base.positive else intervals.spanning([*image.ends, (Fraction(0), False)])
+        return image if base.positive else intervals.convex_hull([*image.ends, (Fraction(0), False)])
 
     def _integer_power(self, base: Interval, exponent: int) -> Interval:
         size = abs(exponent)
@@ -117,13 +117,13 @@ class Power(Atom):
                 else Interval.between(1, 1)
             )
         else:
-            image = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else EVERYTHING
+            image = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else REAL_LINE
         return image if exponent >= 0 else image.reciprocal()
 
     def on_balls(self, base: arb, exponent: arb) -> arb:
         fractional = not exponent.contains_integer()
-        balls.refuse(base < 0 and fractional, "it takes a fractional power of a negative number")
-        balls.refuse(base == 0 and exponent < 0, "it divides by zero", balls.Infinite)
+        balls.raise_if(base < 0 and fractional, "it takes a fractional power of a negative number")
+        balls.raise_if(base == 0 and exponent < 0, "it divides by zero", balls.Infinite)
         if exponent.is_integer() and abs(exponent) < _MAX_MULTIPLIED_EXPONENT:
             integer = int(exponent.unique_fmpz())
             return base**integer if integer >= 0 else 1 / base**-integer
@@ -137,22 +137,22 @@ class _FixedPower(Unary):
     """u**exponent for u >= 0 and a positive exponent."""
 
     range = NON_NEGATIVE
-    increasing = EVERYTHING
+    increasing = REAL_LINE
 
     def __init__(self, exponent: Fraction) -> None:
         self.exponent = exponent
 
     def on_balls(self, u: arb) -> arb:
-        return ATOM.on_balls(u, balls.around(self.exponent))
+        return ATOM.on_balls(u, balls.from_fraction(self.exponent))
 
 
 class SquareRoot(Operation):
-    keeps_poles = True
+    propagates_infinity = True
     on_arrays = staticmethod(wide.sqrt)
     tensor_function = "sqrt"
 
     def on_balls(self, u: arb) -> arb:
-        balls.refuse(u < 0, "it takes the square root of a negative number")
+        balls.raise_if(u < 0, "it takes the square root of a negative number")
         return u.sqrt()
 
 

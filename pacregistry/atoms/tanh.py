@@ -7,7 +7,7 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.intervals import EVERYTHING, NON_NEGATIVE, UNIT, Interval
+from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, UNIT, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse
 from pacregistry.atoms.unary import Unary
@@ -20,7 +20,7 @@ class Tanh(Unary):
     function = sympy.tanh
     names = ("tanh",)
     range = Interval(Fraction(-1), Fraction(1))
-    increasing, convex, concave = EVERYTHING, -NON_NEGATIVE, NON_NEGATIVE
+    increasing, convex, concave = REAL_LINE, -NON_NEGATIVE, NON_NEGATIVE
     root = 0
     on_balls = staticmethod(arb.tanh)
     tensor_function = "tanh"

@@ -15,7 +15,7 @@ from sympy.printing.printer import Printer
 from pacregistry import margins
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.autodiff import Framework, Tensor
-from pacregistry.arithmetic.intervals import EVERYTHING, Interval
+from pacregistry.arithmetic.intervals import REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SignCondition
 from pacregistry.atoms.unary import Unary
@@ -140,21 +140,21 @@ class Trusted(Unary):
     """The atom of one TrustedFunction."""
 
     function = TrustedCall
-    regularity = "jumping"
+    regularity = "discontinuous"
     """The plugin does not promise continuity."""
     elementary = strictly_monotone = False
 
     def __init__(self, declared: TrustedFunction) -> None:
         self.declared, self.trusted = declared, str(declared)
         self.range = Interval.between(*declared.range)
-        self.increasing = EVERYTHING if declared.monotone == "increasing" else None
-        self.decreasing = EVERYTHING if declared.monotone == "decreasing" else None
+        self.increasing = REAL_LINE if declared.monotone == "increasing" else None
+        self.decreasing = REAL_LINE if declared.monotone == "decreasing" else None
 
     @property
     def title(self) -> str:
         return self.declared.name
 
-    def of(self, node: sympy.Expr) -> "Trusted":
+    def for_node(self, node: sympy.Expr) -> "Trusted":
         return Trusted(node.function)
 
     def operands(self, node: sympy.Expr) -> Sequence[sympy.Expr]:
@@ -190,7 +190,7 @@ class Trusted(Unary):
 
     def on_balls(self, u: arb) -> arb:
         low, high = self.declared.domain
-        balls.refuse(u < low or u > high, f"{self.title} is used outside its domain")
+        balls.raise_if(u < low or u > high, f"{self.title} is used outside its domain")
         if not (u >= low and u <= high and abs(u) < sys.float_info.max):
             return balls.UNKNOWN
         if self.declared.monotone is None and u.rel_accuracy_bits() < _POINT_BITS:
@@ -203,5 +203,5 @@ class Trusted(Unary):
         raise PacRegistryError(f"{self.title} is a plugin's own function, so it has no gradient.")
 
 
-# A placeholder, which registers TrustedCall in ATOMS. `of` gives the actual atom of each node.
+# A placeholder, which registers TrustedCall in ATOMS. `for_node` gives each node's actual atom.
 ATOM = Trusted(TrustedFunction("TrustedFunction", np.asarray))

@@ -52,10 +52,10 @@ class Unary(Atom):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [a] = operands
-        images = [self._monotone_image(a.meet(self.decreasing), -1)] if self.decreasing else []
-        images += [self._monotone_image(a.meet(self.increasing), 1)] if self.increasing else []
+        images = [self._monotone_image(a.intersection(self.decreasing), -1)] if self.decreasing else []
+        images += [self._monotone_image(a.intersection(self.increasing), 1)] if self.increasing else []
         ends = [end for image in images + self._remaining_images(a) if image for end in image.ends]
-        enclosure = intervals.spanning(ends).meet(self.range) if ends else self.range
+        enclosure = intervals.convex_hull(ends).intersection(self.range) if ends else self.range
         return self.range if enclosure.empty else enclosure
 
     def _monotone_image(self, a: Interval, direction: int) -> Interval | None:
@@ -63,7 +63,7 @@ class Unary(Atom):
         if a.empty:
             return None
         (argmin, min_open), (argmax, max_open) = a.ends[::direction]
-        image = intervals.between_corners(self.on_balls, [argmin], [argmax])
+        image = intervals.range_from_extremes(self.on_balls, [argmin], [argmax])
         if not self.strictly_monotone:
             return image
         return replace(image, low_open=image.low_open or min_open, high_open=image.high_open or max_open)
@@ -71,15 +71,19 @@ class Unary(Atom):
     def _remaining_images(self, a: Interval) -> list[Interval | None]:
         """Enclosures of the atom on the parts of `a` where it is not known to be monotone."""
         edges = [end for part in (self.decreasing, self.increasing) if part for end in (part.low, part.high)]
-        edges = [intervals.EVERYTHING.low, *edges, intervals.EVERYTHING.high]
-        gaps = [a.meet(Interval(low, high)) for low, high in zip(edges[::2], edges[1::2], strict=True)]
+        edges = [intervals.REAL_LINE.low, *edges, intervals.REAL_LINE.high]
+        gaps = [
+            a.intersection(Interval(low, high)) for low, high in zip(edges[::2], edges[1::2], strict=True)
+        ]
         return [self._ball_image(gap) for gap in gaps if not gap.empty]
 
     def _ball_image(self, a: Interval) -> Interval:
         if isinstance(a.low, Fraction) and isinstance(a.high, Fraction):
             with balls.precision(intervals.BITS):
                 try:
-                    return Interval.around(self.on_balls(balls.around(a.low).union(balls.around(a.high))))
+                    return Interval.around(
+                        self.on_balls(balls.from_fraction(a.low).union(balls.from_fraction(a.high)))
+                    )
                 except balls.NotReal:
                     pass
         return self.range

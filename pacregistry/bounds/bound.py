@@ -11,7 +11,7 @@ import sympy
 from pacregistry import moved
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import by_symbol, to_float
-from pacregistry.bounds.formulas import Formula, FormulaHolder, constant, read_formula
+from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant, read_formula
 from pacregistry.bounds.parameter import Kind, Parameter
 from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
@@ -99,7 +99,7 @@ class Bound(FormulaHolder):
             raise PacRegistryError(f"{name} declares a parameter twice: {', '.join(names)}.")
         if not (isinstance(min_n, numbers.Integral) and min_n >= 1):
             raise PacRegistryError(f"min_n = {min_n} of {name} must be a whole number, at least 1.")
-        largest_loss = to_float(constant(max_loss, "max_loss"))
+        largest_loss = to_float(read_constant(max_loss, "max_loss"))
         if not largest_loss > 0:
             raise PacRegistryError(f"max_loss = {max_loss} of {name} must be positive.")
         vars(self).update(

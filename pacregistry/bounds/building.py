@@ -13,7 +13,7 @@ from functools import lru_cache
 
 import sympy
 
-from pacregistry.arithmetic.sizes import product_explodes
+from pacregistry.arithmetic.sizes import is_oversized_product
 from pacregistry.atoms import ATOMS
 from pacregistry.atoms.base import Atom
 from pacregistry.bounds import constants
@@ -34,7 +34,7 @@ def substitute(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) 
     arguments = [substitute(argument, values) for argument in expression.args]
     if all(new is old for new, old in zip(arguments, expression.args, strict=True)):
         return expression
-    if would_explode(expression.func, arguments):
+    if is_oversized(expression.func, arguments):
         if expression.is_Pow:
             # An enclosing product would evaluate an unevaluated power, so the exponent becomes a float.
             return arguments[0] ** arguments[1].evalf(_INEXACT_DIGITS)
@@ -42,7 +42,7 @@ def substitute(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr]) 
     return build(expression.func, arguments)
 
 
-def rewritten(rewrite: Callable[..., sympy.Expr], expression: sympy.Expr, **hints: bool) -> sympy.Expr:
+def safe_rewrite(rewrite: Callable[..., sympy.Expr], expression: sympy.Expr, **hints: bool) -> sympy.Expr:
     """Apply a sympy rewriting, such as `expand`, with SWITCHES masked so that sympy cannot decide them."""
     switches = sympy.ordered(expression.atoms(*SWITCHES))
     masks = {node: sympy.Symbol(f".switch{index}") for index, node in enumerate(switches)}
@@ -50,11 +50,11 @@ def rewritten(rewrite: Callable[..., sympy.Expr], expression: sympy.Expr, **hint
     return substitute(result, {mask: node for node, mask in masks.items()}) if masks else result
 
 
-def would_explode(function: type, arguments: Sequence[sympy.Expr]) -> bool:
+def is_oversized(function: type, arguments: Sequence[sympy.Expr]) -> bool:
     """Whether building `function(*arguments)` could make sympy compute an oversized exact number."""
     if function is sympy.Mul:
-        return product_explodes(*arguments)
-    return function in ATOMS and ATOMS[function].explodes(*arguments)
+        return is_oversized_product(*arguments)
+    return function in ATOMS and ATOMS[function].is_oversized(*arguments)
 
 
 def build(function: type, arguments: Sequence[sympy.Basic]) -> sympy.Expr:

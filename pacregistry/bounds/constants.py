@@ -49,7 +49,7 @@ def by_symbol(settings: Mapping[str, float]) -> dict[sympy.Symbol, sympy.Expr]:
 
 def _evaluate_on_balls(constant: sympy.Expr) -> arb:
     if not constant.args:
-        return balls.of_number(constant)
+        return balls.from_sympy(constant)
     if constant.is_Add or constant.is_Mul:
         return reduce(
             operator.add if constant.is_Add else operator.mul, map(_evaluate_on_balls, constant.args)
@@ -101,7 +101,7 @@ def nearby_integer(constant: sympy.Expr) -> int | None:
     enclosure = next((ball for ball in enclosures(constant) if ball.rad() < 0.25), None)
     if enclosure is None:
         return None
-    return 0 if abs(enclosure) < 1 else round(balls.fraction(enclosure))
+    return 0 if abs(enclosure) < 1 else round(balls.midpoint(enclosure))
 
 
 def to_float(constant: sympy.Expr) -> float:

@@ -11,10 +11,10 @@ from typing import Self, SupportsFloat, TypeAlias
 import sympy
 
 from pacregistry.atoms import atom_of
-from pacregistry.bounds.building import COMPARISONS, SWITCHES, build, substitute, would_explode
+from pacregistry.bounds.building import COMPARISONS, SWITCHES, build, is_oversized, substitute
 from pacregistry.bounds.constants import UndecidedConstant, exact, to_float
 from pacregistry.bounds.parsing import FUNCTIONS, parse
-from pacregistry.errors import PacRegistryError, suggestion
+from pacregistry.errors import PacRegistryError, did_you_mean
 from pacregistry.pickling import stored
 
 Formula: TypeAlias = str | SupportsFloat
@@ -39,7 +39,7 @@ _INFINITIES = {"oo": sympy.oo, "inf": sympy.oo, "-oo": -sympy.oo, "-inf": -sympy
 _cached_parse = lru_cache(maxsize=256)(parse)
 
 
-def constant(value: Formula, what: str, names: Collection[str] = ()) -> sympy.Expr:
+def read_constant(value: Formula, what: str, names: Collection[str] = ()) -> sympy.Expr:
     """`value` as an exact real number, an infinity, or a formula in `names`. Errors call it `what`."""
     with contextlib.suppress(TypeError, ValueError):
         if isinstance(value, str):
@@ -79,7 +79,7 @@ def _normalize_leaves(expression: sympy.Expr) -> sympy.Expr:
 def _check_symbols(formula: sympy.Expr, what: str, allowed: Sequence[str]) -> None:
     for name in sorted(symbol.name for symbol in formula.free_symbols):
         if name not in allowed:
-            hint = _SYMBOL_HINTS.get(name) or suggestion(name, allowed).strip()
+            hint = _SYMBOL_HINTS.get(name) or did_you_mean(name, allowed).strip()
             raise PacRegistryError(
                 f"{what} has a stray symbol {name}; it may use {', '.join(allowed)}. "
                 f"{hint or f'Declare {name} as a parameter if it is one.'}"
@@ -148,7 +148,7 @@ def _rebuilt(function: type | None, *arguments: sympy.Basic) -> sympy.Basic:
     """Unpickle one node. Earlier releases stored each leaf as a node whose function is None."""
     if function is None:
         return arguments[0]
-    if not would_explode(function, arguments):
+    if not is_oversized(function, arguments):
         # An earlier release may have stored a constant that is refused today, and it must still open.
         with contextlib.suppress(UndecidedConstant):
             return build(function, arguments)

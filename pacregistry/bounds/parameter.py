@@ -11,8 +11,7 @@ import sympy
 from pacregistry import symbols
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import to_float
-from pacregistry.bounds.formulas import Formula, FormulaHolder
-from pacregistry.bounds.formulas import constant as constant
+from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 
@@ -81,11 +80,11 @@ class Parameter(FormulaHolder):
             if value not in allowed:
                 raise PacRegistryError(f"{field} = {value!r} of {name} must be one of {', '.join(allowed)}.")
         if bernoulli_value is not None:
-            bernoulli_value = constant(bernoulli_value, f"bernoulli_value of {name}", ("p", "scale"))
+            bernoulli_value = read_constant(bernoulli_value, f"bernoulli_value of {name}", ("p", "scale"))
         vars(self).update(
             name=name,
-            low=constant(low, f"low of {name}", ("n",)),
-            high=constant(high, f"high of {name}", ("n",)),
+            low=read_constant(low, f"low of {name}", ("n",)),
+            high=read_constant(high, f"high of {name}", ("n",)),
             closed=closed,
             kind=kind,
             unit_loss_value=unit_loss_value,
@@ -155,7 +154,10 @@ class Parameter(FormulaHolder):
 
         An end that depends on the sample size is checked only if `n` is given.
         """
-        number, (low, high) = to_float(constant(value, self.name)), (self if n is None else self.at(n)).limits
+        number, (low, high) = (
+            to_float(read_constant(value, self.name)),
+            (self if n is None else self.at(n)).limits,
+        )
         above = number >= low if self.includes_low else number > low
         below = number <= high if self.includes_high else number < high
         if not (above and below and math.isfinite(number)):

@@ -15,9 +15,9 @@ import sympy
 from pacregistry.arithmetic.sizes import MAX_BITS, bits
 from pacregistry.atoms import ATOMS
 from pacregistry.bounds import constants
-from pacregistry.bounds.building import build, substitute, would_explode
-from pacregistry.errors import PacRegistryError, suggestion
-from pacregistry.time_limit import within
+from pacregistry.bounds.building import build, is_oversized, substitute
+from pacregistry.errors import PacRegistryError, did_you_mean
+from pacregistry.time_limit import run_with_time_limit
 
 # Each limit is several times what the longest published bound needs, and small enough to keep sympy fast.
 MAX_LENGTH = 2_000
@@ -56,7 +56,7 @@ def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
         if _FORBIDDEN_SYNTAX.search(source):
             raise SyntaxError
         tree = ast.parse(source, mode="eval")
-        return within(MAX_SECONDS, lambda: _FormulaBuilder(source, names).read(tree.body, 0))
+        return run_with_time_limit(MAX_SECONDS, lambda: _FormulaBuilder(source, names).read(tree.body, 0))
     except TimeoutError:
         raise PacRegistryError(
             f"The formula {text!r} takes over {MAX_SECONDS} s to build. Simplify it."
@@ -136,10 +136,10 @@ class _FormulaBuilder:
             constant = arguments[-1].as_independent(*arguments[-1].free_symbols, as_Add=True)[0]
             if constant.is_number and abs(constants.to_float(constant)) > MAX_EXPONENT:
                 raise self.size_error(node)
-        if would_explode(function, arguments):
+        if is_oversized(function, arguments):
             raise self.size_error(node)
         if atom:
-            atom.check_typed(*arguments)
+            atom.validate_parsed(*arguments)
         return build(function, arguments)
 
     def read_call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
@@ -166,7 +166,7 @@ class _FormulaBuilder:
         if name in self.names or name in _CONSTANTS or len(name) == 1:
             return PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
         return PacRegistryError(
-            f"{name} is not a known function.{suggestion(name, FUNCTIONS)} The known ones are "
+            f"{name} is not a known function.{did_you_mean(name, FUNCTIONS)} The known ones are "
             f"{', '.join(FUNCTIONS)}."
         )
 

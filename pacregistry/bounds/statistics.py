@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NoReturn, TypeAlias
 import sympy
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.formulas import Formula, FormulaHolder, constant, read_formula
+from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant, read_formula
 from pacregistry.bounds.parameter import RESERVED, Parameter
 from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
@@ -65,7 +65,7 @@ class Statistic(FormulaHolder):
     @property
     def largest(self) -> sympy.Expr:
         """`high` as an exact number."""
-        return constant(self.high, f"high of {self.name}")
+        return read_constant(self.high, f"high of {self.name}")
 
     @property
     def term(self) -> sympy.Expr:

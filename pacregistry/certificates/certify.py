@@ -16,16 +16,16 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, State, common_shape, in_blocks
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
+from pacregistry.certificates.bound_evaluator import BoundEvaluator, RiskAndDivergence
 from pacregistry.certificates.divergences.distributions import PairLike
-from pacregistry.certificates.divergences.given import BoundEvaluator, RiskAndDivergence
 from pacregistry.certificates.divergences.input_kinds import (
-    Measure,
+    DivergenceInput,
     preferred_input,
     single_divergence,
     varying_symbols,
 )
 from pacregistry.certificates.ledger import Ledger, Purpose, Share, bound_share, delta_per_event, table_splits
-from pacregistry.certificates.loss_scaling import LossRange, Scale, range_text
+from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text
 from pacregistry.certificates.observations import MonteCarlo, Observations, observe
 from pacregistry.certificates.parameter_grid import parameters_fit
 from pacregistry.certificates.union_grid import minimise_on_grid
@@ -33,7 +33,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Mask, Numbers, Reals
 from pacregistry.pickling import public
 from pacregistry.statuses import Validity
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
 
 # Up to this many values, each is evaluated in ball arithmetic. Beyond, only those that floats leave in doubt.
@@ -44,7 +44,7 @@ _BLOCK, _BLOCK_WITH_SEARCH = 8192, 1024
 _FORMAT = re.compile(r"(\.\d+)?[,_]?([eEfFgGn%]?)$")
 
 
-def shown_upward(value: float) -> str:
+def round_up_text(value: float) -> str:
     """An upper bound as text, rounded up to six significant digits."""
     return str(Context(6, ROUND_CEILING).create_decimal(repr(value)))
 
@@ -120,7 +120,7 @@ class Certificate(TunedResult):
         return (
             f"With probability at least 1 - {self.ledger.total:.12g} over fresh samples of {self.n:.17g} "
             f"examples{other_randomness}, a value computed this way is an upper bound on {subject}{loss}. "
-            f"Here the value is {shown_upward(float(self))}{', which is vacuous' if self.vacuous else ''}."
+            f"Here the value is {round_up_text(float(self))}{', which is vacuous' if self.vacuous else ''}."
             f"{caveat}"
         )
 
@@ -136,7 +136,7 @@ class Certificate(TunedResult):
         return format(_round_up_for_format(self.value, spec), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        remark = self._doubt + (f", clipped={self._clipped_text}" if self.clipped else "")
+        remark = self._validity_remark + (f", clipped={self._clipped_text}" if self.clipped else "")
         return (
             f"{type(self).__name__}({self.untuned.name!r}, value={self.value!r}{remark}, "
             f"confidence={self.confidence!r}, parameters={self.parameters!r})"
@@ -184,7 +184,7 @@ def certify(
         normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
         assume: Skip the checks of A1, A2 and validity, and so accept a formula that is refuted.
     """
-    bound = admitted(bound, assume, Needs.VALIDITY if mc_samples is None else Needs.BOTH)
+    bound = checked_bound(bound, assume, Needs.VALIDITY if mc_samples is None else Needs.BOTH)
     single_divergence(kl, renyi, divergence)
     observed = observe(
         risk=risk,
@@ -233,14 +233,14 @@ def certify_observed(bound: Bound, observed: Observations, cells: int = 1, rows:
     In a table that holds jointly, delta is split over the `cells` and mc_delta over the `rows`.
     """
     certificate = _certificate(bound, observed, cells, rows)
-    require_possible(bound, certificate.value, observed.loss_range)
+    require_at_least_min_loss(bound, certificate.value, observed.loss_range)
     return certificate
 
 
 def unchecked_values(bound: Bound, risk: Floats, divergence: Floats, n: float, delta: float) -> Reals:
     """The values of `certify` for counting failures: a delta above 1/2 or a negative value is no error."""
     n_and_delta = np.asarray(float(n)), np.asarray(delta)
-    observed = Observations(risk, *n_and_delta, np.ones(()), {Measure.DIVERGENCE: divergence})
+    observed = Observations(risk, *n_and_delta, np.ones(()), {DivergenceInput.DIVERGENCE: divergence})
     return _certificate(bound, observed, 1, 1).value
 
 
@@ -248,7 +248,7 @@ class ImpossibleBound(PacRegistryError):
     """A bound is below the smallest possible loss, and so has certainly failed."""
 
 
-def require_possible(bound: Bound, value: Reals, loss_range: LossRange | None = None) -> None:
+def require_at_least_min_loss(bound: Bound, value: Reals, loss_range: LossRange | None = None) -> None:
     min_loss = loss_range[0] if loss_range else 0
     if np.any(np.asarray(value) < min_loss):
         raise ImpossibleBound(
@@ -259,14 +259,18 @@ def require_possible(bound: Bound, value: Reals, loss_range: LossRange | None = 
 
 
 def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) -> Certificate:
-    labels, monte_carlo, scale = observed.labels, observed.monte_carlo, Scale.of(bound, observed.loss_range)
-    setting = {"n": inputs.sizes(bound, observed.n, labels), **inputs.parameters(bound)}
+    labels, monte_carlo, scale = (
+        observed.labels,
+        observed.monte_carlo,
+        LossScale.of(bound, observed.loss_range),
+    )
+    setting = {"n": inputs.sample_sizes(bound, observed.n, labels), **inputs.parameters(bound)}
     # The exact check is slow, so it gets only the sizes that fail in floats.
-    inputs.require_room(bound, observed.n[~parameters_fit(bound, observed.n)])
+    inputs.require_ranges(bound, observed.n[~parameters_fit(bound, observed.n)])
     is_split = bool(cells > 1 or np.any(observed.choices > 1) or bound.open_of_kind("fixed"))
     evaluator, amount = evaluator_for(bound, observed, varying_symbols(delta=is_split))
     observed.require_bounded_loss(bound)
-    risk = scale.inward(scale.checked("risk", observed.risk, labels))
+    risk = scale.scale_risk(scale.checked("risk", observed.risk, labels))
     estimate_shares = []
     if monte_carlo:
         share = Share(Purpose.MONTE_CARLO, labels.on(monte_carlo.delta), table_splits(rows, "rows"))
@@ -283,8 +287,8 @@ def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) ->
     return Certificate(
         bound,
         bound.settings | tuned_values(bound, result.parameters, labels),
-        labels.on(scale.outward(result.value)),
-        labels.on(scale.outward(result.x) if monte_carlo else np.full(result.x.shape, observed.risk)),
+        labels.on(scale.unscale_upper(result.value)),
+        labels.on(scale.unscale_upper(result.x) if monte_carlo else np.full(result.x.shape, observed.risk)),
         labels.on(result.d),
         labels.on(observed.n),
         Ledger((share, *estimate_shares), scale.steps),

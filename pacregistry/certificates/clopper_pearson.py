@@ -85,7 +85,7 @@ def _upper_bounds(block: tuple[Floats, Floats, Floats]) -> Floats:
     p = a / b / (a / b + np.exp(np.where(upper, -s, s)))
     if np.any(huge := np.minimum(a, b) > _HUGE):
         p = np.where(huge, kl_inverse(errors / n, -np.log(delta) / n), p)
-    return np.where(errors >= n, 1.0, np.minimum(p * (1 + margins.LONG_SUM), 1.0))
+    return np.where(errors >= n, 1.0, np.minimum(p * (1 + margins.SUMMATION), 1.0))
 
 
 def binomial_upper(errors: Reals, n: Reals, delta: Reals) -> Floats:

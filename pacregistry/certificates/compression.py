@@ -15,8 +15,15 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate
-from pacregistry.certificates.ledger import Ledger, Purpose, Share, delta_per_event, number_text, splits_of
-from pacregistry.certificates.loss_scaling import LossRange, Scale
+from pacregistry.certificates.ledger import (
+    Ledger,
+    Purpose,
+    Share,
+    choice_splits,
+    delta_per_event,
+    number_text,
+)
+from pacregistry.certificates.loss_scaling import LossRange, LossScale
 from pacregistry.certificates.observations import Observations, observe
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.kl_inverse import kl_inverse
@@ -125,11 +132,11 @@ def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1)
     code, subsample, labels = observed.code, observed.subsample, observed.labels
     if code is None:
         raise PacRegistryError("A compression bound needs bits, the length of the predictor's code.")
-    scale, up = Scale(*observed.loss_range or (0, 1)), 1 + margins.FEW_ROUNDINGS
-    x = scale.inward(scale.checked("risk", observed.risk, labels))
-    shares = [Share(Purpose.COMPRESSION, labels.on(observed.delta), splits_of(observed.choices, cells))]
+    scale, up = LossScale(*observed.loss_range or (0, 1)), 1 + margins.ROUNDING
+    x = scale.scale_risk(scale.checked("risk", observed.risk, labels))
+    shares = [Share(Purpose.COMPRESSION, labels.on(observed.delta), choice_splits(observed.choices, cells))]
     if subsample:
-        splits = splits_of(subsample.choices, rows, "rows")
+        splits = choice_splits(subsample.choices, rows, "rows")
         shares.append(Share(Purpose.SUBSAMPLE, labels.on(subsample.delta), splits))
         x = np.asarray(kl_inverse(x, -np.log(delta_per_event(shares[1])) / subsample.size * up))
 
@@ -145,8 +152,8 @@ def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1)
     return CompressionCertificate(
         _formula(),
         {},
-        per_run(scale.outward(value)),
-        per_run(scale.outward(x) if subsample else observed.risk),
+        per_run(scale.unscale_upper(value)),
+        per_run(scale.unscale_upper(x) if subsample else observed.risk),
         per_run(d),
         labels.on(observed.n),
         Ledger(tuple(shares), (*scale.steps, cost)),

@@ -10,7 +10,7 @@ from pacregistry.arguments.call import Arguments
 from pacregistry.arguments.labels import Labels
 from pacregistry.arithmetic.batches import common_shape
 from pacregistry.certificates.clopper_pearson import binomial_upper
-from pacregistry.certificates.loss_scaling import LossRange, Scale, read_loss_range
+from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.certificates.observations import HeldOut
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.kl_inverse import kl_inverse
@@ -49,26 +49,28 @@ def holdout_bound(
         The upper bound in the loss's own units, rounded up. It holds with probability at least 1 - `delta`.
     """
     given = Arguments(risk=risk, n=n, delta=delta)
-    scale = Scale(*read_loss_range(loss_range) or (0, 1))
+    scale = LossScale(*read_loss_range(loss_range) or (0, 1))
     score = HeldOut(scale.checked("risk", given["risk"], given.labels), given.count("n"))
     return given.result(held_out_upper_bound(score, given.quantity("delta"), method, scale, given.labels))
 
 
-def held_out_upper_bound(score: HeldOut, delta: Floats, method: str, scale: Scale, labels: Labels) -> Floats:
+def held_out_upper_bound(
+    score: HeldOut, delta: Floats, method: str, scale: LossScale, labels: Labels
+) -> Floats:
     """`holdout_bound` for checked arrays, with a risk that lies in the scale's range."""
     if method not in METHODS:
         raise PacRegistryError(f"method = {method!r} must be one of {', '.join(METHODS)}.")
     shape = common_shape({"risk": score.risk, "n": score.n, "delta": delta})
-    risk, n, up = scale.inward(score.risk), score.n, 1 + margins.FEW_ROUNDINGS
+    risk, n, up = scale.scale_risk(score.risk), score.n, 1 + margins.ROUNDING
     kl_radius = -np.log(delta) / n * up
     if method == "hoeffding":
-        return scale.outward((risk + np.sqrt(kl_radius / 2)) * up)
+        return scale.unscale_upper((risk + np.sqrt(kl_radius / 2)) * up)
     if method == "kl":
-        return scale.outward(kl_inverse(risk, kl_radius))
+        return scale.unscale_upper(kl_inverse(risk, kl_radius))
     errors = np.round(risk * n)
     tolerance = _COUNT_TOLERANCE + np.minimum(_TOLERANCE_PER_EXAMPLE * n, _MAX_ADDED_TOLERANCE)
     # Rounding in doubles exceeds that only beyond 1e12 errors, where the result's margin covers a miscount.
-    tolerance = tolerance + 2 * margins.FEW_ROUNDINGS * errors
+    tolerance = tolerance + 2 * margins.ROUNDING * errors
     inputs.reject(
         "the held-out risk",
         np.broadcast_to(score.risk, shape),
@@ -76,4 +78,4 @@ def held_out_upper_bound(score: HeldOut, delta: Floats, method: str, scale: Scal
         "times its n is not a whole number of errors, which the binomial method needs; use the kl method",
         labels,
     )
-    return scale.outward(binomial_upper(errors, n, delta))
+    return scale.unscale_upper(binomial_upper(errors, n, delta))

@@ -12,10 +12,10 @@ import numpy as np
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate, certify_observed
 from pacregistry.certificates.compression import CompressionCertificate, certify_observed_code
-from pacregistry.certificates.divergences.input_kinds import assign_measures, varying_symbols
+from pacregistry.certificates.divergences.input_kinds import assign_inputs, varying_symbols
 from pacregistry.certificates.holdout import held_out_upper_bound
 from pacregistry.certificates.ledger import split_delta
-from pacregistry.certificates.loss_scaling import Scale
+from pacregistry.certificates.loss_scaling import LossScale
 from pacregistry.certificates.observations import Observations
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
@@ -27,7 +27,7 @@ class HeldOutColumn:
     """The test-set bound of each run, for a loss in the range of `scale`."""
 
     value: Floats
-    scale: Scale
+    scale: LossScale
 
 
 @dataclass(frozen=True)
@@ -102,16 +102,16 @@ def _usable_bounds(
         return list(bounds), {}
     has_several_cells = runs * len(bounds) > 1 or bool(observed.held_out or observed.code)
     is_split = bool(np.any(observed.choices > 1)) or (joint and has_several_cells)
-    usable, lacking = assign_measures(bounds, observed.divergences, varying_symbols(delta=is_split))
+    usable, lacking = assign_inputs(bounds, observed.divergences, varying_symbols(delta=is_split))
     return list(usable), lacking
 
 
-def _held_out_scale(bounds: Sequence[Bound], observed: Observations) -> Scale | None:
+def _held_out_scale(bounds: Sequence[Bound], observed: Observations) -> LossScale | None:
     """The range of the held-out loss: the one given, or else the widest finite one that a bound assumes."""
     if not observed.held_out:
         return None
     if observed.loss_range:
-        return Scale(*observed.loss_range)
+        return LossScale(*observed.loss_range)
     finite = [bound.max_loss for bound in bounds if math.isfinite(bound.max_loss)]
     finite += [1.0] if observed.code else []
-    return Scale(0, max(finite)) if finite else None
+    return LossScale(0, max(finite)) if finite else None

@@ -21,7 +21,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Reals
 from pacregistry.pickling import public
-from pacregistry.statuses import Word
+from pacregistry.statuses import PlainStrEnum
 
 Split: TypeAlias = tuple[Reals, str]
 """The number of events in a union bound, and what they are, such as (3, "choices")."""
@@ -30,7 +30,7 @@ _GRID_PREFIX = "values of "
 
 
 @public
-class Purpose(Word):
+class Purpose(PlainStrEnum):
     """The step of a certificate to which a share of the failure probability is allotted."""
 
     BOUND = "PAC-Bayes bound"
@@ -144,19 +144,19 @@ def table_splits(count: int, unit: str) -> tuple[Split, ...]:
     return ((count, unit),) if count > 1 else ()
 
 
-def splits_of(choices: Reals, table_count: int = 1, unit: str = "cells") -> tuple[Split, ...]:
+def choice_splits(choices: Reals, table_count: int = 1, unit: str = "cells") -> tuple[Split, ...]:
     """The splits over a joint table, if there is one, and over the choices."""
-    return *table_splits(table_count, unit), (inputs.plain(choices), "choices")
+    return *table_splits(table_count, unit), (inputs.unwrap_scalar(choices), "choices")
 
 
 def bound_share(bound: Bound, delta: Reals, choices: Reals, grid_size: Reals, cells: int = 1) -> Share:
     """The PAC-Bayes bound's share, split over a joint table's cells, the choices and the parameter grid."""
-    splits = splits_of(choices, cells)
+    splits = choice_splits(choices, cells)
     if names := ", ".join(parameter.name for parameter in bound.open_of_kind("fixed")):
-        splits += ((inputs.plain(grid_size), _GRID_PREFIX + names),)
-    return Share(Purpose.BOUND, inputs.plain(delta), splits)
+        splits += ((inputs.unwrap_scalar(grid_size), _GRID_PREFIX + names),)
+    return Share(Purpose.BOUND, inputs.unwrap_scalar(delta), splits)
 
 
 def joint_choices(choices: object, bounds: int, joint: bool) -> int:
     """The `choices` for each of several bounds on one sample. With `joint`, the bound is a choice too."""
-    return inputs.whole("choices", choices) * (bounds if joint else 1)
+    return inputs.one_count("choices", choices) * (bounds if joint else 1)

@@ -45,14 +45,14 @@ def why_not_scalable(bound: Bound, loss_range: LossRange | None) -> str:
     return ""
 
 
-def range_up_to(max_loss: float, bound: Bound) -> LossRange | None:
+def range_for_max_loss(max_loss: float, bound: Bound) -> LossRange | None:
     """The `loss_range` to pass for a loss in [0, max_loss], or None to use the bound without rescaling."""
     is_covered = max_loss < bound.max_loss and why_not_scalable(bound, (0, max_loss))
     return None if is_covered or max_loss == bound.max_loss else (0, max_loss)
 
 
 @dataclass(frozen=True)
-class Scale:
+class LossScale:
     """The affine map from the loss's own range [low, high] onto a bound's [0, max_loss].
 
     Expectation commutes with an affine map, so a bound on the mapped risk maps back to a bound on the risk.
@@ -63,7 +63,7 @@ class Scale:
     max_loss: float = 1.0
 
     @classmethod
-    def of(cls, bound: Bound, loss_range: LossRange | None) -> "Scale":
+    def of(cls, bound: Bound, loss_range: LossRange | None) -> "LossScale":
         if reason := why_not_scalable(bound, loss_range):
             raise PacRegistryError(f"{bound.name} takes no loss range: {reason}. Leave the range out.")
         return cls(*(loss_range or (0.0, bound.max_loss)), bound.max_loss)
@@ -84,7 +84,7 @@ class Scale:
         ends: Ends = "[]" if math.isfinite(self.high) else "[)"
         array = inputs.floats(name, risk)
         try:
-            return inputs.checked(name, array, self.low, self.high, ends, labels)
+            return inputs.in_range(name, array, self.low, self.high, ends, labels)
         except PacRegistryError as error:
             with np.errstate(over="ignore"):
                 single = (
@@ -101,11 +101,11 @@ class Scale:
                 f"{error} For a loss in another range, give loss_range or --loss-range."
             ) from None
 
-    def inward(self, risk: Floats) -> Floats:
+    def scale_risk(self, risk: Floats) -> Floats:
         """A risk in the bound's units, rounded up."""
         if self.is_identity:
             return risk
-        fraction = (risk - self.low) / (self.high - self.low) * (1 + margins.FEW_ROUNDINGS)
+        fraction = (risk - self.low) / (self.high - self.low) * (1 + margins.ROUNDING)
         return np.asarray(np.minimum(fraction, 1) * self.max_loss)
 
     @property
@@ -115,27 +115,27 @@ class Scale:
 
     @property
     def _rounding_margin(self) -> float:
-        """Covers the upward rounding of both `inward` and `outward`."""
-        return 0.0 if self.is_identity else 4 * margins.FEW_ROUNDINGS * (abs(self.low) + abs(self.high))
+        """Covers the upward rounding of both `scale_risk` and `unscale_upper`."""
+        return 0.0 if self.is_identity else 4 * margins.ROUNDING * (abs(self.low) + abs(self.high))
 
-    def target_inward(self, target: float) -> float:
+    def scale_target(self, target: float) -> float:
         """A target in the bound's units, rounded down so that meeting it implies meeting the original."""
         return max(target - self._rounding_margin - self.low, 0.0) / self.unit
 
-    def level_outward(self, risk: Reals) -> Floats:
+    def unscale(self, risk: Reals) -> Floats:
         """A risk in the loss's own units, rounded to the nearest."""
         return np.asarray(self.low + self.unit * risk)
 
-    def lower_limit_outward(self, value: float) -> float:
+    def unscale_lower(self, value: float) -> float:
         """A lower bound in the loss's own units, rounded down."""
-        return float(self.level_outward(value)) - self._rounding_margin
+        return float(self.unscale(value)) - self._rounding_margin
 
-    def outward(self, value: Reals) -> Floats:
+    def unscale_upper(self, value: Reals) -> Floats:
         """An upper bound in the loss's own units, rounded up. A value up to max_loss maps to at most high."""
         if self.is_identity:
             return np.asarray(value)
         with np.errstate(over="ignore"):
             above_low = value / self.max_loss * (self.high - self.low)
             # A negative low end can cancel the rest, so the margin is on the terms and not on their sum.
-            mapped = self.low + above_low + margins.FEW_ROUNDINGS * (abs(self.low) + np.abs(above_low))
+            mapped = self.low + above_low + margins.ROUNDING * (abs(self.low) + np.abs(above_low))
         return np.where(value <= self.max_loss, np.minimum(mapped, self.high), mapped)

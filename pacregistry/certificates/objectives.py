@@ -18,24 +18,29 @@ from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import atom_of
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import by_symbol, substitute
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import by_symbol
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import certify
 from pacregistry.certificates.divergences.cap import divergence_cap
-from pacregistry.certificates.divergences.input_kinds import Measure, require_usable, single_divergence
-from pacregistry.certificates.loss_scaling import LossRange, Scale, range_text, read_loss_range
+from pacregistry.certificates.divergences.input_kinds import (
+    DivergenceInput,
+    require_usable_input,
+    single_divergence,
+)
+from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text, read_loss_range
 from pacregistry.certificates.observations import NEGATIVE_ROUNDING
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.arrays import Tensors
 from pacregistry.evaluation.backends.balls import enclose
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.compiler import Program
 from pacregistry.evaluation.forms import divergence_form
-from pacregistry.evaluation.parameters.tuner import Tuner
+from pacregistry.evaluation.parameters.search import ParameterSearch
 from pacregistry.hints import Floats
 from pacregistry.pickling import public
 from pacregistry.symbols import d, delta, n
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 
 # The caller's KL, Renyi divergence or d. As a real symbol, it lets sympy cancel powers of its exponential.
 _GIVEN = sympy.Symbol("given divergence", real=True)
@@ -62,7 +67,7 @@ class Objective:
 
     def __init__(self, bound: Bound, n: float, delta: float, loss_range: LossRange | None = None) -> None:
         self.bound, self.n, self.delta, self.loss_range = bound, n, delta, loss_range
-        self._programs: dict[Measure, Program] = {}
+        self._programs: dict[DivergenceInput, Program] = {}
 
     def __call__(
         self, risk: Tensor, *, kl: Tensor = None, renyi: Tensor = None, divergence: Tensor = None
@@ -87,7 +92,7 @@ class Objective:
         if kind not in self._programs:
             self._programs[kind] = self._compile(kind)
         risk, given = framework.array(risk), framework.array(given)
-        scale = Scale.of(self.bound, self.loss_range)
+        scale = LossScale.of(self.bound, self.loss_range)
         # Only the ends are clamped. A risk outside the range is a mistake, and must not look like a result.
         outside = ~((risk >= scale.low) & (risk <= scale.high))
         if _is_known_true(outside.any()):
@@ -103,7 +108,7 @@ class Objective:
         return scale.low + scale.unit * self._value_with_fallback_gradient(framework, kind, risk, given)
 
     def _value_with_fallback_gradient(
-        self, framework: Framework, kind: Measure, risk: Tensor, given: Tensor
+        self, framework: Framework, kind: DivergenceInput, risk: Tensor, given: Tensor
     ) -> Tensor:
         """b, with the gradient of x + log(1 + divergence/n) added wherever b is vacuous and flat.
 
@@ -120,7 +125,7 @@ class Objective:
         fallback = risk + framework.library.log1p(abs(framework.where(is_flat, given, 0.0)) / self.n)
         return value + framework.where(is_flat, fallback - framework.constant(fallback), 0.0)
 
-    def _value(self, framework: Framework, kind: Measure, risk: Tensor, given: Tensor) -> Tensor:
+    def _value(self, framework: Framework, kind: DivergenceInput, risk: Tensor, given: Tensor) -> Tensor:
         """b, for a risk in the bound's own units."""
         tuned = {
             p.name: framework.implicit(
@@ -130,20 +135,20 @@ class Objective:
         }
         return self._programs[kind](Tensors(framework), {"x": risk, _GIVEN.name: given} | tuned)
 
-    def _tune(self, name: str, kind: Measure, risk: Floats, given: Floats) -> Floats:
+    def _tune(self, name: str, kind: DivergenceInput, risk: Floats, given: Floats) -> Floats:
         """The best value of one open parameter."""
-        model, cap = model_of(self.bound), divergence_cap(self.bound)
+        model, cap = compile_bound(self.bound), divergence_cap(self.bound)
 
         def point(data: Setting) -> tuple[Floats, Number]:
             form, value = model.divergence, wide.narrow(data[_GIVEN.name])
             if kind == "divergence":
                 excess = wide.subtract(value, form.at_one(data))
             else:
-                excess = form.per_posterior(value, data)
+                excess = form.pointwise_excess(value, data)
             return wide.narrow(data["x"]), cap.clip(excess, data) if cap else excess
 
         points = inputs.setting(self.bound, self.n, self.delta) | {"x": risk, _GIVEN.name: given}
-        return wide.narrow(Tuner(model, self.bound.parameters).best(point, points)[name])
+        return wide.narrow(ParameterSearch(model, self.bound.parameters).minimiser(point, points)[name])
 
     def _zero_gradient(
         self, framework: Framework, _: Tensor, risk: Tensor, given: Tensor
@@ -160,8 +165,8 @@ class Objective:
         zero = framework.implicit(lambda risk, _: 0 * risk, refuse, risk, given)
         return zero, zero
 
-    def _compile(self, kind: Measure) -> Program:
-        require_usable(self.bound, kind)
+    def _compile(self, kind: DivergenceInput) -> Program:
+        require_usable_input(self.bound, kind)
         form = divergence_form(self.bound.family.D)
         settings = by_symbol(self.bound.settings)
         scale, order = (substitute(part, settings) for part in (form.scale, form.order))
@@ -215,7 +220,7 @@ def objective(
             the result are in the loss's own units.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume, Needs.VALIDITY)
+    bound = checked_bound(bound, assume, Needs.VALIDITY)
     setting = inputs.setting(bound, n, inputs.one_delta("delta", delta))
     if fixed := bound.open_of_kind("fixed"):
         raise PacRegistryError(
@@ -224,6 +229,6 @@ def objective(
         )
     loss_range = read_loss_range(loss_range)
     # A range that the bound cannot take is refused now, and not at the first step.
-    Scale.of(bound, loss_range)
-    n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
+    LossScale.of(bound, loss_range)
+    n, delta = (inputs.scalar(name, setting[name]) for name in ("n", "delta"))
     return Objective(bound, n, delta, loss_range)

@@ -13,7 +13,7 @@ from pacregistry.arguments.labels import NO_LABELS, Labels
 from pacregistry.arithmetic.batches import Shape, common_shape
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.divergences.distributions import Pair, PairLike, is_pair, pair_of
-from pacregistry.certificates.divergences.input_kinds import Measure
+from pacregistry.certificates.divergences.input_kinds import DivergenceInput
 from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.evaluation.kl_inverse import kl_inverse
@@ -23,7 +23,7 @@ NEGATIVE_ROUNDING = 1e-4
 """A divergence that should be 0, summed in float32, can come out this far below 0."""
 
 _REQUIRED = "risk", "n", "delta", "choices"
-_DIVERGENCES = tuple(Measure)
+_DIVERGENCES = tuple(DivergenceInput)
 _FOR_COMPRESSION = "bits", "subsample", "subsample_delta", "subsample_choices"
 _OPTIONAL = *_DIVERGENCES, "mc_samples", "mc_delta", "test_risk", "test_n", *_FOR_COMPRESSION
 # Each pair of arguments that must be given together, and the error if one is missing.
@@ -85,7 +85,7 @@ class Observations:
     n: Floats
     delta: Floats
     choices: Floats
-    divergences: dict[Measure, Floats]
+    divergences: dict[DivergenceInput, Floats]
     pair: Pair | None = None
     monte_carlo: MonteCarlo | None = None
     held_out: HeldOut | None = None
@@ -179,13 +179,13 @@ def _read(given: Arguments, name: str) -> Floats:
 def _read_divergence(given: Arguments, name: str) -> Floats:
     if isinstance(given[name], tuple) and is_pair(given[name]):
         raise PacRegistryError(f"Pass a posterior and a prior as divergence, not as {name}.")
-    if name == Measure.DIVERGENCE:
-        return given.checked(name, -math.inf, math.inf)
+    if name == DivergenceInput.DIVERGENCE:
+        return given.in_range(name, -math.inf, math.inf)
     nats = given.floats(name)
     if (rounded := (nats < 0) & (nats >= -NEGATIVE_ROUNDING)).any():
         warn(f"{name} = {nats[rounded].min():g} was taken for a rounding error, and read as 0.")
-        return inputs.checked(name, np.where(rounded, 0.0, nats), 0, math.inf, labels=given.labels)
-    return given.checked(name, 0, math.inf)
+        return inputs.in_range(name, np.where(rounded, 0.0, nats), 0, math.inf, labels=given.labels)
+    return given.in_range(name, 0, math.inf)
 
 
 def _require_compatible(names: Set[str], prefix_free: bool, has_subsample_choices: bool) -> None:

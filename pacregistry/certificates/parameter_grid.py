@@ -22,16 +22,16 @@ from pacregistry.bounds.parameter import Parameter
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError
-from pacregistry.evaluation.compiled_bound import model_of
-from pacregistry.evaluation.parameters import tuning
-from pacregistry.evaluation.parameters.tuner import Tuner
+from pacregistry.evaluation.compiled_bound import compile_bound
+from pacregistry.evaluation.parameters.ranges import map_to_range, range_ends
+from pacregistry.evaluation.parameters.search import ParameterSearch
 from pacregistry.hints import Floats, Mask, Reals
 
 # The factor by which a gap may exceed the smallest. A finer grid gains under 1%, and needs more settings.
 _REGRET = 1.01
 # A union bound over this many settings adds 4.6 nats, which is as much as a grid should ever add.
 _MAX_GRID_SIZE = 100
-# Candidates are evenly spaced in the coordinate z that `tuning.on_range` maps onto a parameter's range: 10%
+# Candidates are evenly spaced in the coordinate z that `map_to_range` maps onto a parameter's range: 10%
 # apart, and to within 1e-13 of each end. With several parameters there are fewer on each axis.
 _MAX_Z, _MAX_PER_AXIS, _MAX_CANDIDATES = 30, 601, 6_000
 # With more parameters than this, a mesh is too coarse, and only gives coordinate descent its starting points.
@@ -56,7 +56,7 @@ def _values(parameters: Sequence[Parameter], columns: Sequence[Floats], n: Reals
     sizes share the column, and each gets values inside its own range.
     """
     return {
-        p.name: tuning.on_range(p, column, n) if p.depends_on_n else column
+        p.name: map_to_range(p, column, n) if p.depends_on_n else column
         for p, column in zip(parameters, columns, strict=True)
     }
 
@@ -77,7 +77,7 @@ def _candidates(parameter: Parameter, count: int, max_z: float = _MAX_Z) -> Floa
         return np.concatenate([ends, zs])
     low, high = parameter.limits
     values = []
-    for value in tuning.on_range(parameter, zs):
+    for value in map_to_range(parameter, zs):
         distance = min(value - low, high - value, abs(value) or 1)
         values.append(round(value, 2 - math.floor(math.log10(distance))) if distance else value)
     return np.array([*parameter.included_ends, *(value for value in values if low < value < high)])
@@ -107,7 +107,7 @@ def _hypothetical_outcomes(bound: Bound, n: float) -> tuple[Floats, Floats]:
 @lru_cache(maxsize=1024)
 @np.errstate(all="ignore")
 def _designed_columns(bound: Bound, n: float, delta: float) -> tuple[Floats, ...]:
-    fixed, model = bound.open_of_kind("fixed"), model_of(bound)
+    fixed, model = bound.open_of_kind("fixed"), compile_bound(bound)
     candidates = _mesh(fixed, bound.name)
 
     def point(outcome: _Scenario) -> tuple[Floats, wide.Number]:
@@ -118,11 +118,11 @@ def _designed_columns(bound: Bound, n: float, delta: float) -> tuple[Floats, ...
         name: np.float64(v) for name, v in ({"n": n, "delta": delta} | bound.settings).items()
     }
     x, nats = _hypothetical_outcomes(bound, n)
-    tuner = Tuner(model, bound.open_of_kind("uniform"))
+    parameter_search = ParameterSearch(model, bound.open_of_kind("uniform"))
 
     def values_at(columns: Sequence[Floats]) -> Floats:
         """b with a row for each candidate and a column for each outcome."""
-        values = tuner.least(point, _Scenario(setting | _values(fixed, columns, n), x, nats))
+        values = parameter_search.minimum(point, _Scenario(setting | _values(fixed, columns, n), x, nats))
         shape = np.broadcast_shapes(x.shape, *(column.shape for column in columns))
         return np.broadcast_to(np.nan_to_num(values, nan=np.inf, posinf=np.inf), shape)
 
@@ -163,7 +163,7 @@ def parameters_fit(bound: Bound, n: Reals) -> Mask:
     """At which n each parameter's range is not empty, and holds the parameter's value if one is set."""
     fits = np.ones(np.shape(n), dtype=bool)
     for parameter in (p for p in bound.family.parameters if p.depends_on_n):
-        low, high = tuning.limits(parameter, n)
+        low, high = range_ends(parameter, n)
         fits &= low < high
         if (value := bound.settings.get(parameter.name)) is not None:
             fits &= value >= low if parameter.includes_low else value > low
@@ -223,5 +223,5 @@ def parameter_grid(bound: BoundLike, *, n: float, delta: float) -> list[Bound]:
     """
     bound = class_b_bound(bound)
     setting = inputs.setting(bound, n, delta)
-    grid = fixed_grid(bound, *(inputs.single(name, setting[name]) for name in ("n", "delta")))
+    grid = fixed_grid(bound, *(inputs.scalar(name, setting[name]) for name in ("n", "delta")))
     return [bound.set(**{name: column[i] for name, column in grid.items()}) for i in range(grid_size(grid))]

@@ -13,19 +13,19 @@ from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import BoundInputs, evaluator_for
 from pacregistry.certificates.divergences.distributions import PairLike
 from pacregistry.certificates.divergences.input_kinds import (
-    natural_argument,
+    natural_input,
     single_divergence,
     varying_symbols,
 )
 from pacregistry.certificates.ledger import split_delta
-from pacregistry.certificates.loss_scaling import LossRange, Scale
+from pacregistry.certificates.loss_scaling import LossRange, LossScale
 from pacregistry.certificates.observations import align_arguments, read_observations
 from pacregistry.certificates.planning_search import PlanGoal, PlannedInput, PlanSolver
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Numbers, Reals
 from pacregistry.pickling import public
 from pacregistry.statuses import PlanStatus, PlanStatusValue, StatusArray
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
 
 # Goals in a block. Each is tried at 150 counts at once, with a search over the parameters at each.
@@ -60,7 +60,7 @@ class Solution(TunedResult):
 
     def __repr__(self) -> str:
         return (
-            f"Solution({self.untuned.name!r}, {self.quantity}={self.value!r}{self._doubt}, "
+            f"Solution({self.untuned.name!r}, {self.quantity}={self.value!r}{self._validity_remark}, "
             f"status={self.status!r}, parameters={self.parameters!r})"
         )
 
@@ -75,14 +75,14 @@ def solve_for(
     **numbers: Numbers | PairLike | None,
 ) -> Solution:
     """The plan for a bound that has been checked. `numbers` are `target` and those that `certify` takes."""
-    quantity = natural_argument(bound) if unknown is PlannedInput.DIVERGENCE else unknown
+    quantity = natural_input(bound) if unknown is PlannedInput.DIVERGENCE else unknown
     # The unknown is read as the placeholder 1, which every check accepts. The first pandas object decides
     # the order of the result's labels.
     numbers = {"choices": 1, **numbers, quantity: 1}
     single_divergence(numbers.get("kl"), numbers.get("renyi"), numbers.get("divergence"))
     given, pair = align_arguments(numbers, partial, normalize)
     observed = read_observations(given, pair, loss_range)
-    scale = Scale.of(bound, observed.loss_range)
+    scale = LossScale.of(bound, observed.loss_range)
     varying = varying_symbols(n=unknown is PlannedInput.N, delta=bool(np.any(observed.choices > 1)))
     evaluator, amount = evaluator_for(bound, observed, varying)
     observed.require_bounded_loss(bound)
@@ -93,7 +93,7 @@ def solve_for(
     setting = {"n": observed.n} | setting | {"delta": split_delta(observed.delta, observed.choices)}
     goal = PlanGoal(
         BoundInputs(setting, risk, amount, observed.monte_carlo),
-        given.checked("target", scale.low, math.inf, "[)"),
+        given.in_range("target", scale.low, math.inf, "[)"),
     )
     common_shape({"the other arguments": np.broadcast_to(0, observed.shape), "target": goal.target})
     answer = in_blocks(PlanSolver(bound, evaluator, scale, unknown).solve, goal, _BLOCK)
@@ -112,7 +112,7 @@ def solve_for(
 def _plan(unknown: PlannedInput, arguments: dict[str, Any]) -> Solution:
     """`solve_for`, from all the arguments of one of the public functions below."""
     numbers = dict(arguments)
-    bound = admitted(numbers.pop("bound"), numbers.pop("assume"), Needs.BOTH)
+    bound = checked_bound(numbers.pop("bound"), numbers.pop("assume"), Needs.BOTH)
     options = numbers.pop("loss_range"), numbers.pop("partial", False), numbers.pop("normalize", False)
     return solve_for(unknown, bound, *options, **numbers)
 

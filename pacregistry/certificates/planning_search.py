@@ -10,14 +10,14 @@ from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, common_shape
 from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.bound_evaluator import BoundEvaluator, RiskAndDivergence
 from pacregistry.certificates.certify import BoundInputs
-from pacregistry.certificates.divergences.given import BoundEvaluator, RiskAndDivergence
-from pacregistry.certificates.divergences.input_kinds import Measure
-from pacregistry.certificates.loss_scaling import Scale
+from pacregistry.certificates.divergences.input_kinds import DivergenceInput
+from pacregistry.certificates.loss_scaling import LossScale
 from pacregistry.certificates.parameter_grid import parameters_fit
-from pacregistry.evaluation.confirmation import raised
+from pacregistry.evaluation.upward_rounding import add_margin
 from pacregistry.hints import Floats, Integers, Mask
-from pacregistry.statuses import Word
+from pacregistry.statuses import PlainStrEnum
 
 # Beyond this, floats no longer hold every whole number.
 _LARGEST_COUNT = 2**53
@@ -27,7 +27,7 @@ _COUNTS = np.unique(np.geomspace(1, _LARGEST_COUNT, 160).astype(np.int64))
 _LARGEST_FLOAT = sys.float_info.max
 
 
-class PlannedInput(Word):
+class PlannedInput(PlainStrEnum):
     """The input that a plan solves for."""
 
     N = "n"
@@ -86,7 +86,7 @@ class PlanSolver:
 
     bound: Bound
     evaluator: BoundEvaluator
-    scale: Scale
+    scale: LossScale
     unknown: PlannedInput
 
     @np.errstate(all="ignore")
@@ -117,7 +117,7 @@ class PlanSolver:
 
     def _offset(self, run: BoundInputs) -> Floats:
         """D(1) if the unknown is d, and otherwise 0. The search is over d - D(1), as D(1) varies by point."""
-        if self.unknown is PlannedInput.DIVERGENCE and self.evaluator.source is Measure.DIVERGENCE:
+        if self.unknown is PlannedInput.DIVERGENCE and self.evaluator.source is DivergenceInput.DIVERGENCE:
             return np.asarray(wide.narrow(self.evaluator.model.divergence.at_one(run.setting)))
         return np.zeros(())
 
@@ -131,7 +131,7 @@ class PlanSolver:
             run = replace(run, amount=trial)
         elif run.monte_carlo:
             run = replace(run, monte_carlo=replace(run.monte_carlo, samples=trial))
-        return replace(run, risk=self.scale.inward(run.risk)).point(self.bound.max_loss)
+        return replace(run, risk=self.scale.scale_risk(run.risk)).point(self.bound.max_loss)
 
     def _best_parameters(self, run: BoundInputs, trial: Floats) -> Setting:
         return self.evaluator.minimiser(self.bound.parameters, self._point(run, trial))
@@ -147,5 +147,5 @@ class PlanSolver:
         point = self._point(goal.run, trial if allowed.all() else np.where(allowed, trial, trial[allowed][0]))
         point |= self.evaluator.minimiser(self.bound.parameters, point)
         value = self.evaluator.upper_bound(point)
-        with_margin = raised(value, margins.PLAN - margins.CERTIFICATE, self.bound.max_loss)
-        return np.asarray(allowed & (self.scale.outward(with_margin) <= goal.target))
+        with_margin = add_margin(value, margins.PLAN - margins.CERTIFICATE, self.bound.max_loss)
+        return np.asarray(allowed & (self.scale.unscale_upper(with_margin) <= goal.target))

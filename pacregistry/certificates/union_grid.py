@@ -63,8 +63,8 @@ def grid_settings(
     Each setting holds n, the split delta, and every parameter that is not uniform.
     """
     given = inputs.setting(bound, n, inputs.one_delta("delta", delta))
-    common = {name: inputs.single(name, value) for name, value in given.items()}
-    grid = union_grid(bound, n, common["delta"], float(inputs.whole("choices", choices)), cells)
+    common = {name: inputs.scalar(name, value) for name, value in given.items()}
+    grid = union_grid(bound, n, common["delta"], float(inputs.one_count("choices", choices)), cells)
     common["delta"] = float(grid.delta)
     rows = ({name: float(column[i]) for name, column in grid.columns.items()} for i in range(grid.size))
     return [common | row for row in rows], grid.share

@@ -104,7 +104,7 @@ def _plugin_commands() -> dict[str, Command]:
     from pacregistry.bounds.registry import discovery
 
     found: dict[str, Command] = {}
-    for plugin in discovery.installed():
+    for plugin in discovery.installed_plugins():
         for command in plugin.call("pacregistry_commands", callable, "a function"):
             name = getattr(command, "__name__", "").replace("_", "-")
             try:

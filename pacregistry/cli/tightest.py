@@ -57,7 +57,7 @@ def run(
     out.check_paths(*selection.files, plot=plot)
     risks = risk and read_numbers("--risk", risk)
     kls = kl and _kl_values(kl)
-    n = inputs.whole("n", n)
+    n = inputs.one_count("n", n)
     bounds = selection.select(Task(Needs.VALIDITY, assume, n=n))
     max_loss = min(1, *(bound.max_loss for bound in bounds))
     default_risks, default_kls = (

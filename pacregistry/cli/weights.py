@@ -59,7 +59,7 @@ class WeightFiles:
         found, logs = [], dict[str, "Floats"]()
         for role, (path, name) in files.items():
             if path:
-                own_options = options.for_list({"weight": name} if name else {})
+                own_options = options.for_companion({"weight": name} if name else {})
                 found.append(read_weights(path, role, matrix.names, own_options, lacking))
                 logs |= found[-1].logs
             elif name:
@@ -72,5 +72,5 @@ class WeightFiles:
         if found and self.weights == self.prior:  # One file was read twice.
             found[0].columns.used |= found.pop().columns.used
         return logs, [
-            f"{file.columns.sheet.source}: {note}" for file in found for note in file.columns.account()
+            f"{file.columns.sheet.source}: {note}" for file in found for note in file.columns.usage_notes()
         ]

@@ -148,7 +148,7 @@ def dominates(
         The verdict, with its steps or its witness.
     """
     first, second = class_b_bound(tighter), class_b_bound(looser)
-    size = None if n is None else inputs.whole("n", n)
+    size = None if n is None else inputs.one_count("n", n)
     failure = None if delta is None else inputs.one_probability("delta", delta)
     if size is not None:
         check_ranges(first, second, n=size)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.parameter import constant
+from pacregistry.bounds.formulas import read_constant
 from pacregistry.dominance.dominates import Dominance
 from pacregistry.evaluation.forms import POSTERIOR, PRIOR
 from pacregistry.hints import Floats
-from pacregistry.inequalities.samples import evaluated
+from pacregistry.inequalities.samples import float_values
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.reversals.curves import Curve, curve_of
 from pacregistry.validity.reversals.search import (
@@ -74,10 +74,12 @@ def _fixed_values(bound: Bound, point: TrialPoint, known: Mapping[str, float]) -
     One that is not `known` takes its value for a loss in [0, 1] if it has one, or is tuned at `point`.
     """
     given = {p.name: p.unit_loss_value for p in bound.open_of_kind("given") if p.unit_loss_value is not None}
-    values = {name: float(constant(value, name)) for name, value in given.items()} | dict(known)
+    values = {name: float(read_constant(value, name)) for name, value in given.items()} | dict(known)
     curve, point = _curve_with_inputs(bound, values), point | values
     tuned = curve.minimise(PRIOR.name in point, point, curve.parameters)[1]
-    values |= {name: float(evaluated(value, point | tuned)) for name, value in curve.declared_values.items()}
+    values |= {
+        name: float(float_values(value, point | tuned)) for name, value in curve.declared_values.items()
+    }
     return {p.name: values[p.name] for p in bound.parameters if p.kind != "uniform"}
 
 

@@ -11,18 +11,18 @@ import sympy
 
 from pacregistry import margins
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.batches import Setting, spread, take
-from pacregistry.arithmetic.intervals import EVERYTHING, Interval
+from pacregistry.arithmetic.batches import Setting, broadcast_flat, take
+from pacregistry.arithmetic.intervals import REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import atom_of
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.compiler import Program
 from pacregistry.evaluation.divergence import divergence_of
 from pacregistry.evaluation.forms import TARGET, affine_slopes, solve_for_divergence
-from pacregistry.evaluation.parameters.unimodality import is_gentle
+from pacregistry.evaluation.parameters.unimodality import is_low_order
 from pacregistry.hints import Floats, Reals
 from pacregistry.optimize.roots import find_root
 from pacregistry.symbols import d
@@ -30,7 +30,7 @@ from pacregistry.symbols import d
 # Values of arcsinh(log excess) that bracket `max_excess`. The last is far beyond what any prior mass gives.
 _LOG_EXCESSES = np.arcsinh([-1e4, -100.0, -30.0, -5.0, 2.0, 10.0, 40.0, 700.0, 1e300]).tolist()
 # A target this close to b at the prior is within b's rounding error, and allows an excess of 0 only.
-_NO_SLACK = 4 * margins.FEW_ROUNDINGS
+_NO_SLACK = 4 * margins.ROUNDING
 
 
 @lru_cache(maxsize=256)
@@ -59,7 +59,7 @@ class CompiledBound:
     @cached_property
     def varies_slowly(self) -> bool:
         """Whether the form of b rules out a step, kink or sharp bend along any straight line in (x, d)."""
-        return affine_slopes(self.formula) is not None or is_gentle(self.formula, self.parameters)
+        return affine_slopes(self.formula) is not None or is_low_order(self.formula, self.parameters)
 
     @cached_property
     def may_have_narrow_minima(self) -> bool:
@@ -90,13 +90,13 @@ class CompiledBound:
         excess: Number = np.nan
         if self._solved is not None:
             excess = self._solved(ARRAYS, setting | {"x": x, TARGET.name: target})
-        excess = spread(excess, x.shape)
+        excess = broadcast_flat(excess, x.shape)
         rows = np.flatnonzero(~wide.less(0.0, excess))
         if not rows.size:
             return excess
         risks, targets, part = take((x, target, setting), rows)
         slack = targets - self.value(risks, 0.0, part)
-        excess = wide.put(excess, rows, np.where(slack >= 0, 0.0, np.where(slack < 0, -1.0, np.nan)))
+        excess = wide.replace_rows(excess, rows, np.where(slack >= 0, 0.0, np.where(slack < 0, -1.0, np.nan)))
         rows = rows[slack > _NO_SLACK * np.abs(targets)]
         if not rows.size:
             return excess
@@ -107,9 +107,9 @@ class CompiledBound:
             return self.value(risks, self.divergence.clip_excess(wide.exp(np.sinh(z)), part), part) - targets
 
         low, _ = find_root(
-            overshoot, _LOG_EXCESSES, take((x, target, setting), rows), rows.size, margins.FEW_ROUNDINGS
+            overshoot, _LOG_EXCESSES, take((x, target, setting), rows), rows.size, margins.ROUNDING
         )
-        return wide.put(excess, rows, wide.exp(np.sinh(low)))
+        return wide.replace_rows(excess, rows, wide.exp(np.sinh(low)))
 
     def require_real(self, values: Reals) -> None:
         if np.isnan(values).any():
@@ -124,7 +124,7 @@ def _cap(b: sympy.Expr) -> float:
     atom = atom_of(b)
     if atom is None:
         return math.inf
-    operands = [Interval.between(part, part) if part.is_Rational else EVERYTHING for part in atom.operands(b)]
+    operands = [Interval.between(part, part) if part.is_Rational else REAL_LINE for part in atom.operands(b)]
     return float(min(atom.range.high, atom.on_intervals(*operands).high))
 
 
@@ -134,6 +134,3 @@ _compile_family = lru_cache(maxsize=256)(CompiledBound)
 def compile_bound(bound: Bound) -> CompiledBound:
     """The cached `CompiledBound`, which is shared by all settings of the bound's parameters."""
     return _compile_family(bound.family)
-
-
-model_of = compile_bound  # handover

@@ -69,7 +69,6 @@ class Program:
 
 # The cache is sized for proofs, which evaluate every subexpression of a formula.
 compile_expression = functools.lru_cache(maxsize=4096)(Program)
-compiled = compile_expression  # handover
 
 
 class _Lowering:
@@ -115,7 +114,7 @@ class _Lowering:
             return self._log(node.args[0])
         if atom := atom_of(node):
             outside = self.inside_step
-            self.inside_step |= atom.regularity == "jumping"
+            self.inside_step |= atom.regularity == "discontinuous"
             slot = self._apply(atom, *atom.operands(node))
             self.inside_step = outside
             return slot

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import sympy
 
-from pacregistry.atoms import ATOMS, applied, atom_of, holds_any
+from pacregistry.atoms import ATOMS, atom_nodes, atom_of, contains_atom
 from pacregistry.bounds.building import build
 
 KINKS = (sympy.Piecewise, *(kind for kind, atom in ATOMS.items() if atom.regularity == "kinked"))
@@ -12,21 +12,21 @@ KINKS = (sympy.Piecewise, *(kind for kind, atom in ATOMS.items() if atom.regular
 
 def is_elementary(node: sympy.Expr, *variables: sympy.Symbol) -> bool:
     """Whether derivatives in these variables, or in all, exist and are simple enough for sign proofs."""
-    return not holds_any(node, lambda atom: not atom.elementary, *variables)
+    return not contains_atom(node, lambda atom: not atom.elementary, *variables)
 
 
 @lru_cache(maxsize=4096)
 def is_smooth(node: sympy.Expr, *variables: sympy.Symbol) -> bool:
     """Whether the expression has no kink or jump inside its domain: in these variables, or else in any."""
     switches = any(not variables or part.has(*variables) for part in node.atoms(sympy.Rel))
-    return not switches and not holds_any(node, lambda atom: atom.regularity != "smooth", *variables)
+    return not switches and not contains_atom(node, lambda atom: atom.regularity != "smooth", *variables)
 
 
 def is_differentiable(node: sympy.Expr, variable: sympy.Symbol) -> bool:
     """Whether `derivative` can differentiate the expression."""
     return all(
         atom.regularity == "kinked" or atom.derivative(index, *atom.operands(part)) is not None
-        for atom, part in applied(node)
+        for atom, part in atom_nodes(node)
         for index, operand in enumerate(atom.operands(part))
         if operand.has(variable)
     )
@@ -71,6 +71,3 @@ def derivative(node: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
                 raise NotImplementedError(f"{atom.title} has no derivative")
             terms.append(partial * slope)
     return sympy.Add(*terms)
-
-
-as_pieces = as_piecewise  # handover

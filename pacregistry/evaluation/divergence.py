@@ -17,7 +17,7 @@ from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, take
 from pacregistry.arithmetic.wide import Number
-from pacregistry.atoms.klinv import log_shrink
+from pacregistry.atoms.klinv import log_complement_ratio
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.compiler import LOG_T, Program
 from pacregistry.evaluation.derivatives import derivative, is_elementary
@@ -94,14 +94,11 @@ class Divergence:
             wide.narrow(self._from_formula(np.float64(u), setting)) for u in (_PLATEAU / 2, _PLATEAU)
         )
         with np.errstate(all="ignore"):
-            noise = margins.FEW_ROUNDINGS * np.maximum(np.abs(late), 1)
+            noise = margins.ROUNDING * np.maximum(np.abs(late), 1)
             converged = (np.abs(late - early) < noise * _PLATEAU) & (
                 np.abs(wide.narrow(value) - late) < noise * log_ratio
             )
         return wide.where(converged & (log_ratio > _PLATEAU), late, value)
-
-    def per_posterior(self, log_ratio: Reals, setting: Setting) -> Number:  # handover
-        return self.pointwise_excess(log_ratio, setting)  # handover
 
     def _from_formula(self, log_ratio: Reals, setting: Setting) -> Number:
         ratio = wide.exp(log_ratio)
@@ -111,7 +108,7 @@ class Divergence:
             step = np.expm1(np.where(near, log_ratio, 0.0))
             nodes = [setting | {"t": 1 + k * step, LOG_T: np.log1p(k * step)} for k in _GAUSS_NODES]
             integral = step * sum(wide.narrow(self._slope(ARRAYS, node)) for node in nodes) / 2
-            noise = 4 * margins.FEW_ROUNDINGS * np.maximum(np.abs(wide.narrow(self.at_one(setting))), 1)
+            noise = 4 * margins.ROUNDING * np.maximum(np.abs(wide.narrow(self.at_one(setting))), 1)
             value = wide.where(near & (np.abs(integral - wide.narrow(value)) < noise), integral, value)
         if not np.all(log_ratio):
             value = wide.where(log_ratio == 0, 0.0, value)
@@ -228,7 +225,7 @@ class KullbackLeibler(Divergence):
 
     def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
         c = wide.narrow(excess) / self.scale(setting)
-        return np.where(np.isinf(c), np.inf, log_shrink(w, rest, c))
+        return np.where(np.isinf(c), np.inf, log_complement_ratio(w, rest, c))
 
 
 class PowerDivergence(Divergence):

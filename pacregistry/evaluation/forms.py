@@ -8,7 +8,7 @@ import sympy
 
 from pacregistry.atoms import atom_of
 from pacregistry.atoms.base import Inverse, SignCondition
-from pacregistry.bounds.exact import rewritten, substitute
+from pacregistry.bounds.building import safe_rewrite, substitute
 from pacregistry.symbols import d, t, x
 
 TARGET = sympy.Symbol(".target")
@@ -34,7 +34,9 @@ def divergence_form(D: sympy.Expr) -> DivergenceForm:
         return DivergenceForm("general")
     positive = sympy.Dummy(positive=True)
     shapes: dict[sympy.Expr, sympy.Expr] = {}
-    for term in sympy.Add.make_args(rewritten(sympy.expand, substitute(D, {t: positive}), power_exp=False)):
+    for term in sympy.Add.make_args(
+        safe_rewrite(sympy.expand, substitute(D, {t: positive}), power_exp=False)
+    ):
         factor, shape = term.as_independent(positive, as_Add=False)
         shape = sympy.powsimp(shape).xreplace({positive: t})
         if shape.has(t) and shape != t:

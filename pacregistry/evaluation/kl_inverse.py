@@ -8,7 +8,7 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.arguments.call import Arguments
 from pacregistry.arithmetic.batches import in_blocks
-from pacregistry.atoms.klinv import HALLEY_STEPS, lift, log_shrink, upper
+from pacregistry.atoms.klinv import HALLEY_STEPS, klinv_on_floats, log_complement_ratio, underflow_scale
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
 
@@ -20,15 +20,15 @@ _BLOCK = 8192
 
 def _upper_outward(x: Floats, c: Floats) -> Floats:
     with np.errstate(under="ignore"):
-        p = np.minimum(upper(x, c) * (1 + margins.KL_INVERSE) + _TINY, 1.0)
+        p = np.minimum(klinv_on_floats(x, c) * (1 + margins.KL_INVERSE) + _TINY, 1.0)
     return p if np.all(c) else np.where(c == 0, x, p)
 
 
 @np.errstate(all="ignore")
 def _lower_outward(x: Floats, c: Floats) -> Floats:
-    scale = lift(x)
-    v = log_shrink(1 - x, x * scale, c * scale)
-    p = x * np.exp(-v * (1 + margins.FEW_ROUNDINGS)) * (1 - margins.KL_INVERSE) - _TINY
+    scale = underflow_scale(x)
+    v = log_complement_ratio(1 - x, x * scale, c * scale)
+    p = x * np.exp(-v * (1 + margins.ROUNDING)) * (1 - margins.KL_INVERSE) - _TINY
     return np.where(c == 0, x, np.maximum(p, 0.0))
 
 
@@ -64,5 +64,5 @@ def kl_inverse(x: Numbers, c: Numbers, *, side: Literal["upper", "lower"] = "upp
         raise PacRegistryError(f"side = {side!r} must be 'upper' or 'lower'.")
     solve = _upper_outward if side == "upper" else _lower_outward
     given = Arguments(x=x, c=c)
-    pairs = given.checked("x", 0, 1), given.checked("c", 0, math.inf)
+    pairs = given.in_range("x", 0, 1), given.in_range("c", 0, math.inf)
     return given.result(in_blocks(lambda block: solve(*block), pairs, _BLOCK))

@@ -9,12 +9,14 @@ import sympy
 
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.bounds.bound import Bound
+from pacregistry.pickling import stored
 
 
 class Claim:
     """A statement that can be tested at a point, without reference to the argument for it."""
 
 
+@stored
 @dataclass(frozen=True)
 class Relation(Claim):
     """An inequality or an identity. Unlike sympy's relations, it is never evaluated."""

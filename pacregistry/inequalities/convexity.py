@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import sympy
 
 from pacregistry.atoms import atom_of
-from pacregistry.bounds.exact import rewritten, substitute
+from pacregistry.bounds.building import safe_rewrite, substitute
 from pacregistry.evaluation.composition import curved_operands
 from pacregistry.evaluation.derivatives import KINKS, derivative, is_elementary
 from pacregistry.inequalities import pieces
@@ -117,13 +117,13 @@ class _CurvatureProof:
         value = substitute(node, {variable: point})
         for piece in (left, right):
             limit = piece.limit(piece.formula, point)
-            if limit is None or value.has(sympy.nan) or rewritten(sympy.expand, limit - value) != 0:
+            if limit is None or value.has(sympy.nan) or safe_rewrite(sympy.expand, limit - value) != 0:
                 raise Unproved(node, f"is continuous at {variable} = {point}")
         slopes = [derivative(piece.formula, variable) for piece in (left, right)]
         before, after = left.limit(slopes[0], point), right.limit(slopes[1], point)
         continuous = "At {} the formula is continuous, and "
         if before is not None and after is not None:
-            if self.prover.holds(rewritten(sympy.expand, sign * (after - before))):
+            if self.prover.holds(safe_rewrite(sympy.expand, sign * (after - before))):
                 return self._step(
                     node, sign, continuous + "its slope goes from {} to {}.", point, before, after
                 )

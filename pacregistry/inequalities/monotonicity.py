@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 import sympy
 
 from pacregistry.atoms import atom_of
-from pacregistry.bounds.building import build
-from pacregistry.bounds.exact import rewritten, substitute
+from pacregistry.bounds.building import build, safe_rewrite, substitute
 from pacregistry.evaluation.composition import monotone_operands
 from pacregistry.evaluation.derivatives import KINKS, derivative, is_elementary
 from pacregistry.inequalities import pieces
@@ -130,7 +129,7 @@ class _MonotonicityProof:
             slope = derivative(gap, symbol) if is_elementary(gap, symbol) else symbol
             if not slope.has(symbol) and self.prover.sign(slope, strict=True):
                 switch = -substitute(gap, {symbol: sympy.S.Zero}) / slope
-                return bool(rewritten(sympy.expand, substitute(first - second, {symbol: switch})) == 0)
+                return bool(safe_rewrite(sympy.expand, substitute(first - second, {symbol: switch})) == 0)
         return False
 
     def by_pieces(self, node: sympy.Expr, direction: int) -> Steps:
@@ -148,7 +147,7 @@ class _MonotonicityProof:
                 limit, value = piece.limit(piece.formula, end), substitute(node, {variable: end})
                 if limit is None or not self.prover.is_real(value):
                     raise Unproved(node, f"is real at {variable} = {end}")
-                if not self.prover.holds(rewritten(sympy.expand, direction * outward * (value - limit))):
+                if not self.prover.holds(safe_rewrite(sympy.expand, direction * outward * (value - limit))):
                     raise Unproved(node, f"{words} at {variable} = {end}")
             parts = variable, piece.low, piece.high, piece.formula
             claim = IsMonotone(formula, variable, direction)

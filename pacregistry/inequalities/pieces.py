@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import sympy
 
 from pacregistry.arithmetic.intervals import Interval
-from pacregistry.arithmetic.sizes import logarithms_explode
-from pacregistry.bounds.exact import rewritten, substitute, would_explode
+from pacregistry.arithmetic.sizes import has_oversized_log
+from pacregistry.bounds.building import is_oversized, safe_rewrite, substitute
 from pacregistry.evaluation.derivatives import KINKS, branches
 from pacregistry.inequalities.steps import Unproved
 
@@ -51,7 +51,7 @@ class Piece:
     def sign(self, node: sympy.Expr, strict: bool = False) -> int:
         prover, node = self.restrict(node)
         return prover.sign(node, strict) or prover.sign(
-            rewritten(lambda node: sympy.factor_terms(sympy.expand_mul(node)), node), strict
+            safe_rewrite(lambda node: sympy.factor_terms(sympy.expand_mul(node)), node), strict
         )
 
     def require_real(self, node: sympy.Expr) -> None:
@@ -116,17 +116,17 @@ def zeros(node: sympy.Expr, variable: sympy.Symbol) -> list[sympy.Expr]:
     factor, power = rest.as_independent(variable, as_Add=False)
     if power.func is sympy.exp and constant != 0:
         return zeros(power.args[0] - sympy.log(-constant / factor), variable)
-    if power.func is sympy.log and not would_explode(sympy.exp, [-constant / factor]):
+    if power.func is sympy.log and not is_oversized(sympy.exp, [-constant / factor]):
         return zeros(power.args[0] - sympy.exp(-constant / factor), variable)
     if power.is_Pow and not power.exp.is_Integer and not power.exp.has(variable):
         root = [-constant / factor, 1 / power.exp]
-        return [] if would_explode(sympy.Pow, root) else zeros(power.base - sympy.Pow(*root), variable)
+        return [] if is_oversized(sympy.Pow, root) else zeros(power.base - sympy.Pow(*root), variable)
     top = sympy.numer(sympy.together(node))
     if (
         not top.has(variable)
         or not top.is_polynomial(variable)
         or any(p.exp > _HIGHEST_DEGREE for p in top.atoms(sympy.Pow) if p.exp.is_Integer)
-        or logarithms_explode(top)
+        or has_oversized_log(top)
     ):
         return []
     found = []

@@ -16,7 +16,7 @@ def _is_real(node: sympy.Basic, facts: Facts, smooth_in: sympy.Symbol | None) ->
     if smooth_in is None or not node.has(smooth_in):
         return atom.is_real(operands, facts)
     # Only an elementary atom is ever differentiated. Of the others, continuity is all that is used.
-    return atom.regularity != "jumping" and atom.is_real(operands, facts, inside=atom.elementary)
+    return atom.regularity != "discontinuous" and atom.is_real(operands, facts, inside=atom.elementary)
 
 
 def why_not_real(

@@ -9,9 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 import sympy
 
 from pacregistry.arithmetic.intervals import Interval
-from pacregistry.bounds.building import build
+from pacregistry.bounds.building import build, is_oversized
 from pacregistry.bounds.constants import UndecidedConstant, log_by_primes
-from pacregistry.bounds.exact import would_explode
 from pacregistry.inequalities.tactics.polynomials import TooHard
 
 RangeOf = Callable[[sympy.Expr], Interval]
@@ -21,7 +20,7 @@ def with_arguments(node: sympy.Basic, arguments: Sequence[sympy.Basic]) -> sympy
     """The node with other arguments. It is always exact: TooHard is raised where it could not be."""
     if all(new is old for new, old in zip(arguments, node.args, strict=True)):
         return node
-    if would_explode(node.func, list(arguments)):
+    if is_oversized(node.func, list(arguments)):
         raise TooHard
     try:
         return build(node.func, arguments)
@@ -105,7 +104,7 @@ def _logarithm(argument: sympy.Expr, range_of: RangeOf) -> sympy.Expr:
 def _power(base: sympy.Expr, exponent: sympy.Expr, range_of: RangeOf) -> sympy.Expr:
     if not exponent.is_number and exponent.is_rational_function():
         exponent = sympy.cancel(exponent)
-    if would_explode(sympy.Pow, [base, exponent]):
+    if is_oversized(sympy.Pow, [base, exponent]):
         raise TooHard
     if exponent.is_Integer:
         return base**exponent

@@ -12,7 +12,7 @@ import sympy
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.intervals import End, Interval
 from pacregistry.evaluation.backends.arrays import ARRAYS
-from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.compiler import compile_expression
 from pacregistry.hints import Floats
 from pacregistry.symbols import n
 
@@ -29,7 +29,7 @@ _ON_AN_END = 0.08
 def float_values(node: sympy.Expr, values: Mapping[str, Floats | float]) -> Floats:
     """The formula in floats, with NaN where it is not real."""
     with np.errstate(all="ignore"):
-        return np.asarray(wide.narrow(compiled(node)(ARRAYS, values)), dtype=float)
+        return np.asarray(wide.narrow(compile_expression(node)(ARRAYS, values)), dtype=float)
 
 
 def _as_float(end: End) -> float:

@@ -10,5 +10,5 @@ A file goes through five steps. docs/files.md describes the rules.
 5. Check: `rows` refuses summary rows, and `conflicts` unread columns that suggest too low a result.
 
 The entry points are `runs` for `certify`, `predictors` for `prior`, and `matrices/` for `losses`, `vote` and
-`prior --losses`. `options` holds the user's flags. `own_tables` reads back a table that the library wrote.
+`prior --losses`. `options` holds the user's flags. `saved_tables` reads back a table that the library wrote.
 """

@@ -85,7 +85,9 @@ class Inputs(NumericColumns):
 
         def could_be(column: ColumnMatch) -> bool:
             cells, is_count = self.sheet.columns[column.name], QUANTITIES[key].unit is Unit.COUNT
-            return numbers.holds_numbers(cells) and not (is_count and 0 < numbers.roughly(cells[:1])[0] < 1)
+            return numbers.holds_numbers(cells) and not (
+                is_count and 0 < numbers.lenient_values(cells[:1])[0] < 1
+            )
 
         return list(filter(could_be, self.named_like(*forms(key))))
 
@@ -134,4 +136,4 @@ class Inputs(NumericColumns):
             f"the loss is in {range_text(self.loss_range)}": self.stated_range is None,
         }
         assumed = "; ".join(text for text, applies in assumptions.items() if applies)
-        return self.account(given) + ([f"Assumed: {assumed}."] if assumed else [])
+        return self.usage_notes(given) + ([f"Assumed: {assumed}."] if assumed else [])

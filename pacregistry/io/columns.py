@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacregistry.errors import PacRegistryError, some, suggestion
+from pacregistry.errors import PacRegistryError, did_you_mean, short_list
 from pacregistry.hints import Mask
 from pacregistry.io.headings import quantity_of, settings_in
 from pacregistry.io.options import FileOptions
@@ -59,8 +59,8 @@ class Columns:
             return matches[0]
         if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(names):
             return names[int(name) - 1]
-        listing = some(map(repr, names), _MAX_IN_ERROR)
-        hint = suggestion(name, names[:1000])
+        listing = short_list(map(repr, names), _MAX_IN_ERROR)
+        hint = did_you_mean(name, names[:1000])
         raise self.error(f"there is no column {name!r}.{hint} The columns are {listing}")
 
     def unread(self, names: Iterable[str] | None = None) -> list[str]:
@@ -76,7 +76,7 @@ class Columns:
     def describe(self, names: Iterable[str]) -> str:
         """A list of columns for an error message, each with its first value."""
         firsts = {n: next(filter(None, map(_cell_text, self.sheet.columns[n])), "empty") for n in names}
-        return some((f"{name!r} = {first}" for name, first in firsts.items()), _MAX_IN_ERROR)
+        return short_list((f"{name!r} = {first}" for name, first in firsts.items()), _MAX_IN_ERROR)
 
     def error(self, text: str) -> PacRegistryError:
         return PacRegistryError(f"{self.sheet.source}: {text}.")
@@ -92,13 +92,13 @@ class Columns:
         if bad.any():
             raise self.cell_error(int(np.argmax(bad)), name, text)
 
-    def account(self, given: Iterable[str] = ()) -> list[str]:
+    def usage_notes(self, given: Iterable[str] = ()) -> list[str]:
         """Notes that list the columns that were read, the inputs `given` by flags, and what was not read."""
         phrases = filter(None, [*self.used.values(), *given])
         notes = [f"Read {len(self.sheet)} row(s): {'; '.join(phrases)}.", *self.sheet.notes]
-        unread = [repr(name) for name in self.sheet.shown if name not in self.used]
+        unread = [repr(name) for name in self.sheet.output_columns if name not in self.used]
         unread += [f"{name} = {value} outside the columns" for name, value in self.settings.items()]
-        return notes + ([f"Not read as an input: {some(unread, _MAX_IN_NOTE)}."] if unread else [])
+        return notes + ([f"Not read as an input: {short_list(unread, _MAX_IN_NOTE)}."] if unread else [])
 
 
 def _cell_text(cell: object) -> str:

@@ -17,7 +17,7 @@ from pacregistry.io import numbers
 from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs
 from pacregistry.io.columns import ColumnMatch
 from pacregistry.io.headings import quantity_of, related_quantity, without_prefix
-from pacregistry.io.sheet import objects
+from pacregistry.io.sheet import object_array
 
 # A posterior that has learnt anything is more than one nat from its prior. With KL/n at 10 every certificate
 # is vacuous, so a column that is mostly that large holds KL.
@@ -35,11 +35,11 @@ class _Conflict(NamedTuple):
 
 def require_no_conflict(inputs: Inputs) -> None:
     """Raise for the first conflict. The inputs must have been read."""
-    settings = {name: objects([text]) for name, text in inputs.settings.items()}
+    settings = {name: object_array([text]) for name, text in inputs.settings.items()}
     for cells in (inputs.sheet.columns, settings):
         for name in inputs.unread(cells):
             check = _CHECKS.get(related_quantity(inputs.sheet.heading(name)) or "")
-            if check and (conflict := check(inputs, name, numbers.roughly(cells[name]))):
+            if check and (conflict := check(inputs, name, numbers.lenient_values(cells[name]))):
                 raise inputs.error(
                     f"{name!r} may be {conflict.meaning}, which would make the result too low. If so, "
                     f"{conflict.remedy}. If not, pass {option('ignore_column', name)}"
@@ -132,7 +132,7 @@ def _monte_carlo_advice(inputs: Inputs) -> str:
 
 def _refuse_other_n(inputs: Inputs, name: str, n: float) -> None:
     """A given n must not exceed the file's n, nor be less than it if a KL/n is multiplied by it."""
-    values, ignore = numbers.roughly(inputs.sheet.columns[name]), option("ignore_column", name)
+    values, ignore = numbers.lenient_values(inputs.sheet.columns[name]), option("ignore_column", name)
     if _ALWAYS_N.fullmatch(alphanumerics(without_prefix(name))):
         reason = f"is less than {option('n', int(n))}. Give a smaller n, or pass {ignore}"
         inputs.refuse((values > 1) & (values < n), name, reason)

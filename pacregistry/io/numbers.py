@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pacregistry.hints import Floats, Mask
-from pacregistry.io.sheet import SAMPLED_CELLS, Cells, objects
+from pacregistry.io.sheet import SAMPLED_CELLS, Cells, object_array
 
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "\u200b")
 _WRAPPED = re.compile(
@@ -110,7 +110,7 @@ def _parse_plain(texts: Cells) -> tuple[Floats, Floats]:
     if "_" in joined or ("," in joined and "." in joined):  # Python reads 1_2 as 12, but it is a label.
         raise ValueError
     if "," in joined:
-        comma = objects([text.replace(",", ".") for text in texts]).astype(float)
+        comma = object_array([text.replace(",", ".") for text in texts]).astype(float)
         return np.fromiter(map(_as_thousands, texts, comma.tolist(), repeat(",")), float), comma
     point = texts.astype(float)
     if "." in joined:
@@ -145,7 +145,7 @@ def holds_numbers(cells: Cells) -> bool:
     return any(_DIGIT.search(text) or text.startswith(("=", "inf")) for text in texts)
 
 
-def roughly(cells: Cells) -> Floats:
+def lenient_values(cells: Cells) -> Floats:
     """The values of an unread column, parsed leniently for the checks in `conflicts`.
 
     A formula or a count such as 150k gives infinity. An interval gives the end that is further from 1/2.

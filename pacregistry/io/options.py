@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from pacregistry.arguments.quantities import QUANTITIES
-from pacregistry.errors import PacRegistryError, option, some, suggestion
+from pacregistry.errors import PacRegistryError, did_you_mean, option, short_list
 from pacregistry.io.headings import quantity_of
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -57,7 +57,7 @@ class FileOptions:
             ) from None
         for key, factor in self.scale.items():
             if key not in QUANTITIES or not 0 < factor < math.inf:
-                hint = "" if key in QUANTITIES else suggestion(key, QUANTITIES)
+                hint = "" if key in QUANTITIES else did_you_mean(key, QUANTITIES)
                 raise PacRegistryError(
                     f"{option('scale', {key: factor})} must give an input's name and a positive factor.{hint}"
                 )
@@ -72,7 +72,7 @@ class FileOptions:
             given["delimiter"] = _DELIMITER_NAMES.get(given["delimiter"], given["delimiter"])
         return cls(columns, [ignored] if isinstance(ignored, str) else list(ignored), **given)
 
-    def for_list(self, columns: Mapping[str, str]) -> "FileOptions":
+    def for_companion(self, columns: Mapping[str, str]) -> "FileOptions":
         """The options for a file of weights or labels, which inherits only the decimal mark and encoding."""
         return FileOptions(columns, decimal=self.decimal, encoding=self.encoding)
 
@@ -93,6 +93,6 @@ class FileOptions:
         """The workbook sheet or JSON key that holds the table: the one given, or the only one with data."""
         if self.sheet in names or (self.sheet is None and len(with_data) == 1):
             return self.sheet or with_data[0]
-        flags = some(option("sheet", name) for name in (with_data if self.sheet is None else names))
+        flags = short_list(option("sheet", name) for name in (with_data if self.sheet is None else names))
         problem = "data in more than one place" if self.sheet is None else f"no sheet or key {self.sheet!r}"
         raise PacRegistryError(f"{source} has {problem}. Choose one of {flags}.")

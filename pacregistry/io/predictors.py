@@ -14,9 +14,9 @@ from pacregistry.io.locate.tables import read_sheet
 from pacregistry.io.matrices.losses import open_losses, read_loss_matrix, transpose_advice
 from pacregistry.io.matrices.weights import take_weights
 from pacregistry.io.options import FileOptions
-from pacregistry.io.own_tables import OwnTable
 from pacregistry.io.rows import drop_incomplete, refuse_summaries
-from pacregistry.io.sheet import Cells, objects
+from pacregistry.io.saved_tables import SavedTable
+from pacregistry.io.sheet import Cells, object_array
 from pacregistry.posteriors.risk_prior import mean_losses
 
 _SETTING = ("n", "delta", "choices")  # Each has one value for the whole file.
@@ -43,11 +43,11 @@ def read_predictors(
     inputs = (
         open_losses(path, options, flags) if losses else Inputs(read_sheet(path, options), options, flags)
     )
-    own_table = OwnTable(inputs)
+    saved_table = SavedTable(inputs)
     inputs.bind_range(*ranges)
     inputs.bind(*_SETTING)
     risks, logs, labels = _from_losses(inputs) if losses else _from_risks(inputs)
-    own_table.require_inputs()
+    saved_table.require_inputs()
     inputs.require(["n", "delta"])
     inputs.known |= {"risk": risks} if logs is None else {"risk": risks, "weight": logs}
     require_no_conflict(inputs)
@@ -72,7 +72,11 @@ def _from_risks(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]
     drop_incomplete(inputs, [plan[key].name for key in ("risk", "weight") if key in plan])
     risks, logs = inputs.read(plan["risk"]), inputs.read(plan["weight"]) if "weight" in plan else None
     _read_setting(inputs)
-    return risks, logs, {name: cells for name, cells in sheet.shown.items() if name not in inputs.used}
+    return (
+        risks,
+        logs,
+        {name: cells for name, cells in sheet.output_columns.items() if name not in inputs.used},
+    )
 
 
 def _from_losses(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]]:
@@ -87,4 +91,8 @@ def _from_losses(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells
             f"swapped, {transpose_advice(inputs.options)}. If not, pass {option('n', examples)}"
         )
     inputs.known["n"] = examples
-    return mean_losses(losses), logs, {} if all(map(str.isdigit, names)) else {"predictor": objects(names)}
+    return (
+        mean_losses(losses),
+        logs,
+        {} if all(map(str.isdigit, names)) else {"predictor": object_array(names)},
+    )

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from pacregistry.arguments.foreign_rows import is_summary
-from pacregistry.errors import option, some
+from pacregistry.arguments.suspects import is_summary
+from pacregistry.errors import option, short_list
 from pacregistry.io import numbers
 from pacregistry.io.columns import Columns
 from pacregistry.io.headings import StatedUnit, related_quantity, stated_unit
@@ -44,9 +44,9 @@ def drop_incomplete(columns: Columns, needed: Collection[str]) -> None:
         if not numbers.looks_numeric(first) and stated_unit(f"x ({first})") is not StatedUnit.NONE:
             raise columns.cell_error(0, name, "seems to be a unit. Move the units into the header")
     if gaps.all():
-        raise columns.error(f"no row has all of {some(map(repr, needed))}")
+        raise columns.error(f"no row has all of {short_list(map(repr, needed))}")
     if gaps.any():
-        rows = some(map(sheet.row_label, np.flatnonzero(gaps).tolist()), 30)
+        rows = short_list(map(sheet.row_label, np.flatnonzero(gaps).tolist()), 30)
         sheet.notes.append(
             f"Left out {gaps.sum():,} incomplete row(s): {rows}. They are not counted in a prior's weights "
             "or in a union bound, which is valid only if the data did not determine which rows they are."

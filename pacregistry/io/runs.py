@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.divergences.given import assign_measures
+from pacregistry.certificates.divergences.input_kinds import assign_inputs
 from pacregistry.certificates.loss_scaling import LossRange
 from pacregistry.errors import option
 from pacregistry.io.binding import DIVERGENCES, RANGE, Flags, Inputs, forms
@@ -15,8 +15,8 @@ from pacregistry.io.conflicts import require_no_conflict
 from pacregistry.io.headings import StatedUnit, stated_unit, without_prefix
 from pacregistry.io.locate.tables import TableSource, read_sheet
 from pacregistry.io.options import FileOptions
-from pacregistry.io.own_tables import OwnTable
 from pacregistry.io.rows import drop_incomplete, refuse_summaries
+from pacregistry.io.saved_tables import SavedTable
 
 _HELD_OUT = ("test_n", "test_risk")
 _ESTIMATES = ("mc_samples", "mc_delta", "subsample", "subsample_delta")
@@ -29,7 +29,7 @@ def default_range(bounds: Sequence[Bound]) -> LossRange:
     return 0.0, min((bound.max_loss for bound in bounds), default=1.0)
 
 
-def needed(known: Collection[str]) -> list[str]:
+def required_inputs(known: Collection[str]) -> list[str]:
     """The inputs that a run must have, given that it has the `known` ones."""
     partners = [_PARTNERS[key] for key in known if key in _PARTNERS]
     return ["risk", "n", "delta", *([] if set(known) & set(DIVERGENCES) else ["kl"]), *partners]
@@ -41,29 +41,29 @@ def read_runs(
     flags: Flags,
     loss_range: LossRange | None,
     bounds: Sequence[Bound],
-) -> tuple[Inputs, OwnTable]:
+) -> tuple[Inputs, SavedTable]:
     """The runs' inputs, each from `flags` or from a column, and whether the library wrote the table."""
     options = replace(options, wanted=forms(*INPUTS, *RANGE))
     inputs = Inputs(read_sheet(data, options), options, flags)
-    own_table = OwnTable(inputs)
+    saved_table = SavedTable(inputs)
     inputs.bind_range(loss_range, default_range(bounds))
     left_out = () if _has_held_out(inputs) else _HELD_OUT
     inputs.bind(*(key for key in INPUTS if key not in left_out))
-    own_table.require_inputs()
-    keys = needed([*inputs.plan, *flags])
+    saved_table.require_inputs()
+    keys = required_inputs([*inputs.plan, *flags])
     hint = f"In place of kl, {option('renyi_column')} or {option('bits_column')} may name a column."
     inputs.require(keys, hint=hint if "kl" in keys else "")
-    if not own_table.is_current:
+    if not saved_table.is_current:
         refuse_summaries(inputs, list(inputs.sheet.columns)[:1])
     drop_incomplete(inputs, [column.name for column in inputs.plan.values()])
     for key, column in inputs.plan.items():
         inputs.known[key] = inputs.read(column) * (inputs.known["n"] if column.key == "kl_over_n" else 1)
-    if not own_table.is_current:
+    if not saved_table.is_current:
         require_no_conflict(inputs)
     _require_same_percent_unit(inputs)
     _require_same_generator(inputs, bounds)
     _require_same_parameters(inputs, bounds)
-    return inputs, own_table
+    return inputs, saved_table
 
 
 def _has_held_out(inputs: Inputs) -> bool:
@@ -97,7 +97,7 @@ def _require_same_generator(inputs: Inputs, bounds: Sequence[Bound]) -> None:
     """A divergence d depends on the generator D, so a row's d must not go to a bound with another D."""
     if "divergence" in inputs.plan and "bound" in inputs.unread() and "certificate" in inputs.sheet.columns:
         # A bound that cannot take d is dropped later, and its rows must not go to the other bounds.
-        accepting = assign_measures(bounds, ["divergence"], varying=())[0] if bounds else {}
+        accepting = assign_inputs(bounds, ["divergence"], varying=())[0] if bounds else {}
         is_other = ~np.isin(inputs.sheet.columns["bound"], [bound.spec for bound in accepting])
         advice = (
             "Keep only the rows of one D, and name their bounds. "

@@ -113,14 +113,14 @@ class Sheet:
         self.index_columns += (name,)
 
     @property
-    def shown(self) -> dict[str, Cells]:
+    def output_columns(self) -> dict[str, Cells]:
         """The columns to show in the output: all except an index that merely numbers the rows."""
-        index = self.columns["index"] if "index" in self.index_columns else objects([])
+        index = self.columns["index"] if "index" in self.index_columns else object_array([])
         is_counter = index.dtype.kind in "iu" and np.all(np.diff(index) > 0)
         return {name: cells for name, cells in self.columns.items() if not (is_counter and cells is index)}
 
 
-def objects(values: Sequence[object]) -> Cells:
+def object_array(values: Sequence[object]) -> Cells:
     """An object array with one cell for each value, even if the values are lists."""
     return np.fromiter(values, object, len(values))
 
@@ -129,12 +129,14 @@ def _cells(values: Any) -> Cells:
     """A column from a list, a Series, or a numpy, torch or JAX array. Masked entries are missing."""
     values = values.detach().cpu().tolist() if hasattr(values, "detach") else values
     if isinstance(values, Sequence) or np.ndim(values) > 1:
-        return objects(values)
+        return object_array(values)
     array = np.asarray(values)
     if array.dtype.kind in "biufO" and not np.ma.is_masked(values):
         return array
     listed = (values if hasattr(values, "tolist") else array).tolist()
-    return objects([cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell for cell in listed])
+    return object_array(
+        [cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell for cell in listed]
+    )
 
 
 def filled_width(row: Sequence[object]) -> int:

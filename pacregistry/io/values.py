@@ -123,7 +123,7 @@ class NumericColumns(Columns):
             with np.errstate(over="ignore", invalid="ignore"):
                 values = values * factor
                 # 1.1 thousand is 1100, though the product of the floats is not.
-                is_whole = np.isclose(values, values.round(), rtol=margins.FEW_ROUNDINGS, atol=0)
+                is_whole = np.isclose(values, values.round(), rtol=margins.ROUNDING, atol=0)
             return np.where(is_whole, values.round(), values), f"{conversion} times {factor:g}"
         if stated is StatedUnit.MULTIPLE:
             flag = option("scale", {quantity.key: "FACTOR"})

@@ -26,8 +26,6 @@ class Bracket(Generic[CellT]):
     best: CellT | None
     converged: bool
 
-    settled = property(lambda self: self.converged)  # handover
-
 
 def branch_and_bound(
     cells: Iterable[CellT],

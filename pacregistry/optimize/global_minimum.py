@@ -28,7 +28,6 @@ FlatnessTolerances: TypeAlias = tuple[tuple[int, float], ...]
 """Pairs (count, tolerance). While a point has more than `count` open cells, f counts as flat on a cell where
 it stays within that relative tolerance of the best value."""
 
-Levels: TypeAlias = FlatnessTolerances  # handover
 
 # A smooth minimum keeps about 2/sqrt(tolerance) cells open, and a nearly flat f many more.
 THOROUGH: FlatnessTolerances = ((0, margins.ACCURACY / 10), (128, 1e-6), (4096, 1e-4))

@@ -94,6 +94,3 @@ def find_root(
     bracket = [array[rows] for array in (low, high, f_low, f_high)]
     low[rows], high[rows] = refine_root(f, bracket, take(data, rows), absolute)
     return low, high
-
-
-crossing = refine_root  # handover

@@ -24,7 +24,7 @@ def worth_binning(support: PointMasses) -> bool:
 
 
 class Bins:
-    """Bins of a prior whose risks are distinct and sorted. `atoms` is the current approximation."""
+    """Bins of a prior whose risks are distinct and sorted. `support` is the current approximation."""
 
     def __init__(self, whole: PointMasses) -> None:
         self._whole, size = whole, whole.risks.size
@@ -51,13 +51,13 @@ class Bins:
             self._whole.risks[0] + np.append(mean - std, mean + std), return_inverse=True
         )
         masses = np.bincount(index, np.tile(self._mass, 2))
-        self.atoms = PointMasses(risks, np.log(masses / masses.sum()))
+        self.support = PointMasses(risks, np.log(masses / masses.sum()))
 
-    def spread_out(self, log_posterior: Floats) -> Floats:
+    def extend_to_prior(self, log_posterior: Floats) -> Floats:
         """Extend a posterior on the approximation to the whole prior, by interpolating its log density."""
         # A density of 0 is clamped far below NEGLIGIBLE, so that the interpolated ones beside it vanish too.
-        log_density = np.maximum(log_posterior - self.atoms.log_masses, 2 * NEGLIGIBLE)
-        log_density = np.interp(self._whole.risks, self.atoms.risks, log_density)
+        log_density = np.maximum(log_posterior - self.support.log_masses, 2 * NEGLIGIBLE)
+        log_density = np.interp(self._whole.risks, self.support.risks, log_density)
         logs = np.where(log_density > NEGLIGIBLE, log_density + self._whole.log_masses, -np.inf)
         return log_normalise(logs)[0]
 
@@ -65,9 +65,9 @@ class Bins:
         """Split the bins across which this posterior's density changes. Returns False if that cannot help."""
         edges = self._whole.risks[np.append(self._starts, -1)]
         # The change is measured from just outside each bin, so that a jump at an edge shows in both bins.
-        density = np.exp(log_posterior - self.atoms.log_masses)
-        first = np.maximum(np.searchsorted(self.atoms.risks, edges[:-1]) - 1, 0)
-        last = np.minimum(np.searchsorted(self.atoms.risks, edges[1:]), density.size - 1)
+        density = np.exp(log_posterior - self.support.log_masses)
+        first = np.maximum(np.searchsorted(self.support.risks, edges[:-1]) - 1, 0)
+        last = np.minimum(np.searchsorted(self.support.risks, edges[1:]), density.size - 1)
         # The error in the risk from a constant density on the bin. Cutting the bin into k pieces divides it
         # by k^2, so the total error is smallest with k proportional to its cube root.
         error = np.abs(density[first] - density[last]) * self._mass * np.diff(edges) * (self._counts > 1)

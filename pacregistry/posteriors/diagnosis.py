@@ -16,7 +16,7 @@ from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.ledger import split_delta
-from pacregistry.certificates.loss_scaling import LossRange, Scale
+from pacregistry.certificates.loss_scaling import LossRange, LossScale
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.pickling import public
@@ -25,8 +25,8 @@ from pacregistry.posteriors.point_masses import log_cumulative_mass
 from pacregistry.posteriors.risk_prior import RiskPrior
 from pacregistry.prior_mass.b_min import b_min
 from pacregistry.prior_mass.q_bar import Requirement, requirement
-from pacregistry.statuses import DOUBTS, MassStatus, Word
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.statuses import VALIDITY_LABELS, MassStatus, PlainStrEnum
+from pacregistry.validity.gate import Needs, checked_bound
 
 # Each risk costs a search over posteriors, so a large prior is sampled: this many risks at even ranks, and
 # this many at geometrically spaced ranks.
@@ -40,7 +40,7 @@ _HEADROOM = 1.05
 
 
 @public
-class Outcome(Word):
+class Outcome(PlainStrEnum):
     """The verdict of `diagnose`: whether a prior's optimal posterior reaches a target, and if not, why."""
 
     REACHED = "reached"
@@ -123,7 +123,7 @@ class Diagnosis:
     @property
     def explanation(self) -> str:
         """The verdict as a sentence, with the caveat, and a warning if the bound is not proved valid."""
-        doubt = DOUBTS.get(self.posterior.validity)
+        doubt = VALIDITY_LABELS.get(self.posterior.validity)
         return " ".join(filter(None, (self.finding, self.caveat, doubt and f"The bound is {doubt}.")))
 
     def __repr__(self) -> str:
@@ -183,7 +183,7 @@ def lower_limit(
             state them. Risks and results are then in the units of that loss.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume)
+    bound = checked_bound(bound, assume)
     prior, loss_range = read_prior(prior, bound, loss_range)
     prior.require_n(n)
     if prior.estimated:
@@ -193,7 +193,7 @@ def lower_limit(
         )
     risks, logs = prior._most_favourable()
     lower_bound = _largest_b_min(bound, risks, log_cumulative_mass(logs), n, delta)
-    return Scale.of(bound, loss_range).lower_limit_outward(lower_bound)
+    return LossScale.of(bound, loss_range).unscale_lower(lower_bound)
 
 
 def _reported_levels(risks: Floats, shortest: int, target: float, max_loss: float) -> Floats:
@@ -233,12 +233,12 @@ def diagnose(
             state them. Risks and results are then in the units of that loss.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume, Needs.BOTH)
+    bound = checked_bound(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)
     prior.require_n(n)
-    scale = Scale.of(bound, loss_range)
-    target = inputs.single("target", inputs.checked("target", target, scale.low, math.inf, "[)"))
-    scaled_target = scale.target_inward(target)
+    scale = LossScale.of(bound, loss_range)
+    target = inputs.scalar("target", inputs.in_range("target", target, scale.low, math.inf, "[)"))
+    scaled_target = scale.scale_target(target)
     posterior = best_posterior(bound, prior, loss_range, n, delta, choices)
     delta_each = float(split_delta(delta, choices))
     risks, logs = prior._most_favourable()
@@ -270,10 +270,10 @@ def diagnose(
         target=target,
         verdict=verdict,
         posterior=posterior,
-        lower_limit=scale.lower_limit_outward(_largest_b_min(bound, risks, log_below, n, delta_each)),
+        lower_limit=scale.unscale_lower(_largest_b_min(bound, risks, log_below, n, delta_each)),
         shortfall=shortfall,
-        shortest_r=float(scale.level_outward(risks[shortest])) if has_shortest else None,
-        r=scale.level_outward(r),
+        shortest_r=float(scale.unscale(risks[shortest])) if has_shortest else None,
+        r=scale.unscale(r),
         log_mass=log_below[np.searchsorted(risks, r, "left")],
         log_necessary=np.asarray(necessary.log_mass),
         log_mass_inclusive=np.asarray(least_favourable.log_mass_below(r, inclusive=True)),

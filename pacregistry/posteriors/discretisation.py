@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from pacregistry.errors import PacRegistryError, ignoring
+from pacregistry.errors import PacRegistryError, ignore_warnings
 from pacregistry.hints import Floats
 from pacregistry.posteriors.point_masses import PointMasses, integers_up_to
 
@@ -118,7 +118,7 @@ def _cell_edges(law: _ScipyAdapter, size: int) -> Floats:
     low_tail = np.geomspace(_MIN_MASS, _LOW_TAIL, size // 8 + 1)
     levels = np.append(low_tail, np.linspace(0, 1, 3 * size // 8 + 2)[1:-1])
     # scipy warns where an extreme quantile is inexact. That is harmless, since the masses come from the cdf.
-    with ignoring(RuntimeWarning, "scipy"):
+    with ignore_warnings(RuntimeWarning, "scipy"):
         inner = np.asarray(law.quantile(levels), dtype=float)
     inner = inner[(inner > law.low) & (inner < law.cutoff)]
     return np.unique(np.append(np.linspace(law.low, law.cutoff, size // 2 + 1), inner))

@@ -11,26 +11,25 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arguments import inputs
-from pacregistry.arguments.masses import normalised
+from pacregistry.arguments.masses import normalise
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import take
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
-from pacregistry.certificates.certify import Certificate, require_possible, shown_upward
-from pacregistry.certificates.ledger import Ledger, bound_share, split_delta
-from pacregistry.certificates.loss_scaling import LossRange, Scale, range_text, read_loss_range
-from pacregistry.certificates.parameter_grid import fixed_grid, grid_size
+from pacregistry.certificates.certify import Certificate, require_at_least_min_loss, round_up_text
+from pacregistry.certificates.ledger import Ledger
+from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text, read_loss_range
+from pacregistry.certificates.union_grid import union_grid
 from pacregistry.errors import PacRegistryError, warn
-from pacregistry.evaluation.compiled_bound import CompiledBound, model_of
-from pacregistry.evaluation.confirmation import raised, rounded_up
-from pacregistry.evaluation.divergence_accuracy import check_divergence
+from pacregistry.evaluation.accuracy_checks import check_b_near_minimum, check_divergence
+from pacregistry.evaluation.compiled_bound import CompiledBound, compile_bound
+from pacregistry.evaluation.upward_rounding import add_margin, b_rounded_up
 from pacregistry.hints import Floats, Numbers
 from pacregistry.pickling import public
 from pacregistry.posteriors.point_masses import PointMasses
 from pacregistry.posteriors.posterior_search import BestPosterior, PosteriorSearch, Trial
 from pacregistry.posteriors.risk_prior import RiskPrior
-from pacregistry.prior_mass.b_min_search import check_beside
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 from pacregistry.validity.tuned_result import tuned_values
 
 # This multiple of the largest listed risk represents an infinite risk. No useful posterior has weight there.
@@ -63,7 +62,7 @@ class Posterior(Certificate):
         if not self.estimated:
             return super().meaning
         return (
-            f"{shown_upward(float(self))} is an estimate of the best bound, not a certificate: it ignores "
+            f"{round_up_text(float(self))} is an estimate of the best bound, not a certificate: it ignores "
             "the error in the prior's measured masses. For a certificate, use MeasuredTail.certify."
         )
 
@@ -88,7 +87,7 @@ def read_prior(
             f"{range_text(prior.loss_range)}. Give the range once."
         )
     loss_range = loss_range or prior.loss_range
-    return prior._in_bound_units(Scale.of(bound, loss_range)), loss_range
+    return prior._in_bound_units(LossScale.of(bound, loss_range)), loss_range
 
 
 def _support(prior: RiskPrior, merge: bool) -> tuple[PointMasses, Callable[[Floats], Floats]]:
@@ -131,10 +130,10 @@ def _on_listed_predictors(
 ) -> BestPosterior:
     """`found`, re-evaluated for the log weights `logs`, which put no weight on the extra predictor."""
     risks = whole.risks[:-1]
-    risk = min(float(np.exp(logs) @ risks) * (1 + margins.LONG_SUM), float(risks.max()))
+    risk = min(float(np.exp(logs) @ risks) * (1 + margins.SUMMATION), float(risks.max()))
     excess = model.divergence.categorical(np.append(logs, -np.inf), whole.log_weights, found.trial.setting)
     # The search's lower bound allows weight on the extra predictor, so comparing with it would warn falsely.
-    return replace(found, x=risk, excess=excess, limit=np.inf)
+    return replace(found, x=risk, excess=excess, lower_bound=np.inf)
 
 
 def optimal_posterior(
@@ -160,7 +159,7 @@ def optimal_posterior(
             state them. Risks and results are then in the units of that loss.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume, Needs.BOTH)
+    bound = checked_bound(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)
     return best_posterior(bound, prior, loss_range, n, delta, choices)
 
@@ -170,14 +169,13 @@ def best_posterior(
     bound: Bound, prior: RiskPrior, loss_range: LossRange | None, n: float, delta: float, choices: int
 ) -> Posterior:
     """`optimal_posterior`, for a bound that has been checked and a prior from `read_prior`."""
-    model, scale = model_of(bound), Scale.of(bound, loss_range)
+    model, scale = compile_bound(bound), LossScale.of(bound, loss_range)
     setting = inputs.setting(bound, n, inputs.one_delta("delta", delta))
-    n, delta = (inputs.single(name, setting[name]) for name in ("n", "delta"))
+    n, delta = (inputs.scalar(name, setting[name]) for name in ("n", "delta"))
     prior.require_n(n)
-    count = inputs.single("choices", inputs.count("choices", choices))
-    grid = fixed_grid(bound, n, float(split_delta(delta, count)))
-    size = grid_size(grid)
-    setting["delta"] = split_delta(delta, count * size)
+    count = inputs.scalar("choices", inputs.count("choices", choices))
+    union = union_grid(bound, n, delta, count)
+    grid, size, setting["delta"] = union.columns, union.size, union.delta
 
     listed = prior._rounded_to("upper")
     whole = _with_unlisted_mass(listed, bound)
@@ -191,28 +189,28 @@ def best_posterior(
 
     logs, trial, setting = on_predictors(found.log_posterior), found.trial, dict(found.trial.setting)
     if whole is not listed:
-        logs = normalised(logs[:-1])[0]
+        logs = normalise(logs[:-1])[0]
         found = _on_listed_predictors(found, logs, whole, model)
     x, excess = np.array([found.x]), found.excess
     if trial.grid:
         setting |= take(trial.grid, int(np.argmin(search.values(x, excess, trial))))
-    setting |= take(search.tuner.best_free(x, excess, setting), 0)
+    setting |= take(search.parameter_search.minimiser_at(x, excess, setting), 0)
     check_divergence(model, setting)
-    if not search.is_direct(trial):
-        check_beside(model, x, excess, setting)
-    value = float(raised(rounded_up(bound, x, excess, setting), margins.LONG_SUM, bound.max_loss)[0])
-    require_possible(bound, value)
-    if found.limit < value - margins.ACCURACY * abs(value):
-        lowest = scale.lower_limit_outward(found.limit)
+    if not search.has_closed_form(trial):
+        check_b_near_minimum(model, x, excess, setting)
+    value = float(add_margin(b_rounded_up(bound, x, excess, setting), margins.SUMMATION, bound.max_loss)[0])
+    require_at_least_min_loss(bound, value)
+    if found.lower_bound < value - margins.ACCURACY * abs(value):
+        lowest = scale.unscale_lower(found.lower_bound)
         warn(f"The certificate is valid, but a smaller one, as low as {lowest:.10g}, was not ruled out.")
     return Posterior(
         bound,
         {**bound.settings, **tuned_values(bound, setting)},
-        float(scale.outward(value)),
-        float(scale.level_outward(found.x)),
+        float(scale.unscale_upper(value)),
+        float(scale.unscale(found.x)),
         float(wide.narrow(wide.add(excess, model.divergence.at_one(setting)))),
         n,
-        Ledger((bound_share(bound, delta, count, size),), scale.steps),
+        Ledger((union.share,), scale.steps),
         logs,
         prior.estimated,
         loss_range=loss_range,

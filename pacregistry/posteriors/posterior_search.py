@@ -29,11 +29,11 @@ from pacregistry.evaluation.derivatives import is_smooth
 from pacregistry.evaluation.forms import affine_slopes
 from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.evaluation.parameters.search import COORDINATE_GRID, ParameterSearch, minimiser_over
-from pacregistry.evaluation.parameters.unimodality import core_of, is_concave
+from pacregistry.evaluation.parameters.unimodality import inner_objective, is_concave
 from pacregistry.hints import Floats
 from pacregistry.optimize.global_minimum import NESTED, THOROUGH
 from pacregistry.posteriors.binning import Bins, worth_binning
-from pacregistry.posteriors.frontiers.base import Frontier, Place, PriorSupport
+from pacregistry.posteriors.frontiers.base import Coordinate, Frontier
 from pacregistry.posteriors.frontiers.general import GeneralFrontier, SlopeTable
 from pacregistry.posteriors.frontiers.gibbs import GibbsFrontier
 from pacregistry.posteriors.frontiers.minimisation import (
@@ -42,6 +42,7 @@ from pacregistry.posteriors.frontiers.minimisation import (
     minimise_on_frontier,
 )
 from pacregistry.posteriors.frontiers.power import PowerFrontier
+from pacregistry.posteriors.point_masses import PointMasses
 from pacregistry.progress import steps
 from pacregistry.symbols import d, x
 
@@ -64,14 +65,14 @@ class Trial:
 
 @dataclass(frozen=True)
 class BestPosterior:
-    """A posterior with its risk, excess and `value`. The trial's minimum is at least `limit`."""
+    """A posterior with its risk, excess and `value`. The trial's minimum is at least `lower_bound`."""
 
     trial: Trial
     log_posterior: Floats
     x: float
     excess: Number
     value: float
-    limit: float
+    lower_bound: float
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class _FrontierPosterior:
     """A point of a frontier, whose weights are computed only on demand."""
 
     value: float
-    limit: float
+    lower_bound: float
     log_posterior: Callable[[], Floats]
     measure: Callable[[Floats], tuple[float, Number]]
 
@@ -94,7 +95,7 @@ def _affine_slope(b: sympy.Expr) -> Program | None:
 class PosteriorSearch:
     """Minimises a bound over posteriors on a support, whose risks are distinct and sorted unless D is KL."""
 
-    def __init__(self, bound: Bound, support: PriorSupport) -> None:
+    def __init__(self, bound: Bound, support: PointMasses) -> None:
         self.compiled, self.support = compile_bound(bound), support
         self.divergence = self.compiled.divergence
         self.parameter_search = ParameterSearch(self.compiled, bound.open_of_kind("uniform"))
@@ -102,15 +103,11 @@ class PosteriorSearch:
         self._bins = Bins(support) if self.divergence.kind != "kl" and worth_binning(support) else None
         self._tables: dict[tuple[float, ...], SlopeTable] = {}
         # A minimiser may lie on a discontinuity of b, and must not cross it when its x and d are recomputed.
-        self._jump_margin = 1.0 if is_smooth(self.compiled.formula, x, d) else 1 + margins.LONG_SUM
-
-    @property  # handover
-    def tuner(self) -> ParameterSearch:  # handover
-        return self.parameter_search  # handover
+        self._jump_margin = 1.0 if is_smooth(self.compiled.formula, x, d) else 1 + margins.SUMMATION
 
     def best(self, trials: Sequence[Trial]) -> BestPosterior:
         """The best posterior of any trial."""
-        support = self._bins.atoms if self._bins else self.support
+        support = self._bins.support if self._bins else self.support
         trials = [self._with_best_D(support, trial) for trial in trials]
         if len(trials) > 1 and self.compiled.varies_slowly:
             trials = self._screen(support, trials)
@@ -133,9 +130,7 @@ class PosteriorSearch:
         is_tuned = trial.grid or self.parameter_search.only_in_b
         return _affine_slope(self.compiled.formula) is not None and not is_tuned
 
-    is_direct = has_closed_form  # handover
-
-    def _screen(self, support: PriorSupport, trials: Sequence[Trial]) -> list[Trial]:
+    def _screen(self, support: PointMasses, trials: Sequence[Trial]) -> list[Trial]:
         """The trials that a coarse search does not rule out, the most promising first."""
         values, rival = np.full(len(trials), np.inf), math.inf
         # Coarse to fine through the grid, so that a low value turns up early.
@@ -151,7 +146,7 @@ class PosteriorSearch:
         """The trial's best posterior if it beats the rival or is the `first`, and otherwise None."""
         if self._bins and (self.compiled.varies_slowly or self._shape(trial) is ShapeAlongLines.CONCAVE):
             found = self._best_on_bins(self._bins, trial, rival)
-            if found is None or found.value - found.limit <= _LOOSE * abs(found.value):
+            if found is None or found.value - found.lower_bound <= _LOOSE * abs(found.value):
                 return found if first or (found and found.value < rival) else None
         tolerance = _TIGHT if self.support.risks.size < _LARGE_SUPPORT else _LOOSE
         solution = self._minimise(self.support, trial, tolerance, rival)
@@ -159,17 +154,17 @@ class PosteriorSearch:
         if not (first or solution.value < rival):
             return None
         logs = solution.log_posterior()
-        return self._result(trial, logs, *solution.measure(logs), solution.limit)
+        return self._result(trial, logs, *solution.measure(logs), solution.lower_bound)
 
     def _best_on_bins(self, bins: Bins, trial: Trial, rival: float) -> BestPosterior | None:
         """Refine the bins until their minimum converges, or return None if it clearly cannot beat the rival.
 
-        The result's `limit` is taken from the search on the bins.
+        The result's `lower_bound` is taken from the search on the bins.
         """
         bins.reset()
         previous = None
         while True:
-            solution = self._minimise(bins.atoms, trial, _LOOSE / 10, math.inf)
+            solution = self._minimise(bins.support, trial, _LOOSE / 10, math.inf)
             self.compiled.require_real(solution.value)
             logs, value = solution.log_posterior(), solution.value
             # Each refinement cuts the error by a large factor, so the last change bounds what is left.
@@ -179,18 +174,20 @@ class PosteriorSearch:
             if change <= _BINS_CONVERGED * abs(value) or not bins.refine(logs):
                 break
             previous = value
-        logs = bins.spread_out(logs)
+        logs = bins.extend_to_prior(logs)
         measured = Frontier[None](self.support, self.divergence, trial.setting).measure(logs)
-        return self._result(trial, logs, *measured, solution.limit)
+        return self._result(trial, logs, *measured, solution.lower_bound)
 
-    def _result(self, trial: Trial, logs: Floats, gap: float, excess: Number, limit: float) -> BestPosterior:
-        risk = self.min_risk + gap * (1 + margins.FEW_ROUNDINGS)
+    def _result(
+        self, trial: Trial, logs: Floats, gap: float, excess: Number, lower_bound: float
+    ) -> BestPosterior:
+        risk = self.min_risk + gap * (1 + margins.ROUNDING)
         # A posterior on the smallest risk has exactly that risk. Any other sum is rounded up.
         risk = min(math.nextafter(risk, math.inf), self.max_risk) if gap else risk
         value = float(self.values(np.array([risk]), excess, trial).min())
-        return BestPosterior(trial, logs, risk, excess, value, limit)
+        return BestPosterior(trial, logs, risk, excess, value, lower_bound)
 
-    def _with_best_D(self, support: PriorSupport, trial: Trial) -> Trial:
+    def _with_best_D(self, support: PointMasses, trial: Trial) -> Trial:
         """The trial with the best values of the uniform parameters in D. Each value has its own frontier."""
 
         def minimum(batch: Setting) -> Floats:
@@ -202,7 +199,7 @@ class PosteriorSearch:
         return replace(trial, setting=trial.setting | best)
 
     def _minimise(
-        self, support: PriorSupport, trial: Trial, tolerance: float, rival: float
+        self, support: PointMasses, trial: Trial, tolerance: float, rival: float
     ) -> _FrontierPosterior:
         divergence, setting = self.divergence, trial.setting
         if divergence.kind == "kl":
@@ -221,7 +218,7 @@ class PosteriorSearch:
     def _shape(self, trial: Trial) -> ShapeAlongLines:
         # Concave functions, their infimum and any monotone function of it have their minimum at an end.
         tuned = self.parameter_search.only_in_b
-        core = core_of(self.compiled.formula, x, d, *(parameter.symbol for parameter in tuned))
+        core = inner_objective(self.compiled.formula, x, d, *(parameter.symbol for parameter in tuned))
         setting = trial.setting | trial.grid
         for index, parameter in enumerate(tuned):
             # Each tuned parameter runs over its range on an axis of its own, before those of `is_concave`.
@@ -230,10 +227,10 @@ class PosteriorSearch:
         if is_concave(core, setting, self.max_risk):
             return ShapeAlongLines.CONCAVE
         grid_suffices = self.compiled.varies_slowly and not self.parameter_search.needs_branch_and_bound
-        return ShapeAlongLines.GENTLE if grid_suffices else ShapeAlongLines.ROUGH
+        return ShapeAlongLines.SMOOTH if grid_suffices else ShapeAlongLines.ARBITRARY
 
     def _minimise_along(
-        self, frontier: Frontier[Place], trial: Trial, tolerance: float, rival: float
+        self, frontier: Frontier[Coordinate], trial: Trial, tolerance: float, rival: float
     ) -> _FrontierPosterior:
         def value(x: Floats, excess: Number) -> Floats:
             if self._jump_margin != 1:
@@ -247,14 +244,14 @@ class PosteriorSearch:
         elif slope and self.has_closed_form(trial) and not isinstance(frontier, PowerFrontier):
             point = frontier.at_slope(float(wide.log(slope(ARRAYS, trial.setting))))
         else:
-            searched = frontier.stand_in() if self.compiled.varies_slowly else frontier
+            searched = frontier.approximation() if self.compiled.varies_slowly else frontier
             flatness = NESTED if self.parameter_search.only_in_b else THOROUGH
             objective = FrontierObjective(value, self._shape(trial), flatness)
-            best, limit = minimise_on_frontier(searched, objective, tolerance, rival)
+            best, lower_bound = minimise_on_frontier(searched, objective, tolerance, rival)
             return _FrontierPosterior(
-                best.value, limit, lambda: best.log_posterior(frontier), frontier.measure
+                best.value, lower_bound, lambda: best.log_posterior(frontier), frontier.measure
             )
         minimum = float(value(np.array([point.x]), point.excess)[0])
         return _FrontierPosterior(
-            minimum, minimum, lambda: frontier.log_posterior(point.place), frontier.measure
+            minimum, minimum, lambda: frontier.log_posterior(point.coordinate), frontier.measure
         )

@@ -8,21 +8,21 @@ import numpy as np
 
 from pacregistry.arguments import inputs, masses
 from pacregistry.arguments.call import Arguments
-from pacregistry.arguments.foreign_rows import require_plain_matrix
 from pacregistry.arguments.frames import frame_of
 from pacregistry.arguments.labels import Labels, axes_of
 from pacregistry.arguments.quantities import Ends
-from pacregistry.certificates.loss_scaling import LossRange, Scale, read_loss_range
+from pacregistry.arguments.suspects import require_no_suspects
+from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.pickling import public
 from pacregistry.posteriors import discretisation
 from pacregistry.posteriors.point_masses import integers_up_to, log_cumulative_mass
-from pacregistry.statuses import Word
+from pacregistry.statuses import PlainStrEnum
 
 
 @public
-class PriorOrigin(Word):
+class PriorOrigin(PlainStrEnum):
     """Where a risk prior came from: a list of predictors, a formula, or `measure_tail`."""
 
     LISTED = "listed"
@@ -92,7 +92,7 @@ class RiskPrior:
     ) -> None:
         given = Arguments(risks=risks, weights=weights, log_weights=log_weights)
         self.loss_range = read_loss_range(loss_range)
-        self.risks: Floats = np.array(given.checked("risks", *_allowed_risks(self.loss_range)), ndmin=1)
+        self.risks: Floats = np.array(given.in_range("risks", *_allowed_risks(self.loss_range)), ndmin=1)
         if self.risks.ndim != 1:
             raise PacRegistryError(
                 f"risks has shape {self.risks.shape}, and must be one list. For a matrix of losses, use "
@@ -104,7 +104,7 @@ class RiskPrior:
             self.log_weights: Floats = np.full(self.risks.size, -math.log(self.risks.size))
         else:
             logs = masses.log_weights("weights", given["weights"], given["log_weights"])
-            self.log_weights, log_total = masses.normalised(logs)
+            self.log_weights, log_total = masses.normalise(logs)
             if log_listed := masses.log_listed_mass(log_total, partial, normalize):
                 self.log_weights, self._log_rest = logs.copy(), masses.log_complement(log_listed)
         if self.log_weights.size != self.risks.size:
@@ -132,10 +132,10 @@ class RiskPrior:
             partial: Whether the missing mass is on predictors that are not listed.
             normalize: Whether the weights are relative, and are to be scaled to a total of 1.
         """
-        matrix = inputs.checked("losses", losses, *_allowed_risks(read_loss_range(loss_range)))
+        matrix = inputs.in_range("losses", losses, *_allowed_risks(read_loss_range(loss_range)))
         if matrix.ndim != 2 or not matrix.size:
             raise PacRegistryError(f"losses has shape {matrix.shape}, and must be predictors by examples.")
-        require_plain_matrix("losses", frame_of(losses))
+        require_no_suspects("losses", frame_of(losses))
         # The rows of a DataFrame keep their labels, so that labelled weights are aligned with them.
         risks = Labels(axes_of(losses)[:1]).on(mean_losses(matrix))
         prior = cls(
@@ -173,7 +173,7 @@ class RiskPrior:
             atoms: The approximate number of point masses. A discrete distribution with at most this many
                 values is not rounded.
         """
-        size = inputs.whole("atoms", atoms, 2)
+        size = inputs.one_count("atoms", atoms, 2)
         shown, opposite, log_rest = discretisation.discretise(distribution, side, size)
         prior = cls._from_formula(*shown)
         prior._side, prior._opposite = side, cls._from_formula(*opposite)
@@ -189,7 +189,7 @@ class RiskPrior:
             clusters: The number of clusters in each class.
         """
         return cls.random_labelling(
-            classes, inputs.whole("classes", classes, 2) * inputs.whole("clusters", clusters, 1)
+            classes, inputs.one_count("classes", classes, 2) * inputs.one_count("clusters", clusters, 1)
         )
 
     @classmethod
@@ -202,7 +202,7 @@ class RiskPrior:
         """
         from scipy.special import gammaln
 
-        classes, n = inputs.whole("classes", classes, 2), inputs.whole("n", n, 1)
+        classes, n = inputs.one_count("classes", classes, 2), inputs.one_count("n", n, 1)
         wrong = integers_up_to(n)
         log_binomial = gammaln(n + 1) - gammaln(wrong + 1) - gammaln(n - wrong + 1)
         return cls._from_formula(
@@ -218,7 +218,7 @@ class RiskPrior:
         """
         from scipy.special import gammaln
 
-        classes = inputs.whole("classes", classes, 2)
+        classes = inputs.one_count("classes", classes, 2)
         # Exactly m labels move with probability (the sum over j <= m of (-1)^j / j!) / (classes - m)!.
         moved = integers_up_to(classes)
         with np.errstate(under="ignore"):
@@ -261,9 +261,9 @@ class RiskPrior:
         Args:
             n: The number of examples that a result is asked for.
         """
-        if self.n is not None and inputs.whole("n", n, 1) != self.n:
+        if self.n is not None and inputs.one_count("n", n, 1) != self.n:
             raise PacRegistryError(
-                f"n = {inputs.whole('n', n, 1)}, but these risks are means over {self.n} examples. Pass "
+                f"n = {inputs.one_count('n', n, 1)}, but these risks are means over {self.n} examples. Pass "
                 f"n={self.n}. A matrix of losses has one row for each predictor and one column for each "
                 "example."
             )
@@ -299,18 +299,18 @@ class RiskPrior:
         given = Arguments(r=r)
         index = np.searchsorted(
             risks,
-            given.checked("r", _allowed_risks(self.loss_range)[0], math.inf),
+            given.in_range("r", _allowed_risks(self.loss_range)[0], math.inf),
             "right" if inclusive else "left",
         )
         return given.result(log_cumulative_mass(np.append(logs, self._log_rest))[index])
 
-    def _in_bound_units(self, scale: Scale) -> "RiskPrior":
+    def _in_bound_units(self, scale: LossScale) -> "RiskPrior":
         """This prior with its risks rescaled to a bound's range of losses, and rounded up."""
         for name, loss in zip(("the smallest loss", "the largest loss"), self._extremes, strict=False):
             scale.checked(name, loss)
         mapped = copy.copy(self)
         mapped._extremes = ()
-        mapped.risks, mapped.loss_range = scale.inward(scale.checked("risks", self.risks)), None
+        mapped.risks, mapped.loss_range = scale.scale_risk(scale.checked("risks", self.risks)), None
         if self._opposite is not None:
             mapped._opposite = self._opposite._in_bound_units(scale)
         return mapped

@@ -22,7 +22,7 @@ from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.optimize.unresolved import requiring_global_minimum
 from pacregistry.pickling import public
 from pacregistry.prior_mass.b_min_search import TwoPointPrior, TwoPointSearch
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import checked_bound
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
 
 
@@ -43,7 +43,7 @@ def read_prior_mass(given: Arguments) -> tuple[str, Floats]:
     if ("q" in given) == ("log_mass" in given):
         raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
     name, low, high = ("q", 0, 1) if "q" in given else ("log_mass", -math.inf, 0)
-    return name, given.checked(name, low, high)
+    return name, given.in_range(name, low, high)
 
 
 def least_bound(
@@ -57,7 +57,7 @@ def least_bound(
     assume: bool = False,
 ) -> LeastBound:
     """`b_min`, together with the values of the open parameters that attain it. The arguments are the same."""
-    bound = admitted(bound, assume)
+    bound = checked_bound(bound, assume)
     given = Arguments(r=r, q=q, log_mass=log_mass, n=n, delta=delta)
     name, mass = read_prior_mass(given)
     too_small = np.isfinite(mass) & (mass < -MAX_LOG_RATIO)

@@ -27,7 +27,7 @@ from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import atom_of
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.balls import ball, enclose, evaluate
 from pacregistry.evaluation.backends.intervals import enclosure
@@ -70,7 +70,7 @@ def _switch(node: sympy.Expr) -> sympy.Expr | None:
     if node.func is sympy.Piecewise:
         return sympy.Piecewise(*((index, test) for index, (_, test) in enumerate(node.args)), evaluate=False)
     atom = atom_of(node)
-    return node if atom and atom.regularity == "jumping" else None
+    return node if atom and atom.regularity == "discontinuous" else None
 
 
 @lru_cache(maxsize=256)

@@ -20,16 +20,14 @@ import numpy as np
 from pacregistry.arithmetic.batches import Setting, State, common_shape
 from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.bound import Bound
+from pacregistry.evaluation.accuracy_checks import check_b_near_minimum, check_divergence
 from pacregistry.evaluation.compiled_bound import compile_bound
-from pacregistry.evaluation.divergence_accuracy import check_b_near_minimum, check_divergence
 from pacregistry.evaluation.parameters.search import ParameterSearch
 from pacregistry.hints import Floats, Mask, Reals
 from pacregistry.optimize.brent import B, stretched_grid
 from pacregistry.optimize.global_minimum import NESTED, THOROUGH, CellBounds, CellTest, minimise_globally
 from pacregistry.optimize.unresolved import requiring_global_minimum
-from pacregistry.prior_mass.symbolic.optimal_parameters import closed_tuning, tuned_bound
-
-check_beside = check_b_near_minimum  # handover
+from pacregistry.prior_mass.symbolic.optimal_parameters import closed_form_tuning, tuned_bound
 
 LOGIT_GRID = stretched_grid(31, 36.0, 2.5, (-200.0, -60.0, 60.0))
 """Values of s, about 0.6 apart in the middle. The first stands for w = 0, and the last for the largest w."""
@@ -93,7 +91,7 @@ class TwoPointSearch:
     """
 
     def __init__(self, bound: Bound) -> None:
-        closed = closed_tuning(bound)
+        closed = closed_form_tuning(bound)
         reduced = tuned_bound(bound, closed) if closed else bound
         self.compiled = compile_bound(reduced)
         self.parameter_search = self._full_search = ParameterSearch(self.compiled, reduced.parameters)

@@ -14,7 +14,7 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.arithmetic.batches import common_shape
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact
+from pacregistry.bounds.constants import exact
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import Floats, Mask, Numbers, Reals
@@ -24,7 +24,7 @@ from pacregistry.prior_mass.b_min_in_balls import TwoPointProblem, enclose_b_min
 from pacregistry.prior_mass.q_bar import requirement
 from pacregistry.prior_mass.q_bar_in_balls import enclose_log_q_bar
 from pacregistry.progress import steps
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import checked_bound
 from pacregistry.validity.tuned_result import TunedResult
 
 # The ends are floats, and each is moved out by a tenth of rtol, which must still be many rounding errors.
@@ -60,7 +60,7 @@ class Enclosure(TunedResult):
 
 
 def _checked_rtol(rtol: float) -> float:
-    return inputs.single("rtol", inputs.checked("rtol", rtol, _MIN_RTOL, 1, "[)"))
+    return inputs.scalar("rtol", inputs.in_range("rtol", rtol, _MIN_RTOL, 1, "[)"))
 
 
 def _common_numbers(bound: Bound, given: Arguments) -> dict[str, Floats]:
@@ -136,7 +136,7 @@ def b_min_interval(
         rtol: The width to reach, relative to the end nearer 0. There is a warning if it is not reached.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound, rtol = admitted(bound, assume), _checked_rtol(rtol)
+    bound, rtol = checked_bound(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, q=q, log_mass=log_mass, n=n, delta=delta)
     numbers = _common_numbers(bound, given)
     name, mass = read_prior_mass(given)
@@ -176,9 +176,9 @@ def log_q_bar_interval(
         rtol: The width to reach, relative to the logarithm. There is a warning if it is not reached.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound, rtol = admitted(bound, assume), _checked_rtol(rtol)
+    bound, rtol = checked_bound(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, target=target, n=n, delta=delta)
-    numbers = _common_numbers(bound, given) | {"target": given.checked("target", 0, math.inf, "[)")}
+    numbers = _common_numbers(bound, given) | {"target": given.in_range("target", 0, math.inf, "[)")}
     tuned = TunedResult(bound, {})
     try:
         tuned = found = requirement(bound, r, target, n=n, delta=delta, assume=True)

@@ -31,7 +31,7 @@ from pacregistry.pickling import public
 from pacregistry.prior_mass.b_min_search import TwoPointSearch
 from pacregistry.prior_mass.q_bar_search import MassProblem, MinimumMass, minimum_mass
 from pacregistry.statuses import MassStatus, MassStatusValue, StatusArray
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import checked_bound
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
 
 
@@ -105,17 +105,17 @@ def requirement(
     Returns:
         The mass, its status, and the values of the open parameters that attain it.
     """
-    bound = admitted(bound, assume)
+    bound = checked_bound(bound, assume)
     given = Arguments(r=r, target=target, n=n, delta=delta)
     arguments = _QBarArguments(
-        given.risk("r", bound), given.checked("target", 0, math.inf, "[)"), given.setting(bound)
+        given.risk("r", bound), given.in_range("target", 0, math.inf, "[)"), given.setting(bound)
     )
     # A necessary mass errs safely if too small, so its target is raised. A sufficient one is the opposite.
     safe_sign = -1 if sufficient else 1
 
     def solve(block: _QBarArguments) -> MinimumMass:
         low, high = (block.r, np.asarray(bound.max_loss)) if sufficient else (np.zeros(()), block.r)
-        target_margin = margins.TARGET + margins.power_of_delta(wide.narrow(block.setting["delta"]))
+        target_margin = margins.TARGET + margins.delta_power_margin(wide.narrow(block.setting["delta"]))
         # A bound with a cap reaches it exactly, so that target is left alone.
         shifted = block.target * (1 + safe_sign * target_margin * (block.target != search.compiled.cap))
         found = minimum_mass(search, MassProblem(block.setting, low, high, shifted))

@@ -16,6 +16,7 @@ from pacregistry.assumptions.divergence_range import end_limits
 from pacregistry.assumptions.domain import domain_of
 from pacregistry.bounds.bound import Bound
 from pacregistry.evaluation.divergence import MAX_LOG_RATIO
+from pacregistry.inequalities.tactics import Method
 from pacregistry.optimize.branch_and_bound import Bracket
 from pacregistry.prior_mass.b_min_in_balls import ShareInterval, TwoPointProblem, is_narrow
 from pacregistry.step_budget import OutOfSteps, attempt
@@ -102,13 +103,13 @@ def _asymptotic_slope(family: Bound) -> sympy.Expr | None:
     domain = domain_of(family)
 
     def prove() -> sympy.Expr | None:
-        signs = domain.signs(thorough=True)
-        slope = end_limits(family.D, signs)[1]
+        prover = domain.prover(Method.ALGEBRA)
+        slope = end_limits(family.D, prover)[1]
         if slope is None or slope.is_infinite:
             return None
         gap = slope * (t - 1) + family.d_min - family.D
         # If d is bounded, the proof of that has already shown this inequality.
-        holds = domain.d_max is not sympy.oo or signs.within({t: Interval.between(1, sympy.oo)}).holds(gap)
+        holds = domain.d_max is not sympy.oo or prover.within({t: Interval.between(1, sympy.oo)}).holds(gap)
         return slope if holds else None
 
     try:

@@ -18,7 +18,7 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.batches import Setting, State, common_shape, flatten, spread, take
+from pacregistry.arithmetic.batches import Setting, State, broadcast_flat, common_shape, flatten, take
 from pacregistry.evaluation.divergence import MAX_LOG_RATIO, log_ratio_down
 from pacregistry.evaluation.parameters.search import minimum_over
 from pacregistry.hints import Floats, Mask
@@ -90,7 +90,7 @@ class _WeightRange(State):
 def minimum_mass(search: TwoPointSearch, problem: MassProblem) -> MinimumMass:
     """The smallest p at each point. The search runs only where p = 1 reaches the target, and p = 0 fails."""
     shape = common_shape(problem)
-    low, high, target = (spread(part, shape) for part in (problem.low, problem.high, problem.target))
+    low, high, target = (broadcast_flat(part, shape) for part in (problem.low, problem.high, problem.target))
     # An unbounded loss allows no weight on the high risk, and a span of 0 gives it none.
     unbounded = np.isinf(high)
     high = np.where(unbounded, low, high)
@@ -159,7 +159,7 @@ def _log_mass(search: TwoPointSearch, candidate: _Candidate) -> Floats:
     b's distance from the target, which leads that search towards feasible values.
     """
     flat, shape = flatten(candidate)
-    x, w, rest = (spread(part, common_shape(flat)) for part in (flat.x, flat.w, flat.rest))
+    x, w, rest = (broadcast_flat(part, common_shape(flat)) for part in (flat.x, flat.w, flat.rest))
     excess = search.parameter_search.max_excess(x, flat.target, flat.setting)
     max_log_ratio, positive = search.compiled.divergence.max_log_ratio, wide.less(0.0, excess)
     if positive.all():

@@ -25,7 +25,7 @@ _PRECISION = 1e-30
 def threshold(bound: Bound, target: Numbers, *, n: Numbers, delta: Numbers) -> Floats:
     """The threshold at the best parameter values, rounded down. It is -inf if the target is unreachable."""
     given, search = Arguments(target=target, n=n, delta=delta), TwoPointSearch(bound).parameter_search
-    goal = given.checked("target", 0, math.inf, "[)")
+    goal = given.in_range("target", 0, math.inf, "[)")
     # A bound that stops at a cap, or at the largest loss, reaches it exactly. Such a target is left alone.
     goal = goal * (1 - margins.PLAN * ((goal != search.compiled.cap) & (goal != bound.max_loss)))
     batch, shape = flatten((goal, given.setting(bound)))

@@ -85,14 +85,17 @@ def measure_tail(
         )
     if not (progress is None or callable(progress)):
         raise PacRegistryError(f"progress = {progress!r} must be a function, as in progress=print.")
-    dimension, particles = inputs.whole("dimension", dimension), inputs.whole("particles", particles, 2)
-    steps, repeats = inputs.whole("steps", steps), inputs.whole("repeats", repeats)
-    n_jobs = n_jobs if n_jobs == -1 else inputs.whole("n_jobs", n_jobs)
-    keep = None if keep is None else inputs.whole("keep", keep)
+    dimension, particles = (
+        inputs.one_count("dimension", dimension),
+        inputs.one_count("particles", particles, 2),
+    )
+    steps, repeats = inputs.one_count("steps", steps), inputs.one_count("repeats", repeats)
+    n_jobs = n_jobs if n_jobs == -1 else inputs.one_count("n_jobs", n_jobs)
+    keep = None if keep is None else inputs.one_count("keep", keep)
     max_loss = _read_max_loss(risk, max_loss)
-    down_to = inputs.single("down_to", inputs.checked("down_to", down_to, 0, max_loss, "[)"))
+    down_to = inputs.scalar("down_to", inputs.in_range("down_to", down_to, 0, max_loss, "[)"))
     time_limit = math.inf if seconds is None else _positive("seconds", seconds)
-    examples = inputs.whole("risk.n", risk.n) if hasattr(risk, "n") else None
+    examples = inputs.one_count("risk.n", risk.n) if hasattr(risk, "n") else None
     if (entries := particles * repeats * dimension) > _MAX_ENTRIES:
         raise PacRegistryError(
             f"particles x repeats x dimension = {entries:,}, and the limit is {_MAX_ENTRIES:,}. Use fewer "
@@ -145,7 +148,7 @@ def _levels_within_budget(budget: int | None, particles: int, steps: int) -> int
         return _DEFAULT_MAX_LEVELS
     # Each level evaluates its risks once more as a check. The first level has one draw in place of the moves.
     first, later = 2 * particles, (steps + 1) * particles
-    if inputs.whole("budget", budget) < first + later:
+    if inputs.one_count("budget", budget) < first + later:
         raise PacRegistryError(
             f"budget = {budget} is too small for one level, which passes {first + later} rows to the risk "
             "function. Raise it, or lower particles or steps."
@@ -154,7 +157,7 @@ def _levels_within_budget(budget: int | None, particles: int, steps: int) -> int
 
 
 def _positive(name: str, value: float) -> float:
-    return inputs.single(name, inputs.checked(name, value, 0, math.inf, "(]"))
+    return inputs.scalar(name, inputs.in_range(name, value, 0, math.inf, "(]"))
 
 
 def _read_max_loss(risk: RiskFunction, given: float | None) -> float:

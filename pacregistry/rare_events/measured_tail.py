@@ -133,10 +133,10 @@ class MeasuredTail:
         """
         delta = inputs.one_delta("delta", delta)
         given = Arguments(r=r)
-        requested = given.checked("r", 0, math.inf)
+        requested = given.in_range("r", 0, math.inf)
         covered = self._level_risks if curve else np.unique(requested)
         delta_each = float(split_delta(delta, max(covered.size, 1)))
-        log_bounds = (self.log_mass_up_to(covered) + math.log(delta_each)) * (1 + margins.LONG_SUM)
+        log_bounds = (self.log_mass_up_to(covered) + math.log(delta_each)) * (1 + margins.SUMMATION)
         log_bounds = np.where(covered < self._lowest_final_risk, -np.inf, log_bounds)
         return given.result(np.append(-np.inf, log_bounds)[np.searchsorted(covered, requested, "right")])
 
@@ -164,7 +164,7 @@ class MeasuredTail:
         if len(self.runs) < 2:
             raise PacRegistryError("A spread needs at least two repeats. Pass repeats to measure_tail.")
         each = np.array([_mean_prior([run]).log_mass_below(r, inclusive=True) for run in self.runs])
-        return Spread(inputs.plain(each.min(axis=0)), inputs.plain(each.max(axis=0)), each)
+        return Spread(inputs.unwrap_scalar(each.min(axis=0)), inputs.unwrap_scalar(each.max(axis=0)), each)
 
     def certify(
         self, bound: BoundLike, *, n: float | None = None, delta: float, drawn: bool = False, choices: int = 1
@@ -193,7 +193,7 @@ class MeasuredTail:
             max_loss=self.max_loss,
             n=n,
             delta=inputs.one_delta("delta", delta),
-            choices=inputs.whole("choices", choices),
+            choices=inputs.one_count("choices", choices),
         )
 
     def examples(self, n: float | None) -> float:
@@ -204,7 +204,7 @@ class MeasuredTail:
         """
         if n is not None:
             self.prior.require_n(n)
-            return inputs.whole("n", n)
+            return inputs.one_count("n", n)
         if self.n is None:
             raise PacRegistryError("Pass n, the number of examples that the risk function averages over.")
         return self.n

@@ -14,7 +14,7 @@ import numpy as np
 
 from pacregistry.pickling import public, stored
 from pacregistry.rare_events.particles import Level, MoveStatistics, Particles, Population
-from pacregistry.statuses import Word
+from pacregistry.statuses import PlainStrEnum
 
 # A larger fraction gains little accuracy for its extra levels, and a smaller one risks losing every particle.
 _SURVIVING_FRACTION = 0.5
@@ -32,7 +32,7 @@ _MIN_DECREASE = 1e-9
 
 
 @public
-class TailStatus(Word):
+class TailStatus(PlainStrEnum):
     """Why `measure_tail` ended. Every status but "complete" means that it stopped before `down_to`."""
 
     COMPLETE = "complete"

@@ -19,9 +19,9 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate, certify
-from pacregistry.certificates.loss_scaling import range_up_to
+from pacregistry.certificates.loss_scaling import range_for_max_loss
 from pacregistry.errors import PacRegistryError
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.hints import Floats
 from pacregistry.pickling import public
 from pacregistry.rare_events.second_runs import Stage
@@ -75,7 +75,7 @@ def certify_best_stage(
     kept = [(stage, stage.draws[rows]) for stage in stages if stage.draws is not None]
     risks = np.array([_mean_rounded_up(stage.risks[rows]) for stage, _ in kept])
     # The margin covers the rounding error of log Z, which is a sum over the levels.
-    kls = np.array([math.log(levels) - stage.log_mass for stage, _ in kept]) * (1 + margins.LONG_SUM)
+    kls = np.array([math.log(levels) - stage.log_mass for stage, _ in kept]) * (1 + margins.SUMMATION)
 
     def certificate_at(which: int | slice) -> Certificate:
         return certify(
@@ -102,11 +102,11 @@ def certify_best_stage(
 
 
 def _mean_rounded_up(risks: Floats) -> float:
-    return min(math.fsum(risks) / len(risks) * (1 + margins.FEW_ROUNDINGS), float(risks.max()))
+    return min(math.fsum(risks) / len(risks) * (1 + margins.ROUNDING), float(risks.max()))
 
 
 def _exponential_proof(bound: Bound) -> Proof:
-    if model_of(bound).divergence.kind != "kl":
+    if compile_bound(bound).divergence.kind != "kl":
         cause = f"has D = {bound.D}, but the particles provide a substitute only for KL"
     elif (proof := latest_proof(bound)).exponential:
         return proof
@@ -127,7 +127,7 @@ def _loss_range(bound: Bound, max_loss: float) -> tuple[float, float] | None:
         raise PacRegistryError(
             f"{bound.name} is for a loss of at most {bound.max_loss:g}, and this tail has an unbounded one."
         )
-    return range_up_to(max_loss, bound)
+    return range_for_max_loss(max_loss, bound)
 
 
 def _conditions(proof: Proof, max_loss: float, drawn: bool, choices: float) -> tuple[str, ...]:

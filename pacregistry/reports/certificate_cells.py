@@ -15,7 +15,7 @@ from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.cells import Cell
 from pacregistry.reports.tables.columns import Column
 from pacregistry.reports.wording import validity_footnote
-from pacregistry.statuses import DOUBTS
+from pacregistry.statuses import VALIDITY_LABELS
 from pacregistry.validity.tuned_result import validity, validity_remark
 
 _DIGITS = 5
@@ -54,7 +54,7 @@ def certificate_cell(
 
 def certificate_status(vacuous: bool, validity: str) -> str:
     """The cell's remark, for JSON and CSV."""
-    return "vacuous" if vacuous else DOUBTS.get(validity, "ok")
+    return "vacuous" if vacuous else VALIDITY_LABELS.get(validity, "ok")
 
 
 def certificate_columns(
@@ -147,7 +147,7 @@ def best_joint_notes(
     bounds need not be certified again.
     """
     best: tuple[str, float] | None = None
-    for bound in sorted((b for b in values if validity(b) not in DOUBTS), key=values.__getitem__):
+    for bound in sorted((b for b in values if validity(b) not in VALIDITY_LABELS), key=values.__getitem__):
         if best and values[bound] >= best[1]:
             break
         value = certify_jointly(bound)

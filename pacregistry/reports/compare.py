@@ -227,7 +227,9 @@ def compare_b_min(
         floor = least_bound(bound, 0, 0, n=grid.inputs["n"], delta=grid.inputs["delta"], assume=True)
         values = grid.flat(minimum.value)
         # B_min is rounded down, so a bound that is capped at the largest loss lands just under it.
-        statuses = ["vacuous" if v >= bound.max_loss * (1 - margins.CANCELLATION) else "ok" for v in values]
+        statuses = [
+            "vacuous" if v >= bound.max_loss * (1 - margins.CANCELLATION_TOLERANCE) else "ok" for v in values
+        ]
         columns = [
             Column("floor", grid.flat(floor.value), "floor", to_digits(4, DOWN)),
             Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from pacregistry.certificates.coverage.failure_rates import Coverage, Rate, pooled
+from pacregistry.certificates.coverage.failure_rates import Coverage, Rate, pooled_rate
 from pacregistry.errors import PacRegistryError
 from pacregistry.reports.plots.style import COLOURS, axes_or_new, line_style, side_legend
 from pacregistry.reports.tables.columns import Column, make_table
@@ -62,7 +62,7 @@ def coverage_table(result: Coverage) -> Table:
     """
     groups = {"nothing": (result.overall,), "observed risk": result.by_risk, "predictor": result.by_predictor}
     lines = [(condition, line) for condition, rates in groups.items() for line in _lines(rates, result.exact)]
-    rates = [pooled(line, result.trials) for _, line in lines]
+    rates = [pooled_rate(line, result.trials) for _, line in lines]
     columns = [
         Column(None, list(itertools.starmap(_event_text, lines)), "given"),
         Column(None, [rate.probability for rate in rates], "its probability", to_digits(4)),

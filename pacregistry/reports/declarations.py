@@ -13,7 +13,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import PluginInfo
 from pacregistry.bounds.statistics import LossBound, StatisticBound, VoteBound
 from pacregistry.bounds.typesetting import latex
-from pacregistry.errors import some
+from pacregistry.errors import short_list
 from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.cells import Cell
 from pacregistry.reports.tables.columns import Column, make_table
@@ -150,7 +150,7 @@ def plugin_table(plugins: Sequence[PluginInfo]) -> Table:
 
 def _names_text(class_b: list[str], others: list[str]) -> str:
     names = class_b + others
-    return ", ".join(names) if len(names) <= _MAX_NAMES else some(names, 3)
+    return ", ".join(names) if len(names) <= _MAX_NAMES else short_list(names, 3)
 
 
 def check_table(reports: Sequence[CheckReport], proofs: bool) -> Table:

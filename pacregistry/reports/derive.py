@@ -7,7 +7,7 @@ from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.prior_mass.symbolic.derive import Derivation
 from pacregistry.prior_mass.symbolic.display import Line, lines_of, typeset
-from pacregistry.prior_mass.symbolic.point_values import DerivedValue, SymbolValues, point_for
+from pacregistry.prior_mass.symbolic.point_values import DerivedValue, SymbolValues, read_symbol_values
 from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.cells import Cell
 from pacregistry.reports.tables.columns import Column, make_table
@@ -69,9 +69,9 @@ def _value(line: Line, value: DerivedValue) -> tuple[float | None, float | None,
     """The value as a float, its log10, which survives where a float would underflow, and its cell."""
     number = value.number
     if number is None:
-        if value.fails is None:
+        if value.failed_condition is None:
             return None, None, Cell("")
-        condition = line.shortened(value.fails)
+        condition = line.abbreviate(value.failed_condition)
         return None, None, Cell(f"needs {condition}", rf"\text{{needs }}{typeset(condition)}")
     log10 = float(sympy.log(number, 10)) if number > 0 else None
     if log10 is None or abs(log10) < _MAX_LOG10:
@@ -128,7 +128,7 @@ def derivation_table(
     if any(name in given for name in numbers):
         if missing := [name for name in ("n", "delta") if name not in given]:
             raise PacRegistryError(f"The formulas' values need {' and '.join(missing)} too.")
-        point = point_for(bound, given)
+        point = read_symbol_values(bound, given)
         title += ": " + rounding.assignments(numbers)
     lines = lines_of(derivation)
     formulas = [line.formula for line in lines]

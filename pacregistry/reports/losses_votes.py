@@ -14,18 +14,18 @@ from pacregistry.certificates.losses_votes.losses import (
     LossCertificate,
     LossMatrix,
     certify_matrix,
-    loss_bound,
+    get_loss_bound,
     read_losses,
 )
 from pacregistry.certificates.losses_votes.votes import (
-    NOT_TRAINED,
-    OWN_BAG,
+    HELD_OUT_CONDITION,
+    OUT_OF_BAG_CONDITION,
     Vote,
     VoteCertificate,
     VoterWeights,
-    certify_read_vote,
+    certify_checked_vote,
+    get_vote_bound,
     read_vote,
-    vote_bound,
 )
 from pacregistry.hints import Numbers
 from pacregistry.progress import steps
@@ -44,7 +44,7 @@ from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import parameters_text, validity_notes
-from pacregistry.statuses import DOUBTS
+from pacregistry.statuses import VALIDITY_LABELS
 
 C = TypeVar("C", bound=LossCertificate | VoteCertificate)
 
@@ -82,7 +82,9 @@ def _certificates_table(
 
 def _result_columns(results: Sequence[C], joint: bool) -> list[Column]:
     bounds, verdicts = [result.untuned for result in results], [result.validity for result in results]
-    eligible = [math.inf if is_weak_certificate(r) or r.validity in DOUBTS else float(r) for r in results]
+    eligible = [
+        math.inf if is_weak_certificate(r) or r.validity in VALIDITY_LABELS else float(r) for r in results
+    ]
     tightest = [value == min(eligible) < math.inf for value in eligible]
     tuned = [{name: float(value) for name, value in result.parameters.items()} for result in results]
     trusted = [isinstance(bound, LossBound) and bound.code is not None for bound in bounds]
@@ -127,7 +129,7 @@ def loss_matrix_table(
     is_kl_only, loss_range = matrix.known_kl is not None, matrix.loss_range
     task = Task(assume=assume, kind=LossBound.kind, n=matrix.n, loss_range=loss_range, kl_only=is_kl_only)
     selected, skipped = task.select(candidates)
-    bounds = [loss_bound(bound, assume) for bound in selected]
+    bounds = [get_loss_bound(bound, assume) for bound in selected]
 
     def certify(bound: Bound, count: int) -> LossCertificate:
         return certify_matrix(bound, matrix, delta, choices, assume, count)
@@ -189,10 +191,10 @@ def majority_vote_table(
     tallies = vote.tallies
     task = Task(kind=VoteBound.kind, n=tallies.n, classes=len(tallies.ballots.classes))
     selected, skipped = task.select(candidates)
-    bounds = list(map(vote_bound, selected))
+    bounds = list(map(get_vote_bound, selected))
 
     def certify(bound: Bound, count: int) -> VoteCertificate:
-        return certify_read_vote(vote_bound(bound), vote, delta, choices, count)
+        return certify_checked_vote(get_vote_bound(bound), vote, delta, choices, count)
 
     title = f"Certificates for the majority vote of {tallies.voters} voters on {tallies.examples} examples"
     risk = "the true error of the weighted hard vote"
@@ -201,10 +203,10 @@ def majority_vote_table(
         table.notes.append("Each row is for its own optimal weights.")
         for row, result in zip(table, results, strict=True):
             row["weights"] = result.weights.tolist()
-    scope = NOT_TRAINED
+    scope = HELD_OUT_CONDITION
     if tallies.ballots.scored is not None:
         pairs = f", and each pair on {tallies.n_pair}" if any(bound.uses_pairs for bound in bounds) else ""
-        scope = f"Each voter is scored on at least {tallies.n} examples{pairs}. {OWN_BAG}"
+        scope = f"Each voter is scored on at least {tallies.n} examples{pairs}. {OUT_OF_BAG_CONDITION}"
     table.notes = [*skipped, *table.notes, f"A tie counts as an error. {scope}", *validity_notes(bounds)]
     return table, results
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.divergences.given import (
-    Measure,
+from pacregistry.certificates.divergences.input_kinds import (
+    DivergenceInput,
     NeedsOwnDivergence,
-    assign_measures,
+    assign_inputs,
     varying_symbols,
 )
 from pacregistry.certificates.loss_scaling import LossRange, range_text
@@ -19,7 +19,7 @@ from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import TUNED_IN_ADVANCE, parameters_text, validity_notes
-from pacregistry.statuses import DOUBTS, PlanStatus
+from pacregistry.statuses import VALIDITY_LABELS, PlanStatus
 from pacregistry.validity.tuned_result import validity, validity_remark
 
 _HEADINGS = {
@@ -28,7 +28,11 @@ _HEADINGS = {
     PlannedInput.RISK: "largest empirical risk",
     PlannedInput.MC_SAMPLES: "minimum Monte Carlo draws",
 }
-_UNITS: dict[str, str] = {Measure.KL: " (KL)", Measure.RENYI: " (Renyi)", Measure.DIVERGENCE: " (d)"}
+_UNITS: dict[str, str] = {
+    DivergenceInput.KL: " (KL)",
+    DivergenceInput.RENYI: " (Renyi)",
+    DivergenceInput.DIVERGENCE: " (d)",
+}
 
 
 class _PlanRow(NamedTuple):
@@ -59,8 +63,8 @@ def plan_table(
         Column("parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned)),
         Column("validity", verdicts, "validity"),
     ]
-    if DOUBTS.keys() & verdicts:
-        columns.append(Column("remark", list(map(DOUBTS.get, verdicts))))
+    if VALIDITY_LABELS.keys() & verdicts:
+        columns.append(Column("remark", list(map(VALIDITY_LABELS.get, verdicts))))
     loss = f", loss in {range_text(loss_range)}" if loss_range else ""
     table = make_table(f"To certify {rounding.in_full(target)}: {rounding.assignments(given)}{loss}", columns)
     table.notes = [*([TUNED_IN_ADVANCE] if any(tuned) else []), *validity_notes(bounds)]
@@ -75,13 +79,13 @@ def _plan_rows(
     loss_range: LossRange | None,
 ) -> list[_PlanRow]:
     """A bound that cannot use the divergence that was given has what it lacks as its status."""
-    measures, lacking = dict[Bound, Measure](), dict[Bound, str]()
+    measures, lacking = dict[Bound, DivergenceInput](), dict[Bound, str]()
     if unknown is not PlannedInput.DIVERGENCE:
         varying = varying_symbols(n=unknown is PlannedInput.N, delta=given.get("choices", 1) > 1)
-        measures, lacking = assign_measures(bounds, given, varying, grids=False)
+        measures, lacking = assign_inputs(bounds, given, varying, grids=False)
 
     def row(bound: Bound) -> _PlanRow:
-        other_measures = set(Measure) - {measures.get(bound)}
+        other_measures = set(DivergenceInput) - {measures.get(bound)}
         arguments = {name: value for name, value in given.items() if name not in other_measures}
         try:
             if bound not in lacking:

@@ -36,7 +36,7 @@ from pacregistry.reports.wording import (
     sufficient_mass_text,
     validity_notes,
 )
-from pacregistry.statuses import DOUBTS, MassStatus
+from pacregistry.statuses import VALIDITY_LABELS, MassStatus
 
 _DIGITS = 6
 # The table of masses displays this many evenly spaced levels, the top one, and that of the smallest margin.
@@ -111,7 +111,9 @@ def prior_table(
 def _result_columns(results: Sequence[BestCertificate], joint: bool) -> list[Column]:
     posteriors = [result.posterior for result in results]
     bounds = [posterior.untuned for posterior in posteriors]
-    valid = [np.inf if posterior.validity in DOUBTS else float(posterior) for posterior in posteriors]
+    valid = [
+        np.inf if posterior.validity in VALIDITY_LABELS else float(posterior) for posterior in posteriors
+    ]
     tuned = [{p.name: float(each.parameters[p.name]) for p in each.untuned.parameters} for each in posteriors]
     lower_bounds = [result.lower_bound for result in results]
     return [

@@ -6,13 +6,17 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.registry.lookup import BoundLike, get, registered
+from pacregistry.bounds.registry.lookup import BoundLike, get, registered_bounds
 from pacregistry.bounds.statistics import StatisticBound, VoteBound
-from pacregistry.certificates.divergences.given import Measure, NeedsOwnDivergence, require_usable
+from pacregistry.certificates.divergences.input_kinds import (
+    DivergenceInput,
+    NeedsOwnDivergence,
+    require_usable_input,
+)
 from pacregistry.certificates.loss_scaling import LossRange, why_not_scalable
 from pacregistry.errors import PacRegistryError
 from pacregistry.validity import gate
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 
 Bounds: TypeAlias = BoundLike | Iterable[BoundLike] | None
 
@@ -44,8 +48,8 @@ class Candidates:
         named = list(map(get, given))
         if bounds is not None and not every:
             return cls(named)
-        offered = [] if kind == VoteBound.kind else registered(None if every else "main")
-        offered += [*(registered(kind) if kind else ()), *extra]
+        offered = [] if kind == VoteBound.kind else registered_bounds(None if every else "main")
+        offered += [*(registered_bounds(kind) if kind else ()), *extra]
         taken = {bound.name for bound in named}
         return cls(named, [bound for bound in offered if bound.name not in taken])
 
@@ -91,7 +95,9 @@ class Task:
             advice = notes or ["Name one; `pacregistry plugins` shows what is loaded."]
             raise PacRegistryError(" ".join(["There is no bound to use.", *advice]))
         bounds = [bound for bound, reason in obstacles.items() if not reason]
-        return bounds if self.kind else [admitted(bound, self.assume, self.needs) for bound in bounds], notes
+        return bounds if self.kind else [
+            checked_bound(bound, self.assume, self.needs) for bound in bounds
+        ], notes
 
     def _obstacle(self, bound: Bound) -> str:
         """Why the bound does not apply, or "" if it does. The gate is last, since it may run the provers."""
@@ -116,7 +122,7 @@ class Task:
                 return "it is for a majority vote" if self.kind else OUTSIDE_THE_CLASS
         elif self.kl_only:
             try:
-                require_usable(bound, Measure.KL)
+                require_usable_input(bound, DivergenceInput.KL)
             except NeedsOwnDivergence as error:
                 return f"it {error.needs}"
         return ""

@@ -10,7 +10,7 @@ from pacregistry import margins
 from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import certify
-from pacregistry.certificates.divergences.given import Measure, assign_measures
+from pacregistry.certificates.divergences.input_kinds import DivergenceInput, assign_inputs
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
 from pacregistry.progress import steps
@@ -22,7 +22,7 @@ from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.rounding import DOWN, UP, to_digits
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import validity_footnote, validity_notes, validity_summary
-from pacregistry.statuses import DOUBTS
+from pacregistry.statuses import VALIDITY_LABELS
 from pacregistry.validity.gate import Needs
 from pacregistry.validity.tuned_result import validity, validity_remark
 
@@ -80,7 +80,7 @@ def _rank(
 
 def _axis(name: str, values: Numbers, high: float) -> Floats:
     """The distinct values, in the order given."""
-    flat = inputs.checked(name, values, 0, high, "[]" if math.isfinite(high) else "[)").ravel()
+    flat = inputs.in_range(name, values, 0, high, "[]" if math.isfinite(high) else "[)").ravel()
     if not flat.size:
         raise PacRegistryError(f"{name} is empty. Give at least one value.")
     return flat[np.sort(np.unique(flat, return_index=True)[1])]
@@ -88,7 +88,7 @@ def _axis(name: str, values: Numbers, high: float) -> Floats:
 
 def _bounds_taking_kl(bounds: Bounds, assume: bool) -> tuple[list[Bound], list[str]]:
     """The bounds that take a KL value, and a note on the others."""
-    measures, lacking = assign_measures(select_all(bounds, assume, Needs.VALIDITY), [Measure.KL], ())
+    measures, lacking = assign_inputs(select_all(bounds, assume, Needs.VALIDITY), [DivergenceInput.KL], ())
     if not lacking:
         return list(measures), []
     names = ", ".join(bound.spec for bound in lacking)
@@ -138,7 +138,7 @@ def _ranking_columns(
     certificates: Mapping[str, list[float]], verdicts: Mapping[str, str], max_loss: float
 ) -> list[Column]:
     """`certificates` has each bound's value at every point, and `verdicts` each bound's validity."""
-    unproved = [name for name, verdict in verdicts.items() if verdict in DOUBTS]
+    unproved = [name for name, verdict in verdicts.items() if verdict in VALIDITY_LABELS]
     points = (
         dict(zip(certificates, values, strict=True)) for values in zip(*certificates.values(), strict=True)
     )
@@ -203,7 +203,7 @@ def tightest(
     """
     usable, left_out = _bounds_taking_kl(bounds, assume)
     named, max_loss = _column_names(usable), min(bound.max_loss for bound in usable)
-    n, delta = inputs.whole("n", n), inputs.one_probability("delta", delta)
+    n, delta = inputs.one_count("n", n), inputs.one_probability("delta", delta)
     risks, kls = _axis("risk", risk, max_loss), _axis("kl", kl, math.inf)
     if risks.size * kls.size > _MAX_POINTS:
         raise PacRegistryError(

@@ -22,7 +22,7 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import StatisticBound, VoteBound
 from pacregistry.certificates.certify import certify
 from pacregistry.errors import PacRegistryError
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.pickling import public_in
 from pacregistry.prior_mass.b_min import b_min
@@ -128,7 +128,7 @@ def _checked_b_min(problem: strategies.Problem, r: Reals, log_mass: Numbers) -> 
     mean = -np.expm1(logs) * r
     setting = inputs.setting(problem.bound, problem.n, problem.delta)
     with np.errstate(all="ignore"):
-        low, high = (model_of(problem.bound).value(x, 0.0, setting) for x in (0 * mean, mean))
+        low, high = (compile_bound(problem.bound).value(x, 0.0, setting) for x in (0 * mean, mean))
     low = np.where(logs == -math.inf, high, low)
     above = values >= low - np.abs(np.nan_to_num(low)) * margins.ACCURACY
     below = values <= high + np.abs(high) * margins.ACCURACY

@@ -60,7 +60,7 @@ def _binomial_counterexamples(
         failing = (binom.pmf(count, n, p_hard) for count in range(k, -1, -1) if value_at(count) < risk)
         total = next((total for total in itertools.accumulate(failing) if total > allowed), None)
         if total is not None:
-            rate = -math.expm1(copies * math.log1p(-min(total, 1 - margins.FEW_ROUNDINGS)))
+            rate = -math.expm1(copies * math.log1p(-min(total, 1 - margins.ROUNDING)))
             yield (
                 f"Each of {n} examples is hard with probability {p_hard:.9g}, so the true risk is "
                 f"{risk:.9g}. With a choice of {copies:g} independent copies and delta = {delta:g}, the "

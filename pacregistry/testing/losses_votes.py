@@ -19,7 +19,7 @@ from pacregistry.bounds.formulas import Formula
 from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.certificates.losses_votes.losses import certify_losses
 from pacregistry.certificates.losses_votes.votes import certify_vote
-from pacregistry.evaluation.parameters import tuning
+from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.hints import Numbers
 from pacregistry.pickling import public_in
 from pacregistry.statuses import Status
@@ -97,7 +97,7 @@ def _with_required_parameters(bound: StatisticBound) -> StatisticBound:
         if parameter.kind == "given" and parameter.unit_loss_value is not None:
             values[parameter.name] = parameter.unit_loss_value
         elif parameter.kind == "fixed" and parameter.name not in bound.grids:
-            values[parameter.name] = float(tuning.on_range(parameter, 0.0, bound.min_n))
+            values[parameter.name] = float(map_to_range(parameter, 0.0, bound.min_n))
     return cast(StatisticBound, bound.set(**values))
 
 

@@ -10,7 +10,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.errors import PacRegistryError
-from pacregistry.evaluation.parameters.tuning import on_range
+from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.posteriors.risk_prior import RiskPrior
 
 __all__ = [
@@ -54,7 +54,7 @@ def parameter_values(parameter: Parameter, n: int | None = None) -> st.SearchStr
         raise PacRegistryError(f"The range {parameter.interval} of {parameter.name} depends on n, so give n.")
     at_n = parameter if n is None else parameter.at(n)
     # exp(9) is about four orders of magnitude.
-    inside = st.floats(-9, 9).map(lambda z: float(on_range(at_n, np.float64(z))))
+    inside = st.floats(-9, 9).map(lambda z: float(map_to_range(at_n, np.float64(z))))
     return st.one_of(inside, *map(st.just, at_n.included_ends))
 
 

@@ -36,7 +36,7 @@ class Needs(Flag):
 _first_check = lru_cache(maxsize=1024)(check)
 
 
-def admitted(bound: BoundLike, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -> Bound:
+def checked_bound(bound: BoundLike, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -> Bound:
     """The bound, or an error if A1 or A2 is refuted or if the bound lacks what the result `needs`.
 
     A property that is lacking but not needed gives a warning. With `assume` the caller vouches for the bound,
@@ -62,7 +62,7 @@ def admitted(bound: BoundLike, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -
 
 
 def obstacle(bound: Bound, needs: Needs) -> str:
-    """In a few words, why `admitted` would refuse the bound, or "" if it would not."""
+    """In a few words, why `checked_bound` would refuse the bound, or "" if it would not."""
     if failed := _failed_assumption(check(bound).verdicts, needs):
         return f"A1 or A2 is {failed.status}"
     return "it is refuted as a bound" if Needs.VALIDITY in needs and _refutation(bound) else ""

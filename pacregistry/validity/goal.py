@@ -9,7 +9,7 @@ import sympy
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import definitions, domain_of, primed, setting_domain
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import by_symbol, exact
+from pacregistry.bounds.constants import by_symbol, exact
 from pacregistry.inequalities.convexity import prove_convex
 from pacregistry.inequalities.prover import Ceilings, Prover
 from pacregistry.inequalities.region import Region

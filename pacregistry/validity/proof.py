@@ -15,7 +15,7 @@ from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound, is_shipped
-from pacregistry.bounds.registry.premises import as_premises, shipped
+from pacregistry.bounds.registry.premises import as_premises, shipped_premises
 from pacregistry.inequalities.claims import Relation
 from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
 from pacregistry.pickling import public
@@ -97,7 +97,7 @@ def _statement(bound: Bound, later: Iterable[Step] = ()) -> Steps:
 
 def _citation(premise: Premise) -> list[Step]:
     name, source = premise.bound.spec, premise.bound.reference
-    if premise in shipped():
+    if premise in shipped_premises():
         return [Step("{} is a premise, and is not proved here. {}", (name, source))]
     steps = [Step("{}", (f"{name} is taken on the caller's word. {source}".strip(),))]
     if case := refute(premise.bound):
@@ -198,7 +198,9 @@ def _unknown(bound: Bound, resisted: Step | None, *reasons: Step) -> Proof:
 def _rests_on_caller(proof: Proof, own: Sequence[Premise]) -> bool:
     """Whether a proof rests on the caller's premise or function, either of which may not be as declared."""
     theirs = {premise.bound.spec for premise in own} & set(proof.premises)
-    return bool(theirs or _functions(proof.bound) - {f for p in shipped() for f in _functions(p.bound)})
+    return bool(
+        theirs or _functions(proof.bound) - {f for p in shipped_premises() for f in _functions(p.bound)}
+    )
 
 
 def _functions(bound: Bound) -> set[sympy.Basic]:
@@ -207,13 +209,13 @@ def _functions(bound: Bound) -> set[sympy.Basic]:
 
 @lru_cache(maxsize=1024)
 def _verdict(bound: Bound, own: tuple[Premise, ...]) -> Proof:
-    proof, hints = _attempt(bound, (*shipped(), *own))
+    proof, hints = _attempt(bound, (*shipped_premises(), *own))
     if not proof.passed or _rests_on_caller(proof, own):
         return _after_audit(proof, hints)
     # The tests audit the catalogue, and with it every formula that is cited.
     if proof.status == Validity.CITED or is_shipped(bound):
         return proof
-    if bound.settings and _attempt(bound.family, (*shipped(), *own))[0].passed:
+    if bound.settings and _attempt(bound.family, (*shipped_premises(), *own))[0].passed:
         # It is the family that was proved, so one audit serves all its settings.
         if _verdict(bound.family, own).passed:
             return proof

@@ -13,7 +13,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import is_shipped
 from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.hints import Reals
-from pacregistry.statuses import DOUBTS, Validity, ValidityValue
+from pacregistry.statuses import VALIDITY_LABELS, Validity, ValidityValue
 from pacregistry.validity.proof import latest_proof
 
 
@@ -26,7 +26,7 @@ def validity(bound: Bound) -> ValidityValue:
 
 def validity_remark(status: str) -> str:
     """The remark, such as " (unproved)", that follows a number from a bound not known to be valid."""
-    return f" ({DOUBTS[status]})" if status in DOUBTS else ""
+    return f" ({VALIDITY_LABELS[status]})" if status in VALIDITY_LABELS else ""
 
 
 def tuned_values(bound: Bound, optimum: Setting, labels: Labels = NO_LABELS) -> dict[str, Reals]:
@@ -52,7 +52,7 @@ class TunedResult:
         return validity(self.untuned)
 
     @property
-    def _doubt(self) -> str:
+    def _validity_remark(self) -> str:
         return validity_remark(self.validity)
 
     @cached_property

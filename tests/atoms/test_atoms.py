@@ -25,7 +25,9 @@ from pacregistry.evaluation.backends.arrays import ARRAYS, Tensors
 from pacregistry.evaluation.backends.balls import enclose, evaluate
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.compiler import Program
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.region import Region
+from pacregistry.inequalities.tactics import Method
 from support import KL, ROOT, refused, times
 
 u, v = sympy.symbols("u v")
@@ -126,7 +128,7 @@ def at(expression, point):
     with balls.precision(200):
         value = evaluate(expression, dict(zip(("u", "v", SLACK.name), point, strict=False)))
     assume(value.is_finite())
-    return real(balls.fraction(value))
+    return real(balls.midpoint(value))
 
 
 NOISE = mpmath.mpf(10) ** -40
@@ -144,7 +146,7 @@ def test_intervals_balls_and_arrays_agree_with_the_truth(name, data):
         assert not (span.low_open and true == real(span.low))
         assert not (span.high_open and true == real(span.high) and not name.startswith("klinv"))
         ball = enclose(node, dict(zip("uv", point, strict=False)))
-        assert abs(real(balls.fraction(ball)) - true) <= real(balls.fraction(ball.rad())) + NOISE
+        assert abs(real(balls.midpoint(ball)) - true) <= real(balls.midpoint(ball.rad())) + NOISE
         assert ball.rad() < 1e-12 * (1 + abs(ball))
         floats = [np.array([float(value)]) for value in point]
         found = wide.narrow(Program(node)(ARRAYS, dict(zip("uv", floats, strict=False))))
@@ -156,7 +158,7 @@ def test_intervals_balls_and_arrays_agree_with_the_truth(name, data):
 @given(data=st.data())
 def test_signs_monotonicity_and_curvature(name, data):
     node, (box, points) = node_of(name), data.draw(boxes(name))
-    atom, signs = atom_of(node), Signs(box, True)
+    atom, signs = atom_of(node), Prover(Region(box), Method.ALGEBRA)
     operands, values = atom.operands(node), [truth(name, point) for point in points]
     assert atom.is_real(operands, signs)
     for sign, strict in itertools.product((1, -1), (False, True)):
@@ -315,7 +317,7 @@ from pacregistry.arithmetic import intervals, wide
 from pacregistry.atoms.unary import Unary
 
 class Sinh(Unary):
-    function, names, increasing, root = sympy.sinh, ("sinh",), intervals.EVERYTHING, 0
+    function, names, increasing, root = sympy.sinh, ("sinh",), intervals.REAL_LINE, 0
     def derivative(self, index, u): return sympy.cosh(u)
     def on_arrays(self, u): return np.sinh(wide.narrow(u))
     def on_balls(self, u): return u.sinh()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pacregistry
-from pacregistry.certificates.divergences.given import natural_argument
+from pacregistry.certificates.divergences.input_kinds import natural_input
 from support import every_bound, refused
 
 AT = {"n": 1000, "delta": 0.05}
@@ -37,7 +37,7 @@ def differentiate(request):
 def test_gradients_match_finite_differences(name, differentiate):
     bound = pacregistry.get(name)
     bound = bound.set(**{p.name: p.limits[0] + 0.3 for p in bound.parameters if p.kind != "uniform"})
-    loss, argument = pacregistry.objective(bound, **AT), natural_argument(bound)
+    loss, argument = pacregistry.objective(bound, **AT), natural_input(bound)
 
     def f(risk, value):
         return loss(risk, **{argument: value})

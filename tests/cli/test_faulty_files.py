@@ -107,7 +107,7 @@ def test_asked_and_settled(run, line, words, flags, right):
         ("prior two_arrays.npy -n 200", "after its first array"),
         ("prior mixed_percent_weights.csv -n 1000", "row 2, column 'weight': 0.5 has no % sign"),
         ("prior prior_with_n_and_choices.csv -n 100000", "100 is less than -n"),
-        ("certify history_beside_result.json --sheet history", "'risk' stands beside 2 rows"),
+        ("certify history_beside_result.json --sheet history", "'risk' is one value for 2 rows"),
         ("certify runs_missing_as_minus_one.csv", "row 3, column 'risk'"),
     ],
 )

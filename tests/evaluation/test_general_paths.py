@@ -5,7 +5,7 @@ import pytest
 
 import pacregistry
 from pacregistry import Bound, Parameter, RiskPrior
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.forms import DivergenceForm, affine_slopes, solve_for_divergence
 from support import KL, MNIST, K, refused
 
@@ -38,11 +38,11 @@ def same_results(fast, general):
 )
 def test_forms_of_d(D, kind, monkeypatch):
     fast, general = (Bound(name, D=D, b=PINSKER) for name in ("fast", "general"))
-    assert model_of(fast).divergence.kind == kind
+    assert compile_bound(fast).divergence.kind == kind
     monkeypatch.setattr(
         "pacregistry.evaluation.divergence.divergence_form", lambda _: DivergenceForm("general")
     )
-    assert model_of(general).divergence.kind == "general"
+    assert compile_bound(general).divergence.kind == "general"
     same_results(fast, general)
 
 

@@ -36,14 +36,14 @@ def least(text, most_splits=100_000):
 
 def test_branch_and_bound_finds_a_narrow_dip():
     found = least("1 + u*log(u) - exp(-10^12*(u - 9/10)^2)")
-    assert found.settled
+    assert found.converged
     assert found.low <= 0.9 * math.log(0.9) <= found.high
     assert float(found.best[0]) == pytest.approx(0.9, abs=1e-6)
 
 
 def test_branch_and_bound_says_when_it_has_not_settled():
     found = least("u^2 - u", most_splits=3)
-    assert not found.settled
+    assert not found.converged
     assert found.low < -0.25 <= found.high
 
 

@@ -27,7 +27,7 @@ def test_names_that_are_read(_, names, flag):
     assert {quantity_of(name) for name in spellings(names)} == ({key} if key != "bits" else set())
 
 
-@pytest.mark.parametrize("row", rows("Names that put a reading in doubt"))
+@pytest.mark.parametrize("row", rows("Columns that conflict with an input"))
 def test_related_names(row):
     assert all(related_quantity(name) and not quantity_of(name) for name in spellings(row[0]))
 

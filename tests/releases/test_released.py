@@ -68,6 +68,9 @@ def assert_holds(new, old, where, tolerance=ACCURACY, flat=False):
             assert_holds(*pair, f"{where}[{index}]", tolerance, flat)
     elif isinstance(old, float):
         assert new == pytest.approx(old, rel=tolerance, abs=0, nan_ok=True), where
+    elif isinstance(old, str) and where.endswith(".limits"):
+        # `Audit.limits` has had another first phrase since 0.3.0.
+        assert new == old.replace("No bite:", "Not tested on:"), where
     else:
         assert new == old, where
 

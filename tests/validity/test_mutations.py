@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 import pacregistry
 from pacregistry import Bound, Parameter
 from pacregistry.bounds.parsing import parse
-from pacregistry.bounds.registry.premises import shipped
+from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.symbols import d, delta, n, t, x
 from pacregistry.validity.audit.search import refute
 from pacregistry.validity.proof import _attempt
 from support import times
+from validity.step_checker import false_steps
 
 # The unbounded two are left out, since their given parameters have no meaning once D or the range changes.
 BOUNDS = [bound for bound in map(pacregistry.get, pacregistry.names()) if bound.max_loss == 1]
@@ -160,9 +161,10 @@ def test_no_mutant_is_both_proved_and_refuted():
     @given(mutants())
     def run(bound):
         try:
-            proof, hints = _attempt(bound, shipped())
+            proof, hints = _attempt(bound, shipped_premises())
         except TimeoutError:
             reject()
+        assert false_steps(proof._steps) == []
         case = refute(bound, hints)
         assert not (proof.passed and case), f"{bound.D}, {bound.b}\n{proof}\n{case}"
         tally.update(all=1, proved=proof.passed, refuted=case is not None)

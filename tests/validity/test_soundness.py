@@ -31,7 +31,7 @@ LAM, UNIFORM = Parameter("lam", 0, "oo"), Parameter("lam", 0, "oo", kind="unifor
 CATONI = f"x + {E}/lam + lam/8"
 GAUSSIAN = f"x + {E}/lam + lam*variance/2"
 VARIANCE = get("sub-gaussian").parameters[1]
-CEILINGS = tuple(fact for premise in premises.shipped() for fact in premise.ceilings)
+CEILINGS = tuple(fact for premise in premises.shipped_premises() for fact in premise.ceilings)
 BOX = {
     x: UNIT,
     d: Interval.between(0, sympy.oo),
@@ -337,11 +337,11 @@ def test_a_plugin_cannot_vouch_for_itself(tmp_path):
     )
     plugin = discovery.from_file(path)
     assert plugin.call("pacregistry_premises", bool, "")
-    installed = discovery.installed()
+    installed = discovery.installed_plugins()
     with pytest.MonkeyPatch.context() as patch:
         plugin.name = "pacregistry-vouching:vouching"
-        patch.setattr(discovery, "installed", lambda: [*installed, plugin])
-        assert premises.shipped.__wrapped__() == premises.shipped()
+        patch.setattr(discovery, "installed_plugins", lambda: [*installed, plugin])
+        assert premises.shipped_premises.__wrapped__() == premises.shipped_premises()
 
 
 def test_two_formulas_do_not_prove_each_other():

@@ -12,7 +12,7 @@ from pacregistry import Bound, Parameter, check, dominates, get
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, POSITIVE, UNIT, Interval
 from pacregistry.assumptions.a1_a2 import Assumption
 from pacregistry.assumptions.check import assumption_on
-from pacregistry.bounds.registry.premises import shipped
+from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.inequalities.claims import (
     BoundAtMost,
     DivergenceAtMost,
@@ -118,7 +118,7 @@ REMARK = re.compile(
 @cache
 def steps_of(kind, key):
     if kind == "prove":
-        verdict = proof._attempt(VALID[key], shipped())[0]
+        verdict = proof._attempt(VALID[key], shipped_premises())[0]
         assert verdict.passed
         return verdict._steps
     if kind == "check":
@@ -195,7 +195,7 @@ def test_the_check_catches_the_sum_of_squares_fault(monkeypatch, g):
     """
     bound = formula(f"{M} + a^2*{g} + c^2*{g}", *(Parameter(name, "-oo", "oo") for name in "ac"))
     monkeypatch.setattr(Ring, "has_no_zero", lambda ring, p, box: ring.coefficient_sign(p, box) != 0)
-    false_proof = proof._attempt.__wrapped__(bound, shipped())[0]
+    false_proof = proof._attempt.__wrapped__(bound, shipped_premises())[0]
     assert false_proof.status == "proved"
     assert any("by algebra" in sentence for sentence, _, _ in false_steps(false_proof._steps))
 

@@ -4,7 +4,7 @@ import pytest
 
 import pacregistry
 from pacregistry import Bound, Parameter, b_min, check, dominates, get, prove
-from pacregistry.bounds.registry.premises import shipped
+from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.validity import proof
 from support import KL, E, K, refused
 
@@ -18,7 +18,7 @@ def formula(b, *parameters, **more):
 
 
 def by_rules_alone(bound):
-    return proof._attempt(bound, shipped())[0].status
+    return proof._attempt(bound, shipped_premises())[0].status
 
 
 @pytest.mark.parametrize(("squares", "parameters"), [("a^2", REAL), ("log(a)^2", POSITIVE)])

@@ -42,7 +42,7 @@ class HardVote:
         self._ensemble.estimators_ = list(ensemble.estimators_)
         self.classes_: ClassArray = ensemble.classes_
         logs = matrices.row_weights("weights", weights, "the ensemble", len(ensemble.estimators_), ())
-        self.weights: Floats = np.exp(masses.normalised(logs)[0])
+        self.weights: Floats = np.exp(masses.normalise(logs)[0])
 
     def _class_indices(self, voter: int, rows: FeatureRows) -> Integers:
         """One member's predictions. Members are fitted to indices into `classes_`, and so predict those."""

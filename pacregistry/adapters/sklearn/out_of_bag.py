@@ -25,7 +25,7 @@ from pacregistry.adapters.sklearn.rows import (
 from pacregistry.adapters.sklearn.supported import require_ensemble, require_independent_members
 from pacregistry.arguments.votes import ClassesLike
 from pacregistry.bounds.registry.lookup import BoundLike
-from pacregistry.certificates.losses_votes.votes import VoteCertificate, certify_vote, vote_bound
+from pacregistry.certificates.losses_votes.votes import VoteCertificate, certify_vote, get_vote_bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Integers, Mask, Numbers
 from pacregistry.pickling import public_in
@@ -166,7 +166,7 @@ def certify_ensemble(
         PacRegistryError: If X and y are not the training data, or if a member may depend on rows outside its
             bag, as it may with `class_weight`, `sample_weight`, `warm_start` or an unsupported estimator.
     """
-    bound = vote_bound(bound)
+    bound = get_vote_bound(bound)
     require_ensemble(ensemble)
     require_independent_members(ensemble)
     rows, bags = validate_rows(ensemble, X), ensemble.estimators_samples_

@@ -84,7 +84,7 @@ def resolve_loss(loss: Loss, max_loss: float | None) -> tuple[Loss, float]:
         )
     cap = 1.0
     if max_loss is not None:
-        cap = inputs.single("max_loss", inputs.checked("max_loss", max_loss, 0, math.inf, "()"))
+        cap = inputs.scalar("max_loss", inputs.in_range("max_loss", max_loss, 0, math.inf, "()"))
     if is_built_in and cap < 1:
         raise PacRegistryError(f"max_loss = {cap:g}, but {loss.__name__} goes up to 1. Leave max_loss out.")
     return partial(bounded_cross_entropy, reduction="none") if loss is bounded_cross_entropy else loss, cap

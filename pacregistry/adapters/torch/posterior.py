@@ -16,8 +16,8 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.certificates.certify import Certificate, certify
 from pacregistry.certificates.divergences.distributions import DiagonalGaussian
 from pacregistry.certificates.divergences.divergence import kl_divergence
-from pacregistry.certificates.ledger import Purpose, Share, split_delta, splits_of
-from pacregistry.certificates.loss_scaling import range_up_to
+from pacregistry.certificates.ledger import Purpose, Share, choice_splits, split_delta
+from pacregistry.certificates.loss_scaling import range_for_max_loss
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public_in
 
@@ -118,7 +118,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         risk = ModelRisk(
             self.prior.network, weights.loc, weights.scale, read_examples(data, "data"), 0, loss, max_loss
         )
-        return _monte_carlo_risk(risk, inputs.whole("draws", draws), seed)[0]
+        return _monte_carlo_risk(risk, inputs.one_count("draws", draws), seed)[0]
 
     def certify(
         self,
@@ -151,8 +151,8 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
             allow_duplicates: Declare that equal examples were drawn independently, and are not copies.
             seed: The seed of the random draws.
         """
-        bound, draws, weights = get(bound), inputs.whole("draws", draws), self.distribution
-        choices = inputs.whole("choices", choices)
+        bound, draws, weights = get(bound), inputs.one_count("draws", draws), self.distribution
+        choices = inputs.one_count("choices", choices)
         mc_delta = inputs.one_delta("mc_delta", mc_delta)
         if inputs.one_delta("delta", delta) + mc_delta >= 1:
             raise PacRegistryError(f"delta + mc_delta = {delta + mc_delta:g} must be below 1.")
@@ -169,14 +169,14 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
                 mc_samples=draws,
                 mc_delta=split_delta(mc_delta, choices),
                 choices=choices,
-                loss_range=range_up_to(risk.max_loss, bound),
+                loss_range=range_for_max_loss(risk.max_loss, bound),
             )
 
         # The draws can take hours, so anything that `certify` would refuse is refused first.
         certificate_at(0.0)
         sampled_risk, clipped = _monte_carlo_risk(risk, draws, seed)
         base = certificate_at(sampled_risk)
-        shares = base.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, splits_of(choices, 1))
+        shares = base.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, choice_splits(choices, 1))
         base = replace(base, ledger=replace(base.ledger, shares=shares), clipped=clipped)
         return ModelCertificate(
             **{field.name: getattr(base, field.name) for field in fields(base)},
@@ -194,7 +194,7 @@ def _as_diagonal_gaussian(weights: torch.distributions.Normal) -> DiagonalGaussi
 def _monte_carlo_risk(risk: ModelRisk, draws: int, seed: int) -> tuple[float, float]:
     """The mean risk of the draws, and the fraction of their losses that were clipped."""
     # A spawned stream is independent of any generators that made the data or posterior from the same seed.
-    (random,) = np.random.default_rng(inputs.whole("seed", seed, 0)).spawn(1)
+    (random,) = np.random.default_rng(inputs.one_count("seed", seed, 0)).spawn(1)
     block = max(_NOISE_AT_ONCE // risk.dimension, 1)
     sizes = (min(block, draws - start) for start in range(0, draws, block))
     blocks = [risk._risks_and_clipping(random.standard_normal((size, risk.dimension))) for size in sizes]

@@ -168,7 +168,7 @@ def _std_vector(std: float | Mapping[str, float], parameters: Mapping[str, torch
         )
     pieces = []
     for name, value in parameters.items():
-        scale = inputs.single("std", inputs.checked("std", by_name[name], 0, math.inf, "()"))
+        scale = inputs.scalar("std", inputs.in_range("std", by_name[name], 0, math.inf, "()"))
         pieces.append(torch.full((value.numel(),), scale, dtype=torch.float64))
     return torch.cat(pieces)
 

@@ -95,7 +95,7 @@ def is_from(plugin_name: str, distribution: str) -> bool:
     return _normalize(plugin_name.partition(":")[0]) == _normalize(distribution)
 
 
-def installed() -> list[Plugin]:
+def installed_plugins() -> list[Plugin]:
     """The installed plugins, with the built-in one first, except those listed in PACREGISTRY_DISABLE."""
     disabled = {_normalize(name.strip()) for name in os.environ.get(DISABLE, "").split(",")}
     entries: dict[tuple[bool, str], tuple[str, str, importlib.metadata.EntryPoint]] = {}

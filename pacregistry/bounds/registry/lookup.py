@@ -11,7 +11,7 @@ from pacregistry.bounds.formulas import Formula
 from pacregistry.bounds.registry import discovery
 from pacregistry.bounds.registry.hooks import GROUP
 from pacregistry.bounds.statistics import StatisticBound
-from pacregistry.errors import PacRegistryError, suggestion, warn
+from pacregistry.errors import PacRegistryError, did_you_mean, warn
 from pacregistry.pickling import public
 
 BoundLike: TypeAlias = Bound | str
@@ -77,7 +77,7 @@ def plugins() -> list[PluginInfo]:
         if not _discovered:
             _discovered = True
             try:
-                for plugin in discovery.installed():
+                for plugin in discovery.installed_plugins():
                     _loaded[plugin.name] = _plugin_info(plugin)
             except BaseException:
                 _discovered = False
@@ -135,7 +135,7 @@ def every_bound() -> list[Bound]:
     return [providers[0][1] for providers in _providers().values() if len(providers) == 1]
 
 
-def registered(tag: str | None = None) -> list[Bound]:
+def registered_bounds(tag: str | None = None) -> list[Bound]:
     """The bounds that `names` lists."""
 
     def is_listed(bound: Bound) -> bool:
@@ -152,7 +152,7 @@ def names(tag: str | None = None) -> list[str]:
     A `LossBound` is listed only under the tag "losses", and a `VoteBound` only under "vote". `get` accepts
     the names of all three kinds.
     """
-    return [bound.name for bound in registered(tag)]
+    return [bound.name for bound in registered_bounds(tag)]
 
 
 def class_b_bound(bound: BoundLike) -> Bound:
@@ -185,7 +185,7 @@ def _find(name: str) -> Bound:
     if distribution:
         matches = [(source, bound) for source, bound in matches if discovery.is_from(source, distribution)]
     if not matches:
-        hint = suggestion(name, table) if name not in table else f" {distribution} does not provide it."
+        hint = did_you_mean(name, table) if name not in table else f" {distribution} does not provide it."
         raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
     if len(matches) > 1:
         raise PacRegistryError(_ambiguity_message(name, matches))

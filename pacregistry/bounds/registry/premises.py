@@ -10,9 +10,9 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 
 
 @cache
-def shipped() -> tuple[Premise, ...]:
+def shipped_premises() -> tuple[Premise, ...]:
     """The built-in premises. Other plugins cannot add any, or each could declare its own bounds valid."""
-    own = [plugin for plugin in discovery.installed() if plugin.name.partition(":")[0] == hooks.GROUP]
+    own = [plugin for plugin in discovery.installed_plugins() if plugin.name.partition(":")[0] == hooks.GROUP]
     return tuple(
         premise
         for plugin in own

@@ -18,13 +18,17 @@ from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import unchecked_values
 from pacregistry.certificates.clopper_pearson import binomial_upper
 from pacregistry.certificates.coverage.learning_problems import LearningProblem
-from pacregistry.certificates.divergences.input_kinds import Measure, require_usable, varying_symbols
+from pacregistry.certificates.divergences.input_kinds import (
+    DivergenceInput,
+    require_usable_input,
+    varying_symbols,
+)
 from pacregistry.errors import PacRegistryError
-from pacregistry.evaluation.compiled_bound import model_of
-from pacregistry.evaluation.divergence_accuracy import check_divergence
+from pacregistry.evaluation.accuracy_checks import check_divergence
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.pickling import public
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 
 # Up to this many outcomes are enumerated, which takes a few seconds.
 _MAX_OUTCOMES = 2_000_000
@@ -100,7 +104,7 @@ def _with_intervals(seen: Floats, failed: Floats, exact: bool) -> tuple[Floats, 
     return rate, 1 - binomial_upper(seen - failed, seen, tail), binomial_upper(failed, seen, tail)
 
 
-def pooled(rates: Sequence[Rate], trials: int | None) -> Rate:
+def pooled_rate(rates: Sequence[Rate], trials: int | None) -> Rate:
     """The rate given the union of these disjoint events."""
     if len(rates) == 1:
         return rates[0]
@@ -141,29 +145,31 @@ def _read_problem(
             raise PacRegistryError(
                 f"coverage needs D's parameters set, as in '{bound.name}:{parameter.name}=...'."
             )
-    require_usable(bound, Measure.DIVERGENCE, varying_symbols(delta=bool(bound.open_of_kind("fixed"))))
-    setting, size = inputs.setting(bound, n, delta), inputs.whole("n", n)
+    require_usable_input(
+        bound, DivergenceInput.DIVERGENCE, varying_symbols(delta=bool(bound.open_of_kind("fixed")))
+    )
+    setting, size = inputs.setting(bound, n, delta), inputs.one_count("n", n)
     if bound.max_loss < 1 or size > _MAX_EXAMPLES:
         raise PacRegistryError(f"coverage needs a bound for the 0-1 loss, and n up to {_MAX_EXAMPLES}.")
     given = Arguments(true_risks=true_risks, prior=prior)
-    risks = np.atleast_1d(given.checked("true_risks", 0, 1))
+    risks = np.atleast_1d(given.in_range("true_risks", 0, 1))
     logs = masses.log_weights("prior", given["prior"] if "prior" in given else np.ones(risks.size), None)
-    log_prior = masses.normalised(logs)[0]
+    log_prior = masses.normalise(logs)[0]
     if log_prior.shape != risks.shape or np.isinf(log_prior).any():
         raise PacRegistryError(
             f"prior must hold one positive weight for each of the {risks.size} true risks."
         )
     if beta is not None:
-        beta = inputs.single("beta", inputs.checked("beta", beta, 0, math.inf, "[)"))
-    check_divergence(model_of(bound), setting)
-    return LearningProblem(risks, log_prior, size, beta, model_of(bound).divergence, setting)
+        beta = inputs.scalar("beta", inputs.in_range("beta", beta, 0, math.inf, "[)"))
+    check_divergence(compile_bound(bound), setting)
+    return LearningProblem(risks, log_prior, size, beta, compile_bound(bound).divergence, setting)
 
 
 def _trial_count(problem: LearningProblem, asked: int | None) -> int | None:
     """How many samples to simulate, or None if all can be enumerated."""
     if asked is None and problem.log_outcomes <= math.log(_MAX_OUTCOMES):
         return None
-    trials = _DEFAULT_TRIALS if asked is None else inputs.whole("trials", asked)
+    trials = _DEFAULT_TRIALS if asked is None else inputs.one_count("trials", asked)
     maximum = min(_MAX_TRIALS, _MAX_DRAWS // problem.risks.size)
     if trials > maximum:
         raise PacRegistryError(
@@ -205,7 +211,7 @@ def coverage(
         seed: The seed of the simulation.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound, delta = admitted(bound, assume, Needs.NOTHING), inputs.one_probability("delta", delta)
+    bound, delta = checked_bound(bound, assume, Needs.NOTHING), inputs.one_probability("delta", delta)
     if posterior not in ("best", "gibbs") or (posterior == "gibbs") != (beta is not None):
         raise PacRegistryError(
             "posterior must be 'best', or 'gibbs' with an inverse temperature beta (--beta)."
@@ -215,7 +221,7 @@ def coverage(
     blocks = (
         problem.enumerate_outcomes()
         if trials is None
-        else problem.simulate(trials, inputs.whole("seed", seed, 0))
+        else problem.simulate(trials, inputs.one_count("seed", seed, 0))
     )
 
     by_risk, by_predictor = _EventWeights(), _EventWeights()

@@ -94,7 +94,7 @@ class LearningProblem:
 
         logs = log_softmax(self.log_prior - beta * errors / self.n, axis=1)
         posterior = np.exp(logs)
-        terms = self.divergence.per_posterior(logs - self.log_prior, self.setting)
+        terms = self.divergence.pointwise_excess(logs - self.log_prior, self.setting)
         excess = wide.maximum(wide.total(wide.multiply(wide.exp(logs), terms)), 0.0)
         observed = np.minimum((posterior * errors).sum(axis=1) / self.n, 1)
         return SampledOutcomes(weight, observed, posterior @ self.risks, excess, posterior)

@@ -15,12 +15,12 @@ from pacregistry import margins
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
-from pacregistry.assumptions.check import TIME_LIMIT, claim_about
+from pacregistry.assumptions.check import TIME_LIMIT, assumption_on
 from pacregistry.assumptions.domain import domain_of, setting_domain
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.arrays import ARRAYS
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.compiler import Program
 from pacregistry.hints import Floats, Mask
 from pacregistry.statuses import Status
@@ -44,11 +44,11 @@ class DivergenceCap:
         """Whether b is proved non-decreasing in d beyond d_max too, so that no cap is needed."""
         bound = self._bound
         unbounded = setting_domain(bound).between(d, bound.d_min, sympy.oo, False, True)
-        claim = replace(claim_about(bound, d), domain=replace(unbounded, d_min=bound.d_min), D=None)
+        claim = replace(assumption_on(bound, d), domain=replace(unbounded, d_min=bound.d_min), D=None)
         return claim.decide(TIME_LIMIT).status == Status.PROVED
 
     def _excess_just_below_cap(self, setting: Setting) -> Floats:
-        return wide.narrow(self._excess(ARRAYS, setting)) * (1 - margins.FEW_ROUNDINGS)
+        return wide.narrow(self._excess(ARRAYS, setting)) * (1 - margins.ROUNDING)
 
     def is_reached(self, excess: Number, setting: Setting) -> Mask:
         """Where b is to be evaluated at d_max."""
@@ -63,7 +63,7 @@ class DivergenceCap:
 @lru_cache(maxsize=256)
 def divergence_cap(bound: Bound) -> DivergenceCap | None:
     """None if no finite d_max is known."""
-    if model_of(bound).divergence.kind == "kl":
+    if compile_bound(bound).divergence.kind == "kl":
         return None
     d_max = domain_of(bound).d_max
     return None if d_max is sympy.oo else DivergenceCap(bound, d_max)

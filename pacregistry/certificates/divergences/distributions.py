@@ -10,8 +10,8 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arguments import inputs, masses, matrices
-from pacregistry.arguments.gradients import Precise, is_differentiable, is_traced, stacked
-from pacregistry.arguments.labels import Index, axes_of, different_indexes, order
+from pacregistry.arguments.gradients import InDoubles, is_differentiable, is_traced, stack_tensors
+from pacregistry.arguments.labels import Index, axes_of, index_mismatch, positions_of
 from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
@@ -65,9 +65,9 @@ class Categorical:
         given = log_weights if weights is None else weights
         if not is_traced(given) or (weights is not None and log_weights is not None):
             logs = masses.log_weights("weights", weights, log_weights)
-            self.log_weights, self._log_total = masses.normalised(logs)
+            self.log_weights, self._log_total = masses.normalise(logs)
         if is_differentiable(given):
-            self._tensor, self._holds_logs = stacked(given), weights is None
+            self._tensor, self._holds_logs = stack_tensors(given), weights is None
             if self._tensor.ndim != 1:
                 raise PacRegistryError(f"weights must be a list, not of shape {tuple(self._tensor.shape)}.")
         self.index = next(iter(axes_of(given)), None)
@@ -89,7 +89,7 @@ class Categorical:
         """As a prior, the log of its mass on the listed predictors."""
         return masses.log_listed_mass(self._log_total, self._partial, self._normalize)
 
-    def _log_tensor(self, precise: Precise) -> tuple[Tensor, Tensor]:
+    def _log_tensor(self, precise: InDoubles) -> tuple[Tensor, Tensor]:
         """The normalised log weights and the log of their total before normalising, as tensors."""
         framework, library = precise.framework, precise.framework.library
         if self._tensor is None:
@@ -225,11 +225,11 @@ class CategoricalPair:
             )
         self.posterior, self.prior, self._log_listed = posterior, prior, prior._log_listed
         labelled = posterior.index is not None and prior.index is not None
-        positions = order(prior.index, posterior.index) if labelled else slice(None)  # type: ignore[arg-type]
+        positions = positions_of(prior.index, posterior.index) if labelled else slice(None)  # type: ignore[arg-type]
         if positions is None:
-            raise different_indexes("posterior", "prior")
+            raise index_mismatch("posterior", "prior")
         self._positions = positions
-        self.precise = Precise.of(posterior._tensor, prior._tensor)
+        self.precise = InDoubles.of(posterior._tensor, prior._tensor)
 
     @property
     def logs(self) -> tuple[Floats, Floats]:
@@ -242,13 +242,13 @@ class CategoricalPair:
         rest = masses.log_complement(self._log_listed)
         return np.append(posterior, -np.inf), np.append(prior + self._log_listed, rest)
 
-    def log_tensors(self, precise: Precise) -> tuple[Tensor, Tensor]:
+    def log_tensors(self, precise: InDoubles) -> tuple[Tensor, Tensor]:
         """`logs` as tensors that carry derivatives."""
         (posterior, _), (prior, total) = self.posterior._log_tensor(precise), self.prior._log_tensor(precise)
         if not self.prior._partial:
             return posterior, prior[self._positions]
         framework, library = precise.framework, precise.framework.library
-        is_below_one = total < -margins.LONG_SUM
+        is_below_one = total < -margins.SUMMATION
         # The inner `where` keeps a total of 1 from putting NaN in the gradient.
         rest = library.where(
             is_below_one, library.log(-library.expm1(library.where(is_below_one, total, -1.0))), -math.inf
@@ -274,12 +274,14 @@ class GaussianPair:
 
     def __init__(self, posterior: tuple[Layer, ...], prior: tuple[Layer, ...]) -> None:
         self.posterior, self.prior = posterior, prior
-        self.precise = Precise.of(*(part for layer in posterior + prior for part in (layer.mean, layer.std)))
+        self.precise = InDoubles.of(
+            *(part for layer in posterior + prior for part in (layer.mean, layer.std))
+        )
 
     def excess(self, divergence: Divergence, setting: Setting) -> Number:
         """d - D(1), computed as for a constant log density ratio equal to the Renyi divergence."""
         nats = gaussians.renyi(self.posterior, self.prior, renyi_order(divergence, setting))
-        return divergence.per_posterior(np.float64(nats), setting)
+        return divergence.pointwise_excess(np.float64(nats), setting)
 
 
 Pair: TypeAlias = CategoricalPair | GaussianPair

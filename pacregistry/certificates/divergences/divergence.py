@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from pacregistry.arguments import inputs
-from pacregistry.arguments.gradients import Precise
+from pacregistry.arguments.gradients import InDoubles
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.arithmetic.batches import Setting
@@ -26,11 +26,11 @@ from pacregistry.certificates.divergences.distributions import (
     renyi_order,
 )
 from pacregistry.errors import PacRegistryError, warn
+from pacregistry.evaluation.accuracy_checks import check_divergence
 from pacregistry.evaluation.backends.arrays import Tensors
-from pacregistry.evaluation.compiled_bound import model_of
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.compiler import Program
 from pacregistry.evaluation.divergence import Divergence, divergence_of
-from pacregistry.evaluation.divergence_accuracy import check_divergence
 from pacregistry.symbols import t
 
 
@@ -68,7 +68,7 @@ def renyi_divergence(
     Args:
         alpha: The order, one number above 0. Order 1 is KL.
     """
-    alpha = inputs.single("alpha", inputs.checked("alpha", alpha, 0, math.inf, "()"))
+    alpha = inputs.scalar("alpha", inputs.in_range("alpha", alpha, 0, math.inf, "()"))
     pair = pair_of(posterior, prior, partial, normalize)
     if pair.precise:
         return pair.precise.result(_differentiable_renyi(pair, alpha, pair.precise))
@@ -98,7 +98,7 @@ def _categorical_renyi(pair: CategoricalPair, alpha: float) -> float:
     return float(wide.narrow(wide.log1p(wide.multiply(excess, float(sign)))) / (alpha - 1))
 
 
-def _differentiable_renyi(pair: Pair, alpha: float, precise: Precise) -> Tensor:
+def _differentiable_renyi(pair: Pair, alpha: float, precise: InDoubles) -> Tensor:
     if isinstance(pair, GaussianPair):
         return gaussians.differentiable_renyi(pair.posterior, pair.prior, alpha, precise)
     framework, library = precise.framework, precise.framework.library
@@ -137,8 +137,8 @@ def divergence(
         delta: The failure probability, as one number. It is needed only if D depends on delta.
     """
     bound = get(bound)
-    form, setting = model_of(bound).divergence, _setting(bound, n, delta)
-    check_divergence(model_of(bound), setting)
+    form, setting = compile_bound(bound).divergence, _setting(bound, n, delta)
+    check_divergence(compile_bound(bound), setting)
     pair = pair_of(posterior, prior, partial, normalize)
     if pair.precise:
         return pair.precise.result(_differentiable_d(bound, pair, setting, pair.precise))
@@ -152,18 +152,18 @@ def divergence(
 def _setting(bound: Bound, n: float | None, delta: float | None) -> Setting:
     setting: Setting = {name: np.float64(value) for name, value in bound.settings.items()}
     if n is not None:
-        setting["n"] = np.float64(inputs.whole("n", n, bound.min_n))
+        setting["n"] = np.float64(inputs.one_count("n", n, bound.min_n))
     if delta is not None:
         setting["delta"] = np.float64(inputs.one_probability("delta", delta))
-    if missing := [name for name in model_of(bound).divergence.symbols if name not in setting]:
+    if missing := [name for name in compile_bound(bound).divergence.symbols if name not in setting]:
         raise PacRegistryError(
             f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it."
         )
     return setting
 
 
-def _differentiable_d(bound: Bound, pair: Pair, setting: Setting, precise: Precise) -> Tensor:
-    form = model_of(bound).divergence
+def _differentiable_d(bound: Bound, pair: Pair, setting: Setting, precise: InDoubles) -> Tensor:
+    form = compile_bound(bound).divergence
     d_min = float(wide.narrow(form.at_one(setting)))
     if isinstance(pair, CategoricalPair) and (form.kind == "general" or form.order(setting) < 0):
         return d_min + _differentiable_sum(bound, pair, setting, precise)
@@ -179,7 +179,7 @@ def _general_form(family: Bound) -> tuple[Program, Divergence]:
     return Program(family.D - family.d_min), Divergence(family.D, family.d_min, steep=False)
 
 
-def _differentiable_sum(bound: Bound, pair: CategoricalPair, setting: Setting, precise: Precise) -> Tensor:
+def _differentiable_sum(bound: Bound, pair: CategoricalPair, setting: Setting, precise: InDoubles) -> Tensor:
     """The prior's mean of D(t) - D(1)."""
     (excess_term, form), framework = _general_form(bound.family), precise.framework
     library, where = framework.library, framework.library.where

@@ -10,7 +10,7 @@ import numpy as np
 
 from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
-from pacregistry.arguments.gradients import Precise, is_differentiable, is_traced, stacked
+from pacregistry.arguments.gradients import InDoubles, is_differentiable, is_traced, stack_tensors
 from pacregistry.arguments.labels import axes_of
 from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.errors import PacRegistryError
@@ -92,12 +92,12 @@ class Layer:
 
 def _checked_parameter(name: str, value: object, low: float) -> Tensor:
     if not is_differentiable(value):
-        array = inputs.checked(name, value, low, math.inf, "()")
+        array = inputs.in_range(name, value, low, math.inf, "()")
         return value if axes_of(value) else array
-    tensor = stacked(value)
+    tensor = stack_tensors(value)
     # The test stays on the tensor's device. Only a failure is copied, to name the entry.
     if not is_traced(tensor) and not ((tensor > low) & (tensor < math.inf)).all():
-        inputs.checked(name, tensor, low, math.inf, "()")
+        inputs.in_range(name, tensor, low, math.inf, "()")
     return tensor
 
 
@@ -227,7 +227,7 @@ def renyi(posterior: Sequence[Layer], prior: Sequence[Layer], alpha: float) -> f
 
 
 def differentiable_renyi(
-    posterior: Sequence[Layer], prior: Sequence[Layer], alpha: float, precise: Precise
+    posterior: Sequence[Layer], prior: Sequence[Layer], alpha: float, precise: InDoubles
 ) -> Tensor:
     """`renyi` as a tensor that carries derivatives."""
     framework = precise.framework

@@ -11,12 +11,12 @@ import sympy
 from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.forms import divergence_form
-from pacregistry.statuses import Word
+from pacregistry.statuses import PlainStrEnum
 
 T = TypeVar("T")
 
 
-class Measure(Word):
+class DivergenceInput(PlainStrEnum):
     """The kinds of number that can stand for d, by the names of their arguments."""
 
     KL = "kl"
@@ -24,11 +24,11 @@ class Measure(Word):
     DIVERGENCE = "divergence"
 
 
-_NATURAL = {"kl": Measure.KL, "power": Measure.RENYI, "general": Measure.DIVERGENCE}
+_NATURAL = {"kl": DivergenceInput.KL, "power": DivergenceInput.RENYI, "general": DivergenceInput.DIVERGENCE}
 _NEEDS = {
-    Measure.KL: "needs its own KL",
-    Measure.RENYI: "needs a Renyi divergence",
-    Measure.DIVERGENCE: "needs its own divergence",
+    DivergenceInput.KL: "needs its own KL",
+    DivergenceInput.RENYI: "needs a Renyi divergence",
+    DivergenceInput.DIVERGENCE: "needs its own divergence",
 }
 
 
@@ -40,14 +40,14 @@ class NeedsOwnDivergence(PacRegistryError):
         self.needs = needs
 
 
-def natural_argument(bound: Bound) -> Measure:
+def natural_input(bound: Bound) -> DivergenceInput:
     """The kind of number in which this bound's divergence is usually stated."""
     return _NATURAL[divergence_form(bound.family.D).kind]
 
 
-def single_divergence(kl: T | None, renyi: T | None, divergence: T | None) -> tuple[Measure, T]:
+def single_divergence(kl: T | None, renyi: T | None, divergence: T | None) -> tuple[DivergenceInput, T]:
     """The kind and the value of the one argument that is not None."""
-    values = zip(Measure, (kl, renyi, divergence), strict=True)
+    values = zip(DivergenceInput, (kl, renyi, divergence), strict=True)
     given = [(kind, value) for kind, value in values if value is not None]
     if len(given) != 1:
         names = " and ".join(kind for kind, _ in given) or "none"
@@ -62,13 +62,13 @@ def varying_symbols(*, n: bool = False, delta: bool = False) -> tuple[str, ...]:
 
 def _defining_part(D: sympy.Expr, kind: str) -> sympy.Expr:
     """What a number of this kind depends on: all of D for d itself, and otherwise only the Renyi order."""
-    return D if kind == Measure.DIVERGENCE else divergence_form(D).order
+    return D if kind == DivergenceInput.DIVERGENCE else divergence_form(D).order
 
 
-def require_usable(bound: Bound, kind: str, varying: Collection[str] = ()) -> None:
+def require_usable_input(bound: Bound, kind: str, varying: Collection[str] = ()) -> None:
     """Refuse a number unless it determines d, whatever the open parameters and the `varying` symbols are."""
-    natural = natural_argument(bound)
-    if kind not in (Measure.DIVERGENCE, natural):
+    natural = natural_input(bound)
+    if kind not in (DivergenceInput.DIVERGENCE, natural):
         raise NeedsOwnDivergence(
             f"{bound.spec} has D = {bound.D}, so a {kind} value does not apply. It needs its own "
             f"divergence: give {natural}, or a posterior and a prior.",
@@ -93,17 +93,17 @@ def require_usable(bound: Bound, kind: str, varying: Collection[str] = ()) -> No
             )
 
 
-def preferred_input(bound: Bound, known: Collection[str]) -> Measure:
+def preferred_input(bound: Bound, known: Collection[str]) -> DivergenceInput:
     """Of the `known` kinds of number, the one to try with this bound."""
-    for kind in (natural_argument(bound), Measure.DIVERGENCE, *Measure):
+    for kind in (natural_input(bound), DivergenceInput.DIVERGENCE, *DivergenceInput):
         if kind in known:
             return kind
     raise PacRegistryError("Give one of kl, renyi and divergence; got none.")
 
 
-def assign_measures(
+def assign_inputs(
     bounds: Sequence[Bound], known: Collection[str], varying: Collection[str], grids: bool = True
-) -> tuple[dict[Bound, Measure], dict[Bound, str]]:
+) -> tuple[dict[Bound, DivergenceInput], dict[Bound, str]]:
     """The kind of number that each usable bound reads, and a phrase for what each other bound needs.
 
     With `grids`, an open fixed parameter splits delta, as it does in a certificate but not in a plan.
@@ -113,11 +113,11 @@ def assign_measures(
         kind = preferred_input(bound, known)
         split = varying_symbols(delta=grids and bool(bound.open_of_kind("fixed")))
         try:
-            require_usable(bound, kind, [*varying, *split])
+            require_usable_input(bound, kind, [*varying, *split])
             kinds[bound] = kind
         except NeedsOwnDivergence as error:
             lacking[bound] = error.needs
-            refusals.append((natural_argument(bound) in known, error))
+            refusals.append((natural_input(bound) in known, error))
     if not kinds:
         # The most helpful error is that of a bound which takes the kind of number that was given.
         raise max(refusals, key=lambda refusal: refusal[0])[1]
@@ -125,9 +125,9 @@ def assign_measures(
     return kinds, lacking
 
 
-def _require_one_divergence(kinds: dict[Bound, Measure]) -> None:
+def _require_one_divergence(kinds: dict[Bound, DivergenceInput]) -> None:
     """Refuse bounds that would read the same column of numbers as different divergences."""
-    for kind in (Measure.DIVERGENCE, Measure.RENYI):
+    for kind in (DivergenceInput.DIVERGENCE, DivergenceInput.RENYI):
         readers = {_defining_part(bound.D, kind): bound for bound in kinds if kinds[bound] is kind}
         if len(readers) > 1:
             first, second, *_ = readers.values()

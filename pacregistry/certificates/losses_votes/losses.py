@@ -12,11 +12,11 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arguments import inputs, matrices
-from pacregistry.arguments.foreign_rows import require_plain_matrix
 from pacregistry.arguments.frames import frame_of
 from pacregistry.arguments.labels import Labels, axes_of
+from pacregistry.arguments.suspects import require_no_suspects
 from pacregistry.assumptions.check import TIME_LIMIT
-from pacregistry.assumptions.directions import moves
+from pacregistry.assumptions.statistics import monotonicity_verdict
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import LOSS, RISK, LossBound, Statistic, VoteBound
@@ -24,7 +24,7 @@ from pacregistry.certificates.certify import Certificate, certify_observed
 from pacregistry.certificates.divergences.distributions import Categorical, distributions_on_rows
 from pacregistry.certificates.divergences.divergence import kl_divergence
 from pacregistry.certificates.ledger import Ledger
-from pacregistry.certificates.loss_scaling import LossRange, Scale, read_loss_range
+from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.certificates.losses_votes.statistic_formula import (
     NamedFloats,
     SettingResult,
@@ -39,7 +39,7 @@ from pacregistry.hints import Floats, Numbers
 from pacregistry.pickling import public
 from pacregistry.statuses import Status
 from pacregistry.symbols import d
-from pacregistry.validity.gate import Needs, admitted
+from pacregistry.validity.gate import Needs, checked_bound
 
 # Entries in one block of rows, so that a statistic's temporaries stay in the processor's cache.
 _BLOCK = 2**15
@@ -96,15 +96,15 @@ class LossMatrix:
     def kl(self) -> float:
         return float(kl_divergence(self.posterior, self.prior)) if self.known_kl is None else self.known_kl
 
-    def risk(self, scale: Scale) -> float:
+    def risk(self, scale: LossScale) -> float:
         """The posterior's mean loss, rounded up, after checking that every loss is in this range."""
         scale.checked("losses", self.losses, self.labels)
-        return min(scale.low + self._mean_above_low * (1 + margins.LONG_SUM) + self._rounding, scale.high)
+        return min(scale.low + self._mean_above_low * (1 + margins.SUMMATION) + self._rounding, scale.high)
 
-    def on_support(self, scale: Scale) -> "LossMatrix":
+    def on_support(self, scale: LossScale) -> "LossMatrix":
         """The rows of positive weight, with their losses rescaled to [0, 1]. KL stays the same."""
         rows = self.weights > 0
-        losses = scale.inward(self.losses if rows.all() else self.losses[rows])
+        losses = scale.scale_risk(self.losses if rows.all() else self.losses[rows])
         return replace(self, losses=losses, posterior=Categorical(self.weights[rows]), known_kl=self.kl)
 
     @cached_property
@@ -115,7 +115,7 @@ class LossMatrix:
 
     @property
     def _rounding(self) -> float:
-        return margins.FEW_ROUNDINGS * abs(self.loss_range[0]) if self.loss_range else 0.0
+        return margins.ROUNDING * abs(self.loss_range[0]) if self.loss_range else 0.0
 
 
 def read_losses(
@@ -141,23 +141,23 @@ def read_losses(
     matrices.require_equal_rows("losses", losses)
     matrix = inputs.floats("losses", losses)
     matrices.require_matrix("losses", matrix.shape, "predictor")
-    require_plain_matrix("losses", frame_of(losses))
+    require_no_suspects("losses", frame_of(losses))
     matrices.require_one_row_order("losses", axes, weights=weights, prior=prior)
     pair = distributions_on_rows("losses", len(matrix), axes, weights, prior, partial, normalize)
     name, known = ("kl", kl) if kl_at_most is None else ("kl_at_most", kl_at_most)
     if known is not None:
-        known = inputs.single(name, inputs.checked(name, known, 0, math.inf))
+        known = inputs.scalar(name, inputs.in_range(name, known, 0, math.inf))
     # numpy adds pairwise, and so accurately, only along the axis that is contiguous.
     matrix = np.ascontiguousarray(matrix)
     return LossMatrix(matrix, Labels(axes), *pair, known, kl_at_most is not None, read_loss_range(loss_range))
 
 
-def loss_bound(bound: BoundLike, assume: bool, needs: Needs = Needs.VALIDITY) -> Bound:
+def get_loss_bound(bound: BoundLike, assume: bool, needs: Needs = Needs.VALIDITY) -> Bound:
     """A `LossBound`, or a bound of class B(D, b) whose assumptions and validity have been checked."""
     bound = get(bound)
     if isinstance(bound, VoteBound):
         raise PacRegistryError(f"{bound.name} is for a majority vote. Use {bound.certified_by}.")
-    return bound if isinstance(bound, LossBound) else admitted(bound, assume, needs)
+    return bound if isinstance(bound, LossBound) else checked_bound(bound, assume, needs)
 
 
 def certify_losses(
@@ -196,7 +196,7 @@ def certify_losses(
         normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
         assume: Skip the checks of monotonicity in d, A1, A2 and validity.
     """
-    bound = loss_bound(bound, assume, Needs.VALIDITY if kl_at_most is None else Needs.BOTH)
+    bound = get_loss_bound(bound, assume, Needs.VALIDITY if kl_at_most is None else Needs.BOTH)
     matrix = read_losses(
         losses,
         weights,
@@ -213,8 +213,8 @@ def certify_losses(
 def certify_matrix(
     bound: Bound, matrix: LossMatrix, delta: float, choices: float, assume: bool, cells: int = 1
 ) -> LossCertificate:
-    """`certify_losses`, for a bound from `loss_bound`. A joint table splits delta over its `cells`."""
-    scale = Scale.of(bound, matrix.loss_range)
+    """`certify_losses`, for a bound from `get_loss_bound`. A joint table splits delta over its `cells`."""
+    scale = LossScale.of(bound, matrix.loss_range)
     risk, weights = matrix.risk(scale), Labels(matrix.labels.axes[:1]).on(matrix.weights)
     if not isinstance(bound, LossBound):
         observed = observe(
@@ -223,7 +223,7 @@ def certify_matrix(
             delta=inputs.one_probability("delta", delta),
             kl=matrix.known_kl,
             divergence=(matrix.posterior, matrix.prior) if matrix.known_kl is None else None,
-            choices=inputs.single("choices", inputs.count("choices", choices)),
+            choices=inputs.scalar("choices", inputs.count("choices", choices)),
             loss_range=matrix.loss_range,
         )
         plain = certify_observed(bound, observed, cells)
@@ -237,7 +237,7 @@ def certify_matrix(
     return LossCertificate(
         bound,
         best.parameters,
-        float(scale.outward(best.value)),
+        float(scale.unscale_upper(best.value)),
         risk,
         matrix.kl,
         float(matrix.n),
@@ -251,7 +251,7 @@ def certify_matrix(
 
 def _require_monotone_in_d(bound: LossBound) -> None:
     """An upper bound may replace KL only if the bound does not decrease in d."""
-    verdict = moves(bound, d, TIME_LIMIT)
+    verdict = monotonicity_verdict(bound, d, TIME_LIMIT)
     needs = (
         f'kl_at_most needs "{verdict.claim}", which is {verdict.status} for {bound.spec}. {verdict.reason}'
     )
@@ -284,7 +284,7 @@ def _value_from_code(bound: LossBound, support: LossMatrix, setting: NamedFloats
     # A plugin's code must not be able to modify the user's own array.
     losses, weights = support.losses.view(), support.weights.copy()
     losses.flags.writeable = False
-    kl = support.kl * (1 + margins.LONG_SUM)
+    kl = support.kl * (1 + margins.SUMMATION)
     try:
         value = float(bound.code(losses, weights, **(setting | {"kl": kl, "n": support.n})))
     except MemoryError:
@@ -293,4 +293,4 @@ def _value_from_code(bound: LossBound, support: LossMatrix, setting: NamedFloats
         raise PacRegistryError(f"The code of {bound.name} failed: {type(error).__name__}: {error}") from error
     if math.isnan(value):
         raise PacRegistryError(f"The code of {bound.name} gave NaN.")
-    return rounded_up_value(bound, value, margins.LONG_SUM)
+    return rounded_up_value(bound, value, margins.SUMMATION)

@@ -18,15 +18,15 @@ import sympy
 from pacregistry import margins
 from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.batches import Setting
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.bounds.statistics import Statistic, StatisticBound
-from pacregistry.certificates.certify import require_possible
+from pacregistry.certificates.certify import require_at_least_min_loss
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.backends.balls import enclose
-from pacregistry.evaluation.compiler import compiled
-from pacregistry.evaluation.confirmation import raised, upper_limit
-from pacregistry.evaluation.parameters import tuning
+from pacregistry.evaluation.compiler import compile_expression
+from pacregistry.evaluation.parameters.search import minimiser_over
+from pacregistry.evaluation.upward_rounding import add_margin, evaluate_rounded_up
 from pacregistry.hints import Floats, Reals
 
 NamedFloats: TypeAlias = dict[str, float]
@@ -44,7 +44,7 @@ _PROBES = (0.0, 0.375, 1.0)
 @np.errstate(all="ignore")
 def _in_floats(expression: sympy.Expr, values: StatisticValues) -> Floats:
     numbers = {name: np.asarray(value, dtype=float)[()] for name, value in values.items()}
-    return np.asarray(wide.narrow(compiled(expression)(ARRAYS, numbers)), dtype=float)
+    return np.asarray(wide.narrow(compile_expression(expression)(ARRAYS, numbers)), dtype=float)
 
 
 @lru_cache(maxsize=256)
@@ -86,7 +86,7 @@ def _require_accurate(statistic: Statistic, varying: tuple[str, ...], /, **setti
             probes.append((float(_in_floats(statistic.term, point)), enclose(statistic.term, point)))
     size = max((abs(float(exact)) for _, exact in probes if exact.is_finite()), default=0)
     for value, exact in probes:
-        if math.isfinite(value) and abs(exact - value) > margins.CANCELLATION * size:
+        if math.isfinite(value) and abs(exact - value) > margins.CANCELLATION_TOLERANCE * size:
             raise PacRegistryError(
                 f"{statistic} loses its accuracy in floating point: it gives {value!r} where the exact value "
                 f"is {float(exact)!r}. Rewrite it so that large terms do not cancel."
@@ -108,8 +108,8 @@ def terms_of(statistic: Statistic, values: Mapping[str, Reals], shape: tuple[int
 
 def rounded_up_value(bound: StatisticBound, value: float, margin: float) -> float:
     """The value raised by a relative margin, as a certificate states it. A negative value is an error."""
-    require_possible(bound, value)
-    return float(raised(np.asarray(value), margin, 1.0))
+    require_at_least_min_loss(bound, value)
+    return float(add_margin(np.asarray(value), margin, 1.0))
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ class StatisticFormula:
         data = {name: np.array([point[name] for point in points]) for name in points[0]}
         varying = [parameter.name for parameter in self._uniform]
         evaluate, known = _partially_evaluate(self.expression, varying, {**self.setting, **data, **indexes})
-        tuned = indexes | tuning.best(evaluate, self._uniform, known)
+        tuned = indexes | minimiser_over(evaluate, self._uniform, known)
         values = evaluate(known | tuned)
         best = np.unravel_index(np.argmin(values), values.shape)
         at = {name: float(np.broadcast_to(wide.narrow(v), values.shape)[best]) for name, v in tuned.items()}
@@ -181,7 +181,9 @@ class StatisticFormula:
         """The formula rounded up, at the point and these values of the tuned symbols."""
         symbols = self.setting | point | tuned
         corners: Setting = {key: np.asarray(v) for key, v in {**symbols, **self._corners(point)}.items()}
-        value = float(upper_limit(self.expression, corners, self.bound.name, balls_for_all=True).max())
+        value = float(
+            evaluate_rounded_up(self.expression, corners, self.bound.name, balls_for_all=True).max()
+        )
         if math.isnan(value) and math.isfinite(point["d"]):
             raise PacRegistryError(f"{self.bound.name} is not a real number for these inputs.")
         # 0 times an infinite divergence counts as infinite.
@@ -199,12 +201,12 @@ class StatisticFormula:
         """
         highs = {statistic.name: float(statistic.largest) for statistic in self.bound.statistics}
         for name, high in highs.items():
-            if point[name] > high * (1 + margins.LONG_SUM):
+            if point[name] > high * (1 + margins.SUMMATION):
                 raise PacRegistryError(
                     f"{name} of {self.bound.name} is {point[name]:g}, but is declared to be at most {high:g}."
                 )
         sides = {
-            name: {min(point[name] * (1 + sign * margins.LONG_SUM), high) for sign in (-1, 1)}
+            name: {min(point[name] * (1 + sign * margins.SUMMATION), high) for sign in (-1, 1)}
             for name, high in (highs | {"d": math.inf}).items()
             if self.expression.has(sympy.Symbol(name))
         }

@@ -87,7 +87,7 @@ def _descend(
     """A local minimum: its value, its weights and its tuned symbols."""
     from scipy.optimize import minimize
 
-    formula, options = objective.formula, {"maxiter": _MAX_STEPS, "ftol": margins.FEW_ROUNDINGS, "gtol": 0}
+    formula, options = objective.formula, {"maxiter": _MAX_STEPS, "ftol": margins.ROUNDING, "gtol": 0}
     for _ in range(_MAX_ROUNDS):
         # A weight of 0, as where the prior has no mass, has no gradient and stays 0.
         evaluate = formula.function_of_statistics(tuned)
@@ -111,7 +111,7 @@ def optimal_weights(
     value, weights, tuned = _descend(objective, *_best_gibbs_start(objective, error_rates))
     # One voter that outweighs the rest can be a local minimum of a bound that rewards disagreement.
     if weights.max() > 1 / 2:
-        prior = np.exp(masses.normalised(log_prior)[0])
+        prior = np.exp(masses.normalise(log_prior)[0])
         other = _descend(objective, prior, formula.tune(objective.point(prior)))
         if other[0] < value:
             _, weights, tuned = other

@@ -33,10 +33,10 @@ from pacregistry.pickling import public
 
 VoterWeights: TypeAlias = Numbers | Categorical | Literal["optimal"] | None
 
-OWN_BAG = (
+OUT_OF_BAG_CONDITION = (
     "Each voter must depend only on examples on which it is not scored, with a mask fixed before the data."
 )
-NOT_TRAINED = "The voters must have been chosen without these examples."
+HELD_OUT_CONDITION = "The voters must have been chosen without these examples."
 
 
 @public
@@ -69,7 +69,7 @@ class VoteCertificate(Certificate):
         statement = whole_sample._statement(
             "the true error of the weighted hard vote, in which a tie is an error", ""
         )
-        return f"{statement} {OWN_BAG if self.masked else NOT_TRAINED}"
+        return f"{statement} {OUT_OF_BAG_CONDITION if self.masked else HELD_OUT_CONDITION}"
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def read_vote(
     return Vote(Tallies(ballots), None if is_optimised else posterior, on_voters)
 
 
-def vote_bound(bound: BoundLike) -> VoteBound:
+def get_vote_bound(bound: BoundLike) -> VoteBound:
     bound = get(bound)
     if not isinstance(bound, VoteBound):
         raise PacRegistryError(
@@ -147,12 +147,12 @@ def certify_vote(
         partial: If the prior's masses add up to less than 1, the rest is on predictors that are not listed.
         normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
     """
-    bound = vote_bound(bound)
+    bound = get_vote_bound(bound)
     vote = read_vote(predictions, labels, weights, prior, mask, partial=partial, normalize=normalize)
-    return certify_read_vote(bound, vote, delta, choices)
+    return certify_checked_vote(bound, vote, delta, choices)
 
 
-def certify_read_vote(
+def certify_checked_vote(
     bound: VoteBound, vote: Vote, delta: float, choices: float, cells: int = 1
 ) -> VoteCertificate:
     """`certify_vote` for checked arguments. A joint table splits delta over its `cells`."""

@@ -27,7 +27,7 @@ class Arrays:
         self.both, self.either = np.logical_and, np.logical_or
 
     def number(self, value: sympy.Basic) -> Number:
-        return bool(value) if value.is_Boolean else wide.number(value)
+        return bool(value) if value.is_Boolean else wide.from_sympy(value)
 
     def at_most(self, a: Number, b: Number) -> Mask:
         return ~wide.less(b, a)

@@ -16,10 +16,10 @@ from pacregistry.arithmetic.balls import (
     UNKNOWN,
     Infinite,
     NotReal,
-    around,
-    of_number,
+    from_fraction,
+    from_sympy,
     precision,
-    refuse,
+    raise_if,
 )
 from pacregistry.atoms.base import Operation
 from pacregistry.evaluation.compiler import compile_expression
@@ -37,7 +37,7 @@ def ball(value: ExactNumber) -> arb:
     if isinstance(value, arb | float | int):
         return arb(value)
     if hasattr(value, "denominator"):
-        return around(value)
+        return from_fraction(value)
     return evaluate(value, {}) if isinstance(value, sympy.Basic) else arb(float(value))
 
 
@@ -50,7 +50,7 @@ def _is_nonzero(value: _BallValue) -> bool:
 
 
 def _quotient(a: arb, b: arb) -> arb:
-    refuse(b == 0 and _is_nonzero(a), "it divides by zero", Infinite)
+    raise_if(b == 0 and _is_nonzero(a), "it divides by zero", Infinite)
     return a / b
 
 
@@ -79,12 +79,12 @@ class _Balls:
         if value.is_Boolean:
             return bool(value)
         try:
-            return of_number(value)
+            return from_sympy(value)
         except NotReal as failure:
             return failure
 
     def apply(self, operation: Operation, *operands: _BallValue) -> _BallValue:
-        return _run(operation.on_balls, operands, lambda: operation.keeps_poles)
+        return _run(operation.on_balls, operands, lambda: operation.propagates_infinity)
 
     def add(self, a: _BallValue, b: _BallValue) -> _BallValue:
         return _run(operator.add, (a, b), lambda: _is_finite(a) or _is_finite(b))

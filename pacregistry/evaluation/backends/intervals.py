@@ -7,9 +7,9 @@ from typing import TypeAlias
 import sympy
 
 from pacregistry.arithmetic.intervals import (
-    EVERYTHING,
+    REAL_LINE,
     Interval,
-    spanning,
+    convex_hull,
 )
 from pacregistry.atoms import atom_of
 from pacregistry.atoms.base import Atom
@@ -31,7 +31,7 @@ def enclosure(node: sympy.Expr, box: Box) -> Interval:
         return _piecewise(node, box)
     if atom := atom_of(node):
         return _image(atom, *(enclosure(operand, box) for operand in atom.operands(node)))
-    return EVERYTHING
+    return REAL_LINE
 
 
 # A proof meets the same number, and the same logarithm or root on the same range, thousands of times.
@@ -51,7 +51,7 @@ def _product(factors: list[sympy.Expr], box: Box) -> Interval:
     for factor in [factor for factor in factors if len(factor.args) == 1]:
         atom, [u] = atom_of(factor), factor.args
         if atom and u in factors and factor in factors:
-            spans.append(atom.times_operand(enclosure(u, box)))
+            spans.append(atom.interval_times_operand(enclosure(u, box)))
             factors.remove(factor)
             factors.remove(u)
     return reduce(Interval.__mul__, [*spans, *(enclosure(factor, box) for factor in factors)])
@@ -66,7 +66,7 @@ def _piecewise(node: sympy.Piecewise, box: Box) -> Interval:
             ends += enclosure(value, box).ends
         if truth:
             break
-    return spanning(ends) if ends else EVERYTHING
+    return convex_hull(ends) if ends else REAL_LINE
 
 
 def _truth(condition: sympy.Basic, box: Box) -> bool | None:

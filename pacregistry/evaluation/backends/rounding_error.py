@@ -42,7 +42,7 @@ def _distance(a: Number, b: Number) -> Number:
 
 
 def _rounding(value: Number) -> Number:
-    return 0.0 if _is_comparison(value) else wide.multiply(wide.absolute(value), margins.FEW_ROUNDINGS)
+    return 0.0 if _is_comparison(value) else wide.multiply(wide.absolute(value), margins.ROUNDING)
 
 
 def _apply(operation: Callable[..., Number], *arguments: Number | _Inexact) -> _Inexact:

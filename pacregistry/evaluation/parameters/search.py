@@ -30,9 +30,9 @@ from pacregistry.evaluation.compiled_bound import CompiledBound
 from pacregistry.evaluation.compiler import Program, compile_expression
 from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.evaluation.parameters.unimodality import (
-    core_of,
+    inner_objective,
     is_convex_in_inverse_order,
-    is_plain,
+    is_resolved_by_grid,
     is_unimodal,
 )
 from pacregistry.hints import Floats, Mask, Reals
@@ -156,7 +156,7 @@ class _Subproblem:
     """Some parameters that occur in b alone, and the innermost part of b that they must minimise."""
 
     def __init__(self, compiled: CompiledBound, parameters: Sequence[Parameter]) -> None:
-        formula = core_of(compiled.formula, *(parameter.symbol for parameter in parameters))
+        formula = inner_objective(compiled.formula, *(parameter.symbol for parameter in parameters))
         self.formula, self.parameters, self._program = formula, parameters, Program(formula)
         self.inputs = {symbol.name for symbol in formula.free_symbols} - {p.name for p in parameters}
         self.inputs |= {"n" for parameter in parameters if parameter.depends_on_n}
@@ -231,7 +231,7 @@ class ParameterSearch:
         self._subproblems = _subproblems(compiled, self.only_in_b)
         self.needs_branch_and_bound = not all(subproblem.unimodal for subproblem in self._subproblems)
         # The part of b that the parameters in D must minimise, directly and through d.
-        self._outer = core_of(compiled.formula, d, *(parameter.symbol for parameter in parameters))
+        self._outer = inner_objective(compiled.formula, d, *(parameter.symbol for parameter in parameters))
         self.unimodal_in_order = (
             len(self.parameters) == len(self.in_D) == 1
             and t ** parameters[0].symbol == compiled.D
@@ -252,11 +252,11 @@ class ParameterSearch:
         unverified = [parameter for subproblem in joint for parameter in subproblem.parameters]
         if self.in_D and not self.unimodal_in_order:
             declared, formulas = self.compiled.parameters, (self._outer, self.compiled.D)
-            resolved_in_d = is_plain(self._outer, d, declared)
+            resolved_in_d = is_resolved_by_grid(self._outer, d, declared)
             unverified += [
                 p
                 for p in self.in_D
-                if not (resolved_in_d and all(is_plain(f, p.symbol, declared) for f in formulas))
+                if not (resolved_in_d and all(is_resolved_by_grid(f, p.symbol, declared) for f in formulas))
             ]
         return unverified
 
@@ -340,8 +340,6 @@ class ParameterSearch:
             further = self.compiled.max_excess(risks, targets, part | self.minimiser_at(risks, beyond, part))
             gained = wide.less(beyond, further)
             rows = rows[gained]
-            excess = wide.put(excess, rows, take(further, gained))
+            excess = wide.replace_rows(excess, rows, take(further, gained))
         self.report_no_convergence(self.only_in_b)
         return excess
-
-    least, best, best_free = minimum, minimiser, minimiser_at  # handover

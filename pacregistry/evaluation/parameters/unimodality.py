@@ -17,11 +17,11 @@ from pacregistry.arithmetic.batches import Setting
 from pacregistry.atoms import atom_of
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.evaluation.backends.arrays import ARRAYS
-from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.compiler import compile_expression
 from pacregistry.evaluation.composition import curved_operands, monotone_operands
 from pacregistry.evaluation.derivatives import is_smooth
 from pacregistry.evaluation.forms import affine_slopes
-from pacregistry.evaluation.parameters.tuning import on_range
+from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.symbols import d, delta, n, x
 
 # A power of x or d up to a square changes by a small factor from one grid point to the next.
@@ -57,7 +57,7 @@ class _SampledSigns(_SymbolicSigns):
     setting: Setting
 
     def holds(self, node: sympy.Expr, strict: bool = False) -> bool:
-        values = wide.narrow(compiled(node)(ARRAYS, self.setting))
+        values = wide.narrow(compile_expression(node)(ARRAYS, self.setting))
         return bool(np.all(values > 0 if strict else values >= 0))
 
 
@@ -69,7 +69,7 @@ def _samples(parameters: Sequence[Parameter]) -> Setting:
         "n": _SIZES,
         "delta": 1 / _SIZES,
     }
-    return setting | {p.name: on_range(p, np.array([-5.0, 0.0, 5.0]), _SIZES) for p in parameters}
+    return setting | {p.name: map_to_range(p, np.array([-5.0, 0.0, 5.0]), _SIZES) for p in parameters}
 
 
 @np.errstate(all="ignore")
@@ -217,11 +217,13 @@ def is_resolved_by_grid(formula: sympy.Expr, symbol: sympy.Symbol, parameters: t
     # Each column is one sample point, and the rows move the symbol from one end of its range to the other.
     across = np.array([[-_NEAR_END], [0.0], [_NEAR_END]])
     setting = _samples(parameters) | {"t": np.array([0.5, 3.0, 1e3])}
-    ranges = {parameter.symbol: on_range(parameter, across, _SIZES) for parameter in parameters}
+    ranges = {parameter.symbol: map_to_range(parameter, across, _SIZES) for parameter in parameters}
     setting[symbol.name] = ranges.get(symbol, np.exp(across))
 
     def keeps_sign(*nodes: sympy.Expr) -> bool:
-        values = (np.broadcast_to(wide.narrow(compiled(node)(ARRAYS, setting)), (3, 3)) for node in nodes)
+        values = (
+            np.broadcast_to(wide.narrow(compile_expression(node)(ARRAYS, setting)), (3, 3)) for node in nodes
+        )
         column = np.concatenate(list(values))
         return not np.any((column > 0).any(axis=0) & (column < 0).any(axis=0))
 

@@ -14,10 +14,9 @@ from dataclasses import dataclass, field
 import sympy
 
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, Interval
-from pacregistry.atoms import applied, atom_of
+from pacregistry.atoms import atom_nodes, atom_of
 from pacregistry.atoms.base import SLACK, Facts
-from pacregistry.bounds.building import build
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import build, substitute
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.inequalities.region import Region
 from pacregistry.inequalities.tactics.polynomials import is_root
@@ -33,7 +32,7 @@ def abstractions(node: sympy.Expr, box: Box, facts: Facts) -> Iterator[tuple[sym
     """Algebraic formulas, each with its box, whose values include those of `node`. The smallest first."""
     counts = {
         part: len(forms)
-        for atom, part in applied(node)
+        for atom, part in atom_nodes(node)
         if part.free_symbols and (forms := atom.algebraic_forms(*atom.operands(part)))
     }
     # A function of several arguments says little as a free variable, so it always takes an algebraic form.
@@ -168,5 +167,5 @@ class _Abstraction:
         if atom and self.facts and side.low < 0 < side.high:
             for sign, half in ((1, NON_NEGATIVE), (-1, -NON_NEGATIVE)):
                 if atom.has_sign(sign, False, atom.operands(node), self.facts):
-                    return side.meet(half)
+                    return side.intersection(half)
         return side

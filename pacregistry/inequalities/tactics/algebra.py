@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 import sympy
 
-from pacregistry.atoms import holds_any
-from pacregistry.bounds.exact import substitute
+from pacregistry.atoms import contains_atom
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.balls import enclose
-from pacregistry.evaluation.derivatives import as_pieces, derivative, is_elementary
+from pacregistry.evaluation.derivatives import as_piecewise, derivative, is_elementary
 from pacregistry.inequalities.rewriting import sides
 from pacregistry.inequalities.tactics import Method, signs_of_parts
 from pacregistry.inequalities.tactics.abstraction import abstractions
@@ -89,14 +89,14 @@ def _almost_everywhere(prover: "Prover", node: sympy.Expr) -> bool:
         for algebraic, wider_box in candidates:
             spend(_REWRITING_COST)
             with contextlib.suppress(TooHard):
-                if test(as_pieces(algebraic), wider_box):
+                if test(as_piecewise(algebraic), wider_box):
                     return True
     return prover.derivatives > 0 and _increases_from_a_point(prover, node)
 
 
 def _increases_from_a_point(prover: "Prover", node: sympy.Expr) -> bool:
     """Whether the formula is non-negative at one value of a symbol, and increases away from that value."""
-    transcendental = holds_any(
+    transcendental = contains_atom(
         node, lambda atom: atom.function is not sympy.Pow and atom.regularity == "smooth"
     )
     if node.has(sympy.Piecewise) or not transcendental or not is_elementary(node):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import sympy
 
-from pacregistry.bounds.exact import rewritten
+from pacregistry.bounds.building import safe_rewrite
 from pacregistry.inequalities.rewriting import as_affine, exact_subs, subexpressions
 from pacregistry.symbols import d, delta, n, x
 
@@ -62,7 +62,7 @@ def decompositions(node: sympy.Expr, K: sympy.Symbol) -> Iterator[tuple[sympy.Ex
             if f not in seen and not f.has(d):
                 seen.add(f)
                 terms = (
-                    rewritten(sympy.expand_mul, sums[total] * size / unit) / size
+                    safe_rewrite(sympy.expand_mul, sums[total] * size / unit) / size
                     for total, unit in units.items()
                 )
                 yield f, list(dict.fromkeys(terms))

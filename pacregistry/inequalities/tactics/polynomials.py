@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.intervals import Box
 from pacregistry.step_budget import spend
 
@@ -190,7 +190,7 @@ def real_roots(
                 raise TooHard
             with balls.precision(bits):
                 reals = [z.real for z, _ in factor.complex_roots() if z.imag == 0]
-                roots += [(balls.fraction(z.lower()), balls.fraction(z.upper())) for z in reals]
+                roots += [(balls.midpoint(z.lower()), balls.midpoint(z.upper())) for z in reals]
         roots.sort()
         if all(a[1] < b[0] for a, b in itertools.pairwise(roots)):
             return roots

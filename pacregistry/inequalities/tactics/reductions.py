@@ -15,7 +15,7 @@ from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import atom_of
 from pacregistry.atoms.base import SLACK
-from pacregistry.bounds.exact import rewritten
+from pacregistry.bounds.building import safe_rewrite
 from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.inequalities.claims import Relation, lies_in
 from pacregistry.inequalities.region import Region
@@ -106,7 +106,7 @@ def _expanded(region: Region, node: sympy.Expr) -> sympy.Expr:
     exponents = [power.exp for power in subexpressions(node, sympy.Pow) if power.exp.is_Rational]
     if size > _LARGEST_EXPANDED or any(abs(exponent) > _HIGHEST_EXPANDED for exponent in exponents):
         return node
-    return region.normal_form(rewritten(sympy.expand, node, power_exp=False, power_base=False, log=False))
+    return region.normal_form(safe_rewrite(sympy.expand, node, power_exp=False, power_base=False, log=False))
 
 
 def _is_positive_number(node: sympy.Expr) -> bool:
@@ -173,7 +173,7 @@ def _without_logarithms(region: Region, node: sympy.Expr) -> sympy.Expr | None:
     scale = next((scale for scale in scales if region.range(scale).positive), None)
     if scale is None:
         return None
-    *weights, constant = (rewritten(sympy.cancel, slope / scale) for slope in [*slopes, rest])
+    *weights, constant = (safe_rewrite(sympy.cancel, slope / scale) for slope in [*slopes, rest])
     if not (constant.is_Rational and all(weight.is_Rational for weight in weights)):
         return None
     whole = sympy.ilcm(1, *(weight.q for weight in weights))
@@ -206,7 +206,7 @@ def _without_jumps(prover: "Prover", node: sympy.Expr) -> Steps | None:
     """A function that jumps, such as ceil(u), is u plus a bounded slack. It is enough to take every slack."""
     region = prover.region
     for part in subexpressions(node, sympy.Function):
-        if (atom := atom_of(part)) and atom.regularity == "jumping":
+        if (atom := atom_of(part)) and atom.regularity == "discontinuous":
             for form in atom.algebraic_forms(*atom.operands(part)):
                 slack = region.fresh_symbol("s")
                 wider, value = prover.within({slack: form.slack}), exact_subs(form.expression, {SLACK: slack})

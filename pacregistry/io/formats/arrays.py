@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from pacregistry.arguments.frames import frame_of
-from pacregistry.errors import PacRegistryError, ignoring
+from pacregistry.errors import PacRegistryError, ignore_warnings
 from pacregistry.io.sheet import Cells, Sheet, require_size, serial_names
 
 
 def read_numpy(source: str, content: bytes) -> Sheet | dict[str, Any]:
     stream = io.BytesIO(content)
     try:
-        with ignoring(Warning, "(numpy|pacregistry.io|<unknown)"):
+        with ignore_warnings(Warning, "(numpy|pacregistry.io|<unknown)"):
             loaded = np.load(stream, allow_pickle=False)
             if not isinstance(loaded, np.ndarray):
                 return dict(loaded)

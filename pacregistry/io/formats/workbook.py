@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from pacregistry.errors import PacRegistryError, ignoring
+from pacregistry.errors import PacRegistryError, ignore_warnings
 from pacregistry.io.numbers import Percentage
 from pacregistry.io.sheet import CellGrid, filled_width
 
@@ -127,7 +127,7 @@ def read_workbook(source: str, content: bytes, archive: zipfile.ZipFile) -> Work
     try:
         if b"purl.oclc.org/ooxml" in (settings := archive.read("xl/workbook.xml")):
             raise PacRegistryError("it is Strict Open XML. Save it as an ordinary Excel workbook")
-        with ignoring(Warning, "openpyxl"):
+        with ignore_warnings(Warning, "openpyxl"):
             sheets, formulas = _cells_and_formulas(content)
             if formulas:
                 _add_results(sheets, formulas, content, pending=bool(_PENDING.search(settings)))

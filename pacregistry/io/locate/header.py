@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacregistry.errors import PacRegistryError, option, some
+from pacregistry.errors import PacRegistryError, option, short_list
 from pacregistry.io.numbers import has_values, looks_numeric
 from pacregistry.io.options import FileOptions
 from pacregistry.io.sheet import SAMPLED_CELLS, CellGrid, Sheet, filled_width, serial_names
@@ -84,7 +84,7 @@ def _sheet_below(source: str, grid: CellGrid, header: list[str], start: int) -> 
     notes, skipped = list(grid.notes), _text_above(grid, start)
     if skipped:
         texts = (repr(" ".join(text.split())) for text in skipped)
-        notes.append(f"Titles and comments were skipped: {some(texts, 3)}.")
+        notes.append(f"Titles and comments were skipped: {short_list(texts, 3)}.")
     if has_values(header):  # A setting may have been typed next to the names.
         skipped.append("\t".join(header[:SAMPLED_CELLS]))
     # Concatenated files repeat the header. In one column of text, such a row is a class label instead.
@@ -96,7 +96,9 @@ def _sheet_below(source: str, grid: CellGrid, header: list[str], start: int) -> 
     sheet = _to_columns(source, body, header or serial_names(max(map(filled_width, body.rows))))
     gaps = sheet.row_numbers[:-1][np.diff(sheet.row_numbers) > 1] + 1
     if len(sheet.columns) == 1 and gaps.size:
-        notes.append(f"Row {some(gaps)} is blank or was skipped. In one column, that may be a missing value.")
+        notes.append(
+            f"Row {short_list(gaps)} is blank or was skipped. In one column, that may be a missing value."
+        )
     sheet.notes, sheet.other_text = notes, skipped + grid.other_text
     sheet.is_comma_separated = grid.delimiter == ","
     return sheet

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pacregistry.errors import PacRegistryError, some
+from pacregistry.errors import PacRegistryError, short_list
 from pacregistry.io.formats.json_text import record_of
 from pacregistry.io.headings import related_quantity
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import Sheet, objects, require_size
+from pacregistry.io.sheet import Sheet, object_array, require_size
 
 Record: TypeAlias = dict[str, Any]
 
@@ -59,7 +59,7 @@ def from_list(source: str, rows: Sequence[Any], options: FileOptions) -> Sheet:
         ]
     sheet = Sheet.of(source, names, ([record.get(name) for record in records] for name in names))
     if rare := sorted(counts.keys() - set(names)):
-        sheet.notes.append(f"Keys that few rows have were left out: {some(map(repr, rare))}.")
+        sheet.notes.append(f"Keys that few rows have were left out: {short_list(map(repr, rare))}.")
     return sheet
 
 
@@ -71,7 +71,7 @@ def from_columns(source: str, record: Record, options: FileOptions) -> Sheet:
         return _with_shared(Sheet.of(source, record, [[None]] * len(record)), record)
     lengths = {name: len(value) for name, value in (inputs or lists).items()}
     if len(set(lengths.values())) > 1:
-        listing = some(f"{name} has {length}" for name, length in lengths.items())
+        listing = short_list(f"{name} has {length}" for name, length in lengths.items())
         raise PacRegistryError(f"{source}: its lists differ in length: {listing}.")
     columns = {name: value for name, value in lists.items() if len(value) in lengths.values()}
     others = {name: value for name, value in record.items() if name not in columns}
@@ -83,9 +83,11 @@ def _with_shared(sheet: Sheet, outer: Record) -> Sheet:
     for name, value in outer.items():
         single = value.item() if getattr(value, "ndim", None) == 0 else value
         if name in sheet.columns:
-            sheet.columns[name] = objects([single if cell is None else cell for cell in sheet.columns[name]])
+            sheet.columns[name] = object_array(
+                [single if cell is None else cell for cell in sheet.columns[name]]
+            )
         else:
-            sheet.columns[name] = np.broadcast_to(objects([single]), len(sheet))
+            sheet.columns[name] = np.broadcast_to(object_array([single]), len(sheet))
             sheet.shared |= {name}
     return sheet
 
@@ -178,7 +180,7 @@ def _from_nested(source: str, document: Record, options: FileOptions) -> Sheet:
         shared = {name: v for name, v in outer.items() if not _is_list(v) or options.quantities_among([name])}
         sheet = _with_shared(from_list(source, tables.pop(chosen), options), shared)
     if others := [key for key in (*tables, *outer) if key not in sheet.columns]:
-        sheet.notes.append(f"The lists under {some(map(repr, others))} were not read.")
+        sheet.notes.append(f"The lists under {short_list(map(repr, others))} were not read.")
     # A single record that is not a run may be the configuration.
     sheet.other_text += [str(rows) for key, rows in tables.items() if len(rows) == 1 and key not in with_risk]
     return sheet

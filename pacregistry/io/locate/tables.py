@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pacregistry.arguments.frames import DataFrame, frame_of
-from pacregistry.arguments.labels import axes_of, different_indexes, order
-from pacregistry.errors import PacRegistryError, option, some
+from pacregistry.arguments.labels import axes_of, index_mismatch, positions_of
+from pacregistry.errors import PacRegistryError, option, short_list
 from pacregistry.io.formats import Document, read_document
 from pacregistry.io.formats.arrays import from_array
 from pacregistry.io.formats.json_text import JsonRows
@@ -70,7 +70,7 @@ def _choose_worksheet(source: str, workbook: Workbook, options: FileOptions) -> 
     fitting = fitting or [name for name, rows in heads.items() if any(map(has_values, rows))]
     chosen = options.choose_sheet(source, list(workbook.sheets), fitting or list(heads or workbook.sheets))
     others = {name: rows for name, rows in heads.items() if name != chosen}
-    notes = [f"Read the sheet {chosen!r}, and not {some(map(repr, others))}."] if others else []
+    notes = [f"Read the sheet {chosen!r}, and not {short_list(map(repr, others))}."] if others else []
     grid = replace(workbook.sheets[chosen], notes=notes, other_text=[])
     for rows in others.values():
         # A worksheet without runs may hold settings, each to the right of its name or below it.
@@ -102,8 +102,8 @@ def _from_mapping(source: str, columns: dict[str, Any], options: FileOptions) ->
     series = [name for name, column in columns.items() if axes_of(column)]
     index = columns[series[0]].index if series else None
     for name in series:
-        if (positions := order(columns[name].index, columns[series[0]].index)) is None:
-            raise different_indexes(series[0], name)
+        if (positions := positions_of(columns[name].index, columns[series[0]].index)) is None:
+            raise index_mismatch(series[0], name)
         columns[name] = columns[name].iloc[positions]
     if any(isinstance(v[0] if isinstance(v, list) and v else v, dict) for v in columns.values()):
         return records.from_object(source, columns, options)

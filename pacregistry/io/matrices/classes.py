@@ -7,7 +7,7 @@ import numpy as np
 
 from pacregistry.hints import Floats, Integers, Mask
 from pacregistry.io import numbers
-from pacregistry.io.sheet import Cells, clean_name, objects
+from pacregistry.io.sheet import Cells, clean_name, object_array
 from pacregistry.io.values import UNCOMPUTED_FORMULA, NumericColumns
 
 # Among text labels these are classes, as in "None" and "Mild". Otherwise they mark a missing value.
@@ -18,7 +18,7 @@ def _factorise(cells: Cells) -> tuple[Cells, Floats, Integers]:
     """The distinct texts, their values as numbers or NaN, and for each cell the index of its text."""
     listed = ["" if cell is None else str(cell) for cell in cells.tolist()]
     codes = {text: code for code, text in enumerate(dict.fromkeys(listed))}
-    texts = objects(list(map(clean_name, codes)))
+    texts = object_array(list(map(clean_name, codes)))
     values = numbers.parse_column(texts, booleans=True).with_mark(".")
     return texts, values, np.fromiter(map(codes.__getitem__, listed), np.int64, len(listed))
 

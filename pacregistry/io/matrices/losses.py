@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pacregistry.arguments.foreign_rows import is_summary, seems_transposed, suspects_by_name
-from pacregistry.arguments.inputs import checked, floats
+from pacregistry.arguments.inputs import floats, in_range
 from pacregistry.arguments.quantities import PREDICTOR_WORDS
+from pacregistry.arguments.suspects import is_summary, seems_transposed, suspects_by_name
 from pacregistry.errors import option
 from pacregistry.hints import Floats
 from pacregistry.io.binding import Flags, Inputs, Ranges
@@ -78,7 +78,7 @@ def read_loss_matrix(table: Inputs) -> tuple[Floats, list[str]]:
     if (array := matrix.packed_matrix(table, "losses")) is not None:
         matrix.require_no_other_arrays(table)
         fractions = floats("losses", array) / 100 if table.options.percent else array
-        losses, names = checked("losses", fractions, *table.loss_range), serial_names(array.shape[1])
+        losses, names = in_range("losses", fractions, *table.loss_range), serial_names(array.shape[1])
     else:
         _check_names(layout)
         flat, names = matrix.Flattened(table, layout.names), layout.names

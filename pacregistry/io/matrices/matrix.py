@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pacregistry.arguments.foreign_rows import SPLIT, Suspect, repeated_examples
 from pacregistry.arguments.masses import adds_up_to_one
 from pacregistry.arguments.quantities import PREDICTOR, alphanumerics
+from pacregistry.arguments.suspects import SPLIT, Suspect, repeated_examples
 from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Floats
 from pacregistry.io import numbers
@@ -182,5 +182,5 @@ def _may_be_input(array: Cells) -> bool:
     """Whether the array is a matrix, a mask, or normalised weights or their logarithms."""
     if array.ndim > 1 or isinstance(array[0], bool | np.bool_):
         return True
-    values = numbers.roughly(array)
+    values = numbers.lenient_values(array)
     return adds_up_to_one(values) or adds_up_to_one(np.exp(np.minimum(values, 1)))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pacregistry.arguments.foreign_rows import SPLIT, Suspect, copies_of_labels, suspects_by_name
 from pacregistry.arguments.quantities import PREDICTOR_WORDS, alphanumerics
+from pacregistry.arguments.suspects import SPLIT, Suspect, copies_of_labels, suspects_by_name
 from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Mask
 from pacregistry.io import numbers
@@ -110,7 +110,7 @@ def _label_column(table: NumericColumns) -> str:
 
 def _read_labels(path: Path, votes: MatrixLayout, options: FileOptions) -> ClassCodes:
     lengths = len(votes.table.sheet), len(votes.names)
-    options = replace(options.for_list(options.columns), wanted=["label"])
+    options = replace(options.for_companion(options.columns), wanted=["label"])
     table = read_companion(path, lengths, "examples", options)
     layout = MatrixLayout(table)
     label = layout.names[0] if len(layout.names) == 1 and not table.flagged else _label_column(table)

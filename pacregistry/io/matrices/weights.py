@@ -13,7 +13,7 @@ import numpy as np
 
 from pacregistry.arguments.masses import adds_up_to_one
 from pacregistry.arguments.quantities import PREDICTOR_WORDS, alphanumerics
-from pacregistry.errors import option, some
+from pacregistry.errors import option, short_list
 from pacregistry.hints import Floats
 from pacregistry.io.columns import ColumnMatch, Columns
 from pacregistry.io.headings import quantity_of, related_quantity, without_prefix
@@ -131,7 +131,7 @@ def _row_order(layout: MatrixLayout, predictors: Sequence[str]) -> list[int] | N
         return None
     if absent := [name for name in predictors if name not in positions]:
         raise layout.table.error(
-            f"its column {layout.identifier!r} does not name {some(map(repr, absent), 3)}. Use the "
+            f"its column {layout.identifier!r} does not name {short_list(map(repr, absent), 3)}. Use the "
             "predictors' own names, or leave the column out to pair the rows by position"
         )
     return [positions[name] for name in predictors]

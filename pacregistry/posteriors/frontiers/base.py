@@ -7,7 +7,7 @@ posterior lies on the frontier.
 
 import math
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from pacregistry.evaluation.divergence import Divergence
 from pacregistry.hints import Floats
 from pacregistry.posteriors.point_masses import PointMasses
 
-PriorSupport: TypeAlias = PointMasses
-
-Place = TypeVar("Place")
+Coordinate = TypeVar("Coordinate")
 """The few numbers from which a frontier rebuilds one of its posteriors."""
 
 # A wider interval of logarithms is bisected on the arcsinh scale.
@@ -28,13 +26,13 @@ _MAX_LINEAR_WIDTH = 20
 
 
 @dataclass(frozen=True)
-class FrontierPoint(Generic[Place]):
+class FrontierPoint(Generic[Coordinate]):
     """A posterior on the frontier. The frontier's slope there is -exp(`log_slope`)."""
 
     x: float
     excess: Number
     log_slope: float
-    place: Place
+    coordinate: Coordinate
 
 
 def bisection_point(low: float, high: float) -> float:
@@ -47,7 +45,7 @@ def bisection_point(low: float, high: float) -> float:
     return (low + high) / 2
 
 
-class Frontier(Generic[Place]):
+class Frontier(Generic[Coordinate]):
     """The frontier of a prior whose masses are all positive. A *gap* is a risk minus the minimum risk."""
 
     bisect_beyond = math.inf
@@ -58,10 +56,10 @@ class Frontier(Generic[Place]):
         self.gaps, self.log_masses = support.risks - self.min_risk, support.log_masses
         self.divergence, self.setting = divergence, setting
 
-    def log_posterior(self, place: Place) -> Floats:
+    def log_posterior(self, coordinate: Coordinate) -> Floats:
         raise NotImplementedError
 
-    def at_slope(self, log_slope: float) -> FrontierPoint[Place]:
+    def at_slope(self, log_slope: float) -> FrontierPoint[Coordinate]:
         raise NotImplementedError
 
     def measure(self, log_posterior: Floats) -> tuple[float, Number]:
@@ -69,19 +67,23 @@ class Frontier(Generic[Place]):
         excess = self.divergence.categorical(log_posterior, self.log_masses, self.setting)
         return float(np.sum(np.exp(log_posterior) * self.gaps[: log_posterior.size])), excess
 
-    def point(self, log_posterior: Floats, log_slope: float, place: Place) -> FrontierPoint[Place]:
+    def point(
+        self, log_posterior: Floats, log_slope: float, coordinate: Coordinate
+    ) -> FrontierPoint[Coordinate]:
         gap, excess = self.measure(log_posterior)
-        return FrontierPoint(self.min_risk + gap, excess, log_slope, place)
+        return FrontierPoint(self.min_risk + gap, excess, log_slope, coordinate)
 
-    def stand_in(self) -> "Frontier[Place]":
+    def approximation(self) -> "Frontier[Coordinate]":
         """A cheaper frontier to search if b is smooth. Its points can be rebuilt on this frontier."""
         return self
 
-    def ends(self) -> list[FrontierPoint[Place]]:
+    def ends(self) -> list[FrontierPoint[Coordinate]]:
         """The prior, and the prior conditioned on the minimum risk."""
         return [self.at_slope(-math.inf), self.at_slope(math.inf)]
 
-    def between(self, a: FrontierPoint[Place], b: FrontierPoint[Place]) -> list[FrontierPoint[Place]]:
+    def between(
+        self, a: FrontierPoint[Coordinate], b: FrontierPoint[Coordinate]
+    ) -> list[FrontierPoint[Coordinate]]:
         """New points between `a` and `b`, in order of falling risk. None exist once floats are too coarse."""
         # The point with the slope of the chord is the one farthest from the chord.
         slopes = {float(wide.log(wide.subtract(b.excess, a.excess)) - np.log(a.x - b.x))}

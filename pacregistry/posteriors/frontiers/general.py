@@ -23,7 +23,7 @@ from pacregistry.evaluation.compiler import LOG_T, Program
 from pacregistry.evaluation.derivatives import derivative, is_elementary
 from pacregistry.evaluation.divergence import DIFFERENCE_STEP, TINY, Divergence
 from pacregistry.hints import Floats
-from pacregistry.optimize.roots import crossing
+from pacregistry.optimize.roots import refine_root
 from pacregistry.posteriors.frontiers.base import Frontier, FrontierPoint
 from pacregistry.posteriors.point_masses import PointMasses, log_normalise
 from pacregistry.symbols import t
@@ -74,7 +74,7 @@ class SlopeTable:
         else:
             # With u = log(t), D = t f(u) + D(1), so D' = f + f', with f' by central differences.
             steps = (0, DIFFERENCE_STEP, -DIFFERENCE_STEP)
-            f, ahead, behind = (self._divergence.per_posterior(u + h, self._setting) for h in steps)
+            f, ahead, behind = (self._divergence.pointwise_excess(u + h, self._setting) for h in steps)
             slope = wide.add(f, wide.divide(wide.subtract(ahead, behind), 2 * DIFFERENCE_STEP))
         return np.broadcast_to(to_arcsinh(slope), u.shape)
 
@@ -90,8 +90,8 @@ class SlopeTable:
             cost = error * error * (b - a) / (fb - fa)
             too_coarse = (cost > _TABLE_ERROR * np.minimum(1, np.abs(middle) + _MIN_ERROR_SCALE)) & (fb > fa)
             # Bisection cannot remove the rounding errors of the slope or of the knot.
-            too_coarse &= error > 4 * margins.FEW_ROUNDINGS * np.abs(value)
-            too_coarse &= b - a > margins.FEW_ROUNDINGS * np.abs(middle)
+            too_coarse &= error > 4 * margins.ROUNDING * np.abs(value)
+            too_coarse &= b - a > margins.ROUNDING * np.abs(middle)
             middle, value = middle[too_coarse], value[too_coarse]
             knots, slopes = np.append(knots, middle), np.append(slopes, value)
             a, b = np.append(a[too_coarse], middle), np.append(middle, b[too_coarse])
@@ -118,13 +118,15 @@ class GeneralFrontier(Frontier[Multipliers]):
         slopes = to_arcsinh(wide.subtract(from_arcsinh(asinh_nu), tilts))
         return np.minimum(self.log_masses + np.interp(slopes, self.table.slopes, self.table.knots), 1.0)
 
-    def log_posterior(self, place: Multipliers) -> Floats:
-        if place.log_slope == -math.inf:
+    def log_posterior(self, coordinate: Multipliers) -> Floats:
+        if coordinate.log_slope == -math.inf:
             return self.log_masses
-        if place.log_slope == math.inf:
+        if coordinate.log_slope == math.inf:
             logs = np.append(0.0, self.log_masses[1:] + _MIN_LOG_DENSITY)
         else:
-            light, heavy = (self._log_weights(end, place.log_slope) for end in (place.low, place.high))
+            light, heavy = (
+                self._log_weights(end, coordinate.log_slope) for end in (coordinate.low, coordinate.high)
+            )
             deficit, surplus = -np.expm1(log_normalise(light)[1]), np.expm1(log_normalise(heavy)[1])
             weight = np.clip(deficit / (deficit + surplus), 0, 1) if deficit + surplus > 0 else 0.0
             logs = np.logaddexp(light + np.log1p(-weight), heavy + np.log(weight))
@@ -139,8 +141,8 @@ class GeneralFrontier(Frontier[Multipliers]):
         return dense if wide.less(wide.multiply(d_dense, 1 + _TABLE_ERROR), d_sparse) else sparse
 
     def at_slope(self, log_slope: float) -> FrontierPoint[Multipliers]:
-        place = self._solve_for_nu(log_slope) if math.isfinite(log_slope) else Multipliers(log_slope)
-        return self.point(self.log_posterior(place), log_slope, place)
+        coordinate = self._solve_for_nu(log_slope) if math.isfinite(log_slope) else Multipliers(log_slope)
+        return self.point(self.log_posterior(coordinate), log_slope, coordinate)
 
     def _solve_for_nu(self, log_slope: float) -> Multipliers:
         def log_total(asinh_nu: Floats, _: None) -> Floats:
@@ -157,6 +159,6 @@ class GeneralFrontier(Frontier[Multipliers]):
         )
         bracket = low, high, np.minimum(log_total(low, None), 0), np.maximum(log_total(high, None), TINY)
         # nu must resolve the differences between the terms beta R, which shrink with beta.
-        precision = margins.FEW_ROUNDINGS * max(math.exp(min(log_slope, 0)), margins.FEW_ROUNDINGS)
-        low, high = crossing(log_total, bracket, None, precision)
+        precision = margins.ROUNDING * max(math.exp(min(log_slope, 0)), margins.ROUNDING)
+        low, high = refine_root(log_total, bracket, None, precision)
         return Multipliers(log_slope, float(low[0]), float(high[0]))

@@ -41,7 +41,7 @@ class GibbsFrontier(Frontier[float]):
     def _blocks(self) -> list[slice]:
         return [slice(start, start + _BLOCK) for start in range(0, self.gaps.size, _BLOCK)]
 
-    def stand_in(self) -> Frontier[float]:
+    def approximation(self) -> Frontier[float]:
         """The frontier of a binned prior, in which two point masses match each bin's first two moments.
 
         That is accurate to third order in beta times a bin's width, which is small only if the masses are
@@ -66,16 +66,18 @@ class GibbsFrontier(Frontier[float]):
         binned = PointMasses(self.min_risk + gaps, np.append(logs, logs))
         return GibbsFrontier(binned, self.divergence, self.setting)
 
-    def log_posterior(self, place: float) -> Floats:
-        if math.isinf(place):
+    def log_posterior(self, coordinate: float) -> Floats:
+        if math.isinf(coordinate):
             logs, lowest = np.full(self.gaps.size, -np.inf), np.flatnonzero(self.gaps == 0)
             logs[lowest] = log_normalise(self.log_masses[lowest])[0]
             return logs
-        if not place or self.gaps.size <= _MAX_UNBLOCKED:
-            return log_normalise(self.log_masses - place * self.gaps)[0] if place else self.log_masses
-        logs = self.gaps * -place
+        if not coordinate or self.gaps.size <= _MAX_UNBLOCKED:
+            return (
+                log_normalise(self.log_masses - coordinate * self.gaps)[0] if coordinate else self.log_masses
+            )
+        logs = self.gaps * -coordinate
         logs += self.log_masses
-        logs -= self._log_partition_and_gap(place)[0]
+        logs -= self._log_partition_and_gap(coordinate)[0]
         return logs
 
     def measure(self, log_posterior: Floats) -> tuple[float, Number]:

@@ -19,8 +19,8 @@ from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.wide import Number
 from pacregistry.hints import Floats, Mask
 from pacregistry.optimize.brent import stretched_grid
-from pacregistry.optimize.global_minimum import CellBounds, Levels, minimise_globally
-from pacregistry.posteriors.frontiers.base import Frontier, FrontierPoint, Place
+from pacregistry.optimize.global_minimum import CellBounds, FlatnessTolerances, minimise_globally
+from pacregistry.posteriors.frontiers.base import Coordinate, Frontier, FrontierPoint
 from pacregistry.progress import steps
 
 # Beyond this logit, a mixture equals one of its components to every digit.
@@ -38,9 +38,9 @@ class ShapeAlongLines(Enum):
 
     CONCAVE = auto()
     """The minimum is at an end."""
-    GENTLE = auto()
+    SMOOTH = auto()
     """There is no jump, kink or narrow local minimum, so a grid search suffices."""
-    ROUGH = auto()
+    ARBITRARY = auto()
     """Only the monotonicity of A1 and A2 is known, so each line needs branch and bound of its own."""
 
 
@@ -53,22 +53,22 @@ class FrontierObjective:
 
     value: Callable[[Floats, Number], Floats]
     shape: ShapeAlongLines
-    levels: Levels
+    levels: FlatnessTolerances
 
 
 @dataclass(frozen=True)
-class Mixture(Generic[Place]):
+class Mixture(Generic[Coordinate]):
     """The mixture of two posteriors with weight expit(`logit`) on `b`. Its bound is at most `value`."""
 
     value: float
-    a: FrontierPoint[Place]
-    b: FrontierPoint[Place]
+    a: FrontierPoint[Coordinate]
+    b: FrontierPoint[Coordinate]
     logit: float
 
-    def log_posterior(self, frontier: Frontier[Place]) -> Floats:
+    def log_posterior(self, frontier: Frontier[Coordinate]) -> Floats:
         if abs(self.logit) >= _PURE_LOGIT:
-            return frontier.log_posterior((self.b if self.logit > 0 else self.a).place)
-        first, second = (frontier.log_posterior(point.place) for point in (self.a, self.b))
+            return frontier.log_posterior((self.b if self.logit > 0 else self.a).coordinate)
+        first, second = (frontier.log_posterior(point.coordinate) for point in (self.a, self.b))
         log_weights = -np.logaddexp(0, [self.logit, -self.logit])
         return np.asarray(np.logaddexp(first + log_weights[0], second + log_weights[1]))
 
@@ -79,11 +79,11 @@ class _Vertex(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _FrontierSegment(Generic[Place]):
+class _FrontierSegment(Generic[Coordinate]):
     """The frontier between two points: a lower bound on b there, and the best mixture of the two."""
 
     lower_bound: float
-    chord: Mixture[Place]
+    chord: Mixture[Coordinate]
 
 
 @dataclass(frozen=True)
@@ -108,11 +108,11 @@ class _Lines:
         return wide.minimum(mixed, wide.maximum(self.from_excess, self.to_excess))
 
 
-def _coordinates(points: Sequence[_Vertex | FrontierPoint[Place]]) -> tuple[Floats, Number]:
-    return np.array([point.x for point in points]), wide.join([point.excess for point in points])
+def _coordinates(points: Sequence[_Vertex | FrontierPoint[Coordinate]]) -> tuple[Floats, Number]:
+    return np.array([point.x for point in points]), wide.concatenate([point.excess for point in points])
 
 
-def _tangent_intersection(a: FrontierPoint[Place], b: FrontierPoint[Place]) -> _Vertex:
+def _tangent_intersection(a: FrontierPoint[Coordinate], b: FrontierPoint[Coordinate]) -> _Vertex:
     width = max(a.x - b.x, 0.0)
     slope_a, slope_b = wide.exp(np.float64(a.log_slope)), wide.exp(np.float64(b.log_slope))
     rise = wide.subtract(wide.subtract(b.excess, a.excess), wide.multiply(slope_a, width))
@@ -138,7 +138,7 @@ def _minimise_on_lines(
     lines = _Lines(*_coordinates(starts), *_coordinates(stops))
     limits = (
         CellBounds.by_monotonicity(under, objective.levels)
-        if objective.shape is ShapeAlongLines.ROUGH
+        if objective.shape is ShapeAlongLines.ARBITRARY
         else None
     )
     return minimise_globally(
@@ -148,9 +148,9 @@ def _minimise_on_lines(
 
 def _bound_segments(
     objective: FrontierObjective,
-    pairs: Sequence[tuple[FrontierPoint[Place], FrontierPoint[Place]]],
+    pairs: Sequence[tuple[FrontierPoint[Coordinate], FrontierPoint[Coordinate]]],
     rival: float,
-) -> Iterator[_FrontierSegment[Place]]:
+) -> Iterator[_FrontierSegment[Coordinate]]:
     """For each pair of points, minimise b along the chord and along both tangents."""
     lines: list[tuple[_Vertex, _Vertex]] = []
     for a, b in pairs:
@@ -162,8 +162,8 @@ def _bound_segments(
 
 
 def _prefer_component(
-    mixture: Mixture[Place], objective: FrontierObjective, tolerance: float
-) -> Mixture[Place]:
+    mixture: Mixture[Coordinate], objective: FrontierObjective, tolerance: float
+) -> Mixture[Coordinate]:
     """One of the two posteriors if it is as good as their mixture, since it has a simpler form."""
     ends = objective.value(*_coordinates([mixture.a, mixture.b]))
     if ends.min() <= mixture.value + tolerance * abs(mixture.value):
@@ -172,15 +172,15 @@ def _prefer_component(
 
 
 def minimise_on_frontier(
-    frontier: Frontier[Place], objective: FrontierObjective, tolerance: float, rival: float
-) -> tuple[Mixture[Place], float]:
+    frontier: Frontier[Coordinate], objective: FrontierObjective, tolerance: float, rival: float
+) -> tuple[Mixture[Coordinate], float]:
     """The best posterior, to a relative `tolerance`, and the smallest value of b that was not ruled out.
 
     Segments that cannot improve on the value `rival` are not searched.
     """
     start, end = frontier.ends()
     best, new_pairs = Mixture(math.inf, start, end, -math.inf), [(start, end)]
-    pending: list[_FrontierSegment[Place]] = []
+    pending: list[_FrontierSegment[Coordinate]] = []
     for _ in steps(range(_MAX_ROUNDS)):
         for segment in _bound_segments(objective, new_pairs, min(best.value, rival)) if new_pairs else ():
             # Unlike <, this test lets a NaN through, for the caller to report.

@@ -30,9 +30,9 @@ class PowerFrontier(Frontier[Cutoff]):
         self.risks, self.order = support.risks, float(divergence.order(setting))
         self.log_factor = math.log(self.order * float(divergence.scale(setting)))
 
-    def _log_weights_and_slope(self, place: Cutoff) -> tuple[Floats, float]:
+    def _log_weights_and_slope(self, coordinate: Cutoff) -> tuple[Floats, float]:
         """The log weights of the risks below the cutoff, and the log of the frontier's absolute slope."""
-        last, log_offset = place
+        last, log_offset = coordinate
         if log_offset == math.inf:
             return self.log_masses, -math.inf
         gaps = self.gaps[: last + 1]
@@ -49,13 +49,13 @@ class PowerFrontier(Frontier[Cutoff]):
         logs, log_total = log_normalise(self.log_masses[: last + 1] + log_heights / (self.order - 1))
         return logs, self.log_factor - log_cutoff - (self.order - 1) * log_total
 
-    def log_posterior(self, place: Cutoff) -> Floats:
-        logs = self._log_weights_and_slope(place)[0]
+    def log_posterior(self, coordinate: Cutoff) -> Floats:
+        logs = self._log_weights_and_slope(coordinate)[0]
         return np.append(logs, np.full(self.gaps.size - logs.size, -np.inf))
 
-    def _point_at(self, place: Cutoff) -> FrontierPoint[Cutoff]:
+    def _point_at(self, coordinate: Cutoff) -> FrontierPoint[Cutoff]:
         # For a power, zero weights add nothing to the divergence, so the risks above the cutoff are omitted.
-        return self.point(*self._log_weights_and_slope(place), place)
+        return self.point(*self._log_weights_and_slope(coordinate), coordinate)
 
     def _cutoff_after(self, last: int) -> Cutoff:
         """The cutoff at the risk that follows index `last`, or at infinity if none follows."""
@@ -67,7 +67,7 @@ class PowerFrontier(Frontier[Cutoff]):
 
     def between(self, a: FrontierPoint[Cutoff], b: FrontierPoint[Cutoff]) -> list[FrontierPoint[Cutoff]]:
         """Bisects on the index of the cutoff, and then on its offset."""
-        (last, high), (first, low) = a.place, b.place
+        (last, high), (first, low) = a.coordinate, b.coordinate
         if last > first + 1:
             return [self._point_at(self._cutoff_after((last + first) // 2))]
         if last > first and low < self._cutoff_after(first).log_offset:

@@ -13,23 +13,24 @@ import sympy
 
 from pacregistry.arithmetic.intervals import POSITIVE, Interval
 from pacregistry.assumptions.domain import domain_of, setting_domain
-from pacregistry.atoms import applied, holds_any
+from pacregistry.atoms import atom_nodes, contains_atom
 from pacregistry.atoms.base import SignCondition
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact, substitute
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import exact
 from pacregistry.evaluation.forms import affine_slopes, divergence_form
 from pacregistry.inequalities.convexity import prove_convex
-from pacregistry.inequalities.sentences import Unproved
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.steps import Unproved
 from pacregistry.prior_mass.symbolic.inversion import largest_solution
 from pacregistry.prior_mass.symbolic.q_max import q_max_formula
 from pacregistry.prior_mass.symbolic.simplification import exp_as_powers, flatten_powers, shortest_form
 from pacregistry.prior_mass.symbolic.structure import (
-    affine_core,
+    affine_part,
     coefficients,
     in_excess,
     power,
-    solved_monomial,
+    solve_monomial,
 )
 from pacregistry.prior_mass.symbolic.tangents import SLOPE, tangent_form, temperature_of
 from pacregistry.symbols import G, d, q, r, x
@@ -58,20 +59,24 @@ def _free_energy(temperature: sympy.Expr) -> sympy.Expr:
     return -temperature * sympy.log(1 - q + q * sympy.exp(-r / temperature))
 
 
-def _simplify_special_functions(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
+def _simplify_special_functions(expression: sympy.Expr, prover: Prover) -> sympy.Expr:
     """Replace special functions by elementary ones where their first operand is 0, as in klinv(0, c)."""
     value = sympy.Symbol(".inverted")
-    for atom, node in applied(expression):
+    for atom, node in atom_nodes(expression):
         *others, last = atom.operands(node)
         inverse = atom.inverse(len(others), value, *others, last) if others == [0] else None
-        if inverse and not atom.elementary and not holds_any(inverse.expression, lambda a: not a.elementary):
+        if (
+            inverse
+            and not atom.elementary
+            and not contains_atom(inverse.expression, lambda a: not a.elementary)
+        ):
             level = sympy.Symbol(".level")
             found = largest_solution(
-                inverse.expression, value, level, signs.within({value: atom.range, level: POSITIVE})
+                inverse.expression, value, level, prover.within({value: atom.range, level: POSITIVE})
             )
             if found and not found.conditions:
                 elementary = substitute(found.expression, {level: last}).replace(sympy.exp, exp_as_powers)
-                return _simplify_special_functions(substitute(expression, {node: elementary}), signs)
+                return _simplify_special_functions(substitute(expression, {node: elementary}), prover)
     return expression
 
 
@@ -87,34 +92,36 @@ class ClosedForms:
     ) -> None:
         self.dual_variable = dual_variable
         self.bound, self.form, self.max_loss = bound, divergence_form(bound.D), exact(bound.max_loss)
-        b, signs = in_excess(bound)
+        b, prover = in_excess(bound)
         # Sign proofs need fixed ranges, so a parameter whose range depends on n is reparametrised.
-        self.b = setting_domain(bound).placed(b)
+        self.b = setting_domain(bound).reparametrise(b)
         # The results are continuous in x, so max_loss, where a factor such as 1 - x vanishes, can be omitted.
         box = {x: Interval.between(0, self.max_loss, high_open=True), G: POSITIVE}
         # If d has a maximum, b need only be monotone up to that value.
         if self.form.kind != "kl" and (max_excess := domain_of(bound).d_max - bound.d_min).is_Rational:
             box[d] = Interval.between(0, max_excess)
-        self.signs = signs.within(narrowed | box)
+        self.prover = prover.within(narrowed | box)
         self.b_at_prior = substitute(self.b, {d: _ZERO})
 
     @cached_property
     def floor(self) -> ConditionalFormula:
-        floor = shortest_form(substitute(self.b_at_prior, {x: _ZERO}), self.signs)
-        return ConditionalFormula(_simplify_special_functions(floor, self.signs))
+        floor = shortest_form(substitute(self.b_at_prior, {x: _ZERO}), self.prover)
+        return ConditionalFormula(_simplify_special_functions(floor, self.prover))
 
     def _solve_for(
         self, formula: sympy.Expr, variable: sympy.Symbol, maximum: sympy.Expr
     ) -> ConditionalFormula | None:
         """The largest value of the variable with formula <= G, for a G above the floor."""
-        found = largest_solution(formula, variable, G, self.signs, maximum) if formula.has(variable) else None
+        found = (
+            largest_solution(formula, variable, G, self.prover, maximum) if formula.has(variable) else None
+        )
         if found is None:
             return None
         # By A1, the conditions of the inverse are strictest at x = 0.
         at_zero = (replace(u, expression=substitute(u.expression, {x: _ZERO})) for u in found.conditions)
         reachable = sympy.Gt(G, self.floor.expression, evaluate=False)
         conditions = reachable, *map(_as_inequality, at_zero)
-        return ConditionalFormula(shortest_form(found.expression, self.signs), conditions)
+        return ConditionalFormula(shortest_form(found.expression, self.prover), conditions)
 
     @cached_property
     def threshold(self) -> ConditionalFormula | None:
@@ -139,37 +146,39 @@ class ClosedForms:
         if self._excess_budget is None:
             return None
         value = substitute(self._excess_budget.expression, {x: _ZERO})
-        return None if value.has(sympy.nan, sympy.zoo) else shortest_form(value, self.signs)
+        return None if value.has(sympy.nan, sympy.zoo) else shortest_form(value, self.prover)
 
     @cached_property
     def q_bar_max(self) -> ConditionalFormula | None:
         if self._excess_budget is None or self._excess_budget_at_zero is None:
             return None
-        mass = q_max_formula(self.bound, self._excess_budget_at_zero, self.signs)
+        mass = q_max_formula(self.bound, self._excess_budget_at_zero, self.prover)
         conditions = self._excess_budget.conditions
         return None if mass is None else ConditionalFormula(flatten_powers(mass), conditions)
 
     @cached_property
-    def _b_in_norm(self) -> tuple[sympy.Expr, Signs] | None:
-        """For D = t**alpha, alpha > 1: b with d standing for the density's alpha-norm, and its `Signs`."""
+    def _b_in_norm(self) -> tuple[sympy.Expr, Prover] | None:
+        """For D = t**alpha, alpha > 1: b with d standing for the density's alpha-norm, and its `Prover`."""
         order, scale = self.form.order, self.form.scale
-        if self.form.kind != "power" or not all(self.signs.holds(u, strict=True) for u in (order - 1, scale)):
+        if self.form.kind != "power" or not all(
+            self.prover.holds(u, strict=True) for u in (order - 1, scale)
+        ):
             return None
         b = flatten_powers(substitute(self.b, {d: scale * (d**order - 1)}), d)
-        return b, self.signs.within({d: Interval.between(1, sympy.oo)})
+        return b, self.prover.within({d: Interval.between(1, sympy.oo)})
 
-    def _budget_is_convex(self, b: sympy.Expr, signs: Signs, budget: sympy.Expr) -> bool:
+    def _budget_is_convex(self, b: sympy.Expr, prover: Prover, budget: sympy.Expr) -> bool:
         """Whether the largest d with b <= G, which is `budget`, is proved convex in x up to the threshold."""
-        if affine_core(b) or tangent_form(b, signs):
+        if affine_part(b) or tangent_form(b, prover):
             return True
         # If b >= x, the threshold is at most G. With x = G u, the range of u is then (0, 1) for every G.
-        rescale = self.signs.holds(self.b_at_prior - x)
+        rescale = self.prover.holds(self.b_at_prior - x)
         below_one = self.q_bar_max and sympy.Lt(G, 1, evaluate=False) in self.q_bar_max.conditions
         box = {G: Interval.between(0, 1, True, True) if below_one else POSITIVE}
         box[x] = Interval.between(0, 1 if rescale else self.max_loss, True, True)
         try:
             # The formula is continuous, so convexity extends to the ends of the range.
-            prove_convex(substitute(budget, {x: G * x}) if rescale else budget, x, self.signs.within(box))
+            prove_convex(substitute(budget, {x: G * x}) if rescale else budget, x, self.prover.within(box))
         except Unproved:
             return False
         return True
@@ -183,7 +192,7 @@ class ClosedForms:
         above_threshold = sympy.Gt(r, threshold, evaluate=False)
         conditions = (*dict.fromkeys(self.q_bar_max.conditions + self.threshold.conditions), above_threshold)
         budget = self._excess_budget.expression
-        if self.form.kind == "kl" and self._budget_is_convex(self.b, self.signs, budget):
+        if self.form.kind == "kl" and self._budget_is_convex(self.b, self.prover, budget):
             # PW eq. (6), for the affine bound whose budget is the chord.
             decay = q_max ** (r / threshold)
             return ConditionalFormula((q_max - decay) / (1 - decay), conditions)
@@ -210,14 +219,14 @@ class ClosedForms:
     @cached_property
     def _temperature(self) -> sympy.Expr | None:
         """The T for which b is a function of x + T KL."""
-        core = affine_core(self.b) if self.form.kind == "kl" else None
-        return core and temperature_of(replace(core, d_slope=core.d_slope * self.form.scale), self.signs)
+        core = affine_part(self.b) if self.form.kind == "kl" else None
+        return core and temperature_of(replace(core, d_slope=core.d_slope * self.form.scale), self.prover)
 
     @cached_property
     def _norm_weight(self) -> sympy.Expr | None:
         """For D = t**2, the k for which b is a function of x + k times the density's norm."""
-        core = affine_core(self._b_in_norm[0]) if self._b_in_norm and self.form.order == 2 else None
-        return core and temperature_of(core, self.signs)
+        core = affine_part(self._b_in_norm[0]) if self._b_in_norm and self.form.order == 2 else None
+        return core and temperature_of(core, self.prover)
 
     @cached_property
     def b_min(self) -> ConditionalFormula | None:
@@ -262,16 +271,16 @@ class ClosedForms:
     def b_min_dual(self) -> ConditionalFormula | None:
         """A formula whose infimum over `dual_variable` > 0 is B_min."""
         variable = self.dual_variable
-        form = tangent_form(self.b, self.signs) if self.form.kind == "kl" and not self.b_min else None
+        form = tangent_form(self.b, self.prover) if self.form.kind == "kl" and not self.b_min else None
         if form is None:
             return None
-        positive = self.signs.within({variable: POSITIVE})
+        positive = self.prover.within({variable: POSITIVE})
         temperature = form.temperature * self.form.scale
-        slope = solved_monomial(temperature, SLOPE, variable)
+        slope = solve_monomial(temperature, SLOPE, variable)
         if slope is None:
             # The temperatures may not cover (0, oo). The dual variable is then the tangent's contribution to
             # the slope in x, provided that this ranges over (0, oo) as SLOPE does.
-            slope = solved_monomial(form.x_slope.as_independent(SLOPE, as_Add=True)[1], SLOPE, variable)
+            slope = solve_monomial(form.x_slope.as_independent(SLOPE, as_Add=True)[1], SLOPE, variable)
             slope = slope if slope is not None and positive.holds(slope, strict=True) else variable
         temperature = sympy.factor(substitute(temperature, {SLOPE: slope}))
         dual = substitute(form.b, {SLOPE: slope, d: _ZERO})

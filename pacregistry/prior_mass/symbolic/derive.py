@@ -14,18 +14,19 @@ import sympy
 from pacregistry.arithmetic.intervals import POSITIVE, Interval
 from pacregistry.assumptions.domain import primed, setting_domain
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import by_symbol, substitute
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import by_symbol
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 from pacregistry.prior_mass.symbolic.closed_forms import ClosedForms, ConditionalFormula
 from pacregistry.prior_mass.symbolic.display import LABELS, derivation_latex, derivation_text
-from pacregistry.prior_mass.symbolic.optimal_parameters import closed_tuning, tuned_bound
+from pacregistry.prior_mass.symbolic.optimal_parameters import closed_form_tuning, tuned_bound
 from pacregistry.prior_mass.symbolic.simplification import shortest_form
 from pacregistry.prior_mass.symbolic.structure import in_excess
 from pacregistry.step_budget import OutOfSteps, limited
 from pacregistry.symbols import G, T, d, q, r, t, w, x
-from pacregistry.validity.gate import admitted
+from pacregistry.validity.gate import checked_bound
 
 # The step budget of each formula. The hardest in the catalogue needs under a tenth of this.
 _MAX_STEPS = 100_000
@@ -122,7 +123,7 @@ def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:
     """
     family = bound.family
     exponents = sympy.Tuple(*(node.exp for node in sympy.Tuple(family.D, family.b).atoms(sympy.Pow)))
-    reparametrised = setting_domain(family).places
+    reparametrised = setting_domain(family).reparametrised
     settings = by_symbol(bound.settings)
     return {
         s: v for s, v in settings.items() if s in reparametrised or (exponents.has(s) and not v.is_Integer)
@@ -132,7 +133,7 @@ def _late_settings(bound: Bound) -> dict[sympy.Symbol, sympy.Rational]:
 def _primed_in_parameters(bound: Bound) -> dict[sympy.Symbol, sympy.Expr]:
     """The inverse of `setting_domain`'s reparametrisation: each primed symbol in terms of its parameter."""
     found = {}
-    for symbol, place in setting_domain(bound).places.items():
+    for symbol, place in setting_domain(bound).reparametrised.items():
         position = primed(symbol)
         found[position] = (symbol - place.xreplace({position: 0})) / place.diff(position)
     return found
@@ -143,7 +144,7 @@ def _find_formulas(bound: Bound) -> dict[str, ConditionalFormula]:
     early = bound.family.set(**{k: v for k, v in bound.settings.items() if sympy.Symbol(k) not in late})
     box, unprimed = setting_domain(early).box, _primed_in_parameters(early)
     narrowed = {
-        s: Interval(Fraction(v) - _SETTING_RADIUS, Fraction(v) + _SETTING_RADIUS).meet(box[s])
+        s: Interval(Fraction(v) - _SETTING_RADIUS, Fraction(v) + _SETTING_RADIUS).intersection(box[s])
         for s, v in late.items()
     }
     formulas, found = ClosedForms(early, narrowed, _dual_variable(bound)), {}
@@ -167,10 +168,10 @@ def _parameters_at_q_max(values: Mapping[str, sympy.Expr], tuned: Derivation) ->
     if tuned.budget is None or tuned.q_bar_max is None:
         return {}
     point = {x: sympy.S.Zero, d: substitute(tuned.budget, {x: sympy.S.Zero})}
-    signs = in_excess(tuned.bound)[1].within({G: POSITIVE})
+    prover = in_excess(tuned.bound)[1].within({G: POSITIVE})
     found = {name: substitute(value, point) for name, value in values.items()}
     infinite = (sympy.nan, sympy.zoo, sympy.oo)
-    return {name: shortest_form(value, signs) for name, value in found.items() if not value.has(*infinite)}
+    return {name: shortest_form(value, prover) for name, value in found.items() if not value.has(*infinite)}
 
 
 @lru_cache(maxsize=256)
@@ -181,7 +182,7 @@ def _derive_cached(bound: Bound) -> Derivation:
         _conditions=tuple((name, c) for name, result in results.items() for c in result.conditions),
         **{name: result.expression for name, result in results.items()},
     )
-    tuning = closed_tuning(bound)
+    tuning = closed_form_tuning(bound)
     if tuning is None:
         return derivation
     settings = by_symbol(bound.settings)
@@ -202,7 +203,7 @@ def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
         bound: A Bound, or its name. Open parameters stay as symbols.
         assume: Skip the checks of A1, A2 and validity.
     """
-    bound = admitted(bound, assume)
+    bound = checked_bound(bound, assume)
     if clashes := [p.name for p in bound.parameters if p.symbol in (w, r, q, G)]:
         raise PacRegistryError(
             f"derive's formulas use the symbols w, r, q and G. Set or rename the parameter {clashes[0]}."

@@ -51,7 +51,7 @@ class Line:
     formula: sympy.Expr | None
     conditions: tuple[sympy.Rel, ...] = ()
 
-    def shortened(self, expression: sympy.Basic) -> sympy.Basic:
+    def abbreviate(self, expression: sympy.Basic) -> sympy.Basic:
         """The expression with the floor, the threshold and Q_max abbreviated to their labels."""
         known = {getattr(self.source, name): sympy.Symbol(LABELS[name].text) for name in _ABBREVIATED}
         # Rebuilding a node evaluates it, which would reorder an inequality or a Min.
@@ -60,11 +60,11 @@ class Line:
 
     @property
     def shown(self) -> sympy.Basic:
-        return self.shortened(self.formula) if self.name in _SHOWN_ABBREVIATED else self.formula
+        return self.abbreviate(self.formula) if self.name in _SHOWN_ABBREVIATED else self.formula
 
     @property
     def shown_conditions(self) -> list[sympy.Basic]:
-        return [self.shortened(condition) for condition in self.conditions]
+        return [self.abbreviate(condition) for condition in self.conditions]
 
 
 def typeset(expression: sympy.Basic) -> str:

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import sympy
 
-from pacregistry.arithmetic.intervals import EVERYTHING, Interval
-from pacregistry.atoms import applied, atom_of
+from pacregistry.arithmetic.intervals import REAL_LINE, Interval
+from pacregistry.atoms import atom_nodes, atom_of
 from pacregistry.atoms.base import Atom, Inverse, SignCondition
-from pacregistry.bounds.exact import substitute
-from pacregistry.inequalities.signs import Signs
-from pacregistry.prior_mass.symbolic.structure import coefficients, direction, power
+from pacregistry.bounds.building import substitute
+from pacregistry.inequalities.prover import Prover
+from pacregistry.prior_mass.symbolic.structure import coefficients, monotonicity_in, power
 
 _VALUE = sympy.Symbol(".value")
 
@@ -42,36 +42,36 @@ def largest_solution(
     formula: sympy.Expr,
     variable: sympy.Symbol,
     level: sympy.Symbol,
-    signs: Signs,
+    prover: Prover,
     maximum: sympy.Expr = sympy.oo,
 ) -> Inverse | None:
     """The largest `variable` with formula <= `level`, or None if the formula cannot be inverted.
 
-    The variable ranges from 0 to `maximum`. `signs` must include the range of `level`.
+    The variable ranges from 0 to `maximum`. `prover` must include the range of `level`.
     """
     step: _Inequality | None = _Inequality(formula, level)
     conditions: list[SignCondition] = []
     while step and step.side != variable:
-        step = _Inverter(variable, maximum, signs).invert_outermost(step)
+        step = _Inverter(variable, maximum, prover).invert_outermost(step)
         for condition in step.conditions if step else ():
-            if not signs.holds(condition.expression, condition.strict):
+            if not prover.holds(condition.expression, condition.strict):
                 conditions.append(condition)
-                signs = _assuming(condition, level, signs)
+                prover = _assuming(condition, level, prover)
     return Inverse(step.value, tuple(conditions)) if step and step.sign == 1 else None
 
 
-def _assuming(condition: SignCondition, level: sympy.Symbol, signs: Signs) -> Signs:
-    """`signs`, narrowed by an upper bound on the level, such as G < 1. Later steps may need it."""
+def _assuming(condition: SignCondition, level: sympy.Symbol, prover: Prover) -> Prover:
+    """`prover`, narrowed by an upper bound on the level, such as G < 1. Later steps may need it."""
     cap = condition.expression + level
     if not cap.is_Rational:
-        return signs
-    below = signs.box[level].meet(Interval.between(-sympy.oo, cap, high_open=condition.strict))
-    return signs.within({level: below}) if below.low < below.high else signs
+        return prover
+    below = prover.box[level].intersection(Interval.between(-sympy.oo, cap, high_open=condition.strict))
+    return prover.within({level: below}) if below.low < below.high else prover
 
 
 class _Inverter:
-    def __init__(self, variable: sympy.Symbol, maximum: sympy.Expr, signs: Signs) -> None:
-        self.variable, self.maximum, self.signs = variable, maximum, signs
+    def __init__(self, variable: sympy.Symbol, maximum: sympy.Expr, prover: Prover) -> None:
+        self.variable, self.maximum, self.prover = variable, maximum, prover
 
     def invert_outermost(self, step: _Inequality) -> _Inequality | None:
         side, step = step.side, replace(step, conditions=())
@@ -81,7 +81,7 @@ class _Inverter:
                 return self._solve_affine(step) or self._solve_radicals(step)
             if side.is_Add:
                 return replace(step, side=rest, value=step.value - constant)
-            sign = self.signs.sign(constant, strict=True)
+            sign = self.prover.sign(constant, strict=True)
             return _Inequality(rest, step.value / constant, step.sign * sign) if sign else None
         atom = atom_of(side)
         return self._invert_atom(atom, step) if atom else None
@@ -92,16 +92,17 @@ class _Inverter:
         if len(varying) != 1:
             return None
         [index] = varying
-        monotonicity = atom.monotonicity(index, operands, self.signs)
+        monotonicity = atom.monotonicity(index, operands, self.prover)
         inverse = self._atom_inverse(atom, step.side, index)
         if not monotonicity or inverse is None:
             return None
         # A condition holds where the variable is 0. It can be dropped if it only weakens as the level grows.
-        free = self.signs.within({_VALUE: EVERYTHING})
+        free = self.prover.within({_VALUE: REAL_LINE})
         conditions = tuple(
             replace(condition, expression=substitute(condition.expression, {_VALUE: step.value}))
             for condition in inverse.conditions
-            if condition.expression.has(_VALUE) and direction(condition.expression, _VALUE, free) != step.sign
+            if condition.expression.has(_VALUE)
+            and monotonicity_in(condition.expression, _VALUE, free) != step.sign
         )
         value = substitute(inverse.expression, {_VALUE: step.value})
         return _Inequality(operands[index], value, step.sign * monotonicity, conditions)
@@ -120,13 +121,13 @@ class _Inverter:
         inverse = atom.inverse(index, _VALUE, *operands)
         if inverse is None:
             return None
-        parts = (pair for pair in applied(inverse.expression) if pair[1].has(_VALUE))
+        parts = (pair for pair in atom_nodes(inverse.expression) if pair[1].has(_VALUE))
         real = [condition for inner, part in parts for condition in inner.domain(*inner.operands(part))]
         return Inverse(inverse.expression, (*inverse.conditions, *real))
 
     def _power_inverse(self, node: sympy.Expr) -> Inverse | None:
         """An integer power is invertible only if its base has a constant sign, which the atom cannot know."""
-        sign = self.signs.sign(node.base) if node.exp.is_Integer else 1
+        sign = self.prover.sign(node.base) if node.exp.is_Integer else 1
         if not sign:
             return None
         size = _VALUE * (sign**node.exp if node.exp.is_Integer else 1)
@@ -134,7 +135,7 @@ class _Inverter:
 
     def _solve_affine(self, step: _Inequality) -> _Inequality | None:
         line = coefficients(step.side, self.variable, 1)
-        sign = self.signs.sign(line[1], strict=True) if line else 0
+        sign = self.prover.sign(line[1], strict=True) if line else 0
         if not (line and sign):
             return None
         return _Inequality(self.variable, (step.value - line[0]) / line[1], step.sign * sign)
@@ -161,7 +162,7 @@ class _Inverter:
     ) -> _Inequality | None:
         """variable <= root. Unless the sum is proved unbounded, it must exceed the value at `maximum`."""
         rates = [slope, *(part.factor**2 * part.radicand[1] for part in radicals if part.radicand[2] == 0)]
-        if all(map(self.signs.holds, rates)) and self.signs.holds(sympy.Add(*rates), strict=True):
+        if all(map(self.prover.holds, rates)) and self.prover.holds(sympy.Add(*rates), strict=True):
             return _Inequality(self.variable, root)
         if self.maximum.is_infinite:
             return None
@@ -175,10 +176,10 @@ class _Inverter:
         inside = sympy.Mul(*(root.base for root in sympy.Mul.make_args(roots)))
         # A factor such as x may be 0, so it is moved outside the root, to avoid dividing by it.
         constant, rest = inside.as_independent(self.variable, as_Add=False)
-        if self.signs.holds(constant) and self.signs.holds(rest):
+        if self.prover.holds(constant) and self.prover.holds(rest):
             factor, inside = factor * sympy.sqrt(constant), rest
         radicand = coefficients(inside, self.variable, 2)
-        return _Radical(factor, radicand) if radicand and self.signs.holds(factor) else None
+        return _Radical(factor, radicand) if radicand and self.prover.holds(factor) else None
 
     def _one_radical(self, slope: sympy.Expr, part: _Radical, value: sympy.Expr) -> sympy.Expr | None:
         """The v with slope v + factor sqrt(radicand) = value."""
@@ -206,12 +207,12 @@ class _Inverter:
     ) -> sympy.Expr | None:
         """The v at which y = sqrt(radicand) is the only root y >= 0 of a y^2 + b y = c, given b >= 0."""
         constant, linear, _ = part.radicand
-        sign = self.signs.sign(a, strict=True)
-        if not self.signs.sign(linear, strict=True):
+        sign = self.prover.sign(a, strict=True)
+        if not self.prover.sign(linear, strict=True):
             return None
         if a == 0:
             y = c / b
-        elif sign == 1 or (sign == -1 and self.signs.holds(-c, strict=True)):
+        elif sign == 1 or (sign == -1 and self.prover.holds(-c, strict=True)):
             y = (sign * sympy.sqrt(b**2 + 4 * a * c) - b) / (2 * a)
         else:
             return None

@@ -11,22 +11,22 @@ import sympy
 
 from pacregistry.atoms import ATOMS
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.bounds.parameter import Parameter
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.signs import Signs
 from pacregistry.prior_mass.symbolic.structure import (
-    affine_core,
+    affine_part,
     coefficients,
-    direction,
+    enclosing_parts,
     in_excess,
-    parts_holding,
+    monotonicity_in,
 )
 from pacregistry.symbols import d, x
 
 
 @dataclass(frozen=True)
-class ClosedTuning:
+class ClosedFormTuning:
     """`b` is the infimum of a bound's b over the parameters in `values`, on the whole domain.
 
     Each value is the minimiser, as a formula in x, d, n, delta and the other parameters, even those that are
@@ -43,7 +43,7 @@ class _ParameterOptimum:
     minimiser: sympy.Expr
 
 
-def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _ParameterOptimum | None:
+def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _ParameterOptimum | None:
     """Map the parameter's range onto u > 0. The infimum of a/u + c + e u is then c + 2 sqrt(a e)."""
     u, low, high = sympy.Dummy(), parameter.low, parameter.high
     if low.is_infinite and high.is_infinite:
@@ -58,21 +58,21 @@ def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, signs: Signs) -> 
     if found is None:
         return None
     falling, constant, rising = found
-    if 0 in (falling, rising) or not (signs.holds(falling) and signs.holds(rising)):
+    if 0 in (falling, rising) or not (prover.holds(falling) and prover.holds(rising)):
         return None
     infimum = sympy.expand_mul(constant, deep=False) + 2 * sympy.sqrt(falling * rising)
     return _ParameterOptimum(infimum, to_parameter(1 / sympy.sqrt(rising / falling)))
 
 
-def _minimise_tangents(part: sympy.Expr, parameter: Parameter, signs: Signs) -> _ParameterOptimum | None:
+def _minimise_tangents(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _ParameterOptimum | None:
     """If the part is the tangent form of a known function of two operands, the infimum is that function."""
-    slope, core, hole = parameter.symbol, affine_core(part), sympy.Dummy()
+    slope, core, hole = parameter.symbol, affine_part(part), sympy.Dummy()
     if core is None or (parameter.low, parameter.high) != (0, sympy.oo):
         return None
     outer = part.xreplace({core.part: hole})
     for atom in ATOMS.values():
         form = atom.tangent(slope, x, d) if atom.arity == (2, 2) else None
-        if form is None or (known := affine_core(form)) is None:
+        if form is None or (known := affine_part(form)) is None:
             continue
         if sympy.expand(form.xreplace({known.part: hole}) - outer) != 0:
             continue
@@ -82,20 +82,20 @@ def _minimise_tangents(part: sympy.Expr, parameter: Parameter, signs: Signs) -> 
             continue
         operands = terms[::-1]
         partials = [atom.derivative(index, *operands) for index in (0, 1)]
-        if partials[0] is not None and why_not_real(atom.function(*operands), signs) is None:
+        if partials[0] is not None and why_not_real(atom.function(*operands), prover) is None:
             # The tangent touches where its slopes are in the same ratio as the atom's.
             return _ParameterOptimum(atom.function(*operands), partials[0] / partials[1])
     return None
 
 
 @lru_cache(maxsize=256)
-def _minimise_over(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedTuning | None:
-    b, signs = in_excess(family)
+def _minimise_over(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedFormTuning | None:
+    b, prover = in_excess(family)
     values: dict[str, sympy.Expr] = {}
     for parameter in parameters:
-        for part in parts_holding(b, parameter.symbol):
-            best = _minimise_by_am_gm(part, parameter, signs) or _minimise_tangents(part, parameter, signs)
-            if best and direction(b, part, signs) == 1:
+        for part in enclosing_parts(b, parameter.symbol):
+            best = _minimise_by_am_gm(part, parameter, prover) or _minimise_tangents(part, parameter, prover)
+            if best and monotonicity_in(b, part, prover) == 1:
                 b = substitute(b, {part: best.infimum})
                 values = {
                     name: substitute(v, {parameter.symbol: best.minimiser}) for name, v in values.items()
@@ -104,17 +104,17 @@ def _minimise_over(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedTu
                 break
     from_excess = {d: d - family.d_min}
     values = {name: substitute(value, from_excess) for name, value in values.items()}
-    return ClosedTuning(substitute(b, from_excess), values) if values else None
+    return ClosedFormTuning(substitute(b, from_excess), values) if values else None
 
 
-def closed_tuning(bound: Bound) -> ClosedTuning | None:
+def closed_form_tuning(bound: Bound) -> ClosedFormTuning | None:
     """The minimum of b over those open parameters whose minimiser has a closed form, or None if none has."""
     # The divergence does not depend on these parameters, so they can be optimised at each x and d.
     tunable = tuple(p for p in bound.parameters if p.kind != "given" and not bound.D.has(p.symbol))
     return _minimise_over(bound.family, tunable) if tunable else None
 
 
-def tuned_bound(bound: Bound, tuning: ClosedTuning) -> Bound:
+def tuned_bound(bound: Bound, tuning: ClosedFormTuning) -> Bound:
     """The infimum as a `Bound`, for computing B_min and Q-bar. It need not be a valid PAC-Bayes bound."""
     family = bound.family
     return Bound(

@@ -12,7 +12,8 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.arithmetic import balls
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact, substitute
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import exact
 from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.prior_mass.b_min import LeastBound, least_bound
 from pacregistry.prior_mass.q_bar import Requirement, requirement
@@ -27,10 +28,10 @@ _INFINITE_RISK_FACTOR = 1e6
 
 @dataclass(frozen=True)
 class DerivedValue:
-    """A formula's `number`, or the condition that `fails`. Both are None if a symbol has no value."""
+    """A formula's `number`, or its `failed_condition`. Both are None if a symbol has no value."""
 
     number: sympy.Float | None = None
-    fails: sympy.Rel | None = None
+    failed_condition: sympy.Rel | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class SymbolValues:
         """The value of a line's formula. For the dual, that is its infimum."""
         for condition in line.conditions:
             if self._determines(condition) and not self._satisfies(condition):
-                return DerivedValue(fails=condition)
+                return DerivedValue(failed_condition=condition)
         if line.name == "b_min_dual":
             # The dual may have several local minima in T, so its infimum B_min comes from the global solver.
             return DerivedValue(self._solve_numerically(line.source.bound, "b_min"))
@@ -99,20 +100,20 @@ def _q_bar(bound: Bound, at: Mapping[sympy.Symbol, float]) -> Requirement:
     return requirement(bound, level, at[G], n=at[n], delta=at[delta], assume=True)
 
 
-def point_for(bound: Bound, given: Arguments) -> SymbolValues:
+def read_symbol_values(bound: Bound, given: Arguments) -> SymbolValues:
     """Values for the symbols, from the arguments n and delta, and optionally target, r and q.
 
     x is 0, which is where the budget is evaluated. Open parameters minimise Q-bar if there is a target, and
     otherwise B_min.
     """
     setting = given.setting(bound)
-    values = {symbol: inputs.single(symbol.name, np.asarray(setting[symbol.name])) for symbol in (n, delta)}
+    values = {symbol: inputs.scalar(symbol.name, np.asarray(setting[symbol.name])) for symbol in (n, delta)}
     if "target" in given:
-        values[G] = inputs.single("target", given.checked("target", 0, math.inf, "()"))
+        values[G] = inputs.scalar("target", given.in_range("target", 0, math.inf, "()"))
     if "r" in given:
-        values[r] = inputs.single("r", given.risk("r", bound))
+        values[r] = inputs.scalar("r", given.risk("r", bound))
     if "q" in given:
-        values[q] = inputs.single("q", given.checked("q", 0, 1))
+        values[q] = inputs.scalar("q", given.in_range("q", 0, 1))
     solver = _q_bar if G in values else _b_min
     optimal = solver(bound, values).parameters if bound.parameters else {}
     tuned = {name: float(value) for name, value in optimal.items()}

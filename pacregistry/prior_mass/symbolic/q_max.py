@@ -13,10 +13,10 @@ from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.divergence_range import end_limits
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.balls import evaluate
 from pacregistry.evaluation.forms import divergence_form
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
 from pacregistry.pickling import stored
 from pacregistry.prior_mass.symbolic.simplification import exp_as_powers
 from pacregistry.prior_mass.symbolic.structure import coefficients, power
@@ -72,32 +72,36 @@ def ball_to_float(value: arb, bits: int) -> sympy.Float:
     return sympy.Float(int(mantissa), precision=bits) * sympy.Float(2, precision=bits) ** int(exponent)
 
 
-def q_max_formula(bound: Bound, excess: sympy.Expr, signs: Signs) -> sympy.Expr | None:
+def q_max_formula(bound: Bound, excess: sympy.Expr, prover: Prover) -> sympy.Expr | None:
     """The minimum p whose excess divergence is at most `excess` >= 0, or None if D(0) cannot be found."""
     form = divergence_form(bound.D)
     if form.kind == "kl":
         return exp_as_powers(sympy.Add(*(-term / form.scale for term in sympy.Add.make_args(excess))))
-    if form.kind == "power" and signs.holds(form.order, True) and (sign := signs.sign(form.order - 1, True)):
+    if (
+        form.kind == "power"
+        and prover.holds(form.order, True)
+        and (sign := prover.sign(form.order - 1, True))
+    ):
         moment = 1 + excess / form.scale
         # Below order 1 the divergence is bounded, and a budget above its supremum needs no mass.
         moment = moment if sign == 1 else sympy.Max(0, moment, evaluate=False)
         return power(moment, -1 / (form.order - 1))
-    return _q_max_for_any_divergence(bound, excess, signs)
+    return _q_max_for_any_divergence(bound, excess, prover)
 
 
-def _q_max_for_any_divergence(bound: Bound, excess: sympy.Expr, signs: Signs) -> sympy.Expr | None:
-    at_zero = end_limits(bound.D, signs)[0]
+def _q_max_for_any_divergence(bound: Bound, excess: sympy.Expr, prover: Prover) -> sympy.Expr | None:
+    at_zero = end_limits(bound.D, prover)[0]
     if at_zero is None or at_zero.is_infinite:
         return None if at_zero is None else sympy.S.One
     p = sympy.Symbol("p")
     while p in bound.D.free_symbols | excess.free_symbols:
         p = sympy.Symbol(f"{p}_")
-    with_p = signs.within({p: Interval.between(0, 1, True, True)})
+    with_p = prover.within({p: Interval.between(0, 1, True, True)})
     cost = p * substitute(bound.D, {t: 1 / p}) + (1 - p) * at_zero - bound.d_min
     cost = cost.replace(sympy.Abs, lambda u: with_p.sign(u) * u or sympy.Abs(u))
     if cost == 0:
         return sympy.S.Zero
     line = coefficients(cost, p, 1)
-    if line and signs.holds(-line[1], strict=True):
+    if line and prover.holds(-line[1], strict=True):
         return sympy.Max(0, 1 + excess / line[1], evaluate=False)
     return least_mass(sympy.Lambda(p, cost), excess)

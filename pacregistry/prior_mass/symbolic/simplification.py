@@ -2,7 +2,8 @@
 
 import sympy
 
-from pacregistry.inequalities.signs import Signs
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.tactics import Method
 from pacregistry.prior_mass.symbolic.structure import is_low_power, power
 from pacregistry.symbols import G
 
@@ -14,10 +15,10 @@ def _is_algebraic(node: sympy.Expr) -> bool:
     return bool(node.is_Add or node.is_Mul or (is_low_power(node) and node.exp.q <= 2))
 
 
-def shortest_form(expression: sympy.Expr, signs: Signs) -> sympy.Expr:
+def shortest_form(expression: sympy.Expr, prover: Prover) -> sympy.Expr:
     """The expression with each algebraic part factored or expanded, wherever that is shorter."""
     placeholders: dict[sympy.Expr, sympy.Dummy] = {}
-    quick = Signs(signs.box, thorough=False)
+    quick = prover.without(Method.ALGEBRA)
 
     def shortest(node: sympy.Expr) -> sympy.Expr:
         if node.is_Rational:

@@ -8,7 +8,7 @@ from pacregistry.arithmetic.intervals import NON_NEGATIVE
 from pacregistry.assumptions.domain import setting_domain
 from pacregistry.atoms import atom_of
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.compiled_bound import b_in_excess
 from pacregistry.evaluation.composition import monotone_operands
 from pacregistry.evaluation.forms import affine_slopes
@@ -43,7 +43,7 @@ def monotonicity_in(expression: sympy.Expr, part: sympy.Expr, prover: Prover) ->
         return 1
     atom = atom_of(expression)
     operands = (
-        None if atom and atom.regularity == "jumping" else monotone_operands(expression, [part], prover)
+        None if atom and atom.regularity == "discontinuous" else monotone_operands(expression, [part], prover)
     )
     directions = {direction * monotonicity_in(operand, part, prover) for operand, direction in operands or []}
     return directions.pop() if len(directions) == 1 else 0

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import sympy
 
 from pacregistry.arithmetic.intervals import POSITIVE, Interval
-from pacregistry.atoms import applied
-from pacregistry.bounds.exact import substitute
+from pacregistry.atoms import atom_nodes
+from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.forms import affine_slopes
+from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.realness import why_not_real
-from pacregistry.inequalities.signs import Signs
-from pacregistry.prior_mass.symbolic.structure import AffinePart, affine_core, direction
+from pacregistry.prior_mass.symbolic.structure import AffinePart, affine_part, monotonicity_in
 from pacregistry.symbols import d, x
 
 SLOPE = sympy.Symbol(".slope")
@@ -35,10 +35,10 @@ class TangentForm:
     temperature: sympy.Expr
 
 
-def temperature_of(core: AffinePart, signs: Signs) -> sympy.Expr | None:
+def temperature_of(core: AffinePart, prover: Prover) -> sympy.Expr | None:
     """The T for which `core` is a multiple of x + T d plus a constant, or None unless T > 0 is proved."""
     temperature = sympy.factor(core.d_slope / core.x_slope)
-    return temperature if signs.holds(temperature, strict=True) else None
+    return temperature if prover.holds(temperature, strict=True) else None
 
 
 def _merge_square_roots(b: sympy.Expr) -> sympy.Expr:
@@ -61,9 +61,9 @@ def _merge_square_roots(b: sympy.Expr) -> sympy.Expr:
     return b.replace(lambda u: u.is_Mul and sum(map(is_root, u.args)) == 2, merge_product)
 
 
-def _parts_with_tangents(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
+def _parts_with_tangents(b: sympy.Expr, prover: Prover) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
     """Each part of b that is the infimum of some formula over SLOPE, with that formula."""
-    for atom, node in applied(b):
+    for atom, node in atom_nodes(b):
         if not node.has(x, d):
             continue
         if (tangent := atom.tangent(SLOPE, *atom.operands(node))) is not None:
@@ -72,25 +72,28 @@ def _parts_with_tangents(b: sympy.Expr, signs: Signs) -> Iterator[tuple[sympy.Ex
             constant, product = node.base.as_independent(x, d, as_Add=False)
             if product.is_Mul and len(product.args) == 2:
                 u, v = constant * product.args[0], product.args[1]
-                if affine_slopes(u) and affine_slopes(v) and signs.holds(u) and signs.holds(v):
+                if affine_slopes(u) and affine_slopes(v) and prover.holds(u) and prover.holds(v):
                     # The AM-GM inequality, with equality at the best slope.
                     yield node, (SLOPE * u + v / SLOPE) / 2
 
 
-def tangent_form(b: sympy.Expr, signs: Signs) -> TangentForm | None:
+def tangent_form(b: sympy.Expr, prover: Prover) -> TangentForm | None:
     """The tangent form of b, if replacing one subexpression by its tangents gives one."""
     b, hole = _merge_square_roots(b), sympy.Symbol(".hole")
-    with_slope = signs.within({SLOPE: POSITIVE})
-    for node, tangent in _parts_with_tangents(b, signs):
+    with_slope = prover.within({SLOPE: POSITIVE})
+    for node, tangent in _parts_with_tangents(b, prover):
         # A tangent can exceed the part's own range, so the outer formula must be real and non-decreasing
         # for all larger values too.
-        node_range, outer = enclosure(node, signs.box), substitute(b, {node: hole})
-        with_hole = signs.within({hole: Interval(node_range.low, low_open=node_range.low_open)})
-        if why_not_real(outer, with_hole) is not None or direction(outer, hole, with_hole) != 1:
+        node_range, outer = enclosure(node, prover.box), substitute(b, {node: hole})
+        with_hole = prover.within({hole: Interval(node_range.low, low_open=node_range.low_open)})
+        if why_not_real(outer, with_hole) is not None or monotonicity_in(outer, hole, with_hole) != 1:
             continue
         form = substitute(outer, {hole: tangent})
-        core = affine_core(form)
-        if core and direction(form, core.part, with_slope) * with_slope.sign(core.x_slope, strict=True) == 1:
+        core = affine_part(form)
+        if (
+            core
+            and monotonicity_in(form, core.part, with_slope) * with_slope.sign(core.x_slope, strict=True) == 1
+        ):
             temperature = temperature_of(core, with_slope)
             if temperature is not None:
                 return TangentForm(form, sympy.expand(core.x_slope), temperature)

@@ -13,7 +13,7 @@ from pacregistry.certificates.loss_scaling import LossRange, range_text
 from pacregistry.certificates.observations import Observations
 from pacregistry.hints import Floats, Integers, Mask, Reals
 from pacregistry.io.numbers import looks_numeric
-from pacregistry.io.sheet import Cells, objects
+from pacregistry.io.sheet import Cells, object_array
 from pacregistry.reports.certificate_cells import (
     NEARLY_VACUOUS_NOTE,
     NO_CHOICE_NOTE,
@@ -31,7 +31,7 @@ from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.exports import record_column
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import group_names, parameters_text, validity_notes, validity_summary
-from pacregistry.statuses import DOUBTS, Validity
+from pacregistry.statuses import VALIDITY_LABELS, Validity
 from pacregistry.validity.tuned_result import validity
 
 _HELD_OUT, _COMPRESSION = "held-out", "compression"
@@ -56,11 +56,11 @@ class _Certificates:
     @property
     def eligible(self) -> Floats:
         """The values, with inf for those that cannot be the tightest: vacuous, unproved or refuted."""
-        return np.where(self.vacuous | (self.validity in DOUBTS), np.inf, self.values)
+        return np.where(self.vacuous | (self.validity in VALIDITY_LABELS), np.inf, self.values)
 
     def columns(self, name: str, marked: Mask) -> list[Column]:
         show = partial(certificate_cell, validity=self.validity)
-        statuses = objects([certificate_status(vacuous, self.validity) for vacuous in (False, True)])
+        statuses = object_array([certificate_status(vacuous, self.validity) for vacuous in (False, True)])
         return [
             Column(name, self.values, name, show, of=(self.values, self.vacuous, self.weak, marked)),
             Column(f"{name} status", statuses[self.vacuous.astype(int)]),
@@ -99,9 +99,9 @@ def runs_table(
     """
     results = _by_name(certified, observed, len(runs))
     eligible = np.array([result.eligible for result in results.values()])
-    if runs.own_table:
+    if runs.saved_table:
         for name, result in results.items():
-            runs.own_table.require_no_lower(name, result.values)
+            runs.saved_table.require_no_lower(name, result.values)
     table, inputs = _with_inputs(
         runs, bounds, _result_columns(results, eligible, bounds, certified, observed, joint)
     )
@@ -160,7 +160,7 @@ def _result_columns(
     lacking = {bound.spec: needs for bound, needs in certified.lacking.items()}
 
     def constant(key: str, value: object) -> Column:
-        return Column(key, np.broadcast_to(objects([value]), minimum.size))
+        return Column(key, np.broadcast_to(object_array([value]), minimum.size))
 
     columns = []
     for name in dict.fromkeys([*(bound.spec for bound in bounds), *results]):
@@ -171,7 +171,8 @@ def _result_columns(
     return [
         *columns,
         Column(
-            "tightest", objects([*results, None])[np.where(minimum < np.inf, eligible.argmin(axis=0), -1)]
+            "tightest",
+            object_array([*results, None])[np.where(minimum < np.inf, eligible.argmin(axis=0), -1)],
         ),
         Column("confidence", np.broadcast_to(1 - observed.failure, minimum.size)),
         constant("holds", holds_value(joint)),
@@ -184,7 +185,7 @@ def _index_column(runs: Runs) -> dict[str, Cells]:
     if runs.index is None or (runs.index.name is None and runs.index.dtype.kind == "i"):
         return {}
     name = ", ".join(str(name) for name in runs.index.names if name is not None) or "index"
-    return {} if name in runs.kept else {name: objects(runs.index.tolist())}
+    return {} if name in runs.kept else {name: object_array(runs.index.tolist())}
 
 
 def _spare_columns(columns: dict[str, Cells], inputs: Sequence[str]) -> list[str]:

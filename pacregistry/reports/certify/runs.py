@@ -13,9 +13,9 @@ from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Floats
 from pacregistry.io import numbers
 from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs, forms
-from pacregistry.io.own_tables import OwnTable, used
-from pacregistry.io.runs import INPUTS, default_range, needed
-from pacregistry.io.sheet import Cells, objects
+from pacregistry.io.runs import INPUTS, default_range, required_inputs
+from pacregistry.io.saved_tables import SavedTable, used_name
+from pacregistry.io.sheet import Cells, object_array
 from pacregistry.reports.certificate_cells import range_inputs
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Runs:
         inputs: The names of those that `values` came from.
         notes: What was read, and what was assumed.
         index: The labels of a DataFrame's rows.
-        own_table: What the input records, if it is itself a table of certificates.
+        saved_table: What the input records, if it is itself a table of certificates.
     """
 
     values: dict[str, Floats]
@@ -45,11 +45,11 @@ class Runs:
     inputs: list[str]
     notes: list[str] = field(default_factory=list)
     index: "pandas.Index[Any] | None" = None
-    own_table: OwnTable | None = None
+    saved_table: SavedTable | None = None
 
     @classmethod
     def of_flags(cls, flags: Mapping[str, float], loss_range: LossRange | None) -> "Runs":
-        for key in needed(flags):
+        for key in required_inputs(flags):
             if key not in flags:
                 raise PacRegistryError(f"{option(key).rstrip('=')} is needed, or a file that has it.")
         values = {key: np.array([value]) for key, value in flags.items()}
@@ -57,14 +57,14 @@ class Runs:
         return cls(values, loss_range, kept, list(kept))
 
     @classmethod
-    def of_table(cls, inputs: Inputs, own_table: OwnTable) -> "Runs":
+    def of_table(cls, inputs: Inputs, saved_table: SavedTable) -> "Runs":
         sheet = inputs.sheet
         values = {key: np.broadcast_to(value, len(sheet)) for key, value in inputs.known.items()}
         kept = _kept_columns(inputs, values)
-        if own_table.mark:  # An old certificate must not pass for a new one.
+        if saved_table.marker:  # An old certificate must not pass for a new one.
             kept = {f"{n} (input)" if f"{n} status" in kept else n: cells for n, cells in kept.items()}
-        names = [*(source.name for source in inputs.plan.values()), *map(used, inputs.flags)]
-        return cls(values, inputs.stated_range, kept, names, inputs.notes(), sheet.index, own_table)
+        names = [*(source.name for source in inputs.plan.values()), *map(used_name, inputs.flags)]
+        return cls(values, inputs.stated_range, kept, names, inputs.notes(), sheet.index, saved_table)
 
     def __len__(self) -> int:
         return len(self.values["risk"])
@@ -75,12 +75,12 @@ class Runs:
         names, columns = {name.lower() for name in table}, {}
         for key in dict.fromkeys([*_ALWAYS_RECORDED, *INPUTS]):
             value, own = inputs.get(key), table.get(key)
-            cells = np.broadcast_to(objects([None]) if value is None else value, len(self))
+            cells = np.broadcast_to(object_array([None]) if value is None else value, len(self))
             is_recorded = (
                 isinstance(own, np.ndarray) and own.dtype.kind in "if" and np.array_equal(own, cells)
             )
-            if used(key) in table or (key in names and not is_recorded):
-                columns[used(key)] = _counts_as_integers(key, cells)
+            if used_name(key) in table or (key in names and not is_recorded):
+                columns[used_name(key)] = _counts_as_integers(key, cells)
             elif not is_recorded and (value is not None or key in _ALWAYS_RECORDED):
                 columns[key] = _counts_as_integers(key, cells)
         return columns
@@ -99,14 +99,14 @@ def _kept_columns(inputs: Inputs, values: Mapping[str, Floats]) -> dict[str, Cel
         name: key
         for key in inputs.flags
         for _, name in inputs.named_like(*forms(key))
-        if key != "n" or np.any(numbers.roughly(inputs.sheet.columns[name]) != values["n"])
+        if key != "n" or np.any(numbers.lenient_values(inputs.sheet.columns[name]) != values["n"])
     }
     kept = {
         f"{name} (not used)" if name in replaced else name: cells
-        for name, cells in inputs.sheet.shown.items()
+        for name, cells in inputs.sheet.output_columns.items()
     }
     for key, (form, name) in inputs.plan.items():
         # Numbers replace their text, so that spelling does not change a row. A column in other units stays.
         if inputs.meanings.get(name) == form == key and inputs.used[name].endswith(repr(name)):
             kept[name] = _counts_as_integers(key, values[key])
-    return kept | {used(key): values[key] for key in replaced.values()}
+    return kept | {used_name(key): values[key] for key in replaced.values()}

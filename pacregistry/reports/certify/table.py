@@ -11,7 +11,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.joint import JointCertificates, certify_jointly
 from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
 from pacregistry.certificates.observations import Observations, observe
-from pacregistry.errors import PacRegistryError, option, suggestion
+from pacregistry.errors import PacRegistryError, did_you_mean, option
 from pacregistry.hints import Integers
 from pacregistry.io.locate.tables import TableSource
 from pacregistry.io.options import FileOptions
@@ -118,7 +118,7 @@ def certify_table(
     """
     for name in reading.keys() - FileKeywords.__annotations__.keys():
         raise TypeError(
-            f"{name!r} is not a keyword of certify_table.{suggestion(name, FileKeywords.__annotations__)}"
+            f"{name!r} is not a keyword of certify_table.{did_you_mean(name, FileKeywords.__annotations__)}"
         )
     given = {"risk": risk, "kl": kl, "renyi": renyi, "divergence": divergence, "bits": bits, "n": n}
     given |= {"delta": delta, "mc_samples": mc_samples, "mc_delta": mc_delta, "choices": choices}
@@ -137,7 +137,7 @@ def certify_table(
 
     runs = _read_runs(data, flags, options, selected, loss_range)
     values = runs.values
-    joint = joint or bool(runs.own_table and runs.own_table.joint)
+    joint = joint or bool(runs.saved_table and runs.saved_table.joint)
     if "bits" in values:
         prefix_free = prefix_free or bool(values.get("prefix_free", np.zeros(1)).min())
         values["prefix_free"] = np.broadcast_to(int(bool(prefix_free)), len(runs))
@@ -208,5 +208,5 @@ def _read_runs(
     else:
         runs = Runs.of_table(*read_runs(data, options, flags, loss_range, bounds))
     if "risk" in flags:
-        inputs.checked("risk", flags["risk"], *(runs.loss_range or default_range(bounds)))
+        inputs.in_range("risk", flags["risk"], *(runs.loss_range or default_range(bounds)))
     return runs

@@ -11,7 +11,7 @@ from pacregistry.hints import Floats
 from pacregistry.pickling import stored
 from pacregistry.reports.plots.style import COLOURS, axes_or_new, side_legend
 from pacregistry.reports.tables.table import Row, Table
-from pacregistry.statuses import Word
+from pacregistry.statuses import PlainStrEnum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ CERTIFICATE_PREFIX = "certificate_"
 
 
 @stored
-class MapOutcome(Word):
+class MapOutcome(PlainStrEnum):
     """The result of ranking the bounds at one point of the map."""
 
     WIN = "win"

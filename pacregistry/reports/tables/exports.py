@@ -10,7 +10,7 @@ import numpy as np
 
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
-from pacregistry.io.sheet import Cells, objects
+from pacregistry.io.sheet import Cells, object_array
 from pacregistry.progress import steps
 from pacregistry.reports.tables import escaping
 
@@ -81,7 +81,7 @@ def _number_fields(values: Cells) -> list[str]:
     """Formatting floats dominates the time, so a value that repeats is formatted once."""
     if len(values) > _PROBE and 2 * len(set(values[:_PROBE].tolist())) <= _PROBE:
         distinct, inverse = np.unique(values, return_inverse=True)
-        return as_list(objects(list(map(as_text, distinct.tolist())))[inverse])
+        return as_list(object_array(list(map(as_text, distinct.tolist())))[inverse])
     return list(map(repr if np.isfinite(values).all() else as_text, values.tolist()))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
-from pacregistry.errors import PacRegistryError, suggestion
+from pacregistry.errors import PacRegistryError, did_you_mean
 from pacregistry.pickling import public
 from pacregistry.reports.tables import exports, markup, terminal
 from pacregistry.reports.tables.cells import Cell, Formatter, Page, as_cell, input_cell
@@ -264,7 +264,7 @@ def _match_names(wanted: Sequence[str], names: Sequence[str], aliases: Sequence[
         text = next((text for text in texts if text in known or text.lower() in known), None)
         if text is None:
             raise PacRegistryError(
-                f"The table has no column {texts[-1]!r}.{suggestion(texts[-1], names[:1000])} Its columns "
+                f"The table has no column {texts[-1]!r}.{did_you_mean(texts[-1], names[:1000])} Its columns "
                 f"are {', '.join(map(repr, names[:100]))}."
             )
         matches.append(known.get(text) or known[text.lower()])

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
-from pacregistry.errors import some
+from pacregistry.errors import short_list
 from pacregistry.reports.tables import escaping
 from pacregistry.reports.tables.cells import Cell, Page
 
@@ -136,7 +136,7 @@ def as_text(page: Page, width: int | None) -> str:
         blocks = _blocks(columns, width)
         if dropped:
             notes = [
-                f"Left out to fit: {some(dropped, 5)}. --columns chooses; CSV and JSON have all.",
+                f"Left out to fit: {short_list(dropped, 5)}. --columns chooses; CSV and JSON have all.",
                 *notes,
             ]
     paragraphs = "\n".join(_paragraph(note, min(width or _MAX_NOTE_WIDTH, _MAX_NOTE_WIDTH)) for note in notes)

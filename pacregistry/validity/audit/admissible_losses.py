@@ -14,13 +14,14 @@ import numpy as np
 import sympy
 
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.intervals import outward
+from pacregistry.arithmetic.intervals import round_outward
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact, substitute
-from pacregistry.bounds.parameter import constant
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import exact
+from pacregistry.bounds.formulas import read_constant
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.backends.balls import ball
-from pacregistry.evaluation.compiler import compiled
+from pacregistry.evaluation.compiler import compile_expression
 from pacregistry.hints import Floats, Mask
 from pacregistry.validity.audit.audited_bound import NamedFloatArrays
 
@@ -46,7 +47,7 @@ class AdmissibleLosses:
 
     def _tight_values(self, p: Floats, scale: Floats) -> NamedFloatArrays:
         return {
-            name: wide.narrow(compiled(formula)(ARRAYS, {"p": p, "scale": scale}))
+            name: wide.narrow(compile_expression(formula)(ARRAYS, {"p": p, "scale": scale}))
             for name, formula in self.tight.items()
         }
 
@@ -73,7 +74,7 @@ class AdmissibleLosses:
         tight = {name: substitute(formula, loss) for name, formula in self.tight.items()}
         tested = {}
         for name, value in tight.items():
-            upper = value if value.is_Rational else outward(ball(value), 1)
+            upper = value if value.is_Rational else round_outward(ball(value), 1)
             if isinstance(upper, float):
                 return None
             rounded = float(_PRINTED.divide(int(upper.numerator), int(upper.denominator)))
@@ -89,7 +90,7 @@ def unit_losses(bound: Bound) -> AdmissibleLosses | None:
     for parameter in bound.family.open_of_kind("given"):
         if parameter.unit_loss_value is None:
             return None
-        tight[parameter.name] = constant(parameter.unit_loss_value, parameter.name)
+        tight[parameter.name] = read_constant(parameter.unit_loss_value, parameter.name)
     return AdmissibleLosses(bound, tight, min(bound.max_loss, 1.0))
 
 
@@ -100,7 +101,7 @@ def bernoulli_losses(bound: Bound) -> AdmissibleLosses | None:
         if parameter.bernoulli_value is not None:
             tight[parameter.name] = parameter.bernoulli_value
         elif parameter.unit_loss_value is not None:
-            tight[parameter.name] = constant(parameter.unit_loss_value, parameter.name)
+            tight[parameter.name] = read_constant(parameter.unit_loss_value, parameter.name)
             max_loss = min(max_loss, 1.0)
         else:
             return None

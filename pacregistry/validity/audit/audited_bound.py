@@ -13,7 +13,7 @@ from pacregistry.arithmetic.batches import State
 from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import Parameter
-from pacregistry.evaluation.compiled_bound import CompiledBound, compile_bound
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.parameters.ranges import map_to_range, range_ends
 from pacregistry.evaluation.parameters.search import coordinate_descent
 from pacregistry.hints import Floats, Mask, Reals
@@ -56,14 +56,6 @@ class AuditedBound:
         self.tunable = [parameter for parameter in bound.parameters if parameter.kind != "given"]
         self.settings: NamedFloatArrays = {name: np.array(value) for name, value in bound.settings.items()}
 
-    @property  # handover
-    def model(self) -> CompiledBound:  # handover
-        return self.compiled  # handover
-
-    @property  # handover
-    def free(self) -> list[Parameter]:  # handover
-        return self.tunable  # handover
-
     def excess(self, groups: Sequence[tuple[Floats, Floats]], setting: NamedFloatArrays) -> Number:
         """The excess divergence d - D(1) of the posterior that these groups make up."""
         divergence = self.compiled.divergence
@@ -78,8 +70,8 @@ class AuditedBound:
                 term = wide.where(dropped, np.exp(log_prior) * divergence.limit(-1, {**setting}), term)
             total = wide.add(total, term)
         # Rounding can leave the sum just outside the range of d, at either end, where b need not be real.
-        total = wide.multiply(total, 1 - margins.FEW_ROUNDINGS)
-        return wide.where(np.abs(wide.narrow(total)) < margins.FEW_ROUNDINGS, wide.absolute(total), total)
+        total = wide.multiply(total, 1 - margins.ROUNDING)
+        return wide.where(np.abs(wide.narrow(total)) < margins.ROUNDING, wide.absolute(total), total)
 
     def value(self, x: Floats, excess: Number, setting: NamedFloatArrays) -> Floats:
         """b, rounded up. Where d is infinite the formula claims nothing, and b is infinite too."""
@@ -89,8 +81,6 @@ class AuditedBound:
     def midpoints(self, parameters: Sequence[Parameter], n: Floats) -> NamedFloatArrays:
         """A value of each parameter from the middle of its range."""
         return {parameter.name: map_to_range(parameter, np.zeros(()), n) for parameter in parameters}
-
-    middle = midpoints  # handover
 
     def tune(
         self,
@@ -132,6 +122,3 @@ def round_parameters(bound: Bound, values: Mapping[str, Reals], n: int, digits: 
             value = round(value, digits - 1 - math.floor(math.log10(distance)))
         rounded[parameter.name] = value
     return rounded
-
-
-shortened = round_parameters  # handover

@@ -16,15 +16,16 @@ import sympy
 from flint import arb
 
 from pacregistry.arithmetic import balls
-from pacregistry.atoms import holds_any
+from pacregistry.atoms import contains_atom
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact, substitute
+from pacregistry.bounds.building import substitute
+from pacregistry.bounds.constants import exact
 from pacregistry.evaluation.backends.balls import ball, evaluate
 from pacregistry.evaluation.compiled_bound import b_in_excess
 from pacregistry.symbols import t
-from pacregistry.time_limit import within
+from pacregistry.time_limit import run_with_time_limit
 from pacregistry.validity.audit.admissible_losses import AdmissibleLosses
-from pacregistry.validity.audit.audited_bound import shortened
+from pacregistry.validity.audit.audited_bound import round_parameters
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.worlds import multinomial_coefficient
 
@@ -61,9 +62,9 @@ def _in_ball_arithmetic(confirm: Confirmer) -> Confirmer:
 def _limit_at_zero(D: sympy.Expr) -> sympy.Expr:
     """The limit of D(t) as t decreases to 0. Substitution gives it, unless D is undefined or jumps there."""
     value = substitute(D, {t: sympy.S.Zero})
-    if value.has(sympy.nan, sympy.zoo) or holds_any(D, lambda atom: atom.regularity == "jumping"):
+    if value.has(sympy.nan, sympy.zoo) or contains_atom(D, lambda atom: atom.regularity == "discontinuous"):
         try:
-            value = within(_LIMIT_SECONDS, lambda: sympy.limit(D, t, 0, "+"))
+            value = run_with_time_limit(_LIMIT_SECONDS, lambda: sympy.limit(D, t, 0, "+"))
         except (NotImplementedError, sympy.PoleError):
             value = sympy.nan
     if not value.is_finite or value.has(sympy.Limit, sympy.AccumBounds):
@@ -135,7 +136,7 @@ def confirm_independent(losses: AdmissibleLosses, case: Case) -> Case | None:
         if risk < case.scale and (values := losses.exact_values(exact(risk) / scale, scale)):
             given, tight = values
             # b is flat near its optimal parameters, so rounding them this finely barely changes it.
-            parameters = shortened(losses.bound, case.parameters, case.n, digits + 2) | given
+            parameters = round_parameters(losses.bound, case.parameters, case.n, digits + 2) | given
             rounded = replace(case, true_risk=risk, parameters=parameters)
             if confirmed := _confirm_window(losses.bound, rounded, tight):
                 return confirmed

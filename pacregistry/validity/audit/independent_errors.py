@@ -76,7 +76,7 @@ def _failures(subject: AuditedBound, losses: AdmissibleLosses, problems: Problem
     guess, groups, scale = problems.chernoff_p, problems.groups, problems.scale
     setting = subject.settings | {"n": problems.n, "delta": problems.delta}
     setting |= losses.given_values(guess, scale)
-    setting = subject.tune(subject.free, problems.empirical_risk(guess), groups, setting)
+    setting = subject.tune(subject.tunable, problems.empirical_risk(guess), groups, setting)
     excess = subject.excess(groups, setting)
     value = subject.value(problems.empirical_risk(guess), excess, setting)
     # Lowering p below k/n would not make the window likelier. If k = 0, p = 0.001/n is as good as p = 0.

@@ -14,7 +14,12 @@ import numpy as np
 from pacregistry.arithmetic.batches import take
 from pacregistry.hints import Floats, Mask
 from pacregistry.validity.audit.admissible_losses import ANY_UNIT_LOSS, AdmissibleLosses
-from pacregistry.validity.audit.audited_bound import AuditedBound, NamedFloatArrays, PredictorGroup, shortened
+from pacregistry.validity.audit.audited_bound import (
+    AuditedBound,
+    NamedFloatArrays,
+    PredictorGroup,
+    round_parameters,
+)
 from pacregistry.validity.audit.counterexample import Case, Sample, World
 
 DECIMALS = 4
@@ -141,7 +146,7 @@ def as_case(losses: AdmissibleLosses, outcomes: WorldOutcomes) -> Case:
         Sample(
             tuple(map(int, counts)),
             tuple(outcomes.posterior[index].tolist()),
-            shortened(bound, take(outcomes.uniform, index), world.n, _PARAMETER_DIGITS),
+            round_parameters(bound, take(outcomes.uniform, index), world.n, _PARAMETER_DIGITS),
             float(outcomes.value[index]),
             float(outcomes.risk[index]),
         )

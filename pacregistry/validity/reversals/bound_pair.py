@@ -7,13 +7,13 @@ from functools import cached_property, partial
 import sympy
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import exact
-from pacregistry.bounds.registry.premises import shipped
+from pacregistry.bounds.constants import exact
+from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import delta as delta_symbol
 from pacregistry.symbols import n as n_symbol
-from pacregistry.validity.claim import Claim, NoProof, claim_of
-from pacregistry.validity.proof_search import guarded
+from pacregistry.validity.goal import Goal, NoProof, goal_of
+from pacregistry.validity.proof_search import within_budget
 from pacregistry.validity.reversals.curves import curve_of
 from pacregistry.validity.reversals.search import Reversal, ReversalSearch, TrialPoint
 from pacregistry.validity.rules.domination import given_settings
@@ -40,11 +40,11 @@ class BoundPair:
         return min(self.tighter.max_loss, self.looser.max_loss)
 
     @cached_property
-    def claim(self) -> Claim:
+    def goal(self) -> Goal:
         values = {n_symbol: self.n, delta_symbol: self.delta}
-        return claim_of(
+        return goal_of(
             self.looser,
-            tuple(fact for premise in shipped() for fact in premise.ceilings),
+            tuple(fact for premise in shipped_premises() for fact in premise.ceilings),
             min_n=self.n or self.min_n,
             max_loss=self.max_loss,
             known={symbol: exact(value) for symbol, value in values.items() if value is not None},
@@ -55,7 +55,7 @@ class BoundPair:
         given: dict[sympy.Expr, sympy.Expr] = {}
         if self.tighter.open_of_kind("given"):
             # Given parameters take the other bound's values, or values that hold for any loss in [0, 1].
-            settings = [setting for setting, _ in given_settings(self.claim, self.tighter)]
+            settings = [setting for setting, _ in given_settings(self.goal, self.tighter)]
             if len(settings) == 1 and all(value.is_number for value in settings[0].values()):
                 given = {parameter.symbol: value for parameter, value in settings[0].items()}
         search = ReversalSearch(
@@ -86,5 +86,5 @@ def check_ranges(*bounds: Bound, n: int) -> None:
 def witness_against(tighter: Bound, looser: Bound) -> Reversal | None:
     """A point at which `tighter` is above `looser`, if one is found. No proof is looked for."""
     with contextlib.suppress(NoProof):
-        return guarded(partial(BoundPair(tighter, looser).reversal, []), _WITNESS_STEPS)
+        return within_budget(partial(BoundPair(tighter, looser).reversal, []), _WITNESS_STEPS)
     return None

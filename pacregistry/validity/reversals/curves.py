@@ -15,11 +15,11 @@ from pacregistry.bounds.parameter import Parameter
 from pacregistry.evaluation.forms import two_point_divergence
 from pacregistry.evaluation.parameters.search import coordinate_descent
 from pacregistry.hints import Floats, Reals
-from pacregistry.inequalities.rewriting import put
-from pacregistry.inequalities.samples import evaluated
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.samples import float_values
 from pacregistry.symbols import d
-from pacregistry.validity.claim import Substitution, parameter_values
-from pacregistry.validity.rules.domination import tuned
+from pacregistry.validity.goal import Substitution, parameter_values
+from pacregistry.validity.rules.domination import with_best_temperature
 
 REACH = 18.0
 """Parameters are searched from exp(-REACH) to exp(REACH) away from each end of their range. Further out,
@@ -55,7 +55,7 @@ class Curve:
 
     def formula(self, two_points: bool) -> sympy.Expr:
         """b in terms of d, or with `two_points` in terms of a prior and a posterior on two predictors."""
-        return put(self.b, {d: two_point_divergence(self.D)}) if two_points else self.b
+        return exact_subs(self.b, {d: two_point_divergence(self.D)}) if two_points else self.b
 
     def minimise(
         self, two_points: bool, points: Mapping[str, Reals], over: Sequence[Parameter], reach: float = REACH
@@ -64,7 +64,7 @@ class Curve:
         formula = self.formula(two_points)
 
         def value(setting: Setting) -> Floats:
-            return evaluated(formula, {name: wide.narrow(number) for name, number in setting.items()})
+            return float_values(formula, {name: wide.narrow(number) for name, number in setting.items()})
 
         start: Setting = dict(points)
         best = coordinate_descent(value, over, start, reach * _GRID)
@@ -74,15 +74,18 @@ class Curve:
 
 def curve_of(bound: Bound, given: Substitution | None = None) -> Curve:
     """The bound as a `Curve`. `given` has values for some of the open parameters."""
-    b, parameters = tuned(bound)
+    b, parameters = with_best_temperature(bound)
     unset = [parameter for parameter in parameters if parameter.symbol not in (given or {})]
     domain, unprimed = setting_domain(bound), {primed(p.symbol): p.symbol for p in unset}
-    values = {symbol: put(value, unprimed) for symbol, value in parameter_values(bound).items()}
+    values = {symbol: exact_subs(value, unprimed) for symbol, value in parameter_values(bound).items()}
     values |= given or {}
-    box = {p.symbol: domain.box[primed(p.symbol) if p.symbol in domain.places else p.symbol] for p in unset}
+    box = {
+        p.symbol: domain.box[primed(p.symbol) if p.symbol in domain.reparametrised else p.symbol]
+        for p in unset
+    }
     return Curve(
-        put(b, values),
-        put(bound.family.D, values),
+        exact_subs(b, values),
+        exact_subs(bound.family.D, values),
         tuple(
             Parameter(p.name, box[p.symbol].low, box[p.symbol].high, closed=p.closed, kind=p.kind)
             for p in unset

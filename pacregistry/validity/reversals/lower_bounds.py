@@ -12,11 +12,11 @@ from fractions import Fraction
 
 import sympy
 
-from pacregistry.arithmetic.intervals import End, Interval, outward
+from pacregistry.arithmetic.intervals import End, Interval, round_outward
 from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.inequalities.region import Region
-from pacregistry.inequalities.rewriting import parts, rebuilt
+from pacregistry.inequalities.rewriting import exact_subs, subexpressions, with_arguments
 from pacregistry.optimize.branch_and_bound import branch_and_bound
 from pacregistry.step_budget import spend
 
@@ -37,9 +37,11 @@ def _in_partial_fractions(node: sympy.Expr) -> sympy.Expr:
         and node.is_rational_function()
     ):
         [symbol] = node.free_symbols
-        if node.count(symbol) > 1 and not any(abs(power.exp) > 1 for power in parts(node, sympy.Pow)):
+        if node.count(symbol) > 1 and not any(
+            abs(power.exp) > 1 for power in subexpressions(node, sympy.Pow)
+        ):
             return sympy.apart(node, symbol)
-    return rebuilt(node, [_in_partial_fractions(part) for part in node.args])
+    return with_arguments(node, [_in_partial_fractions(part) for part in node.args])
 
 
 class _LowerBound:
@@ -48,11 +50,13 @@ class _LowerBound:
     def __init__(self, formula: sympy.Expr, box: Box) -> None:
         self.box = {**box, _STIRLING_RATIO: _FROM_ONE}
         region, forms = Region(self.box), [formula]
-        for call in parts(formula, sympy.gamma)[:1]:
+        for call in subexpressions(formula, sympy.gamma)[:1]:
             s = _in_partial_fractions(call.args[0] - 1)
-            if region.span(s).positive:
+            if region.range(s).positive:
                 # For s > 0, Gamma(s + 1) is (s/e)^s times a number that is at least 1.
-                forms.append(region.put(formula, {call: _STIRLING_RATIO * s**s * sympy.exp(-s)}))
+                forms.append(
+                    region.normal_form(exact_subs(formula, {call: _STIRLING_RATIO * s**s * sympy.exp(-s)}))
+                )
         self.forms = [_in_partial_fractions(form) for form in forms]
 
     def on(self, cell: Box) -> End:
@@ -87,7 +91,7 @@ def lower_bound_on_gap(
         if cell:
             lows = [lower_bound.on(cell) for lower_bound in lower_bounds]
         else:
-            lows = [outward(enclose(formula, point), -1) for point in points]
+            lows = [round_outward(enclose(formula, point), -1) for point in points]
         gaps = (
             low - Fraction(level) if isinstance(low, Fraction) else low
             for low, level in zip(lows, levels, strict=True)

@@ -17,15 +17,14 @@ import sympy
 
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.batches import take
-from pacregistry.bounds.constants import sign
-from pacregistry.bounds.exact import exact
+from pacregistry.bounds.constants import exact, sign
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.evaluation.backends.balls import ball, enclose
 from pacregistry.evaluation.forms import POSTERIOR, PRIOR, divergence_form, two_point_divergence
 from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.hints import Floats
-from pacregistry.inequalities.rewriting import put
-from pacregistry.inequalities.samples import evaluated
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.samples import float_values
 from pacregistry.pickling import public
 from pacregistry.symbols import d, delta, n, t, x
 from pacregistry.validity.reversals.curves import REACH, Curve
@@ -119,7 +118,7 @@ def _round_inside(value: float, parameter: Parameter, digits: int = 3) -> float:
 
 def typical_point(curve: Curve, cap: float) -> TrialPoint:
     """A typical point at which to tune fixed parameters: a small risk, and a KL of about 3 nats."""
-    d_min = float(put(curve.D, {t: sympy.S.One})) if curve.D.free_symbols == {t} else 0.0
+    d_min = float(exact_subs(curve.D, {t: sympy.S.One})) if curve.D.free_symbols == {t} else 0.0
     return {x.name: 0.1 * min(cap, 1), d.name: d_min + 3, PRIOR.name: 0.05, POSTERIOR.name: 0.999}
 
 
@@ -184,7 +183,7 @@ class ReversalSearch:
         risks = [_round(risk * (self.cap if math.isfinite(self.cap) else 1)) for risk in _RISKS]
         if self.two_points:
             return [x, PRIOR, POSTERIOR], list(itertools.product(risks, _PRIORS, _POSTERIORS))
-        d_min = float(put(self.looser.D, {t: sympy.S.One}))
+        d_min = float(exact_subs(self.looser.D, {t: sympy.S.One}))
         excesses = [0, *(m * 10.0**k for k in range(-2, round(math.log10(size)) + 2) for m in (1, 2, 5))]
         rows = [(risk, _round(d_min + excess, 12)) for risk in risks for excess in excesses]
         return [x, d], rows + [(point[x.name], point[d.name]) for point in suspects]
@@ -218,7 +217,7 @@ class ReversalSearch:
         elif len(self.tighter.parameters) == 1 and not self.tighter.uniform:
             [parameter] = self.tighter.parameters
             settings = {parameter.name: map_to_range(parameter, _COORDINATES)[:, None]}
-            gaps = clear_gaps(evaluated(self.tighter.formula(self.two_points), shared | settings))
+            gaps = clear_gaps(float_values(self.tighter.formula(self.two_points), shared | settings))
             if gaps.ndim == 2 and gaps.any(axis=1).all():
                 yield [point(index) for index in _greedy_cover(gaps)]
 
@@ -245,7 +244,7 @@ class ReversalSearch:
         """It is inf unless the point is in the domain, and `looser` is real and below the cap there."""
         if not all(side.holds(Fraction(point[symbol.name])) for symbol, side in self.looser.box.items()):
             return math.inf
-        d_min = put(self.looser.D, {t: sympy.S.One})
+        d_min = exact_subs(self.looser.D, {t: sympy.S.One})
         if not (self.two_points or sign(point[d.name] - d_min) in (0, 1)):
             return math.inf
         try:
@@ -256,14 +255,16 @@ class ReversalSearch:
         return balls.float_above(value) if value.is_finite() and value < cap else math.inf
 
     def _reversal_at(self, point: TrialPoint, upper: float) -> Reversal:
-        values = {name: float(evaluated(value, point)) for name, value in self.looser.declared_values.items()}
+        values = {
+            name: float(float_values(value, point)) for name, value in self.looser.declared_values.items()
+        }
         reversal = Reversal(int(point[n.name]), point[delta.name], point[x.name], 0.0, None, upper, values)
         if not self.two_points:
             return replace(reversal, d=point[d.name])
         prior, posterior = (
             (point[mass.name], float(1 - exact(point[mass.name]))) for mass in (PRIOR, POSTERIOR)
         )
-        divergence = float(evaluated(two_point_divergence(self.looser.D), point))
+        divergence = float(float_values(two_point_divergence(self.looser.D), point))
         return replace(reversal, d=divergence, prior=prior, posterior=posterior)
 
 

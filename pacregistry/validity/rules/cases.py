@@ -40,7 +40,7 @@ def _narrowed(prover: Prover, condition: sympy.Basic) -> Prover:
         symbol, side = low, Interval.between(-sympy.oo, high)
     else:
         return prover
-    side = side.meet(prover.box[symbol])
+    side = side.intersection(prover.box[symbol])
     # The tactics need an interval with an interior, and a wider region is always sound.
     return prover.within({symbol: side}) if side.low < side.high else prover
 

@@ -16,9 +16,9 @@ from collections.abc import Iterator
 
 import sympy
 
-from pacregistry.arithmetic.sizes import exponential_explodes
+from pacregistry.arithmetic.sizes import is_oversized_exp
 from pacregistry.atoms.klinv import klinv
-from pacregistry.bounds.exact import rewritten
+from pacregistry.bounds.building import safe_rewrite
 from pacregistry.inequalities.claims import (
     Relation,
     at_least_capped,
@@ -40,7 +40,7 @@ def function(C: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
 
 def _can_be_built(C: sympy.Expr, c: sympy.Expr) -> bool:
     """Whether sympy can build F(C, x, c) without working out an enormous power."""
-    return not (exponential_explodes(-C * x - c) or exponential_explodes(-C))
+    return not (is_oversized_exp(-C * x - c) or is_oversized_exp(-C))
 
 
 def _exponents(node: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Expr]]:
@@ -55,7 +55,7 @@ def arguments(node: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
 
 
 def _same(a: sympy.Expr, b: sympy.Expr) -> bool:
-    return bool(a == b or (sympy.count_ops(a) < 100 and rewritten(sympy.expand, a - b) == 0))
+    return bool(a == b or (sympy.count_ops(a) < 100 and safe_rewrite(sympy.expand, a - b) == 0))
 
 
 def slope_in(b: sympy.Expr, part: sympy.Expr) -> sympy.Expr:

@@ -23,8 +23,9 @@ import sympy
 from pacregistry.atoms.klinv import klinv
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import by_symbol, exact
-from pacregistry.bounds.parameter import Parameter, constant
+from pacregistry.bounds.constants import by_symbol, exact
+from pacregistry.bounds.formulas import read_constant
+from pacregistry.bounds.parameter import Parameter
 from pacregistry.inequalities.claims import (
     BoundAtMost,
     Relation,
@@ -205,7 +206,7 @@ def given_settings(goal: Goal, bound: Bound) -> Iterator[tuple[ParameterChoice, 
     given = bound.family.open_of_kind("given")
     offers: list[tuple[ParameterChoice, tuple[str, ...]]] = []
     if goal.cap <= 1 and all(p.unit_loss_value is not None for p in given):
-        offers.append(({p: constant(p.unit_loss_value or 0, p.name) for p in given}, ()))
+        offers.append(({p: read_constant(p.unit_loss_value or 0, p.name) for p in given}, ()))
     elif not given:
         offers.append(({}, ()))
     if given and all(p.condition in goal.given for p in given):

@@ -20,7 +20,7 @@ from fractions import Fraction
 import sympy
 
 from pacregistry.arithmetic.intervals import NON_NEGATIVE
-from pacregistry.arithmetic.sizes import logarithms_explode
+from pacregistry.arithmetic.sizes import has_oversized_log
 from pacregistry.bounds.bound import Bound
 from pacregistry.inequalities.claims import (
     ForSomeIndex,
@@ -56,7 +56,7 @@ def _counts(goal: Goal) -> list[sympy.Expr]:
     return [
         k
         for k in dict.fromkeys(guesses)
-        if k.has(n) and not k.has(delta) and goal.is_data_free(k) and not logarithms_explode(k)
+        if k.has(n) and not k.has(delta) and goal.is_data_free(k) and not has_oversized_log(k)
         if goal.prover.is_real(k) and goal.prover.prove(k - 1)
     ]
 

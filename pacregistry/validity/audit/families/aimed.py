@@ -60,11 +60,11 @@ def _match_divergence(
     subject: AuditedBound, losses: AdmissibleLosses, base: Problems, d: float, parameters: Mapping[str, float]
 ) -> tuple[Floats, Floats]:
     """The log M at which a point-mass posterior has divergence d, and the w at which a spread one has."""
-    setting = subject.middle(subject.free, base.n)
+    setting = subject.midpoints(subject.tunable, base.n)
     setting |= {name: np.array(value, float) for name, value in parameters.items()} | subject.settings
     setting |= {"n": base.n, "delta": base.delta} | losses.given_values(*ANY_UNIT_LOSS)
     # The excess divergence is d - D(1).
-    excess = d - wide.narrow(subject.model.divergence.at_one({**setting}))
+    excess = d - wide.narrow(subject.compiled.divergence.at_one({**setting}))
 
     def is_at_most_d(**changes: Floats) -> Mask:
         return wide.narrow(subject.excess(replace(base, **changes).groups, setting)) <= excess

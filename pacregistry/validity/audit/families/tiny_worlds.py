@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 
 from pacregistry.arithmetic.batches import take
-from pacregistry.evaluation.parameters import tuning
+from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.hints import Floats
 from pacregistry.validity.audit.admissible_losses import (
     ANY_UNIT_LOSS,
@@ -54,9 +54,7 @@ _GENERATIONS, _CHILDREN, _PARENTS = 30, 80, 6
 def _with_fixed(subject: AuditedBound, worlds: Worlds, random: np.random.Generator) -> Worlds:
     """The worlds with a random value of each open fixed parameter, which all samples of a world share."""
     draws = {
-        parameter.name: tuning.on_range(
-            parameter, random.normal(0, 2, worlds.delta.size), np.float64(worlds.n)
-        )
+        parameter.name: map_to_range(parameter, random.normal(0, 2, worlds.delta.size), np.float64(worlds.n))
         for parameter in subject.bound.open_of_kind("fixed")
     }
     return replace(

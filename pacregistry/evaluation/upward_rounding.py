@@ -15,9 +15,9 @@ from pacregistry import margins, symbols
 from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.batches import Setting, flatten, take
 from pacregistry.arithmetic.wide import Number
-from pacregistry.atoms import applied, holds_any
+from pacregistry.atoms import atom_nodes, contains_atom
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.exact import substitute
+from pacregistry.bounds.building import substitute
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.balls import ball, enclose
 from pacregistry.evaluation.backends.rounding_error import value_and_rounding_error
@@ -38,7 +38,7 @@ def enclose_at(formula: sympy.Expr, point: Setting, name: str) -> arb:
     """A ball around the formula at one point. `name` is the bound's, for the error if that is not real."""
     exact = {symbol.name: _as_exact(point[symbol.name]) for symbol in formula.free_symbols}
     # A plugin's function is known to 43 bits, so more precision would not help.
-    good_bits = 40 if holds_any(formula, lambda atom: bool(atom.trusted)) else 60
+    good_bits = 40 if contains_atom(formula, lambda atom: bool(atom.trusted)) else 60
     try:
         return enclose(formula, exact, good_bits)
     except balls.NotReal as failure:
@@ -48,7 +48,7 @@ def enclose_at(formula: sympy.Expr, point: Setting, name: str) -> arb:
 @lru_cache(maxsize=256)
 def _shared_steps(formula: sympy.Expr) -> list[sympy.Expr]:
     """The floors and ceilings that depend on n and delta alone, such as ceil(log2(n)), outermost first."""
-    nodes = [node for atom, node in applied(formula) if atom.regularity == "jumping"]
+    nodes = [node for atom, node in atom_nodes(formula) if atom.regularity == "discontinuous"]
     return [
         node
         for node in reversed(nodes)
@@ -112,14 +112,14 @@ def evaluate_rounded_up(
         return in_balls.reshape(shape)
     value, error = (np.broadcast_to(a, finite.shape) for a in value_and_rounding_error(formula, points))
     if not balls_for_all:
-        in_balls = by_balls(~(error <= margins.CANCELLATION * np.abs(value)))
+        in_balls = by_balls(~(error <= margins.CANCELLATION_TOLERANCE * np.abs(value)))
     in_floats = np.where(finite & np.isfinite(value) & ~np.isnan(error), value + error, value)
     return np.where(np.isnan(in_balls), in_floats, in_balls).reshape(shape)
 
 
 def certificate_margin(setting: Setting) -> Reals:
     """The relative margin that covers the rounding of d and of the share of delta."""
-    return margins.CERTIFICATE + margins.power_of_delta(wide.narrow(setting["delta"]))
+    return margins.CERTIFICATE + margins.delta_power_margin(wide.narrow(setting["delta"]))
 
 
 def add_margin(value: Floats, margin: Reals, max_loss: float) -> Floats:
@@ -142,6 +142,3 @@ def b_rounded_up(
     upper = np.where(np.isnan(upper) & (wide.log(excess) == np.inf), np.inf, upper)
     compiled.require_real(upper)
     return add_margin(upper, certificate_margin(setting), bound.max_loss)
-
-
-upper_limit, raised, rounded_up = evaluate_rounded_up, add_margin, b_rounded_up  # handover

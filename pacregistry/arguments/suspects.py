@@ -87,7 +87,7 @@ def refuse_in_frame(matrix: str, suspects: Iterable[Suspect]) -> None:
         )
 
 
-def require_plain_matrix(matrix: str, frame: Frame | None) -> None:
+def require_no_suspects(matrix: str, frame: Frame | None) -> None:
     """Refuse a DataFrame that has a suspect row or column, or that seems to be transposed."""
     if frame is None:
         return

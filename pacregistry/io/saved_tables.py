@@ -15,7 +15,7 @@ from pacregistry.io.sheet import Cells
 _SAME_CERTIFICATE = 1e-6  # Relative. Releases agree more closely, and an omitted input changes more.
 
 
-def used(key: str) -> str:
+def used_name(key: str) -> str:
     """The name of an input's column where its key is taken by one of the user's columns."""
     return f"{key} (used)"
 
@@ -27,32 +27,32 @@ def _marker_column(columns: Mapping[str, Cells]) -> str:
     return "ledger" if {"ledger", "lower_limit"} <= columns.keys() else ""
 
 
-class OwnTable:
+class SavedTable:
     """Whether this library wrote a sheet. If so, `inputs` is made to read the library's own columns.
 
     Attributes:
-        mark: The column that identifies the sheet as the library's, or "" if there is none.
+        marker: The column that identifies the sheet as the library's, or "" if there is none.
         is_current: The sheet has a column for every input.
-        is_earlier: A release before 0.3.0 wrote the sheet, and the user has not ignored `mark`.
-        joint: The sheet's certificates hold simultaneously, and the user has not ignored `mark`.
+        is_earlier: A release before 0.3.0 wrote the sheet, and the user has not ignored `marker`.
+        joint: The sheet's certificates hold simultaneously, and the user has not ignored `marker`.
     """
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, columns = inputs, inputs.sheet.columns
-        self.mark = _marker_column(columns)
-        applies = bool(self.mark) and self.mark not in inputs.ignored
-        self.is_current = bool(self.mark) and RANGE[1] in columns
+        self.marker = _marker_column(columns)
+        applies = bool(self.marker) and self.marker not in inputs.ignored
+        self.is_current = bool(self.marker) and RANGE[1] in columns
         self.is_earlier = applies and not self.is_current
-        self.joint = applies and "jointly" in columns[self.mark].tolist()
-        if self.mark:
+        self.joint = applies and "jointly" in columns[self.marker].tolist()
+        if self.marker:
             inputs.meanings = self._input_columns()
 
     def _input_columns(self) -> dict[str, str]:
         """The key of each column that holds an input. The user's original columns must not replace these."""
         columns, keys = self._inputs.sheet.columns, self._inputs.options.wanted
-        renamed = {used(key): key for key in keys if used(key) in columns}
+        renamed = {used_name(key): key for key in keys if used_name(key) in columns}
         plain = {key: key for key in keys if key in columns} if self.is_current else self._inputs.meanings
-        return {name: key for name, key in plain.items() if used(key) not in renamed} | renamed
+        return {name: key for name, key in plain.items() if used_name(key) not in renamed} | renamed
 
     def require_inputs(self) -> None:
         if self.is_earlier and ("delta" not in self._inputs or self._inputs.stated_range is None):
@@ -64,12 +64,12 @@ class OwnTable:
     def require_no_lower(self, name: str, certificates: Floats) -> None:
         """Refuse certificates below an earlier table's: it had choices or draws that it does not state."""
         if self.is_earlier and name in self._inputs.sheet.columns:
-            stored = numbers.roughly(self._inputs.sheet.columns[name])
+            stored = numbers.lenient_values(self._inputs.sheet.columns[name])
             self._inputs.refuse(
                 certificates < stored - _SAME_CERTIFICATE * abs(stored),
                 name,
                 f"is above the certificate for these inputs, so the table had others. Give its bounds, and "
-                f"{_other_options()}. If the change is intended, pass {option('ignore_column', self.mark)}",
+                f"{_other_options()}. If the change is intended, pass {option('ignore_column', self.marker)}",
             )
 
 

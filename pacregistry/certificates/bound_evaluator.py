@@ -12,29 +12,29 @@ import sympy
 
 from pacregistry import margins, symbols
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.batches import Setting, State, common_shape, spread
+from pacregistry.arithmetic.batches import Setting, State, broadcast_flat, common_shape
 from pacregistry.arithmetic.wide import Number
-from pacregistry.atoms import holds_any
+from pacregistry.atoms import contains_atom
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.certificates.divergences.cap import divergence_cap
 from pacregistry.certificates.divergences.distributions import Pair
-from pacregistry.certificates.divergences.input_kinds import Measure as Measure
-from pacregistry.certificates.divergences.input_kinds import NeedsOwnDivergence as NeedsOwnDivergence
-from pacregistry.certificates.divergences.input_kinds import assign_measures as assign_measures
-from pacregistry.certificates.divergences.input_kinds import natural_argument as natural_argument
-from pacregistry.certificates.divergences.input_kinds import require_usable as require_usable
-from pacregistry.certificates.divergences.input_kinds import varying_symbols as varying_symbols
+from pacregistry.certificates.divergences.input_kinds import DivergenceInput, require_usable_input
 from pacregistry.errors import PacRegistryError
-from pacregistry.evaluation.compiled_bound import model_of
-from pacregistry.evaluation.confirmation import certificate_margin, raised, rounded_up, upper_limit
-from pacregistry.evaluation.divergence_accuracy import check_divergence
+from pacregistry.evaluation.accuracy_checks import check_divergence
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.forms import divergence_form
-from pacregistry.evaluation.parameters.tuner import Tuner
+from pacregistry.evaluation.parameters.search import ParameterSearch
+from pacregistry.evaluation.upward_rounding import (
+    add_margin,
+    b_rounded_up,
+    certificate_margin,
+    evaluate_rounded_up,
+)
 from pacregistry.hints import Floats
 
 # A d that the user summed over many terms may fall this far below D(1), relatively, by rounding alone.
-_ROUNDING_BELOW_MINIMUM = margins.LONG_SUM / 2
+_ROUNDING_BELOW_MINIMUM = margins.SUMMATION / 2
 
 
 @dataclass(frozen=True)
@@ -48,26 +48,33 @@ class RiskAndDivergence(State):
 class BoundEvaluator:
     """One bound's b, with d read from `source`: a kind of number, or a posterior and a prior."""
 
-    def __init__(self, bound: Bound, source: Measure | Pair, varying: Collection[str] = ()) -> None:
-        if isinstance(source, Measure):
-            require_usable(bound, source, varying)
-        self.bound, self.source, self.model, self.cap = bound, source, model_of(bound), divergence_cap(bound)
+    def __init__(self, bound: Bound, source: DivergenceInput | Pair, varying: Collection[str] = ()) -> None:
+        if isinstance(source, DivergenceInput):
+            require_usable_input(bound, source, varying)
+        self.bound, self.source, self.model, self.cap = (
+            bound,
+            source,
+            compile_bound(bound),
+            divergence_cap(bound),
+        )
         self._pair_excesses: dict[tuple[float, ...], Number] = {}
-        self._tuners: dict[tuple[Parameter, ...], Tuner] = {}
+        self._parameter_searches: dict[tuple[Parameter, ...], ParameterSearch] = {}
 
     def minimum(self, parameters: Sequence[Parameter], point: RiskAndDivergence) -> Floats:
         """The infimum of b over the parameters, in floats."""
-        return self._tuner(tuple(parameters)).least(self._in_range, point)
+        return self._parameter_search(tuple(parameters)).minimum(self._in_range, point)
 
     def minimiser(self, parameters: Sequence[Parameter], point: RiskAndDivergence) -> Setting:
         """The values of the parameters at which b attains `minimum`."""
-        return self._tuner(tuple(parameters)).best(self._in_range, point) if parameters else {}
+        return (
+            self._parameter_search(tuple(parameters)).minimiser(self._in_range, point) if parameters else {}
+        )
 
-    def _tuner(self, parameters: tuple[Parameter, ...]) -> Tuner:
+    def _parameter_search(self, parameters: tuple[Parameter, ...]) -> ParameterSearch:
         """Cached, so that a warning about the search is issued once in a call."""
-        if parameters not in self._tuners:
-            self._tuners[parameters] = Tuner(self.model, parameters)
-        return self._tuners[parameters]
+        if parameters not in self._parameter_searches:
+            self._parameter_searches[parameters] = ParameterSearch(self.model, parameters)
+        return self._parameter_searches[parameters]
 
     def _in_range(self, point: RiskAndDivergence) -> tuple[Floats, Number]:
         excess = self.excess(point)
@@ -76,35 +83,35 @@ class BoundEvaluator:
     def upper_bound(self, point: RiskAndDivergence, balls_for_all: bool = False) -> Floats:
         """b rounded up, as a certificate states it. The point's setting must hold every parameter."""
         excess, setting = self.excess(point), point.setting
-        if self.source is not Measure.DIVERGENCE:
+        if self.source is not DivergenceInput.DIVERGENCE:
             check_divergence(self.model, setting)
         if self._rounding_may_cross_a_jump:
-            excess = wide.multiply(excess, 1 + margins.LONG_SUM)
+            excess = wide.multiply(excess, 1 + margins.SUMMATION)
         if not self.cap or not (at_cap := self.cap.is_reached(excess, setting)).any():
-            return rounded_up(self.bound, point.x, excess, setting, balls_for_all)
-        below = rounded_up(self.bound, point.x, wide.where(at_cap, 0.0, excess), setting, balls_for_all)
-        capped = upper_limit(self.cap.formula, setting | {"x": point.x}, self.bound.name)
+            return b_rounded_up(self.bound, point.x, excess, setting, balls_for_all)
+        below = b_rounded_up(self.bound, point.x, wide.where(at_cap, 0.0, excess), setting, balls_for_all)
+        capped = evaluate_rounded_up(self.cap.formula, setting | {"x": point.x}, self.bound.name)
         capped = np.where(np.isnan(capped), np.inf, capped)
-        return np.where(at_cap, raised(capped, certificate_margin(setting), self.bound.max_loss), below)
+        return np.where(at_cap, add_margin(capped, certificate_margin(setting), self.bound.max_loss), below)
 
     @cached_property
     def _rounding_may_cross_a_jump(self) -> bool:
         """Whether b is discontinuous in d, and converting the user's input to an excess rounds it."""
         formula = self.model.formula
-        jumps = holds_any(formula, lambda atom: atom.regularity == "jumping", symbols.d) or any(
+        jumps = contains_atom(formula, lambda atom: atom.regularity == "discontinuous", symbols.d) or any(
             condition.has(symbols.d) for condition in formula.atoms(sympy.Rel)
         )
-        if self.source is Measure.KL:
+        if self.source is DivergenceInput.KL:
             return jumps and divergence_form(self.bound.D).scale != 1
-        return jumps and not (self.source is Measure.DIVERGENCE and self.bound.d_min.is_Integer)
+        return jumps and not (self.source is DivergenceInput.DIVERGENCE and self.bound.d_min.is_Integer)
 
     def excess(self, point: RiskAndDivergence) -> Number:
         """The excess divergence d - D(1)."""
-        if not isinstance(self.source, Measure):
+        if not isinstance(self.source, DivergenceInput):
             return self._excess_of_pair(self.source, point.setting)
-        if self.source is Measure.DIVERGENCE:
+        if self.source is DivergenceInput.DIVERGENCE:
             return self._excess_of_d(point.amount, point.setting)
-        return self.model.divergence.per_posterior(point.amount, point.setting)
+        return self.model.divergence.pointwise_excess(point.amount, point.setting)
 
     def _excess_of_d(self, d: Floats, setting: Setting) -> Floats:
         d_min = wide.narrow(self.model.divergence.at_one(setting))
@@ -121,9 +128,13 @@ class BoundEvaluator:
         form = self.model.divergence
         used = {name: setting[name] for name in form.symbols}
         shape = common_shape(used)
-        rows = list(zip(*(spread(value, shape) for value in used.values()), strict=True)) if used else [()]
+        rows = (
+            list(zip(*(broadcast_flat(value, shape) for value in used.values()), strict=True))
+            if used
+            else [()]
+        )
         for row in rows:
             if row not in self._pair_excesses:
                 self._pair_excesses[row] = pair.excess(form, dict(zip(used, row, strict=True)))
-        joined = wide.join([self._pair_excesses[row] for row in rows] or [np.empty(0)])
-        return wide.each(lambda array: array.reshape(shape), joined)
+        joined = wide.concatenate([self._pair_excesses[row] for row in rows] or [np.empty(0)])
+        return wide.map_parts(lambda array: array.reshape(shape), joined)

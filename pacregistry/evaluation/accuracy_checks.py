@@ -16,8 +16,8 @@ from pacregistry.arithmetic.wide import Number
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.evaluation.compiled_bound import CompiledBound
-from pacregistry.evaluation.confirmation import enclose_at
 from pacregistry.evaluation.forms import POSTERIOR, PRIOR, two_point_divergence
+from pacregistry.evaluation.upward_rounding import enclose_at
 from pacregistry.hints import Floats
 
 # b is checked at this multiple of the minimiser, which may itself lie on a discontinuity. That is near enough
@@ -41,7 +41,10 @@ def check_b_near_minimum(compiled: CompiledBound, x: Floats, excess: Number, set
     size = math.prod(shape)
     for row in np.linspace(0, size - 1, min(size, _SPOT_CHECKS)).astype(int):
         value, true = float(values[row]), enclose_at(compiled.formula, take(points, row), compiled.name)
-        if math.isfinite(value) and abs(true - value) > margins.CANCELLATION * abs(value) + _NEGLIGIBLE:
+        if (
+            math.isfinite(value)
+            and abs(true - value) > margins.CANCELLATION_TOLERANCE * abs(value) + _NEGLIGIBLE
+        ):
             raise PacRegistryError(
                 f"b of {compiled.name} loses its accuracy in floating point: it gives {value!r} where the "
                 f"exact value is {float(true)!r}. Rewrite it so that large terms do not cancel."
@@ -68,7 +71,9 @@ def _check_divergence_at(compiled: CompiledBound, /, **setting: float) -> None:
     excess = compiled.divergence.two_point_excess(1 - posterior, posterior, log_up, log_down, in_floats)
     exact = [_exact_excess(compiled, setting | {PRIOR.name: p, POSTERIOR.name: q}) for p, q in _PAIRS]
     for value, true in zip(wide.narrow(excess).tolist(), exact, strict=True):
-        if math.isfinite(value) and abs(true - value) > margins.CANCELLATION * (abs(true) + abs(exact[0])):
+        if math.isfinite(value) and abs(true - value) > margins.CANCELLATION_TOLERANCE * (
+            abs(true) + abs(exact[0])
+        ):
             raise PacRegistryError(
                 f"D of {compiled.name} loses its accuracy in floating point: it gives d - D(1) = {value!r} "
                 f"where the exact value is {float(true)!r}. Rewrite D so that large terms do not cancel."
