@@ -115,10 +115,10 @@ def guarantee_note(bounds: Sequence[Bound], failure: Reals, joint: bool, risk: s
     """What the table's certificates say about `risk`, with the failure probability `failure`."""
     probability = f"with probability at least {_confidence_text(failure)} over repeated samples"
     if validity_footnote(bounds):
-        probability += ", if its bound is valid"
+        probability += ", if their bounds are valid" if joint else ", if its bound is valid"
     if joint:
         return (
-            f"Simultaneously, every certificate is an upper bound on {risk} {probability}. So the tightest "
+            f"All certificates are simultaneously upper bounds on {risk} {probability}. So the tightest "
             "(marked) may be chosen."
         )
     return f"Each certificate is an upper bound on {risk} {probability}."

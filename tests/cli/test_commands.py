@@ -99,7 +99,7 @@ def test_certify_splits_the_confidence_as_it_says(cli, joint):
     assert first["held-out"] == pytest.approx(float(oracle.klinv(0.05, -math.log(delta) / 1000)), rel=1e-12)
     assert (first["chi-square"], first["chi-square status"]) == (None, "needs a Renyi divergence")
     assert (first["name"], first["tightest"], first["confidence"]) == ("a", "held-out", 0.96)
-    assert ("Simultaneously, every certificate is" if joint else "Each certificate is") in printed.out
+    assert ("All certificates are simultaneously" if joint else "Each certificate is") in printed.out
     assert "risk from 'risk'" in printed.out
 
 
@@ -140,7 +140,7 @@ def test_prior_writes_gibbs_weights_and_a_plot(cli):
 @pytest.mark.parametrize(
     ("content", "flags", "words"),
     [
-        ("train_acc,test_error,kl\n98,0.03,180", "--percent --test-n 1000", "may not fit both"),
+        ("train_acc,test_error,kl\n98,0.03,180", "--percent --test-n 1000", "may not apply to both"),
         ("risk,renyi,alpha\n0.02,5,2\n0.02,3,1.1", "--bound renyi:alpha=2", "row 3, column 'alpha'"),
         ("risk,\u221aKL\n0.02,13.4", "", "no column for kl"),
         ("risk,kl\n0.02,180\n# 0.01,5", "", "comment or data"),

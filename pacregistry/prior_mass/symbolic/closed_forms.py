@@ -178,7 +178,7 @@ class ClosedForms:
         box[x] = Interval.between(0, 1 if rescale else self.max_loss, True, True)
         try:
             # The formula is continuous, so convexity extends to the ends of the range.
-            prove_convex(substitute(budget, {x: G * x}) if rescale else budget, x, self.prover.within(box))
+            prove_convex(self.prover.within(box), substitute(budget, {x: G * x}) if rescale else budget, x)
         except Unproved:
             return False
         return True
