@@ -30,7 +30,7 @@ def _in_class(bound: Bound) -> Iterator[str]:
     yield " ".join([*_facts(bound), bound.reference, f"Validity: **{pacregistry.prove(bound).status}**."])
 
 
-def _beyond(bound: LossBound | VoteBound) -> Iterator[str]:
+def _with_statistics(bound: LossBound | VoteBound) -> Iterator[str]:
     yield f"### {bound.name}"
     yield (
         "It is no formula, and its code is trusted."
@@ -54,5 +54,5 @@ def catalogue(order: Iterable[str]) -> Iterator[str]:
         if not isinstance(bound, LossBound | VoteBound):
             yield from _in_class(bound)
     for title, kind in (("per-example losses", LossBound), ("the majority vote", VoteBound)):
-        yield from (f"## Bounds for {title}", "Here $d$ is KL. See [beyond the class](losses-votes.md).")
-        yield from (text for bound in bounds if isinstance(bound, kind) for text in _beyond(bound))
+        yield from (f"## Bounds for {title}", "Here $d$ is KL. See [losses and votes](losses-votes.md).")
+        yield from (text for bound in bounds if isinstance(bound, kind) for text in _with_statistics(bound))
