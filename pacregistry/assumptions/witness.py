@@ -47,7 +47,7 @@ def _scientific(value: Fraction) -> str:
 @public
 @dataclass(frozen=True)
 class Witness:
-    """An exact point at which A1 or A2 fails.
+    """An exact point at which assumption A1 or A2 fails. `check` defines them.
 
     Attributes:
         kind: "decrease" or "increase", with two points between which the formula moves the wrong way;

@@ -85,7 +85,7 @@ def goal_of(
     max_loss: float = float("inf"),
     known: Substitution | None = None,
 ) -> Goal:
-    """The goal that the bound is valid, for no n below `min_n` and no loss above `max_loss`.
+    """The goal that the bound is valid, restricted to n >= `min_n` and to losses of at most `max_loss`.
 
     Raises:
         NoProof: If b is not proved real, or D is not proved convex, which the range of d rests on.

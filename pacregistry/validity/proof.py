@@ -133,7 +133,8 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) ->
     if found is None:
         return None
     instances, steps = found
-    # A ceiling may have been used for a side condition, which leaves no step. So each that could be is named.
+    # A premise's ceiling (its upper bound on a moment) may have been used for a side condition, which leaves
+    # no step. So each that could be is named.
     functions = _functions(bound).union(*(_functions(instance.bound) for instance in instances))
     used = [
         premise
@@ -148,12 +149,12 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) ->
     return replace(proof, exponential=same_divergence and all(premise.exponential for premise in used))
 
 
-def _after_audit(proof: Proof, hints: Iterable[Hint], is_our_own: bool = False) -> Proof:
-    """The verdict after a search for a counterexample. `is_our_own` says that the proof trusted no caller."""
+def _after_audit(proof: Proof, hints: Iterable[Hint], by_rules_alone: bool = False) -> Proof:
+    """The verdict after a search for a counterexample. `by_rules_alone` says that the proof trusted no caller."""
     bound = proof.bound
     if case := refute(bound, hints):
         steps = [*_statement(bound), Step("The bound fails at {}.", (str(case),))]
-        steps += [_PROVER_AT_FAULT] if is_our_own else []
+        steps += [_PROVER_AT_FAULT] if by_rules_alone else []
         return Proof(bound, Validity.REFUTED, counterexample=case, _steps=tuple(steps))
     if reason := why_untested(bound):
         return replace(proof, _steps=(*proof._steps, Step("It was not audited. {}", (reason,))))
@@ -195,9 +196,9 @@ def _unknown(bound: Bound, resisted: Step | None, *reasons: Step) -> Proof:
     )
 
 
-def _rests_on_caller(proof: Proof, own: Sequence[Premise]) -> bool:
+def _rests_on_caller(proof: Proof, caller_premises: Sequence[Premise]) -> bool:
     """Whether a proof rests on the caller's premise or function, either of which may not be as declared."""
-    theirs = {premise.bound.spec for premise in own} & set(proof.premises)
+    theirs = {premise.bound.spec for premise in caller_premises} & set(proof.premises)
     return bool(
         theirs or _functions(proof.bound) - {f for p in shipped_premises() for f in _functions(p.bound)}
     )
@@ -208,28 +209,28 @@ def _functions(bound: Bound) -> set[sympy.Basic]:
 
 
 @lru_cache(maxsize=1024)
-def _verdict(bound: Bound, own: tuple[Premise, ...]) -> Proof:
-    proof, hints = _attempt(bound, (*shipped_premises(), *own))
-    if not proof.passed or _rests_on_caller(proof, own):
+def _verdict(bound: Bound, caller_premises: tuple[Premise, ...]) -> Proof:
+    proof, hints = _attempt(bound, (*shipped_premises(), *caller_premises))
+    if not proof.passed or _rests_on_caller(proof, caller_premises):
         return _after_audit(proof, hints)
     # The tests audit the catalogue, and with it every formula that is cited.
     if proof.status == Validity.CITED or is_shipped(bound):
         return proof
-    if bound.settings and _attempt(bound.family, (*shipped_premises(), *own))[0].passed:
+    if bound.settings and _attempt(bound.family, (*shipped_premises(), *caller_premises))[0].passed:
         # It is the family that was proved, so one audit serves all its settings.
-        if _verdict(bound.family, own).passed:
+        if _verdict(bound.family, caller_premises).passed:
             return proof
         proof = _unknown(bound, None, Step("With its parameters open it is refuted."), _PROVER_AT_FAULT)
-    return _after_audit(proof, hints, is_our_own=True)
+    return _after_audit(proof, hints, by_rules_alone=True)
 
 
 def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> Proof:
     """Prove that a formula is a valid bound, or find a problem on which it fails.
 
     Valid means that, with probability at least 1 - delta over the sample, no posterior's true risk is above
-    b. A proof covers every n, delta, prior, loss and value of the open parameters. It starts from the
-    theorems that pacregistry ships, and never from sample points. A formula from outside the catalogue is
-    audited even if it is proved. Verdicts are kept for the life of the process.
+    b. A proof covers every n >= min_n, loss in [0, max_loss], delta, prior and value of the open parameters.
+    It starts from the theorems that pacregistry ships, and never rests on numerical tests. A formula that is
+    not built in is audited even if it is proved. Verdicts are kept for the life of the process.
 
     Args:
         bound: A Bound, or a registered name.
@@ -239,15 +240,15 @@ def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> 
     Returns:
         The verdict, with its steps or its counterexample.
     """
-    found, own = class_b_bound(bound), as_premises(premises)
+    found, caller_premises = class_b_bound(bound), as_premises(premises)
     try:
-        proof = _verdict(found, own)
+        proof = _verdict(found, caller_premises)
     except TimeoutError:
         proof = _after_audit(_unknown(found, None, OUT_OF_TIME), ())
-        if not own:
+        if not caller_premises:
             _out_of_time[found] = proof
     else:
-        if _out_of_time and not own:
+        if _out_of_time and not caller_premises:
             _out_of_time.pop(found, None)
     return proof
 

@@ -2,8 +2,8 @@
 
 The goal is first put in equivalent forms (`bases`, `scale`). For each form, the search looks for one instance
 of a premise that lies below b (`domination`, or a rule in DERIVING_RULES). If there is none, it splits b into
-`cases`, or into branches under a `union_bound`. All this is done with the quick tactics first, and then with
-algebra.
+`cases`, or into branches under a union bound (`union_over_branches`). All this is done with the quick tactics
+first, and then with algebra.
 """
 
 import contextlib
@@ -26,13 +26,13 @@ from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.goal import Goal, NoProof
-from pacregistry.validity.rules import bases, cases, levels, scale, stitching, union_bound
+from pacregistry.validity.rules import bases, cases, scale, stitching, union_over_branches, union_over_levels
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, instances
 from pacregistry.validity.rules.pointwise import prove_above
 
 T = TypeVar("T")
 
-DERIVING_RULES = (stitching.instances, levels.instances)
+DERIVING_RULES = (stitching.instances, union_over_levels.instances)
 """The rules that derive a new bound from a premise. Each yields such bounds, with their proofs."""
 
 # The hardest proof in the tests takes about a third of these steps. The clock is only a backstop.
@@ -107,11 +107,12 @@ class ProofSearch:
 
     def _proof(self, goal: Goal) -> RuleResult | None:
         sources = [self._from_premises(goal, sympy.S.One), self._from_derived_bounds(goal)]
-        # A term log log n suggests a grid. It falls below a moment only at an n beyond the sample points.
+        # A term log log n suggests a grid, so those rules go first. A direct comparison with a premise would
+        # fail only at an n beyond the sample points, and so would use up steps.
         has_grid = any(part.args[0].has(sympy.log) for part in goal.b.atoms(sympy.log) if not part.has(d))
         for instance, steps in itertools.chain(*(reversed(sources) if has_grid else sources)):
             return [instance], goal.setup + steps
-        found = self._by_cases(goal) or union_bound.by_union_bound(goal, self._from_premises)
+        found = self._by_cases(goal) or union_over_branches.by_union_bound(goal, self._from_premises)
         return found and (found[0], goal.setup + found[1])
 
     def _by_cases(self, goal: Goal) -> RuleResult | None:

@@ -4,10 +4,12 @@ To add a rule, write its file here, and call it from the place that fits its kin
 
 | the rule | such as | is called from |
 |---|---|---|
-| rewrites the goal, or splits it | `scale`, `bases`, `cases`, `union_bound` | `proof_search.ProofSearch` |
-| derives a new bound from a premise | `stitching`, `levels` | `proof_search.DERIVING_RULES` |
-| bounds one divergence by another | Pinsker's inequality | `divergence._known_bounds` |
+| rewrites the goal, or splits it | `scale`, `cases`, `union_over_branches` | `proof_search.ProofSearch` |
+| derives a new bound from a premise | `stitching`, `union_over_levels` | `proof_search.DERIVING_RULES` |
+| bounds one divergence by another | Pinsker's inequality | `divergence._named_inequalities` |
 | shows that b is above a given formula | `catoni`, `kl_slope` | `pointwise._attempts` |
+
+A deriving rule is a function `(goal, premise) -> Iterator[ProvedInstance]`.
 
 Make each step with `Region.step`, so that it holds its claims. Then add a formula that needs the rule to
 tests/validity/test_steps.py, which checks those claims, and a false twin to tests/validity/test_soundness.py.

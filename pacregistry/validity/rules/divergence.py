@@ -68,14 +68,14 @@ def orders(D: sympy.Expr) -> list[sympy.Expr]:
 def upper_bounds(goal: Goal, D: sympy.Expr) -> Iterator[DivergenceBound]:
     """Upper bounds on the divergence of another D, which must be in normal form, and real for t > 0."""
     seen = set()
-    for known in _known_bounds(goal, D):
+    for known in _named_inequalities(goal, D):
         found = _by_a_line(known, D)
         if found and found.g not in seen and goal.prover.is_real(found.g):
             seen.add(found.g)
             yield found
 
 
-def _known_bounds(goal: Goal, wanted: sympy.Expr) -> Iterator[DivergenceBound]:
+def _named_inequalities(goal: Goal, wanted: sympy.Expr) -> Iterator[DivergenceBound]:
     """The upper bounds on standard divergences that follow from the goal's d, by the named inequalities."""
     prover, own = goal.prover, DivergenceBound(goal, goal.D, d)
     yield own
@@ -114,7 +114,7 @@ def _from_kl(kl: DivergenceBound) -> Iterator[DivergenceBound]:
 
 
 def _by_a_line(known: DivergenceBound, D: sympy.Expr) -> DivergenceBound | None:
-    """An upper bound on the divergence of D, by the first argument of this module."""
+    """An upper bound on the divergence of D, by inequality 1 of the module docstring."""
     if known.D == D:
         return known
     region = known.goal.region

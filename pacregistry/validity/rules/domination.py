@@ -46,7 +46,7 @@ class Instance:
     """A bound at one setting and one share of delta, written in the goal's symbols as `target`.
 
     Attributes:
-        conditions: What the goal's given parameters were needed to say about the loss.
+        conditions: The assumptions on the loss that were used, through the goal's given parameters.
         divergence: What stands for the bound's own divergence.
         conversion: The steps that justify that, if it is not the goal's d.
     """

@@ -1,4 +1,4 @@
-"""Levels: a temperature may follow the divergence, if delta is split over the divergence's whole parts.
+"""A union bound over whole numbers: a temperature may follow d, if delta is split over d's whole parts.
 
 Take a premise x + c/lam + w lam with a fixed lam, where c grows with d. For j = 1, 2, ..., let c_j be c at
 d = j and at a share s_j of delta, where the shares sum to 1. Use the premise at that share and at
