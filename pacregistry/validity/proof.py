@@ -150,7 +150,7 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) ->
 
 
 def _after_audit(proof: Proof, hints: Iterable[Hint], by_rules_alone: bool = False) -> Proof:
-    """The verdict after a search for a counterexample. `by_rules_alone` says that the proof trusted no caller."""
+    """The verdict after a search for a counterexample. A proof `by_rules_alone` took nothing on trust."""
     bound = proof.bound
     if case := refute(bound, hints):
         steps = [*_statement(bound), Step("The bound fails at {}.", (str(case),))]
