@@ -32,7 +32,7 @@ from pacregistry.symbols import d, t
 _BITS = 320
 _SIMPLE_POINTS = [Fraction(k, 4) for k in range(5)] + [Fraction(k) for k in range(2, 6)]
 _RANDOM_POINTS = 30
-# Points of at high this many characters are tried first, for a witness that is easy to read.
+# Points of at most this many characters are tried first, for a witness that is easy to read.
 _SHORT = 6
 # A suspect interval is cut into ten this many times, so a failure a millionth of a grid step wide can be
 # found.

@@ -71,7 +71,7 @@ class Prover:
         node = region.normal_form(left) if Method.REWRITING in self.methods else left
         if compares:
             node -= region.normal_form(right)
-        key = node, sense, compares, self.methods, self.derivatives
+        key = node, sense, compares, self.methods, self.ceilings, self.derivatives
         if key not in region.proofs:
             # Marked first, so that an argument that comes back to its own claim fails and does not loop.
             region.proofs[key] = None

@@ -8,6 +8,7 @@ first, and then with algebra.
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -177,6 +178,8 @@ class ProofSearch:
         hints = []
         for failure in sorted((f for f in self.failures if f.fraction), key=lambda f: f.fraction):
             point, cap = failure.point, failure.goal.cap
+            if not all(map(math.isfinite, point.values())):
+                continue
             risk = point[x.name] * (bound.max_loss / float(cap) if cap.is_finite else 1.0)
             values = {p.name: point[p.name] for p in bound.parameters if p.name in point}
             hints.append(Hint(risk, point[d.name], int(point[n.name]), point[delta.name], values))

@@ -240,3 +240,10 @@ def test_an_unknown_assumption_is_stated_in_the_users_terms(monkeypatch):
         "Could not prove that b does not decrease in d.",
         "The proof stopped at the claim that -d does not decrease in d.",
     )
+
+
+@pytest.mark.parametrize("extra", ["max(0, t - 10^9)", "(t - 1)^2/10^14"])
+def test_a_nearly_equal_d_is_not_called_a_multiple(extra):
+    steps = proof._attempt(formula(M, D=f"{KL} + {extra}"), shipped_premises())[0].steps
+    assert any("for all t > 0" in step for step in steps)
+    assert not any("multiple" in step for step in steps)

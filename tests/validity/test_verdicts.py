@@ -123,3 +123,13 @@ def test_the_limit_on_cases():
     assert len(formula(f"Piecewise({', '.join(cases[:7])}, (1, True))").b.args) == 8
     with refused("8"):
         formula(f"Piecewise({', '.join(cases)}, (1, True))")
+
+
+def test_a_switch_beyond_the_range_of_floats():
+    """x alone is not a bound at any n, but no counterexample that the audit can hold has so large an n."""
+    assert prove(formula(f"Piecewise((x, n > 10^400), ({M}, True))")).status == "unknown"
+
+
+def test_rounding_at_the_sample_points_does_not_lose_a_proof():
+    """This is `catoni` at lam = 1e-12."""
+    assert prove(formula("x + (d + log(1/delta))/10^12 + 10^12/(8*n)")).status == "proved"

@@ -107,9 +107,9 @@ def _conclusion(region: Region, f: sympy.Expr, K: sympy.Symbol) -> Steps:
 
 
 @cache
-def _proof_of_relaxation(relaxation: sympy.Expr) -> Steps | None:
+def _proof_of_relaxation(relaxation: sympy.Expr, K: sympy.Symbol) -> Steps | None:
     """This runs outside any step budget, so that no verdict depends on which proof needed it first."""
-    return contextvars.Context().run(by_slope, Prover(Region({})), relaxation, _K)
+    return contextvars.Context().run(by_slope, Prover(Region({})), exact_subs(relaxation, {_K: K}), K)
 
 
 def _features(node: sympy.Expr) -> tuple[bool, ...]:
@@ -128,7 +128,7 @@ def relaxations(
         for f in sorted(_RELAXATIONS, key=lambda f: _features(f) != _features(b)):
             upper = exact_subs(target, {call: exact_subs(f, {x: call.args[0], _K: call.args[1]})})
             fits = region.plausible(b, upper, cap) and prover.increases_with(target, call, NON_NEGATIVE)
-            if fits and (steps := _proof_of_relaxation(f)):
+            if fits and (steps := _proof_of_relaxation(f, region.fresh_symbol("K"))):
                 claim = Relation(target, "<=", upper)
                 steps += region.step(claim, "So this upper bound is at most {}.", upper)
                 yield region.normal_form(upper), steps

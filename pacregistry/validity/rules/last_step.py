@@ -16,4 +16,4 @@ def compare_with_b(prover: Prover, b: sympy.Expr, upper: sympy.Expr) -> Steps | 
         return region.step(Relation(b, "=", upper), "This upper bound is b itself.")
     if printed_steps(steps):
         return region.step(Relation(b, ">=", upper), "It remains to show that b is at least that.") + steps
-    return region.step(Relation(b, ">=", upper), "After simplifying both, b is at least that.") + steps
+    return region.step(Relation(b, ">=", upper), "Compared part by part, b is at least that.") + steps
