@@ -1,7 +1,6 @@
 """Assembling the commands, and turning errors into exit statuses."""
 
 import atexit
-import functools
 import gc
 import pkgutil
 import sys
@@ -90,14 +89,8 @@ def _root(
 
 
 def _built_in(name: str) -> Command:
-    command: Command = expand_groups(pkgutil.resolve_name(f"pacregistry.cli.{_COMMANDS[name]}"))
-
-    @functools.wraps(command)
-    def run(**options: object) -> object:
-        with terminal.results_only():
-            return command(**options)
-
-    return run
+    command = expand_groups(pkgutil.resolve_name(f"pacregistry.cli.{_COMMANDS[name]}"))
+    return terminal.results_only()(command)
 
 
 def _plugin_commands() -> dict[str, Command]:

@@ -1,7 +1,7 @@
 """pacregistry compare"""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -20,9 +20,6 @@ from pacregistry.cli.options import (
 )
 from pacregistry.cli.ranges import read_numbers
 from pacregistry.errors import PacRegistryError
-
-if TYPE_CHECKING:
-    from pacregistry import Bound, Table
 
 
 def run(
@@ -63,20 +60,17 @@ def run(
     bounds = selection.select(Task(Needs.ASSUMPTIONS, assume, n=n))
     warn_if_percentage(target, bounds)
 
-    def comparison(bounds: "list[Bound]", r: float | list[float], certified: bool, assume: bool) -> "Table":
-        if target is None:
-            return pacregistry.compare_b_min(
-                bounds, r, q, log_mass=log_mass, n=n, delta=delta, certified=certified, assume=assume
-            )
-        return pacregistry.compare(bounds, r, target, n=n, delta=delta, certified=certified, assume=assume)
-
-    result = comparison(bounds, levels[0] if len(levels) == 1 else levels, certified, assume)
+    if target is None:
+        comparison = partial(pacregistry.compare_b_min, q=q, log_mass=log_mass, n=n, delta=delta)
+    else:
+        comparison = partial(pacregistry.compare, target=target, n=n, delta=delta)
+    result = comparison(bounds, levels[0] if len(levels) == 1 else levels, certified=certified, assume=assume)
     if plot:
         from pacregistry.reports import new_figure, save_figure
         from pacregistry.reports.plots.compare import plot_comparison, smooth_curves
 
         # The bounds have passed the gate, which would only repeat its warnings.
-        curves = smooth_curves(result, bounds, partial(comparison, certified=False, assume=True))
+        curves = smooth_curves(result, bounds, partial(comparison, assume=True))
         figure = new_figure(8.5, max(4.8, 0.25 * len(bounds)))
         plot_comparison(curves, figure.subplots())
         save_figure(figure, plot)

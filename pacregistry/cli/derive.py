@@ -32,12 +32,9 @@ def run(
 
     With -n and --delta, and any of --target, -r and --q, their values too.
     """
-    from pacregistry.reports.derive import derivation_table
-
     out.check_paths(*selection.files)
     warn_if_confidence(delta)
     bound = selection.one(name)
     warn_if_percentage(target, [bound])
-    out.write(
-        derivation_table(pacregistry.derive(bound, assume=assume), n=n, delta=delta, target=target, r=r, q=q)
-    )
+    derivation = pacregistry.derive(bound, assume=assume)
+    out.write(pacregistry.derivation_table(derivation, n=n, delta=delta, target=target, r=r, q=q))

@@ -32,6 +32,10 @@ def number_option(text: str, *flags: str) -> object:
     return Option(*flags, help=text, metavar="NUMBER", show_default=False, parser=_read_number)
 
 
+def file_option(text: str, *flags: str) -> object:
+    return Option(*flags, help=text, metavar="FILE")
+
+
 def column_option(holds: str) -> object:
     return Option(help=f"The column that holds {holds}.", metavar="NAME")
 
@@ -67,7 +71,7 @@ KeepColumn = Annotated[
 ]
 ShowProofs = Annotated[bool, Option("--proofs", help="Show the proofs for several bounds, as for one.")]
 Assume = Annotated[bool, Option("--assume", help="Skip the checks of A1, A2 and validity.")]
-Plot = Annotated[Path | None, Option(help="Draw a figure into this .png, .pdf or .svg file.", metavar="FILE")]
+Plot = Annotated[Path | None, file_option("Draw a figure into this .png, .pdf or .svg file.")]
 PluginFiles = Annotated[
     list[Path] | None, Option(help="Run this plugin file and use its bounds.", metavar="FILE.py")
 ]
@@ -83,10 +87,8 @@ def warn_if_percentage(
     target: float | None, bounds: Sequence["Bound"], loss_range: tuple[float, float] | None = None
 ) -> None:
     if target is not None and target > (loss_range[1] if loss_range else max(b.max_loss for b in bounds)):
-        say(
-            f"warning: The target {target:g} is above the largest loss. For {target:g}%, write "
-            f"{target / 100:g}."
-        )
+        advice = f"For {target:g}%, write {target / 100:g}."
+        say(f"warning: The target {target:g} is above the largest loss. {advice}")
 
 
 class Format(StrEnum):
@@ -106,9 +108,7 @@ class Output:
     """Where and how to write a table."""
 
     format: Annotated[Format | None, Option(help="The default is table, or what --output ends in.")] = None
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the table to this file.", metavar="FILE")
-    ] = None
+    output: Annotated[Path | None, file_option("Write the table to this file.", "--output", "-o")] = None
     columns: Annotated[
         list[str] | None, Option(help="Show only these columns, in this order.", metavar="NAME,NAME...")
     ] = None

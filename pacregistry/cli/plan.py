@@ -54,12 +54,12 @@ def run(
 
     out.check_paths(*selection.files)
     given = without_none(**vars(observed), n=n)
+    wants_draws = solve == SolveOption.mc_samples or "mc_delta" in given
     known = {
         SolveOption.n: "n" in given,
         SolveOption.risk: "risk" in given,
         SolveOption.divergence: bool({"kl", "renyi", "divergence"} & set(given)),
-        SolveOption.mc_samples: "mc_samples" in given
-        or (solve != SolveOption.mc_samples and "mc_delta" not in given),
+        SolveOption.mc_samples: "mc_samples" in given or not wants_draws,
     }
     missing = [unknown for unknown, present in known.items() if not present]
     if len(missing) != 1 or solve not in (None, *missing):
@@ -69,9 +69,8 @@ def run(
             f"{', '.join(missing) or 'none'}."
         )
     loss_range = read_loss_range(loss_range)
-    bounds = selection.select(
-        Task(Needs.BOTH, assume, n=n, monte_carlo="mc_delta" in given, loss_range=loss_range)
-    )
+    task = Task(Needs.BOTH, assume, n=n, monte_carlo="mc_delta" in given, loss_range=loss_range)
+    bounds = selection.select(task)
     if not loss_range:
         warn_if_percentage(target, bounds)
     unknown = planning_search.PlannedInput(missing[0].name)

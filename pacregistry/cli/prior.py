@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -25,14 +25,12 @@ from pacregistry.cli.options import (
     RiskReadOptions,
     Target,
     column_option,
+    file_option,
     warn_if_percentage,
     without_none,
 )
 from pacregistry.cli.terminal import say
 from pacregistry.errors import PacRegistryError
-
-if TYPE_CHECKING:
-    from pacregistry import Diagnosis, Table
 
 
 @dataclass
@@ -58,8 +56,7 @@ def run(
     partial: Partial = False,
     normalize: Normalize = False,
     weights: Annotated[
-        Path | None,
-        Option("--save-weights", help="Write the posterior weights to this CSV file.", metavar="FILE"),
+        Path | None, file_option("Write the posterior weights to this CSV file.", "--save-weights")
     ] = None,
     plot: Plot = None,
     masses: Annotated[bool, Option("--masses", help="Print only the masses at each risk level.")] = False,
@@ -75,6 +72,7 @@ def run(
     from pacregistry.certificates.loss_scaling import read_loss_range
     from pacregistry.io.predictors import read_predictors
     from pacregistry.io.runs import default_range
+    from pacregistry.reports import new_figure, save_figure
     from pacregistry.reports.prior import mass_table, prior_table, write_weights
     from pacregistry.reports.selection import Task, select_for_file
     from pacregistry.reports.wording import validity_notes
@@ -109,26 +107,15 @@ def run(
         write_weights(weights, predictors, prior, results)
         say(f"warning: The weights in {weights} are for the randomised predictor, not for a weighted vote.")
     if plot:
-        _save_diagnoses(diagnoses, plot)
-    _write_with_masses(table, [] if masses else diagnoses, out)
+        columns = min(len(diagnoses), 2)
+        rows = math.ceil(len(diagnoses) / columns)
+        figure = new_figure(7 * columns, 3.8 * rows)
+        for position, diagnosis in enumerate(diagnoses, 1):
+            pacregistry.plot_diagnosis(diagnosis, figure.add_subplot(rows, columns, position))
+        save_figure(figure, plot)
 
-
-def _save_diagnoses(diagnoses: list["Diagnosis"], path: Path) -> None:
-    from pacregistry.reports import new_figure, save_figure
-
-    columns = min(len(diagnoses), 2)
-    rows = math.ceil(len(diagnoses) / columns)
-    figure = new_figure(7 * columns, 3.8 * rows)
-    for position, diagnosis in enumerate(diagnoses, 1):
-        pacregistry.plot_diagnosis(diagnosis, figure.add_subplot(rows, columns, position))
-    save_figure(figure, path)
-
-
-def _write_with_masses(table: "Table", diagnoses: list["Diagnosis"], out: Output) -> None:
-    """The masses are a second table, except that JSON nests them in each row and CSV has no room for them."""
-    from pacregistry.reports.prior import mass_table
-
-    if not diagnoses or out.chosen_format == Format.csv:
+    # The masses are a second table, except that JSON nests them in each row and CSV has no room for them.
+    if masses or not diagnoses or out.chosen_format == Format.csv:
         out.write(table)
     elif out.chosen_format == Format.json:
         for row, diagnosis in zip(table, diagnoses, strict=True):

@@ -28,8 +28,7 @@ def run(
     from pacregistry.progress import steps
 
     out.check_paths(*selection.files)
-    verdicts = [
-        pacregistry.prove(bound, premises=premise or ()) for bound in steps(selection.of_class_b(names))
-    ]
+    bounds = selection.of_class_b(names)
+    verdicts = [pacregistry.prove(bound, premises=premise or ()) for bound in steps(bounds)]
     out.write(pacregistry.proof_table(verdicts, steps=proofs or len(verdicts) == 1))
     return int(not all(proof.passed for proof in verdicts))

@@ -1,6 +1,7 @@
 """pacregistry tightest"""
 
 import re
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -60,21 +61,16 @@ def run(
     n = inputs.one_count("n", n)
     bounds = selection.select(Task(Needs.VALIDITY, assume, n=n))
     max_loss = min(1, *(bound.max_loss for bound in bounds))
-    default_risks, default_kls = (
-        [max_loss * fraction for fraction in _RISKS],
-        [n * fraction for fraction in _KL_PER_EXAMPLE],
-    )
-    table = pacregistry.tightest(
-        bounds, risks or default_risks, kls or default_kls, n=n, delta=delta, assume=True
-    )
+    default_risks = [max_loss * fraction for fraction in _RISKS]
+    default_kls = [n * fraction for fraction in _KL_PER_EXAMPLE]
+    table_at = partial(pacregistry.tightest, bounds, n=n, delta=delta, assume=True)
+    table = table_at(risks or default_risks, kls or default_kls)
     if plot:
         from pacregistry.reports import new_figure, save_figure
 
-        fine = (
-            risks or np.linspace(0, default_risks[-1], _PLOT_POINTS),
-            kls or np.geomspace(default_kls[0], default_kls[-1], _PLOT_POINTS),
-        )
-        drawn = table if risks and kls else pacregistry.tightest(bounds, *fine, n=n, delta=delta, assume=True)
+        fine_risks = risks or np.linspace(0, default_risks[-1], _PLOT_POINTS)
+        fine_kls = kls or np.geomspace(default_kls[0], default_kls[-1], _PLOT_POINTS)
+        drawn = table if risks and kls else table_at(fine_risks, fine_kls)
         figure = new_figure(9, 5.4)
         pacregistry.plot_tightest(drawn, figure.subplots())
         save_figure(figure, plot)

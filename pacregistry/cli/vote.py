@@ -17,6 +17,7 @@ from pacregistry.cli.options import (
     PluginFiles,
     ReadOptions,
     column_option,
+    file_option,
     load_plugins,
     without_none,
 )
@@ -46,18 +47,16 @@ def run(
     ] = False,
     given: WeightFiles,
     saved: Annotated[
-        Path | None,
-        Option("--save-weights", help="Write each bound's weights to this CSV file.", metavar="FILE"),
+        Path | None, file_option("Write each bound's weights to this CSV file.", "--save-weights")
     ] = None,
     choices: Choices = None,
     joint: Joint = False,
     label_column: Annotated[str | None, column_option("the true classes")] = None,
     labels: Annotated[
-        Path | None, Option(help="The true classes, if they are in a file of their own.", metavar="FILE")
+        Path | None, file_option("The true classes, if they are in a file of their own.")
     ] = None,
     mask: Annotated[
-        Path | None,
-        Option(help="Laid out as the predictions, with 1 where a voter may be scored.", metavar="FILE"),
+        Path | None, file_option("Laid out as the predictions, with 1 where a voter may be scored.")
     ] = None,
     missing: Annotated[
         Missing | None, Option(help="What a missing prediction means. An abstention counts as an error.")

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
 import pacregistry
-from pacregistry.cli.options import Normalize, Partial, column_option
+from pacregistry.cli.options import Normalize, Partial, column_option, file_option
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
@@ -19,13 +17,9 @@ if TYPE_CHECKING:
 
 @dataclass
 class WeightFiles:
-    weights: Annotated[
-        Path | None, Option(help="The posterior's weights. The default is uniform.", metavar="FILE")
-    ] = None
+    weights: Annotated[Path | None, file_option("The posterior's weights. The default is uniform.")] = None
     weights_column: Annotated[str | None, column_option("the weights, in the file of --weights")] = None
-    prior: Annotated[
-        Path | None, Option(help="The prior's weights. The default is uniform.", metavar="FILE")
-    ] = None
+    prior: Annotated[Path | None, file_option("The prior's weights. The default is uniform.")] = None
     prior_column: Annotated[str | None, column_option("the weights, in the file of --prior")] = None
     partial: Partial = False
     normalize: Normalize = False
