@@ -35,12 +35,12 @@ def is_weak(value: Reals, low: float, high: float) -> Mask:
     return np.asarray(value >= (low + _NEARLY_VACUOUS * (high - low) if math.isfinite(high) else high))
 
 
-def loss_range_of(certificate: Certificate) -> LossRange:
+def _loss_range(certificate: Certificate) -> LossRange:
     return certificate.loss_range or (0, certificate.untuned.max_loss)
 
 
 def is_weak_certificate(certificate: Certificate) -> bool:
-    return bool(is_weak(certificate.value, *loss_range_of(certificate)))
+    return bool(is_weak(certificate.value, *_loss_range(certificate)))
 
 
 @stored
@@ -61,26 +61,22 @@ def certificate_columns(
     certificates: Sequence[Certificate], tightest: Sequence[bool], joint: bool, digits: int = _DIGITS
 ) -> list[Column]:
     """The first columns of a table with one row for each bound. The tightest is marked only if `joint`."""
-    is_marked = joint and len(certificates) > 1
+    values, is_marked = list(map(float, certificates)), joint and len(certificates) > 1
 
-    def show(each: Certificate, best: bool) -> Cell:
-        weak = is_weak_certificate(each)
-        return certificate_cell(
-            float(each), bool(each.vacuous), weak, best and is_marked, each.validity, digits
-        )
+    def show(each: Certificate, is_tightest: bool) -> Cell:
+        weak, best = is_weak_certificate(each), is_tightest and is_marked
+        return certificate_cell(float(each), bool(each.vacuous), weak, best, each.validity, digits)
 
     return [
         Column("bound", [each.untuned.spec for each in certificates], "bound"),
-        Column(
-            "certificate", list(map(float, certificates)), "certificate", show, of=(certificates, tightest)
-        ),
+        Column("certificate", values, "certificate", show, of=(certificates, tightest)),
         Column("status", [certificate_status(bool(each.vacuous), each.validity) for each in certificates]),
     ]
 
 
 def setting_columns(certificates: Sequence[Certificate], delta: float, choices: float) -> list[Column]:
     """The inputs, beside the risk, the divergence and n, with which such a table can be read back."""
-    ranges = [range_inputs(loss_range_of(each)) for each in certificates]
+    ranges = [range_inputs(_loss_range(each)) for each in certificates]
     return [
         Column("delta", [float(delta)] * len(certificates)),
         Column("choices", [int(choices)] * len(certificates)),
@@ -111,25 +107,25 @@ def _confidence_text(failure: Reals) -> str:
     return " to ".join(dict.fromkeys(texts))
 
 
-def guarantee_note(bounds: Sequence[Bound], failure: Reals, joint: bool, risk: str = "the true risk") -> str:
-    """What the table's certificates say about `risk`, with the failure probability `failure`."""
-    probability = f"with probability at least {_confidence_text(failure)} over repeated samples"
-    if validity_footnote(bounds):
+def guarantee(
+    bounds: Sequence[Bound], failure: Reals, joint: bool, caveats: Sequence[str], risk: str = "the true risk"
+) -> tuple[str, str]:
+    """What the certificates say about `risk`, with the failure probability `failure`: a note and a footnote.
+
+    The footnote is the same in brief, for LaTeX, with the `caveats` that a printed table must not lose.
+    """
+    confidence, doubts = _confidence_text(failure), validity_footnote(bounds)
+    probability = f"with probability at least {confidence} over repeated samples"
+    if doubts:
         probability += ", if their bounds are valid" if joint else ", if its bound is valid"
     if joint:
-        return (
-            f"All certificates are simultaneously upper bounds on {risk} {probability}. So the tightest "
-            "(marked) may be chosen."
-        )
-    return f"Each certificate is an upper bound on {risk} {probability}."
-
-
-def guarantee_footnote(bounds: Sequence[Bound], failure: Reals, joint: bool, notes: Sequence[str]) -> str:
-    """The same in brief, for LaTeX, with the `notes` that a printed table must not lose."""
-    holds = "All certificates hold simultaneously" if joint else "Each certificate holds individually"
-    return " ".join([f"{holds}, with confidence {_confidence_text(failure)}.", *notes]) + validity_footnote(
-        bounds
-    )
+        holds = "All certificates hold simultaneously"
+        note = f"All certificates are simultaneously upper bounds on {risk} {probability}."
+        note += " So the tightest (marked) may be chosen."
+    else:
+        holds = "Each certificate holds individually"
+        note = f"Each certificate is an upper bound on {risk} {probability}."
+    return note, " ".join([f"{holds}, with confidence {confidence}.", *caveats]) + doubts
 
 
 def best_joint_note(name: str, value: float, digits: int = _DIGITS) -> str:

@@ -1,6 +1,7 @@
 """The tables of `compare`: the prior mass Q-bar that each bound needs, or its minimum value B_min."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -51,9 +52,8 @@ class _Grid:
         self.inputs = {name: given.floats(name) for name in values if name in given}
         self.shape = common_shape(self.inputs)
         self.varying = [name for name, array in self.inputs.items() if array.size > 1]
-        self.setting = rounding.assignments(
-            {name: a.item() for name, a in self.inputs.items() if a.size == 1}
-        )
+        constants = {name: array.item() for name, array in self.inputs.items() if array.size == 1}
+        self.setting = rounding.assignments(constants)
 
     def flat(self, result: object) -> list[Any]:
         """A scalar, or an array over some of the inputs, as one value for each point."""
@@ -70,17 +70,15 @@ class _Grid:
         for name, array in self.inputs.items():
             values = list(map(int if name == "n" else float, self.flat(array)))
             columns.append(Column(name, values, name if name in self.varying else None, to_digits(10)))
-        columns.append(
-            Column("assumptions", self.flat("assumed" if assume else check(bound).status), "A1, A2")
-        )
+        status = "assumed" if assume else check(bound).status
+        columns.append(Column("assumptions", self.flat(status), "A1, A2"))
         first = ["bound", *self.varying, "validity", "A1, A2", *first]
         return make_table(f"{title}: {self.setting}", [*columns, *results], first=first)
 
     def interval_columns(self, key: str, name: str, interval: Enclosure, unit: float = 1.0) -> list[Column]:
         """The interval's ends have room for the rounding error of the division by `unit`."""
-        lows, highs, converged = map(
-            self.flat, (interval.low / unit, interval.high / unit, interval.converged)
-        )
+        lows, highs = self.flat(interval.low / unit), self.flat(interval.high / unit)
+        converged = self.flat(interval.converged)
         return [
             Column(f"{key}_low", lows, f"certified {name}", _interval_text, of=(lows, highs, converged)),
             Column(f"{key}_high", highs),
@@ -92,16 +90,20 @@ def _interval_text(low: float, high: float, converged: bool) -> str:
     return rounding.interval(low, high, digits=_INTERVAL_DIGITS) + ("" if converged else " (wide)")
 
 
-def _closing_notes(table: Table, bounds: list[Bound], certified: str | None) -> list[str]:
-    """`certified` names the quantity that has an interval."""
+def _comparison(
+    bounds: list[Bound], bound_table: Callable[[Bound], Table], legend: Sequence[str], certified: str | None
+) -> Table:
+    """Every bound's rows, with the notes. `certified` names the quantity that has an interval."""
+    table = stack(list(map(bound_table, steps(bounds))))
     is_tuned = any(bound.parameters for bound in bounds)
-    notes = [TUNED_IN_ADVANCE] if is_tuned else []
+    notes = [_FLOOR_NOTE, *legend, *([TUNED_IN_ADVANCE] if is_tuned else [])]
     if certified:
         scope = " It is for the tuned parameters' values; others may give less." if is_tuned else ""
         notes.append(f"The certified interval is certain to contain {certified}, given A1 and A2.{scope}")
     if not all(row.get("converged", True) for row in table):
         notes.append("An interval marked as wide did not reach a relative width of 1e-6.")
-    return notes + validity_notes(bounds)
+    table.notes = notes + validity_notes(bounds)
+    return table
 
 
 def compare(
@@ -142,34 +144,20 @@ def compare(
         first = ["floor", "threshold", "Q-bar", "log10 Q-bar", "certified log10 Q-bar"]
         return grid.table("Prior mass needed on risks below r", bound, assume, columns, first)
 
-    table = stack(list(map(bound_table, steps(selected))))
-    table.notes = [
-        _FLOOR_NOTE,
-        *_MASS_NOTES,
-        *_closing_notes(table, selected, "log10 Q-bar" if certified else None),
-    ]
-    return table
+    return _comparison(selected, bound_table, _MASS_NOTES, "log10 Q-bar" if certified else None)
 
 
 def _mass_columns(grid: _Grid, bound: Bound, necessary: Requirement, sufficient: Requirement) -> list[Column]:
-    logs, statuses, tuned = (
-        grid.flat(necessary.log_mass),
-        grid.flat(necessary.status),
-        grid.parameters(necessary),
-    )
+    logs, statuses = grid.flat(necessary.log_mass), grid.flat(necessary.status)
     enough_logs, enough_statuses = grid.flat(sufficient.log_mass), grid.flat(sufficient.status)
-    enough_tuned = grid.parameters(sufficient)
-    thresholds = grid.flat(
-        threshold(bound, grid.inputs["target"], n=grid.inputs["n"], delta=grid.inputs["delta"])
-    )
+    tuned, enough_tuned = grid.parameters(necessary), grid.parameters(sufficient)
+    given = grid.inputs
+    thresholds = grid.flat(threshold(bound, given["target"], n=given["n"], delta=given["delta"]))
 
     def tuned_text(values: dict[str, float], enough: dict[str, float], status: str) -> str:
-        both = (
-            f" (sufficient: {parameters_text(bound, enough)})"
-            if values and status == MassStatus.REQUIRED
-            else ""
-        )
-        return parameters_text(bound, values) + both
+        if values and status == MassStatus.REQUIRED:
+            return f"{parameters_text(bound, values)} (sufficient: {parameters_text(bound, enough)})"
+        return parameters_text(bound, values)
 
     return [
         Column("floor", grid.flat(necessary.floor), "floor", to_digits(4, DOWN)),
@@ -225,18 +213,15 @@ def compare_b_min(
     def bound_table(bound: Bound) -> Table:
         minimum = least_bound(bound, r, q, log_mass=log_mass, n=n, delta=delta, assume=True)
         floor = least_bound(bound, 0, 0, n=grid.inputs["n"], delta=grid.inputs["delta"], assume=True)
-        values = grid.flat(minimum.value)
+        values, tuned = grid.flat(minimum.value), grid.parameters(minimum)
         # B_min is rounded down, so a bound that is capped at the largest loss lands just under it.
-        statuses = [
-            "vacuous" if v >= bound.max_loss * (1 - margins.CANCELLATION_TOLERANCE) else "ok" for v in values
-        ]
+        vacuous_from = bound.max_loss * (1 - margins.CANCELLATION_TOLERANCE)
+        statuses = ["vacuous" if value >= vacuous_from else "ok" for value in values]
         columns = [
             Column("floor", grid.flat(floor.value), "floor", to_digits(4, DOWN)),
             Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),
             Column("status", statuses),
-            Column(
-                "parameters", grid.parameters(minimum), "tuned parameters", partial(parameters_text, bound)
-            ),
+            Column("parameters", tuned, "tuned parameters", partial(parameters_text, bound)),
             Column("validity", grid.flat(validity(bound)), "validity"),
         ]
         if certified:
@@ -244,9 +229,7 @@ def compare_b_min(
             columns += grid.interval_columns("b_min", "B_min", interval)
         return grid.table(title, bound, assume, columns, first=["floor", "B_min", "certified B_min"])
 
-    table = stack(list(map(bound_table, steps(selected))))
-    table.notes = [_FLOOR_NOTE, *_closing_notes(table, selected, "B_min" if certified else None)]
-    return table
+    return _comparison(selected, bound_table, (), "B_min" if certified else None)
 
 
 def _b_min_text(value: float, status: str) -> str:

@@ -70,15 +70,11 @@ def coverage_table(result: Coverage) -> Table:
         *([] if result.exact else [Column(None, rates, "95% interval", _interval_text)]),
     ]
     method = "exact" if result.exact else f"{result.trials} simulated samples, seed {result.seed}"
-    table = make_table(
-        f"Failure rates of {result.bound.spec}: n = {result.n}, delta = {result.delta:g} ({method})", columns
-    )
+    title = f"Failure rates of {result.bound.spec}: n = {result.n}, delta = {result.delta:g} ({method})"
+    note = "delta bounds only the long-run rate. The rate conditional on what was observed can be anything."
+    table = make_table(title, columns, [note, *validity_notes([result.bound])])
     shared = {"exact": result.exact, "validity": validity(result.bound)}
     table.rows = [{"condition": name, **asdict(rate), **shared} for name in groups for rate in groups[name]]
-    table.notes = [
-        "delta bounds only the long-run rate. The rate conditional on what was observed can be anything.",
-        *validity_notes([result.bound]),
-    ]
     return table
 
 
@@ -110,11 +106,7 @@ def plot_coverage(
     if given == "predictor":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         ax.set_xlim(at.min() - 0.6, at.max() + 0.6)
-    ax.set(
-        xlabel="observed risk" if given == "risk" else "chosen predictor",
-        ylabel="probability",
-        ylim=(-0.04, 1.04),
-    )
-    ax.set_title(f"{result.bound.spec}, n = {result.n}")
+    ax.set_xlabel("observed risk" if given == "risk" else "chosen predictor")
+    ax.set(ylabel="probability", ylim=(-0.04, 1.04), title=f"{result.bound.spec}, n = {result.n}")
     side_legend(ax)
     return ax

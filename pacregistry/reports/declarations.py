@@ -65,6 +65,7 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
     """One row for each bound, grouped by kind."""
     bounds = sorted(bounds, key=lambda bound: list(_KINDS).index(_kind(bound)))
     kinds = list(map(_kind, bounds))
+    statistics = [list(map(str, b.statistics)) if isinstance(b, StatisticBound) else [] for b in bounds]
     columns = [
         Column("name", [bound.spec for bound in bounds], "name"),
         Column("D", [str(bound.D) for bound in bounds], "D", _formula_cell, of=([b.D for b in bounds],)),
@@ -77,10 +78,7 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
         Column("reference", [bound.reference for bound in bounds]),
         Column("validity", list(map(validity, bounds)), "validity"),
         Column("kind", kinds, "kind", _kind_text),
-        Column(
-            "statistics",
-            [list(map(str, b.statistics)) if isinstance(b, StatisticBound) else [] for b in bounds],
-        ),
+        Column("statistics", statistics),
     ]
     table = make_table("Registered bounds", columns, first=["name", "kind", "validity", "tags"])
     table.spare = ("tags", "parameters")
@@ -96,18 +94,17 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
 def bound_table(bound: Bound) -> Table:
     """All that one bound declares, one field to a line. Its data is the bound's row in the list."""
     classes = ", two classes" if isinstance(bound, VoteBound) and bound.two_classes else ""
+    premises = prove(bound).premises if validity(bound) == Validity.PROVED else ()
     fields = {
         "D(t)": _formula_cell(bound.D),
         **(_statistic_fields(bound) if isinstance(bound, StatisticBound) else {"b(x, d)": _b_cell(bound)}),
         "parameters": "; ".join(map(str, bound.parameters)) or "none open",
         "holds for": f"n >= {bound.min_n}, loss {_loss_text(bound)}{classes}",
-        "validity": _validity_text(bound),
+        "validity": f"proved from {', '.join(premises)}" if premises else str(validity(bound)),
     }
-    table = make_table(
-        bound.spec, [Column(None, list(fields), "field"), Column(None, list(fields.values()), "value")]
-    )
+    columns = [Column(None, list(fields), "field"), Column(None, list(fields.values()), "value")]
+    table = make_table(bound.spec, columns, [*filter(None, [bound.reference]), *validity_notes([bound])])
     table.rows = bound_list_table([bound]).rows
-    table.notes = [*filter(None, [bound.reference]), *validity_notes([bound])]
     return table
 
 
@@ -125,12 +122,6 @@ def _statistic_fields(bound: StatisticBound) -> dict[str, str | Cell]:
     return fields | {"certified by": bound.certified_by}
 
 
-def _validity_text(bound: Bound) -> str:
-    status = validity(bound)
-    premises = prove(bound).premises if status == Validity.PROVED else ()
-    return f"proved from {', '.join(premises)}" if premises else str(status)
-
-
 def plugin_table(plugins: Sequence[PluginInfo]) -> Table:
     """One row for each plugin, with the bounds that it provides or why it failed."""
     class_b = [[bound.name for bound in plugin.bounds] for plugin in plugins]
@@ -143,9 +134,8 @@ def plugin_table(plugins: Sequence[PluginInfo]) -> Table:
         Column("error", [plugin.error for plugin in plugins]),
         Column("others", others),
     ]
-    table = make_table("Plugins", columns)
-    table.notes = [f"{plugin.name} failed: {plugin.error}" for plugin in plugins if plugin.error]
-    return table
+    notes = [f"{plugin.name} failed: {plugin.error}" for plugin in plugins if plugin.error]
+    return make_table("Plugins", columns, notes)
 
 
 def _names_text(class_b: list[str], others: list[str]) -> str:
@@ -160,31 +150,25 @@ def check_table(reports: Sequence[CheckReport], proofs: bool) -> Table:
         Column("status", [report.status for report in reports]),
     ]
     for key, heading in _CLAIM_HEADINGS.items():
-        columns += _claim_columns(key, heading, [getattr(report, key) for report in reports])
+        verdicts: list[Verdict] = [getattr(report, key) for report in reports]
+        columns += [
+            Column(key, [verdict.status for verdict in verdicts], heading),
+            Column(f"{key}_reason", [verdict.reason for verdict in verdicts]),
+            Column(f"{key}_witness", [_witness_record(verdict.witness) for verdict in verdicts]),
+        ]
     is_outside_class = [isinstance(report.bound, StatisticBound) for report in reports]
     if any(is_outside_class):
         directions = [{verdict.claim: verdict.status for verdict in report.statistics} for report in reports]
         columns.append(Column("directions", directions, "other statistics", _directions_text))
-    table = make_table("Assumptions A1 and A2", columns)
+    notes = []
     for report in reports:
-        table.notes += [
-            line for verdict in report.verdicts for line in _steps(report.bound.spec, verdict, proofs)
-        ]
+        for verdict in report.verdicts:
+            notes += _steps(report.bound.spec, verdict, proofs)
     if all(is_outside_class):
-        table.notes.append(
-            "These claims do not make a formula a valid bound. The conformance suite tests that."
-        )
+        notes.append("These claims do not make a formula a valid bound. The conformance suite tests that.")
     else:
-        table.notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry prove` decides that.")
-    return table
-
-
-def _claim_columns(key: str, heading: str, verdicts: list[Verdict]) -> list[Column]:
-    return [
-        Column(key, [verdict.status for verdict in verdicts], heading),
-        Column(f"{key}_reason", [verdict.reason for verdict in verdicts]),
-        Column(f"{key}_witness", [_witness_record(verdict.witness) for verdict in verdicts]),
-    ]
+        notes.append("A1 and A2 do not make a formula a valid bound. `pacregistry prove` decides that.")
+    return make_table("Assumptions A1 and A2", columns, notes)
 
 
 def _directions_text(directions: dict[str, str]) -> str:

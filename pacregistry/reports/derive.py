@@ -48,9 +48,8 @@ def _formula_cell(line: Line) -> Cell:
     if line.formula is not None:
         return Cell(str(line.shown), typeset(line.shown))
     if line.name == "b_min":
-        return Cell(
-            "the minimum of the objective" if derivation.b_min_dual is None else "the infimum of the dual"
-        )
+        has_dual = derivation.b_min_dual is not None
+        return Cell("the infimum of the dual" if has_dual else "the minimum of the objective")
     if derivation.q_bar_max is None:
         return Cell("the smallest 1 - q with B_min <= G")
     return Cell("at most Q_max" if derivation.q_bar_lower is None else "between Q_lower and Q_max")
@@ -58,11 +57,6 @@ def _formula_cell(line: Line) -> Cell:
 
 def _conditions_cell(conditions: list[sympy.Basic]) -> Cell:
     return Cell(", ".join(map(str, conditions)), r",\ ".join(map(typeset, conditions)))
-
-
-def _value_columns(lines: list[Line], point: SymbolValues) -> list[Column]:
-    values, logs, cells = zip(*(_value(line, point.value_of(line)) for line in lines), strict=True)
-    return [Column("value", values, "value", of=(cells,)), Column("log10_value", logs)]
 
 
 def _value(line: Line, value: DerivedValue) -> tuple[float | None, float | None, Cell]:
@@ -139,10 +133,10 @@ def derivation_table(
         Column("latex", [None if formula is None else latex(formula) for formula in formulas]),
         Column("conditions", [list(map(str, line.conditions)) for line in lines]),
         Column("validity", [validity(bound)] * len(lines)),
-        *(_value_columns(lines, point) if point else []),
         Column(None, [line.shown_conditions for line in lines], "if", _conditions_cell),
         Column(None, lines, "formula", _formula_cell),
     ]
-    table = make_table(title, columns)
-    table.notes = _notes(derivation, lines, point)
-    return table
+    if point:
+        values, logs, cells = zip(*(_value(line, point.value_of(line)) for line in lines), strict=True)
+        columns += [Column("value", values, "value", of=(cells,)), Column("log10_value", logs)]
+    return make_table(title, columns, _notes(derivation, lines, point), first=["quantity", "value"])

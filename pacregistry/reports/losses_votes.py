@@ -32,8 +32,7 @@ from pacregistry.progress import steps
 from pacregistry.reports.certificate_cells import (
     best_joint_notes,
     certificate_columns,
-    guarantee_footnote,
-    guarantee_note,
+    guarantee,
     holds_value,
     is_weak_certificate,
     nearly_vacuous_notes,
@@ -51,6 +50,10 @@ C = TypeVar("C", bound=LossCertificate | VoteCertificate)
 _FROM_NOTE = (
     "From: the empirical risk x, the divergence d, and any statistics that `pacregistry show` defines."
 )
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _certificates_table(
@@ -73,10 +76,8 @@ def _certificates_table(
     if not joint and len(bounds) > 1:
         values = {result.untuned: float(result) for result in results if not is_weak_certificate(result)}
         best_joint = best_joint_notes(values, lambda bound: float(certify(bound, len(bounds))))
-    notes = [*_ledger_notes(results), *nearly_vacuous_notes(results)]
-    failure = results[0].ledger.total
-    table.notes = [_FROM_NOTE, *notes, guarantee_note(bounds, failure, joint, risk), *best_joint]
-    table.footnote = guarantee_footnote(bounds, failure, joint, best_joint)
+    note, table.footnote = guarantee(bounds, results[0].ledger.total, joint, best_joint, risk)
+    table.notes = [_FROM_NOTE, *_ledger_notes(results), *nearly_vacuous_notes(results), note, *best_joint]
     return table, results
 
 
@@ -134,7 +135,8 @@ def loss_matrix_table(
     def certify(bound: Bound, count: int) -> LossCertificate:
         return certify_matrix(bound, matrix, delta, choices, assume, count)
 
-    title = f"Certificates from the losses of {len(matrix.losses)} predictors by {matrix.n} examples"
+    shape = f"{_counted(len(matrix.losses), 'predictor')} by {_counted(matrix.n, 'example')}"
+    title = f"Certificates from the losses of {shape}"
     risk = "the posterior's true risk" + (f" for a loss in {range_text(loss_range)}" if loss_range else "")
     table, _ = _certificates_table(title, risk, bounds, certify, delta, choices, joint)
     if loss_range not in (None, (0, 1)):
@@ -196,7 +198,8 @@ def majority_vote_table(
     def certify(bound: Bound, count: int) -> VoteCertificate:
         return certify_checked_vote(get_vote_bound(bound), vote, delta, choices, count)
 
-    title = f"Certificates for the majority vote of {tallies.voters} voters on {tallies.examples} examples"
+    shape = f"{_counted(tallies.voters, 'voter')} on {_counted(tallies.examples, 'example')}"
+    title = f"Certificates for the majority vote of {shape}"
     risk = "the true error of the weighted hard vote"
     table, results = _certificates_table(title, risk, bounds, certify, delta, choices, joint)
     if vote.posterior is None:

@@ -50,35 +50,10 @@ def plan_table(
     given: Mapping[str, float],
     loss_range: LossRange | None = None,
 ) -> Table:
-    """One row for each bound. The bounds have passed the gate. `given` has the known inputs of `certify`."""
-    quantities, values, statuses, texts, tuned = zip(
-        *_plan_rows(bounds, unknown, target, given, loss_range), strict=True
-    )
-    heading, verdicts = _HEADINGS[unknown], list(map(validity, bounds))
-    columns = [
-        Column("bound", [bound.spec for bound in bounds], "bound"),
-        Column("quantity", quantities),
-        Column("value", values, heading, of=(texts,)),
-        Column("status", statuses),
-        Column("parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned)),
-        Column("validity", verdicts, "validity"),
-    ]
-    if VALIDITY_LABELS.keys() & verdicts:
-        columns.append(Column("remark", list(map(VALIDITY_LABELS.get, verdicts))))
-    loss = f", loss in {range_text(loss_range)}" if loss_range else ""
-    table = make_table(f"To certify {rounding.in_full(target)}: {rounding.assignments(given)}{loss}", columns)
-    table.notes = [*([TUNED_IN_ADVANCE] if any(tuned) else []), *validity_notes(bounds)]
-    return table
+    """One row for each bound. The bounds have passed the gate. `given` has the known inputs of `certify`.
 
-
-def _plan_rows(
-    bounds: Sequence[Bound],
-    unknown: PlannedInput,
-    target: float,
-    given: Mapping[str, float],
-    loss_range: LossRange | None,
-) -> list[_PlanRow]:
-    """A bound that cannot use the divergence that was given has what it lacks as its status."""
+    A bound that cannot use the divergence that was given has what it lacks as its status.
+    """
     measures, lacking = dict[Bound, DivergenceInput](), dict[Bound, str]()
     if unknown is not PlannedInput.DIVERGENCE:
         varying = varying_symbols(n=unknown is PlannedInput.N, delta=given.get("choices", 1) > 1)
@@ -96,7 +71,21 @@ def _plan_rows(
             lacking[bound] = error.needs
         return _PlanRow(str(unknown), None, lacking[bound], lacking[bound], {})
 
-    return list(map(row, steps(bounds)))
+    quantities, values, statuses, texts, tuned = zip(*map(row, steps(bounds)), strict=True)
+    heading, verdicts = _HEADINGS[unknown], list(map(validity, bounds))
+    columns = [
+        Column("bound", [bound.spec for bound in bounds], "bound"),
+        Column("quantity", quantities),
+        Column("value", values, heading, of=(texts,)),
+        Column("status", statuses),
+        Column("parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned)),
+        Column("validity", verdicts, "validity"),
+    ]
+    if VALIDITY_LABELS.keys() & verdicts:
+        columns.append(Column("remark", list(map(VALIDITY_LABELS.get, verdicts))))
+    loss = f", loss in {range_text(loss_range)}" if loss_range else ""
+    title = f"To certify {rounding.in_full(target)}: {rounding.assignments(given)}{loss}"
+    return make_table(title, columns, ([TUNED_IN_ADVANCE] if any(tuned) else []) + validity_notes(bounds))
 
 
 def _solved_row(plan: Solution) -> _PlanRow:

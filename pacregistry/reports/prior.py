@@ -18,8 +18,7 @@ from pacregistry.progress import steps
 from pacregistry.reports.certificate_cells import (
     best_joint_notes,
     certificate_columns,
-    guarantee_footnote,
-    guarantee_note,
+    guarantee,
     holds_value,
     nearly_vacuous_notes,
     setting_columns,
@@ -92,13 +91,13 @@ def prior_table(
     values = {posterior.untuned: float(posterior) for posterior in posteriors if not posterior.vacuous}
     best_joint = [] if joint or len(bounds) == 1 else best_joint_notes(values, certify_jointly, _DIGITS)
     caveats = ["Certificates are for the randomised predictor.", *best_joint]
-    table.footnote = guarantee_footnote(bounds, delta, joint, caveats)
+    guarantee_note, table.footnote = guarantee(bounds, delta, joint, caveats)
     table.notes = nearly_vacuous_notes(posteriors)
     table.notes += [note for result in results for note in _result_notes(result)]
     if loss_range := prior.loss_range:
         table.notes.append(f"The loss is in {range_text(loss_range)}, and risks and bounds are in its units.")
     table.notes += [
-        guarantee_note(bounds, delta, joint),
+        guarantee_note,
         *best_joint,
         "Lower bound: no posterior gives a smaller certificate.",
         _scope_note(prior),
@@ -111,13 +110,12 @@ def prior_table(
 def _result_columns(results: Sequence[BestCertificate], joint: bool) -> list[Column]:
     posteriors = [result.posterior for result in results]
     bounds = [posterior.untuned for posterior in posteriors]
-    valid = [
-        np.inf if posterior.validity in VALIDITY_LABELS else float(posterior) for posterior in posteriors
-    ]
+    eligible = [np.inf if each.validity in VALIDITY_LABELS else float(each) for each in posteriors]
+    tightest = [value == min(eligible) for value in eligible]
     tuned = [{p.name: float(each.parameters[p.name]) for p in each.untuned.parameters} for each in posteriors]
     lower_bounds = [result.lower_bound for result in results]
     return [
-        *certificate_columns(posteriors, [value == min(valid) for value in valid], joint, _DIGITS),
+        *certificate_columns(posteriors, tightest, joint, _DIGITS),
         Column("confidence", [posterior.confidence for posterior in posteriors]),
         Column("risk", [posterior.risk for posterior in posteriors], "risk", to_digits(4)),
         Column("divergence", [posterior.divergence for posterior in posteriors], "d", to_digits(4)),

@@ -87,7 +87,7 @@ class Task:
     def select(self, candidates: Candidates) -> tuple[list[Bound], list[str]]:
         """The bounds to use, and a note on each that is skipped.
 
-        They have passed the gate, except with a `kind`, whose `loss_bound` or `vote_bound` must check them.
+        They have passed the gate, except with a `kind`: `get_loss_bound` or `get_vote_bound` checks those.
         """
         obstacles = {b: "" if b in candidates.named else self._obstacle(b) for b in candidates.bounds}
         notes = [skip_note(bound, reason) for bound, reason in obstacles.items() if reason]
@@ -95,9 +95,9 @@ class Task:
             advice = notes or ["Name one; `pacregistry plugins` shows what is loaded."]
             raise PacRegistryError(" ".join(["There is no bound to use.", *advice]))
         bounds = [bound for bound, reason in obstacles.items() if not reason]
-        return bounds if self.kind else [
-            checked_bound(bound, self.assume, self.needs) for bound in bounds
-        ], notes
+        if not self.kind:
+            bounds = [checked_bound(bound, self.assume, self.needs) for bound in bounds]
+        return bounds, notes
 
     def _obstacle(self, bound: Bound) -> str:
         """Why the bound does not apply, or "" if it does. The gate is last, since it may run the provers."""

@@ -33,49 +33,42 @@ _TIE = 2 * margins.ACCURACY
 
 
 class _Ranking(NamedTuple):
-    """The bounds that are known to be valid, at one point of the grid.
+    """The bounds at one point of the grid. Only those that are known to be valid are ranked.
 
     Attributes:
         outcome: Whether there is a winner, a tie, or no useful certificate.
         winners: The bounds whose certificates tie for the minimum.
         certificate: That minimum.
-        runner_up: The best of the other bounds.
+        lower: An unproved bound that is below all the valid ones, and is not vacuous.
+        runner_up: The best of the other valid bounds.
         lead: How far its certificate is above the minimum.
     """
 
     outcome: MapOutcome
     winners: list[str]
     certificate: float
+    lower: str | None
     runner_up: str | None = None
     lead: float | None = None
 
 
-def _rank_valid(certificates: Mapping[str, float], max_loss: float) -> _Ranking:
-    minimum = min(certificates.values())
-    if minimum >= max_loss:
-        return _Ranking(MapOutcome.VACUOUS, [], minimum)
-    winners = [name for name, value in certificates.items() if value <= minimum + _TIE * abs(minimum)]
-    outcome = MapOutcome.WIN if len(winners) == 1 else MapOutcome.TIE
-    outcome = MapOutcome.NEARLY_VACUOUS if is_weak(minimum, 0, max_loss) else outcome
-    others = [name for name in certificates if name not in winners]
-    if not others:
-        return _Ranking(outcome, winners, minimum)
-    runner_up = min(others, key=certificates.__getitem__)
-    # The largest loss is always an upper bound, so no lead is measured beyond it.
-    return _Ranking(outcome, winners, minimum, runner_up, min(certificates[runner_up], max_loss) - minimum)
-
-
-def _rank(
-    certificates: Mapping[str, float], unproved: Sequence[str], max_loss: float
-) -> tuple[_Ranking, str | None]:
-    """The ranking of the valid bounds, and any `unproved` bound that is below them all and is not vacuous."""
+def _rank(certificates: Mapping[str, float], unproved: Sequence[str], max_loss: float) -> _Ranking:
     valid = {name: value for name, value in certificates.items() if name not in unproved}
     lowest = min(certificates, key=certificates.__getitem__)
     is_lower = certificates[lowest] < min([max_loss, *(value * (1 - _TIE) for value in valid.values())])
-    if valid:
-        return _rank_valid(valid, max_loss), lowest if is_lower else None
-    outcome = MapOutcome.UNPROVED if is_lower else MapOutcome.VACUOUS
-    return _Ranking(outcome, [], certificates[lowest]), lowest if is_lower else None
+    lower = lowest if is_lower else None
+    if not valid:
+        return _Ranking(MapOutcome.UNPROVED if lower else MapOutcome.VACUOUS, [], certificates[lowest], lower)
+    minimum = min(valid.values())
+    if minimum >= max_loss:
+        return _Ranking(MapOutcome.VACUOUS, [], minimum, lower)
+    winners = [name for name, value in valid.items() if value <= minimum + _TIE * abs(minimum)]
+    outcome = MapOutcome.WIN if len(winners) == 1 else MapOutcome.TIE
+    outcome = MapOutcome.NEARLY_VACUOUS if is_weak(minimum, 0, max_loss) else outcome
+    runner_up = min((name for name in valid if name not in winners), key=valid.__getitem__, default=None)
+    # The largest loss is always an upper bound, so no lead is measured beyond it.
+    lead = None if runner_up is None else min(valid[runner_up], max_loss) - minimum
+    return _Ranking(outcome, winners, minimum, lower, runner_up, lead)
 
 
 def _axis(name: str, values: Numbers, high: float) -> Floats:
@@ -142,8 +135,8 @@ def _ranking_columns(
     points = (
         dict(zip(certificates, values, strict=True)) for values in zip(*certificates.values(), strict=True)
     )
-    rankings, lower = zip(*(_rank(point, unproved, max_loss) for point in points), strict=True)
-    outcomes, winners, minima, runners_up, leads = zip(*rankings, strict=True)
+    rankings = [_rank(point, unproved, max_loss) for point in points]
+    outcomes, winners, minima, lower, runners_up, leads = zip(*rankings, strict=True)
     firsts = [names[0] if names else None for names in winners]
     validities = [[verdicts[name] for name in names] for names in winners]
     columns = [
@@ -159,8 +152,8 @@ def _ranking_columns(
         *(Column(CERTIFICATE_PREFIX + name, values) for name, values in certificates.items()),
     ]
 
-    def lower_text(name: str | None, row: int) -> str:
-        if name is None:
+    def lower_text(row: int) -> str:
+        if (name := lower[row]) is None:
             return ""
         certificate = rounding.significant(certificates[name][row], UP, digits=4)
         return f"{name}: {certificate}{validity_remark(verdicts[name])}"
@@ -168,9 +161,7 @@ def _ranking_columns(
     if unproved:
         columns += [
             Column("unproved", [unproved] * len(lower)),
-            Column(
-                "lower_unproved", lower, "lower, not known valid", lower_text, of=(lower, range(len(lower)))
-            ),
+            Column("lower_unproved", lower, "lower, not known valid", lower_text, of=(range(len(lower)),)),
         ]
     return columns
 

@@ -20,8 +20,7 @@ from pacregistry.reports.certificate_cells import (
     best_joint_note,
     certificate_cell,
     certificate_status,
-    guarantee_footnote,
-    guarantee_note,
+    guarantee,
     holds_value,
     is_weak,
 )
@@ -38,6 +37,8 @@ _HELD_OUT, _COMPRESSION = "held-out", "compression"
 _TITLE = "Certificates: upper bounds on the true risk"
 _MAX_BOUNDS_ACROSS = 6  # One run under more bounds than this reads better as a list.
 _PROBE = 50  # This many leading rows show whether a column varies.
+# Gives some rows as they would be under `joint`, or None if `joint` is impossible.
+_CertifyRows = Callable[[Integers], JointCertificates | None]
 
 
 @dataclass
@@ -74,9 +75,8 @@ def _by_name(joint: JointCertificates, observed: Observations, size: int) -> dic
     for bound, certificate in joint.certificates.items():
         parameters = {p.name: per_run(certificate.parameters[p.name]) for p in bound.parameters}
         loss_range = observed.loss_range or (0, bound.max_loss)
-        results[bound.spec] = _Certificates(
-            per_run(certificate.value), loss_range, validity(bound), parameters
-        )
+        values = per_run(certificate.value)
+        results[bound.spec] = _Certificates(values, loss_range, validity(bound), parameters)
     if joint.compressed:
         results[_COMPRESSION] = _Certificates(per_run(joint.compressed.value), observed.loss_range or (0, 1))
     if held_out := joint.held_out:
@@ -91,37 +91,31 @@ def runs_table(
     certified: JointCertificates,
     joint: bool,
     holdout_method: str,
-    certify_rows_jointly: Callable[[Integers], JointCertificates | None],
+    certify_rows_jointly: _CertifyRows,
 ) -> Table:
-    """The table of certificates, with its notes.
-
-    `certify_rows_jointly` gives some rows as they would be under `joint`, or None if `joint` is impossible.
-    """
+    """The table of certificates, with its notes."""
     results = _by_name(certified, observed, len(runs))
     eligible = np.array([result.eligible for result in results.values()])
     if runs.saved_table:
         for name, result in results.items():
             runs.saved_table.require_no_lower(name, result.values)
-    table, inputs = _with_inputs(
-        runs, bounds, _result_columns(results, eligible, bounds, certified, observed, joint)
-    )
+    columns = _result_columns(results, eligible, bounds, certified, observed, joint)
+    table, inputs = _with_inputs(runs, bounds, columns)
     table.rivals = list(results)
     if len(runs) == 1 and len(bounds) > _MAX_BOUNDS_ACROSS:
         table.as_list = _sorted_list(table, inputs, results, bounds)
 
-    best_joint = (
-        [] if joint or eligible.size == 1 else _best_joint_notes(eligible, observed, certify_rows_jointly)
-    )
-    applied = list(certified.certificates)
+    has_choice = not joint and eligible.size > 1
+    best_joint = _best_joint_notes(eligible, observed, certify_rows_jointly) if has_choice else []
+    note, table.footnote = guarantee(list(certified.certificates), observed.failure, joint, best_joint)
     table.notes = [
         *runs.notes,
         *_ledger_notes(observed, certified, len(runs) if joint else 1),
-        guarantee_note(applied, observed.failure, joint),
+        note,
         *best_joint,
         *_held_out_notes(observed, certified, holdout_method),
         *_bound_notes(certified, results),
     ]
-    table.footnote = guarantee_footnote(applied, observed.failure, joint, best_joint)
     if certified.held_out and observed.monte_carlo:
         table.footnote += " The held-out bound is for the predictor that was scored, and not the posterior."
     return table
@@ -168,12 +162,10 @@ def _result_columns(
             columns += results[name].columns(name, marks[name])
         else:
             columns += [constant(name, None), constant(f"{name} status", lacking[name])]
+    tightest = np.where(minimum < np.inf, eligible.argmin(axis=0), -1)
     return [
         *columns,
-        Column(
-            "tightest",
-            object_array([*results, None])[np.where(minimum < np.inf, eligible.argmin(axis=0), -1)],
-        ),
+        Column("tightest", object_array([*results, None])[tightest]),
         Column("confidence", np.broadcast_to(1 - observed.failure, minimum.size)),
         constant("holds", holds_value(joint)),
         *(constant(f"{bound.spec} validity", str(validity(bound))) for bound in bounds),
@@ -209,13 +201,10 @@ def _sorted_list(
     """The table of a single run, transposed, with the tightest certificate first."""
     names = sorted(results, key=lambda name: (results[name].eligible[0], results[name].values[0]))
     cells = dict(zip(table.header, table.cells[0], strict=True))
-    tuned = {
-        bound.spec: parameters_text(
-            bound, {p: float(v[0]) for p, v in results[bound.spec].parameters.items()}
-        )
-        for bound in bounds
-        if bound.spec in results
-    }
+    tuned = {}
+    for bound in (bound for bound in bounds if bound.spec in results):
+        parameters = {name: float(values[0]) for name, values in results[bound.spec].parameters.items()}
+        tuned[bound.spec] = parameters_text(bound, parameters)
     columns = [
         Column(None, names, "bound"),
         Column(None, [cells[name] for name in names], "certificate"),
@@ -227,9 +216,7 @@ def _sorted_list(
 
 
 def _best_joint_notes(
-    eligible: Floats,
-    observed: Observations,
-    certify_rows_jointly: Callable[[Integers], JointCertificates | None],
+    eligible: Floats, observed: Observations, certify_rows_jointly: _CertifyRows
 ) -> list[str]:
     """The smallest certificate under `joint`, sought only in the rows where some bound has its minimum."""
     if eligible.min() == np.inf:

@@ -93,9 +93,8 @@ def _set_up_axes(ax: "Axes", table: Table, key: str) -> None:
     if key == "log10_q_bar":
         ax.set(ylabel=r"$\log_{10}$ $\bar{Q}$", title=f"{title}\n{setting}")
     else:
-        ax.set(
-            ylabel=r"$\log_{10}$ sufficient mass", title=f"Sufficient prior mass on risks up to r\n{setting}"
-        )
+        ax.set_ylabel(r"$\log_{10}$ sufficient mass")
+        ax.set_title(f"Sufficient prior mass on risks up to r\n{setting}")
 
 
 def plot_comparison(table: Table, ax: "Axes | None" = None, *, sufficient: bool = False) -> "Axes":

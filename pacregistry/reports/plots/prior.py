@@ -74,23 +74,20 @@ def plot_tail(
     risks = tail.prior.risks
     by_mass = risks[np.linspace(0, risks.size - 1, _TAIL_POINTS).astype(int)]
     r = np.unique(np.append(by_mass, np.linspace(risks[0], diagnosis.r[-1], _TAIL_POINTS)))
-    estimate, lower = _log10_mass(tail.log_mass_up_to(r)), tail.lower_log_mass(r, delta=delta, curve=True)
+    log_lower = tail.lower_log_mass(r, delta=delta, curve=True)
+    estimate, lower = _log10_mass(tail.log_mass_up_to(r)), _log10_mass(log_lower)
 
     axes.plot(r, estimate, ":", drawstyle="steps-post", color="black", label="measured (estimate)")
     lower_label = f"lower bound, with\nconfidence 1 \u2212 {delta:g}"
-    axes.plot(
-        r, _log10_mass(lower), drawstyle="steps-post", color=COLOURS[0], linewidth=1.8, label=lower_label
-    )
+    axes.plot(r, lower, drawstyle="steps-post", color=COLOURS[0], linewidth=1.8, label=lower_label)
     required = _draw_requirements(axes, diagnosis, " (exact)")
-    _scale_for_tail(axes, np.append(estimate, _log10_mass(lower)), required)
+    _scale_for_tail(axes, np.append(estimate, lower), required)
     if len(tail.runs) > 1:
         spread = tail.spread(r)
         # A repeat that found nothing takes the band to the foot of the axes.
-        low = np.nan_to_num(_log10_mass(spread.low), nan=axes.get_ylim()[0])
+        low, high = np.nan_to_num(_log10_mass(spread.low), nan=axes.get_ylim()[0]), _log10_mass(spread.high)
         label = f"range of {len(spread.log_masses)} repeats\n(estimates)"
-        axes.fill_between(
-            r, low, _log10_mass(spread.high), step="post", color="0.8", linewidth=0, label=label
-        )
+        axes.fill_between(r, low, high, step="post", color="0.8", linewidth=0, label=label)
     if risks[0] > 0:
         axes.axvspan(0, risks[0], fill=False, hatch="//", edgecolor="0.8", linewidth=0, label="not measured")
 
@@ -98,7 +95,7 @@ def plot_tail(
     if tail.status != TailStatus.COMPLETE:
         caption += f" Status: {tail.status}."
     enough = np.asarray(log_sufficient_mass(diagnosis.bound, r, target, n=n, delta=delta, assume=True))
-    if np.any(lower >= enough):
+    if np.any(log_lower >= enough):
         caption += " The lower bound itself passes the sufficient mass, at the confidence shown."
     _label_axes(axes, diagnosis, caption)
     axes.set_title(f"{axes.get_title()}\ntarget {target:g}, n = {n:.0f}, delta = {delta:g}")

@@ -31,6 +31,7 @@ class Column:
 def make_table(
     title: str,
     columns: Sequence[Column],
+    notes: Iterable[str] = (),
     *,
     first: Iterable[str] = (),
     displayed: Sequence[int] | None = None,
@@ -41,6 +42,7 @@ def make_table(
     Args:
         title: What the table shows.
         columns: In the order of their keys, which is part of the CSV format.
+        notes: Sentences under the table.
         first: Headings to display before the others, which keep their order.
         displayed: The indices of the rows to display, if not all are.
         lazy: Keep the columns as they are until `rows` or `cells` is used, so that a million rows need no
@@ -53,7 +55,8 @@ def make_table(
     if displayed is not None:
         formats = [(show, [[values[row] for row in displayed] for values in of]) for show, of in formats]
     table = Table._lazy(title, list(shown), data, formats)
-    return table if lazy else Table(title, table.header, table.rows, table.cells)
+    table.notes = list(notes)
+    return table if lazy else Table(title, table.header, table.rows, table.cells, table.notes)
 
 
 def stack(tables: Sequence[Table]) -> Table:

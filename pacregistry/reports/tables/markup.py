@@ -20,9 +20,8 @@ def as_markdown(page: Page) -> str:
 
     head, *body = [list(map(show, row)) for row in zip(*page.columns, strict=True)] or [[]]
     grid = tabulate(body, head, tablefmt="github", disable_numparse=True)
-    return "\n\n".join(
-        filter(None, [escaping.markdown(page.title), grid, *map(escaping.markdown, page.notes)])
-    )
+    parts = [escaping.markdown(page.title), grid, *map(escaping.markdown, page.notes)]
+    return "\n\n".join(filter(None, parts))
 
 
 def _latex_cell(cell: Cell) -> str:

@@ -228,9 +228,8 @@ class Table(Sequence[Row]):
 
     def _page(self, max_rows: int | None = None) -> Page:
         if self.as_list is not None and not self._columns:
-            return replace(
-                self.as_list.view(digits=self._digits)._page(), notes=self.notes, footnote=self.footnote
-            )
+            page = self.as_list.view(digits=self._digits)._page()
+            return replace(page, notes=self.notes, footnote=self.footnote)
         columns = [
             [Cell(name), *((cell.with_digits(self._digits) for cell in cells) if self._digits else cells)]
             for name, cells in self._chosen_cells(max_rows)

@@ -112,17 +112,14 @@ def _paragraph(text: str, width: int) -> str:
 
 def _column(cells: list[Cell]) -> _TerminalColumn:
     texts = [escaping.visible(cell.text).strip() + (" *" if cell.best else "") for cell in cells]
-    return _TerminalColumn(
-        cells[0].text, texts, max(_display_width(texts[0]) + 2, *map(_display_width, texts))
-    )
+    width = max(_display_width(texts[0]) + 2, *map(_display_width, texts))
+    return _TerminalColumn(cells[0].text, texts, width)
 
 
 def _shortened(cell: Cell) -> Cell:
-    return (
-        min(cell, cell.with_digits(_DIGITS), key=lambda c: len(c.text))
-        if len(cell.text) > _DIGITS + 2
-        else cell
-    )
+    if len(cell.text) <= _DIGITS + 2:
+        return cell
+    return min(cell, cell.with_digits(_DIGITS), key=lambda c: len(c.text))
 
 
 def as_text(page: Page, width: int | None) -> str:
@@ -135,10 +132,8 @@ def as_text(page: Page, width: int | None) -> str:
         _wrap_to_fit(columns, width)
         blocks = _blocks(columns, width)
         if dropped:
-            notes = [
-                f"Left out to fit: {short_list(dropped, 5)}. --columns chooses; CSV and JSON have all.",
-                *notes,
-            ]
+            left_out = f"Left out to fit: {short_list(dropped, 5)}. --columns chooses; CSV and JSON have all."
+            notes = [left_out, *notes]
     paragraphs = "\n".join(_paragraph(note, min(width or _MAX_NOTE_WIDTH, _MAX_NOTE_WIDTH)) for note in notes)
     parts = [_paragraph(title, width) if width else title, *map(_grid, blocks), paragraphs]
     return "\n\n".join(filter(None, parts))
