@@ -111,7 +111,7 @@ def _result_columns(results: Sequence[BestCertificate], joint: bool) -> list[Col
     posteriors = [result.posterior for result in results]
     bounds = [posterior.untuned for posterior in posteriors]
     eligible = [np.inf if each.validity in VALIDITY_LABELS else float(each) for each in posteriors]
-    tightest = [value == min(eligible) for value in eligible]
+    tightest = [value == min(eligible) < np.inf for value in eligible]
     tuned = [{p.name: float(each.parameters[p.name]) for p in each.untuned.parameters} for each in posteriors]
     lower_bounds = [result.lower_bound for result in results]
     return [

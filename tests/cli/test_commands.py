@@ -275,3 +275,25 @@ def test_an_option_that_takes_one_value_may_not_be_repeated(cli, again):
     line = "certify --risk 0.1 --kl 1 -n 100 --delta 0.05 --D 't*log(t)' --b 'x + d + 1'"
     assert "is given more than once" in cli(f"{line} {again}", 2).err
     assert "seeger" in cli(f"{line} --bound maurer --bound seeger").out
+
+
+def test_prior_does_not_mark_a_refuted_bound_as_the_tightest(cli, files):
+    Path("refuted.py").write_text(
+        "from pacregistry import Bound, hookimpl\n"
+        "@hookimpl\n"
+        "def pacregistry_bounds():\n"
+        "    return [Bound(name, D='t*log(t)', b='x + d/n') for name in ('first', 'second')]\n"
+    )
+    text = cli(
+        f"prior risks.csv {MNIST} --plugin refuted.py --bound first --bound second --joint --assume"
+    ).out
+    assert text.count("(refuted)") == 2
+    assert "(refuted) *" not in text
+
+
+def test_the_title_of_losses_has_the_singular_for_one_predictor(cli):
+    Path("losses.csv").write_text("0,1,0,0,0,0,0,0,0,0\n")
+    assert (
+        "of 1 predictor by 10 examples"
+        in cli("losses losses.csv --delta 0.05 --no-header --bound maurer").out
+    )
