@@ -7,7 +7,7 @@ setting may be picked afterwards. Every certificate that picks from a grid gets 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -28,27 +28,23 @@ class UnionGrid:
     """Settings at which a bound holds simultaneously.
 
     Attributes:
-        columns: The values of each open fixed parameter, with the settings along the first axis.
-        share: The ledger's record of the union bound, from which `delta` is computed.
+        columns: The values of each open fixed parameter, with the `size` settings along the first axis.
+        share: The ledger's record of the union bound.
+        delta: The failure probability at which to evaluate the bound at each setting.
     """
 
     columns: dict[str, Floats]
+    size: int
     share: Share
-
-    @property
-    def size(self) -> int:
-        return grid_size(self.columns)
-
-    @cached_property
-    def delta(self) -> Floats:
-        """The failure probability at which to evaluate the bound at each setting."""
-        return delta_per_event(self.share)
+    delta: Floats
 
 
 def union_grid(bound: Bound, n: Reals, delta: float, choices: float, cells: int = 1) -> UnionGrid:
     """The bound's grid, with delta split over a joint table's `cells`, the `choices` and the grid."""
     columns = fixed_grid(bound, n, float(split_delta(delta, cells, choices)))
-    return UnionGrid(columns, bound_share(bound, delta, choices, float(grid_size(columns)), cells))
+    size = grid_size(columns)
+    share = bound_share(bound, delta, choices, size, cells)
+    return UnionGrid(columns, size, share, delta_per_event(share))
 
 
 # Every block of a large batch meets the same few grids.
@@ -64,10 +60,13 @@ def grid_settings(
     """
     given = inputs.setting(bound, n, inputs.one_delta("delta", delta))
     common = {name: inputs.scalar(name, value) for name, value in given.items()}
-    grid = union_grid(bound, n, common["delta"], float(inputs.one_count("choices", choices)), cells)
+    count = float(inputs.one_count("choices", choices))
+    grid = union_grid(bound, n, common["delta"], count, cells)
+    # A `Certificate` records the size of its grid as a float, since for `certify` it may be an array.
+    share = bound_share(bound, common["delta"], count, float(grid.size), cells)
     common["delta"] = float(grid.delta)
     rows = ({name: float(column[i]) for name, column in grid.columns.items()} for i in range(grid.size))
-    return [common | row for row in rows], grid.share
+    return [common | row for row in rows], share
 
 
 def minimise_on_grid(

@@ -158,3 +158,13 @@ def test_a_divergence_above_its_maximum_counts_as_the_maximum(d):
     # The target is met at d = 1, which is 2 - 2 exp(-renyi/2).
     plan = pacregistry.max_divergence(bound, 0.1, 0.85, assume=True, **AT)
     assert (plan.quantity, plan.value) == ("renyi", pytest.approx(2 * math.log(2)))
+
+
+def test_the_type_of_the_grid_size_in_a_ledger():
+    prior, losses = pacregistry.RiskPrior([0.1, 0.3], [0.5, 0.5]), np.full((2, 100), 0.1)
+    for result, kind in (
+        (pacregistry.optimal_posterior("catoni", prior, **AT), int),
+        (certify("catoni", 0.1, kl=5, **AT), float),
+        (pacregistry.certify_losses("split-kl", losses, delta=0.05), float),
+    ):
+        assert type(result.ledger[0].grid[0]) is kind
