@@ -78,11 +78,7 @@ def _sequential_loader(data: torch_data.Dataset | torch_data.DataLoader, name: s
         return loader.collate_fn(batch)
 
     return torch_data.DataLoader(
-        loader.dataset,
-        _READ_AT_ONCE,
-        sampler=indices,
-        collate_fn=collate,
-        generator=torch.Generator(),
+        loader.dataset, _READ_AT_ONCE, sampler=indices, collate_fn=collate, generator=torch.Generator()
     )
 
 

@@ -7,11 +7,11 @@ import statistics
 from dataclasses import dataclass
 
 import torch
+from scipy.special import rel_entr
 
 from pacregistry.adapters.torch.examples import Examples
 from pacregistry.adapters.torch.losses import Loss
 from pacregistry.adapters.torch.network import Network
-from pacregistry.adapters.torch.significance import is_significantly_below, subsample
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import stored
 
@@ -25,6 +25,27 @@ _MAX_STORED_OUTPUTS = 2**20
 _SHUFFLES = 32
 # A random initialisation is almost never this many standard deviations better than the others.
 _DEVIATIONS = 6
+# Two samples from one distribution exceed this log-likelihood ratio about once in a million times, so a
+# correct call is almost never refused.
+_CRITICAL_NATS = 11.5
+
+
+def is_significantly_below(first: float, first_count: int, second: float, second_count: int) -> bool:
+    """Whether the first sample mean of values in [0, 1] is significantly below the second.
+
+    This is the likelihood-ratio test for two Bernoulli samples, whose means have the largest variance.
+    """
+    samples = (min(first, 1.0), first_count), (min(second, 1.0), second_count)
+    pooled = sum(mean * count for mean, count in samples) / (first_count + second_count)
+    evidence = sum(
+        count * (rel_entr(mean, pooled) + rel_entr(1 - mean, 1 - pooled)) for mean, count in samples
+    )
+    return bool(first < second and evidence > _CRITICAL_NATS)
+
+
+def subsample(size: int, count: int) -> torch.Tensor:
+    """Up to `count` indices below `size`. They are random, with a fixed seed, since data may be sorted."""
+    return torch.randperm(size, generator=torch.Generator().manual_seed(0))[:count]
 
 
 @stored

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from pacregistry.adapters.torch.isolation import require_own_tensors, storage_of
+from pacregistry.adapters.torch.isolation import ReadTracker, storage_of
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import stored
 
@@ -20,6 +20,14 @@ from pacregistry.pickling import stored
 _MAX_WRITES_UNTRAINED = 20
 # At this size one batch estimates a variance to about 10%, and the estimates are averaged over batches.
 _REFIT_BATCH = 256
+# A tensor this small, such as a mean for each colour channel, is taken for a constant and not for weights.
+_MAX_CONSTANT_SIZE = 8
+
+REMEDY = (
+    "Pass a module whose own forward method calls its layers as attributes: no lambda or list of parameters "
+    "that refers to them, no layer from outside it, and no forward that was replaced on the instance, as by "
+    "torch.compile or torch.autocast."
+)
 
 
 @stored
@@ -34,8 +42,7 @@ class Network:
     _has_source = True
 
     def __init__(self, module: nn.Module, has_source: bool) -> None:
-        _require_supported_layers(module)
-        _require_supported_tensors(module)
+        _require_supported(module)
         self._has_source = has_source
         self._module = copy.deepcopy(module)
         self._module.eval()  # Not chained, since a module's own `train` may return None.
@@ -140,8 +147,21 @@ class Network:
         """Refuse a module that reads the original's tensors, or others of undeclared origin."""
         with self._lock:
             unregistered = [array for _, array in _unregistered_arrays(self._module)]
-            own = [weights, inputs, *self._fixed.values(), *unregistered]
-            require_own_tensors(lambda: self(weights, inputs), own, self._originals, self._has_source)
+            with ReadTracker([weights, inputs, *self._fixed.values(), *unregistered]) as tracker:
+                self(weights, inputs)
+        for tensor in tracker.foreign:
+            if isinstance(tensor, nn.Parameter) or storage_of(tensor) in self._originals:
+                raise PacRegistryError(
+                    f"The module reads a tensor of shape {tuple(tensor.shape)} from the original module or "
+                    f"from another. It is not sampled, and the divergence does not count it. {REMEDY}"
+                )
+        for tensor in tracker.foreign:
+            if not self._has_source and tensor.numel() > _MAX_CONSTANT_SIZE:
+                raise PacRegistryError(
+                    f"The module reads a tensor of shape {tuple(tensor.shape)} from outside itself, and the "
+                    "prior cannot tell what data it came from. Pass trained_on: 'nothing', 'other data', or "
+                    "the examples."
+                )
 
     def __call__(
         self, weights: torch.Tensor, inputs: torch.Tensor, frozen: Mapping[str, torch.Tensor] | None = None
@@ -176,7 +196,7 @@ def _restoring_state(module: nn.Module) -> Iterator[None]:
             holder.update(content)
 
 
-def _require_supported_layers(module: nn.Module) -> None:
+def _require_supported(module: nn.Module) -> None:
     if not isinstance(module, nn.Module):
         raise PacRegistryError(f"module must be a torch.nn.Module, not {module!r:.60}.")
     for name, layer in module.named_modules():
@@ -189,9 +209,6 @@ def _require_supported_layers(module: nn.Module) -> None:
                 f"The batch norm {name!r} keeps no running statistics, so it would take them from the "
                 "certifying examples. Use LayerNorm or GroupNorm, or track them on the prior's own examples."
             )
-
-
-def _require_supported_tensors(module: nn.Module) -> None:
     for name, value in _unregistered_arrays(module):
         if isinstance(value, torch.Tensor) and not value.is_leaf:
             raise PacRegistryError(

@@ -88,8 +88,13 @@ class GaussianPrior:
         self.seen.update(examples.digests)
         if batch_norm == "refit":
             self.network.refit_norms(examples.inputs)
-        elif batch_norm is None:
-            _require_no_running_statistics(self.network)
+        for name, layer in self.network.running_norms.items():
+            if batch_norm is None and layer.running_mean.any():
+                raise PacRegistryError(
+                    f"The layer {name!r} holds batch-norm statistics. Any call in train mode updates them, "
+                    "even one that only evaluates, so they may come from the certifying examples. Pass "
+                    "batch_norm='refit' to compute them from trained_on alone, or 'keep' if none contributed."
+                )
         self._inputs = InputSummary.of(examples.inputs)
         self._fit = Fit.of(self.network, examples) if inherits_values else None
 
@@ -171,16 +176,6 @@ def _std_vector(std: float | Mapping[str, float], parameters: Mapping[str, torch
         scale = inputs.scalar("std", inputs.in_range("std", by_name[name], 0, math.inf, "()"))
         pieces.append(torch.full((value.numel(),), scale, dtype=torch.float64))
     return torch.cat(pieces)
-
-
-def _require_no_running_statistics(network: Network) -> None:
-    for name, layer in network.running_norms.items():
-        if layer.running_mean.any():
-            raise PacRegistryError(
-                f"The layer {name!r} holds batch-norm statistics. Any call in train mode updates them, even "
-                "one that only evaluates, so they may come from the certifying examples. Pass "
-                "batch_norm='refit' to compute them from trained_on alone, or 'keep' if none contributed."
-            )
 
 
 def _require_declared_origin(module: nn.Module, inherited: list[str], claim: str | None) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import torch
 
-from pacregistry.adapters.torch.significance import is_significantly_below, subsample
+from pacregistry.adapters.torch.leakage import is_significantly_below, subsample
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import stored
 
@@ -64,18 +64,13 @@ class InputSummary:
         varying = (sample != sample[0]).any(0).nonzero()[:, 0]
         features = varying[subsample(len(varying), _FEATURES)]
         ranks = _ranks(inputs, features)[subsample(len(inputs), _EXAMPLES)]
-        columns = {
-            feature: _distinct_values(inputs, feature)
-            for feature in features[:_FEATURES_WITH_EXTREMES].tolist()
-        }
-        extremes = {
-            feature: torch.cat([values[:_EXTREMES], values[-_EXTREMES:]])
-            for feature, values in columns.items()
-            if len(values) >= 2 * _EXTREMES
-        }
-        return cls(
-            tuple(inputs.shape[1:]), deciles, _empirical_cdf(sample, deciles), features, ranks, extremes
-        )
+        extremes = {}
+        for feature in features[:_FEATURES_WITH_EXTREMES].tolist():
+            values = _distinct_values(inputs, feature)
+            if len(values) >= 2 * _EXTREMES:
+                extremes[feature] = torch.cat([values[:_EXTREMES], values[-_EXTREMES:]])
+        shares = _empirical_cdf(sample, deciles)
+        return cls(tuple(inputs.shape[1:]), deciles, shares, features, ranks, extremes)
 
     def require_absent_from(self, inputs: torch.Tensor) -> None:
         """Refuse inputs that may include the prior's in another form. Call it when no digest has matched."""
@@ -98,9 +93,8 @@ class InputSummary:
 
     def _scale_differs(self, inputs: torch.Tensor) -> str:
         sample = _flat_rows(inputs, subsample(len(inputs), _EXAMPLES))
-        for ours, theirs in zip(
-            self.shares.tolist(), _empirical_cdf(sample, self.deciles).tolist(), strict=True
-        ):
+        shares = _empirical_cdf(sample, self.deciles)
+        for ours, theirs in zip(self.shares.tolist(), shares.tolist(), strict=True):
             low, high = sorted([(ours, len(self.ranks)), (theirs, len(sample))])
             if high[0] - low[0] > _MAX_CDF_GAP and is_significantly_below(*low, *high):
                 return "their values are on different scales"

@@ -8,9 +8,8 @@ import torch
 from torch import nn
 
 from pacregistry.adapters.torch.examples import Examples
-from pacregistry.adapters.torch.isolation import REMEDY
 from pacregistry.adapters.torch.losses import Loss, bounded_cross_entropy, resolve_loss, zero_one
-from pacregistry.adapters.torch.network import Network
+from pacregistry.adapters.torch.network import REMEDY, Network
 from pacregistry.arguments import inputs
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
