@@ -5,7 +5,7 @@ Either form is converted to the excess divergence d - D(1), which is 0 when the 
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import sympy
@@ -51,30 +51,19 @@ class BoundEvaluator:
     def __init__(self, bound: Bound, source: DivergenceInput | Pair, varying: Collection[str] = ()) -> None:
         if isinstance(source, DivergenceInput):
             require_usable_input(bound, source, varying)
-        self.bound, self.source, self.model, self.cap = (
-            bound,
-            source,
-            compile_bound(bound),
-            divergence_cap(bound),
-        )
+        self.bound, self.source = bound, source
+        self.model, self.cap = compile_bound(bound), divergence_cap(bound)
         self._pair_excesses: dict[tuple[float, ...], Number] = {}
-        self._parameter_searches: dict[tuple[Parameter, ...], ParameterSearch] = {}
+        # Cached, so that a warning about a search is issued once in a call.
+        self._search = cache(partial(ParameterSearch, self.model))
 
     def minimum(self, parameters: Sequence[Parameter], point: RiskAndDivergence) -> Floats:
         """The infimum of b over the parameters, in floats."""
-        return self._parameter_search(tuple(parameters)).minimum(self._in_range, point)
+        return self._search(tuple(parameters)).minimum(self._in_range, point)
 
     def minimiser(self, parameters: Sequence[Parameter], point: RiskAndDivergence) -> Setting:
         """The values of the parameters at which b attains `minimum`."""
-        return (
-            self._parameter_search(tuple(parameters)).minimiser(self._in_range, point) if parameters else {}
-        )
-
-    def _parameter_search(self, parameters: tuple[Parameter, ...]) -> ParameterSearch:
-        """Cached, so that a warning about the search is issued once in a call."""
-        if parameters not in self._parameter_searches:
-            self._parameter_searches[parameters] = ParameterSearch(self.model, parameters)
-        return self._parameter_searches[parameters]
+        return self._search(tuple(parameters)).minimiser(self._in_range, point) if parameters else {}
 
     def _in_range(self, point: RiskAndDivergence) -> tuple[Floats, Number]:
         excess = self.excess(point)
@@ -128,11 +117,8 @@ class BoundEvaluator:
         form = self.model.divergence
         used = {name: setting[name] for name in form.symbols}
         shape = common_shape(used)
-        rows = (
-            list(zip(*(broadcast_flat(value, shape) for value in used.values()), strict=True))
-            if used
-            else [()]
-        )
+        columns = [broadcast_flat(value, shape) for value in used.values()]
+        rows = list(zip(*columns, strict=True)) if used else [()]
         for row in rows:
             if row not in self._pair_excesses:
                 self._pair_excesses[row] = pair.excess(form, dict(zip(used, row, strict=True)))

@@ -111,7 +111,7 @@ class Certificate(TunedResult):
         if self.validity == Validity.UNKNOWN:
             caveat += f" This claim is unproved: it assumes that {self.untuned.spec} is a valid bound."
         if self.clipped:
-            caveat += f" {self._clipped_text} of the observed losses were clipped."
+            caveat += f" {100 * self.clipped:.3g}% of the observed losses were clipped."
         if np.ndim(self.value):
             return (
                 f"Each value is a separate certificate{loss}, at its own confidence level; the values do not "
@@ -124,10 +124,6 @@ class Certificate(TunedResult):
             f"{caveat}"
         )
 
-    @property
-    def _clipped_text(self) -> str:
-        return f"{100 * self.clipped:.3g}%"
-
     def __float__(self) -> float:
         return float(self.value)
 
@@ -136,7 +132,7 @@ class Certificate(TunedResult):
         return format(_round_up_for_format(self.value, spec), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        remark = self._validity_remark + (f", clipped={self._clipped_text}" if self.clipped else "")
+        remark = self._validity_remark + (f", clipped={100 * self.clipped:.3g}%" if self.clipped else "")
         return (
             f"{type(self).__name__}({self.untuned.name!r}, value={self.value!r}{remark}, "
             f"confidence={self.confidence!r}, parameters={self.parameters!r})"
@@ -221,10 +217,13 @@ def evaluator_for(
     bound: Bound, observed: Observations, varying: tuple[str, ...]
 ) -> tuple[BoundEvaluator, Floats]:
     """The bound's evaluator, and the divergence values that it reads: 0 if it reads two distributions."""
-    if observed.pair:
-        return BoundEvaluator(bound, observed.pair), np.zeros(())
-    kind = preferred_input(bound, observed.divergences)
-    return BoundEvaluator(bound, kind, varying), observed.divergences[kind]
+    source = observed.pair or preferred_input(bound, observed.divergences)
+    evaluator = BoundEvaluator(bound, source, varying)
+    if observed.monte_carlo and math.isinf(bound.max_loss):
+        raise PacRegistryError(
+            f"The Monte Carlo step needs a bounded loss, and {bound.name} is for unbounded ones."
+        )
+    return evaluator, observed.divergences[source] if isinstance(source, DivergenceInput) else np.zeros(())
 
 
 def certify_observed(bound: Bound, observed: Observations, cells: int = 1, rows: int = 1) -> Certificate:
@@ -259,17 +258,13 @@ def require_at_least_min_loss(bound: Bound, value: Reals, loss_range: LossRange 
 
 
 def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) -> Certificate:
-    labels, monte_carlo, scale = (
-        observed.labels,
-        observed.monte_carlo,
-        LossScale.of(bound, observed.loss_range),
-    )
+    labels, monte_carlo = observed.labels, observed.monte_carlo
+    scale = LossScale.of(bound, observed.loss_range)
     setting = {"n": inputs.sample_sizes(bound, observed.n, labels), **inputs.parameters(bound)}
     # The exact check is slow, so it gets only the sizes that fail in floats.
     inputs.require_ranges(bound, observed.n[~parameters_fit(bound, observed.n)])
     is_split = bool(cells > 1 or np.any(observed.choices > 1) or bound.open_of_kind("fixed"))
     evaluator, amount = evaluator_for(bound, observed, varying_symbols(delta=is_split))
-    observed.require_bounded_loss(bound)
     risk = scale.scale_risk(scale.checked("risk", observed.risk, labels))
     estimate_shares = []
     if monte_carlo:

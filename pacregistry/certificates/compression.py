@@ -1,7 +1,7 @@
 """The compression (Occam) bound: a certificate for one predictor, from the length of its code.
 
 A prior on codes gives each code of l bits a mass of at least exp(-d), with d = l log 2 + log(l (l + 1)). The
-second term per_runs the mass over the lengths, and a prefix-free code does not need it (Kraft's inequality).
+second term spreads the mass over the lengths, and a prefix-free code does not need it (Kraft's inequality).
 Chernoff's bound for each predictor and a union bound give kl(x, true risk) <= (d + log(1/delta))/n, where x
 is the empirical risk. This holds for one predictor and not for a posterior, so it is not in the registry.
 """
@@ -129,8 +129,9 @@ def certify_compressed(
 @np.errstate(over="ignore", under="ignore")
 def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1) -> CompressionCertificate:
     """`certify_compressed` for checked arguments. `cells` and `rows` are as in `certify_observed`."""
-    code, subsample, labels = observed.code, observed.subsample, observed.labels
-    if code is None:
+    bits, prefix_free = observed.bits, observed.prefix_free
+    subsample, labels = observed.subsample, observed.labels
+    if bits is None:
         raise PacRegistryError("A compression bound needs bits, the length of the predictor's code.")
     scale, up = LossScale(*observed.loss_range or (0, 1)), 1 + margins.ROUNDING
     x = scale.scale_risk(scale.checked("risk", observed.risk, labels))
@@ -140,11 +141,11 @@ def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1)
         shares.append(Share(Purpose.SUBSAMPLE, labels.on(subsample.delta), splits))
         x = np.asarray(kl_inverse(x, -np.log(delta_per_event(shares[1])) / subsample.size * up))
 
-    length_nats = 0.0 if code.prefix_free else np.log(code.bits) + np.log1p(code.bits)
-    d = code.bits * math.log(2) + length_nats
+    length_nats = 0.0 if prefix_free else np.log(bits) + np.log1p(bits)
+    d = bits * math.log(2) + length_nats
     value = kl_inverse(x, (d - np.log(delta_per_event(shares[0]))) / observed.n * up)
-    cost = f"code: {number_text(code.bits)} bits cost {number_text(d)} nats"
-    cost += ", since the code is prefix-free" if code.prefix_free else ", with a union bound over the lengths"
+    cost = f"code: {number_text(bits)} bits cost {number_text(d)} nats"
+    cost += ", since the code is prefix-free" if prefix_free else ", with a union bound over the lengths"
 
     def per_run(array: Reals) -> Reals:
         return labels.on(np.full(observed.shape, array))
@@ -157,7 +158,7 @@ def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1)
         per_run(d),
         labels.on(observed.n),
         Ledger(tuple(shares), (*scale.steps, cost)),
-        labels.on(code.bits),
+        labels.on(bits),
         labels.on(subsample.size) if subsample else None,
         loss_range=None if scale.is_identity else observed.loss_range,
     )

@@ -62,7 +62,7 @@ def certify_jointly(
     With `joint`, delta is split over all the cells that hold a number, and mc_delta or subsample_delta over
     the runs. `runs` is the number of runs in the whole table, if `observed` holds only some.
     """
-    runs = runs or math.prod(observed.shape)
+    runs, has_code = runs or math.prod(observed.shape), observed.bits is not None
     if joint:
         _require_constant_deltas(observed)
     if bounds and observed.subsample:
@@ -71,7 +71,7 @@ def certify_jointly(
         )
     usable, lacking = _usable_bounds(bounds, observed, joint, runs)
     scale = _held_out_scale(usable, observed)
-    columns = len(usable) + bool(scale) + bool(observed.code)
+    columns = len(usable) + bool(scale) + has_code
     cells, rows = (max(runs * columns, 1), max(runs, 1)) if joint else (1, 1)
     certificates = {bound: certify_observed(bound, observed, cells, rows) for bound in steps(usable)}
     held_out = None
@@ -80,16 +80,13 @@ def certify_jointly(
         delta = split_delta(observed.delta, cells)
         values = held_out_upper_bound(observed.held_out, delta, holdout_method, scale, observed.labels)
         held_out = HeldOutColumn(np.broadcast_to(values, observed.shape), scale)
-    compressed = certify_observed_code(observed, cells, rows) if observed.code else None
+    compressed = certify_observed_code(observed, cells, rows) if has_code else None
     return JointCertificates(certificates, lacking, held_out, compressed, cells)
 
 
 def _require_constant_deltas(observed: Observations) -> None:
-    for name, part in (
-        ("delta", observed),
-        ("mc_delta", observed.monte_carlo),
-        ("subsample_delta", observed.subsample),
-    ):
+    parts = ("delta", observed), ("mc_delta", observed.monte_carlo), ("subsample_delta", observed.subsample)
+    for name, part in parts:
         if part and part.delta.size and np.ptp(part.delta):
             raise PacRegistryError(f"--joint needs one {name} for the whole table, but the rows differ.")
 
@@ -100,7 +97,7 @@ def _usable_bounds(
     """The bounds that can use the divergence given, and what each other bound needs."""
     if not bounds or observed.pair:
         return list(bounds), {}
-    has_several_cells = runs * len(bounds) > 1 or bool(observed.held_out or observed.code)
+    has_several_cells = runs * len(bounds) > 1 or bool(observed.held_out) or observed.bits is not None
     is_split = bool(np.any(observed.choices > 1)) or (joint and has_several_cells)
     usable, lacking = assign_inputs(bounds, observed.divergences, varying_symbols(delta=is_split))
     return list(usable), lacking
@@ -113,5 +110,5 @@ def _held_out_scale(bounds: Sequence[Bound], observed: Observations) -> LossScal
     if observed.loss_range:
         return LossScale(*observed.loss_range)
     finite = [bound.max_loss for bound in bounds if math.isfinite(bound.max_loss)]
-    finite += [1.0] if observed.code else []
+    finite += [] if observed.bits is None else [1.0]
     return LossScale(0, max(finite)) if finite else None

@@ -79,16 +79,8 @@ class Objective:
         kind, given = single_divergence(kl, renyi, divergence)
         framework = framework_of(risk, given)
         if framework is None:
-            setting = {"kl": kl, "renyi": renyi, "divergence": divergence}
-            return certify(
-                self.bound,
-                risk,
-                n=self.n,
-                delta=self.delta,
-                loss_range=self.loss_range,
-                assume=True,
-                **setting,
-            ).value
+            numbers = {"n": self.n, "delta": self.delta, kind: given}
+            return certify(self.bound, risk, **numbers, loss_range=self.loss_range, assume=True).value
         if kind not in self._programs:
             self._programs[kind] = self._compile(kind)
         risk, given = framework.array(risk), framework.array(given)

@@ -11,7 +11,6 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.arguments.labels import NO_LABELS, Labels
 from pacregistry.arithmetic.batches import Shape, common_shape
-from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.divergences.distributions import Pair, PairLike, is_pair, pair_of
 from pacregistry.certificates.divergences.input_kinds import DivergenceInput
 from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
@@ -58,14 +57,6 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class CodeLength:
-    """The predictor is decoded from this many bits."""
-
-    bits: Floats
-    prefix_free: bool
-
-
-@dataclass(frozen=True)
 class Subsample:
     """The risk is estimated on `size` of the examples, which were used to pick among `choices` predictors."""
 
@@ -78,7 +69,8 @@ class Subsample:
 class Observations:
     """Arrays that broadcast together, with risks in the loss's own units. `observe` makes one.
 
-    The range of the risk and the minimum n depend on the bound, so they are not yet checked.
+    The minimum n, and the ranges of the risk and of a plan's `target`, depend on the bound, so they are not
+    yet checked.
     """
 
     risk: Floats
@@ -89,14 +81,16 @@ class Observations:
     pair: Pair | None = None
     monte_carlo: MonteCarlo | None = None
     held_out: HeldOut | None = None
-    code: CodeLength | None = None
+    bits: Floats | None = None
+    prefix_free: bool = False
     subsample: Subsample | None = None
     loss_range: LossRange | None = None
     labels: Labels = NO_LABELS
+    target: object = None
 
     @cached_property
     def shape(self) -> Shape:
-        estimates = self.monte_carlo, self.held_out, self.code, self.subsample
+        estimates = self.monte_carlo, self.held_out, self.bits, self.subsample
         return common_shape((self.risk, self.n, self.delta, self.choices, self.divergences, estimates))
 
     @property
@@ -104,12 +98,6 @@ class Observations:
         """The total failure probability: the bound's, plus that of any estimate of the empirical risk."""
         estimate = self.monte_carlo or self.subsample
         return np.asarray(self.delta + estimate.delta) if estimate else self.delta
-
-    def require_bounded_loss(self, bound: Bound) -> None:
-        if self.monte_carlo and math.isinf(bound.max_loss):
-            raise PacRegistryError(
-                f"The Monte Carlo step needs a bounded loss, and {bound.name} is for unbounded ones."
-            )
 
 
 def observe(
@@ -120,28 +108,14 @@ def observe(
     normalize: bool = False,
     **numbers: Numbers | PairLike | None,
 ) -> Observations:
-    """Check the arguments of `certify` or `certify_compressed`, and any `test_risk` and `test_n`.
+    """Check the arguments of `certify` or `certify_compressed`, and any `test_risk`, `test_n` or `target`.
 
     Several kinds of divergence may be given, for different bounds.
     """
-    return read_observations(*align_arguments(numbers, partial, normalize), loss_range, prefix_free)
-
-
-def align_arguments(
-    numbers: Mapping[str, object], partial: bool, normalize: bool
-) -> tuple[Arguments, Pair | None]:
-    """The numbers paired by label, and apart from them the posterior and prior, if `divergence` is those."""
-    numbers = {**numbers, "choices": numbers.get("choices", 1)}
-    if not is_pair(divergence := numbers.get("divergence")):
-        return Arguments(**numbers), None
-    pair = pair_of(*divergence, partial, normalize)
-    return Arguments(**numbers | {"divergence": None}), pair
-
-
-def read_observations(
-    given: Arguments, pair: Pair | None, loss_range: LossRange | None, prefix_free: bool = False
-) -> Observations:
-    """The second half of `observe`, for a call that has aligned other arguments with these."""
+    numbers, pair = {**numbers, "choices": numbers.get("choices", 1)}, None
+    if is_pair(divergence := numbers.get("divergence")):
+        numbers["divergence"], pair = None, pair_of(*divergence, partial, normalize)
+    given = Arguments(**numbers)
     arrays = {name: _read(given, name) for name in _REQUIRED}
     arrays |= {name: _read(given, name) for name in _OPTIONAL if name in given}
     subsample_choices = arrays.get("subsample_choices", np.ones(()))
@@ -149,6 +123,9 @@ def read_observations(
     # This refuses arrays that do not broadcast, under the names that the user knows.
     common_shape(arrays)
     _require_consistent_values(arrays, given.labels)
+    subsample = None
+    if "subsample" in arrays:
+        subsample = Subsample(arrays["subsample"], arrays["subsample_delta"], subsample_choices)
     return Observations(
         arrays["risk"],
         arrays["n"],
@@ -158,12 +135,12 @@ def read_observations(
         pair,
         MonteCarlo(arrays["mc_samples"], arrays["mc_delta"]) if "mc_samples" in arrays else None,
         HeldOut(arrays["test_risk"], arrays["test_n"]) if "test_risk" in arrays else None,
-        CodeLength(arrays["bits"], bool(prefix_free)) if "bits" in arrays else None,
-        Subsample(arrays["subsample"], arrays["subsample_delta"], subsample_choices)
-        if "subsample" in arrays
-        else None,
+        arrays.get("bits"),
+        bool(prefix_free),
+        subsample,
         read_loss_range(loss_range),
         given.labels,
+        given["target"] if "target" in numbers else None,
     )
 
 
@@ -173,10 +150,8 @@ def _read(given: Arguments, name: str) -> Floats:
         return given.floats(name)
     if name == "subsample_choices":
         return given.count(name)
-    return _read_divergence(given, name) if name in _DIVERGENCES else given.quantity(name)
-
-
-def _read_divergence(given: Arguments, name: str) -> Floats:
+    if name not in _DIVERGENCES:
+        return given.quantity(name)
     if isinstance(given[name], tuple) and is_pair(given[name]):
         raise PacRegistryError(f"Pass a posterior and a prior as divergence, not as {name}.")
     if name == DivergenceInput.DIVERGENCE:

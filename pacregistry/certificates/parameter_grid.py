@@ -179,18 +179,6 @@ def representative_size(bound: Bound, n: Floats) -> Floats:
     return np.where(parameters_fit(bound, shared), shared, n)
 
 
-def _declared_columns(bound: StatisticBound) -> dict[str, Floats]:
-    names = [parameter.name for parameter in bound.open_of_kind("fixed")]
-    for name in names:
-        if name not in bound.grids:
-            raise PacRegistryError(
-                f"{bound.name} needs {name} to be chosen before the data. Set it, as in "
-                f"'{bound.name}:{name}=...'."
-            )
-    axes = np.meshgrid(*(bound.grids[name] for name in names), indexing="ij")
-    return {name: axis.ravel() for name, axis in zip(names, axes, strict=True)}
-
-
 def fixed_grid(bound: Bound, n: Reals, delta: float) -> dict[str, Floats]:
     """The values of each open fixed parameter, with the grid's settings along the first axis.
 
@@ -200,7 +188,14 @@ def fixed_grid(bound: Bound, n: Reals, delta: float) -> dict[str, Floats]:
     if not (fixed := bound.open_of_kind("fixed")):
         return {}
     if isinstance(bound, StatisticBound):
-        return _declared_columns(bound)
+        names = [parameter.name for parameter in fixed]
+        if missing := [name for name in names if name not in bound.grids]:
+            raise PacRegistryError(
+                f"{bound.name} needs {missing[0]} to be chosen before the data. Set it, as in "
+                f"'{bound.name}:{missing[0]}=...'."
+            )
+        axes = np.meshgrid(*(bound.grids[name] for name in names), indexing="ij")
+        return {name: axis.ravel() for name, axis in zip(names, axes, strict=True)}
     columns = _designed_columns(bound, float(representative_size(bound, np.ravel(n)[0])), delta)
     return _values(fixed, [column.reshape(-1, *[1] * np.ndim(n)) for column in columns], np.float64(n))
 

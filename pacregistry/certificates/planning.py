@@ -12,14 +12,10 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import BoundInputs, evaluator_for
 from pacregistry.certificates.divergences.distributions import PairLike
-from pacregistry.certificates.divergences.input_kinds import (
-    natural_input,
-    single_divergence,
-    varying_symbols,
-)
+from pacregistry.certificates.divergences.input_kinds import natural_input, single_divergence, varying_symbols
 from pacregistry.certificates.ledger import split_delta
 from pacregistry.certificates.loss_scaling import LossRange, LossScale
-from pacregistry.certificates.observations import align_arguments, read_observations
+from pacregistry.certificates.observations import observe
 from pacregistry.certificates.planning_search import PlanGoal, PlannedInput, PlanSolver
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Numbers, Reals
@@ -80,33 +76,30 @@ def solve_for(
     # the order of the result's labels.
     numbers = {"choices": 1, **numbers, quantity: 1}
     single_divergence(numbers.get("kl"), numbers.get("renyi"), numbers.get("divergence"))
-    given, pair = align_arguments(numbers, partial, normalize)
-    observed = read_observations(given, pair, loss_range)
-    scale = LossScale.of(bound, observed.loss_range)
+    observed = observe(
+        **numbers, loss_range=loss_range, prefix_free=False, partial=partial, normalize=normalize
+    )
+    scale, labels = LossScale.of(bound, observed.loss_range), observed.labels
     varying = varying_symbols(n=unknown is PlannedInput.N, delta=bool(np.any(observed.choices > 1)))
     evaluator, amount = evaluator_for(bound, observed, varying)
-    observed.require_bounded_loss(bound)
-    setting = inputs.parameters(bound) if unknown is PlannedInput.N else given.setting(bound)
-    risk = (
-        observed.risk if unknown is PlannedInput.RISK else scale.checked("risk", observed.risk, given.labels)
-    )
+    if unknown is PlannedInput.N:
+        setting = inputs.parameters(bound)
+    else:
+        setting = inputs.setting(bound, observed.n, observed.delta, labels)
+    risk = observed.risk if unknown is PlannedInput.RISK else scale.checked("risk", observed.risk, labels)
     setting = {"n": observed.n} | setting | {"delta": split_delta(observed.delta, observed.choices)}
-    goal = PlanGoal(
-        BoundInputs(setting, risk, amount, observed.monte_carlo),
-        given.in_range("target", scale.low, math.inf, "[)"),
-    )
-    common_shape({"the other arguments": np.broadcast_to(0, observed.shape), "target": goal.target})
+    target = inputs.in_range("target", observed.target, scale.low, math.inf, "[)", labels)
+    goal = PlanGoal(BoundInputs(setting, risk, amount, observed.monte_carlo), target)
+    common_shape({"the other arguments": np.broadcast_to(0, observed.shape), "target": target})
     answer = in_blocks(PlanSolver(bound, evaluator, scale, unknown).solve, goal, _BLOCK)
 
-    value: Reals = given.result(answer.value)
+    value: Reals = labels.on(answer.value)
     if unknown.is_count and isinstance(value, float) and math.isfinite(value):
         value = int(value)
     statuses = np.array([PlanStatus.UNREACHABLE, PlanStatus.REACHABLE], dtype=object)
     status = statuses[answer.reachable.astype(int)]
-    parameters = tuned_values(bound, answer.parameters, given.labels)
-    return Solution(
-        bound, parameters, str(quantity), value, given.result(status) if np.ndim(status) else status
-    )
+    parameters = tuned_values(bound, answer.parameters, labels)
+    return Solution(bound, parameters, str(quantity), value, labels.on(status) if np.ndim(status) else status)
 
 
 def _plan(unknown: PlannedInput, arguments: dict[str, Any]) -> Solution:

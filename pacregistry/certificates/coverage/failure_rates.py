@@ -133,9 +133,6 @@ class _EventWeights:
         columns = labels[rows], seen / seen.sum(), *_with_intervals(seen, failed, exact)
         return tuple(Rate(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
 
-    def overall(self, exact: bool) -> Rate:
-        return Rate(None, 1.0, *map(float, _with_intervals(self.seen.sum(), self.failed.sum(), exact)))
-
 
 def _read_problem(
     bound: Bound, true_risks: Numbers, prior: Numbers | None, n: float, delta: float, beta: float | None
@@ -218,11 +215,10 @@ def coverage(
         )
     problem = _read_problem(bound, true_risks, prior, n, delta, beta)
     n, trials = problem.n, _trial_count(problem, trials)
-    blocks = (
-        problem.enumerate_outcomes()
-        if trials is None
-        else problem.simulate(trials, inputs.one_count("seed", seed, 0))
-    )
+    if trials is None:
+        blocks = problem.enumerate_outcomes()
+    else:
+        blocks = problem.simulate(trials, inputs.one_count("seed", seed, 0))
 
     by_risk, by_predictor = _EventWeights(), _EventWeights()
     for block in blocks:
@@ -237,13 +233,6 @@ def coverage(
                 np.arange(problem.risks.size), block.weight @ block.chosen, failed @ block.chosen
             )
     exact = trials is None
-    return Coverage(
-        bound,
-        n,
-        delta,
-        by_risk.overall(exact),
-        by_risk.rates(by_risk.events / n, exact),
-        by_predictor.rates(by_predictor.events, exact),
-        trials,
-        None if exact else seed,
-    )
+    overall = Rate(None, 1.0, *map(float, _with_intervals(by_risk.seen.sum(), by_risk.failed.sum(), exact)))
+    conditional = by_risk.rates(by_risk.events / n, exact), by_predictor.rates(by_predictor.events, exact)
+    return Coverage(bound, n, delta, overall, *conditional, trials, None if exact else seed)

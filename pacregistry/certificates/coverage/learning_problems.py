@@ -76,12 +76,11 @@ class LearningProblem:
         random, size = np.random.default_rng(seed), max(1, _DRAWN // self.risks.size)
         for start in steps(range(0, trials, size)):
             errors = random.binomial(self.n, self.risks, (min(size, trials - start), self.risks.size))
+            weight = np.ones(len(errors))
             if self.beta is None:
-                yield self._empirical_minimiser(
-                    np.ones(len(errors)), errors.argmin(axis=1), errors.min(axis=1)
-                )
+                yield self._empirical_minimiser(weight, errors.argmin(axis=1), errors.min(axis=1))
             else:
-                outcomes = self._gibbs(np.ones(len(errors)), errors, self.beta)
+                outcomes = self._gibbs(weight, errors, self.beta)
                 drawn = (outcomes.chosen.cumsum(axis=1)[:, :-1] < random.random((len(errors), 1))).sum(axis=1)
                 yield replace(outcomes, chosen=drawn)
 

@@ -16,13 +16,7 @@ from pacregistry.arithmetic.autodiff import Tensor
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.certificates.divergences import gaussians
-from pacregistry.certificates.divergences.gaussians import (
-    Independent,
-    Layer,
-    Normal,
-    has_class_name,
-    without_independent,
-)
+from pacregistry.certificates.divergences.gaussians import Independent, Layer, Normal, has_class_name
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.divergence import Divergence
 from pacregistry.hints import Floats, HasArray, Numbers
@@ -152,10 +146,8 @@ class DiagonalGaussian:
         arrays = [inputs.floats(name, part) for part in parts]
         if len(arrays) == 1:
             return arrays[0]
-        shapes = (layer.shape for layer in self.layers)
-        return np.concatenate(
-            [np.broadcast_to(a, shape).ravel() for a, shape in zip(arrays, shapes, strict=True)]
-        )
+        pairs = zip(arrays, self.layers, strict=True)
+        return np.concatenate([np.broadcast_to(array, layer.shape).ravel() for array, layer in pairs])
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # A pickle from 0.1.0 holds mean and std alone.
@@ -190,7 +182,8 @@ def is_pair(value: object) -> TypeGuard[PairLike]:
 
 
 def _layers(name: str, value: object) -> tuple[Layer, ...]:
-    value = without_independent(value)
+    while has_class_name(value, "Independent") and isinstance(value, Independent):
+        value = value.base_dist
     if isinstance(value, DiagonalGaussian):
         return value.layers
     if isinstance(value, Normal) and has_class_name(value, "Normal"):

@@ -137,7 +137,14 @@ def divergence(
         delta: The failure probability, as one number. It is needed only if D depends on delta.
     """
     bound = get(bound)
-    form, setting = compile_bound(bound).divergence, _setting(bound, n, delta)
+    form = compile_bound(bound).divergence
+    setting: Setting = {name: np.float64(value) for name, value in bound.settings.items()}
+    if n is not None:
+        setting["n"] = np.float64(inputs.one_count("n", n, bound.min_n))
+    if delta is not None:
+        setting["delta"] = np.float64(inputs.one_probability("delta", delta))
+    if missing := " and ".join(name for name in form.symbols if name not in setting):
+        raise PacRegistryError(f"D of {bound.name} depends on {missing}, so give a value for it.")
     check_divergence(compile_bound(bound), setting)
     pair = pair_of(posterior, prior, partial, normalize)
     if pair.precise:
@@ -147,19 +154,6 @@ def divergence(
     if math.isinf(value) and isinstance(exact, wide.Wide):
         warn("d is finite but too large for a float. Pass the pair to certify, or use renyi_divergence.")
     return value
-
-
-def _setting(bound: Bound, n: float | None, delta: float | None) -> Setting:
-    setting: Setting = {name: np.float64(value) for name, value in bound.settings.items()}
-    if n is not None:
-        setting["n"] = np.float64(inputs.one_count("n", n, bound.min_n))
-    if delta is not None:
-        setting["delta"] = np.float64(inputs.one_probability("delta", delta))
-    if missing := [name for name in compile_bound(bound).divergence.symbols if name not in setting]:
-        raise PacRegistryError(
-            f"D of {bound.name} depends on {' and '.join(missing)}, so give a value for it."
-        )
-    return setting
 
 
 def _differentiable_d(bound: Bound, pair: Pair, setting: Setting, precise: InDoubles) -> Tensor:

@@ -50,12 +50,6 @@ def has_class_name(value: object, name: str) -> bool:
     return False
 
 
-def without_independent(value: object) -> object:
-    while has_class_name(value, "Independent") and isinstance(value, Independent):
-        value = value.base_dist
-    return value
-
-
 @stored
 @dataclass(frozen=True)
 class Layer:

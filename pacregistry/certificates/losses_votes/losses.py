@@ -99,7 +99,8 @@ class LossMatrix:
     def risk(self, scale: LossScale) -> float:
         """The posterior's mean loss, rounded up, after checking that every loss is in this range."""
         scale.checked("losses", self.losses, self.labels)
-        return min(scale.low + self._mean_above_low * (1 + margins.SUMMATION) + self._rounding, scale.high)
+        rounding = margins.ROUNDING * abs(scale.low)
+        return min(scale.low + self._mean_above_low * (1 + margins.SUMMATION) + rounding, scale.high)
 
     def on_support(self, scale: LossScale) -> "LossMatrix":
         """The rows of positive weight, with their losses rescaled to [0, 1]. KL stays the same."""
@@ -112,10 +113,6 @@ class LossMatrix:
         """Measured from the low end of the range, so that losses of both signs do not cancel."""
         above = self.losses - self.loss_range[0] if self.loss_range else self.losses
         return float(self.weights @ above.mean(axis=1))
-
-    @property
-    def _rounding(self) -> float:
-        return margins.ROUNDING * abs(self.loss_range[0]) if self.loss_range else 0.0
 
 
 def read_losses(

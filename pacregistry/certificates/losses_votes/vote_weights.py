@@ -4,6 +4,7 @@ The bound holds for all weights, so stopping early or in a local minimum only lo
 """
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -25,8 +26,8 @@ _STARTS = 16
 _MAX_ROUNDS, _MAX_STEPS = 30, 1000
 
 
-class _WeightObjective:
-    """The bound as a function of the square roots of the weights.
+class WeightSearch:
+    """Minimises the bound as a function of the square roots of the weights.
 
     In these coordinates KL has the same curvature in every direction, and a small weight can still grow. In
     logits its gradient would vanish.
@@ -38,7 +39,7 @@ class _WeightObjective:
         self.formula, self.statistics, self.log_prior = formula, statistics, log_prior
         self.highs = np.array([*(float(s.largest) for s in formula.bound.statistics), np.inf])
 
-    def point_and_gradients(self, weights: Floats) -> tuple[NamedFloats, Floats]:
+    def _point_and_gradients(self, weights: Floats) -> tuple[NamedFloats, Floats]:
         """The statistics and d, and a row with the gradient of each."""
         support = weights > 0
         log_density = np.zeros(len(weights))
@@ -51,13 +52,13 @@ class _WeightObjective:
         }
         return point, np.array([gradient for _, gradient in values.values()])
 
-    def point(self, weights: Floats) -> NamedFloats:
-        return self.point_and_gradients(weights)[0]
+    def _point(self, weights: Floats) -> NamedFloats:
+        return self._point_and_gradients(weights)[0]
 
-    def __call__(self, roots: Floats, evaluate: FloatFormula) -> tuple[float, Floats]:
+    def _value_and_gradient(self, roots: Floats, evaluate: FloatFormula) -> tuple[float, Floats]:
         total = roots @ roots
         weights = roots**2 / total
-        point, gradients = self.point_and_gradients(weights)
+        point, gradients = self._point_and_gradients(weights)
         centre = np.array(list(point.values()))
         # A statistic matters on the scale of 1/n, and d on that of log(1/delta).
         step = _STEP * (centre + np.append(np.full(len(self.statistics), 1 / self.formula.setting["n"]), 1))
@@ -70,49 +71,35 @@ class _WeightObjective:
         gradient = (at_above - at_below) / np.diag(above - below) @ gradients
         return float(values[0]), 2 * roots / total * (gradient - weights @ gradient)
 
+    def _descend(self, weights: Floats, tuned: NamedFloats) -> tuple[float, Floats, NamedFloats]:
+        """A local minimum: its value, its weights and its tuned symbols."""
+        from scipy.optimize import minimize
 
-def _best_gibbs_start(objective: _WeightObjective, error_rates: Floats) -> tuple[Floats, NamedFloats]:
-    """The best Gibbs posterior and its tuned symbols. At the prior, a capped bound may be flat."""
-    max_beta = 10 * objective.formula.setting["n"]
-    logs = objective.log_prior - np.append(0, np.geomspace(1, max_beta, _STARTS))[:, None] * error_rates
-    starts = np.exp(logs - logs.max(axis=1, keepdims=True))
-    starts /= starts.sum(axis=1, keepdims=True)
-    best, tuned, _ = objective.formula.best_of([objective.point(weights) for weights in starts])
-    return starts[best], tuned
+        options = {"maxiter": _MAX_STEPS, "ftol": margins.ROUNDING, "gtol": 0}
+        for _ in range(_MAX_ROUNDS):
+            # A weight of 0, as where the prior has no mass, has no gradient and stays 0.
+            objective = partial(self._value_and_gradient, evaluate=self.formula.function_of_statistics(tuned))
+            descent = minimize(objective, np.sqrt(weights), method="L-BFGS-B", jac=True, options=options)
+            weights, value = descent.x**2 / (descent.x @ descent.x), descent.fun
+            if self.formula.is_tuned:
+                _, tuned, value = self.formula.best_of([self._point(weights)])
+            if not value < descent.fun * (1 - margins.SEARCH):
+                break
+        return value, weights, tuned
 
-
-def _descend(
-    objective: _WeightObjective, weights: Floats, tuned: NamedFloats
-) -> tuple[float, Floats, NamedFloats]:
-    """A local minimum: its value, its weights and its tuned symbols."""
-    from scipy.optimize import minimize
-
-    formula, options = objective.formula, {"maxiter": _MAX_STEPS, "ftol": margins.ROUNDING, "gtol": 0}
-    for _ in range(_MAX_ROUNDS):
-        # A weight of 0, as where the prior has no mass, has no gradient and stays 0.
-        evaluate = formula.function_of_statistics(tuned)
-        descent = minimize(objective, np.sqrt(weights), (evaluate,), "L-BFGS-B", jac=True, options=options)
-        weights, value = descent.x**2 / (descent.x @ descent.x), descent.fun
-        if formula.is_tuned:
-            _, tuned, value = formula.best_of([objective.point(weights)])
-        if not value < descent.fun * (1 - margins.SEARCH):
-            break
-    return value, weights, tuned
-
-
-def optimal_weights(
-    formula: StatisticFormula,
-    statistics: Mapping[str, WeightedStatistic],
-    log_prior: Floats,
-    error_rates: Floats,
-) -> tuple[Floats, NamedFloats]:
-    """The best weights that the search finds, and the tuned symbols for them."""
-    objective = _WeightObjective(formula, statistics, log_prior)
-    value, weights, tuned = _descend(objective, *_best_gibbs_start(objective, error_rates))
-    # One voter that outweighs the rest can be a local minimum of a bound that rewards disagreement.
-    if weights.max() > 1 / 2:
-        prior = np.exp(masses.normalise(log_prior)[0])
-        other = _descend(objective, prior, formula.tune(objective.point(prior)))
-        if other[0] < value:
-            _, weights, tuned = other
-    return weights, tuned
+    def run(self, error_rates: Floats) -> tuple[Floats, NamedFloats]:
+        """The best weights that the search finds, and the tuned symbols for them."""
+        # Start from the best Gibbs posterior. At the prior, a capped bound may be flat.
+        betas = np.append(0, np.geomspace(1, 10 * self.formula.setting["n"], _STARTS))
+        logs = self.log_prior - betas[:, None] * error_rates
+        starts = np.exp(logs - logs.max(axis=1, keepdims=True))
+        starts /= starts.sum(axis=1, keepdims=True)
+        best, tuned, _ = self.formula.best_of([self._point(weights) for weights in starts])
+        value, weights, tuned = self._descend(starts[best], tuned)
+        # One voter that outweighs the rest can be a local minimum of a bound that rewards disagreement.
+        if weights.max() > 1 / 2:
+            prior = np.exp(masses.normalise(self.log_prior)[0])
+            other = self._descend(prior, self.formula.tune(self._point(prior)))
+            if other[0] < value:
+                _, weights, tuned = other
+        return weights, tuned

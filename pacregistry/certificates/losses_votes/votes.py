@@ -25,7 +25,7 @@ from pacregistry.certificates.losses_votes.statistic_formula import (
     StatisticFormula,
 )
 from pacregistry.certificates.losses_votes.vote_statistics import Tallies
-from pacregistry.certificates.losses_votes.vote_weights import optimal_weights
+from pacregistry.certificates.losses_votes.vote_weights import WeightSearch
 from pacregistry.certificates.union_grid import grid_settings
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
@@ -165,7 +165,12 @@ def certify_checked_vote(
     settings, share = grid_settings(bound, tallies.n, delta, choices, cells)
     n_pair = None
     if bound.uses_pairs:
-        n_pair = _pair_sample_size(bound, vote)
+        if vote.posterior is None:
+            tallies.require_pair_matrix_fits()
+        if (n_pair := tallies.n_pair) < bound.min_n:
+            raise PacRegistryError(
+                f"Two voters have only {n_pair} examples in common, and {bound.name} needs {bound.min_n}."
+            )
         settings = [setting | {N_PAIR.name: float(n_pair)} for setting in settings]
     best, weights = min(
         (_evaluate(bound, vote, setting) for setting in settings), key=lambda pair: pair[0].value
@@ -186,16 +191,6 @@ def certify_checked_vote(
     )
 
 
-def _pair_sample_size(bound: VoteBound, vote: Vote) -> int:
-    if vote.posterior is None:
-        vote.tallies.require_pair_matrix_fits()
-    if (n_pair := vote.tallies.n_pair) < bound.min_n:
-        raise PacRegistryError(
-            f"Two voters have only {n_pair} examples in common, and {bound.name} needs {bound.min_n}."
-        )
-    return n_pair
-
-
 def _evaluate(bound: VoteBound, vote: Vote, setting: NamedFloats) -> tuple[SettingResult, Floats]:
     """The bound at one setting of its grid, and the voters' weights."""
     formula, posterior, tuned = StatisticFormula(bound, bound.expression, setting), vote.posterior, None
@@ -205,7 +200,7 @@ def _evaluate(bound: VoteBound, vote: Vote, setting: NamedFloats) -> tuple[Setti
     if posterior is None:
         # The search only proposes weights. Their certificate is computed as for any other weights.
         log_prior = vote.prior.log_weights + vote.prior._log_listed
-        proposed, tuned = optimal_weights(formula, statistics, log_prior, vote.tallies.error_rates)
+        proposed, tuned = WeightSearch(formula, statistics, log_prior).run(vote.tallies.error_rates)
         posterior = Categorical(proposed)
     weights = np.exp(posterior.log_weights)
     point = {name: statistic(weights)[0] for name, statistic in statistics.items()}
