@@ -106,10 +106,8 @@ class CompiledBound:
             # b need not be monotone or real beyond the largest d. If it meets the target there, every d does.
             return self.value(risks, self.divergence.clip_excess(wide.exp(np.sinh(z)), part), part) - targets
 
-        low, _ = find_root(
-            overshoot, _LOG_EXCESSES, take((x, target, setting), rows), rows.size, margins.ROUNDING
-        )
-        return wide.replace_rows(excess, rows, wide.exp(np.sinh(low)))
+        z = find_root(overshoot, _LOG_EXCESSES, take((x, target, setting), rows), rows.size, margins.ROUNDING)
+        return wide.replace_rows(excess, rows, wide.exp(np.sinh(z)))
 
     def require_real(self, values: Reals) -> None:
         if np.isnan(values).any():

@@ -6,7 +6,7 @@ compiled to expm1 and log1p.
 
 import functools
 from collections.abc import Hashable, Mapping
-from typing import Protocol, TypeAlias, TypeVar, TypeVarTuple, cast
+from typing import Protocol, TypeAlias, TypeVar, cast
 
 import sympy
 
@@ -17,8 +17,8 @@ LOG_T = "log t"
 """The input that holds the logarithm of a program's `log_of` symbol. No parameter can have this name."""
 
 V = TypeVar("V")
-Ts = TypeVarTuple("Ts")
-Instruction: TypeAlias = tuple[int, str | Operation, tuple[int, ...]]
+_Content: TypeAlias = str | sympy.Basic | tuple[str | Operation, tuple[int, ...]]
+"""What a slot holds: an input's name, a constant, or an operation with the slots of its operands."""
 
 
 class Arithmetic(Protocol[V]):
@@ -43,15 +43,16 @@ class Program:
     def __init__(self, expression: sympy.Basic, log_of: sympy.Symbol | None = None) -> None:
         lowering = _Lowering(log_of)
         self._result = lowering.lower(expression)
-        self._size = len(lowering.slots)
-        self._inputs, self._numbers, self._steps = lowering.inputs, lowering.numbers, lowering.steps
+        self._contents = list(lowering.slots)
+        self._inputs = [(slot, name) for slot, name in enumerate(self._contents) if isinstance(name, str)]
+        self._steps = [(slot, step) for slot, step in enumerate(self._contents) if isinstance(step, tuple)]
         self._constants: dict[Hashable, list[object]] = {}
 
     def __call__(self, arithmetic: Arithmetic[V], values: Mapping[str, V]) -> V:
         slots = self._initial_slots(arithmetic)
         for slot, name in self._inputs:
             slots[slot] = values[name]
-        for slot, operation, operands in self._steps:
+        for slot, (operation, operands) in self._steps:
             if isinstance(operation, str):
                 slots[slot] = getattr(arithmetic, operation)(*[slots[i] for i in operands])
             else:
@@ -62,8 +63,9 @@ class Program:
         """The slots, with the constants in place."""
         key = arithmetic.key
         if key not in self._constants:
-            numbers = {slot: arithmetic.number(number) for slot, number in self._numbers}
-            self._constants[key] = [numbers.get(slot) for slot in range(self._size)]
+            self._constants[key] = [
+                arithmetic.number(item) if isinstance(item, sympy.Basic) else None for item in self._contents
+            ]
         return cast(list[V], self._constants[key].copy())
 
 
@@ -76,24 +78,15 @@ class _Lowering:
 
     def __init__(self, log_of: sympy.Symbol | None) -> None:
         self.log_of = log_of
-        self.slots: dict[Hashable, int] = {}
-        self.inputs: list[tuple[int, str]] = []
-        self.numbers: list[tuple[int, sympy.Basic]] = []
-        self.steps: list[Instruction] = []
+        self.slots: dict[_Content, int] = {}
         # Inside a floor or a ceiling, a quotient that is an integer must be computed as exactly that integer.
         self.inside_step = False
 
-    def _slot(self, key: Hashable, listing: list[tuple[int, *Ts]], *entry: *Ts) -> int:
-        if key not in self.slots:
-            self.slots[key] = len(self.slots)
-            listing.append((self.slots[key], *entry))
-        return self.slots[key]
-
-    def _input(self, name: str) -> int:
-        return self._slot(name, self.inputs, name)
+    def _slot(self, content: _Content) -> int:
+        return self.slots.setdefault(content, len(self.slots))
 
     def _emit(self, operation: str | Operation, *operands: int) -> int:
-        return self._slot((operation, operands), self.steps, operation, operands)
+        return self._slot((operation, operands))
 
     def _apply(self, operation: str | Operation, *nodes: sympy.Basic) -> int:
         return self._emit(operation, *map(self.lower, nodes))
@@ -103,9 +96,9 @@ class _Lowering:
 
     def lower(self, node: sympy.Basic) -> int:
         if node.is_Symbol:
-            return self._input(node.name)
+            return self._slot(node.name)
         if node.is_Atom:
-            return self._slot((node,), self.numbers, node)
+            return self._slot(node)
         if node.is_Add:
             return self._sum(node)
         if node.is_Mul or node.is_Pow:
@@ -138,7 +131,7 @@ class _Lowering:
 
     def _log(self, argument: sympy.Expr) -> int:
         if argument == self.log_of:
-            return self._input(LOG_T)
+            return self._slot(LOG_T)
         constant, rest = argument.as_coeff_Add()
         # In 1 + (u - v)/w and the like, log1p of the second term is at least as accurate.
         return (

@@ -7,8 +7,8 @@ On two points, the prior has masses p and q = 1 - p, and the posterior has `rest
 ratios are `log_up` = log(rest/p) and `log_down` = log(w/q).
 """
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import sympy
@@ -43,15 +43,8 @@ _LOG_RATIOS = np.log([1e-20, 1e-9, 1e-3, 0.1, 2.0, 20.0, 300.0, 1e5, MAX_LOG_RAT
 TINY = 1e-300
 """Stands for "just above 0", as where rounding has given a bracket's end the wrong sign."""
 
-
-@dataclass(frozen=True)
-class _ExcessConstraint:
-    """A posterior on two points, and the log of the largest excess that it may have."""
-
-    w: Floats
-    rest: Floats
-    log_excess: Floats
-    setting: Setting
+_Constraint: TypeAlias = tuple[Floats, Floats, Floats, Setting]
+"""A posterior's weights w and `rest`, the log of the largest excess that it may have, and the setting."""
 
 
 def log_ratio_down(w: Floats, rest: Floats, log_up: Floats) -> Floats:
@@ -167,10 +160,8 @@ class Divergence:
             value = self.pointwise_excess(log_ratio, setting)
             return wide.narrow(wide.multiply(value, wide.exp(log_ratio)) if direction < 0 else value)
 
-        near, far = (
-            cost(np.float64(direction * MAX_LOG_RATIO / 10)),
-            cost(np.float64(direction * MAX_LOG_RATIO)),
-        )
+        end = np.float64(direction * MAX_LOG_RATIO)
+        near, far = cost(end / 10), cost(end)
         return np.where(np.isclose(near, far, rtol=margins.ACCURACY, atol=TINY), far, np.inf)
 
     def point_mass(self, log_count: Reals, setting: Setting) -> Number:
@@ -201,17 +192,14 @@ class Divergence:
 
     def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
         """The largest `log_up`, and so the smallest p, that stays within `excess`. Arrays are flat."""
-        constraint = _ExcessConstraint(w, rest, wide.log(excess), setting)
-        return np.exp(
-            find_root(self._overshoot, _LOG_RATIOS, constraint, w.size, margins.SEARCH_TOLERANCE)[0]
-        )
+        constraint = w, rest, wide.log(excess), setting
+        return np.exp(find_root(self._overshoot, _LOG_RATIOS, constraint, w.size, margins.SEARCH_TOLERANCE))
 
-    def _overshoot(self, log_log_up: Floats, constraint: _ExcessConstraint) -> Floats:
-        w, rest, log_up = constraint.w, constraint.rest, np.exp(log_log_up)
-        used = wide.log(
-            self._two_point_excess(w, rest, log_up, log_ratio_down(w, rest, log_up), constraint.setting)
-        )
-        return np.where(used == constraint.log_excess, 0.0, np.arcsinh(used - constraint.log_excess))
+    def _overshoot(self, log_log_up: Floats, constraint: _Constraint) -> Floats:
+        w, rest, allowed, setting = constraint
+        log_up = np.exp(log_log_up)
+        used = wide.log(self._two_point_excess(w, rest, log_up, log_ratio_down(w, rest, log_up), setting))
+        return np.where(used == allowed, 0.0, np.arcsinh(used - allowed))
 
 
 class KullbackLeibler(Divergence):
@@ -249,15 +237,12 @@ class PowerDivergence(Divergence):
             wide.narrow(wide.log1p(wide.divide(wide.add(unit, slack), rest))) / power for slack in (0.0, w)
         )
         rows = np.flatnonzero((high > low * (1 + margins.SEARCH_TOLERANCE)) & (low > 0))
-        constraint = take(_ExcessConstraint(w, rest, wide.log(excess), setting), rows)
+        constraint = take((w, rest, wide.log(excess), setting), rows)
         a, b = np.log(low[rows]), np.log(high[rows])
-        fa, fb = (
-            np.minimum(self._overshoot(a, constraint), 0),
-            np.maximum(self._overshoot(b, constraint), TINY),
-        )
-        low[rows] = np.exp(
-            refine_root(self._overshoot, (a, b, fa, fb), constraint, margins.SEARCH_TOLERANCE)[0]
-        )
+        fa = np.minimum(self._overshoot(a, constraint), 0)
+        fb = np.maximum(self._overshoot(b, constraint), TINY)
+        root, _ = refine_root(self._overshoot, (a, b, fa, fb), constraint, margins.SEARCH_TOLERANCE)
+        low[rows] = np.exp(root)
         return low
 
 

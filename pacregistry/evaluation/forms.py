@@ -7,7 +7,7 @@ from typing import Literal
 import sympy
 
 from pacregistry.atoms import atom_of
-from pacregistry.atoms.base import Inverse, SignCondition
+from pacregistry.atoms.base import SignCondition
 from pacregistry.bounds.building import safe_rewrite, substitute
 from pacregistry.symbols import d, t, x
 
@@ -73,36 +73,31 @@ def affine_slopes(b: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
     return None if any(value.has(sympy.nan) for value in slopes) else slopes
 
 
-def solve_for(expression: sympy.Expr, symbol: sympy.Symbol, value: sympy.Expr) -> Inverse | None:
-    """Solve `expression` = `value` for a symbol that occurs once, inside one-to-one functions only."""
+def solve_for_divergence(b: sympy.Expr) -> sympy.Expr | None:
+    """The d at which b equals TARGET, if d occurs once, and inside one-to-one functions only.
+
+    It is NaN, or below D(1), wherever b never equals the target.
+    """
+    side, value = b, TARGET
     conditions: list[SignCondition] = []
-    while expression != symbol:
-        atom = atom_of(expression)
-        parts = list(atom.operands(expression) if atom else expression.args)
-        containing = [index for index, part in enumerate(parts) if part.has(symbol)]
+    while side != d:
+        atom = atom_of(side)
+        parts = list(atom.operands(side) if atom else side.args)
+        containing = [index for index, part in enumerate(parts) if part.has(d)]
         if len(containing) != 1:
             return None
         [index] = containing
         others = parts[:index] + parts[index + 1 :]
-        if expression.is_Add:
+        if side.is_Add:
             value = value - sympy.Add(*others)
-        elif expression.is_Mul:
+        elif side.is_Mul:
             value = value / sympy.Mul(*others)
         elif atom and (inverse := atom.inverse(index, value, *parts)):
             value = inverse.expression
             conditions += inverse.conditions
         else:
             return None
-        expression = parts[index]
-    return Inverse(value, tuple(conditions))
-
-
-def solve_for_divergence(b: sympy.Expr) -> sympy.Expr | None:
-    """The d at which b equals TARGET. It is NaN, or below D(1), wherever b never equals the target."""
-    found = solve_for(b, d, TARGET)
-    if found is None:
-        return None
-    solution = found.expression
-    for condition in found.conditions:
-        solution = sympy.Piecewise((solution, condition.relation), (sympy.nan, True), evaluate=False)
-    return solution
+        side = parts[index]
+    for condition in conditions:
+        value = sympy.Piecewise((value, condition.relation), (sympy.nan, True), evaluate=False)
+    return value

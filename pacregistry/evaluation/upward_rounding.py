@@ -73,10 +73,8 @@ def _with_exact_steps(formula: sympy.Expr, points: Setting, name: str) -> tuple[
         if all(ball.is_exact() and ball.is_finite() for ball in found):
             value[doubtful] = np.array([float(ball) for ball in found])[which.ravel()]
             symbol = sympy.Symbol(f"step {index}")
-            formula, points = (
-                _replace(formula, step, symbol),
-                points | {symbol.name: value.reshape(error.shape)},
-            )
+            formula = _replace(formula, step, symbol)
+            points = points | {symbol.name: value.reshape(error.shape)}
     return formula, points
 
 

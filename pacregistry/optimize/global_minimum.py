@@ -8,7 +8,9 @@ supplies the last digits.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
@@ -16,9 +18,9 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arithmetic.batches import take
+from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import Floats, Integers, Mask
 from pacregistry.optimize.brent import NARROWEST, minimise
-from pacregistry.optimize.unresolved import report_unresolved
 
 B = TypeVar("B")
 CellTest: TypeAlias = Callable[[Floats, Floats, Floats, B], Mask]
@@ -28,7 +30,6 @@ FlatnessTolerances: TypeAlias = tuple[tuple[int, float], ...]
 """Pairs (count, tolerance). While a point has more than `count` open cells, f counts as flat on a cell where
 it stays within that relative tolerance of the best value."""
 
-
 # A smooth minimum keeps about 2/sqrt(tolerance) cells open, and a nearly flat f many more.
 THOROUGH: FlatnessTolerances = ((0, margins.ACCURACY / 10), (128, 1e-6), (4096, 1e-4))
 # For a search that runs inside another, or around one, where the numbers of cells multiply.
@@ -37,10 +38,33 @@ NESTED: FlatnessTolerances = ((0, margins.ACCURACY / 10), (32, 1e-4))
 _MAX_CELLS = 2**15
 # Up to this many cells, a round costs only numpy's overhead, so a few cells are cut finer to save rounds.
 _FREE_CELLS, _MAX_PIECES = 256, 16
-# Points searched together. With _MOST_CELLS each, an array of their cells takes 32 MB.
+# Points searched together. With _MAX_CELLS each, an array of their cells takes 32 MB.
 _BLOCK = 128
 # Offsets from the best sample, at every scale, since its distance from the local minimum is not known.
 _NEARBY = np.concatenate([-np.logspace(0, -10, 11), [0.0], np.logspace(-10, 0, 11)])
+
+GLOBAL_MINIMUM_REQUIRED = ContextVar("global_minimum_required", default=False)
+
+
+@contextmanager
+def requiring_global_minimum(required: bool = True) -> Iterator[None]:
+    """The context for searches whose result is reported as a lower bound."""
+    token = GLOBAL_MINIMUM_REQUIRED.set(required)
+    try:
+        yield
+    finally:
+        GLOBAL_MINIMUM_REQUIRED.reset(token)
+
+
+def report_unresolved(finding: str, remedy: str) -> None:
+    """Report that a search cannot rule out a lower minimum than the one that it found.
+
+    An upper bound, such as a certificate, is still valid then, so the user gets a warning. A lower bound,
+    such as B_min or Q-bar, could be wrong, so inside `requiring_global_minimum` it is an error.
+    """
+    if GLOBAL_MINIMUM_REQUIRED.get():
+        raise PacRegistryError(f"{finding} The result is a lower bound, and could be too high. {remedy}")
+    warn(f"{finding} The result is valid, but a better one may exist.")
 
 
 @dataclass(frozen=True)

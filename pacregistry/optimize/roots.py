@@ -67,15 +67,14 @@ def refine_root(
 @np.errstate(all="ignore")
 def find_root(
     f: Callable[[Floats, B], Floats], trials: Sequence[float], data: B, size: int, absolute: float
-) -> tuple[Floats, Floats]:
-    """`refine_root`, after bracketing the root by trying the increasing `trials` from the middle outwards.
+) -> Floats:
+    """The lower end from `refine_root`, after trying the increasing `trials` from the middle outwards.
 
-    A root above the last trial gives (inf, inf), and one below the first gives (-inf, -inf).
+    A root above the last trial gives inf, and one below the first gives -inf.
     """
     middle = len(trials) // 2
     first = np.broadcast_to(f(np.full(size, trials[middle]), data), size)
-    low, high = np.full(size, -np.inf), np.full(size, np.inf)
-    f_low, f_high = np.full(size, np.nan), np.full(size, np.nan)
+    low, high, f_low, f_high = (np.full(size, np.nan) for _ in range(4))
     for going_up, path in ((True, trials[middle:]), (False, trials[middle::-1])):
         rows = np.flatnonzero(first <= 0 if going_up else first > 0)
         value = first[rows]
@@ -85,12 +84,11 @@ def find_root(
             under, over = value <= 0, value > 0
             low[rows[under]], f_low[rows[under]] = trial, value[under]
             high[rows[over]], f_high[rows[over]] = trial, value[over]
-            low[rows[np.isnan(value)]] = high[rows[np.isnan(value)]] = np.nan
+            low[rows[np.isnan(value)]] = np.nan
             onward = under if going_up else over
             rows, value = rows[onward], value[onward]
-        low[rows] = high[rows] = np.inf if going_up else -np.inf
-    low[np.isnan(first)] = high[np.isnan(first)] = np.nan
+        low[rows] = np.inf if going_up else -np.inf
     rows = np.flatnonzero(np.isfinite(low))
     bracket = [array[rows] for array in (low, high, f_low, f_high)]
-    low[rows], high[rows] = refine_root(f, bracket, take(data, rows), absolute)
-    return low, high
+    low[rows], _ = refine_root(f, bracket, take(data, rows), absolute)
+    return low

@@ -19,7 +19,7 @@ from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.divergence import MAX_LOG_RATIO
 from pacregistry.hints import Floats, Numbers, Reals
-from pacregistry.optimize.unresolved import requiring_global_minimum
+from pacregistry.optimize.global_minimum import requiring_global_minimum
 from pacregistry.pickling import public
 from pacregistry.prior_mass.b_min_search import TwoPointPrior, TwoPointSearch
 from pacregistry.validity.gate import checked_bound

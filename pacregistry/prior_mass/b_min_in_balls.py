@@ -33,7 +33,7 @@ from pacregistry.evaluation.backends.balls import ball, enclose, evaluate
 from pacregistry.evaluation.backends.intervals import enclosure
 from pacregistry.evaluation.compiled_bound import b_in_excess
 from pacregistry.evaluation.derivatives import derivative, is_differentiable
-from pacregistry.optimize.branch_and_bound import Bracket, branch_and_bound
+from pacregistry.optimize.branch_and_bound import branch_and_bound
 from pacregistry.symbols import d, t, x
 
 ShareInterval: TypeAlias = tuple[float, float]
@@ -50,37 +50,25 @@ _ZERO = sympy.S.Zero
 _X_RATE, _D_RATE = sympy.symbols(".x_rate .d_rate")
 
 
-@dataclass(frozen=True)
-class _ExcessFormulas:
-    """A bound's formulas, in which d stands for the excess.
-
-    Attributes:
-        rate: The derivative of b along a path, given those of x and d, or None if b has no derivative.
-        switches: b has no jump on a box on which each of these is constant.
-    """
-
-    b: sympy.Expr
-    D_minus_D1: sympy.Expr
-    rate: sympy.Expr | None
-    switches: tuple[sympy.Expr, ...]
-
-
-def _switch(node: sympy.Expr) -> sympy.Expr | None:
-    """An expression that changes its value wherever this node may jump."""
-    if node.func is sympy.Piecewise:
-        return sympy.Piecewise(*((index, test) for index, (_, test) in enumerate(node.args)), evaluate=False)
-    atom = atom_of(node)
-    return node if atom and atom.regularity == "discontinuous" else None
+@lru_cache(maxsize=256)
+def _rate_along_path(b: sympy.Expr) -> sympy.Expr | None:
+    """The derivative of b along a path, given those of x and d, or None if b has no derivative."""
+    if not (is_differentiable(b, x) and is_differentiable(b, d)):
+        return None
+    return derivative(b, x) * _X_RATE + derivative(b, d) * _D_RATE
 
 
 @lru_cache(maxsize=256)
-def _formulas_of(family: Bound) -> _ExcessFormulas:
-    b = b_in_excess(family)
-    rate = None
-    if is_differentiable(b, x) and is_differentiable(b, d):
-        rate = derivative(b, x) * _X_RATE + derivative(b, d) * _D_RATE
-    switches = (_switch(node) for node in sympy.preorder_traversal(b) if node.has(x, d))
-    return _ExcessFormulas(b, family.D - family.d_min, rate, tuple(s for s in switches if s is not None))
+def _switches(b: sympy.Expr) -> list[sympy.Expr]:
+    """Expressions such that b has no jump on a box on which each of them is constant."""
+    found = []
+    for node in sympy.preorder_traversal(b):
+        if node.func is sympy.Piecewise and node.has(x, d):
+            numbered = ((index, test) for index, (_, test) in enumerate(node.args))
+            found.append(sympy.Piecewise(*numbered, evaluate=False))
+        elif node.has(x, d) and (atom := atom_of(node)) and atom.regularity == "discontinuous":
+            found.append(node)
+    return found
 
 
 def _float_bounds(value: arb) -> tuple[float, float]:
@@ -131,7 +119,7 @@ class TwoPointProblem:
 
     def enclose_gap(
         self, level: sympy.Rational, is_done: Callable[[float, float], bool]
-    ) -> Bracket[ShareInterval]:
+    ) -> tuple[float, float]:
         """Bounds on B_min - level, narrowed until `is_done(low, high)`."""
         for bits in _PRECISIONS:
             with balls.precision(bits):
@@ -141,7 +129,8 @@ class TwoPointProblem:
         with balls.precision(bits):
             # Each end is tried too, since b may jump as soon as x leaves 0 or d leaves D(1).
             cells = [(0.0, 1.0), (0.0, 0.0), (1.0, 1.0)]
-            return branch_and_bound(cells, objective.bounds, _halves, is_done, _MAX_SPLITS)
+            bracket = branch_and_bound(cells, objective.bounds, _halves, is_done, _MAX_SPLITS)
+        return bracket.low, bracket.high
 
 
 def is_narrow(low: float, high: float, rtol: float) -> bool:
@@ -155,8 +144,7 @@ def enclose_b_min(problem: TwoPointProblem, rtol: float) -> tuple[float, float]:
         return problem.enclose_at_prior(problem.r)
     if 0 in (problem.q, problem.log_mass, problem.r):
         return problem.enclose_at_prior(_ZERO)
-    bracket = problem.enclose_gap(_ZERO, lambda low, high: is_narrow(low, high, rtol))
-    return bracket.low, bracket.high
+    return problem.enclose_gap(_ZERO, lambda low, high: is_narrow(low, high, rtol))
 
 
 def _middle(cell: ShareInterval) -> float:
@@ -172,7 +160,8 @@ class _BallObjective:
     """b - level as a function of the share, at the current precision."""
 
     def __init__(self, problem: TwoPointProblem, level: sympy.Rational) -> None:
-        self.name, self.formulas = problem.family.name, _formulas_of(problem.family)
+        family = problem.family
+        self.name, self.b, self.D_minus_D1 = family.name, b_in_excess(family), family.D - family.d_min
         self.setting = {name: ball(value) for name, value in problem.setting.items()}
         self.r, self.level = ball(problem.r), ball(level)
         self.asymptotic_slope = None
@@ -184,7 +173,7 @@ class _BallObjective:
         else:
             self.p, self.q = 1 - arb(problem.q), arb(problem.q)
         self._excesses = {1.0: arb(0)}
-        self._at_zero = _limit_at_zero(self.formulas.D_minus_D1, problem.setting)
+        self._at_zero = _limit_at_zero(self.D_minus_D1, problem.setting)
 
     def has_enough_precision(self) -> bool:
         """Judged by the accuracy of the excess at one posterior."""
@@ -196,19 +185,18 @@ class _BallObjective:
     def _excess(self, share: float) -> arb:
         if share not in self._excesses:
             moved = self.q * (1 - arb(share))
-            slope = self.asymptotic_slope
-            good = self.p * self._D_minus_D1(1 + moved / self.p) if slope is None else moved * slope
-            poor = self._D_minus_D1(arb(share)) if share else self._at_zero
+            if self.asymptotic_slope is None:
+                good = self.p * self._evaluate(self.D_minus_D1, t=1 + moved / self.p)
+            else:
+                good = moved * self.asymptotic_slope
+            poor = self._evaluate(self.D_minus_D1, t=arb(share)) if share else self._at_zero
             self._excesses[share] = (good + self.q * poor).nonnegative_part()
         return self._excesses[share]
 
-    def _D_minus_D1(self, ratio: arb) -> arb:
-        return self._evaluate(self.formulas.D_minus_D1, {"t": ratio})
-
     def _b(self, risk: arb, excess: arb) -> arb:
-        return self._evaluate(self.formulas.b, {"x": risk, "d": excess}) - self.level
+        return self._evaluate(self.b, x=risk, d=excess) - self.level
 
-    def _evaluate(self, formula: sympy.Expr, values: dict[str, arb]) -> arb:
+    def _evaluate(self, formula: sympy.Expr, **values: arb) -> arb:
         try:
             return evaluate(formula, self.setting | values)
         except balls.NotReal as failure:
@@ -235,7 +223,7 @@ class _BallObjective:
 
     def _mean_value_term(self, cell: ShareInterval) -> arb:
         """A ball around the objective's change from the middle of the cell to any point of it."""
-        (start, end), middle, rate = cell, _middle(cell), self.formulas.rate
+        (start, end), middle, rate = cell, _middle(cell), _rate_along_path(self.b)
         if rate is None or middle in cell:
             return balls.UNKNOWN
         largest, central, smallest = map(self._excess, (start, middle, end))
@@ -248,7 +236,7 @@ class _BallObjective:
             _D_RATE.name: ((largest - central) / back).union((smallest - central) / ahead),
         }
         try:
-            if largest.is_finite() and all(evaluate(s, box).is_exact() for s in self.formulas.switches):
+            if largest.is_finite() and all(evaluate(s, box).is_exact() for s in _switches(self.b)):
                 return evaluate(rate, box) * back.union(ahead)
         except balls.NotReal:
             pass

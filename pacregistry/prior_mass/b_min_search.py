@@ -25,9 +25,15 @@ from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.parameters.search import ParameterSearch
 from pacregistry.hints import Floats, Mask, Reals
 from pacregistry.optimize.brent import B, stretched_grid
-from pacregistry.optimize.global_minimum import NESTED, THOROUGH, CellBounds, CellTest, minimise_globally
-from pacregistry.optimize.unresolved import requiring_global_minimum
-from pacregistry.prior_mass.symbolic.optimal_parameters import closed_form_tuning, tuned_bound
+from pacregistry.optimize.global_minimum import (
+    NESTED,
+    THOROUGH,
+    CellBounds,
+    CellTest,
+    minimise_globally,
+    requiring_global_minimum,
+)
+from pacregistry.prior_mass.symbolic.optimal_parameters import tune_in_closed_form
 
 LOGIT_GRID = stretched_grid(31, 36.0, 2.5, (-200.0, -60.0, 60.0))
 """Values of s, about 0.6 apart in the middle. The first stands for w = 0, and the last for the largest w."""
@@ -91,11 +97,10 @@ class TwoPointSearch:
     """
 
     def __init__(self, bound: Bound) -> None:
-        closed = closed_form_tuning(bound)
-        reduced = tuned_bound(bound, closed) if closed else bound
+        reduced, substituted = tune_in_closed_form(bound)
         self.compiled = compile_bound(reduced)
         self.parameter_search = self._full_search = ParameterSearch(self.compiled, reduced.parameters)
-        if closed:
+        if substituted:
             # This search only finds the parameter values to report, so it need not be global.
             with requiring_global_minimum(False):
                 self._full_search = ParameterSearch(compile_bound(bound), bound.parameters)

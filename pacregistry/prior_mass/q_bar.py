@@ -22,14 +22,14 @@ from pacregistry import margins
 from pacregistry.arguments.call import Arguments
 from pacregistry.arguments.labels import Labels, axes_of
 from pacregistry.arithmetic import wide
-from pacregistry.arithmetic.batches import Setting, in_blocks
+from pacregistry.arithmetic.batches import Setting, common_shape, in_blocks
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.errors import warn
 from pacregistry.hints import Floats, Numbers, Reals
-from pacregistry.optimize.unresolved import requiring_global_minimum
+from pacregistry.optimize.global_minimum import requiring_global_minimum
 from pacregistry.pickling import public
 from pacregistry.prior_mass.b_min_search import TwoPointSearch
-from pacregistry.prior_mass.q_bar_search import MassProblem, MinimumMass, minimum_mass
+from pacregistry.prior_mass.q_bar_search import MinimumMass, minimum_mass
 from pacregistry.statuses import MassStatus, MassStatusValue, StatusArray
 from pacregistry.validity.gate import checked_bound
 from pacregistry.validity.tuned_result import TunedResult, tuned_values
@@ -70,13 +70,6 @@ class Requirement(TunedResult):
         )
 
 
-@dataclass(frozen=True)
-class _QBarArguments:
-    r: Floats
-    target: Floats
-    setting: Setting
-
-
 def requirement(
     bound: BoundLike,
     r: Numbers,
@@ -107,25 +100,26 @@ def requirement(
     """
     bound = checked_bound(bound, assume)
     given = Arguments(r=r, target=target, n=n, delta=delta)
-    arguments = _QBarArguments(
-        given.risk("r", bound), given.in_range("target", 0, math.inf, "[)"), given.setting(bound)
-    )
+    risk, goal = given.risk("r", bound), given.in_range("target", 0, math.inf, "[)")
+    setting = given.setting(bound)
+    common_shape(({"r": risk, "target": goal}, setting))
     # A necessary mass errs safely if too small, so its target is raised. A sufficient one is the opposite.
     safe_sign = -1 if sufficient else 1
 
-    def solve(block: _QBarArguments) -> MinimumMass:
-        low, high = (block.r, np.asarray(bound.max_loss)) if sufficient else (np.zeros(()), block.r)
-        target_margin = margins.TARGET + margins.delta_power_margin(wide.narrow(block.setting["delta"]))
+    def solve(block: tuple[Floats, Floats, Setting]) -> MinimumMass:
+        risk, goal, setting = block
+        low, high = (risk, np.asarray(bound.max_loss)) if sufficient else (np.zeros(()), risk)
+        target_margin = margins.TARGET + margins.delta_power_margin(wide.narrow(setting["delta"]))
         # A bound with a cap reaches it exactly, so that target is left alone.
-        shifted = block.target * (1 + safe_sign * target_margin * (block.target != search.compiled.cap))
-        found = minimum_mass(search, MassProblem(block.setting, low, high, shifted))
+        shifted = goal * (1 + safe_sign * target_margin * (goal != search.compiled.cap))
+        found = minimum_mass(search, low, high, shifted, setting)
         margin = margins.SEARCH * np.clip(-found.log_mass, 1, sys.float_info.max)
         rounded = np.minimum(found.log_mass - safe_sign * margin, 0)
         return replace(found, log_mass=np.where(found.unreachable, 0.0, rounded))
 
     with requiring_global_minimum(not sufficient):
         search = TwoPointSearch(bound)
-        found = in_blocks(solve, arguments, search.block_size)
+        found = in_blocks(solve, (risk, goal, setting), search.block_size)
     status = np.empty(found.log_mass.shape, object)
     status[...] = MassStatus.REQUIRED
     status[found.log_mass == -np.inf] = MassStatus.NONE

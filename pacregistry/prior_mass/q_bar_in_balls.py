@@ -17,8 +17,7 @@ from pacregistry.assumptions.domain import domain_of
 from pacregistry.bounds.bound import Bound
 from pacregistry.evaluation.divergence import MAX_LOG_RATIO
 from pacregistry.inequalities.tactics import Method
-from pacregistry.optimize.branch_and_bound import Bracket
-from pacregistry.prior_mass.b_min_in_balls import ShareInterval, TwoPointProblem, is_narrow
+from pacregistry.prior_mass.b_min_in_balls import TwoPointProblem, is_narrow
 from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import t
 
@@ -35,66 +34,52 @@ _SLOPE_STEPS, _SLOPE_SECONDS = 20_000, 15.0
 def enclose_log_q_bar(
     problem: TwoPointProblem, target: sympy.Rational, estimate: float, rtol: float
 ) -> tuple[float, float]:
-    """A lower and an upper bound on log Q-bar. A wrong `estimate` only costs time."""
+    """A lower and an upper bound on log Q-bar. A wrong `estimate` only costs time.
+
+    The log mass `low` is proved to miss the target, and `high` is proved to reach it. Masses are tried by
+    their depth, log(-log mass), in which a relative width of the log is a difference.
+    """
     if problem.enclose_at_prior(sympy.S.Zero, target)[0] > 0:
         return 0.0, 0.0
     if problem.enclose_at_prior(problem.r, target)[1] <= 0:
         return -math.inf, -math.inf
-    search = _MassBisection(problem, target, rtol)
-    search.bracket(math.log(-estimate) if -math.inf < estimate < 0 else 0.0)
-    if search.low == -math.inf and search.every_positive_mass_suffices():
-        return -math.inf, -math.inf
-    search.bisect()
-    return search.low, search.high
+    low, high = -math.inf, 0.0
 
-
-class _MassBisection:
-    """The log mass `low` is proved to miss the target, and `high` is proved to reach it.
-
-    Masses are tried by their depth, log(-log mass), in which a relative width of the log is a difference.
-    """
-
-    def __init__(self, problem: TwoPointProblem, target: sympy.Rational, rtol: float) -> None:
-        self.problem, self.target, self.rtol = problem, target, rtol
-        self.low, self.high = -math.inf, 0.0
-
-    def bracket(self, depth: float) -> None:
-        """Try ever further to each side of an estimated depth, until both ends are found."""
-        step = self.rtol / 3
-        while (self.low == -math.inf or self.high == 0) and step < _STRIDE * (_DEPTHS[1] - _DEPTHS[0]):
-            self._try(depth + step)
-            self._try(depth - step)
-            step *= _STRIDE
-
-    def bisect(self) -> None:
-        while self.low > -math.inf and self.high < 0 and not is_narrow(self.low, self.high, self.rtol):
-            middle = (math.log(-self.low) + math.log(-self.high)) / 2
-            if not self._try(middle):
-                self._try(middle + self.rtol / 3)
-                self._try(middle - self.rtol / 3)
-                return
-
-    def every_positive_mass_suffices(self) -> bool:
-        """If D grows only linearly, B_min jumps as the mass leaves 0, and may jump past the target."""
-        slope = _asymptotic_slope(self.problem.family)
-        return slope is not None and self._gap(replace(self.problem, asymptotic_slope=slope)).high <= 0
-
-    def _try(self, depth: float) -> bool:
+    def try_depth(depth: float) -> bool:
         """Move an end to this mass, if it lies between the ends. False if neither side could be proved."""
+        nonlocal low, high
         log_mass = -math.exp(min(max(depth, _DEPTHS[0]), _DEPTHS[1]))
-        if not self.low < log_mass < self.high:
+        if not low < log_mass < high:
             return True
-        gap = self._gap(replace(self.problem, log_mass=log_mass))
-        if gap.low > 0:
-            self.low = log_mass
-        elif gap.high <= 0:
-            self.high = log_mass
-        return gap.low > 0 or gap.high <= 0
+        reaches = _reaches(replace(problem, log_mass=log_mass), target)
+        if reaches is not None:
+            low, high = (low, log_mass) if reaches else (log_mass, high)
+        return reaches is not None
 
-    def _gap(self, problem: TwoPointProblem) -> Bracket[ShareInterval]:
-        """Bounds on B_min - target, narrowed until they show its sign."""
-        tie = _TIE * float(self.target)
-        return problem.enclose_gap(self.target, lambda low, high: low > 0 or high <= 0 or high - low < tie)
+    # Try ever further to each side of the estimate, until both ends are found.
+    start, step = math.log(-estimate) if -math.inf < estimate < 0 else 0.0, rtol / 3
+    while (low == -math.inf or high == 0) and step < _STRIDE * (_DEPTHS[1] - _DEPTHS[0]):
+        try_depth(start + step)
+        try_depth(start - step)
+        step *= _STRIDE
+    # If D grows only linearly, B_min jumps as the mass leaves 0, and may jump past the target.
+    slope = _asymptotic_slope(problem.family) if low == -math.inf else None
+    if slope is not None and _reaches(replace(problem, asymptotic_slope=slope), target):
+        return -math.inf, -math.inf
+    while low > -math.inf and high < 0 and not is_narrow(low, high, rtol):
+        middle = (math.log(-low) + math.log(-high)) / 2
+        if not try_depth(middle):
+            try_depth(middle + rtol / 3)
+            try_depth(middle - rtol / 3)
+            break
+    return low, high
+
+
+def _reaches(problem: TwoPointProblem, target: sympy.Rational) -> bool | None:
+    """Whether B_min <= target, or None if neither that nor its opposite is proved."""
+    tie = _TIE * float(target)
+    low, high = problem.enclose_gap(target, lambda low, high: low > 0 or high <= 0 or high - low < tie)
+    return False if low > 0 else True if high <= 0 else None
 
 
 @lru_cache(maxsize=256)

@@ -33,15 +33,6 @@ _MAX_ROUNDS = 100
 
 
 @dataclass(frozen=True)
-class MassProblem(State):
-    """A target for the bound, with a prior on the risks `low` and `high`."""
-
-    low: Floats
-    high: Floats
-    target: Floats
-
-
-@dataclass(frozen=True)
 class MinimumMass:
     """`log_mass` is -inf where no mass is needed, and 0 where no mass suffices. `floor` is b at p = 1."""
 
@@ -87,14 +78,16 @@ class _WeightRange(State):
 
 
 @np.errstate(all="ignore")
-def minimum_mass(search: TwoPointSearch, problem: MassProblem) -> MinimumMass:
+def minimum_mass(
+    search: TwoPointSearch, low: Floats, high: Floats, target: Floats, setting: Setting
+) -> MinimumMass:
     """The smallest p at each point. The search runs only where p = 1 reaches the target, and p = 0 fails."""
-    shape = common_shape(problem)
-    low, high, target = (broadcast_flat(part, shape) for part in (problem.low, problem.high, problem.target))
+    shape = common_shape((low, high, target, setting))
+    low, high, target = (broadcast_flat(part, shape) for part in (low, high, target))
     # An unbounded loss allows no weight on the high risk, and a span of 0 gives it none.
     unbounded = np.isinf(high)
     high = np.where(unbounded, low, high)
-    floor, at_high = (search.parameter_search.minimum_at_prior(x, problem.setting) for x in (low, high))
+    floor, at_high = (search.parameter_search.minimum_at_prior(x, setting) for x in (low, high))
     search.compiled.require_real(np.append(floor, at_high))
     unreachable = floor > target
     none_needed = (at_high <= target) & ~unbounded & ~unreachable
@@ -102,14 +95,14 @@ def minimum_mass(search: TwoPointSearch, problem: MassProblem) -> MinimumMass:
     x, w, rest = np.where(none_needed, high, low), np.zeros(shape), np.ones(shape)
     rows = ~(unreachable | none_needed)
     if rows.any():
-        every_weight = take(_WeightRange(problem.setting, low, high - low, rest, target), rows)
+        every_weight = take(_WeightRange(setting, low, high - low, rest, target), rows)
         feasible = _feasible_weights(search, every_weight, (floor - target)[rows], (at_high - target)[rows])
         alternate = search.parameter_search.unimodal_in_order and not search.compiled.may_have_narrow_minima
         minimise = _minimise_by_alternation if alternate else _minimise_over_weights
         log_mass[rows], best = minimise(search, feasible)
         search.compiled.require_real(log_mass)
         x[rows], w[rows], rest[rows] = best.x, best.w, best.rest
-    posterior = _Candidate(problem.setting, x, w, rest, target).with_prior(np.where(rows, log_mass, 0.0))
+    posterior = _Candidate(setting, x, w, rest, target).with_prior(np.where(rows, log_mass, 0.0))
     return MinimumMass(log_mass, unreachable, floor, search.checked_parameters(posterior))
 
 

@@ -33,5 +33,5 @@ def threshold(bound: Bound, target: Numbers, *, n: Numbers, delta: Numbers) -> F
     def overshoot(x: Floats, part: tuple[Floats, Setting]) -> Floats:
         return search.minimum_at_prior(np.minimum(x, bound.max_loss), part[1]) - part[0]
 
-    low, _ = find_root(overshoot, _TRIAL_RISKS, batch, math.prod(shape), _PRECISION)
-    return np.minimum(low, bound.max_loss).reshape(shape)
+    risk = find_root(overshoot, _TRIAL_RISKS, batch, math.prod(shape), _PRECISION)
+    return np.minimum(risk, bound.max_loss).reshape(shape)

@@ -6,11 +6,7 @@ from typing import TypeAlias
 
 import sympy
 
-from pacregistry.arithmetic.intervals import (
-    REAL_LINE,
-    Interval,
-    convex_hull,
-)
+from pacregistry.arithmetic.intervals import REAL_LINE, Interval, convex_hull
 from pacregistry.atoms import atom_of
 from pacregistry.atoms.base import Atom
 

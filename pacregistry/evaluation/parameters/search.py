@@ -37,8 +37,13 @@ from pacregistry.evaluation.parameters.unimodality import (
 )
 from pacregistry.hints import Floats, Mask, Reals
 from pacregistry.optimize.brent import minimise_unimodal, stretched_grid
-from pacregistry.optimize.global_minimum import NESTED, CellBounds, minimise_globally
-from pacregistry.optimize.unresolved import is_global_minimum_required, report_unresolved
+from pacregistry.optimize.global_minimum import (
+    GLOBAL_MINIMUM_REQUIRED,
+    NESTED,
+    CellBounds,
+    minimise_globally,
+    report_unresolved,
+)
 from pacregistry.symbols import d, t
 
 S = TypeVar("S", bound=Setting | State)
@@ -80,8 +85,8 @@ def _line_search(
     grid: Floats = COORDINATE_GRID,
     cell_bounds: CellBounds[S] | None = None,
     start: float | None = None,
-) -> tuple[Floats, Floats]:
-    """The coordinate z of the parameter that minimises f(batch), and the minimum.
+) -> tuple[Setting, Floats]:
+    """The value of the parameter that minimises f(batch), and the minimum.
 
     The method is a grid search refined by Brent's method, followed by branch and bound if there are
     `cell_bounds`. For a unimodal f, a walk downhill from `start` can replace the grid.
@@ -95,7 +100,7 @@ def _line_search(
         z, minimum = minimise_globally(along, cell_bounds, grid, flat, math.prod(shape), unit)
     else:
         z, minimum = minimise_unimodal(along, np.full(math.prod(shape), start), _REACH, flat)
-    return z.reshape(shape), minimum.reshape(shape)
+    return _value_at(parameter, z.reshape(shape), batch), minimum.reshape(shape)
 
 
 def _require_few(parameters: Sequence[Parameter]) -> None:
@@ -114,7 +119,6 @@ def minimum_over(
     """The infimum of f(batch) over the parameters, to a tolerance relative to max(unit, |infimum|)."""
     if not parameters:
         return f(batch)
-    _require_few(parameters)
     first, *rest = parameters
     return _line_search(lambda points: minimum_over(f, rest, points, unit), first, batch, unit)[1]
 
@@ -125,8 +129,7 @@ def minimiser_over(f: Callable[[S], Floats], parameters: Sequence[Parameter], ba
         return {}
     _require_few(parameters)
     first, *rest = parameters
-    z, _ = _line_search(lambda points: minimum_over(f, rest, points), first, batch)
-    best = _value_at(first, z, batch)
+    best, _ = _line_search(lambda points: minimum_over(f, rest, points), first, batch)
     return best | minimiser_over(f, rest, _with(batch, best))
 
 
@@ -147,8 +150,7 @@ def coordinate_descent(
         if parameter.name not in _setting_of(batch):
             batch = _with(batch, _value_at(parameter, 0.0, batch))
     for parameter in list(parameters) * (_SWEEPS if len(parameters) > 1 else 1):
-        z, _ = _line_search(real_or_infinite, parameter, batch, grid=grid)
-        batch = _with(batch, _value_at(parameter, z, batch))
+        batch = _with(batch, _line_search(real_or_infinite, parameter, batch, grid=grid)[0])
     return batch
 
 
@@ -168,7 +170,7 @@ class _Subproblem:
         if any(isinstance(value, wide.Wide) or np.ndim(value) for value in setting.values()):
             return self.search(setting)
         numbers = {name: float(wide.narrow(value)) for name, value in setting.items()}
-        return _cached_search(self, is_global_minimum_required(), **numbers)
+        return _cached_search(self, GLOBAL_MINIMUM_REQUIRED.get(), **numbers)
 
     def search(self, setting: Setting) -> Setting:
         if self.unimodal or len(self.parameters) > 1:
@@ -186,8 +188,7 @@ class _Subproblem:
             return to_arcsinh(on_cell(low, high, points).high) < level
 
         cell_bounds = CellBounds(somewhere_below, everywhere_below, NESTED)
-        z, _ = _line_search(self._value, parameter, setting, cell_bounds=cell_bounds)
-        return _value_at(parameter, z, setting)
+        return _line_search(self._value, parameter, setting, cell_bounds=cell_bounds)[0]
 
     def _value(self, setting: Setting) -> Floats:
         return to_arcsinh(self._program(ARRAYS, setting))
@@ -314,11 +315,9 @@ class ParameterSearch:
             setting = setting | self.minimiser_at(x, excess, setting) | {"x": x, "d": excess}
             return to_arcsinh(compile_expression(self._outer)(ARRAYS, setting))
 
-        if not self.unimodal_in_order:
-            return minimiser_over(outer, self.in_D, batch)
-        [order] = self.in_D
-        z, _ = _line_search(outer, order, batch, start=_TYPICAL_ORDER)
-        return _value_at(order, z, batch)
+        if self.unimodal_in_order:
+            return _line_search(outer, self.in_D[0], batch, start=_TYPICAL_ORDER)[0]
+        return minimiser_over(outer, self.in_D, batch)
 
     def max_excess(self, x: Floats, target: Floats, setting: Setting) -> Number:
         """`CompiledBound.max_excess`, maximised over `only_in_b`.

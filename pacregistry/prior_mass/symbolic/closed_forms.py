@@ -13,11 +13,12 @@ import sympy
 
 from pacregistry.arithmetic.intervals import POSITIVE, Interval
 from pacregistry.assumptions.domain import domain_of, setting_domain
-from pacregistry.atoms import atom_nodes, contains_atom
+from pacregistry.atoms import atom_nodes
 from pacregistry.atoms.base import SignCondition
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import exact
+from pacregistry.evaluation.derivatives import is_elementary
 from pacregistry.evaluation.forms import affine_slopes, divergence_form
 from pacregistry.inequalities.convexity import prove_convex
 from pacregistry.inequalities.prover import Prover
@@ -61,19 +62,13 @@ def _free_energy(temperature: sympy.Expr) -> sympy.Expr:
 
 def _simplify_special_functions(expression: sympy.Expr, prover: Prover) -> sympy.Expr:
     """Replace special functions by elementary ones where their first operand is 0, as in klinv(0, c)."""
-    value = sympy.Symbol(".inverted")
+    value, level = sympy.symbols(".inverted .level")
     for atom, node in atom_nodes(expression):
         *others, last = atom.operands(node)
         inverse = atom.inverse(len(others), value, *others, last) if others == [0] else None
-        if (
-            inverse
-            and not atom.elementary
-            and not contains_atom(inverse.expression, lambda a: not a.elementary)
-        ):
-            level = sympy.Symbol(".level")
-            found = largest_solution(
-                inverse.expression, value, level, prover.within({value: atom.range, level: POSITIVE})
-            )
+        if inverse and not atom.elementary and is_elementary(inverse.expression):
+            in_range = prover.within({value: atom.range, level: POSITIVE})
+            found = largest_solution(inverse.expression, value, level, in_range)
             if found and not found.conditions:
                 elementary = substitute(found.expression, {level: last}).replace(sympy.exp, exp_as_powers)
                 return _simplify_special_functions(substitute(expression, {node: elementary}), prover)

@@ -21,7 +21,7 @@ from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 from pacregistry.prior_mass.symbolic.closed_forms import ClosedForms, ConditionalFormula
 from pacregistry.prior_mass.symbolic.display import LABELS, derivation_latex, derivation_text
-from pacregistry.prior_mass.symbolic.optimal_parameters import closed_form_tuning, tuned_bound
+from pacregistry.prior_mass.symbolic.optimal_parameters import tune_in_closed_form
 from pacregistry.prior_mass.symbolic.simplification import shortest_form
 from pacregistry.prior_mass.symbolic.structure import in_excess
 from pacregistry.step_budget import OutOfSteps, limited
@@ -182,12 +182,12 @@ def _derive_cached(bound: Bound) -> Derivation:
         _conditions=tuple((name, c) for name, result in results.items() for c in result.conditions),
         **{name: result.expression for name, result in results.items()},
     )
-    tuning = closed_form_tuning(bound)
-    if tuning is None:
+    infimum, minimisers = tune_in_closed_form(bound)
+    if not minimisers:
         return derivation
     settings = by_symbol(bound.settings)
-    best = {name: substitute(value, settings) for name, value in tuning.values.items()}
-    tuned = _derive_cached(tuned_bound(bound, tuning))
+    best = {name: substitute(value, settings) for name, value in minimisers.items()}
+    tuned = _derive_cached(infimum)
     at_q_max = _parameters_at_q_max(best, tuned) or None
     return replace(derivation, best_parameters=best, q_bar_max_parameters=at_q_max, tuned=tuned)
 

@@ -155,12 +155,9 @@ class _Inverter:
         elif len(radicals) == 2 and slope == 0:
             first, second = radicals
             root = self._two_radicals(first, second, value) or self._two_radicals(second, first, value)
-        return None if root is None else self._if_attained(step, root, slope, radicals)
-
-    def _if_attained(
-        self, step: _Inequality, root: sympy.Expr, slope: sympy.Expr, radicals: list[_Radical]
-    ) -> _Inequality | None:
-        """variable <= root. Unless the sum is proved unbounded, it must exceed the value at `maximum`."""
+        if root is None:
+            return None
+        # Unless the sum is proved unbounded, it must exceed the value at `maximum`.
         rates = [slope, *(part.factor**2 * part.radicand[1] for part in radicals if part.radicand[2] == 0)]
         if all(map(self.prover.holds, rates)) and self.prover.holds(sympy.Add(*rates), strict=True):
             return _Inequality(self.variable, root)

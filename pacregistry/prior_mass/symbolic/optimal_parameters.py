@@ -4,8 +4,8 @@ Two patterns are recognised in the part of b that contains the parameter: a/u + 
 inequality minimises, and the family of tangents of a concave function, whose infimum is that function.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
 import sympy
 
@@ -24,26 +24,11 @@ from pacregistry.prior_mass.symbolic.structure import (
 )
 from pacregistry.symbols import d, x
 
-
-@dataclass(frozen=True)
-class ClosedFormTuning:
-    """`b` is the infimum of a bound's b over the parameters in `values`, on the whole domain.
-
-    Each value is the minimiser, as a formula in x, d, n, delta and the other parameters, even those that are
-    set. Where the infimum is not attained, as at x = 0 for some bounds, the value is an end of the range.
-    """
-
-    b: sympy.Expr
-    values: dict[str, sympy.Expr]
+_Optimum: TypeAlias = tuple[sympy.Expr, sympy.Expr]
+"""An infimum over a parameter, and the minimiser."""
 
 
-@dataclass(frozen=True)
-class _ParameterOptimum:
-    infimum: sympy.Expr
-    minimiser: sympy.Expr
-
-
-def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _ParameterOptimum | None:
+def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _Optimum | None:
     """Map the parameter's range onto u > 0. The infimum of a/u + c + e u is then c + 2 sqrt(a e)."""
     u, low, high = sympy.Dummy(), parameter.low, parameter.high
     if low.is_infinite and high.is_infinite:
@@ -61,10 +46,10 @@ def _minimise_by_am_gm(part: sympy.Expr, parameter: Parameter, prover: Prover) -
     if 0 in (falling, rising) or not (prover.holds(falling) and prover.holds(rising)):
         return None
     infimum = sympy.expand_mul(constant, deep=False) + 2 * sympy.sqrt(falling * rising)
-    return _ParameterOptimum(infimum, to_parameter(1 / sympy.sqrt(rising / falling)))
+    return infimum, to_parameter(1 / sympy.sqrt(rising / falling))
 
 
-def _minimise_tangents(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _ParameterOptimum | None:
+def _minimise_tangents(part: sympy.Expr, parameter: Parameter, prover: Prover) -> _Optimum | None:
     """If the part is the tangent form of a known function of two operands, the infimum is that function."""
     slope, core, hole = parameter.symbol, affine_part(part), sympy.Dummy()
     if core is None or (parameter.low, parameter.high) != (0, sympy.oo):
@@ -84,45 +69,46 @@ def _minimise_tangents(part: sympy.Expr, parameter: Parameter, prover: Prover) -
         partials = [atom.derivative(index, *operands) for index in (0, 1)]
         if partials[0] is not None and why_not_real(atom.function(*operands), prover) is None:
             # The tangent touches where its slopes are in the same ratio as the atom's.
-            return _ParameterOptimum(atom.function(*operands), partials[0] / partials[1])
+            return atom.function(*operands), partials[0] / partials[1]
     return None
 
 
 @lru_cache(maxsize=256)
-def _minimise_over(family: Bound, parameters: tuple[Parameter, ...]) -> ClosedFormTuning | None:
+def _minimise_over(family: Bound, tunable: tuple[Parameter, ...]) -> tuple[sympy.Expr, dict[str, sympy.Expr]]:
     b, prover = in_excess(family)
     values: dict[str, sympy.Expr] = {}
-    for parameter in parameters:
+    for parameter in tunable:
         for part in enclosing_parts(b, parameter.symbol):
             best = _minimise_by_am_gm(part, parameter, prover) or _minimise_tangents(part, parameter, prover)
             if best and monotonicity_in(b, part, prover) == 1:
-                b = substitute(b, {part: best.infimum})
-                values = {
-                    name: substitute(v, {parameter.symbol: best.minimiser}) for name, v in values.items()
-                }
-                values[parameter.name] = best.minimiser
+                infimum, minimiser = best
+                b = substitute(b, {part: infimum})
+                values = {name: substitute(v, {parameter.symbol: minimiser}) for name, v in values.items()}
+                values[parameter.name] = minimiser
                 break
     from_excess = {d: d - family.d_min}
-    values = {name: substitute(value, from_excess) for name, value in values.items()}
-    return ClosedFormTuning(substitute(b, from_excess), values) if values else None
+    return substitute(b, from_excess), {name: substitute(v, from_excess) for name, v in values.items()}
 
 
-def closed_form_tuning(bound: Bound) -> ClosedFormTuning | None:
-    """The minimum of b over those open parameters whose minimiser has a closed form, or None if none has."""
+def tune_in_closed_form(bound: Bound) -> tuple[Bound, dict[str, sympy.Expr]]:
+    """The bound's infimum over the open parameters that have a closed-form minimiser, and the minimisers.
+
+    The infimum holds on the whole domain. It is for computing B_min and Q-bar, and need not be a valid
+    PAC-Bayes bound. A minimiser is a formula in x, d, n, delta and the other parameters, even those that are
+    set. Where the infimum is not attained, as at x = 0 for some bounds, it is an end of the range.
+    """
     # The divergence does not depend on these parameters, so they can be optimised at each x and d.
     tunable = tuple(p for p in bound.parameters if p.kind != "given" and not bound.D.has(p.symbol))
-    return _minimise_over(bound.family, tunable) if tunable else None
-
-
-def tuned_bound(bound: Bound, tuning: ClosedFormTuning) -> Bound:
-    """The infimum as a `Bound`, for computing B_min and Q-bar. It need not be a valid PAC-Bayes bound."""
-    family = bound.family
-    return Bound(
+    b, minimisers = _minimise_over(bound.family, tunable) if tunable else (bound.b, {})
+    if not minimisers:
+        return bound, {}
+    tuned = Bound(
         f"{bound.name}-tuned",
-        D=family.D,
-        b=tuning.b,
-        parameters=[parameter for parameter in family.parameters if parameter.name not in tuning.values],
+        D=bound.family.D,
+        b=b,
+        parameters=[parameter for parameter in bound.family.parameters if parameter.name not in minimisers],
         min_n=bound.min_n,
         max_loss=bound.max_loss,
-        reference=f"Derived: the infimum of {bound.name} over {' and '.join(tuning.values)}.",
-    ).set(**bound.settings)
+        reference=f"Derived: the infimum of {bound.name} over {' and '.join(minimisers)}.",
+    )
+    return tuned.set(**bound.settings), minimisers

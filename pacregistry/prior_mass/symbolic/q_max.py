@@ -77,19 +77,12 @@ def q_max_formula(bound: Bound, excess: sympy.Expr, prover: Prover) -> sympy.Exp
     form = divergence_form(bound.D)
     if form.kind == "kl":
         return exp_as_powers(sympy.Add(*(-term / form.scale for term in sympy.Add.make_args(excess))))
-    if (
-        form.kind == "power"
-        and prover.holds(form.order, True)
-        and (sign := prover.sign(form.order - 1, True))
-    ):
+    is_positive_power = form.kind == "power" and prover.holds(form.order, strict=True)
+    if is_positive_power and (sign := prover.sign(form.order - 1, strict=True)):
         moment = 1 + excess / form.scale
         # Below order 1 the divergence is bounded, and a budget above its supremum needs no mass.
         moment = moment if sign == 1 else sympy.Max(0, moment, evaluate=False)
         return power(moment, -1 / (form.order - 1))
-    return _q_max_for_any_divergence(bound, excess, prover)
-
-
-def _q_max_for_any_divergence(bound: Bound, excess: sympy.Expr, prover: Prover) -> sympy.Expr | None:
     at_zero = end_limits(bound.D, prover)[0]
     if at_zero is None or at_zero.is_infinite:
         return None if at_zero is None else sympy.S.One
