@@ -6,7 +6,6 @@ examples trained the prior. The user resolves it by ignoring the column, or with
 """
 
 import re
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from pacregistry.arguments.quantities import alphanumerics
 from pacregistry.errors import option
 from pacregistry.hints import Floats, Reals
 from pacregistry.io import numbers
-from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs
+from pacregistry.io.binding import DIVERGENCES, Inputs
 from pacregistry.io.columns import ColumnMatch
 from pacregistry.io.headings import quantity_of, related_quantity, without_prefix
-from pacregistry.io.sheet import object_array
+from pacregistry.io.sheet import Cells, object_array
 
 # A posterior that has learnt anything is more than one nat from its prior. With KL/n at 10 every certificate
 # is vacuous, so a column that is mostly that large holds KL.
@@ -26,23 +25,16 @@ _ROUNDING = 1.001  # A total that was logged to fewer digits may exceed the same
 _ALWAYS_N = re.compile("n|(n|num)(train|bound|cert)")  # "sample_size" is as often the size of a batch.
 
 
-class _Conflict(NamedTuple):
-    """What a column may be, and what the user should do if it is."""
-
-    meaning: str
-    remedy: str
-
-
 def require_no_conflict(inputs: Inputs) -> None:
     """Raise for the first conflict. The inputs must have been read."""
     settings = {name: object_array([text]) for name, text in inputs.settings.items()}
     for cells in (inputs.sheet.columns, settings):
         for name in inputs.unread(cells):
-            check = _CHECKS.get(related_quantity(inputs.sheet.heading(name)) or "")
-            if check and (conflict := check(inputs, name, numbers.lenient_values(cells[name]))):
+            if conflict := _conflict(inputs, name, cells[name]):
+                meaning, remedy = conflict
                 raise inputs.error(
-                    f"{name!r} may be {conflict.meaning}, which would make the result too low. If so, "
-                    f"{conflict.remedy}. If not, pass {option('ignore_column', name)}"
+                    f"{name!r} may be {meaning}, which would make the result too low. If so, "
+                    f"{remedy}. If not, pass {option('ignore_column', name)}"
                 )
     for key in filter(inputs.is_read_by_name, inputs.plan):
         _refuse_unconfirmed(inputs, key)
@@ -56,66 +48,46 @@ def _has_counts(values: Floats, other_than: Reals = 0.0) -> bool:
     return bool(np.any((values > 1) & (values == values.round()) & (values != other_than)))
 
 
-def _total_kl(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    if inputs.is_read_by_name("kl") and np.any(values > _ROUNDING * inputs.known["kl"]):
-        return _Conflict("the total KL", _flag_advice(inputs, "kl", name))
+def _conflict(inputs: Inputs, name: str, cells: Cells) -> tuple[str, str] | None:
+    """What an unread column may be, and what the user should do if it is. None if it is no conflict."""
+    key, known = related_quantity(inputs.sheet.heading(name)), inputs.known
+    if key in (None, "label"):  # `suspects` checks the names of labels.
+        return None
+    values = numbers.lenient_values(cells)
+    # A column such as "num_samples" counts examples as often as draws, so naming the risk resolves it.
+    if key == "risk" and inputs.is_read_by_name("risk") and _has_counts(values, other_than=known["n"]):
+        key = "mc_samples"
+    match key:
+        case "kl" if inputs.is_read_by_name("kl") and np.any(values > _ROUNDING * known["kl"]):
+            return "the total KL", _flag_advice(inputs, "kl", name)
+        case "n" if inputs.is_read_by_name("n") and np.any((values > 0) & (values < known["n"])):
+            remedy = f"count only the examples that did not train the prior, with {option('n')}"
+            return "a sign that some examples trained the prior", remedy
+        case "mc_samples" if "mc_samples" not in inputs and _has_counts(values):
+            return "the number of posterior draws that estimated the risk", _monte_carlo_advice(inputs)
+        case "subsample" if "bits" in inputs or inputs.is_read_by_name("risk"):
+            if _has_counts(values[values < np.max(known.get("subsample", known["n"]))]):
+                give = f"give it with {option('subsample')}"
+                remedy = give if "bits" in inputs else "measure the risk on all n"
+                return "the number of examples on which the risk was measured", remedy
+        case "choices" if "choices" not in inputs and _has_counts(values):
+            return "the number of options that were chosen from", _flag_advice(inputs, "choices", name)
+        case "weight" if "weight" in inputs.options.wanted and "weight" not in inputs:
+            form = "log_weight" if "log" in name.lower() else "weight"
+            if not np.isnan(values).all():
+                return "the weights", _flag_advice(inputs, form, name)
+        case "loss_range_low" | "loss_range_high" if inputs.stated_range is None and not _is_01_loss(inputs):
+            if np.any((values < inputs.loss_range[0]) | (values > inputs.loss_range[1])):
+                return "a loss outside the assumed range", f"pass {option('loss_range')}"
     return None
 
 
-def _prior_examples(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    if inputs.is_read_by_name("n") and np.any((values > 0) & (values < inputs.known["n"])):
-        remedy = f"count only the examples that did not train the prior, with {option('n')}"
-        return _Conflict("a sign that some examples trained the prior", remedy)
-    return None
-
-
-def _draws(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    if "mc_samples" not in inputs and _has_counts(values):
-        return _Conflict("the number of posterior draws that estimated the risk", _monte_carlo_advice(inputs))
-    return None
-
-
-def _samples(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    """A column such as "num_samples" counts examples as often as draws, so naming the risk resolves it."""
-    may_be_draws = inputs.is_read_by_name("risk") and _has_counts(values, other_than=inputs.known["n"])
-    return _draws(inputs, name, values) if may_be_draws else None
-
-
-def _subsample(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    applies = "bits" in inputs or inputs.is_read_by_name("risk")
-    if applies and _has_counts(values[values < np.max(inputs.known.get("subsample", inputs.known["n"]))]):
-        remedy = f"give it with {option('subsample')}" if "bits" in inputs else "measure the risk on all n"
-        return _Conflict("the number of examples on which the risk was measured", remedy)
-    return None
-
-
-def _choices(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    if "choices" not in inputs and _has_counts(values):
-        return _Conflict("the number of options that were chosen from", _flag_advice(inputs, "choices", name))
-    return None
-
-
-def _weights(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
-    if "weight" in inputs.options.wanted and "weight" not in inputs and not np.isnan(values).all():
-        key = "log_weight" if "log" in name.lower() else "weight"
-        return _Conflict("the weights", _flag_advice(inputs, key, name))
-    return None
-
-
-def _extreme_loss(inputs: Inputs, name: str, values: Floats) -> _Conflict | None:
+def _is_01_loss(inputs: Inputs) -> bool:
     """A risk that is named as an error rate or an accuracy is of the 0-1 loss, whatever else is logged."""
     form, heading = inputs.plan.get("risk", ColumnMatch("", ""))
     risk = without_prefix(heading)
     is_error_rate = quantity_of(risk) == "risk" and re.search("err|01", alphanumerics(risk))
-    applies = inputs.stated_range is None and not is_error_rate and form != "accuracy"
-    if applies and np.any((values < inputs.loss_range[0]) | (values > inputs.loss_range[1])):
-        return _Conflict("a loss outside the assumed range", f"pass {option('loss_range')}")
-    return None
-
-
-# The check for a column, by the key of the quantity that its name is related to.
-_CHECKS = {"kl": _total_kl, "n": _prior_examples, "mc_samples": _draws, "risk": _samples, "weight": _weights}
-_CHECKS |= {"subsample": _subsample, "choices": _choices, **dict.fromkeys(RANGE, _extreme_loss)}
+    return bool(is_error_rate) or form == "accuracy"
 
 
 def _flag_advice(inputs: Inputs, key: str, name: str) -> str:
