@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from hypothesis import strategies as st
 
+from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.bounds.registry.lookup import BoundLike, get
@@ -61,10 +62,7 @@ def parameter_values(parameter: Parameter, n: int | None = None) -> st.SearchStr
 def _is_valid_size(bound: Bound, n: int) -> bool:
     """Whether each parameter's range is non-empty at this n, and contains the value if one is set."""
     try:
-        for parameter in bound.family.parameters:
-            at_n = parameter.at(n)
-            if parameter.name in bound.settings:
-                at_n.validate(bound.settings[parameter.name])
+        inputs.require_ranges(bound, np.array(float(n)))
     except PacRegistryError:
         return False
     return True
@@ -81,15 +79,10 @@ def problems(
     """
     declared = get(bound)
     sizes = log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n)
-    n = draw(
-        sizes.map(lambda size: max(round(size), declared.min_n)).filter(
-            lambda size: _is_valid_size(declared, size)
-        )
-    )
-    delta = draw(
-        log_uniform(min(max(1e-3, min_delta), max_delta), min(0.5, max_delta))
-        | log_uniform(min_delta, max_delta)
-    )
+    counts = sizes.map(lambda size: max(round(size), declared.min_n))
+    n = draw(counts.filter(lambda count: _is_valid_size(declared, count)))
+    usual_deltas = log_uniform(min(max(1e-3, min_delta), max_delta), min(0.5, max_delta))
+    delta = draw(usual_deltas | log_uniform(min_delta, max_delta))
     values = {
         parameter.name: parameter.unit_loss_value
         if parameter.kind == "given" and parameter.unit_loss_value is not None
@@ -113,9 +106,8 @@ def risks(bound: BoundLike) -> st.SearchStrategy[float]:
 
 def log_masses(lowest: float = -1e9) -> st.SearchStrategy[float]:
     """Logarithms of a prior mass, from 0 down to `lowest`, and -inf."""
-    sizes = (
-        log_uniform(1e-3, min(100, -lowest)) | log_uniform(1e-12, -lowest) | st.sampled_from([0.0, math.inf])
-    )
+    usual = log_uniform(1e-3, min(100, -lowest))
+    sizes = usual | log_uniform(1e-12, -lowest) | st.sampled_from([0.0, math.inf])
     return sizes.map(lambda size: -size)
 
 
