@@ -9,8 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from pacregistry.arguments import masses
-from pacregistry.arguments.frames import Frame
-from pacregistry.arguments.labels import Index, Labels, axes_of, first_misplaced, index_mismatch, positions_of
+from pacregistry.arguments.labels import Index, Labels, axes_of, index_mismatch, positions_of
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 
@@ -51,17 +50,6 @@ def in_order(name: str, value: object, matrix: str, wanted: tuple[Index, ...]) -
     return array
 
 
-def require_same_columns(name: str, own: Frame | None, matrix: str, theirs: Frame | None) -> None:
-    """Unless both tables are pandas DataFrames they pair by position, so shared names must be in order."""
-    if own and theirs and (own.index is None or theirs.index is None):
-        position = first_misplaced(own.names, theirs.names, set(theirs.names))
-        if position is not None:
-            raise PacRegistryError(
-                f"{name} has the column {own.names[position]!r} where {matrix} has "
-                f"{theirs.names[position]!r}. Put both in the same order."
-            )
-
-
 def _row_labels(weights: object) -> tuple[Index, ...]:
     """The labels of a Series, or of the Series from which a `Categorical` was made."""
     index = getattr(weights, "index", None) if hasattr(weights, "log_weights") else None
@@ -70,9 +58,8 @@ def _row_labels(weights: object) -> tuple[Index, ...]:
 
 def require_one_order(matrix: str, labelled: Mapping[str, tuple[Index, ...]]) -> None:
     """With an unlabelled matrix, arguments pair by position, so any labels that they have must agree."""
-    for (first, own), (second, theirs) in pairwise(
-        (name, axes[0]) for name, axes in labelled.items() if axes
-    ):
+    indexes = [(name, axes[0]) for name, axes in labelled.items() if axes]
+    for (first, own), (second, theirs) in pairwise(indexes):
         if not own.equals(theirs):
             raise PacRegistryError(
                 f"{first} and {second} have different indexes, and only a DataFrame can pair them. Pass "

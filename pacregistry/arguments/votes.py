@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacregistry.arguments import inputs, matrices
-from pacregistry.arguments.frames import frame_of
-from pacregistry.arguments.labels import Labels, axes_of, first_position
+from pacregistry.arguments.frames import Frame, frame_of
+from pacregistry.arguments.labels import Labels, axes_of, first_misplaced, first_position
 from pacregistry.arguments.suspects import copies_of_labels, refuse_in_frame, require_no_suspects
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.hints import HasArray, Mask
@@ -117,15 +117,23 @@ def _require_kind(
         raise PacRegistryError(f"{entry} is {found}, but {like} is {kind}. Give both the same type.")
 
 
-def _read_mask(mask: object, shape: tuple[int, ...], labels: Labels) -> Mask:
-    mask = matrices.in_order("mask", mask, "predictions", labels.axes)
-    array = _class_array("mask", mask)
+def _read_mask(mask: object, shape: tuple[int, ...], labels: Labels, predictions: Frame | None) -> Mask:
+    array = _class_array("mask", matrices.in_order("mask", mask, "predictions", labels.axes))
     if array.shape != shape:
         raise PacRegistryError(f"mask has shape {array.shape}, but predictions has shape {shape}.")
     if array.dtype != bool:
         array = inputs.floats("mask", array)
         demand = "must be True, where the voter may be scored, or False"
         inputs.reject("mask", array, (array != 0) & (array != 1), demand, labels)
+    # Unless both tables are pandas DataFrames they pair by position, so shared names must be in order.
+    frame = frame_of(mask)
+    if frame and predictions and (frame.index is None or predictions.index is None):
+        position = first_misplaced(frame.names, predictions.names, set(predictions.names))
+        if position is not None:
+            raise PacRegistryError(
+                f"mask has the column {frame.names[position]!r} where predictions has "
+                f"{predictions.names[position]!r}. Put both in the same order."
+            )
     return array.astype(bool, copy=False)
 
 
@@ -141,10 +149,9 @@ def _other_classes(predictions: ClassArray, wrong: Mask, known: list[Any], label
         if high - low < len(known) and set(range(low, high + 1)) <= set(known):
             return []
     guesses = predictions[wrong]
-    others = set(
-        guesses.tolist() if guesses.dtype.kind in "OT" else guesses[~np.isin(guesses, known)].tolist()
-    )
-    others -= set(known)
+    if guesses.dtype.kind not in "OT":  # numpy discards the known classes faster than a set does.
+        guesses = guesses[~np.isin(guesses, known)]
+    others = set(guesses.tolist()) - set(known)
     if _are_whole(known) and not _are_whole(others):
         values = predictions.astype(float)
         entry, _ = _first_entry("predictions", predictions, wrong & (values != np.floor(values)), labels)
@@ -227,8 +234,7 @@ def read_ballots(predictions: object, labels: object, mask: object, names: Seque
         columns = {"predictions[0]": axes_of(first), "labels": axes_of(labels), "mask": axes_of(mask)[1:]}
         matrices.require_one_order("predictions", columns)
     truth = _read_labels(labels, votes.shape, axes)
-    scored = None if mask is None else _read_mask(mask, votes.shape, axes)
-    matrices.require_same_columns("mask", frame_of(mask), "predictions", frame)
+    scored = None if mask is None else _read_mask(mask, votes.shape, axes, frame)
     on_training_rows = _are_training_votes(predictions, scored)
 
     examples = Labels(axes.axes[1:] or axes_of(labels))

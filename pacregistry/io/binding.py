@@ -70,15 +70,13 @@ class Inputs(NumericColumns):
             given = [f"{column.key}_column" for column in flagged] + ([key] if key in self.flags else [])
             if len(given) > 1:
                 raise PacRegistryError(f"Give only one of {' and '.join(map(option, given))}.")
-            if key not in self.flags and (columns := flagged or self.candidates(key)):
-                self.plan[key] = self._only_one(key, columns)
-
-    def _only_one(self, key: str, columns: Sequence[ColumnMatch]) -> ColumnMatch:
-        if self.agree(columns):
-            return columns[0]
-        flags = " or ".join(dict.fromkeys(option(f"{column.key}_column") for column in columns))
-        listing = self.describe(column.name for column in columns)
-        raise self.error(f"{len(columns)} columns could be the {key}: {listing}. Choose with {flags}")
+            if key in self.flags or not (columns := flagged or self.candidates(key)):
+                continue
+            if not self.agree(columns):
+                flags = " or ".join(dict.fromkeys(option(f"{column.key}_column") for column in columns))
+                listing = self.describe(column.name for column in columns)
+                raise self.error(f"{len(columns)} columns could be the {key}: {listing}. Choose with {flags}")
+            self.plan[key] = columns[0]
 
     def candidates(self, key: str) -> list[ColumnMatch]:
         """The columns named for this input, except columns of words, and fractions where it is a count."""

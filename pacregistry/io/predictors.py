@@ -65,18 +65,14 @@ def _from_risks(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]
     inputs.bind("risk", "weight")
     if sheet.columns.keys() - set(sheet.index_columns) in ({"0"}, {"1"}):  # A bare list holds the risks.
         plan.setdefault("risk", ColumnMatch("risk", "0" if "0" in sheet.columns else "1"))
-    inputs.require(
-        ["risk"], False, "A row is a predictor. For a matrix of per-example losses, pass --losses."
-    )
+    hint = "A row is a predictor. For a matrix of per-example losses, pass --losses."
+    inputs.require(["risk"], one_value=False, hint=hint)
     refuse_summaries(inputs, [name for name, cells in sheet.columns.items() if cells.dtype == object])
     drop_incomplete(inputs, [plan[key].name for key in ("risk", "weight") if key in plan])
     risks, logs = inputs.read(plan["risk"]), inputs.read(plan["weight"]) if "weight" in plan else None
     _read_setting(inputs)
-    return (
-        risks,
-        logs,
-        {name: cells for name, cells in sheet.output_columns.items() if name not in inputs.used},
-    )
+    labels = {name: cells for name, cells in sheet.output_columns.items() if name not in inputs.used}
+    return risks, logs, labels
 
 
 def _from_losses(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells]]:
@@ -91,8 +87,5 @@ def _from_losses(inputs: Inputs) -> tuple[Floats, Floats | None, dict[str, Cells
             f"swapped, {transpose_advice(inputs.options)}. If not, pass {option('n', examples)}"
         )
     inputs.known["n"] = examples
-    return (
-        mean_losses(losses),
-        logs,
-        {} if all(map(str.isdigit, names)) else {"predictor": object_array(names)},
-    )
+    labels = {} if all(map(str.isdigit, names)) else {"predictor": object_array(names)}
+    return mean_losses(losses), logs, labels

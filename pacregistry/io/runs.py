@@ -81,9 +81,9 @@ def _has_held_out(inputs: Inputs) -> bool:
 
 def _require_same_percent_unit(inputs: Inputs) -> None:
     """`percent` applies to both the risk and the held-out risk, so neither may be a fraction already."""
-    scores = [
-        inputs.plan[key] for key in ("risk", "test_risk") if inputs.options.percent and key in inputs.plan
-    ]
+    if not inputs.options.percent:
+        return
+    scores = [inputs.plan[key] for key in ("risk", "test_risk") if key in inputs.plan]
     parsed = [inputs.parse(column) for column in scores if stated_unit(column.name) is not StatedUnit.PERCENT]
     if len({values.max() > 1 for values, has_sign in parsed if not has_sign.all()}) > 1:
         raise inputs.error(

@@ -4,13 +4,10 @@ Such a table has each input in a column named by its key, such as `delta`, or in
 file had another column of that name. Releases before 0.3.0 wrote only the inputs that came from columns.
 """
 
-from collections.abc import Mapping
-
 from pacregistry.errors import option
 from pacregistry.hints import Floats
 from pacregistry.io import numbers
 from pacregistry.io.binding import RANGE, Inputs
-from pacregistry.io.sheet import Cells
 
 _SAME_CERTIFICATE = 1e-6  # Relative. Releases agree more closely, and an omitted input changes more.
 
@@ -18,13 +15,6 @@ _SAME_CERTIFICATE = 1e-6  # Relative. Releases agree more closely, and an omitte
 def used_name(key: str) -> str:
     """The name of an input's column where its key is taken by one of the user's columns."""
     return f"{key} (used)"
-
-
-def _marker_column(columns: Mapping[str, Cells]) -> str:
-    if "holds" in columns and columns["holds"][0] in ("jointly", "cell by cell"):
-        return "holds"
-    # The tables of `prior` had no column "holds" before 0.3.0.
-    return "ledger" if {"ledger", "lower_limit"} <= columns.keys() else ""
 
 
 class SavedTable:
@@ -39,7 +29,10 @@ class SavedTable:
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, columns = inputs, inputs.sheet.columns
-        self.marker = _marker_column(columns)
+        if "holds" in columns and columns["holds"][0] in ("jointly", "cell by cell"):
+            self.marker = "holds"
+        else:  # The tables of `prior` had no column "holds" before 0.3.0.
+            self.marker = "ledger" if {"ledger", "lower_limit"} <= columns.keys() else ""
         applies = bool(self.marker) and self.marker not in inputs.ignored
         self.is_current = bool(self.marker) and RANGE[1] in columns
         self.is_earlier = applies and not self.is_current

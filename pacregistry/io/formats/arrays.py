@@ -57,12 +57,7 @@ def read_parquet(source: str, content: bytes) -> Sheet:
         levels = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise PacRegistryError(f"{source} cannot be read as Parquet: {error}") from None
-    _restore_index(sheet, levels)
-    return sheet
-
-
-def _restore_index(sheet: Sheet, levels: list[Any]) -> None:
-    """pandas stores each level of an index as a last column, or a RangeIndex as its start, stop and step."""
+    # pandas stores each level of an index as a last column, or a RangeIndex as its start, stop and step.
     for level in levels:
         if isinstance(level, dict):
             steps = range(level["start"], level["stop"], level["step"])
@@ -71,3 +66,4 @@ def _restore_index(sheet: Sheet, levels: list[Any]) -> None:
                 sheet.add_index(np.arange(steps.start, steps.stop, steps.step), level["name"])
         elif level in sheet.columns:
             sheet.add_index(sheet.columns.pop(level), None if level.startswith("__index_level_") else level)
+    return sheet

@@ -38,19 +38,14 @@ def _float(text: str) -> float | str:
     return value if sys.float_info.min <= abs(value) <= sys.float_info.max or not text.strip("-0.") else text
 
 
-def _values_by_offset(source: str, text: str) -> dict[int, Any]:
-    """Each top-level JSON value, by the offset at which it starts."""
+def read_json(source: str, text: str) -> dict[str, Any] | CellGrid | JsonRows:
+    # `by_start` has each top-level JSON value, by the offset at which it starts.
     decoder, by_start, end = json.JSONDecoder(object_pairs_hook=record_of, parse_float=_float), {}, 0
     try:
         while (gap := _SPACE.match(text, end)) and gap.end() < len(text):
             by_start[gap.end()], end = decoder.raw_decode(text, gap.end())
     except (ValueError, RecursionError) as error:
         raise PacRegistryError(f"{source} is not valid JSON: {error}") from None
-    return by_start
-
-
-def read_json(source: str, text: str) -> dict[str, Any] | CellGrid | JsonRows:
-    by_start = _values_by_offset(source, text)
     rows = list(by_start.values())
     if len(rows) == 1 and isinstance(rows[0], dict):
         return rows[0]

@@ -11,7 +11,7 @@ from pacregistry.errors import PacRegistryError, short_list
 from pacregistry.io.formats.json_text import record_of
 from pacregistry.io.headings import related_quantity
 from pacregistry.io.options import FileOptions
-from pacregistry.io.sheet import Sheet, object_array, require_size
+from pacregistry.io.sheet import SAMPLED_ROWS, Sheet, object_array, require_size
 
 Record: TypeAlias = dict[str, Any]
 
@@ -19,7 +19,6 @@ _TOP = "."  # What the option `sheet` calls the outermost object.
 # In a table with more cells than this, and less than this fraction of them filled, the rare keys are dropped.
 # A column for each would take quadratic time.
 _SMALL_TABLE, _MIN_FILLED = 100_000, 0.1
-_SAMPLED_RECORDS = 50  # This many are enough to show whether a list holds runs.
 # The inputs that identify an object as a run or a predictor. One with only n or delta may be the settings.
 _PER_RUN = {"risk", "accuracy", "kl", "kl_over_n", "renyi", "divergence", "weight", "log_weight"}
 
@@ -83,9 +82,8 @@ def _with_shared(sheet: Sheet, outer: Record) -> Sheet:
     for name, value in outer.items():
         single = value.item() if getattr(value, "ndim", None) == 0 else value
         if name in sheet.columns:
-            sheet.columns[name] = object_array(
-                [single if cell is None else cell for cell in sheet.columns[name]]
-            )
+            filled = [single if cell is None else cell for cell in sheet.columns[name]]
+            sheet.columns[name] = object_array(filled)
         else:
             sheet.columns[name] = np.broadcast_to(object_array([single]), len(sheet))
             sheet.shared |= {name}
@@ -168,11 +166,9 @@ def from_object(source: str, document: Record, options: FileOptions) -> Sheet:
 def _from_nested(source: str, document: Record, options: FileOptions) -> Sheet:
     """The one table in the document that has a risk, with the values outside it as shared columns."""
     tables, outer = _pop_tables(document, options), _flatten(document)
-    names = {
-        key: chain(*map(_flatten, rows[:_SAMPLED_RECORDS])) for key, rows in {_TOP: [outer], **tables}.items()
-    }
-    with_risk = [key for key in names if options.has_risk(names[key])]
-    chosen = options.choose_sheet(source, list(names), with_risk or list(tables) or [_TOP])
+    samples = {_TOP: [outer]} | {key: rows[:SAMPLED_ROWS] for key, rows in tables.items()}
+    with_risk = [key for key, rows in samples.items() if options.has_risk(chain(*map(_flatten, rows)))]
+    chosen = options.choose_sheet(source, list(samples), with_risk or list(tables) or [_TOP])
     if chosen == _TOP:
         sheet = from_columns(source, outer, options)
     else:

@@ -79,15 +79,12 @@ def require_same_rows(own: MatrixLayout, votes: MatrixLayout, transposed: bool) 
     theirs = votes.names if transposed else votes.rows
     if not transposed and own.identifier in votes.table.sheet.columns and own.identifier not in votes.names:
         theirs = list(map(clean_name, votes.table.sheet.columns[own.identifier]))
+    names = own.rows or theirs
     if own.rows and theirs:
         require_same_order(own.table, own.rows, theirs)
-    elif _are_shuffled_positions(own.rows or theirs):
+    elif all(map(str.isdecimal, names)) and not are_serial(names) and are_serial(sorted(names, key=int)):
         remedy = "remove them" if own.rows else f"pass {option('ignore_column', votes.identifier)}"
         raise own.table.error(
             "only one of this file and the predictions numbers its rows, and those numbers are shuffled. "
             f"Sort the numbered one. If both are already in the same order, {remedy}"
         )
-
-
-def _are_shuffled_positions(names: Sequence[str]) -> bool:
-    return all(map(str.isdecimal, names)) and not are_serial(names) and are_serial(sorted(names, key=int))
