@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pacregistry import Bound, Case, Parameter, audit, get
-from pacregistry.validity.audit.admissible_losses import bernoulli_losses, unit_losses
-from pacregistry.validity.audit.confirmation import confirm_independent, confirm_world
+from pacregistry.validity.audit.audited_bound import bernoulli_losses, unit_losses
+from pacregistry.validity.audit.confirmation import confirm
 from pacregistry.validity.audit.counterexample import Sample, World
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.audit.search import _findings, refute
@@ -268,7 +268,7 @@ class TestConfirmation:
         return replace(Case(10, 0.05, 1, {}, errors=2, true_risk=0.3, failure=1.0), **changes)
 
     def confirm(self, bound, **changes):
-        return confirm_independent(bernoulli_losses(bound), self.case(**changes))
+        return confirm(bernoulli_losses(bound), self.case(**changes))
 
     def test_only_counts_at_which_the_bound_fails_are_added(self):
         bound = formula("Piecewise((1, x < 0.15), (x, True))")
@@ -302,8 +302,8 @@ class TestConfirmation:
         losses = unit_losses(formula(f"klinv(x, {E})"))
         samples = Sample((1, 0), (0.89, 0.11), {}, 0, 0), Sample((0, 1), (0.0, 1.0), {}, 0, 0)
         case = self.case(n=1, world=World((0.9, 0.1), ((0, 1), (1, 0)), (0.89, 0.11), samples))
-        assert confirm_world(losses, replace(case, delta=0.98)).failure == 1
-        assert confirm_world(losses, replace(case, delta=0.97)) is None
+        assert confirm(losses, replace(case, delta=0.98)).failure == 1
+        assert confirm(losses, replace(case, delta=0.97)) is None
 
 
 def test_a_failure_just_above_delta_does_not_print_as_delta():

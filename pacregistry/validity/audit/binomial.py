@@ -17,17 +17,13 @@ WINDOW = 256
 
 # From this m on, two terms of Stirling's series for log m! are accurate to 1e-12. Below it, a table is used.
 _SERIES_FROM = 64
-_STIRLING_ERRORS = np.array(
-    [0.0]
-    + [
-        math.lgamma(m + 1) - m * math.log(m) + m - math.log(2 * math.pi * m) / 2
-        for m in range(1, _SERIES_FROM)
-    ]
-)
+_STIRLING_ERRORS = [0.0] + [
+    math.lgamma(m + 1) - m * math.log(m) + m - math.log(2 * math.pi * m) / 2 for m in range(1, _SERIES_FROM)
+]
 
 
 def _stirling_error(m: Floats) -> Floats:
-    tabulated = _STIRLING_ERRORS[np.minimum(m, _SERIES_FROM - 1).astype(int)]
+    tabulated = np.take(_STIRLING_ERRORS, np.minimum(m, _SERIES_FROM - 1).astype(int))
     return np.where(m < _SERIES_FROM, tabulated, 1 / (12 * m) - 1 / (360 * m**3))
 
 

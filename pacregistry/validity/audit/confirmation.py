@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_FLOOR, Context, Decimal
-from functools import lru_cache, wraps
+from functools import lru_cache
 from typing import TypeAlias
 
 import sympy
@@ -24,9 +24,8 @@ from pacregistry.evaluation.backends.balls import ball, evaluate
 from pacregistry.evaluation.compiled_bound import b_in_excess
 from pacregistry.symbols import t
 from pacregistry.time_limit import run_with_time_limit
-from pacregistry.validity.audit.admissible_losses import AdmissibleLosses
-from pacregistry.validity.audit.audited_bound import round_parameters
-from pacregistry.validity.audit.counterexample import Case
+from pacregistry.validity.audit.audited_bound import AuditedBound, round_parameters
+from pacregistry.validity.audit.counterexample import Case, World
 from pacregistry.validity.audit.worlds import multinomial_coefficient
 
 # Enough to tell 1 - 1/M from 1 at M = 1e100, with 180 bits to spare.
@@ -39,23 +38,19 @@ _LIMIT_SECONDS = 10
 _PRIOR_DEVIATION = 1e-30
 
 ExactSetting: TypeAlias = Mapping[str, sympy.Expr]
-Confirmer: TypeAlias = Callable[[AdmissibleLosses, Case], Case | None]
 # For each group of predictors, its prior mass and the posterior's density on it. None is a density of 0.
 DensityGroups: TypeAlias = Sequence[tuple[arb, arb | None]]
 
 
-def _in_ball_arithmetic(confirm: Confirmer) -> Confirmer:
-    """Set the precision, and leave a case unconfirmed if a value is not real or D(0) cannot be found."""
-
-    @wraps(confirm)
-    def guarded(losses: AdmissibleLosses, case: Case) -> Case | None:
-        try:
-            with balls.precision(_BITS):
-                return confirm(losses, case)
-        except (balls.NotReal, TimeoutError):
-            return None
-
-    return guarded
+def confirm(subject: AuditedBound, case: Case) -> Case | None:
+    """The case as a counterexample, or None: also if a value is not real, or if D(0) cannot be found."""
+    try:
+        with balls.precision(_BITS):
+            if case.world:
+                return _confirm_world(subject, case, case.world)
+            return _confirm_independent(subject, case)
+    except (balls.NotReal, TimeoutError):
+        return None
 
 
 @lru_cache(maxsize=256)
@@ -124,21 +119,20 @@ def _confirm_if_above_delta(case: Case, failure: arb) -> Case | None:
     return replace(case, failure=balls.float_below(failure), confirmed=True)
 
 
-@_in_ball_arithmetic
-def confirm_independent(losses: AdmissibleLosses, case: Case) -> Case | None:
+def _confirm_independent(subject: AuditedBound, case: Case) -> Case | None:
     """Confirm a case with independent errors, after rounding its numbers to few digits, or return None."""
-    if not case.scale <= losses.bound.max_loss:
+    if not case.scale <= subject.bound.max_loss:
         return None
     for digits in _DIGITS:
         context = Context(digits, ROUND_FLOOR)
         risk = float(context.next_plus(context.plus(Decimal(case.true_risk))))
         scale = exact(case.scale)
-        if risk < case.scale and (values := losses.exact_values(exact(risk) / scale, scale)):
+        if risk < case.scale and (values := subject.exact_values(exact(risk) / scale, scale)):
             given, tight = values
             # b is flat near its optimal parameters, so rounding them this finely barely changes it.
-            parameters = round_parameters(losses.bound, case.parameters, case.n, digits + 2) | given
+            parameters = round_parameters(subject.bound, case.parameters, case.n, digits + 2) | given
             rounded = replace(case, true_risk=risk, parameters=parameters)
-            if confirmed := _confirm_window(losses.bound, rounded, tight):
+            if confirmed := _confirm_window(subject.bound, rounded, tight):
                 return confirmed
     return None
 
@@ -167,12 +161,10 @@ def _confirm_window(bound: Bound, case: Case, tight: ExactSetting) -> Case | Non
     return _confirm_if_above_delta(replace(case, fewest_errors=k + 1), at_least_one - deviates)
 
 
-@_in_ball_arithmetic
-def confirm_world(losses: AdmissibleLosses, case: Case) -> Case | None:
+def _confirm_world(subject: AuditedBound, case: Case, world: World) -> Case | None:
     """Confirm a tiny world, keeping only the samples on which the bound provably fails, or return None."""
     # For losses in [0, 1], the values of given parameters depend on neither p nor the scale.
-    world, values = case.world, losses.exact_values(sympy.S.Half, sympy.S.One)
-    if world is None or values is None:
+    if (values := subject.exact_values(sympy.S.Half, sympy.S.One)) is None:
         return None
     given, tight = values
     case = replace(case, parameters=case.parameters | given)
@@ -187,7 +179,7 @@ def confirm_world(losses: AdmissibleLosses, case: Case) -> Case | None:
         x, risk = loss_by_point.dot(sample.counts) / case.n, loss_by_point.dot(chances)
         groups = [(ball(a), ball(b / a) if b else None) for a, b in zip(prior, posterior, strict=True)]
         on_sample = replace(case, parameters=case.parameters | sample.parameters)
-        if _failure_test(losses.bound, on_sample, tight, groups)(ball(x), ball(risk)):
+        if _failure_test(subject.bound, on_sample, tight, groups)(ball(x), ball(risk)):
             failing.append(sample)
             failure += multinomial_coefficient(sample.counts) * math.prod(map(pow, chances, sample.counts))
     return _confirm_if_above_delta(replace(case, world=replace(world, samples=tuple(failing))), ball(failure))

@@ -142,11 +142,9 @@ class Case:
     def as_row(self) -> dict[str, object]:
         """The fields as a dict for JSON. Above 1e300, `predictors` is text such as "1e4000"."""
         row = asdict(self)
-        return (
-            row
-            if self.predictors <= _MAX_JSON_INTEGER
-            else row | {"predictors": _count_text(self.predictors)}
-        )
+        if self.predictors > _MAX_JSON_INTEGER:
+            row["predictors"] = _count_text(self.predictors)
+        return row
 
     def __repr__(self) -> str:
         shown = {field.name: getattr(self, field.name) for field in fields(self)}

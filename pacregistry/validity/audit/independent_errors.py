@@ -19,9 +19,8 @@ import sympy
 from pacregistry.arithmetic.batches import flatten, take
 from pacregistry.hints import Floats, Mask
 from pacregistry.validity.audit import binomial
-from pacregistry.validity.audit.admissible_losses import AdmissibleLosses
 from pacregistry.validity.audit.audited_bound import AuditedBound, NamedFloatArrays
-from pacregistry.validity.audit.confirmation import confirm_independent
+from pacregistry.validity.audit.confirmation import confirm
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.findings import SUSPECT_RATIO, USUAL_DELTA, Findings, argsort_descending
 from pacregistry.validity.audit.problems import MAX_LOG_COUNT, MAX_N, MAX_P, Problems, count_digits
@@ -71,25 +70,26 @@ class _Failures:
         return (self.problems.log_count - np.log(self.problems.delta)) / -self.log_window
 
 
-def _failures(subject: AuditedBound, losses: AdmissibleLosses, problems: Problems) -> tuple[_Failures, int]:
+def _failures(subject: AuditedBound, problems: Problems) -> tuple[_Failures, int]:
     """The problems on which the bound fails for some p, and the number on which b is not real."""
     guess, groups, scale = problems.chernoff_p, problems.groups, problems.scale
     setting = subject.settings | {"n": problems.n, "delta": problems.delta}
-    setting |= losses.given_values(guess, scale)
+    setting |= subject.given_values(guess, scale)
     setting = subject.tune(subject.tunable, problems.empirical_risk(guess), groups, setting)
     excess = subject.excess(groups, setting)
     value = subject.value(problems.empirical_risk(guess), excess, setting)
     # Lowering p below k/n would not make the window likelier. If k = 0, p = 0.001/n is as good as p = 0.
     min_p = np.maximum(problems.errors, 1e-3) / problems.n
-    given_in_divergence = subject.bound.D.has(*map(sympy.Symbol, losses.tight))
+    given_in_divergence = subject.bound.D.has(*map(sympy.Symbol, subject.tight))
+    given_depend_on_p = any(formula.has(sympy.Symbol("p")) for formula in subject.tight.values())
 
     def fails(p: Floats) -> Mask:
-        at_p = setting | losses.given_values(p, scale)
+        at_p = setting | subject.given_values(p, scale)
         excess_at_p = subject.excess(groups, at_p) if given_in_divergence else excess
         is_too_low = subject.value(problems.empirical_risk(p), excess_at_p, at_p) < scale * p
-        return is_too_low & losses.admits(p, scale)
+        return is_too_low & subject.admits(p, scale)
 
-    if losses.values_depend_on_p or np.any(problems.weight < 1):
+    if given_depend_on_p or np.any(problems.weight < 1):
         # Here b depends on p. Bisecting on log(-log(1 - p)) resolves both ends of (0, 1).
         start = np.where(fails(guess), guess, MAX_P)
         can_fail = fails(start)
@@ -97,8 +97,8 @@ def _failures(subject: AuditedBound, losses: AdmissibleLosses, problems: Problem
         p = -np.expm1(-np.exp(bisect(lambda z: fails(-np.expm1(-np.exp(z))), *ends)))
     else:
         p = np.maximum(value / scale, min_p)
-        can_fail = (p < MAX_P) & losses.admits(p, scale)
-    setting |= losses.given_values(p, scale)
+        can_fail = (p < MAX_P) & subject.admits(p, scale)
+    setting |= subject.given_values(p, scale)
     in_range = subject.in_range(setting)
     log_window = binomial.log_window_upper_bound(problems.errors, problems.n, p)
     failures, _ = flatten(_Failures(problems, setting, p, log_window))
@@ -168,17 +168,15 @@ def _as_case(subject: AuditedBound, failure: _Failures) -> Case:
 
 
 @np.errstate(all="ignore")
-def search_problems(
-    subject: AuditedBound, losses: AdmissibleLosses, problems: Problems, local_search: bool = True
-) -> Findings:
+def search_problems(subject: AuditedBound, problems: Problems, local_search: bool = True) -> Findings:
     """Test the bound on these problems and, with `local_search`, on others near the tightest."""
     random = np.random.default_rng(0)
-    failures, not_real = _failures(subject, losses, problems)
+    failures, not_real = _failures(subject, problems)
     tested, candidates = failures.p.size, _candidates(subject, failures)
     for step in _LOCAL_STEPS if local_search else ():
         if not failures.p.size or any(case.ratio > 2 for case in candidates):
             break
-        failures, _ = _failures(subject, losses, _neighbours(failures, step, random))
+        failures, _ = _failures(subject, _neighbours(failures, step, random))
         tested += failures.p.size
         candidates += _candidates(subject, failures)
-    return Findings(tested, tuple(candidates), partial(confirm_independent, losses), not_real)
+    return Findings(tested, tuple(candidates), partial(confirm, subject), not_real)

@@ -12,7 +12,6 @@ from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 from pacregistry.progress import steps
-from pacregistry.validity.audit.audited_bound import AuditedBound
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families import grids
 from pacregistry.validity.audit.families.aimed import Hint, branch_points, search_near_hints
@@ -20,7 +19,7 @@ from pacregistry.validity.audit.families.tiny_worlds import minimise_delta, sear
 from pacregistry.validity.audit.findings import SUSPECT_RATIO, USUAL_DELTA, Findings
 
 # The families with the simplest counterexamples come first. The names are values in JSON and CSV output.
-_FAMILIES: dict[str, Callable[[AuditedBound], Findings]] = {
+_FAMILIES: dict[str, Callable[[Bound], Findings]] = {
     "best of M": partial(grids.search_unit_losses, grids.best_of_m, local_search=False),
     "large problems": partial(grids.search_unit_losses, grids.large_problems),
     "spread posteriors": partial(grids.search_unit_losses, grids.spread_posteriors),
@@ -125,7 +124,7 @@ class Audit:
 
 @lru_cache(maxsize=512)
 def _findings(bound: Bound, family: str) -> Findings:
-    return _FAMILIES[family](AuditedBound(bound)).in_family(family)
+    return _FAMILIES[family](bound).in_family(family)
 
 
 def _search_families(bound: Bound, hints: Iterable[Hint] = ()) -> Iterator[tuple[str, Findings]]:
@@ -134,7 +133,7 @@ def _search_families(bound: Bound, hints: Iterable[Hint] = ()) -> Iterator[tuple
     for family in steps(list(_FAMILIES)):
         yield family, _findings(bound, family)
     if hints:
-        yield _AIMED, search_near_hints(AuditedBound(bound), hints).in_family(_AIMED)
+        yield _AIMED, search_near_hints(bound, hints).in_family(_AIMED)
 
 
 def _simplest_first(case: Case) -> tuple[bool, bool, float]:
@@ -157,7 +156,7 @@ def _confirm_family(bound: Bound, family: str, findings: Findings) -> FamilyResu
     if confirmed and confirmed[0].world:
         # For each number of predictors, start from the world with the smallest delta.
         starts = {case.predictors: case for case in sorted(confirmed, key=lambda case: -case.delta)}
-        confirmed = [minimise_delta(AuditedBound(bound), starts[size]) for size in sorted(starts)]
+        confirmed = [minimise_delta(bound, starts[size]) for size in sorted(starts)]
     worst = _highest_ratio(confirmed or [case for case in findings.candidates if case.ratio <= SUSPECT_RATIO])
     reason = "" if findings.tested else findings.why_skipped or _why_nothing_can_fail(bound)
     return FamilyResult(family, findings.tested, worst, tuple(confirmed), unconfirmed, reason)

@@ -13,8 +13,8 @@ import numpy as np
 
 from pacregistry.arithmetic.batches import take
 from pacregistry.hints import Floats, Mask
-from pacregistry.validity.audit.admissible_losses import ANY_UNIT_LOSS, AdmissibleLosses
 from pacregistry.validity.audit.audited_bound import (
+    ANY_UNIT_LOSS,
     AuditedBound,
     NamedFloatArrays,
     PredictorGroup,
@@ -104,15 +104,15 @@ def _posteriors(prior: Floats) -> Floats:
     return decimal_distribution(np.concatenate([prior, *mixtures], axis=1), DECIMALS + 2, allow_zero=True)
 
 
-def enumerate_outcomes(subject: AuditedBound, losses: AdmissibleLosses, worlds: Worlds) -> WorldOutcomes:
+def enumerate_outcomes(subject: AuditedBound, worlds: Worlds) -> WorldOutcomes:
     """Evaluate the bound for each posterior on each sample, with the uniform parameters optimised."""
     counts, posteriors = _sample_counts(worlds.n, worlds.chances.shape[1]), _posteriors(worlds.prior)
     # The axes are w for the world, s for the sample, p for the posterior and z for the data point.
     loss_by_point = posteriors @ worlds.losses
-    x = np.minimum(np.einsum("wpz,sz->wsp", loss_by_point, counts / worlds.n), losses.max_loss)
+    x = np.minimum(np.einsum("wpz,sz->wsp", loss_by_point, counts / worlds.n), subject.max_loss)
     risk = np.einsum("wpz,wz->wp", loss_by_point, worlds.chances)[:, None]
 
-    setting = subject.settings | losses.given_values(*ANY_UNIT_LOSS) | {"n": np.array(worlds.n, float)}
+    setting = subject.settings | subject.given_values(*ANY_UNIT_LOSS) | {"n": np.array(worlds.n, float)}
     setting |= {name: v[:, None, None] for name, v in (worlds.fixed | {"delta": worlds.delta}).items()}
     groups = [
         PredictorGroup(mass[:, None], np.log(weight)[:, None, None])
@@ -139,9 +139,9 @@ def enumerate_outcomes(subject: AuditedBound, losses: AdmissibleLosses, worlds: 
     )
 
 
-def as_case(losses: AdmissibleLosses, outcomes: WorldOutcomes) -> Case:
+def as_case(subject: AuditedBound, outcomes: WorldOutcomes) -> Case:
     """The outcomes of a single world, as a `Case` that lists the samples on which the bound fails."""
-    bound, world = losses.bound, outcomes.worlds
+    bound, world = subject.bound, outcomes.worlds
     samples = tuple(
         Sample(
             tuple(map(int, counts)),
@@ -153,7 +153,7 @@ def as_case(losses: AdmissibleLosses, outcomes: WorldOutcomes) -> Case:
         for index, counts in enumerate(_sample_counts(world.n, world.chances.size))
         if outcomes.fails[index]
     )
-    chosen = losses.given_values(*ANY_UNIT_LOSS) | world.fixed
+    chosen = subject.given_values(*ANY_UNIT_LOSS) | world.fixed
     loss_matrix = tuple(map(tuple, world.losses.tolist()))
     return Case(
         n=world.n,
@@ -163,6 +163,6 @@ def as_case(losses: AdmissibleLosses, outcomes: WorldOutcomes) -> Case:
         errors=0,
         true_risk=float(world.prior @ world.losses @ world.chances),
         failure=min(float(outcomes.failure), 1.0),
-        scale=losses.max_loss,
+        scale=subject.max_loss,
         world=World(tuple(world.chances.tolist()), loss_matrix, tuple(world.prior.tolist()), samples),
     )

@@ -9,9 +9,9 @@ import sympy
 
 from pacregistry.arithmetic import wide
 from pacregistry.bounds.bound import Bound
+from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.hints import Floats, Mask
-from pacregistry.validity.audit.admissible_losses import ANY_UNIT_LOSS, AdmissibleLosses, bernoulli_losses
-from pacregistry.validity.audit.audited_bound import AuditedBound
+from pacregistry.validity.audit.audited_bound import ANY_UNIT_LOSS, AuditedBound, bernoulli_losses
 from pacregistry.validity.audit.findings import USUAL_DELTA, Findings
 from pacregistry.validity.audit.independent_errors import bisect, search_problems
 from pacregistry.validity.audit.problems import MAX_LOG_COUNT, Problems, concatenate, grid, nearest_problems
@@ -57,12 +57,12 @@ def branch_points(bound: Bound) -> Iterator[Hint]:
 
 
 def _match_divergence(
-    subject: AuditedBound, losses: AdmissibleLosses, base: Problems, d: float, parameters: Mapping[str, float]
+    subject: AuditedBound, base: Problems, d: float, parameters: Mapping[str, float]
 ) -> tuple[Floats, Floats]:
     """The log M at which a point-mass posterior has divergence d, and the w at which a spread one has."""
-    setting = subject.midpoints(subject.tunable, base.n)
+    setting = {p.name: map_to_range(p, np.zeros(()), base.n) for p in subject.tunable}
     setting |= {name: np.array(value, float) for name, value in parameters.items()} | subject.settings
-    setting |= {"n": base.n, "delta": base.delta} | losses.given_values(*ANY_UNIT_LOSS)
+    setting |= {"n": base.n, "delta": base.delta} | subject.given_values(*ANY_UNIT_LOSS)
     # The excess divergence is d - D(1).
     excess = d - wide.narrow(subject.compiled.divergence.at_one({**setting}))
 
@@ -75,14 +75,14 @@ def _match_divergence(
     return log_count, np.clip(weight.round(_WEIGHT_DECIMALS), 10.0**-_WEIGHT_DECIMALS, 1)
 
 
-def _problems_near(subject: AuditedBound, losses: AdmissibleLosses, hint: Hint, scale: float) -> Problems:
+def _problems_near(subject: AuditedBound, hint: Hint, scale: float) -> Problems:
     rates = np.array(_ERROR_RATES if hint.x is None else [hint.x / scale])
     sizes = np.maximum(_SIZES if hint.n is None else float(hint.n), subject.bound.min_n)
     deltas = hint.delta if hint.delta is not None and 0 < hint.delta < 1 else _DELTAS
     if hint.d is None:
         return grid(n=sizes, delta=deltas, log_count=_LOG_COUNTS, error_rate=rates)
     base = grid(n=sizes, delta=deltas, log_count=0, error_rate=0)
-    log_count, weight = _match_divergence(subject, losses, base, hint.d, hint.parameters)
+    log_count, weight = _match_divergence(subject, base, hint.d, hint.parameters)
     factor = np.array(_MAGNIFICATIONS)[:, None]
     n = factor * base.n
     # As n grows, one set of problems keeps d/n and the other keeps d, since the flaw may depend on either.
@@ -96,11 +96,11 @@ def _problems_near(subject: AuditedBound, losses: AdmissibleLosses, hint: Hint, 
 
 
 @np.errstate(all="ignore")
-def search_near_hints(subject: AuditedBound, hints: Iterable[Hint]) -> Findings:
-    losses = bernoulli_losses(subject.bound)
+def search_near_hints(bound: Bound, hints: Iterable[Hint]) -> Findings:
+    subject = bernoulli_losses(bound)
     finite = [h for h in hints if all(v is None or math.isfinite(v) for v in (h.x, h.d, h.n, h.delta))]
-    if losses is None or not finite:
+    if subject is None or not finite:
         return Findings(why_skipped="there is no point to search near")
-    scale = losses.max_loss if math.isfinite(losses.max_loss) else 1.0
-    problems = concatenate([_problems_near(subject, losses, hint, scale) for hint in finite[:_MAX_HINTS]])
-    return search_problems(subject, losses, problems.with_scale(scale))
+    scale = subject.max_loss if math.isfinite(subject.max_loss) else 1.0
+    problems = concatenate([_problems_near(subject, hint, scale) for hint in finite[:_MAX_HINTS]])
+    return search_problems(subject, problems.with_scale(scale))

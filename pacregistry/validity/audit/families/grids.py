@@ -10,14 +10,14 @@ from collections.abc import Callable
 import numpy as np
 
 from pacregistry.arithmetic.batches import take
+from pacregistry.bounds.bound import Bound
 from pacregistry.hints import Floats
-from pacregistry.validity.audit.admissible_losses import (
+from pacregistry.validity.audit.audited_bound import (
     NO_UNIT_VALUE,
-    AdmissibleLosses,
+    AuditedBound,
     bernoulli_losses,
     unit_losses,
 )
-from pacregistry.validity.audit.audited_bound import AuditedBound
 from pacregistry.validity.audit.findings import USUAL_DELTA, Findings
 from pacregistry.validity.audit.independent_errors import bisect, search_problems
 from pacregistry.validity.audit.problems import MAX_LOG_COUNT, Problems, concatenate, grid
@@ -85,18 +85,17 @@ def _all_grids(min_n: int) -> Problems:
 
 
 def search_unit_losses(
-    make_grid: Callable[[int], Problems], subject: AuditedBound, local_search: bool = True
+    make_grid: Callable[[int], Problems], bound: Bound, local_search: bool = True
 ) -> Findings:
     """Search one grid, with an error costing 1, or the bound's `max_loss` if that is smaller."""
-    if (losses := unit_losses(subject.bound)) is None:
+    if (subject := unit_losses(bound)) is None:
         return Findings(why_skipped=NO_UNIT_VALUE)
-    problems = make_grid(subject.bound.min_n).with_scale(losses.max_loss)
-    return search_problems(subject, losses, problems, local_search)
+    problems = make_grid(bound.min_n).with_scale(subject.max_loss)
+    return search_problems(subject, problems, local_search)
 
 
-def search_larger_losses(subject: AuditedBound) -> Findings:
+def search_larger_losses(bound: Bound) -> Findings:
     """Search all grids, with an error costing more than 1."""
-    bound = subject.bound
     if bound.max_loss <= 1:
         return Findings(why_skipped="the loss is at most 1")
     if bound.family.open_of_kind("given"):
@@ -104,34 +103,33 @@ def search_larger_losses(subject: AuditedBound) -> Findings:
     problems = _all_grids(bound.min_n)
     scales = _UNBOUNDED_SCALES if math.isinf(bound.max_loss) else (bound.max_loss,)
     scaled = concatenate([problems.with_scale(scale) for scale in scales])
-    return search_problems(subject, AdmissibleLosses(bound, {}, bound.max_loss), scaled)
+    return search_problems(AuditedBound(bound, {}, bound.max_loss), scaled)
 
 
 @np.errstate(all="ignore")
-def search_given_parameters(subject: AuditedBound) -> Findings:
+def search_given_parameters(bound: Bound) -> Findings:
     """Search all grids at several scales of the loss, with each given parameter at its tight value.
 
     If the user set a given parameter, the loss is scaled to satisfy its condition instead.
     """
-    bound = subject.bound
     if not bound.family.open_of_kind("given"):
         return Findings(why_skipped="the bound has none")
-    if (losses := bernoulli_losses(bound)) is None:
+    if (subject := bernoulli_losses(bound)) is None:
         return Findings(why_skipped="a given parameter has neither a bernoulli_value nor a unit_loss_value")
     problems = _all_grids(bound.min_n)
-    if losses.tight.keys() & bound.settings.keys():
-        scale = _largest_admissible_scale(losses, problems.chernoff_p)
+    if subject.tight.keys() & bound.settings.keys():
+        scale = _largest_admissible_scale(subject, problems.chernoff_p)
     else:
         # The grids are dense, so one random scale for each problem is enough.
-        scale = np.minimum(np.random.default_rng(0).choice(_GIVEN_SCALES, problems.n.size), losses.max_loss)
-    return search_problems(subject, losses, problems.with_scale(scale))
+        scale = np.minimum(np.random.default_rng(0).choice(_GIVEN_SCALES, problems.n.size), subject.max_loss)
+    return search_problems(subject, problems.with_scale(scale))
 
 
-def _largest_admissible_scale(losses: AdmissibleLosses, p: Floats) -> Floats:
+def _largest_admissible_scale(subject: AuditedBound, p: Floats) -> Floats:
     """For each error probability p, the largest admissible scale that has five significant digits."""
-    max_scale = min(losses.max_loss, _MAX_SCALE)
+    max_scale = min(subject.max_loss, _MAX_SCALE)
     ends = np.full_like(p, math.log(_MIN_SCALE)), np.full_like(p, math.log(max_scale))
-    scale = np.exp(bisect(lambda z: losses.admits(p, np.exp(z)), *ends))
+    scale = np.exp(bisect(lambda z: subject.admits(p, np.exp(z)), *ends))
     unit = 10 ** (np.floor(np.log10(scale)) - 4)
     # If the boundary is a round number, it is admissible, but bisection stops just short of it.
     return np.asarray(np.minimum(np.floor(scale / unit * (1 + 1e-9)) * unit, max_scale))

@@ -14,16 +14,11 @@ from functools import partial
 import numpy as np
 
 from pacregistry.arithmetic.batches import take
+from pacregistry.bounds.bound import Bound
 from pacregistry.evaluation.parameters.ranges import map_to_range
 from pacregistry.hints import Floats
-from pacregistry.validity.audit.admissible_losses import (
-    ANY_UNIT_LOSS,
-    NO_UNIT_VALUE,
-    AdmissibleLosses,
-    unit_losses,
-)
-from pacregistry.validity.audit.audited_bound import AuditedBound
-from pacregistry.validity.audit.confirmation import confirm_world
+from pacregistry.validity.audit.audited_bound import ANY_UNIT_LOSS, NO_UNIT_VALUE, AuditedBound, unit_losses
+from pacregistry.validity.audit.confirmation import confirm
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.findings import Findings, argsort_descending
 from pacregistry.validity.audit.worlds import (
@@ -53,13 +48,11 @@ _GENERATIONS, _CHILDREN, _PARENTS = 30, 80, 6
 
 def _with_fixed(subject: AuditedBound, worlds: Worlds, random: np.random.Generator) -> Worlds:
     """The worlds with a random value of each open fixed parameter, which all samples of a world share."""
-    draws = {
-        parameter.name: map_to_range(parameter, random.normal(0, 2, worlds.delta.size), np.float64(worlds.n))
-        for parameter in subject.bound.open_of_kind("fixed")
-    }
-    return replace(
-        worlds, fixed={name: np.array([float(f"{v:.4g}") for v in z]) for name, z in draws.items()}
-    )
+    fixed = {}
+    for parameter in subject.bound.open_of_kind("fixed"):
+        values = map_to_range(parameter, random.normal(0, 2, worlds.delta.size), np.float64(worlds.n))
+        fixed[parameter.name] = np.array([float(f"{value:.4g}") for value in values])
+    return replace(worlds, fixed=fixed)
 
 
 def _rare_point_worlds(n: int, max_loss: float, points: int) -> Worlds:
@@ -84,35 +77,35 @@ def _random_worlds(n: int, max_loss: float, random: np.random.Generator) -> Worl
     return Worlds(n, random.choice([0.05, 0.5, *_DELTAS], _RANDOM_WORLDS), chances, losses, prior, {})
 
 
-def _admissible_losses(subject: AuditedBound) -> AdmissibleLosses | None:
-    """Losses in [0, 1], or up to a finite `max_loss` if the bound has no given parameters."""
-    losses, max_loss = unit_losses(subject.bound), subject.bound.max_loss
-    if losses and not losses.tight and math.isfinite(max_loss):
-        return replace(losses, max_loss=max_loss)
-    return losses
+def _on_bounded_losses(bound: Bound) -> AuditedBound | None:
+    """The bound on losses in [0, 1], or up to a finite `max_loss` if it has no given parameters."""
+    if math.isfinite(bound.max_loss) and not bound.family.open_of_kind("given"):
+        return AuditedBound(bound, {}, bound.max_loss)
+    return unit_losses(bound)
 
 
 @np.errstate(all="ignore")
-def search_tiny_worlds(subject: AuditedBound) -> Findings:
-    n, random = subject.bound.min_n, np.random.default_rng(0)
-    if (losses := _admissible_losses(subject)) is None:
+def search_tiny_worlds(bound: Bound) -> Findings:
+    n, random = bound.min_n, np.random.default_rng(0)
+    if (subject := _on_bounded_losses(bound)) is None:
         return Findings(why_skipped=NO_UNIT_VALUE)
     if n > _MAX_N:
         return Findings(why_skipped=f"they have at most {_MAX_N:,} examples")
-    if not losses.admits(*ANY_UNIT_LOSS):
+    if not subject.admits(*ANY_UNIT_LOSS):
         return Findings()
-    batches = [_rare_point_worlds(n, losses.max_loss, 2)]
+    max_loss = subject.max_loss
+    batches = [_rare_point_worlds(n, max_loss, 2)]
     if n <= _MAX_N_FOR_THREE_POINTS:
-        batches += [_rare_point_worlds(n + 1, losses.max_loss, 2), _random_worlds(n, losses.max_loss, random)]
+        batches += [_rare_point_worlds(n + 1, max_loss, 2), _random_worlds(n, max_loss, random)]
     if n == 1:
-        batches.append(_rare_point_worlds(1, losses.max_loss, _MAX_POINTS))
+        batches.append(_rare_point_worlds(1, max_loss, _MAX_POINTS))
     tested, candidates = 0, []
     for worlds in batches:
-        outcomes = enumerate_outcomes(subject, losses, _with_fixed(subject, worlds, random))
-        tested += int(np.sum(outcomes.value.min(axis=1) < losses.max_loss))
+        outcomes = enumerate_outcomes(subject, _with_fixed(subject, worlds, random))
+        tested += int(np.sum(outcomes.value.min(axis=1) < max_loss))
         worst = argsort_descending(outcomes.failure / worlds.delta)[:2]
-        candidates += [as_case(losses, take(outcomes, row)) for row in worst if outcomes.failure[row] > 0]
-    return Findings(tested, tuple(candidates), partial(confirm_world, losses))
+        candidates += [as_case(subject, take(outcomes, row)) for row in worst if outcomes.failure[row] > 0]
+    return Findings(tested, tuple(candidates), partial(confirm, subject))
 
 
 def _mutate(parents: Worlds, step: float, random: np.random.Generator) -> Worlds:
@@ -134,24 +127,24 @@ def _mutate(parents: Worlds, step: float, random: np.random.Generator) -> Worlds
 
 
 @np.errstate(all="ignore")
-def minimise_delta(subject: AuditedBound, case: Case) -> Case:
+def minimise_delta(bound: Bound, case: Case) -> Case:
     """The confirmed counterexample with the smallest delta that an evolution strategy reaches from `case`."""
-    losses, world, random = _admissible_losses(subject), case.world, np.random.default_rng(0)
-    if losses is None or world is None:
+    subject, world, random = _on_bounded_losses(bound), case.world, np.random.default_rng(0)
+    if subject is None or world is None:
         return case
-    fixed = {p.name: np.array([case.parameters[p.name]]) for p in subject.bound.open_of_kind("fixed")}
-    delta, chances, loss_matrix, prior = (
+    fixed = {p.name: np.array([case.parameters[p.name]]) for p in bound.open_of_kind("fixed")}
+    delta, chances, losses, prior = (
         np.array([a]) for a in (case.delta, world.chances, world.losses, world.prior)
     )
-    parents, winners = Worlds(case.n, delta, chances, loss_matrix, prior, fixed), []
+    parents, winners = Worlds(case.n, delta, chances, losses, prior, fixed), []
     for step in np.geomspace(0.7, 0.02, _GENERATIONS):
-        outcomes = enumerate_outcomes(subject, losses, _mutate(parents, step, random))
+        outcomes = enumerate_outcomes(subject, _mutate(parents, step, random))
         failing = np.flatnonzero(outcomes.failure > outcomes.worlds.delta * (1 + FAILURE_MARGIN))
         best = failing[argsort_descending(-outcomes.worlds.delta[failing])[:_PARENTS]]
         if best.size:
             parents = take(outcomes.worlds, best)
             winners.append(take(outcomes, best[0]))
     for winner in sorted(winners, key=lambda winner: float(winner.worlds.delta)):
-        if confirmed := confirm_world(losses, as_case(losses, winner)):
+        if confirmed := confirm(subject, as_case(subject, winner)):
             return replace(confirmed, family=case.family)
     return case
