@@ -51,9 +51,8 @@ class Outcome(PlainStrEnum):
 
 
 OutcomeValue: TypeAlias = (
-    Literal[
-        Outcome.REACHED, Outcome.UNREACHABLE, Outcome.TOO_LITTLE_MASS, Outcome.NOT_REACHED, Outcome.UNKNOWN
-    ]
+    Literal[Outcome.REACHED, Outcome.UNREACHABLE, Outcome.TOO_LITTLE_MASS]
+    | Literal[Outcome.NOT_REACHED, Outcome.UNKNOWN]
     | Literal["reached", "unreachable", "too little mass", "not reached", "unknown"]
 )
 
@@ -152,9 +151,8 @@ def _maximise_over_indices(f: Callable[[Integers], Floats], size: int) -> tuple[
 
 def _largest_b_min(bound: Bound, risks: Floats, log_below: Floats, n: float, delta: float) -> float:
     def b_min_at(indices: Integers) -> Floats:
-        return np.asarray(
-            b_min(bound, risks[indices], log_mass=log_below[indices], n=n, delta=delta, assume=True)
-        )
+        r, log_mass = risks[indices], log_below[indices]
+        return np.asarray(b_min(bound, r, log_mass=log_mass, n=n, delta=delta, assume=True))
 
     return _maximise_over_indices(b_min_at, risks.size)[1]
 

@@ -5,7 +5,7 @@ and fixed parameters, and evaluates the certificate with upward rounding. `exces
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,12 +22,12 @@ from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_te
 from pacregistry.certificates.union_grid import union_grid
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.evaluation.accuracy_checks import check_b_near_minimum, check_divergence
-from pacregistry.evaluation.compiled_bound import CompiledBound, compile_bound
+from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.upward_rounding import add_margin, b_rounded_up
 from pacregistry.hints import Floats, Numbers
 from pacregistry.pickling import public
 from pacregistry.posteriors.point_masses import PointMasses
-from pacregistry.posteriors.posterior_search import BestPosterior, PosteriorSearch, Trial
+from pacregistry.posteriors.posterior_search import PosteriorSearch, Trial
 from pacregistry.posteriors.risk_prior import RiskPrior
 from pacregistry.validity.gate import Needs, checked_bound
 from pacregistry.validity.tuned_result import tuned_values
@@ -125,17 +125,6 @@ def _with_unlisted_mass(prior: RiskPrior, bound: Bound) -> RiskPrior:
     return RiskPrior(np.append(prior.risks, worst), log_weights=np.append(prior.log_weights, prior._log_rest))
 
 
-def _on_listed_predictors(
-    found: BestPosterior, logs: Floats, whole: RiskPrior, model: CompiledBound
-) -> BestPosterior:
-    """`found`, re-evaluated for the log weights `logs`, which put no weight on the extra predictor."""
-    risks = whole.risks[:-1]
-    risk = min(float(np.exp(logs) @ risks) * (1 + margins.SUMMATION), float(risks.max()))
-    excess = model.divergence.categorical(np.append(logs, -np.inf), whole.log_weights, found.trial.setting)
-    # The search's lower bound allows weight on the extra predictor, so comparing with it would warn falsely.
-    return replace(found, x=risk, excess=excess, lower_bound=np.inf)
-
-
 def optimal_posterior(
     bound: BoundLike,
     prior: RiskPrior | Numbers,
@@ -188,10 +177,15 @@ def best_posterior(
         found = search.best([Trial(setting, grid)])
 
     logs, trial, setting = on_predictors(found.log_posterior), found.trial, dict(found.trial.setting)
+    risk, excess, lower_bound = found.x, found.excess, found.lower_bound
     if whole is not listed:
+        # The posterior is conditioned on the listed predictors, and evaluated again.
         logs = normalise(logs[:-1])[0]
-        found = _on_listed_predictors(found, logs, whole, model)
-    x, excess = np.array([found.x]), found.excess
+        risk = min(float(np.exp(logs) @ listed.risks) * (1 + margins.SUMMATION), float(listed.risks.max()))
+        excess = model.divergence.categorical(np.append(logs, -np.inf), whole.log_weights, setting)
+        # The search's lower bound allows weight on the extra predictor, so it would cause a false warning.
+        lower_bound = np.inf
+    x = np.array([risk])
     if trial.grid:
         setting |= take(trial.grid, int(np.argmin(search.values(x, excess, trial))))
     setting |= take(search.parameter_search.minimiser_at(x, excess, setting), 0)
@@ -200,14 +194,14 @@ def best_posterior(
         check_b_near_minimum(model, x, excess, setting)
     value = float(add_margin(b_rounded_up(bound, x, excess, setting), margins.SUMMATION, bound.max_loss)[0])
     require_at_least_min_loss(bound, value)
-    if found.lower_bound < value - margins.ACCURACY * abs(value):
-        lowest = scale.unscale_lower(found.lower_bound)
+    if lower_bound < value - margins.ACCURACY * abs(value):
+        lowest = scale.unscale_lower(lower_bound)
         warn(f"The certificate is valid, but a smaller one, as low as {lowest:.10g}, was not ruled out.")
     return Posterior(
         bound,
         {**bound.settings, **tuned_values(bound, setting)},
         float(scale.unscale_upper(value)),
-        float(scale.unscale(found.x)),
+        float(scale.unscale(risk)),
         float(wide.narrow(wide.add(excess, model.divergence.at_one(setting)))),
         n,
         Ledger((union.share,), scale.steps),

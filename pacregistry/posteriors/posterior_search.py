@@ -9,9 +9,10 @@ that nothing above it need be found.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import sympy
@@ -36,11 +37,7 @@ from pacregistry.posteriors.binning import Bins, worth_binning
 from pacregistry.posteriors.frontiers.base import Coordinate, Frontier
 from pacregistry.posteriors.frontiers.general import GeneralFrontier, SlopeTable
 from pacregistry.posteriors.frontiers.gibbs import GibbsFrontier
-from pacregistry.posteriors.frontiers.minimisation import (
-    FrontierObjective,
-    ShapeAlongLines,
-    minimise_on_frontier,
-)
+from pacregistry.posteriors.frontiers.minimisation import FrontierObjective, Mixture, minimise_on_frontier
 from pacregistry.posteriors.frontiers.power import PowerFrontier
 from pacregistry.posteriors.point_masses import PointMasses
 from pacregistry.progress import steps
@@ -73,16 +70,6 @@ class BestPosterior:
     excess: Number
     value: float
     lower_bound: float
-
-
-@dataclass(frozen=True)
-class _FrontierPosterior:
-    """A point of a frontier, whose weights are computed only on demand."""
-
-    value: float
-    lower_bound: float
-    log_posterior: Callable[[], Floats]
-    measure: Callable[[Floats], tuple[float, Number]]
 
 
 @lru_cache(maxsize=256)
@@ -135,7 +122,8 @@ class PosteriorSearch:
         values, rival = np.full(len(trials), np.inf), math.inf
         # Coarse to fine through the grid, so that a low value turns up early.
         for index in steps(sorted(range(len(trials)), key=lambda i: -((i + 1) & -(i + 1)))):
-            values[index] = value = self._minimise(support, trials[index], _SCREENING, rival).value
+            frontier = self._frontier(support, trials[index].setting)
+            values[index] = value = self._minimise(frontier, trials[index], _SCREENING, rival).value
             self.compiled.require_real(value)
             # The tolerance counts twice, for the search and for the bins, and on either side.
             rival = min(rival, value + 4 * _SCREENING * abs(value))
@@ -144,17 +132,18 @@ class PosteriorSearch:
 
     def _best_below(self, trial: Trial, rival: float, first: bool) -> BestPosterior | None:
         """The trial's best posterior if it beats the rival or is the `first`, and otherwise None."""
-        if self._bins and (self.compiled.varies_slowly or self._shape(trial) is ShapeAlongLines.CONCAVE):
+        if self._bins and (self.compiled.varies_slowly or self._is_concave(trial)):
             found = self._best_on_bins(self._bins, trial, rival)
             if found is None or found.value - found.lower_bound <= _LOOSE * abs(found.value):
                 return found if first or (found and found.value < rival) else None
         tolerance = _TIGHT if self.support.risks.size < _LARGE_SUPPORT else _LOOSE
-        solution = self._minimise(self.support, trial, tolerance, rival)
+        frontier = self._frontier(self.support, trial.setting)
+        solution = self._minimise(frontier, trial, tolerance, rival)
         self.compiled.require_real(solution.value)
         if not (first or solution.value < rival):
             return None
-        logs = solution.log_posterior()
-        return self._result(trial, logs, *solution.measure(logs), solution.lower_bound)
+        logs = solution.log_posterior(frontier)
+        return self._result(trial, logs, *frontier.measure(logs), solution.lower_bound)
 
     def _best_on_bins(self, bins: Bins, trial: Trial, rival: float) -> BestPosterior | None:
         """Refine the bins until their minimum converges, or return None if it clearly cannot beat the rival.
@@ -164,9 +153,10 @@ class PosteriorSearch:
         bins.reset()
         previous = None
         while True:
-            solution = self._minimise(bins.support, trial, _LOOSE / 10, math.inf)
+            frontier = self._frontier(bins.support, trial.setting)
+            solution = self._minimise(frontier, trial, _LOOSE / 10)
             self.compiled.require_real(solution.value)
-            logs, value = solution.log_posterior(), solution.value
+            logs, value = solution.log_posterior(frontier), solution.value
             # Each refinement cuts the error by a large factor, so the last change bounds what is left.
             change = _SCREENING * abs(value) if previous is None else abs(value - previous)
             if value - change >= rival < math.inf:
@@ -193,29 +183,27 @@ class PosteriorSearch:
         def minimum(batch: Setting) -> Floats:
             flat, shape = flatten(batch)
             each = (Trial(take(flat, index), trial.grid) for index in range(math.prod(shape)))
-            return np.reshape([self._minimise(support, one, _TIGHT, math.inf).value for one in each], shape)
+            values = [self._minimise(self._frontier(support, one.setting), one, _TIGHT).value for one in each]
+            return np.reshape(values, shape)
 
         best = minimiser_over(minimum, self.parameter_search.in_D, trial.setting)
         return replace(trial, setting=trial.setting | best)
 
-    def _minimise(
-        self, support: PointMasses, trial: Trial, tolerance: float, rival: float
-    ) -> _FrontierPosterior:
-        divergence, setting = self.divergence, trial.setting
+    def _frontier(self, support: PointMasses, setting: Setting) -> Frontier[Any]:
+        """The frontier that suits D. Each kind has coordinates of its own type."""
+        divergence = self.divergence
         if divergence.kind == "kl":
-            return self._minimise_along(GibbsFrontier(support, divergence, setting), trial, tolerance, rival)
+            return GibbsFrontier(support, divergence, setting)
         if divergence.kind == "power" and divergence.order(setting) > 1 and divergence.scale(setting) > 0:
-            return self._minimise_along(PowerFrontier(support, divergence, setting), trial, tolerance, rival)
+            return PowerFrontier(support, divergence, setting)
         key = tuple(float(wide.narrow(setting[name])) for name in divergence.symbols)
         if key not in self._tables:
             max_log_ratio = 1 - float(self.support.log_masses.min())
             # Only the last table is kept, since a search over a parameter of D makes a great many.
             self._tables = {key: SlopeTable(self.compiled.D, divergence, setting, max_log_ratio)}
-        return self._minimise_along(
-            GeneralFrontier(support, divergence, setting, self._tables[key]), trial, tolerance, rival
-        )
+        return GeneralFrontier(support, divergence, setting, self._tables[key])
 
-    def _shape(self, trial: Trial) -> ShapeAlongLines:
+    def _is_concave(self, trial: Trial) -> bool:
         # Concave functions, their infimum and any monotone function of it have their minimum at an end.
         tuned = self.parameter_search.only_in_b
         core = inner_objective(self.compiled.formula, x, d, *(parameter.symbol for parameter in tuned))
@@ -224,14 +212,11 @@ class PosteriorSearch:
             # Each tuned parameter runs over its range on an axis of its own, before those of `is_concave`.
             z = COORDINATE_GRID.reshape(-1, *[1] * (index + 2))
             setting[parameter.name] = map_to_range(parameter, z, setting["n"])
-        if is_concave(core, setting, self.max_risk):
-            return ShapeAlongLines.CONCAVE
-        grid_suffices = self.compiled.varies_slowly and not self.parameter_search.needs_branch_and_bound
-        return ShapeAlongLines.SMOOTH if grid_suffices else ShapeAlongLines.ARBITRARY
+        return is_concave(core, setting, self.max_risk)
 
-    def _minimise_along(
-        self, frontier: Frontier[Coordinate], trial: Trial, tolerance: float, rival: float
-    ) -> _FrontierPosterior:
+    def _minimise(
+        self, frontier: Frontier[Coordinate], trial: Trial, tolerance: float, rival: float = math.inf
+    ) -> Mixture[Coordinate]:
         def value(x: Floats, excess: Number) -> Floats:
             if self._jump_margin != 1:
                 x = np.minimum(self.min_risk + (x - self.min_risk) * self._jump_margin, self.max_risk)
@@ -246,12 +231,8 @@ class PosteriorSearch:
         else:
             searched = frontier.approximation() if self.compiled.varies_slowly else frontier
             flatness = NESTED if self.parameter_search.only_in_b else THOROUGH
-            objective = FrontierObjective(value, self._shape(trial), flatness)
-            best, lower_bound = minimise_on_frontier(searched, objective, tolerance, rival)
-            return _FrontierPosterior(
-                best.value, lower_bound, lambda: best.log_posterior(frontier), frontier.measure
-            )
+            grid_suffices = self.compiled.varies_slowly and not self.parameter_search.needs_branch_and_bound
+            objective = FrontierObjective(value, self._is_concave(trial), None if grid_suffices else flatness)
+            return minimise_on_frontier(searched, objective, tolerance, rival)
         minimum = float(value(np.array([point.x]), point.excess)[0])
-        return _FrontierPosterior(
-            minimum, minimum, lambda: frontier.log_posterior(point.coordinate), frontier.measure
-        )
+        return Mixture(point, point, -math.inf, minimum, minimum)

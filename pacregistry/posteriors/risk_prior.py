@@ -188,9 +188,8 @@ class RiskPrior:
             classes: The number of classes.
             clusters: The number of clusters in each class.
         """
-        return cls.random_labelling(
-            classes, inputs.one_count("classes", classes, 2) * inputs.one_count("clusters", clusters, 1)
-        )
+        total = inputs.one_count("classes", classes, 2) * inputs.one_count("clusters", clusters, 1)
+        return cls.random_labelling(classes, total)
 
     @classmethod
     def random_labelling(cls, classes: int, n: int) -> "RiskPrior":
@@ -205,9 +204,8 @@ class RiskPrior:
         classes, n = inputs.one_count("classes", classes, 2), inputs.one_count("n", n, 1)
         wrong = integers_up_to(n)
         log_binomial = gammaln(n + 1) - gammaln(wrong + 1) - gammaln(n - wrong + 1)
-        return cls._from_formula(
-            wrong / n, log_binomial + wrong * math.log(classes - 1) - n * math.log(classes)
-        )
+        log_masses = log_binomial + wrong * math.log(classes - 1) - n * math.log(classes)
+        return cls._from_formula(wrong / n, log_masses)
 
     @classmethod
     def random_permutation(cls, classes: int) -> "RiskPrior":
@@ -297,11 +295,8 @@ class RiskPrior:
         """
         risks, logs = self.merged()
         given = Arguments(r=r)
-        index = np.searchsorted(
-            risks,
-            given.in_range("r", _allowed_risks(self.loss_range)[0], math.inf),
-            "right" if inclusive else "left",
-        )
+        levels = given.in_range("r", _allowed_risks(self.loss_range)[0], math.inf)
+        index = np.searchsorted(risks, levels, "right" if inclusive else "left")
         return given.result(log_cumulative_mass(np.append(logs, self._log_rest))[index])
 
     def _in_bound_units(self, scale: LossScale) -> "RiskPrior":

@@ -124,9 +124,8 @@ class GeneralFrontier(Frontier[Multipliers]):
         if coordinate.log_slope == math.inf:
             logs = np.append(0.0, self.log_masses[1:] + _MIN_LOG_DENSITY)
         else:
-            light, heavy = (
-                self._log_weights(end, coordinate.log_slope) for end in (coordinate.low, coordinate.high)
-            )
+            light = self._log_weights(coordinate.low, coordinate.log_slope)
+            heavy = self._log_weights(coordinate.high, coordinate.log_slope)
             deficit, surplus = -np.expm1(log_normalise(light)[1]), np.expm1(log_normalise(heavy)[1])
             weight = np.clip(deficit / (deficit + surplus), 0, 1) if deficit + surplus > 0 else 0.0
             logs = np.logaddexp(light + np.log1p(-weight), heavy + np.log(weight))
@@ -135,9 +134,7 @@ class GeneralFrontier(Frontier[Multipliers]):
             return log_normalise(logs)[0]
         # Some D still change greatly between the minimum density and 0. Then the tiny weights are kept.
         dense, sparse = log_normalise(logs)[0], log_normalise(np.where(dropped, -np.inf, logs))[0]
-        d_dense, d_sparse = (
-            self.divergence.categorical(v, self.log_masses, self.setting) for v in (dense, sparse)
-        )
+        d_dense, d_sparse = self.measure(dense)[1], self.measure(sparse)[1]
         return dense if wide.less(wide.multiply(d_dense, 1 + _TABLE_ERROR), d_sparse) else sparse
 
     def at_slope(self, log_slope: float) -> FrontierPoint[Multipliers]:

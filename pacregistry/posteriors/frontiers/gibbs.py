@@ -71,10 +71,10 @@ class GibbsFrontier(Frontier[float]):
             logs, lowest = np.full(self.gaps.size, -np.inf), np.flatnonzero(self.gaps == 0)
             logs[lowest] = log_normalise(self.log_masses[lowest])[0]
             return logs
-        if not coordinate or self.gaps.size <= _MAX_UNBLOCKED:
-            return (
-                log_normalise(self.log_masses - coordinate * self.gaps)[0] if coordinate else self.log_masses
-            )
+        if not coordinate:
+            return self.log_masses
+        if self.gaps.size <= _MAX_UNBLOCKED:
+            return log_normalise(self.log_masses - coordinate * self.gaps)[0]
         logs = self.gaps * -coordinate
         logs += self.log_masses
         logs -= self._log_partition_and_gap(coordinate)[0]

@@ -10,7 +10,6 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -33,37 +32,33 @@ _MAX_ROUNDS = 400
 _MAX_SPLITS = 8
 
 
-class ShapeAlongLines(Enum):
-    """What is known about b along a straight line in x and d."""
-
-    CONCAVE = auto()
-    """The minimum is at an end."""
-    SMOOTH = auto()
-    """There is no jump, kink or narrow local minimum, so a grid search suffices."""
-    ARBITRARY = auto()
-    """Only the monotonicity of A1 and A2 is known, so each line needs branch and bound of its own."""
-
-
 @dataclass(frozen=True)
 class FrontierObjective:
-    """b as a function of x and the excess, with its parameters tuned.
+    """b as a function of x and the excess, with its parameters tuned, and its shape along straight lines.
 
-    `levels` sets the tolerances of branch and bound along a line, if `shape` calls for that.
+    Attributes:
+        is_concave: Whether the minimum on a line is at an end.
+        flatness: The tolerances of branch and bound along a line, which needs only the monotonicity of A1 and
+            A2. None if b has no jump, kink or narrow local minimum, so that a grid search suffices.
     """
 
     value: Callable[[Floats, Number], Floats]
-    shape: ShapeAlongLines
-    levels: FlatnessTolerances
+    is_concave: bool
+    flatness: FlatnessTolerances | None
 
 
 @dataclass(frozen=True)
 class Mixture(Generic[Coordinate]):
-    """The mixture of two posteriors with weight expit(`logit`) on `b`. Its bound is at most `value`."""
+    """The mixture of two posteriors with weight expit(`logit`) on `b`. Its bound is at most `value`.
 
-    value: float
+    It is the best one found on a part of the frontier, where values down to `lower_bound` are not ruled out.
+    """
+
     a: FrontierPoint[Coordinate]
     b: FrontierPoint[Coordinate]
     logit: float
+    value: float
+    lower_bound: float
 
     def log_posterior(self, frontier: Frontier[Coordinate]) -> Floats:
         if abs(self.logit) >= _PURE_LOGIT:
@@ -76,14 +71,6 @@ class Mixture(Generic[Coordinate]):
 class _Vertex(NamedTuple):
     x: float
     excess: Number
-
-
-@dataclass(frozen=True)
-class _FrontierSegment(Generic[Coordinate]):
-    """The frontier between two points: a lower bound on b there, and the best mixture of the two."""
-
-    lower_bound: float
-    chord: Mixture[Coordinate]
 
 
 @dataclass(frozen=True)
@@ -127,7 +114,7 @@ def _minimise_on_lines(
 ) -> tuple[Floats, Floats]:
     """For each straight line, the logit of the minimiser of b, and the minimum."""
     value = objective.value
-    if objective.shape is ShapeAlongLines.CONCAVE:
+    if objective.is_concave:
         first, last = value(*_coordinates([end for pair in ends for end in pair])).reshape(-1, 2).T
         return np.where(last < first, np.inf, -np.inf), np.minimum(first, last)
 
@@ -136,11 +123,7 @@ def _minimise_on_lines(
 
     starts, stops = zip(*ends, strict=True)
     lines = _Lines(*_coordinates(starts), *_coordinates(stops))
-    limits = (
-        CellBounds.by_monotonicity(under, objective.levels)
-        if objective.shape is ShapeAlongLines.ARBITRARY
-        else None
-    )
+    limits = CellBounds.by_monotonicity(under, objective.flatness) if objective.flatness else None
     return minimise_globally(
         lambda s, part: value(part.x(s), part.excess(s)), limits, _GRID, lines, len(ends), rival=rival
     )
@@ -150,7 +133,7 @@ def _bound_segments(
     objective: FrontierObjective,
     pairs: Sequence[tuple[FrontierPoint[Coordinate], FrontierPoint[Coordinate]]],
     rival: float,
-) -> Iterator[_FrontierSegment[Coordinate]]:
+) -> Iterator[Mixture[Coordinate]]:
     """For each pair of points, minimise b along the chord and along both tangents."""
     lines: list[tuple[_Vertex, _Vertex]] = []
     for a, b in pairs:
@@ -158,34 +141,24 @@ def _bound_segments(
         lines += [(start, stop), (start, corner), (corner, stop)]
     logits, values = _minimise_on_lines(objective, lines, rival)
     for (a, b), logit, (chord, *tangents) in zip(pairs, logits[::3], values.reshape(-1, 3), strict=True):
-        yield _FrontierSegment(min(tangents), Mixture(float(chord), a, b, float(logit)))
-
-
-def _prefer_component(
-    mixture: Mixture[Coordinate], objective: FrontierObjective, tolerance: float
-) -> Mixture[Coordinate]:
-    """One of the two posteriors if it is as good as their mixture, since it has a simpler form."""
-    ends = objective.value(*_coordinates([mixture.a, mixture.b]))
-    if ends.min() <= mixture.value + tolerance * abs(mixture.value):
-        return replace(mixture, value=float(ends.min()), logit=math.inf if ends[1] < ends[0] else -math.inf)
-    return mixture
+        yield Mixture(a, b, float(logit), float(chord), min(tangents))
 
 
 def minimise_on_frontier(
     frontier: Frontier[Coordinate], objective: FrontierObjective, tolerance: float, rival: float
-) -> tuple[Mixture[Coordinate], float]:
-    """The best posterior, to a relative `tolerance`, and the smallest value of b that was not ruled out.
+) -> Mixture[Coordinate]:
+    """The best posterior, to a relative `tolerance`.
 
-    Segments that cannot improve on the value `rival` are not searched.
+    Segments that cannot improve on the value `rival` are not searched, and `lower_bound` ignores them.
     """
     start, end = frontier.ends()
-    best, new_pairs = Mixture(math.inf, start, end, -math.inf), [(start, end)]
-    pending: list[_FrontierSegment[Coordinate]] = []
+    best, new_pairs = Mixture(start, end, -math.inf, math.inf, math.inf), [(start, end)]
+    pending: list[Mixture[Coordinate]] = []
     for _ in steps(range(_MAX_ROUNDS)):
         for segment in _bound_segments(objective, new_pairs, min(best.value, rival)) if new_pairs else ():
             # Unlike <, this test lets a NaN through, for the caller to report.
-            if not segment.chord.value >= best.value:
-                best = segment.chord
+            if not segment.value >= best.value:
+                best = segment
             pending.append(segment)
         cutoff = min(best.value, rival)
         cutoff = cutoff - tolerance * abs(cutoff) if math.isfinite(cutoff) else cutoff
@@ -194,10 +167,13 @@ def minimise_on_frontier(
             break
         splitting, pending, new_pairs = pending[:_MAX_SPLITS], pending[_MAX_SPLITS:], []
         for segment in splitting:
-            a, b = segment.chord.a, segment.chord.b
-            if inner := frontier.between(a, b):
-                new_pairs += itertools.pairwise([a, *inner, b])
+            if inner := frontier.between(segment.a, segment.b):
+                new_pairs += itertools.pairwise([segment.a, *inner, segment.b])
     else:
         pending += splitting
-    lower_bound = min([best.value, *(segment.lower_bound for segment in pending)])
-    return _prefer_component(best, objective, tolerance), lower_bound
+    best = replace(best, lower_bound=min([best.value, *(segment.lower_bound for segment in pending)]))
+    # One of the two posteriors is preferred if it is as good as their mixture, since it has a simpler form.
+    ends = objective.value(*_coordinates([best.a, best.b]))
+    if ends.min() <= best.value + tolerance * abs(best.value):
+        return replace(best, value=float(ends.min()), logit=math.inf if ends[1] < ends[0] else -math.inf)
+    return best
