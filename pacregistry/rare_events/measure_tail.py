@@ -85,10 +85,8 @@ def measure_tail(
         )
     if not (progress is None or callable(progress)):
         raise PacRegistryError(f"progress = {progress!r} must be a function, as in progress=print.")
-    dimension, particles = (
-        inputs.one_count("dimension", dimension),
-        inputs.one_count("particles", particles, 2),
-    )
+    dimension = inputs.one_count("dimension", dimension)
+    particles = inputs.one_count("particles", particles, 2)
     steps, repeats = inputs.one_count("steps", steps), inputs.one_count("repeats", repeats)
     n_jobs = n_jobs if n_jobs == -1 else inputs.one_count("n_jobs", n_jobs)
     keep = None if keep is None else inputs.one_count("keep", keep)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,14 +11,16 @@ from pacregistry import margins
 from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.bounds.registry.lookup import BoundLike, get
+from pacregistry.certificates.certify import certify
 from pacregistry.certificates.ledger import split_delta
+from pacregistry.certificates.loss_scaling import range_for_max_loss
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.pickling import public
 from pacregistry.posteriors.risk_prior import PriorOrigin, RiskPrior
 from pacregistry.rare_events.pilot import Schedule, TailStatus, TailStatusValue
 from pacregistry.rare_events.second_runs import SecondRun
-from pacregistry.rare_events.tail_certificate import TailCertificate, certify_best_stage
+from pacregistry.rare_events.tail_certificate import TailCertificate, exponential_proof, tail_conditions
 
 _STATUS_MESSAGES: dict[str, str] = {
     TailStatus.COMPLETE: "The measurement is complete.",
@@ -134,7 +136,7 @@ class MeasuredTail:
         delta = inputs.one_delta("delta", delta)
         given = Arguments(r=r)
         requested = given.in_range("r", 0, math.inf)
-        covered = self._level_risks if curve else np.unique(requested)
+        covered = np.unique([level.risk for level, _ in self.schedule.descents] if curve else requested)
         delta_each = float(split_delta(delta, max(covered.size, 1)))
         log_bounds = (self.log_mass_up_to(covered) + math.log(delta_each)) * (1 + margins.SUMMATION)
         log_bounds = np.where(covered < self._lowest_final_risk, -np.inf, log_bounds)
@@ -149,10 +151,6 @@ class MeasuredTail:
         deepest = max((run.stages for run in self.runs), key=len)
         was_stopped = self.status != TailStatus.DIED and len(deepest) < self.schedule.levels
         return deepest[-1].level.risk if was_stopped else 0.0
-
-    @property
-    def _level_risks(self) -> Floats:
-        return np.unique([level.risk for level, _ in self.schedule.descents])
 
     def spread(self, r: Numbers) -> Spread:
         """Each repeat's own `log_mass_up_to(r)`, and their range. The range is not a confidence interval.
@@ -184,16 +182,38 @@ class MeasuredTail:
                 bound is applied over them.
         """
         self._require_runs()
-        n = self.examples(n)
-        return certify_best_stage(
-            get(bound),
-            [stage for run in self.runs for stage in run.stages],
-            levels=self.levels,
-            index=self.drawn_index if drawn else None,
-            max_loss=self.max_loss,
-            n=n,
-            delta=inputs.one_delta("delta", delta),
-            choices=inputs.one_count("choices", choices),
+        n, bound = self.examples(n), get(bound)
+        delta, choices = inputs.one_delta("delta", delta), inputs.one_count("choices", choices)
+        proof = exponential_proof(bound)
+        if math.isinf(self.max_loss) and math.isfinite(bound.max_loss):
+            raise PacRegistryError(
+                f"{bound.name} is for a loss of at most {bound.max_loss:g}, and this tail has an unbounded "
+                "one."
+            )
+        loss_range, levels = range_for_max_loss(self.max_loss, bound), self.levels
+        certify_at = partial(certify, bound, n=n, delta=delta, choices=choices, loss_range=loss_range)
+        rows = slice(self.drawn_index, self.drawn_index + 1) if drawn else slice(None)
+        kept = [(s, s.draws[rows]) for run in self.runs for s in run.stages if s.draws is not None]
+        risks = np.array([_mean_rounded_up(stage.risks[rows]) for stage, _ in kept])
+        # The margin covers the rounding error of log Z, which is a sum over the levels.
+        kls = np.array([math.log(levels) - stage.log_mass for stage, _ in kept]) * (1 + margins.SUMMATION)
+        best = int(np.argmin(certify_at(risks, kl=kls).value))
+        certificate, (stage, models) = certify_at(risks[best], kl=kls[best]), kept[best]
+
+        step = (
+            f"levels: a union bound over {levels} levels adds log {levels} to KL, and leaves delta unchanged"
+        )
+        inherited = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
+        inherited["ledger"] = replace(certificate.ledger, steps=(*certificate.ledger.steps, step))
+        if stage.clipped is not None:
+            inherited["clipped"] = float(stage.clipped[rows].mean())
+        return TailCertificate(
+            **inherited,
+            models=models.copy(),
+            drawn=bool(drawn),
+            log_mass=stage.log_mass,
+            levels=levels,
+            conditions=tail_conditions(proof, self.max_loss, drawn, choices),
         )
 
     def examples(self, n: float | None) -> float:
@@ -215,6 +235,10 @@ class MeasuredTail:
 
     def __repr__(self) -> str:
         return f"MeasuredTail({self.status}, {self.levels} levels: {self.explanation})"
+
+
+def _mean_rounded_up(risks: Floats) -> float:
+    return min(math.fsum(risks) / len(risks) * (1 + margins.ROUNDING), float(risks.max()))
 
 
 def _mean_prior(runs: Sequence[SecondRun]) -> RiskPrior:

@@ -5,7 +5,6 @@ Particles descend to a lower level by systematic resampling. Metropolis moves th
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -30,13 +29,6 @@ class Level:
     def inclusion_probability(self, risks: Floats) -> Floats:
         """For each risk, the probability over u that a predictor with that risk is in the level."""
         return np.where(risks == self.risk, self.share, risks < self.risk)
-
-
-class MoveStatistics(NamedTuple):
-    """The effect of one Metropolis move, averaged over the particles."""
-
-    acceptance_rate: float
-    absolute_risk_change: float
 
 
 @dataclass
@@ -72,14 +64,14 @@ class Particles:
         self.draws, self.risks, self.level = self.draws[parents], self.risks[parents], level
         return float(survival.mean())
 
-    def pcn_move(self, beta: float) -> MoveStatistics:
+    def pcn_proposal(self, beta: float) -> Floats:
         """A preconditioned Crank-Nicolson move: from z, propose sqrt(1 - beta^2) z + beta N(0, I)."""
         proposed = self.random.standard_normal(self.draws.shape)
         proposed *= beta
         proposed += math.sqrt(1 - beta**2) * self.draws
-        return self._accept_or_reject(proposed)
+        return proposed
 
-    def coordinate_move(self, coordinates: int) -> MoveStatistics:
+    def coordinate_proposal(self, coordinates: int) -> Floats:
         """Propose to redraw this many random coordinates of each particle from the prior.
 
         If the risk is a sum of many separate conditions, a pCN move must be tiny to break none of them. This
@@ -89,16 +81,17 @@ class Particles:
         columns = self.random.integers(dimension, size=(count, coordinates))
         proposed = self.draws.copy()
         proposed[np.arange(count)[:, None], columns] = self.random.standard_normal(columns.shape)
-        return self._accept_or_reject(proposed)
+        return proposed
 
-    def _accept_or_reject(self, proposed: Floats) -> MoveStatistics:
-        """Both proposals are reversible for the prior, so a proposal is accepted if it is in the level."""
+    def move(self, proposed: Floats) -> tuple[float, float]:
+        """Make a Metropolis move, and return its acceptance rate and the mean absolute change in risk."""
+        # Both proposals are reversible for the prior, so a proposal is accepted if it is in the level.
         risks = self.risk_function(proposed)
         u = self.random.random(len(risks)) * self.level.inclusion_probability(self.risks)
         accepted = u < self.level.inclusion_probability(risks)
         risk_change = float(np.abs(risks - self.risks) @ accepted)
         self.draws[accepted], self.risks[accepted] = proposed[accepted], risks[accepted]
-        return MoveStatistics(np.count_nonzero(accepted) / len(risks), risk_change / len(risks))
+        return np.count_nonzero(accepted) / len(risks), risk_change / len(risks)
 
     def recheck_risks(self) -> None:
         """Raise an error unless the risk function still returns the stored risks."""

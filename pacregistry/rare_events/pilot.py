@@ -12,8 +12,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from pacregistry.hints import Floats
 from pacregistry.pickling import public, stored
-from pacregistry.rare_events.particles import Level, MoveStatistics, Particles, Population
+from pacregistry.rare_events.particles import Level, Particles, Population
 from pacregistry.statuses import PlainStrEnum
 
 # A larger fraction gains little accuracy for its extra levels, and a smaller one risks losing every particle.
@@ -89,11 +90,11 @@ class Moves:
     def is_coordinate_move(self, step: int) -> bool:
         return step % self.period == 1
 
-    def apply(self, particles: Particles, step: int) -> MoveStatistics:
-        """Make the level's move number `step`, counted from 0."""
+    def propose(self, particles: Particles, step: int) -> Floats:
+        """The proposals of the level's move number `step`, counted from 0."""
         if self.is_coordinate_move(step):
-            return particles.coordinate_move(round(self.coordinates))
-        return particles.pcn_move(self.beta)
+            return particles.coordinate_proposal(round(self.coordinates))
+        return particles.pcn_proposal(self.beta)
 
 
 @stored
@@ -145,7 +146,7 @@ def _move_and_adapt(particles: Particles, moves: Moves, population: Population) 
     """Make one level's moves, and return their sizes, adapted towards the target acceptance rate."""
     pcn_changes, coordinate_changes = [], []
     for step in range(population.steps):
-        acceptance_rate, risk_change = moves.apply(particles, step)
+        acceptance_rate, risk_change = particles.move(moves.propose(particles, step))
         growth = math.exp(_ADAPTATION_RATE * (acceptance_rate - _TARGET_ACCEPTANCE))
         if moves.is_coordinate_move(step):
             # A move's length is proportional to beta, or to the square root of the number of coordinates.

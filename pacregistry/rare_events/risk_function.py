@@ -39,19 +39,17 @@ class CheckedRisk:
                 f"return one mean loss for each row, in shape ({len(draws)},)."
             )
         in_range = np.isfinite(risks) & (risks >= 0) & (risks <= self.max_loss)
-        if not in_range.all():
-            raise self._range_error(risks, int(np.argmin(in_range)))
-        return risks
-
-    def _range_error(self, risks: Floats, row: int) -> PacRegistryError:
+        if in_range.all():
+            return risks
+        row = int(np.argmin(in_range))
         if not np.isfinite(risks[row]):
             shown = "NaN" if np.isnan(risks[row]) else risks[row]
-            return PacRegistryError(
+            raise PacRegistryError(
                 f"The risk function returned {shown} for row {row}. Every draw needs a finite risk; give the "
                 "largest loss to a model that cannot predict."
             )
         advice = " If the loss can be larger, pass max_loss." if risks[row] > 0 else ""
-        return PacRegistryError(
+        raise PacRegistryError(
             f"The risk function returned {float(risks[row])!r} for row {row}, outside the range "
             f"[0, {self.max_loss:g}].{advice}"
         )

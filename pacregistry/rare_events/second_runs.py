@@ -147,7 +147,7 @@ def _descend(population: Population, state: _RunState, level: Level, moves: Move
     if not (surviving := particles.descend(level)):
         return None
     for step in range(population.steps):
-        moves.apply(particles, step)
+        particles.move(moves.propose(particles, step))
     particles.recheck_risks()
     log_mass = previous.log_mass + math.log(surviving)
     return _RunState(repeat, Stage(level, log_mass, particles.risks, particles.draws), random)

@@ -11,20 +11,14 @@ Other premises use a change of measure that log(K/Z_k) does not control, so boun
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from pacregistry import margins
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.certify import Certificate, certify
-from pacregistry.certificates.loss_scaling import range_for_max_loss
+from pacregistry.certificates.certify import Certificate
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.hints import Floats
 from pacregistry.pickling import public
-from pacregistry.rare_events.second_runs import Stage
 from pacregistry.statuses import Validity
 from pacregistry.validity.proof import Proof, latest_proof
 
@@ -57,55 +51,8 @@ class TailCertificate(Certificate):
         return " ".join([statement, *self.conditions])
 
 
-def certify_best_stage(
-    bound: Bound,
-    stages: Sequence[Stage],
-    *,
-    levels: int,
-    index: int | None,
-    max_loss: float,
-    n: float,
-    delta: float,
-    choices: float,
-) -> TailCertificate:
-    """The smallest certificate over the stages that kept their draws: for all particles, or for `index`."""
-    proof = _exponential_proof(bound)
-    loss_range = _loss_range(bound, max_loss)
-    rows = slice(None) if index is None else slice(index, index + 1)
-    kept = [(stage, stage.draws[rows]) for stage in stages if stage.draws is not None]
-    risks = np.array([_mean_rounded_up(stage.risks[rows]) for stage, _ in kept])
-    # The margin covers the rounding error of log Z, which is a sum over the levels.
-    kls = np.array([math.log(levels) - stage.log_mass for stage, _ in kept]) * (1 + margins.SUMMATION)
-
-    def certificate_at(which: int | slice) -> Certificate:
-        return certify(
-            bound, risks[which], kl=kls[which], n=n, delta=delta, choices=choices, loss_range=loss_range
-        )
-
-    best = int(np.argmin(certificate_at(slice(None)).value))
-    certificate, (stage, models) = certificate_at(best), kept[best]
-    union_bound = (
-        f"levels: a union bound over {levels} levels adds log {levels} to KL, and leaves delta unchanged"
-    )
-    inherited = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
-    inherited["ledger"] = replace(certificate.ledger, steps=(*certificate.ledger.steps, union_bound))
-    if stage.clipped is not None:
-        inherited["clipped"] = float(stage.clipped[rows].mean())
-    return TailCertificate(
-        **inherited,
-        models=models.copy(),
-        drawn=index is not None,
-        log_mass=stage.log_mass,
-        levels=levels,
-        conditions=_conditions(proof, max_loss, index is not None, choices),
-    )
-
-
-def _mean_rounded_up(risks: Floats) -> float:
-    return min(math.fsum(risks) / len(risks) * (1 + margins.ROUNDING), float(risks.max()))
-
-
-def _exponential_proof(bound: Bound) -> Proof:
+def exponential_proof(bound: Bound) -> Proof:
+    """The bound's proof, or an error unless the argument above applies to it."""
     if compile_bound(bound).divergence.kind != "kl":
         cause = f"has D = {bound.D}, but the particles provide a substitute only for KL"
     elif (proof := latest_proof(bound)).exponential:
@@ -122,15 +69,7 @@ def _exponential_proof(bound: Bound) -> Proof:
     )
 
 
-def _loss_range(bound: Bound, max_loss: float) -> tuple[float, float] | None:
-    if math.isinf(max_loss) and math.isfinite(bound.max_loss):
-        raise PacRegistryError(
-            f"{bound.name} is for a loss of at most {bound.max_loss:g}, and this tail has an unbounded one."
-        )
-    return range_for_max_loss(max_loss, bound)
-
-
-def _conditions(proof: Proof, max_loss: float, drawn: bool, choices: float) -> tuple[str, ...]:
+def tail_conditions(proof: Proof, max_loss: float, drawn: bool, choices: float) -> tuple[str, ...]:
     loss = f"a loss in [0, {max_loss:g}]" if math.isfinite(max_loss) else "the loss"
     selection = (
         "No other seed, size, prior or bound may have been tried on these examples, unless choices counts it."
