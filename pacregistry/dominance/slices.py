@@ -146,7 +146,5 @@ def slices(forward: Dominance, backward: Dominance) -> list[Slice]:
             planes[-1][1].extend(
                 (p.x, p.prior[0] if p.prior else p.d, loser) for p in (witness, *witness.others)
             )
-    return [
-        _slice(bounds, *pair)
-        for pair in planes or [(_plane_through(bounds, _typical_place(forward), None), [])]
-    ]
+    planes = planes or [(_plane_through(bounds, _typical_place(forward), None), [])]
+    return [_slice(bounds, plane, marks) for plane, marks in planes]

@@ -58,18 +58,14 @@ class BoundPair:
             settings = [setting for setting, _ in given_settings(self.goal, self.tighter)]
             if len(settings) == 1 and all(value.is_number for value in settings[0].values()):
                 given = {parameter.symbol: value for parameter, value in settings[0].items()}
-        search = ReversalSearch(
-            curve_of(self.tighter, given), curve_of(self.looser), self.max_loss, self.min_n
-        )
-        witness = search.find(self.n, self.delta, suspects)
-        return witness if witness and self._in_range(witness.n) else None
-
-    def _in_range(self, n: int) -> bool:
+        curves = curve_of(self.tighter, given), curve_of(self.looser)
+        witness = ReversalSearch(*curves, self.max_loss, self.min_n, suspects).find(self.n, self.delta)
         try:
-            check_ranges(self.tighter, self.looser, n=n)
+            if witness:
+                check_ranges(self.tighter, self.looser, n=witness.n)
         except PacRegistryError:
-            return False
-        return True
+            return None
+        return witness
 
 
 def check_ranges(*bounds: Bound, n: int) -> None:

@@ -7,7 +7,7 @@ partial fractions and Stirling's lower bound.
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 import sympy
@@ -31,37 +31,27 @@ _FROM_ONE = Interval.between(1, sympy.oo)
 
 
 def _in_partial_fractions(node: sympy.Expr) -> sympy.Expr:
-    if (
-        len(node.free_symbols) == 1
-        and isinstance(node, sympy.Add | sympy.Mul)
-        and node.is_rational_function()
-    ):
+    is_univariate = len(node.free_symbols) == 1
+    if is_univariate and isinstance(node, sympy.Add | sympy.Mul) and node.is_rational_function():
         [symbol] = node.free_symbols
-        if node.count(symbol) > 1 and not any(
-            abs(power.exp) > 1 for power in subexpressions(node, sympy.Pow)
-        ):
+        powers = subexpressions(node, sympy.Pow)
+        if node.count(symbol) > 1 and not any(abs(power.exp) > 1 for power in powers):
             return sympy.apart(node, symbol)
     return with_arguments(node, [_in_partial_fractions(part) for part in node.args])
 
 
-class _LowerBound:
-    """Lower bounds on `formula` over parts of `box`."""
-
-    def __init__(self, formula: sympy.Expr, box: Box) -> None:
-        self.box = {**box, _STIRLING_RATIO: _FROM_ONE}
-        region, forms = Region(self.box), [formula]
-        for call in subexpressions(formula, sympy.gamma)[:1]:
-            s = _in_partial_fractions(call.args[0] - 1)
-            if region.range(s).positive:
-                # For s > 0, Gamma(s + 1) is (s/e)^s times a number that is at least 1.
-                forms.append(
-                    region.normal_form(exact_subs(formula, {call: _STIRLING_RATIO * s**s * sympy.exp(-s)}))
-                )
-        self.forms = [_in_partial_fractions(form) for form in forms]
-
-    def on(self, cell: Box) -> End:
-        """A lower bound on the formula's real values, with some symbols narrowed to `cell`."""
-        return max(enclosure(form, {**self.box, **cell}).low for form in self.forms)
+def _lower_bound_function(formula: sympy.Expr, box: Box) -> Callable[[Box], End]:
+    """A lower bound on the formula's real values, as a function of a cell that narrows part of `box`."""
+    box = {**box, _STIRLING_RATIO: _FROM_ONE}
+    region, forms = Region(box), [formula]
+    for call in subexpressions(formula, sympy.gamma)[:1]:
+        s = _in_partial_fractions(call.args[0] - 1)
+        if region.range(s).positive:
+            # For s > 0, Gamma(s + 1) is (s/e)^s times a number that is at least 1.
+            stirling = _STIRLING_RATIO * s**s * sympy.exp(-s)
+            forms.append(region.normal_form(exact_subs(formula, {call: stirling})))
+    forms = [_in_partial_fractions(form) for form in forms]
+    return lambda cell: max(enclosure(form, {**box, **cell}).low for form in forms)
 
 
 def _halves(side: Interval) -> list[Interval]:
@@ -84,12 +74,12 @@ def lower_bound_on_gap(
     If it is positive, then at every value of the parameters the formula exceeds the level at some point.
     """
     boxes = ({sympy.Symbol(name): Interval.between(v, v) for name, v in p.items()} for p in points)
-    lower_bounds = [_LowerBound(formula, {**point, **box}) for point in boxes if box]
+    lower_bounds = [_lower_bound_function(formula, {**point, **box}) for point in boxes if box]
 
     def gap(cell: Box) -> float:
         spend(_STEPS_PER_CELL * len(points))
         if cell:
-            lows = [lower_bound.on(cell) for lower_bound in lower_bounds]
+            lows = [lower_bound(cell) for lower_bound in lower_bounds]
         else:
             lows = [round_outward(enclose(formula, point), -1) for point in points]
         gaps = (

@@ -140,24 +140,21 @@ class ReversalSearch:
     looser: Curve
     cap: float
     min_n: int
+    suspects: Sequence[TrialPoint]
 
     @property
     def two_points(self) -> bool:
         return needs_two_points(self.tighter, self.looser)
 
-    def find(
-        self, size: int | None, failure: float | None, suspects: Sequence[TrialPoint]
-    ) -> Reversal | None:
+    def find(self, size: int | None, failure: float | None) -> Reversal | None:
         """A confirmed witness, at n = `size` and delta = `failure` where those are given."""
-        grids = self._grids(size, failure, suspects)
+        grids = self._grids(size, failure)
         # The minima of `tighter` at each n and delta, which do not depend on the parameters of `looser`.
         minima: dict[tuple[float, float], Floats] = {}
         candidates = (candidate for grid in grids for candidate in self._candidates(grid, minima))
         return next(filter(None, map(self._confirm, itertools.islice(candidates, _MAX_ATTEMPTS))), None)
 
-    def _grids(
-        self, size: int | None, failure: float | None, suspects: Sequence[TrialPoint]
-    ) -> Iterator[dict[str, Floats]]:
+    def _grids(self, size: int | None, failure: float | None) -> Iterator[dict[str, Floats]]:
         """Grids of risks and divergences, each at one n, delta and setting of `looser`'s fixed parameters."""
         sizes = [size] if size else dict.fromkeys(max(size, self.min_n) for size in _SIZES)
         fixed, random = self.looser.fixed, np.random.default_rng(0)
@@ -172,21 +169,19 @@ class ReversalSearch:
                 typical = typical_point(self.looser, self.cap) | setting
                 _, values = self.looser.minimise(self.two_points, typical, self.looser.parameters)
             setting |= {p.name: _round_inside(float(values[p.name]), p) for p in fixed}
-            names, rows = self._risks_and_divergences(at_n, suspects)
-            grid = dict(zip((symbol.name for symbol in names), np.array(rows, dtype=float).T, strict=True))
+            grid = self._risks_and_divergences(at_n)
             yield grid | {name: np.asarray(value) for name, value in setting.items()}
 
-    def _risks_and_divergences(
-        self, size: int, suspects: Sequence[TrialPoint]
-    ) -> tuple[list[sympy.Symbol], Sequence[tuple[float, ...]]]:
-        """The symbols that a grid varies, and its rows."""
+    def _risks_and_divergences(self, size: int) -> dict[str, Floats]:
         risks = [_round(risk * (self.cap if math.isfinite(self.cap) else 1)) for risk in _RISKS]
         if self.two_points:
-            return [x, PRIOR, POSTERIOR], list(itertools.product(risks, _PRIORS, _POSTERIORS))
+            risk, prior, posterior = np.array(list(itertools.product(risks, _PRIORS, _POSTERIORS))).T
+            return {x.name: risk, PRIOR.name: prior, POSTERIOR.name: posterior}
         d_min = float(exact_subs(self.looser.D, {t: sympy.S.One}))
         excesses = [0, *(m * 10.0**k for k in range(-2, round(math.log10(size)) + 2) for m in (1, 2, 5))]
         rows = [(risk, _round(d_min + excess, 12)) for risk in risks for excess in excesses]
-        return [x, d], rows + [(point[x.name], point[d.name]) for point in suspects]
+        rows += [(point[x.name], point[d.name]) for point in self.suspects]
+        return dict(zip((x.name, d.name), np.array(rows, dtype=float).T, strict=True))
 
     def _candidates(
         self, grid: dict[str, Floats], minima: dict[tuple[float, float], Floats]
