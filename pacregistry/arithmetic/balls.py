@@ -28,7 +28,6 @@ class Infinite(NotReal):
 
 
 def raise_if(condition: bool, reason: str, kind: type[NotReal] = NotReal) -> None:
-    """Raise `kind(reason)` if `condition` holds."""
     if condition:
         raise kind(reason)
 
@@ -75,10 +74,10 @@ def from_sympy(value: sympy.Expr) -> arb:
     if value.is_Rational:
         return from_fraction(value)
     raise_if(not (value.is_finite and value.is_real), f"it contains {value}")
+    if value in _NAMED_CONSTANTS:
+        return _NAMED_CONSTANTS[value]()
     # The radius allows for an error in the last five of the 60 digits.
-    return (
-        _NAMED_CONSTANTS[value]() if value in _NAMED_CONSTANTS else arb(str(value.evalf(60))) * arb(1, 1e-55)
-    )
+    return arb(str(value.evalf(60))) * arb(1, 1e-55)
 
 
 def midpoint(value: arb) -> Fraction:

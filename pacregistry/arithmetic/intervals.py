@@ -8,6 +8,7 @@ import math
 import numbers
 import random
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, TypeAlias
@@ -44,11 +45,6 @@ class Interval:
         """The interval between two numbers, closed by default. A constant such as pi is rounded outward."""
         low, high = _to_end(low, -1), _to_end(high, 1)
         return Interval(low, high, low_open or low == -math.inf, high_open or high == math.inf)
-
-    @staticmethod
-    def around(value: arb) -> "Interval":
-        """An interval that contains the ball."""
-        return Interval.between(round_outward(value, -1), round_outward(value, 1))
 
     @property
     def positive(self) -> bool:
@@ -113,9 +109,8 @@ class Interval:
         if self.high == 0:
             return REAL_LINE
         low = Fraction(0) if self.high == math.inf else 1 / self.high
-        return Interval(
-            low, 1 / self.low if self.low else math.inf, self.high_open, self.low_open or not self.low
-        )
+        high = 1 / self.low if self.low else math.inf
+        return Interval(low, high, self.high_open, self.low_open or not self.low)
 
     def maximum(self, other: "Interval") -> "Interval":
         """The range of the larger of two values."""
@@ -189,11 +184,9 @@ def range_from_extremes(
 
     def end(corner: Sequence[End], direction: int) -> End:
         finite = [value for value in corner if isinstance(value, Fraction)]
-        try:
-            if len(finite) == len(corner):
+        if len(finite) == len(corner):
+            with suppress(balls.NotReal):
                 return round_outward(function(*map(balls.from_fraction, finite)), direction)
-        except balls.NotReal:
-            pass
         return direction * math.inf
 
     with balls.precision(BITS):

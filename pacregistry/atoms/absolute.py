@@ -32,8 +32,7 @@ class Absolute(Unary):
         return [(u, sympy.Ge(u, 0, evaluate=False)), (-u, sympy.true)]
 
     def on_intervals(self, *operands: Interval) -> Interval:
-        [u] = operands
-        return abs(u)
+        return abs(operands[0])
 
 
 ATOM = Absolute()

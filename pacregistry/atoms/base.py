@@ -93,6 +93,8 @@ class Atom(Operation):
     arity: tuple[int, float] = (1, 1)
     """The minimum and the maximum number of operands."""
     range: Interval = REAL_LINE
+    curvature = 0
+    """1 if jointly convex on the whole domain, -1 if concave. A `Unary` states intervals in its place."""
     regularity: Literal["smooth", "kinked", "discontinuous", "continuous"] = "smooth"
     """In the interior of the domain. "kinked" means continuous and piecewise smooth, with `branches`."""
     elementary = True
@@ -148,7 +150,7 @@ class Atom(Operation):
         self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
     ) -> bool:
         """Whether the atom is proved convex (`sign` 1) or concave (-1), jointly in the operands `indices`."""
-        return False
+        return sign == self.curvature
 
     def derivative(self, index: int, *operands: sympy.Expr) -> sympy.Expr | None:
         """The partial derivative in the interior of the domain, if it can be written with atoms."""

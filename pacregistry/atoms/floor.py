@@ -20,7 +20,7 @@ _ALL_INTEGERS = 2.0**52
 
 class Floor(Unary):
     function = sympy.floor
-    names = ("floor",)
+    names: tuple[str, ...] = ("floor",)
     regularity = "discontinuous"
     elementary = strictly_monotone = False
     increasing = REAL_LINE

@@ -40,10 +40,9 @@ class KlFunction(sympy.Function):  # type: ignore[misc]
         if not all(value.is_Number and value.is_finite for value in values):
             return None
         with balls.precision(4 * prec + 200):
+            operands = [balls.from_fraction(sympy.Rational(value)) for value in values]
             try:
-                ball = atoms.ATOMS[type(self)].on_balls(
-                    *(balls.from_fraction(sympy.Rational(v)) for v in values)
-                )
+                ball = atoms.ATOMS[type(self)].on_balls(*operands)
             except balls.NotReal:
                 return sympy.nan
         return sympy.Float(sympy.Rational(balls.midpoint(ball)), precision=prec) if ball.is_finite() else None
@@ -68,6 +67,7 @@ class BinaryKl(Atom):
     function = kl
     arity = (2, 2)
     range = NON_NEGATIVE
+    curvature = 1
     elementary = False
 
     def domain(self, x: sympy.Expr, p: sympy.Expr) -> list[SignCondition]:
@@ -80,11 +80,6 @@ class BinaryKl(Atom):
 
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return facts.sign(operands[index] - operands[1 - index])
-
-    def has_curvature(
-        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
-    ) -> bool:
-        return sign == 1
 
     def derivative(self, index: int, x: sympy.Expr, p: sympy.Expr) -> sympy.Expr:
         return (p - x) / (p * (1 - p)) if index else sympy.log(x / p) - sympy.log((1 - x) / (1 - p))

@@ -130,6 +130,7 @@ class KlInverse(Atom):
     names = ("klinv",)
     arity = (2, 2)
     range = UNIT
+    curvature = -1  # Its hypograph is convex, because kl is jointly convex.
     elementary = False
 
     def validate_parsed(self, x: sympy.Expr, c: sympy.Expr) -> None:
@@ -141,12 +142,6 @@ class KlInverse(Atom):
 
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return 1
-
-    def has_curvature(
-        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
-    ) -> bool:
-        """klinv is jointly concave, since its hypograph is convex when kl is jointly convex."""
-        return sign == -1
 
     def derivative(self, index: int, x: sympy.Expr, c: sympy.Expr) -> sympy.Expr:
         p = klinv(x, c)

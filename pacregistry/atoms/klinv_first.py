@@ -60,10 +60,8 @@ class KlInverseFirst(Atom):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         p, c = operands
-        enclosure = intervals.range_from_extremes(
-            self.on_balls, [p.low, c.high], [p.high, max(c.low, Fraction(0))]
-        )
-        return enclosure.intersection(UNIT)
+        argmin, argmax = [p.low, c.high], [p.high, max(c.low, Fraction(0))]
+        return intervals.range_from_extremes(self.on_balls, argmin, argmax).intersection(UNIT)
 
     def on_arrays(self, p: Number, c: Number) -> Number:
         return _on_floats(narrow(p), narrow(c))
@@ -90,9 +88,8 @@ class KlInverseFirst(Atom):
     def on_tensors(self, framework: Framework, p: Tensor, c: Tensor) -> Tensor:
         def derivatives(x: Tensor, p: Tensor, c: Tensor) -> list[Tensor]:
             inner = framework.clamp(x, EDGE, 1)
-            dx_dc = framework.where(
-                x > 0, 1 / framework.library.log(inner * (1 - p) / (p * (1 - inner))), 0.0
-            )
+            dc_dx = framework.library.log(inner * (1 - p) / (p * (1 - inner)))
+            dx_dc = framework.where(x > 0, 1 / dc_dx, 0.0)
             return [-dx_dc * (p - x) / (p * (1 - p)), dx_dc]
 
         return framework.implicit(_on_floats, derivatives, p, c)

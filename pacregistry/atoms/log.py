@@ -27,10 +27,8 @@ class _XLogX(Unary):
     """u log u."""
 
     range = Interval(-_ABOVE_INVERSE_E, low_open=False)
-    decreasing, increasing = (
-        Interval.between(0, _BELOW_INVERSE_E),
-        Interval.between(_ABOVE_INVERSE_E, math.inf),
-    )
+    decreasing = Interval.between(0, _BELOW_INVERSE_E)
+    increasing = Interval.between(_ABOVE_INVERSE_E, math.inf)
 
     def on_balls(self, u: arb) -> arb:
         return u if u.is_zero() else u * u.log()

@@ -19,8 +19,11 @@ class Maximum(Atom):
     names = ("max",)
     arity = (2, math.inf)
     regularity = "kinked"
-    direction = 1
+    direction = curvature = 1
     """1 for the maximum, and -1 for the minimum."""
+    on_two_arrays = staticmethod(wide.maximum)
+    on_two_balls = staticmethod(arb.max)
+    tensor_function = "maximum"
 
     def build(self, *operands: sympy.Expr) -> sympy.Expr:
         # sympy's own evaluation compares every pair, which takes seconds when nested.
@@ -33,11 +36,6 @@ class Maximum(Atom):
     def monotonicity(self, index: int, operands: Sequence[sympy.Expr], facts: Facts) -> int:
         return 1
 
-    def has_curvature(
-        self, sign: int, indices: Sequence[int], operands: Sequence[sympy.Expr], facts: Facts
-    ) -> bool:
-        return sign == self.direction
-
     def branches(self, *operands: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Basic]]:
         first, rest = operands[0], self.function(*operands[1:], evaluate=False)
         first_is_extreme = (sympy.Ge if self.direction == 1 else sympy.Le)(first - rest, 0, evaluate=False)
@@ -47,13 +45,13 @@ class Maximum(Atom):
         return functools.reduce(Interval.maximum, operands)
 
     def on_arrays(self, *operands: Number) -> Number:
-        return functools.reduce(wide.maximum, operands)
+        return functools.reduce(self.on_two_arrays, operands)
 
     def on_balls(self, *operands: arb) -> arb:
-        return functools.reduce(arb.max, operands)
+        return functools.reduce(self.on_two_balls, operands)
 
     def on_tensors(self, framework: Framework, *operands: Tensor) -> Tensor:
-        return functools.reduce(framework.library.maximum, operands)
+        return functools.reduce(getattr(framework.library, self.tensor_function), operands)
 
 
 ATOM = Maximum()

@@ -65,9 +65,9 @@ class Power(Atom):
             return True
         if not facts.holds(base):
             return False
-        return (facts.holds(sign * (exponent - 1)) and facts.holds(exponent)) or (
-            sign == 1 and facts.holds(-exponent)
-        )
+        if facts.holds(sign * (exponent - 1)) and facts.holds(exponent):
+            return True
+        return sign == 1 and facts.holds(-exponent)
 
     def derivative(self, index: int, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
         if exponent.is_Rational:
@@ -110,12 +110,10 @@ class Power(Atom):
     def _integer_power(self, base: Interval, exponent: int) -> Interval:
         size = abs(exponent)
         a = base if size % 2 else abs(base)
+        if size == 0:
+            return Interval.between(1, 1)
         if size <= _MAX_EXACT_EXPONENT:
-            image = (
-                Interval(a.low**size, a.high**size, a.low_open, a.high_open)
-                if size
-                else Interval.between(1, 1)
-            )
+            image = Interval(a.low**size, a.high**size, a.low_open, a.high_open)
         else:
             image = _FixedPower(Fraction(size)).on_intervals(a) if a.low >= 0 else REAL_LINE
         return image if exponent >= 0 else image.reciprocal()

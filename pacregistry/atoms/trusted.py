@@ -180,9 +180,8 @@ class Trusted(Unary):
         inside = (u >= declared.domain[0]) & (u <= declared.domain[1])
         result = np.full(u.shape, np.nan)
         result[inside] = declared.at(u[inside])
-        out_of_range = (
-            inside & np.isfinite(u) & ~((result >= declared.range[0]) & (result <= declared.range[1]))
-        )
+        in_range = (result >= declared.range[0]) & (result <= declared.range[1])
+        out_of_range = inside & np.isfinite(u) & ~in_range
         if out_of_range.any():
             point, value = u[out_of_range][0], result[out_of_range][0]
             raise PacRegistryError(f"{declared.name}({point}) = {value}, but it is declared that {declared}.")

@@ -1,6 +1,7 @@
 """The base of unary atoms, which derives their rules from intervals of monotonicity and curvature."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -52,38 +53,35 @@ class Unary(Atom):
 
     def on_intervals(self, *operands: Interval) -> Interval:
         [a] = operands
-        images = [self._monotone_image(a.intersection(self.decreasing), -1)] if self.decreasing else []
-        images += [self._monotone_image(a.intersection(self.increasing), 1)] if self.increasing else []
-        ends = [end for image in images + self._remaining_images(a) if image for end in image.ends]
+        ends = []
+        for piece, direction in self._pieces():
+            part = a.intersection(piece)
+            if not part.empty:
+                ends += (self._monotone_image(part, direction) if direction else self._ball_image(part)).ends
         enclosure = intervals.convex_hull(ends).intersection(self.range) if ends else self.range
         return self.range if enclosure.empty else enclosure
 
-    def _monotone_image(self, a: Interval, direction: int) -> Interval | None:
+    def _pieces(self) -> Iterator[tuple[Interval, int]]:
+        """A cover of the real line by intervals, each with the monotonicity there: -1, 1, or 0 if unknown."""
+        covered_to = intervals.REAL_LINE.low
+        for piece, direction in ((self.decreasing, -1), (self.increasing, 1)):
+            if piece:
+                yield Interval(covered_to, piece.low), 0
+                yield piece, direction
+                covered_to = piece.high
+        yield Interval(covered_to), 0
+
+    def _monotone_image(self, a: Interval, direction: int) -> Interval:
         """The image of an interval on which the atom increases (`direction` 1) or decreases (-1)."""
-        if a.empty:
-            return None
         (argmin, min_open), (argmax, max_open) = a.ends[::direction]
         image = intervals.range_from_extremes(self.on_balls, [argmin], [argmax])
         if not self.strictly_monotone:
             return image
         return replace(image, low_open=image.low_open or min_open, high_open=image.high_open or max_open)
 
-    def _remaining_images(self, a: Interval) -> list[Interval | None]:
-        """Enclosures of the atom on the parts of `a` where it is not known to be monotone."""
-        edges = [end for part in (self.decreasing, self.increasing) if part for end in (part.low, part.high)]
-        edges = [intervals.REAL_LINE.low, *edges, intervals.REAL_LINE.high]
-        gaps = [
-            a.intersection(Interval(low, high)) for low, high in zip(edges[::2], edges[1::2], strict=True)
-        ]
-        return [self._ball_image(gap) for gap in gaps if not gap.empty]
-
     def _ball_image(self, a: Interval) -> Interval:
         if isinstance(a.low, Fraction) and isinstance(a.high, Fraction):
-            with balls.precision(intervals.BITS):
-                try:
-                    return Interval.around(
-                        self.on_balls(balls.from_fraction(a.low).union(balls.from_fraction(a.high)))
-                    )
-                except balls.NotReal:
-                    pass
+            with balls.precision(intervals.BITS), suppress(balls.NotReal):
+                image = self.on_balls(balls.from_fraction(a.low).union(balls.from_fraction(a.high)))
+                return Interval.between(intervals.round_outward(image, -1), intervals.round_outward(image, 1))
         return self.range
