@@ -197,10 +197,8 @@ class Bound(FormulaHolder):
         return rf"$\displaystyle \texttt{{{name}}}:\quad {self._latex_formulas()}$"
 
     def _latex_formulas(self) -> str:
-        ranges = "".join(rf",\quad {latex(p.symbol)} \in {_latex_range(p)}" for p in self.parameters)
-        return rf"D(t) = {latex(self.D)},\quad b(x, d) = {latex(self.b)}{ranges}"
-
-
-def _latex_range(parameter: Parameter) -> str:
-    left, right = parameter.interval[0], parameter.interval[-1]
-    return rf"\left{left}{latex(parameter.low)}, {latex(parameter.high)}\right{right}"
+        parts = [f"D(t) = {latex(self.D)}", f"b(x, d) = {latex(self.b)}"]
+        for p in self.parameters:
+            left, right = p.interval[0], p.interval[-1]
+            parts.append(rf"{latex(p.symbol)} \in \left{left}{latex(p.low)}, {latex(p.high)}\right{right}")
+        return r",\quad ".join(parts)

@@ -51,9 +51,8 @@ def _evaluate_on_balls(constant: sympy.Expr) -> arb:
     if not constant.args:
         return balls.from_sympy(constant)
     if constant.is_Add or constant.is_Mul:
-        return reduce(
-            operator.add if constant.is_Add else operator.mul, map(_evaluate_on_balls, constant.args)
-        )
+        combine = operator.add if constant.is_Add else operator.mul
+        return reduce(combine, map(_evaluate_on_balls, constant.args))
     atom = atom_of(constant)
     return atom.on_balls(*map(_evaluate_on_balls, atom.operands(constant))) if atom else balls.UNKNOWN
 

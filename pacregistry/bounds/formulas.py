@@ -63,17 +63,13 @@ def read_formula(source: Formula, what: str, allowed: Sequence[str]) -> sympy.Ex
         expression = exact(source)
     if not isinstance(expression, sympy.Expr):
         raise PacRegistryError(f"{what} must be a sympy expression or a string, not {source!r}.")
-    formula = _normalize_leaves(expression)
+    # Drop sympy's assumptions from symbols, so that they match by name, and make floats exact.
+    leaves = {symbol: sympy.Symbol(symbol.name) for symbol in expression.free_symbols}
+    leaves |= {number: exact(number) for number in expression.atoms(sympy.Float)}
+    formula = substitute(expression, {old: new for old, new in leaves.items() if old != new or old.is_Float})
     _check_symbols(formula, what, allowed)
     _check_nodes(formula, what)
     return formula if isinstance(source, str) else _decide_comparisons(formula)
-
-
-def _normalize_leaves(expression: sympy.Expr) -> sympy.Expr:
-    """Drop sympy's assumptions from symbols, so that they match by name, and make floats exact."""
-    leaves = {symbol: sympy.Symbol(symbol.name) for symbol in expression.free_symbols}
-    leaves |= {number: exact(number) for number in expression.atoms(sympy.Float)}
-    return substitute(expression, {old: new for old, new in leaves.items() if old != new or old.is_Float})
 
 
 def _check_symbols(formula: sympy.Expr, what: str, allowed: Sequence[str]) -> None:

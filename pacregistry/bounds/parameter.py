@@ -107,11 +107,9 @@ class Parameter(FormulaHolder):
     @cached_property
     def limits(self) -> tuple[float, float]:
         """The ends of the range as floats. An end that depends on n is infinite here; `at` evaluates it."""
-        low, high = self.low, self.high
-        return (
-            -math.inf if low.free_symbols else to_float(low),
-            math.inf if high.free_symbols else to_float(high),
-        )
+        low = -math.inf if self.low.free_symbols else to_float(self.low)
+        high = math.inf if self.high.free_symbols else to_float(self.high)
+        return low, high
 
     def _ends_at(self, n: float) -> list[sympy.Expr]:
         return [substitute(end, {symbols.n: sympy.Integer(int(n))}) for end in (self.low, self.high)]
@@ -145,19 +143,16 @@ class Parameter(FormulaHolder):
     @property
     def interval(self) -> str:
         """The range as text, such as (0, oo)."""
-        return (
-            f"{'[' if self.includes_low else '('}{self.low}, {self.high}{']' if self.includes_high else ')'}"
-        )
+        left, right = "[" if self.includes_low else "(", "]" if self.includes_high else ")"
+        return f"{left}{self.low}, {self.high}{right}"
 
     def validate(self, value: Formula, n: float | None = None) -> float:
         """`value` as a float, or an error if it is outside the range.
 
         An end that depends on the sample size is checked only if `n` is given.
         """
-        number, (low, high) = (
-            to_float(read_constant(value, self.name)),
-            (self if n is None else self.at(n)).limits,
-        )
+        number = to_float(read_constant(value, self.name))
+        low, high = (self if n is None else self.at(n)).limits
         above = number >= low if self.includes_low else number > low
         below = number <= high if self.includes_high else number < high
         if not (above and below and math.isfinite(number)):

@@ -145,7 +145,11 @@ class _FormulaBuilder:
     def read_call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
         key = name.lower()
         if key not in FUNCTIONS:
-            raise self.unknown_function_error(name.replace(_LAMBDA, "lambda"))
+            name = name.replace(_LAMBDA, "lambda")
+            if name in self.names or name in _CONSTANTS or len(name) == 1:
+                raise PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
+            hint, known = did_you_mean(name, FUNCTIONS), ", ".join(FUNCTIONS)
+            raise PacRegistryError(f"{name} is not a known function.{hint} The known ones are {known}.")
         if name in self.names:
             raise PacRegistryError(
                 f"{name} is a parameter: write {name}*(...), or {name.swapcase()}(...) for the function."
@@ -161,14 +165,6 @@ class _FormulaBuilder:
         if key in _SHORTHANDS:
             return substitute(_SHORTHANDS[key](_OPERAND), {_OPERAND: arguments[0]})
         return self.apply(node, _ATOMS_BY_NAME[key].function, arguments)
-
-    def unknown_function_error(self, name: str) -> PacRegistryError:
-        if name in self.names or name in _CONSTANTS or len(name) == 1:
-            return PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
-        return PacRegistryError(
-            f"{name} is not a known function.{did_you_mean(name, FUNCTIONS)} The known ones are "
-            f"{', '.join(FUNCTIONS)}."
-        )
 
     def read_piece(self, node: ast.AST, depth: int) -> tuple[sympy.Expr, sympy.Basic]:
         match node:

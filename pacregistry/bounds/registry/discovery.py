@@ -104,9 +104,8 @@ def installed_plugins() -> list[Plugin]:
             name = f"{distribution.name}:{entry.name}"
             if not disabled & {_normalize(name), _normalize(distribution.name)}:
                 # A package that is on the path twice is imported from the first place.
-                entries.setdefault(
-                    (distribution.name != hooks.GROUP, name), (name, distribution.version, entry)
-                )
+                order = distribution.name != hooks.GROUP, name
+                entries.setdefault(order, (name, distribution.version, entry))
     return [_load_entry_point(*entries[key]) for key in sorted(entries)]
 
 
