@@ -15,9 +15,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-FloatArray = NDArray[np.float64]
+from pacregistry.hints import Floats
 
 # Entries in one block of rows, so that its few temporaries stay in the processor's cache.
 _BLOCK = 2**15
@@ -39,28 +38,28 @@ class _TwoPointRows:
     the row's own mean of log(1 - loss/level).
     """
 
-    level: FloatArray
-    top: FloatArray
-    mass: FloatArray
-    gap: FloatArray
-    mean_log_ratio: FloatArray
+    level: Floats
+    top: Floats
+    mass: Floats
+    gap: Floats
+    mean_log_ratio: Floats
 
-    def levels_for(self, harmonic: float) -> FloatArray:
+    def levels_for(self, harmonic: float) -> Floats:
         """For each row, the level at which level - loss has this harmonic mean. It solves a quadratic."""
         linear, constant = harmonic - self.gap, harmonic * self.mass * self.gap
         larger = (np.abs(linear) + np.sqrt(linear**2 + 4 * constant)) / 2
-        level: FloatArray = self.top + np.where(linear >= 0, larger, constant / larger)
+        level: Floats = self.top + np.where(linear >= 0, larger, constant / larger)
         return np.maximum(level, _MIN_LEVEL)
 
-    def mean_log(self, level: FloatArray) -> FloatArray:
+    def mean_log(self, level: Floats) -> Floats:
         """Each row's mean of log(level - loss), exact at `self.level`."""
         new, old = level - self.top, self.level - self.top
         rest = (1 - self.mass) * np.log((new + self.gap) / (old + self.gap))
-        mean: FloatArray = np.log(self.level) + self.mean_log_ratio + self.mass * np.log(new / old) + rest
+        mean: Floats = np.log(self.level) + self.mean_log_ratio + self.mass * np.log(new / old) + rest
         return mean
 
 
-def _fit_two_point_rows(losses: FloatArray, top: FloatArray, level: FloatArray) -> _TwoPointRows:
+def _fit_two_point_rows(losses: Floats, top: Floats, level: Floats) -> _TwoPointRows:
     """One pass over the matrix. Every sum has terms of one sign, so nothing cancels."""
     sums = np.empty((4, len(losses)))
     step = max(1, _BLOCK // losses.shape[1])
@@ -78,14 +77,14 @@ def _fit_two_point_rows(losses: FloatArray, top: FloatArray, level: FloatArray) 
     return _TwoPointRows(level, top, 1 - rest, gap, -logs)
 
 
-def _dual_value(rows: _TwoPointRows, weights: FloatArray, complexity: float) -> float:
+def _dual_value(rows: _TwoPointRows, weights: Floats, complexity: float) -> float:
     """The bound at these levels, as N (1 - exp(H - log N)) with N their mean, which does not cancel."""
     mean = weights @ rows.level
     spread = (rows.level - mean) / mean
     return float(-mean * np.expm1(weights @ (np.log1p(spread) - spread + rows.mean_log_ratio) - complexity))
 
 
-def _best_levels(rows: _TwoPointRows, weights: FloatArray, complexity: float) -> FloatArray:
+def _best_levels(rows: _TwoPointRows, weights: Floats, complexity: float) -> Floats:
     from scipy.optimize import brentq
 
     def residual(log_harmonic: float) -> float:
@@ -100,15 +99,15 @@ def _best_levels(rows: _TwoPointRows, weights: FloatArray, complexity: float) ->
     return rows.levels_for(math.exp(high if residual(high) >= 0 else brentq(residual, low, high)))
 
 
-def coin_betting(losses: FloatArray, weights: FloatArray, *, kl: float, n: int, delta: float) -> float:
+def coin_betting(losses: Floats, weights: Floats, *, kl: float, n: int, delta: float) -> float:
     """The minimum of the dual form. `losses` has a row for each predictor, and `weights` is the posterior."""
     # c_n = sqrt(pi) Gamma(n + 1)/Gamma(n + 1/2) is Wallis's product, whose logarithm does not cancel.
     regret = -np.log1p(-0.5 / np.arange(1, n + 1)).sum()
     complexity = (kl + regret - math.log(delta)) / n
     if math.isinf(complexity):
         return 1.0
-    top, level, best = losses.max(axis=1), np.full(len(losses), 2.0), math.inf
-    previous = math.inf
+    top, level = losses.max(axis=1), np.full(len(losses), 2.0)
+    best = previous = math.inf
     for _ in range(_MAX_PASSES):
         rows = _fit_two_point_rows(losses, top, level)
         value = _dual_value(rows, weights, complexity)

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from sympy import log, oo, pi, sqrt
 
 from pacregistry import Bound, TrustedFunction
+from pacregistry.hints import Floats
 from pacregistry.symbols import d, delta, klinv, n, x
 from pacregistry_bounds.terms import KL, PAPER, SECOND_HAND, K
 
@@ -19,7 +19,7 @@ _THETA_FROM = 100.0
 _TERMS = 120
 
 
-def _xi(m: NDArray[np.float64]) -> NDArray[np.float64]:
+def _xi(m: Floats) -> Floats:
     """The sum over j <= m of m! / ((m - j)! m^j), which is e^m m^-m Gamma(m + 1, m).
 
     scipy.special is avoided: every command evaluates xi, and the import would be a tenth of its run time.

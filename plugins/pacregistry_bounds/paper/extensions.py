@@ -41,13 +41,8 @@ def plot_band(table: Table, ax: Axes | None = None) -> Axes:
     r, necessary, sufficient = (column(table, key) for key in ("r", "log10_q_bar", "log10_sufficient_mass"))
     log_mass_axis(ax, np.append(necessary, sufficient))
     bottom = ax.get_ylim()[0]
-    ax.fill_between(
-        r,
-        np.maximum(necessary, bottom),
-        np.maximum(sufficient, bottom),
-        color="0.88",
-        label="depends on the rest\nof the prior",
-    )
+    lower, upper = np.maximum(necessary, bottom), np.maximum(sufficient, bottom)
+    ax.fill_between(r, lower, upper, color="0.88", label="depends on the rest\nof the prior")
     ax.plot(r, np.maximum(necessary, 2 * bottom), label="necessary", **line_style(1))
     ax.plot(r, np.where(sufficient < 0, sufficient, np.nan), label="sufficient", **line_style(0))
     ax.set(xlim=(r[0], r[-1]), xlabel=R_LABEL, ylabel=r"$\log_{10}$ prior mass", title=table[0]["bound"])
@@ -106,14 +101,9 @@ def clusters() -> Exhibit:
     table = Table(f"Uninformed priors on {CLASSES} classes: fewest clusters per class for each failure")
     for bound in catalogue():
         misses, lacks = _failing_cluster_counts(bound)
-        table.add(
-            {
-                "bound": bound.spec,
-                "first to miss the target": misses,
-                "first to lack the necessary mass": lacks,
-            },
-            {"bound": bound.spec, "misses the target": str(misses), "lacks the necessary mass": str(lacks)},
-        )
+        row = {"first to miss the target": misses, "first to lack the necessary mass": lacks}
+        shown = {"misses the target": str(misses), "lacks the necessary mass": str(lacks)}
+        table.add({"bound": bound.spec, **row}, {"bound": bound.spec, **shown})
     prior = RiskPrior.random_clusters(CLASSES, 40)
     log_mass = prior.log_mass_below(QUOTED_R)
     shortfall = (pacregistry.log_q_bar("catoni", QUOTED_R, TARGET, **SETTING) - log_mass) / LOG_10

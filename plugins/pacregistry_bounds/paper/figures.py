@@ -16,6 +16,7 @@ from pacregistry_bounds.paper.setting import CAPTION, SETTING, TARGET, N
 _CLASSES = (2, 3, 5, 10, 20, 50, 100)
 # A log10 mass far below any axis. It stands in for -inf, so that a curve is drawn falling off the plot.
 _NO_MASS = -1e3
+_LOG10_Q_MAX = float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
 _Q_BAR = r"$\log_{10} \bar{Q}$"
 _MINIMUM = "minimum over all temperatures"
 
@@ -39,20 +40,14 @@ def _log10_q_bar(r: Floats, lam: float | None = None) -> Floats:
 
 def plot_figure_1(table: Table, ax: Axes | None = None) -> Axes:
     """Q-bar against r: its minimum over temperatures, and its value at the best temperature for large r."""
-    ax, log10_q_max = axes_or_new(ax), float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
+    ax = axes_or_new(ax)
     ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label=_MINIMUM)
-    ax.plot(
-        *_curve(table, "log10_q_bar_at_best"), label=r"at $\lambda_{\mathrm{opt}} = 1/(4Gn)$", **line_style(1)
-    )
+    label = r"at $\lambda_{\mathrm{opt}} = 1/(4Gn)$"
+    ax.plot(*_curve(table, "log10_q_bar_at_best"), label=label, **line_style(1))
     threshold = float(catoni.threshold(TARGET, **SETTING))
-    ax.plot(
-        [threshold],
-        [log10_q_max],
-        "o",
-        color=line_style(0)["color"],
-        label=f"phase transition, r = {threshold:.6f}",
-    )
-    ax.set(xlim=(0, 0.02), ylim=(log10_q_max - 2.5, log10_q_max + 0.7), xlabel=R_LABEL, ylabel=_Q_BAR)
+    label = f"phase transition, r = {threshold:.6f}"
+    ax.plot([threshold], [_LOG10_Q_MAX], "o", color=line_style(0)["color"], label=label)
+    ax.set(xlim=(0, 0.02), ylim=(_LOG10_Q_MAX - 2.5, _LOG10_Q_MAX + 0.7), xlabel=R_LABEL, ylabel=_Q_BAR)
     ax.set_title(f"Necessary mass for Catoni's bound\n{CAPTION}")
     ax.grid(alpha=0.25)
     ax.legend(loc="lower right")
@@ -63,9 +58,8 @@ def plot_figure_2(table: Table, ax: Axes | None = None) -> Axes:
     """Q-bar against r at each temperature, and their lower envelope."""
     ax = axes_or_new(ax)
     temperatures = {name: float(name.partition("=")[2]) for name in table[0] if "=" in name}
-    scale = cm.ScalarMappable(
-        colors.LogNorm(min(temperatures.values()), max(temperatures.values())), "viridis"
-    )
+    norm = colors.LogNorm(min(temperatures.values()), max(temperatures.values()))
+    scale = cm.ScalarMappable(norm, "viridis")
     for name, lam in temperatures.items():
         ax.plot(*_curve(table, name), color=scale.to_rgba(np.array(lam)), linewidth=1)
     ax.plot(*_curve(table, "log10_q_bar"), color="black", linewidth=2.4, label=_MINIMUM)
@@ -82,14 +76,9 @@ def plot_figure_3(table: Table, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     classes, clusters, mass = (column(table, name) for name in ("classes", "clusters", "log10_mass"))
     for index, count in enumerate(np.unique(classes)):
-        ax.plot(
-            clusters[classes == count],
-            mass[classes == count],
-            label=f"{count:.0f} classes",
-            **line_style(index),
-        )
-    necessary = float(catoni.log_q_bar_max(TARGET, **SETTING)) / LOG_10
-    ax.axhline(necessary, color="grey", linewidth=1, label="necessary mass for\nCatoni's bound")
+        rows = classes == count
+        ax.plot(clusters[rows], mass[rows], label=f"{count:.0f} classes", **line_style(index))
+    ax.axhline(_LOG10_Q_MAX, color="grey", linewidth=1, label="necessary mass for\nCatoni's bound")
     log_mass_axis(ax, mass)
     ax.set(xlabel="clusters per class", ylabel=rf"$\log_{{10}}$ prior mass on risks up to {TARGET}")
     ax.set_title("Priors that label each cluster at random")
@@ -122,9 +111,8 @@ def figure_1() -> Exhibit:
 def figure_2() -> Exhibit:
     temperatures = np.geomspace(*catoni.temperature_window(TARGET, **SETTING), 42)[1:-1].tolist()
     r = _risk_grid(temperatures)
-    columns = {"r": r, "log10_q_bar": _log10_q_bar(r)} | {
-        f"lam={lam!r}": _log10_q_bar(r, lam) for lam in temperatures
-    }
+    columns = {"r": r, "log10_q_bar": _log10_q_bar(r)}
+    columns |= {f"lam={lam!r}": _log10_q_bar(r, lam) for lam in temperatures}
     text = (
         "The temperatures are spaced geometrically inside the temperature window. At a temperature outside "
         "that window, no prior reaches the target."

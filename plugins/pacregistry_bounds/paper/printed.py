@@ -86,7 +86,7 @@ class _Entry(NamedTuple):
     erratum: str = ""
 
 
-def _entry(quantity: str, value: Reals, printed: str = "", erratum: str = "") -> _Entry:
+def _from_value(quantity: str, value: Reals, printed: str = "", erratum: str = "") -> _Entry:
     return _Entry(quantity, math.log(value), printed, erratum)
 
 
@@ -96,8 +96,8 @@ def _two_priors() -> list[_Entry]:
         for risks in ([0, 0.5], [0.1])
     )
     return [
-        _entry("Two predictors of risk 0 and 1/2: best bound", two, "0.062"),
-        _entry("One predictor of risk 0.1: best bound", one, "0.155"),
+        _from_value("Two predictors of risk 0 and 1/2: best bound", two, "0.062"),
+        _from_value("One predictor of risk 0.1: best bound", one, "0.155"),
     ]
 
 
@@ -106,12 +106,12 @@ def _section_5() -> list[_Entry]:
     window = "The printed formulas contain an undefined F, which should be G, and lambda_max has wrong signs."
     log_q_bar = float(pacregistry.log_q_bar("catoni", 0.01, TARGET, **SETTING))
     return [
-        _entry("Smallest reachable target", catoni.least_target(**SETTING)),
-        _entry("Threshold r", catoni.threshold(TARGET, **SETTING), "0.009714"),
-        _entry("Temperature at the threshold", catoni.threshold_temperature(**SETTING)),
-        _entry("Asymptotically best temperature", catoni.best_temperature(TARGET, n=N)),
-        _entry("Temperature window: lambda_min", coldest, erratum=window),
-        _entry("Temperature window: lambda_max", hottest, erratum=window),
+        _from_value("Smallest reachable target", catoni.least_target(**SETTING)),
+        _from_value("Threshold r", catoni.threshold(TARGET, **SETTING), "0.009714"),
+        _from_value("Temperature at the threshold", catoni.threshold_temperature(**SETTING)),
+        _from_value("Asymptotically best temperature", catoni.best_temperature(TARGET, n=N)),
+        _from_value("Temperature window: lambda_min", coldest, erratum=window),
+        _from_value("Temperature window: lambda_max", hottest, erratum=window),
         _Entry("Q_max", float(catoni.log_q_bar_max(TARGET, **SETTING))),
         _Entry("Q-bar at r = 0.01", log_q_bar, "5.3e-11", "Truncated; it rounds to 5.4e-11."),
     ]
@@ -119,7 +119,7 @@ def _section_5() -> list[_Entry]:
 
 def _theorem_3(alpha: float) -> list[_Entry]:
     r, log_mass = catoni.theorem_3(alpha, TARGET, **SETTING)
-    risk = _entry(f"Theorem 3 at alpha = {alpha}: r", r)
+    risk = _from_value(f"Theorem 3 at alpha = {alpha}: r", r)
     mass = _Entry(f"Theorem 3 at alpha = {alpha}: mass", float(log_mass))
     if alpha != 0.1:
         return [risk, mass]
@@ -130,12 +130,11 @@ def _theorem_3(alpha: float) -> list[_Entry]:
 
 
 def _uninformed_priors() -> list[_Entry]:
-    labels, classes = RiskPrior.random_labelling(CLASSES, N), RiskPrior.random_permutation(CLASSES)
+    labels = _log_mass_up_to(RiskPrior.random_labelling(CLASSES, N), QUOTED_R)
+    classes = _log_mass_up_to(RiskPrior.random_permutation(CLASSES), QUOTED_R)
     entries = [
-        _Entry("Random labels: mass up to 0.0165", _log_mass_up_to(labels, QUOTED_R), "< 1e-50000"),
-        _Entry(
-            "Random permutation of classes: mass up to 0.0165", _log_mass_up_to(classes, QUOTED_R), "2.8e-7"
-        ),
+        _Entry("Random labels: mass up to 0.0165", labels, "< 1e-50000"),
+        _Entry("Random permutation of classes: mass up to 0.0165", classes, "2.8e-7"),
     ]
     for clusters, r, printed in (
         (2, QUOTED_R, "1.9e-20"),
