@@ -20,6 +20,7 @@ MOVED: dict[str, dict[str, str]] = {
     "certificates.coverage": {},
     "certificates.distributions": {},
     "certificates.gaussians": {},
+    "certificates.ledger": {},
     "certificates.losses": {},
     "certificates.votes": {},
     "declaration.bound": {},

@@ -35,7 +35,7 @@ class StatusArray(Protocol):
 
 @public
 class Status(PlainStrEnum):
-    """The verdict on a claim, such as an assumption or that one bound dominates another."""
+    """The verdict on an assumption or on dominance: "proved", "refuted", "unknown" or "trusted"."""
 
     PROVED = "proved"
     REFUTED = "refuted"
@@ -77,8 +77,8 @@ VALIDITY_LABELS: dict[str, str] = {Validity.UNKNOWN: "unproved", Validity.REFUTE
 class MassStatus(PlainStrEnum):
     """How much prior mass on low risks is needed for a bound to reach a target.
 
-    "required" means a positive mass, "none" that a mass of 0 is enough, and "unreachable" that no mass
-    suffices.
+    "required" means a positive mass, "none" that a mass of 0 is enough, and "unreachable" that even a
+    mass of 1 is not.
     """
 
     REQUIRED = "required"
@@ -93,7 +93,7 @@ MassStatusValue: TypeAlias = Literal[
 
 @public
 class PlanStatus(PlainStrEnum):
-    """Whether some value of the quantity that a plan solves for, such as n, reaches the target."""
+    """Whether some value of what a plan solves for, such as n, makes the target "reachable"."""
 
     REACHABLE = "reachable"
     UNREACHABLE = "unreachable"

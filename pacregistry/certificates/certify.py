@@ -17,6 +17,14 @@ from pacregistry.arithmetic.batches import Setting, State, common_shape, in_bloc
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.bound_evaluator import BoundEvaluator, RiskAndDivergence
+from pacregistry.certificates.delta_split import (
+    Ledger,
+    Purpose,
+    Share,
+    bound_share,
+    delta_per_event,
+    table_splits,
+)
 from pacregistry.certificates.divergences.distributions import PairLike
 from pacregistry.certificates.divergences.input_kinds import (
     DivergenceInput,
@@ -24,7 +32,6 @@ from pacregistry.certificates.divergences.input_kinds import (
     single_divergence,
     varying_symbols,
 )
-from pacregistry.certificates.ledger import Ledger, Purpose, Share, bound_share, delta_per_event, table_splits
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text
 from pacregistry.certificates.observations import MonteCarlo, Observations, observe
 from pacregistry.certificates.parameter_grid import parameters_fit
@@ -178,7 +185,7 @@ def certify(
             the result are in the loss's own units.
         partial: If the prior's masses add up to less than 1, the rest is on predictors that are not listed.
         normalize: If the prior's masses add up to less than 1, they are relative weights to be scaled up.
-        assume: Skip the checks of A1, A2 and validity, and so accept a formula that is refuted.
+        assume: Skip `check` (assumptions A1 and A2) and `prove`, and so accept a formula that is refuted.
     """
     bound = checked_bound(bound, assume, Needs.VALIDITY if mc_samples is None else Needs.BOTH)
     single_divergence(kl, renyi, divergence)

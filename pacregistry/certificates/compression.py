@@ -15,7 +15,7 @@ import numpy as np
 from pacregistry import margins
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate
-from pacregistry.certificates.ledger import (
+from pacregistry.certificates.delta_split import (
     Ledger,
     Purpose,
     Share,

@@ -12,9 +12,9 @@ import numpy as np
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate, certify_observed
 from pacregistry.certificates.compression import CompressionCertificate, certify_observed_code
+from pacregistry.certificates.delta_split import split_delta
 from pacregistry.certificates.divergences.input_kinds import assign_inputs, varying_symbols
 from pacregistry.certificates.holdout import held_out_upper_bound
-from pacregistry.certificates.ledger import split_delta
 from pacregistry.certificates.loss_scaling import LossScale
 from pacregistry.certificates.observations import Observations
 from pacregistry.errors import PacRegistryError

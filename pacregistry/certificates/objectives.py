@@ -61,7 +61,10 @@ def _is_known_true(condition: Tensor) -> bool:
 
 @public
 class Objective:
-    """A bound as a differentiable function of the empirical risk and the divergence. See `objective`."""
+    """A bound as a differentiable function of the empirical risk and the divergence.
+
+    `objective` builds one. Call it as `f(risk, kl=...)`, or with `renyi=` or `divergence=`, as in `certify`.
+    """
 
     loss_range: LossRange | None = None
 
@@ -210,7 +213,7 @@ def objective(
         delta: The failure probability, as one number.
         loss_range: The smallest and the largest possible loss, if they are not the bound's own. The risk and
             the result are in the loss's own units.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound = checked_bound(bound, assume, Needs.VALIDITY)
     setting = inputs.setting(bound, n, inputs.one_delta("delta", delta))

@@ -11,9 +11,9 @@ from pacregistry.arithmetic.batches import common_shape, in_blocks
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import BoundInputs, evaluator_for
+from pacregistry.certificates.delta_split import split_delta
 from pacregistry.certificates.divergences.distributions import PairLike
 from pacregistry.certificates.divergences.input_kinds import natural_input, single_divergence, varying_symbols
-from pacregistry.certificates.ledger import split_delta
 from pacregistry.certificates.loss_scaling import LossRange, LossScale
 from pacregistry.certificates.observations import observe
 from pacregistry.certificates.planning_search import PlanGoal, PlannedInput, PlanSolver

@@ -16,7 +16,7 @@ from pacregistry.arguments import inputs
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, Shape, State, common_shape, take
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.ledger import Share, bound_share, delta_per_event, split_delta
+from pacregistry.certificates.delta_split import Share, bound_share, delta_per_event, split_delta
 from pacregistry.certificates.parameter_grid import fixed_grid, grid_size, representative_size
 from pacregistry.hints import Floats, Integers, Reals
 

@@ -70,7 +70,9 @@ KeepColumn = Annotated[
     Option(help="Keep this column in the matrix, whatever its name or values suggest.", metavar="NAME"),
 ]
 ShowProofs = Annotated[bool, Option("--proofs", help="Show the proofs for several bounds, as for one.")]
-Assume = Annotated[bool, Option("--assume", help="Skip the checks of A1, A2 and validity.")]
+Assume = Annotated[
+    bool, Option("--assume", help="Skip `check` (assumptions A1 and A2) and `prove` (validity).")
+]
 Plot = Annotated[Path | None, file_option("Draw a figure into this .png, .pdf or .svg file.")]
 PluginFiles = Annotated[
     list[Path] | None, Option(help="Run this plugin file and use its bounds.", metavar="FILE.py")

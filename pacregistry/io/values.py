@@ -59,7 +59,7 @@ class NumericColumns(Columns):
             values = numbers.round_decimals(1 - values, values)
             conversion += " (risk = 1 - accuracy)"
         self.used[name] = f"{key.replace('_over_', '/')} from {name!r}{conversion}"
-        return self._logarithms(values, name) if key in ("weight", "posterior") else values
+        return self._logarithms(values, name, key) if key in ("weight", "posterior") else values
 
     def constant(self, column: ColumnMatch) -> float:
         """The value of an input that all the rows must share."""
@@ -153,12 +153,12 @@ class NumericColumns(Columns):
             self.refuse(~has_sign & (abs(values) > 0), column.name, reason)
         return has_sign
 
-    def _logarithms(self, weights: Floats, name: str) -> Floats:
+    def _logarithms(self, weights: Floats, name: str, key: str) -> Floats:
         """A weight such as 1e-400 underflows as a float, so its logarithm is computed from its text."""
         cells, tiny = self.sheet.columns[name], weights < sys.float_info.min
         with np.errstate(divide="ignore"):
             logs = np.log(weights)
-        factor = self.options.scale.get("weight", 1) / (100 if stated_unit(name) is StatedUnit.PERCENT else 1)
+        factor = self.options.scale.get(key, 1) / (100 if stated_unit(name) is StatedUnit.PERCENT else 1)
         logs[tiny] = [_exact_logarithm(str(cell)) + math.log(factor) for cell in cells[tiny]]
         self.refuse(np.isnan(logs), name, "must not be negative")
         return logs

@@ -15,7 +15,7 @@ import numpy as np
 from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
-from pacregistry.certificates.ledger import split_delta
+from pacregistry.certificates.delta_split import split_delta
 from pacregistry.certificates.loss_scaling import LossRange, LossScale
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Integers, Numbers
@@ -179,7 +179,7 @@ def lower_limit(
         delta: The failure probability.
         loss_range: The minimum and maximum loss, if they differ from the bound's and the prior does not
             state them. Risks and results are then in the units of that loss.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound = checked_bound(bound, assume)
     prior, loss_range = read_prior(prior, bound, loss_range)
@@ -229,7 +229,7 @@ def diagnose(
             bound is applied over them.
         loss_range: The minimum and maximum loss, if they differ from the bound's and the prior does not
             state them. Risks and results are then in the units of that loss.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound = checked_bound(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)

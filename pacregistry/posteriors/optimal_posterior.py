@@ -17,7 +17,7 @@ from pacregistry.arithmetic.batches import take
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import Certificate, require_at_least_min_loss, round_up_text
-from pacregistry.certificates.ledger import Ledger
+from pacregistry.certificates.delta_split import Ledger
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text, read_loss_range
 from pacregistry.certificates.union_grid import union_grid
 from pacregistry.errors import PacRegistryError, warn
@@ -146,7 +146,7 @@ def optimal_posterior(
             bound is applied over them.
         loss_range: The minimum and maximum loss, if they differ from the bound's and the prior does not
             state them. Risks and results are then in the units of that loss.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound = checked_bound(bound, assume, Needs.BOTH)
     prior, loss_range = read_prior(prior, bound, loss_range)

@@ -29,7 +29,7 @@ from pacregistry.validity.tuned_result import TunedResult, tuned_values
 @public
 @dataclass(frozen=True, eq=False)
 class LeastBound(TunedResult):
-    """B_min, with the `parameters` that attain it and the `bound` that has them set.
+    """The value of `b_min`, with the `parameters` that attain it and the `bound` that has them set.
 
     Attributes:
         value: B_min, rounded down.
@@ -102,7 +102,7 @@ def b_min(
         log_mass: log(1 - q), in place of q, for a mass on risk 0 that is too small for a float.
         n: The sample size.
         delta: The probability with which the bound may fail.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
 
     Returns:
         B_min, rounded down.

@@ -34,7 +34,7 @@ _MIN_RTOL = 1e-13
 @public
 @dataclass(frozen=True, eq=False)
 class Enclosure(TunedResult):
-    """An interval that is proved to contain B_min or log Q-bar, for a bound that meets A1 and A2.
+    """An interval that is proved to contain `b_min` or `log_q_bar`, for a bound that meets A1 and A2.
 
     If the bound had open parameters, the interval is for `bound`, which has them set to the tuned
     `parameters`. The minimum over all parameter values is then at most `high`, but may be below `low`.
@@ -134,7 +134,7 @@ def b_min_interval(
         n: The number of examples.
         delta: The failure probability.
         rtol: The width to reach, relative to the end nearer 0. There is a warning if it is not reached.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound, rtol = checked_bound(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, q=q, log_mass=log_mass, n=n, delta=delta)
@@ -163,9 +163,9 @@ def log_q_bar_interval(
 ) -> Enclosure:
     """An interval that is proved to contain log Q-bar, by bisection in ball arithmetic.
 
-    Both ends are 0 if no mass suffices, and -inf if no mass is needed. Open parameters are first tuned by
-    `requirement`, and the interval is for those values. Numbers broadcast, but each entry is a separate
-    search.
+    Both ends are 0 if even mass 1 misses the target, and -inf if even mass 0 reaches it. Open parameters are
+    first tuned by `requirement`, and the interval is for those values. Numbers broadcast, but each entry is a
+    separate search.
 
     Args:
         bound: A Bound, or its name.
@@ -174,7 +174,7 @@ def log_q_bar_interval(
         n: The number of examples.
         delta: The failure probability.
         rtol: The width to reach, relative to the logarithm. There is a warning if it is not reached.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound, rtol = checked_bound(bound, assume), _checked_rtol(rtol)
     given = Arguments(r=r, target=target, n=n, delta=delta)

@@ -1,10 +1,10 @@
 """`q_bar`, `sufficient_mass` and `requirement`: the prior mass that a target value of the bound calls for.
 
-Under A1 and A2, moving prior mass to higher risks never lowers the best bound (PW Theorem 2). So each mass
-comes from an extreme prior on two risks:
+Under A1 and A2, moving prior mass to higher risks never lowers the best bound (Picard-Weibel et al. 2025,
+Theorem 2). So each mass comes from an extreme prior on two risks:
 
 - Of the priors with mass p on risks below r, none does better than p on 0 and the rest on r. The smallest p
-  with which that prior reaches the target is Q-bar, the necessary mass (PW Corollary 2).
+  with which that prior reaches the target is Q-bar, the necessary mass (their Corollary 2).
 - Of the priors with mass p on risks up to r, none does worse than p on r and the rest on the largest loss.
   The smallest p with which that prior reaches the target is the sufficient mass.
 
@@ -42,10 +42,9 @@ class Requirement(TunedResult):
 
     Attributes:
         log_mass: The natural log of the mass: rounded down for a necessary mass, and up for a sufficient one.
-        status: "required"; "none" if no mass is needed, and `log_mass` is then -inf; or "unreachable" if no
-            mass suffices, and `log_mass` is then 0.
-        floor: The bound when the whole prior is on the good risk: 0 for a necessary mass, and r for a
-            sufficient one. A lower target is unreachable.
+        status: "required"; "none" if even mass 0 reaches the target, and `log_mass` is then -inf; or
+            "unreachable" if even mass 1 misses it, and `log_mass` is then 0.
+        floor: b(0, D(1)), or b(r, D(1)) if `sufficient`. A lower target is unreachable.
         sufficient: Whether the mass suffices for every prior, rather than being necessary for every prior.
     """
 
@@ -93,7 +92,7 @@ def requirement(
         delta: The probability with which the bound may fail.
         sufficient: Compute the sufficient mass instead. Every prior with that much mass on risks up to and
             including r has a posterior that reaches the target.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
 
     Returns:
         The mass, its status, and the values of the open parameters that attain it.
@@ -104,17 +103,17 @@ def requirement(
     setting = given.setting(bound)
     common_shape(({"r": risk, "target": goal}, setting))
     # A necessary mass errs safely if too small, so its target is raised. A sufficient one is the opposite.
-    safe_sign = -1 if sufficient else 1
+    target_direction = -1 if sufficient else 1
 
     def solve(block: tuple[Floats, Floats, Setting]) -> MinimumMass:
         risk, goal, setting = block
         low, high = (risk, np.asarray(bound.max_loss)) if sufficient else (np.zeros(()), risk)
         target_margin = margins.TARGET + margins.delta_power_margin(wide.narrow(setting["delta"]))
-        # A bound with a cap reaches it exactly, so that target is left alone.
-        shifted = goal * (1 + safe_sign * target_margin * (goal != search.compiled.cap))
+        # A target equal to the maximum of b is met exactly, so it is not shifted.
+        shifted = goal * (1 + target_direction * target_margin * (goal != search.compiled.cap))
         found = minimum_mass(search, low, high, shifted, setting)
         margin = margins.SEARCH * np.clip(-found.log_mass, 1, sys.float_info.max)
-        rounded = np.minimum(found.log_mass - safe_sign * margin, 0)
+        rounded = np.minimum(found.log_mass - target_direction * margin, 0)
         return replace(found, log_mass=np.where(found.unreachable, 0.0, rounded))
 
     with requiring_global_minimum(not sufficient):
@@ -137,9 +136,10 @@ def requirement(
 def log_q_bar(
     bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
 ) -> Reals:
-    """The natural log of `q_bar`, rounded down: 0 if no mass suffices, and -inf if no mass is needed.
+    """The natural log of `q_bar`, rounded down.
 
-    The arguments are those of `requirement`, and broadcast.
+    It is 0 if even mass 1 misses the target, and -inf if even mass 0 reaches it. The arguments are those of
+    `requirement`, and broadcast.
     """
     return requirement(bound, r, target, n=n, delta=delta, assume=assume).log_mass
 
@@ -149,7 +149,8 @@ def q_bar(
 ) -> Reals:
     """Q-bar: the mass that any prior must put on risks below r to reach `target`, rounded down.
 
-    The arguments are those of `requirement`, and broadcast. It warns if the mass is too small for a float.
+    It is 1 if even that misses the target, which the `status` of `requirement` tells apart. The arguments are
+    those of `requirement`, and broadcast. It warns if the mass is too small for a float.
     """
     return requirement(bound, r, target, n=n, delta=delta, assume=assume).mass
 
@@ -157,9 +158,10 @@ def q_bar(
 def log_sufficient_mass(
     bound: BoundLike, r: Numbers, target: Numbers, *, n: Numbers, delta: Numbers, assume: bool = False
 ) -> Reals:
-    """The natural log of `sufficient_mass`, rounded up: 0 if no mass suffices, -inf if no mass is needed.
+    """The natural log of `sufficient_mass`, rounded up.
 
-    The arguments are those of `requirement`, and broadcast.
+    It is 0 if even mass 1 misses the target, and -inf if even mass 0 reaches it. The arguments are those of
+    `requirement`, and broadcast.
     """
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).log_mass
 
@@ -169,6 +171,7 @@ def sufficient_mass(
 ) -> Reals:
     """The mass on risks up to and including r with which every prior reaches `target`, rounded up.
 
-    The arguments are those of `requirement`, and broadcast. It warns if the mass is too small for a float.
+    It is 1 if even that misses the target, which the `status` of `requirement` tells apart. The arguments are
+    those of `requirement`, and broadcast. It warns if the mass is too small for a float.
     """
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).mass

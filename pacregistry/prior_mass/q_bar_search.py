@@ -28,13 +28,14 @@ from pacregistry.prior_mass.b_min_search import LOGIT_GRID, TwoPointPosterior, T
 
 # An absolute tolerance that gives w_max a float's relative precision, for any w_max above 1e-14.
 _WEIGHT_PRECISION = 1e-30
-# Alternation converges like Newton's method. Just above the threshold, early rounds gain only a factor e.
+# `_minimise_by_alternation` converges like Newton's method. Just past the phase transition, early rounds gain
+# only a factor e.
 _MAX_ROUNDS = 100
 
 
 @dataclass(frozen=True)
 class MinimumMass:
-    """`log_mass` is -inf where no mass is needed, and 0 where no mass suffices. `floor` is b at p = 1."""
+    """`log_mass` is -inf if p = 0 reaches the target, and 0 if p = 1 misses it. `floor` is b at p = 1."""
 
     log_mass: Floats
     unreachable: Mask
@@ -124,7 +125,7 @@ def _minimise_over_weights(search: TwoPointSearch, feasible: _WeightRange) -> tu
     """Step 4: the minimum of log p(w), and the posterior that attains it."""
 
     def log_mass_at(s: Floats, part: _WeightRange) -> Floats:
-        return _log_mass_at_best_D(search, part.candidate(s))
+        return _log_mass_over_D_parameters(search, part.candidate(s))
 
     def is_below(s_for_x: Floats, s_for_d: Floats, log_p: Floats, part: _WeightRange) -> Mask:
         # A posterior needs no more mass than p if it reaches the target with p.
@@ -137,7 +138,7 @@ def _minimise_over_weights(search: TwoPointSearch, feasible: _WeightRange) -> tu
     return log_mass, feasible.candidate(s)
 
 
-def _log_mass_at_best_D(search: TwoPointSearch, candidate: _Candidate) -> Floats:
+def _log_mass_over_D_parameters(search: TwoPointSearch, candidate: _Candidate) -> Floats:
     """log p(w), minimised over the open parameters that occur in D."""
     in_D = search.parameter_search.in_D
     log_mass = minimum_over(lambda part: _log_mass(search, part), in_D, candidate, unit=1.0)
@@ -168,13 +169,13 @@ def _log_mass(search: TwoPointSearch, candidate: _Candidate) -> Floats:
 
 
 def _minimise_by_alternation(search: TwoPointSearch, feasible: _WeightRange) -> tuple[Floats, _Candidate]:
-    """A fast path for step 4 when the order of a power divergence is open, which is cheap to tune given p.
+    """A fast path for step 4 when alpha in D = t^alpha is open, which is cheap to tune given p.
 
-    Each round finds the posterior and order that attain B_min for the current p, and then lowers p to what
+    Each round finds the posterior and alpha that attain B_min for the current p, and then lowers p to what
     those two need. It stops when p no longer falls, which is the minimum only if b has no flat part.
     """
     best = feasible.candidate(np.full(feasible.w_max.size, LOGIT_GRID[0]))
-    log_mass = _log_mass_at_best_D(search, best)
+    log_mass = _log_mass_over_D_parameters(search, best)
     rows = np.flatnonzero(np.isfinite(log_mass))
     for _ in range(_MAX_ROUNDS):
         if not rows.size:

@@ -12,7 +12,7 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.certificates.certify import certify
-from pacregistry.certificates.ledger import split_delta
+from pacregistry.certificates.delta_split import split_delta
 from pacregistry.certificates.loss_scaling import range_for_max_loss
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
@@ -57,6 +57,9 @@ class Spread:
 @dataclass(frozen=True, eq=False, repr=False)
 class MeasuredTail:
     """A prior's mass on low risks, as measured by `measure_tail`.
+
+    A pilot run picks a decreasing list of risk thresholds, the levels. Independent second runs then estimate
+    the mass below each, by moving particles with Metropolis steps.
 
     The mass is an estimate. `lower_log_mass` gives a lower confidence bound on the true mass, however badly
     the moves mixed. No upper bound is available. The result can be pickled, and holds no risk function.

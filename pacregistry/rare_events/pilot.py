@@ -53,10 +53,10 @@ TailStatusValue: TypeAlias = (
 @public
 @dataclass(frozen=True)
 class TailProgress:
-    """The state of one run of `measure_tail` after a level. It prints as one line.
+    """The state of one run of `measure_tail` after a level, which is a risk threshold. It prints as a line.
 
     Attributes:
-        repeat: The number of the second run, counted from 1, or 0 for the pilot.
+        repeat: The number of the estimating run, from 1, or 0 for the pilot run, which picks the levels.
         level: The number of levels that the run has finished.
         levels: The total number of levels, or None during the pilot, which determines that number.
         risk: The particles' mean empirical risk.

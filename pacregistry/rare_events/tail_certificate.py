@@ -29,8 +29,8 @@ class TailCertificate(Certificate):
     """An upper bound on the mean true risk of `models`, from `MeasuredTail.certify`.
 
     Attributes:
-        models: The certified predictors as standard normal draws, one per row: the particles of one level,
-            or the one particle that was drawn from them.
+        models: The certified predictors as standard normal draws, one per row: the particles below one risk
+            threshold, or level, or the one particle that was drawn from them.
         drawn: Whether the certificate is for one drawn particle.
         log_mass: log Z, where Z is the estimated prior mass of the selected level.
         levels: K, the number of levels in the union bound. The bound is evaluated at KL = log(K/Z).

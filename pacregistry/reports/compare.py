@@ -38,7 +38,8 @@ _FLOOR_NOTE = "Floor: no prior gives a smaller value of the bound."
 _MASS_NOTES = (
     "Threshold: Q-bar is 0 for r up to this value.",
     "Q-bar: every prior that reaches the target has at least this mass on risks below r.",
-    "Sufficient mass: every prior with this mass on risks up to r reaches the target.",
+    "Sufficient: every prior with this mass on risks up to r reaches the target. Where no mass suffices, "
+    "even mass 1 does not guarantee it.",
 )
 # One more than an interval of the default relative width, 1e-6, needs to show that its ends differ.
 _INTERVAL_DIGITS = 8
@@ -122,13 +123,13 @@ def compare(
     needs no mass), the necessary mass Q-bar and the sufficient mass. Masses are log10. Numbers broadcast.
 
     Args:
-        bounds: Bounds or their names, or None for the main ones.
+        bounds: Bounds or their names, or None for `names("main")`.
         r: The risk level.
         target: The value that the bound must reach.
         n: The number of examples.
         delta: The failure probability.
         certified: Add the ends of `log_q_bar_interval`, as log10.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     grid, selected = _Grid(r=r, target=target, n=n, delta=delta), select_all(bounds, assume)
 
@@ -163,10 +164,8 @@ def _mass_columns(grid: _Grid, bound: Bound, necessary: Requirement, sufficient:
         Column("floor", grid.flat(necessary.floor), "floor", to_digits(4, DOWN)),
         Column("status", statuses, "Q-bar", necessary_mass_text, of=(logs, statuses)),
         Column("log10_q_bar", list(map(log10, logs)), "log10 Q-bar", _log10_text, of=(logs, statuses)),
-        Column(None, enough_logs, "sufficient mass", sufficient_mass_text, of=(enough_logs, enough_statuses)),
-        Column(
-            "parameters", tuned, "tuned parameters", tuned_text, of=(tuned, enough_tuned, enough_statuses)
-        ),
+        Column(None, enough_logs, "sufficient", sufficient_mass_text, of=(enough_logs, enough_statuses)),
+        Column("parameters", tuned, "tuned", tuned_text, of=(tuned, enough_tuned, enough_statuses)),
         Column("sufficient_status", enough_statuses),
         Column("log10_sufficient_mass", list(map(log10, enough_logs))),
         Column("sufficient_parameters", enough_tuned),
@@ -196,14 +195,14 @@ def compare_b_min(
     minimum over all priors. Numbers broadcast.
 
     Args:
-        bounds: Bounds or their names, or None for the main ones.
+        bounds: Bounds or their names, or None for `names("main")`.
         r: The risk on which the prior has mass q. The rest is on risk 0.
         q: That mass.
         log_mass: log(1 - q), given in place of q.
         n: The number of examples.
         delta: The failure probability.
         certified: Add the ends of `b_min_interval`.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     if (q is None) == (log_mass is None):
         raise PacRegistryError("Give exactly one of q and log_mass, which is log(1 - q).")
@@ -221,7 +220,7 @@ def compare_b_min(
             Column("floor", grid.flat(floor.value), "floor", to_digits(4, DOWN)),
             Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),
             Column("status", statuses),
-            Column("parameters", tuned, "tuned parameters", partial(parameters_text, bound)),
+            Column("parameters", tuned, "tuned", partial(parameters_text, bound)),
             Column("validity", grid.flat(validity(bound)), "validity"),
         ]
         if certified:

@@ -177,7 +177,7 @@ def losses_table(
         joint: Apply a union bound over the rows, so that the tightest may be chosen.
         partial: The prior's masses add up to less than 1, and the rest is on predictors that are not listed.
         normalize: The prior's masses are relative weights, to be scaled so that they add up to 1.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     candidates = Candidates.of(bounds, LossBound.kind)
     matrix = read_losses(

@@ -78,7 +78,7 @@ def plan_table(
         Column("quantity", quantities),
         Column("value", values, heading, of=(texts,)),
         Column("status", statuses),
-        Column("parameters", tuned, "tuned parameters", parameters_text, of=(bounds, tuned)),
+        Column("parameters", tuned, "tuned", parameters_text, of=(bounds, tuned)),
         Column("validity", verdicts, "validity"),
     ]
     if VALIDITY_LABELS.keys() & verdicts:

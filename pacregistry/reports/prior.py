@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.ledger import Purpose, joint_choices, split_delta
+from pacregistry.certificates.delta_split import Purpose, joint_choices, split_delta
 from pacregistry.certificates.loss_scaling import range_text
 from pacregistry.hints import Floats
 from pacregistry.io.predictors import Predictors

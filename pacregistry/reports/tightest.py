@@ -175,13 +175,13 @@ def tightest(
     map is for choosing a bound before seeing the data. Choosing afterwards needs a union bound too.
 
     Args:
-        bounds: A list of bounds or names, or None for the main ones. Those whose divergence is not KL are
+        bounds: A list of bounds or names, or None for `names("main")`. Those whose divergence is not KL are
             left out, with a note.
         risk: The empirical risks of the grid.
         kl: Its values of KL(posterior || prior), in nats and not divided by n.
         n: The number of examples.
         delta: The failure probability.
-        assume: Skip the checks of A1, A2 and validity, and so accept a formula that is refuted.
+        assume: Skip `check` (assumptions A1 and A2) and `prove`, and so accept a formula that is refuted.
 
     Returns:
         One row for each point. `outcome` is "win", "tie", "nearly vacuous" or "vacuous". `tightest` is the

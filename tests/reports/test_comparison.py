@@ -86,7 +86,6 @@ def test_a_table_with_intervals_pickles():
     assert "[-389.7, -389.6]" in table.render(digits=4)
 
 
-def test_former_headings_still_choose_columns():
+def test_headings_choose_columns_in_any_case():
     table = compare("mcallester", 0.0165, 0.015, **MNIST)
     assert table.render("csv", columns="Sufficient,tuned") == "sufficient,tuned\nno mass suffices,"
-    assert table.render("csv", columns="sufficient mass") == "sufficient mass\nno mass suffices"

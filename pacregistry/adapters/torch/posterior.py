@@ -14,9 +14,9 @@ from pacregistry.adapters.torch.risk import ModelRisk
 from pacregistry.arguments import inputs
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.certificates.certify import Certificate, certify
+from pacregistry.certificates.delta_split import Purpose, Share, choice_splits, split_delta
 from pacregistry.certificates.divergences.distributions import DiagonalGaussian
 from pacregistry.certificates.divergences.divergence import kl_divergence
-from pacregistry.certificates.ledger import Purpose, Share, choice_splits, split_delta
 from pacregistry.certificates.loss_scaling import range_for_max_loss
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public_in

@@ -206,7 +206,7 @@ def coverage(
         trials: The number of samples to simulate, up to 1e8, and up to 1e10 divided by the number of
             predictors.
         seed: The seed of the simulation.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound, delta = checked_bound(bound, assume, Needs.NOTHING), inputs.one_probability("delta", delta)
     if posterior not in ("best", "gibbs") or (posterior == "gibbs") != (beta is not None):

@@ -21,9 +21,9 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import LOSS, RISK, LossBound, Statistic, VoteBound
 from pacregistry.certificates.certify import Certificate, certify_observed
+from pacregistry.certificates.delta_split import Ledger
 from pacregistry.certificates.divergences.distributions import Categorical, distributions_on_rows
 from pacregistry.certificates.divergences.divergence import kl_divergence
-from pacregistry.certificates.ledger import Ledger
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.certificates.losses_votes.statistic_formula import (
     NamedFloats,

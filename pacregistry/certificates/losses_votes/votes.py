@@ -16,9 +16,9 @@ from pacregistry.arguments.votes import ClassesLike, read_ballots
 from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import N_PAIR, VoteBound
 from pacregistry.certificates.certify import Certificate
+from pacregistry.certificates.delta_split import Ledger
 from pacregistry.certificates.divergences.distributions import Categorical, distributions_on_rows
 from pacregistry.certificates.divergences.divergence import kl_divergence
-from pacregistry.certificates.ledger import Ledger
 from pacregistry.certificates.losses_votes.statistic_formula import (
     NamedFloats,
     SettingResult,

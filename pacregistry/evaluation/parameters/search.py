@@ -292,6 +292,7 @@ class ParameterSearch:
     @np.errstate(all="ignore")
     def minimiser_at(self, x: Reals, excess: Number, setting: Setting) -> Setting:
         """Values of `only_in_b` that attain `minimum_at`."""
+        # In the compiled formulas, d stands for the excess divergence.
         point = setting | {"x": x, "d": excess}
         return {name: value for s in self._subproblems for name, value in s.minimiser(point).items()}
 

@@ -55,8 +55,8 @@ class Derivation:
         q_bar_max: Q_max, the mass with which the point mass posterior on risk 0 reaches G. It is an upper
             bound on Q-bar.
         q_bar_lower: A lower bound on Q-bar, for r above the threshold.
-        b_min_dual: A formula in r, q and T whose infimum over T > 0 is B_min. It may have several local
-            minima.
+        b_min_dual: A formula in r, q and a Gibbs temperature T, whose infimum over T > 0 is B_min. It may
+            have several local minima.
         exact_from: If D is a power, an r above which Q-bar equals Q_max. They may be equal for smaller r too.
         best_parameters: The optimal value of each open parameter as a function of x and d, where a closed
             form was found.
@@ -197,11 +197,12 @@ def derive(bound: BoundLike, *, assume: bool = False) -> Derivation:
 
     `Derivation` defines the quantities. The budget and the threshold are found if b can be inverted one
     function at a time, or is a sum of square roots. Q_max then follows for any D, and the other formulas if D
-    is KL or a power. A formula that needs a convex budget is given only if convexity is proved.
+    is KL or a power. The budget is the largest d with b(x, d) <= G. A formula that needs it to be convex in x
+    is given only if that is proved.
 
     Args:
         bound: A Bound, or its name. Open parameters stay as symbols.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     bound = checked_bound(bound, assume)
     if clashes := [p.name for p in bound.parameters if p.symbol in (w, r, q, G)]:

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
+from pacregistry.certificates.delta_split import Purpose
 from pacregistry.certificates.joint import JointCertificates
-from pacregistry.certificates.ledger import Purpose
 from pacregistry.certificates.loss_scaling import LossRange, range_text
 from pacregistry.certificates.observations import Observations
 from pacregistry.hints import Floats, Integers, Mask, Reals

@@ -90,7 +90,7 @@ def certify_table(
     Args:
         data: A pandas, polars or pyarrow table, a mapping of columns, a list of records or a path. None is
             one run, from keywords.
-        bounds: One or several, each a bound or its name. The default is the main ones.
+        bounds: One or several, each a bound or its name. The default is `names("main")`.
         joint: Apply a union bound over all the certificates, so that the tightest may be chosen.
         all: Add every registered bound that applies.
         risk: The empirical risk.
@@ -110,11 +110,12 @@ def certify_table(
         prefix_free: Whether that code is prefix-free.
         subsample: The number of examples on which that predictor's risk was measured, if not on all n.
         subsample_delta: The failure probability of that estimate.
-        assume: Skip the checks of A1, A2 and validity.
+        assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
         columns: The columns to show, as in `Table.view`.
         digits: The significant digits to display. Certificates are rounded up.
         **reading: The command's flags on how to read a file, such as `risk_column`, `kl_over_n_column`,
-            `ignore_column`, `percent`, `decimal` and `skip_incomplete`. `scale` is like {"kl": 1000}.
+            `ignore_column`, `percent`, `decimal` and `skip_incomplete`. `scale={"kl": 1000}` multiplies the
+            KL column by 1000.
     """
     for name in reading.keys() - FileKeywords.__annotations__.keys():
         raise TypeError(

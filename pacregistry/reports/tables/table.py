@@ -22,14 +22,6 @@ if TYPE_CHECKING:
 _FORMATS = ("table", "json", "csv", "markdown", "latex")
 _MAX_DIGITS = 17  # Enough to tell any two floats apart.
 _PREVIEW_ROWS = 500  # A notebook is slow to show more.
-# What some headings were in earlier releases. `columns` accepts both.
-_FORMER_HEADINGS = {
-    "lower bound": "lower limit",
-    "minimum n": "least n",
-    "minimum Monte Carlo draws": "least Monte Carlo draws",
-    "sufficient mass": "sufficient",
-    "tuned parameters": "tuned",
-}
 
 Row: TypeAlias = dict[str, Any]
 ColumnFormat: TypeAlias = tuple[Formatter | None, Sequence[ColumnData]]
@@ -129,7 +121,7 @@ class Table(Sequence[Row]):
         if columns is not None:
             names = list(dict.fromkeys([*self.header, *self._data()]))
             wanted = [columns] if isinstance(columns, str) else columns
-            viewed._columns = _match_names(wanted, names, list(self._positions()))
+            viewed._columns = _match_names(wanted, names)
         return viewed
 
     def render(
@@ -177,11 +169,6 @@ class Table(Sequence[Row]):
         keys = dict.fromkeys(key for row in self.rows for key in row)
         return {key: [row.get(key) for row in self.rows] for key in keys}
 
-    def _positions(self) -> dict[str, int]:
-        """The position of each displayed column, by its heading and by any former heading."""
-        positions = {heading: position for position, heading in enumerate(self.header)}
-        return {old: positions[new] for new, old in _FORMER_HEADINGS.items() if new in positions} | positions
-
     def _column_cells(self, position: int, max_rows: int | None = None) -> list[Cell]:
         if "cells" not in vars(self):
             return _format_column(self._formats[position], max_rows)
@@ -195,11 +182,11 @@ class Table(Sequence[Row]):
         keys = {_normalised(key): key for key in data} | {key: key for key in data}
         chosen: dict[str, ColumnData] = {}
         for name in self._columns:
-            spellings = (name, _normalised(name), _normalised(_FORMER_HEADINGS.get(name, name)))
+            spellings = (name, _normalised(name))
             if key := next(filter(None, map(keys.get, spellings)), None):
                 chosen[key] = data[key]
             elif len(self.cells) == len(self):
-                chosen[name] = [str(cell.text) for cell in self._column_cells(self._positions()[name])]
+                chosen[name] = [str(cell.text) for cell in self._column_cells(self.header.index(name))]
             else:
                 raise PacRegistryError(
                     f"The column {name!r} is not in JSON and CSV. Choose from {', '.join(map(repr, data))}."
@@ -210,7 +197,7 @@ class Table(Sequence[Row]):
         """The name and the cells of each chosen column. A key that is not a heading gives its data."""
         if not self._columns:
             return [(name, self._column_cells(index, max_rows)) for index, name in enumerate(self.header)]
-        positions, chosen = self._positions(), []
+        positions, chosen = {heading: position for position, heading in enumerate(self.header)}, []
         data = self._data() if set(self._columns) - positions.keys() else {}
         for name in self._columns:
             if name in positions:
@@ -250,13 +237,12 @@ def _normalised(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-def _match_names(wanted: Sequence[str], names: Sequence[str], aliases: Sequence[str]) -> list[str]:
-    """The names or aliases that `wanted` lists, in any case and separated by commas.
+def _match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The names that `wanted` lists, in any case and separated by commas.
 
     A name may hold commas itself, as that of a bound with two parameters does, so the longest match is taken.
     """
-    accepted = [*names, *aliases]
-    known = {name.lower(): name for name in reversed(accepted)} | {name: name for name in accepted}
+    known = {name.lower(): name for name in reversed(names)} | {name: name for name in names}
     pieces, matches = [piece for text in wanted for piece in str(text).split(",")], []
     while pieces:
         texts = [",".join(pieces[:count]).strip() for count in range(len(pieces), 0, -1)]

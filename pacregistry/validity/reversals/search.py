@@ -56,21 +56,21 @@ TrialPoint = dict[str, float]
 @public
 @dataclass(frozen=True)
 class Reversal:
-    """A point at which the bound that was claimed to be tighter is above the other.
+    """A point at which the bound that was claimed to be tighter is above the one claimed to be looser.
 
     Attributes:
         n: The sample size.
         delta: The failure probability.
         x: The empirical risk.
-        d: The other bound's divergence.
+        d: The looser bound's divergence.
         prior: If the bounds' divergences differ, the prior's masses on two predictors of empirical risk x.
         posterior: The posterior's masses on them.
-        parameters: The values of the other bound's open parameters. The first bound is above it for every
+        parameters: The values of the looser bound's open parameters. The tighter bound is above it for every
             value of its own.
-        tighter: A rigorous lower bound on the value of the first bound, capped at the largest loss.
-        looser: A rigorous upper bound on the value of the other bound.
-        others: More points, if no single point serves for every setting of the first bound's fixed
-            parameters. Each setting is then above the other bound at one of the points, and `tighter` is
+        tighter: A rigorous lower bound on the value of the tighter bound, capped at the largest loss.
+        looser: A rigorous upper bound on the value of the looser bound.
+        others: More points, if no single point serves for every setting of the tighter bound's fixed
+            parameters. Each setting is then above the looser bound at one of the points, and `tighter` is
             None.
     """
 

@@ -52,7 +52,7 @@ def branch_points(bound: Bound) -> Iterator[Hint]:
             # The sides are 0.1% away, which an M of three significant digits can still resolve.
             for value in (float(f"{float(number) * factor:.12g}") for factor in (1, 0.999, 1.001)):
                 yield {"x": Hint(x=value), "d": Hint(d=value), "delta": Hint(delta=value)}[str(symbol)]
-        elif number.is_number and str(symbol) == "n":
+        elif number.is_number and str(symbol) == "n" and math.isfinite(float(number)):
             yield from (Hint(n=int(number) + step) for step in (0, -1, 1))
 
 
