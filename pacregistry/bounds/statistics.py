@@ -116,7 +116,7 @@ class StatisticBound(Bound):
         vars(self).update(
             statistics=(MEAN_LOSS, *self._read_statistics(statistics)),
             grids={key: self._read_grid(key, values) for key, values in (grids or {}).items()},
-            least_over=None if least_over is None else self._read_least_over(*least_over),
+            least_over=None if least_over is None else self._read_least_over(least_over),
         )
         allowed = ["x", "d", *self._sample_sizes, "delta", *self._declared_names()]
         # A bound that is computed by code has no formula but D.
@@ -139,7 +139,10 @@ class StatisticBound(Bound):
             raise PacRegistryError(f"grids of {self.name} must map fixed parameters to lists of values.")
         return tuple(dict.fromkeys(map(fixed[name].validate, values)))
 
-    def _read_least_over(self, index: str, last: Formula) -> tuple[sympy.Symbol, sympy.Expr]:
+    def _read_least_over(self, pair: tuple[str, Formula]) -> tuple[sympy.Symbol, sympy.Expr]:
+        if len(pair) != 2:
+            raise PacRegistryError(f"least_over of {self.name} must be a pair such as ('j', 'ceil(log(n))').")
+        index, last = pair
         allowed = [*self._sample_sizes, "delta"]
         return sympy.Symbol(str(index)), read_formula(last, f"least_over of {self.name}", allowed)
 

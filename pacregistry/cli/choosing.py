@@ -120,8 +120,12 @@ class BoundOptions:
 
     def to_examine(self, names: Sequence[str] | None) -> list["Bound"]:
         """For a command about the bounds themselves. Those of plugin files replace the main ones."""
-        is_default = not (names or self.bound or self.every or self.typed)
-        bounds = (is_default and self.plugin_bounds()) or self.candidates(names=names).bounds
+        from pacregistry.reports.selection import Candidates
+
+        if names or self.bound or self.every or self.typed:
+            bounds = self.candidates(names=names).bounds
+        else:
+            bounds = self.plugin_bounds() or Candidates.of(None).bounds
         if not bounds:
             raise PacRegistryError(
                 "No bound is registered as main. `pacregistry plugins` shows what is loaded."

@@ -62,9 +62,7 @@ _FINDINGS: dict[str, str] = {
     Outcome.TOO_LITTLE_MASS: (
         "The prior {has} less mass below r = {r:.6g} than any prior that reaches the target."
     ),
-    Outcome.NOT_REACHED: (
-        "The prior {has} the necessary mass at every r, but its optimal posterior misses the target."
-    ),
+    Outcome.NOT_REACHED: "The prior {has} the necessary mass at every r, but that is not sufficient.",
     Outcome.UNKNOWN: (
         "No posterior on the known risks reaches the target. Whether the whole prior does depends on risks "
         "that were not observed."

@@ -82,7 +82,7 @@ def prior_table(
     ]
     setting = rounding.assignments({"n": n, "delta": delta, "target": target})
     table = make_table(f"Best certificates: {setting}", columns)
-    table.spare = ("d", "risk", "parameters", "lower bound")
+    table.spare = ("d", "risk", "parameters", "lower limit")
 
     def certify_jointly(bound: Bound) -> float:
         count = joint_choices(predictors.choices, len(bounds), True)
@@ -99,7 +99,7 @@ def prior_table(
     table.notes += [
         guarantee_note,
         *best_joint,
-        "Lower bound: no posterior gives a smaller certificate.",
+        "Lower limit: a lower bound on the certificate of every posterior.",
         _scope_note(prior),
         _NOT_FOR_THE_VOTE,
         *validity_notes(bounds),
@@ -119,7 +119,7 @@ def _result_columns(results: Sequence[BestCertificate], joint: bool) -> list[Col
         Column("confidence", [posterior.confidence for posterior in posteriors]),
         Column("risk", [posterior.risk for posterior in posteriors], "risk", to_digits(4)),
         Column("divergence", [posterior.divergence for posterior in posteriors], "d", to_digits(4)),
-        Column("lower_limit", lower_bounds, "lower bound", to_digits(_DIGITS, DOWN)),
+        Column("lower_limit", lower_bounds, "lower limit", to_digits(_DIGITS, DOWN)),
         Column("parameters", tuned, "parameters", parameters_text, of=(bounds, tuned)),
         Column("ledger", [[*map(str, each.ledger), *each.ledger.steps] for each in posteriors]),
         *_diagnosis_columns([result.diagnosis for result in results if result.diagnosis]),

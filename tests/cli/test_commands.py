@@ -297,3 +297,19 @@ def test_the_title_of_losses_has_the_singular_for_one_predictor(cli):
         "of 1 predictor by 10 examples"
         in cli("losses losses.csv --delta 0.05 --no-header --bound maurer").out
     )
+
+
+def test_a_plugin_file_without_bounds_runs_once(cli):
+    Path("empty.py").write_text(
+        "from pacregistry import hookimpl\nprint('loaded')\n@hookimpl\ndef pacregistry_bounds(): return []\n"
+    )
+    printed = cli("check --plugin empty.py")
+    assert (printed.out + printed.err).count("loaded") == 1
+    assert "maurer" in printed.out
+
+
+def test_the_lower_limit_keeps_its_precision_when_chosen_by_its_heading(cli):
+    Path("risks.csv").write_text("risk\n0.1\n0.3\n")
+    line = "prior risks.csv -n 1000 --delta 0.05 --bound maurer --format json"
+    [whole], [chosen] = rows(cli(line)), rows(cli(f"{line} --columns 'lower limit'"))
+    assert chosen == {"lower_limit": whole["lower_limit"]}

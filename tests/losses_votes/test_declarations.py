@@ -172,6 +172,7 @@ def fails(losses, weights, **setting):
         ),
         ({"b": "x + u", "parameters": [Parameter("u", 0, 1)], "grids": {"u": [2]}}, ["u = 2", "outside"]),
         ({"b": "x + u", "parameters": [Parameter("u", 0, 1)]}, ["needs u", "before the data"]),
+        ({"b": "x + j", "least_over": ("j", 2, 3)}, ["least_over", "a pair"]),
         ({"b": "x + j", "least_over": ("j", "10**n")}, ["least_over", "from 1 to"]),
         ({"b": "m", "statistics": [Statistic("m", "loss - 1/2")]}, ["none below 0"]),
         ({"b": "m", "statistics": [Statistic("m", "loss + 1")]}, ["declared to be at most 1"]),

@@ -61,7 +61,7 @@ def _require_supported_member(member: BaseEstimator) -> None:
                 _refuse(f"its pipeline contains {type(step).__name__}, and may contain only {supported}")
     elif type(member) not in MEMBERS:
         name = type(member).__name__
-        instead = f"Use make_pipeline({name}()) instead, which sees only its bag"
+        instead = f"Use make_pipeline({name}()) as the ensemble's estimator, so that it sees only its bag"
         _refuse(
             f"{name} is not known to ignore the rows outside its bag. "
             + (instead if type(member) in PIPELINE_STEPS else f"Supported members: {_class_names(MEMBERS)}")

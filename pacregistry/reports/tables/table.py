@@ -56,7 +56,7 @@ class Table(Sequence[Row]):
     # The headings among which a row's tightest is marked. One that is chosen alone has no marks.
     rivals: Sequence[str] = field(default=(), init=False, compare=False)
     # Proofs that LaTeX typesets below the table.
-    verdicts: "Sequence[Proof | Dominance]" = field(default=(), init=False)
+    verdicts: "Sequence[Proof | Dominance]" = field(default=(), kw_only=True)
 
     _columns: list[str] | None = field(default=None, init=False)
     _digits: int | None = field(default=None, init=False)
