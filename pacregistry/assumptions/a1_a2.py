@@ -75,7 +75,7 @@ class Verdict:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Up to 0.2.0 a step was a tuple of a sentence and its parts."""
-        steps = [s if isinstance(s, Step) else Step(s[0], tuple(map(str, s[1:]))) for s in state["_steps"]]
+        steps = [s if isinstance(s, Step) else Step(s[0], s[1:]) for s in state["_steps"]]
         vars(self).update(state, _steps=tuple(steps))
 
 

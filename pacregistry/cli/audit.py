@@ -1,4 +1,4 @@
-"""pacregistry audit"""
+"""`pacregistry audit`: search for a learning problem on which a formula fails."""
 
 import pacregistry
 from pacregistry.cli.choosing import BoundOptions, Names

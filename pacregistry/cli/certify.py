@@ -1,4 +1,4 @@
-"""pacregistry certify"""
+"""`pacregistry certify`: certificates from risks and divergences, typed or in a file."""
 
 from dataclasses import dataclass
 from enum import StrEnum

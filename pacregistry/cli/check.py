@@ -1,4 +1,4 @@
-"""pacregistry check"""
+"""`pacregistry check`: the verdicts on A1 and A2."""
 
 from typing import Annotated
 

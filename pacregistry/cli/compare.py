@@ -1,4 +1,4 @@
-"""pacregistry compare"""
+"""`pacregistry compare`: Q-bar or B_min for several bounds, side by side."""
 
 from functools import partial
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""pacregistry coverage"""
+"""`pacregistry coverage`: how often a certificate fails on a given learning problem."""
 
 from enum import StrEnum
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""pacregistry derive"""
+"""`pacregistry derive`: B_min, Q-bar and the threshold as formulas."""
 
 from typing import Annotated
 

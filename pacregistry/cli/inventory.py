@@ -1,4 +1,4 @@
-"""pacregistry list, show and plugins"""
+"""`pacregistry list`, `show` and `plugins`: what is registered, and what a bound declares."""
 
 import pacregistry
 from pacregistry.cli.choosing import BoundOptions, Name

@@ -1,4 +1,4 @@
-"""pacregistry losses"""
+"""`pacregistry losses`: certificates from a matrix of per-example losses."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""pacregistry new-plugin"""
+"""`pacregistry new-plugin`: a plugin package, from the template."""
 
 import re
 import tempfile

@@ -1,4 +1,4 @@
-"""pacregistry plan"""
+"""`pacregistry plan`: the sample size, risk or divergence that reaches a target."""
 
 from enum import StrEnum
 from typing import Annotated

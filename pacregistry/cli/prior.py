@@ -1,4 +1,4 @@
-"""pacregistry prior"""
+"""`pacregistry prior`: the best certificate that a finite prior allows."""
 
 import math
 from dataclasses import dataclass

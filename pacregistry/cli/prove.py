@@ -1,4 +1,4 @@
-"""pacregistry prove"""
+"""`pacregistry prove`: whether a formula is a valid bound."""
 
 from typing import Annotated
 

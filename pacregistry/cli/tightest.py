@@ -1,4 +1,4 @@
-"""pacregistry tightest"""
+"""`pacregistry tightest`: which bound is tightest, over a grid of risks and KL values."""
 
 import re
 from functools import partial

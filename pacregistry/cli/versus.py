@@ -1,4 +1,4 @@
-"""pacregistry versus"""
+"""`pacregistry versus`: whether one of two bounds is always the tighter."""
 
 from typing import Annotated
 

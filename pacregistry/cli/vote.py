@@ -1,4 +1,4 @@
-"""pacregistry vote"""
+"""`pacregistry vote`: certificates for a weighted majority vote."""
 
 from dataclasses import replace
 from enum import StrEnum

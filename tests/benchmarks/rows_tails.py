@@ -16,7 +16,7 @@ def clusters(z):
     return (z.reshape(len(z), -1, CLASSES).argmax(axis=2) != 0).mean(axis=1)
 
 
-def decades_off(count, allowed, **options):
+def log10_error(count, allowed, **options):
     """Appendix D of Picard-Weibel et al.: the number of wrong clusters is binomial."""
     ways = sum(math.comb(count, wrong) * (CLASSES - 1) ** wrong for wrong in range(int(0.015 * count) + 1))
     tail = measure_tail(clusters, CLASSES * count, down_to=0.015, **options)
@@ -52,10 +52,14 @@ def overhead_on_digits():
 
 
 def rows():
-    yield "measure_tail, 20 clusters (mass 1e-20), defaults", "decades off", lambda: decades_off(20, 1)
+    yield (
+        "measure_tail, 20 clusters (mass 1e-20), defaults",
+        "orders of magnitude off",
+        lambda: log10_error(20, 1),
+    )
     yield (
         "measure_tail, 100 clusters (mass 9.01e-98), 128 particles",
-        "decades off",
-        lambda: decades_off(100, 3, particles=128),
+        "orders of magnitude off",
+        lambda: log10_error(100, 3, particles=128),
     )
     yield "measure_tail on digits, the sampler's own work", "of the risk and noise time", overhead_on_digits
