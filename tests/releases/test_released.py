@@ -140,11 +140,13 @@ def test_every_name_that_a_result_of_0_2_0_could_pickle_is_found(line):
     assert pickle.loads(pickle.dumps(found)) is found
 
 
-def test_public_classes_pickle_under_their_public_names():
-    for path in surface.signatures():
-        item = pkgutil.resolve_name(path)
-        if inspect.isclass(item):
-            assert item.__module__ in surface.MODULES, path
+@pytest.mark.parametrize("name", surface.MODULES)
+def test_public_classes_pickle_under_their_public_names(name):
+    if ".adapters." in name:
+        pytest.importorskip(name.split(".")[2])
+    module = pkgutil.resolve_name(name)
+    classes = filter(inspect.isclass, (getattr(module, member) for member in module.__all__))
+    assert {item.__module__ for item in classes} <= set(surface.MODULES)
 
 
 def test_new_pickles_name_no_internal_module():
