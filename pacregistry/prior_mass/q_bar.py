@@ -149,8 +149,8 @@ def q_bar(
 ) -> Reals:
     """Q-bar: the mass that any prior must put on risks below r to reach `target`, rounded down.
 
-    It is 1 if even that misses the target, which the `status` of `requirement` tells apart. The arguments are
-    those of `requirement`, and broadcast. It warns if the mass is too small for a float.
+    The result is also 1 where even mass 1 misses the target. `requirement` then has the status "unreachable".
+    The arguments are those of `requirement`, and broadcast. It warns if the mass is too small for a float.
     """
     return requirement(bound, r, target, n=n, delta=delta, assume=assume).mass
 
@@ -171,7 +171,7 @@ def sufficient_mass(
 ) -> Reals:
     """The mass on risks up to and including r with which every prior reaches `target`, rounded up.
 
-    It is 1 if even that misses the target, which the `status` of `requirement` tells apart. The arguments are
-    those of `requirement`, and broadcast. It warns if the mass is too small for a float.
+    The result is also 1 where even mass 1 misses the target. `requirement` then has the status "unreachable".
+    The arguments are those of `requirement`, and broadcast. It warns if the mass is too small for a float.
     """
     return requirement(bound, r, target, n=n, delta=delta, sufficient=True, assume=assume).mass

@@ -38,8 +38,8 @@ _FLOOR_NOTE = "Floor: no prior gives a smaller value of the bound."
 _MASS_NOTES = (
     "Threshold: Q-bar is 0 for r up to this value.",
     "Q-bar: every prior that reaches the target has at least this mass on risks below r.",
-    "Sufficient: every prior with this mass on risks up to r reaches the target. Where no mass suffices, "
-    "even mass 1 does not guarantee it.",
+    "Sufficient: every prior with this mass on risks up to r reaches the target.",
+    '"No mass suffices" means that even mass 1 on risks up to r does not guarantee the target.',
 )
 # One more than an interval of the default relative width, 1e-6, needs to show that its ends differ.
 _INTERVAL_DIGITS = 8
