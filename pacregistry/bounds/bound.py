@@ -59,6 +59,8 @@ class Bound(FormulaHolder):
     _formulas: tuple[sympy.Expr, ...]
     _declared: tuple[Parameter, ...]
     _settings: tuple[tuple[str, float], ...]
+    # D and b as they were typed, where they were strings. A Coq theorem is printed from these.
+    _typed: tuple[str | None, ...] = (None, None)
 
     def __init__(
         self,
@@ -78,6 +80,7 @@ class Bound(FormulaHolder):
             read_formula(D, f"D of {name}", ["t", *constants]),
             read_formula(b, f"b of {name}", ["x", "d", *constants]),
         )
+        vars(self)["_typed"] = tuple(formula if isinstance(formula, str) else None for formula in (D, b))
 
     def _declare(
         self,
@@ -184,7 +187,8 @@ class Bound(FormulaHolder):
         raise FrozenInstanceError(f"A Bound is frozen; cannot assign to {name}.")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Bound) and self._fields() == other._fields()
+        any_spelling = {"_typed": None}
+        return isinstance(other, Bound) and self._fields() | any_spelling == other._fields() | any_spelling
 
     def __hash__(self) -> int:
         return hash((self.name, self._formulas, self._settings))

@@ -45,13 +45,25 @@ _OPERAND = sympy.Symbol(".operand")
 _FORBIDDEN_SYNTAX = re.compile(r"[#\\]|(?<![\w.])\.?\d[\w.]*?(and|else|for|i[fns]|not|or)")
 
 
+def python_source(text: str, names: Collection[str]) -> str:
+    """The formula in Python's syntax, with plain signs and Latin letters."""
+    source = " ".join(text.translate(_TYPOGRAPHY).split())
+    source = re.sub(r"\b\w\b", lambda m: m[0] if m[0] in names else _GREEK.get(m[0], m[0]), source)
+    return re.sub(r"\blambda\b", _LAMBDA, source)
+
+
+def named_value(name: str, names: Collection[str]) -> sympy.Expr:
+    """The constant or the symbol that a name in `python_source` stands for."""
+    if name in _CONSTANTS and name not in names:
+        return _CONSTANTS[name]
+    return sympy.Symbol("lambda" if name == _LAMBDA else name)
+
+
 def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
     """The exact expression in `text`. Each of `names` is a symbol, even if it is also a constant, like e."""
     if len(text) > MAX_LENGTH:
         raise PacRegistryError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
-    source = " ".join(text.translate(_TYPOGRAPHY).split())
-    source = re.sub(r"\b\w\b", lambda m: m[0] if m[0] in names else _GREEK.get(m[0], m[0]), source)
-    source = re.sub(r"\blambda\b", _LAMBDA, source)
+    source = python_source(text, names)
     try:
         if _FORBIDDEN_SYNTAX.search(source):
             raise SyntaxError
@@ -110,9 +122,7 @@ class _FormulaBuilder:
                     raise self.size_error(node)
                 return sympy.Rational(*number.as_integer_ratio())
             case ast.Name(id=name):
-                if name in _CONSTANTS and name not in self.names:
-                    return _CONSTANTS[name]
-                return sympy.Symbol("lambda" if name == _LAMBDA else name)
+                return named_value(name, self.names)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 return (-1 if isinstance(sign, ast.USub) else 1) * self.read(operand, depth)
             case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow()):

@@ -28,6 +28,14 @@ class NoProof(Exception):
 
 
 @dataclass(frozen=True)
+class NamedResult:
+    """A result that a rule applied, under its name in the Coq library, with the values of its variables."""
+
+    name: str
+    values: Mapping[str, sympy.Expr] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Goal:
     """That `b`, at the divergence that `D` generates, is an upper bound on the risk of a loss in [0, `cap`].
 
@@ -39,6 +47,7 @@ class Goal:
         written: b as it was declared, not in normal form.
         known: The values of n and delta, if the goal is for those alone.
         setup: The steps that lead from the declared bound to this goal.
+        scale: What the declared loss has been divided by.
     """
 
     prover: Prover
@@ -52,6 +61,7 @@ class Goal:
     written: sympy.Expr
     known: Substitution = field(default_factory=dict)
     setup: Steps = ()
+    scale: sympy.Expr = sympy.S.One
 
     @property
     def region(self) -> Region:

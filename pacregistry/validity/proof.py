@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import sympy
 
@@ -16,6 +17,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound, is_shipped
 from pacregistry.bounds.registry.premises import as_premises, shipped_premises
+from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.claims import Relation
 from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
 from pacregistry.pickling import public
@@ -27,6 +29,7 @@ from pacregistry.validity.audit.search import refute, why_untested
 from pacregistry.validity.goal import NoProof, goal_of
 from pacregistry.validity.proof_search import OUT_OF_TIME, ProofSearch, within_budget
 from pacregistry.validity.reversals.bound_pair import witness_against
+from pacregistry.validity.rules.domination import Instance, ProvedCase
 
 _PROVER_AT_FAULT = Step(
     "The rules had also given a proof. The counterexample is confirmed in ball arithmetic, so the prover is "
@@ -76,8 +79,36 @@ class Proof(PrintsSteps):
         """The bound's name and the status, as in "maurer: proved"."""
         return f"{self.bound.spec}: {self.status}"
 
+    def coq(self) -> str:
+        """The proof as one self-contained Coq file, which opens with the theorem.
+
+        The file proves the premises too, from the definition of a valid bound. Its theorem is about finite
+        example and predictor spaces. This call does not need Coq, and does not run it.
+
+        Raises:
+            PacRegistryError: If the bound is not proved or cited, or if a step cannot be exported.
+        """
+        from pacregistry.validity.coq.export import export
+
+        if not self.passed:
+            raise PacRegistryError(f"{self.bound.spec} is {self.status}, so there is no proof to export.")
+        if not (cases := _attempt(self.bound, shipped_premises()).cases):
+            raise PacRegistryError(
+                f"The proof of {self.bound.spec} cannot be exported. It rests on {', '.join(self.premises)}, "
+                "and does not follow from the built-in premises alone, which are those that Coq has proofs of."
+            )
+        return export(self.bound, cases)
+
     def _latex_title(self) -> str:
         return f"Validity of {self.heading}"
+
+
+class _Attempt(NamedTuple):
+    """A bound as cited, proved or unknown, with where a counterexample may lie or what the proof rests on."""
+
+    proof: Proof
+    hints: Sequence[Hint] = ()
+    cases: Sequence[ProvedCase] = ()
 
 
 def _statement(bound: Bound, later: Iterable[Step] = ()) -> Steps:
@@ -118,21 +149,24 @@ def _passed(
     return Proof(bound, status, names, conditions=conditions, _steps=steps)
 
 
-def _cited(bound: Bound, premises: Sequence[Premise]) -> Proof | None:
+def _cited(bound: Bound, premises: Sequence[Premise]) -> _Attempt | None:
     for premise in premises:
         if premise.states(bound):
             conditions = [p.condition for p in bound.family.open_of_kind("given") if p.condition]
             proof = _passed(bound, Validity.CITED, [premise], conditions, ())
-            return replace(proof, exponential=premise.exponential)
+            setting = {parameter: parameter.symbol for parameter in premise.bound.parameters}
+            itself = Instance(premise.bound, setting, sympy.S.One, premise.bound.b, proof.conditions)
+            return _Attempt(replace(proof, exponential=premise.exponential), cases=[ProvedCase([itself])])
     return None
 
 
-def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) -> Proof | None:
+def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) -> _Attempt | None:
     ceilings = tuple(fact for premise in premises for fact in premise.ceilings)
     found = search.proof(goal_of(bound, ceilings))
     if found is None:
         return None
-    instances, steps = found
+    cases, steps = found
+    instances = [instance for case in cases for instance in case.instances]
     # A premise's ceiling (its upper bound on a moment) may have been used for a side condition, which leaves
     # no step. So each that could be is named.
     functions = _functions(bound).union(*(_functions(instance.bound) for instance in instances))
@@ -146,7 +180,8 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) ->
         bound, Validity.PROVED, used, (c for instance in instances for c in instance.conditions), steps
     )
     same_divergence = not any(instance.conversion for instance in instances)
-    return replace(proof, exponential=same_divergence and all(premise.exponential for premise in used))
+    exponential = same_divergence and all(premise.exponential for premise in used)
+    return _Attempt(replace(proof, exponential=exponential), cases=cases)
 
 
 def _after_audit(proof: Proof, hints: Iterable[Hint], by_rules_alone: bool = False) -> Proof:
@@ -164,21 +199,20 @@ def _after_audit(proof: Proof, hints: Iterable[Hint], by_rules_alone: bool = Fal
 
 
 @lru_cache(maxsize=1024)
-def _attempt(bound: Bound, premises: tuple[Premise, ...]) -> tuple[Proof, tuple[Hint, ...]]:
-    """The bound as cited, proved or unknown. If it is unknown, also where a counterexample may lie."""
+def _attempt(bound: Bound, premises: tuple[Premise, ...]) -> _Attempt:
     if cited := _cited(bound, premises):
-        return cited, ()
-    if bound.settings and (general := _attempt(bound.family, premises)[0]).passed:
-        return _at_setting(general, bound), ()
+        return cited
+    if bound.settings and (general := _attempt(bound.family, premises)).proof.passed:
+        return general._replace(proof=_at_setting(general.proof, bound))
     search = ProofSearch([premise.bound for premise in premises])
     try:
-        if proof := within_budget(lambda: _by_rules(bound, premises, search)):
-            return proof, ()
+        if proved := within_budget(lambda: _by_rules(bound, premises, search)):
+            return proved
         reason = Step("No rule gave a proof.")
     except NoProof as stuck:
         reason = stuck.step
     resisted = search.missing_inequality(partial(witness_against, looser=bound))
-    return _unknown(bound, resisted or reason, reason), search.hints(bound)
+    return _Attempt(_unknown(bound, resisted or reason, reason), search.hints(bound))
 
 
 def _at_setting(general: Proof, bound: Bound) -> Proof:
@@ -210,13 +244,13 @@ def _functions(bound: Bound) -> set[sympy.Basic]:
 
 @lru_cache(maxsize=1024)
 def _verdict(bound: Bound, caller_premises: tuple[Premise, ...]) -> Proof:
-    proof, hints = _attempt(bound, (*shipped_premises(), *caller_premises))
+    proof, hints, _ = _attempt(bound, (*shipped_premises(), *caller_premises))
     if not proof.passed or _rests_on_caller(proof, caller_premises):
         return _after_audit(proof, hints)
     # The tests audit the catalogue, and with it every formula that is cited.
     if proof.status == Validity.CITED or is_shipped(bound):
         return proof
-    if bound.settings and _attempt(bound.family, (*shipped_premises(), *caller_premises))[0].passed:
+    if bound.settings and _attempt(bound.family, (*shipped_premises(), *caller_premises)).proof.passed:
         # It is the family that was proved, so one audit serves all its settings.
         if _verdict(bound.family, caller_premises).passed:
             return proof
@@ -250,7 +284,8 @@ def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> 
     else:
         if _out_of_time and not caller_premises:
             _out_of_time.pop(found, None)
-    return proof
+    # Two spellings of a formula are equal bounds, and share a cached verdict. Each keeps its own text.
+    return proof if proof.bound._typed == found._typed else replace(proof, bound=found)
 
 
 def latest_proof(bound: Bound) -> Proof:

@@ -28,7 +28,7 @@ from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.goal import Goal, NoProof
 from pacregistry.validity.rules import bases, cases, scale, stitching, union_over_branches, union_over_levels
-from pacregistry.validity.rules.domination import Instance, ProvedInstance, instances
+from pacregistry.validity.rules.domination import Instance, ProvedCase, ProvedInstance, instances
 from pacregistry.validity.rules.pointwise import prove_above
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ OUT_OF_TIME = Step(f"The search reached its limit of {SECONDS} s.")
 # Each hint costs the audit a search around it.
 _MOST_HINTS = 3
 
-RuleResult = tuple[list[Instance], Steps]
-"""The instances that a proof rests on, and its steps."""
+RuleResult = tuple[list[ProvedCase], Steps]
+"""What each case of a proof rests on, and the proof's steps."""
 
 
 def within_budget(work: Callable[[], T], steps: int = STEPS) -> T:
@@ -112,12 +112,12 @@ class ProofSearch:
         # fail only at an n beyond the sample points, and so would use up steps.
         has_grid = any(part.args[0].has(sympy.log) for part in goal.b.atoms(sympy.log) if not part.has(d))
         for instance, steps in itertools.chain(*(reversed(sources) if has_grid else sources)):
-            return [instance], goal.setup + steps
+            return [ProvedCase([instance], goal)], goal.setup + steps
         found = self._by_cases(goal) or union_over_branches.by_union_bound(goal, self._from_premises)
         return found and (found[0], goal.setup + found[1])
 
     def _by_cases(self, goal: Goal) -> RuleResult | None:
-        used: list[Instance] = []
+        used: list[ProvedCase] = []
         steps: Steps = ()
         for case in cases.split_into_cases(goal):
             if not (found := self._proof(case)):

@@ -33,30 +33,41 @@ from pacregistry.inequalities.rewriting import exact_subs, subexpressions, with_
 from pacregistry.inequalities.steps import Part, Steps
 from pacregistry.inequalities.tactics.comparison import BRANCHING
 from pacregistry.symbols import d, t
-from pacregistry.validity.goal import Goal, NoProof, goal_of
+from pacregistry.validity.goal import Goal, NamedResult, NoProof, goal_of
 
 KL, REVERSE_KL = t * sympy.log(t), -sympy.log(t)
 HELLINGER, VARIATION = (sympy.sqrt(t) - 1) ** 2, sympy.Abs(t - 1) / 2
 TRIANGULAR, REVERSE_CHI_SQUARE = 2 * (t - 1) ** 2 / (t + 1), (t - 1) ** 2 / t
 _SIDES_OF_ONE = Interval.between(0, 1, low_open=True), Interval.between(1, sympy.oo)
+_CAUCHY_SCHWARZ = "the Cauchy-Schwarz inequality"
 # Near enough to t = 1 that no other kink of a D lies between.
 _BESIDE_ONE = (sympy.Rational(999_999, 1_000_000), sympy.Rational(1_000_001, 1_000_000))
 
 
 @dataclass(frozen=True)
 class DivergenceBound:
-    """The divergence that `D` generates is at most `g`, a formula in the goal's own d."""
+    """The divergence that `D` generates is at most `g`, a formula in the goal's own d.
+
+    `route` holds the inequalities that lead there from the goal's divergence, in order.
+    """
 
     goal: Goal
     D: sympy.Expr
     g: sympy.Expr
     steps: Steps = ()
+    route: tuple[NamedResult, ...] = ()
 
-    def then(self, D: sympy.Expr, g: sympy.Expr, reason: str, *parts: Part) -> "DivergenceBound":
+    def then(
+        self, D: sympy.Expr, g: sympy.Expr, by: NamedResult, reason: str, *parts: Part
+    ) -> "DivergenceBound":
         """The upper bound on another divergence that follows from this one."""
         text = reason + ", the divergence that {} generates is at most {}."
         step = self.goal.region.step(DivergenceAtMost(self.goal.D, D, g), text, *parts, D, g)
-        return DivergenceBound(self.goal, D, g, self.steps + step)
+        return DivergenceBound(self.goal, D, g, self.steps + step, (*self.route, by))
+
+    def then_variation(self, g: sympy.Expr, name: str, inequality: str) -> "DivergenceBound":
+        """The upper bound on total variation that follows from this one."""
+        return self.then(VARIATION, g, NamedResult(name), f"By {inequality}")
 
 
 def orders(D: sympy.Expr) -> list[sympy.Expr]:
@@ -90,28 +101,33 @@ def _named_inequalities(goal: Goal, wanted: sympy.Expr) -> Iterator[DivergenceBo
         in_range = prover.is_real(hellinger.g) and prover.holds(2 - hellinger.g)
         capped = sympy.Min(hellinger.g, 2, evaluate=False)
         for h in [hellinger.g, capped] if in_range else [capped]:
-            yield hellinger.then(VARIATION, sympy.sqrt(h * (1 - h / 4)), "By Le Cam's inequality")
-        yield hellinger.then(VARIATION, sympy.sqrt(hellinger.g), "By Le Cam's inequality")
-    for D in (TRIANGULAR, REVERSE_CHI_SQUARE) if wanted == VARIATION else ():
-        if squares := _by_a_line(own, D):
-            yield squares.then(VARIATION, sympy.sqrt(squares.g) / 2, "By the Cauchy-Schwarz inequality")
+            yield hellinger.then_variation(sympy.sqrt(h * (1 - h / 4)), "le_cam", "Le Cam's inequality")
+        yield hellinger.then_variation(sympy.sqrt(hellinger.g), "le_cam_root", "Le Cam's inequality")
+    for D, name in ((TRIANGULAR, "triangular"), (REVERSE_CHI_SQUARE, "reverse_chi_square")):
+        if wanted == VARIATION and (squares := _by_a_line(own, D)):
+            yield squares.then_variation(sympy.sqrt(squares.g) / 2, f"cauchy_schwarz_{name}", _CAUCHY_SCHWARZ)
 
 
 def _from_power(power: DivergenceBound, alpha: sympy.Expr, wanted: sympy.Expr) -> Iterator[DivergenceBound]:
     prover, reason = power.goal.prover, "Since the Renyi divergence increases with its order"
     for beta in orders(wanted):
         if beta != alpha and prover.holds(beta - 1, strict=True) and prover.holds(alpha - beta):
-            yield power.then(t**beta, power.g ** ((beta - 1) / (alpha - 1)), reason)
-    kl = power.then(KL, sympy.log(power.g) / (alpha - 1), reason)
+            order = NamedResult("renyi_order", {"alpha": alpha, "beta": beta})
+            yield power.then(t**beta, power.g ** ((beta - 1) / (alpha - 1)), order, reason)
+    order_one = NamedResult("renyi_order_one", {"alpha": alpha})
+    kl = power.then(KL, sympy.log(power.g) / (alpha - 1), order_one, reason)
     yield kl
     if alpha == 2:
-        yield power.then(VARIATION, sympy.sqrt(power.g - 1) / 2, "By the Cauchy-Schwarz inequality")
+        yield power.then_variation(sympy.sqrt(power.g - 1) / 2, "cauchy_schwarz_chi_square", _CAUCHY_SCHWARZ)
     yield from _from_kl(kl)
 
 
 def _from_kl(kl: DivergenceBound) -> Iterator[DivergenceBound]:
-    yield kl.then(VARIATION, sympy.sqrt(kl.g / 2), "By Pinsker's inequality")
-    yield kl.then(VARIATION, sympy.sqrt(1 - sympy.exp(-kl.g)), "By the Bretagnolle-Huber inequality")
+    direction = "reverse_" if kl.D == REVERSE_KL else ""
+    yield kl.then_variation(sympy.sqrt(kl.g / 2), f"{direction}pinsker", "Pinsker's inequality")
+    yield kl.then_variation(
+        sympy.sqrt(1 - sympy.exp(-kl.g)), f"{direction}bretagnolle_huber", "the Bretagnolle-Huber inequality"
+    )
 
 
 def _by_a_line(known: DivergenceBound, D: sympy.Expr) -> DivergenceBound | None:
@@ -125,9 +141,10 @@ def _by_a_line(known: DivergenceBound, D: sympy.Expr) -> DivergenceBound | None:
     a, c, e = coefficients
     line, g = a * known.D + c * (t - 1) + e, a * known.g + e
     known = replace(known, steps=known.steps + region.step([Relation(D, "<=", line), Relation(a, ">=", 0)]))
+    by = NamedResult("divergence_by_line", {"D'": D, "a": a, "c": c, "e": e})
     if safe_rewrite(sympy.expand_mul, line - D) == 0:
-        return known.then(D, g, "Since {} is a multiple of {} plus an affine function", D, known.D)
-    return known.then(D, g, "Since {} for all t > 0, and t has prior mean 1", Relation(D, "<=", line))
+        return known.then(D, g, by, "Since {} is a multiple of {} plus an affine function", D, known.D)
+    return known.then(D, g, by, "Since {} for all t > 0, and t has prior mean 1", Relation(D, "<=", line))
 
 
 @lru_cache(maxsize=1024)
@@ -227,11 +244,12 @@ def _monotone_in_divergence(bound: Bound) -> tuple[Steps, bool, End] | None:
     return None
 
 
-def substitutes(bound: Bound, upper: DivergenceBound) -> Iterator[tuple[sympy.Expr, Steps]]:
-    """The formulas that may be put in a bound for its own divergence, given an upper bound on that."""
+def substitutes(bound: Bound, upper: DivergenceBound) -> Iterator[DivergenceBound]:
+    """The forms of an upper bound on a bound's own divergence that may be put in that bound."""
     if monotone := _monotone_in_divergence(bound):
         step, is_monotone_beyond, supremum = monotone
+        upper = replace(upper, steps=upper.steps + step)
         if is_monotone_beyond:
-            yield upper.g, upper.steps + step
+            yield upper
         if isinstance(supremum, Fraction):
-            yield sympy.Min(upper.g, sympy.Rational(supremum), evaluate=False), upper.steps + step
+            yield replace(upper, g=sympy.Min(upper.g, sympy.Rational(supremum), evaluate=False))

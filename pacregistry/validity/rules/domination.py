@@ -14,7 +14,7 @@ is never above max_loss. For that to be one event, the premise must apply to the
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -34,8 +34,9 @@ from pacregistry.inequalities.rewriting import exact_subs
 from pacregistry.inequalities.steps import Part, Steps
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.symbols import d, delta, t, x
-from pacregistry.validity.goal import Goal
+from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules import catoni, divergence
+from pacregistry.validity.rules.divergence import DivergenceBound
 from pacregistry.validity.rules.parameter_guesses import guesses
 
 ParameterChoice = Mapping[Parameter, sympy.Expr]
@@ -47,8 +48,8 @@ class Instance:
 
     Attributes:
         conditions: The assumptions on the loss that were used, through the goal's given parameters.
-        divergence: What stands for the bound's own divergence.
-        conversion: The steps that justify that, if it is not the goal's d.
+        conversion: What stands for the bound's own divergence, if that is not the goal's d.
+        union: The union bound over settings that gives the target, if no one setting does.
     """
 
     bound: Bound
@@ -56,8 +57,8 @@ class Instance:
     share: sympy.Expr
     target: sympy.Expr
     conditions: tuple[str, ...] = ()
-    divergence: sympy.Expr = d
-    conversion: Steps = ()
+    conversion: DivergenceBound | None = None
+    union: NamedResult | None = None
 
     @property
     def event(self) -> tuple[object, ...]:
@@ -74,7 +75,8 @@ class Instance:
         return "{}" + (listed if values else ""), [self.bound.spec, *values]
 
     def claim(self, goal: Goal) -> BoundAtMost:
-        values = {**goal.known, d: self.divergence, delta: self.share * goal.known.get(delta, delta)}
+        g = self.conversion.g if self.conversion else d
+        values = {**goal.known, d: g, delta: self.share * goal.known.get(delta, delta)}
         return BoundAtMost(self.bound, values | {p.symbol: v for p, v in self.setting.items()}, self.target)
 
     def steps(self, goal: Goal, text: str, *parts: Part) -> Steps:
@@ -86,10 +88,23 @@ class Instance:
                 text + " Here {} is defined in the reference of {}.",
                 (*parts, call, self.bound.spec),
             )
-        return self.conversion + goal.region.step(self.claim(goal), text, *parts)
+        converted = self.conversion.steps if self.conversion else ()
+        return converted + goal.region.step(self.claim(goal), text, *parts)
 
 
 ProvedInstance: TypeAlias = tuple[Instance, Steps]
+
+
+@dataclass(frozen=True)
+class ProvedCase:
+    """One case of a proof: at each point, b is above one of the instances or above the largest loss.
+
+    Attributes:
+        goal: The goal that they were found for. A cited bound needs none.
+    """
+
+    instances: Sequence[Instance]
+    goal: Goal | None = None
 
 
 def applies(goal: Goal, bound: Bound) -> bool:
@@ -132,10 +147,11 @@ def instances(goal: Goal, bound: Bound, share: sympy.Expr, convert: bool) -> Ite
         for shape in _settings(goal, in_D, [_orders(goal, p) for p in in_D]):
             values = {_placeholder(parameter): value for parameter, value in {**given, **shape}.items()}
             rest = [parameter for parameter in parameters if _placeholder(parameter) not in values]
-            for g, conversion in _divergences(goal, bound, exact_subs(D, values), convert):
+            for conversion in _conversions(goal, bound, exact_subs(D, values), convert):
+                g = conversion.g if conversion else d
                 for setting, target in _targets(goal, exact_subs(b, {**values, d: g}), rest):
                     yield Instance(
-                        bound, {**setting, **shape, **given}, share, target, conditions, g, conversion
+                        bound, {**setting, **shape, **given}, share, target, conditions, conversion
                     )
 
 
@@ -147,14 +163,12 @@ def _orders(goal: Goal, parameter: Parameter) -> list[sympy.Expr]:
     return [*divergence.orders(goal.D), *goal.fixed, *(exact_subs(end, goal.known) for end in ends)]
 
 
-def _divergences(
-    goal: Goal, bound: Bound, D: sympy.Expr, convert: bool
-) -> Iterator[tuple[sympy.Expr, Steps]]:
+def _conversions(goal: Goal, bound: Bound, D: sympy.Expr, convert: bool) -> Iterator[DivergenceBound | None]:
     if not goal.prover.is_real(D):
         return
     D = goal.region.normal_form(D)
     if D == goal.D and not convert:
-        yield d, ()
+        yield None
     elif D != goal.D and convert:
         for upper in divergence.upper_bounds(goal, D):
             yield from divergence.substitutes(bound, upper)

@@ -16,7 +16,7 @@ MOST_BRANCHES = 16
 _BOUND = sympy.Symbol(".b")
 
 
-def _branches(b: sympy.Expr) -> list[sympy.Expr]:
+def smooth_branches(b: sympy.Expr) -> list[sympy.Expr]:
     """Formulas without a Min, Max or Piecewise of the data, one of which b equals at each point."""
     found: list[sympy.Expr] = []
     pending = [b]
@@ -76,7 +76,7 @@ def guesses(goal: Goal, target: sympy.Expr, symbol: sympy.Symbol, uniform: bool)
     found, form = [], catoni.arguments(target)
     # A logarithm is taken apart here without regard to signs, to see the factor of log(delta).
     opened = sympy.expand_log(target, force=True)
-    for b in _branches(goal.b):
+    for b in smooth_branches(goal.b):
         if form and form[0] == symbol:
             found += catoni.temperatures(b, sympy.expand_log(form[1], force=True))
         else:

@@ -36,4 +36,4 @@ def rescalings(goal: Goal) -> Iterator[Goal]:
         claims = [Relation(s * b, "=", scaled), Relation(s * cap, ">=", goal.cap)]
         text = "Divide the loss by {}, so that it lies in [0, {}]. Then b becomes {}."
         setup = goal.setup + prover.region.step(claims, text, s, cap, b)
-        yield replace(goal, prover=prover, b=b, cap=cap, given={}, setup=setup)
+        yield replace(goal, prover=prover, b=b, cap=cap, given={}, setup=setup, scale=s)

@@ -16,6 +16,7 @@ k may be any real number from 1 up that is known before the data. m is its whole
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import TypeAlias
 
 import sympy
 
@@ -31,12 +32,15 @@ from pacregistry.inequalities.rewriting import exact_subs, subexpressions
 from pacregistry.inequalities.steps import Steps, all_of
 from pacregistry.inequalities.tactics import complexity_term
 from pacregistry.symbols import d, delta, n, x
-from pacregistry.validity.goal import Goal
+from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies
 
 # The ratios that published grids use.
 _RATIOS = (sympy.S(4), sympy.E, sympy.S(2), sympy.Rational(3, 2), sympy.Rational(11, 10))
+
+_Stitched: TypeAlias = tuple[sympy.Expr, sympy.Expr, Steps, NamedResult]
+"""A target, its j-th temperature, the proof that the grid is wide enough, and the form that was used."""
 
 
 def _argument(goal: Goal, premise: Bound) -> sympy.Expr | None:
@@ -77,8 +81,9 @@ def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
             continue
         ratios = [r for r in (*goal.fixed, *(1 + u for u in goal.fixed)) if prover.holds(r - 1, strict=True)]
         for form, r in itertools.product((_linear, _square_root), [*ratios, *_RATIOS]):
-            for target, grid, coverage in form(goal, region.normal_form(c), m, r, j):
-                instance = Instance(premise, {}, sympy.S.One, region.normal_form(target))
+            for target, grid, coverage, result in form(goal, region.normal_form(c), m, r, j):
+                union = NamedResult(result.name, {"k": k, "m": m, "r": r, **result.values})
+                instance = Instance(premise, {}, sympy.S.One, region.normal_form(target), union=union)
                 on_grid, at_best = _steps(goal, instance, x + grid / 8 + c / grid, grid, j, k, m)
                 yield instance, on_grid + coverage + at_best
 
@@ -111,8 +116,8 @@ def _steps(
 
 def _square_root(
     goal: Goal, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr, j: sympy.Symbol
-) -> Iterator[tuple[sympy.Expr, sympy.Expr, Steps]]:
-    """The first form: each target, with its j-th temperature and the proof that the grid is wide enough."""
+) -> Iterator[_Stitched]:
+    """The first form of the module docstring."""
     prover, region = goal.prover, goal.region
     own = (terms[0] for _, terms in complexity_term.decompositions(goal.b, region.fresh_symbol("K")))
     for larger in dict.fromkeys([c, *(region.normal_form(term) for term in own if prover.is_real(term))]):
@@ -130,13 +135,12 @@ def _square_root(
         reaches = region.inequality_step(minimum, 2 * r ** (-2 * m), text)
         in_logarithms = prover.prove(sympy.log(minimum / 2) + 2 * m * sympy.log(r))
         if steps := all_of([raised, reaches, in_logarithms, prover.prove(larger, minimum)]):
-            yield target, 4 * r ** (-j - sympy.S.Half), steps
+            result = NamedResult("stitching_square_root", {"minimum": minimum, "c": larger})
+            yield target, 4 * r ** (-j - sympy.S.Half), steps, result
 
 
-def _linear(
-    goal: Goal, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr, j: sympy.Symbol
-) -> Iterator[tuple[sympy.Expr, sympy.Expr, Steps]]:
-    """The second form, with the same results as `_square_root`."""
+def _linear(goal: Goal, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr, j: sympy.Symbol) -> Iterator[_Stitched]:
+    """The second form of the module docstring."""
     prover, region = goal.prover, goal.region
     for B in catoni.rates(goal.b, c):
         C = r / B
@@ -152,4 +156,5 @@ def _linear(
                 if spans := is_between and prover.prove(m * sympy.log(r) - sympy.log(high / low)):
                     text = "One of those temperatures is below {} by a factor of at most {}."
                     claims = [Relation(C, ">=", low), Relation(C, "<=", low * r**m)]
-                    yield target, low * r**j, region.step(claims, text, C, r) + spans
+                    result = NamedResult("stitching_linear", {"low": low, "C": C})
+                    yield target, low * r**j, region.step(claims, text, C, r) + spans, result

@@ -19,7 +19,7 @@ from pacregistry.inequalities.tactics.comparison import with_each_branch
 from pacregistry.step_budget import spend
 from pacregistry.symbols import delta
 from pacregistry.validity.goal import Goal
-from pacregistry.validity.rules.domination import Instance, ProvedInstance
+from pacregistry.validity.rules.domination import ProvedCase, ProvedInstance
 from pacregistry.validity.rules.parameter_guesses import MOST_BRANCHES
 
 # More instances below one branch than this seldom help, and each costs a proof.
@@ -71,7 +71,7 @@ def _shares(goal: Goal, count: int) -> list[sympy.Expr]:
 
 def by_union_bound(
     goal: Goal, instances_below: Callable[[Goal, sympy.Expr], Iterator[ProvedInstance]]
-) -> tuple[list[Instance], Steps] | None:
+) -> tuple[list[ProvedCase], Steps] | None:
     """`instances_below(goal, share)` gives the instances at that share which a goal's formula is above."""
     region, cap = goal.region, goal.cap
     formulas = [b for b in branches(goal) if not (cap.is_finite and region.range(b).low >= cap)]
@@ -93,5 +93,6 @@ def by_union_bound(
             for b, (_, proof) in zip(formulas, chosen, strict=True):
                 steps += region.step(IsReal(b), "Take the branch {} for b.", b) + proof
             text = "By the union bound, one or more of these fail with probability at most {}."
-            return [u for u, _ in chosen], steps + region.step(Relation(total, "<=", 1), text, total * delta)
+            steps += region.step(Relation(total, "<=", 1), text, total * delta)
+            return [ProvedCase([instance for instance, _ in chosen], goal)], steps
     return None

@@ -21,12 +21,12 @@ from pacregistry.inequalities.claims import (
 from pacregistry.inequalities.rewriting import as_affine, exact_subs
 from pacregistry.inequalities.steps import Steps
 from pacregistry.symbols import d, delta, t, x
-from pacregistry.validity.goal import Goal
+from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies, given_settings
 
 # Its name is one that no declaration can use. Both families of shares sum to 1 over j = 1, 2, ...
 _j = sympy.Symbol("j?")
-_SHARES = (6 / (sympy.pi * _j) ** 2, 1 / (_j * (_j + 1)))
+_SHARES = {"levels_inverse_squares": 6 / (sympy.pi * _j) ** 2, "levels_telescoping": 1 / (_j * (_j + 1))}
 _FROM_ONE = Interval.between(1, sympy.oo)
 
 
@@ -54,7 +54,7 @@ def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
     lam, levels = terms[0], goal.prover.within({_j: _FROM_ONE})
     for setting, conditions in given_settings(goal, premise):
         c, w = (exact_subs(term, {p.symbol: value for p, value in setting.items()}) for term in terms[1:])
-        for share in _SHARES:
+        for name, share in _SHARES.items():
             c_j = exact_subs(c, {d: _j, delta: share * delta})
             if (
                 all(levels.is_real(term) and levels.holds(term, strict=True) for term in (c_j, w))
@@ -62,7 +62,9 @@ def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
                 and levels.increases_with(levels.region.normal_form(c_j), _j, _FROM_ONE)
             ):
                 target = goal.region.normal_form(x + 2 * sympy.sqrt(w * exact_subs(c_j, {_j: d + 1})))
-                instance = Instance(premise, setting, sympy.S.One, target, conditions)
+                instance = Instance(
+                    premise, setting, sympy.S.One, target, conditions, union=NamedResult(name)
+                )
                 yield instance, _steps(goal, instance, lam, sympy.sqrt(c_j / w), share)
 
 
