@@ -95,9 +95,9 @@ class Proof(PrintsSteps):
         if not (cases := _attempt(self.bound, shipped_premises()).cases):
             raise PacRegistryError(
                 f"The proof of {self.bound.spec} cannot be exported. It rests on {', '.join(self.premises)}, "
-                "and does not follow from the built-in premises alone, which are those that Coq has proofs of."
+                "and does not follow from the built-in premises alone, which are the ones proved in Coq."
             )
-        return export(self.bound, cases)
+        return str(export(self.bound, cases))
 
     def _latex_title(self) -> str:
         return f"Validity of {self.heading}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.premise import Premise
@@ -9,15 +10,24 @@ from pacregistry.bounds.registry import discovery, hooks
 from pacregistry.bounds.registry.lookup import BoundLike, get
 
 
+def _own_plugins() -> list[discovery.Plugin]:
+    return [plugin for plugin in discovery.installed_plugins() if plugin.name.partition(":")[0] == hooks.GROUP]
+
+
 @cache
 def shipped_premises() -> tuple[Premise, ...]:
     """The built-in premises. Other plugins cannot add any, or each could declare its own bounds valid."""
-    own = [plugin for plugin in discovery.installed_plugins() if plugin.name.partition(":")[0] == hooks.GROUP]
     return tuple(
         premise
-        for plugin in own
+        for plugin in _own_plugins()
         for premise in plugin.call("pacregistry_premises", lambda p: isinstance(p, Premise), "a Premise")
     )
+
+
+def coq_library_folder() -> Path:
+    """Where the built-in plugin keeps the Coq proofs of its premises."""
+    [module] = (module for plugin in _own_plugins() for module in plugin.manager.get_plugins())
+    return Path(module.__file__).with_name("coq")
 
 
 def as_premises(given: Iterable[Premise | BoundLike] | Premise | BoundLike) -> tuple[Premise, ...]:

@@ -228,6 +228,12 @@ def _expansion_at_one(D: sympy.Expr) -> _ExpansionAtOne | None:
     )
 
 
+def slope_at_one(D: sympy.Expr) -> sympy.Expr:
+    """A guess at the slope of a line that touches a convex D from below at t = 1."""
+    expansion = _expansion_at_one(D)
+    return expansion.slope if expansion else sympy.S.Zero
+
+
 @lru_cache(maxsize=256)
 def _monotone_in_divergence(bound: Bound) -> tuple[Steps, bool, End] | None:
     """The step that a bound does not decrease in d; whether that holds beyond the range of d; and sup d."""

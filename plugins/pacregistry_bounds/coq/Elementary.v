@@ -6,11 +6,11 @@ From PacBayes Require Import Validity Definitions Identities.
 Fact exp_positive u : 0 < exp u.
 Proof. apply exp_pos. Qed.
 
-Fact exp_lt_exp u v : u < v -> exp u < exp v.
-Proof. apply exp_increasing. Qed.
-
 Fact exp_le_exp u v : u <= v -> exp u <= exp v.
 Proof. intros [less | ->]; [left; apply exp_increasing, less | lra]. Qed.
+
+Fact exp_lt_exp u v : u < v -> exp u < exp v.
+Proof. apply exp_increasing. Qed.
 
 Fact exp_ge_tangent u : 1 + u <= exp u.
 Proof. apply exp_ineq1_le. Qed.
@@ -21,11 +21,11 @@ Proof.
   apply Rinv_le_contravar; [lra | apply exp_ge_tangent].
 Qed.
 
-Fact ln_lt_ln u v : 0 < u -> u < v -> ln u < ln v.
-Proof. apply ln_increasing. Qed.
-
 Fact ln_le_ln u v : 0 < u -> u <= v -> ln u <= ln v.
 Proof. intros ? [less | ->]; [left; apply ln_increasing; assumption | lra]. Qed.
+
+Fact ln_lt_ln u v : 0 < u -> u < v -> ln u < ln v.
+Proof. apply ln_increasing. Qed.
 
 Fact ln_le_tangent u : 0 < u -> ln u <= u - 1.
 Proof. intros. pose proof (exp_ge_tangent (ln u)) as tangent. rewrite exp_ln in tangent; lra. Qed.
@@ -37,16 +37,22 @@ Proof.
 Qed.
 
 Fact ln_le_root u : 0 < u -> ln u <= 2 * (sqrt u - 1).
-Proof. intros. pose proof (ln_le_tangent _ (sqrt_lt_R0 u H)) as tangent. rewrite ln_of_sqrt in tangent; lra. Qed.
+Proof.
+  intros positive. pose proof (ln_le_tangent _ (sqrt_lt_R0 u positive)) as tangent.
+  rewrite ln_of_sqrt in tangent; lra.
+Qed.
 
 Fact ln_ge_reciprocal_root u : 0 < u -> 2 * (1 - 1 / sqrt u) <= ln u.
-Proof. intros. pose proof (ln_ge_reciprocal _ (sqrt_lt_R0 u H)) as below. rewrite ln_of_sqrt in below; lra. Qed.
-
-Fact sqrt_positive u : 0 < u -> 0 < sqrt u.
-Proof. apply sqrt_lt_R0. Qed.
+Proof.
+  intros positive. pose proof (ln_ge_reciprocal _ (sqrt_lt_R0 u positive)) as below.
+  rewrite ln_of_sqrt in below; lra.
+Qed.
 
 Fact sqrt_nonnegative u : 0 <= sqrt u.
 Proof. apply sqrt_pos. Qed.
+
+Fact sqrt_positive u : 0 < u -> 0 < sqrt u.
+Proof. apply sqrt_lt_R0. Qed.
 
 Fact sqrt_le_sqrt u v : u <= v -> sqrt u <= sqrt v.
 Proof. apply sqrt_le_1_alt. Qed.
