@@ -132,7 +132,7 @@ class TrustedCall(sympy.Function):  # type: ignore[misc]
 
     def _latex(self, printer: Printer, exp: str | None = None) -> str:
         power = "" if exp is None else f"^{{{exp}}}"
-        name = sympy.latex(sympy.Symbol(self.function.name))
+        name = printer._print(sympy.Symbol(self.function.name))
         return rf"{name}{power}\left({printer._print(self.args[1])}\right)"
 
 

@@ -202,7 +202,5 @@ class Bound(FormulaHolder):
 
     def _latex_formulas(self) -> str:
         parts = [f"D(t) = {latex(self.D)}", f"b(x, d) = {latex(self.b)}"]
-        for p in self.parameters:
-            left, right = p.interval[0], p.interval[-1]
-            parts.append(rf"{latex(p.symbol)} \in \left{left}{latex(p.low)}, {latex(p.high)}\right{right}")
+        parts += [rf"{latex(p.symbol)} \in {p.latex_interval}" for p in self.parameters]
         return r",\quad ".join(parts)

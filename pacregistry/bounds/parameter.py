@@ -12,6 +12,7 @@ from pacregistry import symbols
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import to_float
 from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant
+from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
 
@@ -145,6 +146,10 @@ class Parameter(FormulaHolder):
         """The range as text, such as (0, oo)."""
         left, right = "[" if self.includes_low else "(", "]" if self.includes_high else ")"
         return f"{left}{self.low}, {self.high}{right}"
+
+    @property
+    def latex_interval(self) -> str:
+        return rf"\left{self.interval[0]}{latex(self.low)}, {latex(self.high)}\right{self.interval[-1]}"
 
     def validate(self, value: Formula, n: float | None = None) -> float:
         """`value` as a float, or an error if it is outside the range.
