@@ -1,7 +1,7 @@
-"""Type aliases for the numbers and arrays that the library takes and returns."""
+"""Types for the numbers, arrays and mappings that the library takes and returns."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Required, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,3 +22,23 @@ class HasArray(Protocol):
 
 Numbers: TypeAlias = float | HasArray | Sequence[float | HasArray] | Sequence[Sequence[float]]
 """What a user may pass for numbers. Unlike numpy's ArrayLike, it leaves out strings."""
+
+
+class PremiseLatex(TypedDict, total=False):
+    """How a typeset proof presents a built-in premise. Every string is LaTeX.
+
+    Attributes:
+        name: What a sentence calls the premise: a noun phrase, with the citation if there is no `argument`.
+        argument: Its derivation, or how it follows from its source. A proof restates a premise that has one.
+        condition: The sentence that its given parameters assume, with <name> for each of them.
+        definition: The sentence that defines its `TrustedFunction`.
+        ceilings: The justification of each of its ceilings.
+        sources: The BibTeX fields of each key that these cite.
+    """
+
+    name: Required[str]
+    argument: str
+    condition: str
+    definition: str
+    ceilings: Sequence[str]
+    sources: Mapping[str, Mapping[str, str]]

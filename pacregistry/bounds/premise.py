@@ -1,12 +1,13 @@
 """`Premise`, a cited theorem from which validity proofs start."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import sympy
 
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
+from pacregistry.hints import PremiseLatex
 from pacregistry.pickling import public
 from pacregistry.symbols import n
 
@@ -24,12 +25,15 @@ class Premise:
         ceilings: Upper bounds on the `TrustedFunction`s in the theorem, which are assumed on the same
             citation. A pair (f(n), g), where g is a formula in n, states that f(n) <= g for every integer
             n >= 1.
+        latex: For a built-in premise, its citation or derivation in `Proof.latex`. Any other premise is
+            typeset as an assumption, with its `reference`.
     """
 
     bound: Bound
     _: KW_ONLY
     exponential: bool = False
     ceilings: tuple[tuple[sympy.Expr, sympy.Expr], ...] = ()
+    latex: PremiseLatex | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.bound, Bound):
