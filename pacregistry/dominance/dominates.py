@@ -20,6 +20,8 @@ from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_
 from pacregistry.pickling import public
 from pacregistry.statuses import Status, StatusValue
 from pacregistry.symbols import d, x
+from pacregistry.validity.appendix.document import document, prose, section
+from pacregistry.validity.appendix.statements import comparison
 from pacregistry.validity.goal import NoProof
 from pacregistry.validity.proof_search import OUT_OF_TIME, ProofSearch, quick_then_thorough, within_budget
 from pacregistry.validity.reversals.bound_pair import BoundPair, check_ranges
@@ -53,6 +55,20 @@ class Dominance(PrintsSteps):
     def heading(self) -> str:
         """The claim and the status, as in "maurer <= pinsker: proved"."""
         return f"{self.tighter.spec} <= {self.looser.spec}: {self.status}"
+
+    def latex(self) -> str:
+        """A theorem and its proof, or a false or an open claim, as in `Proof.latex`."""
+        return document([self._latex_section()])
+
+    def _latex_section(self) -> str:
+        statement = comparison(self.tighter, self.looser, self.n, self.delta)
+        steps = (
+            (Step("{} is above b at {}.", (self.tighter.spec, str(self.witness))),)
+            if self.witness
+            else self._steps
+        )
+        argument = prose(steps, {self.tighter.spec: "the bound $b'$"}, statement)
+        return section(self.heading, self.status, statement, argument)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
-"""Proof steps: a claim, the region on which it is made, and a sentence for text, LaTeX and notebooks."""
+"""Proof steps: a claim, the region on which it is made, and a sentence for text and notebooks."""
 
 import html
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
 import sympy
-from sympy.printing.latex import latex_escape
 
 from pacregistry.atoms.kl import kl
 from pacregistry.atoms.klinv import klinv
@@ -20,11 +18,8 @@ from pacregistry.symbols import x
 
 Part: TypeAlias = sympy.Basic | Relation | str
 
-# A formula with more operations than this is set on a line of its own.
-_LONGEST_INLINE = 12
 # A sentence is not repeated within this many. One that recurs later belongs to another branch, and stays.
 _RECENT = 2
-_LATEX_SIGNS = {"<=": r"\le", ">=": r"\ge"}
 
 SIGN_WORDS = {1: "non-negative", -1: "non-positive"}
 
@@ -53,26 +48,14 @@ class Step:
         """A pickle holds the sentence alone, so that the kinds of claim are free to change."""
         return Step, (self.text, self.parts)
 
-    def latex(self) -> str:
-        def formula(part: sympy.Basic, after: str) -> str:
-            if sympy.count_ops(part) <= _LONGEST_INLINE:
-                return f"${latex(part)}${after}"
-            stop = after[0] if after.startswith((".", ",", ":")) else ""
-            return rf"\[ {latex(part)}{stop} \]{after.removeprefix(stop)}"
-
-        return self._typeset(_latex_words, formula)
-
     def html(self) -> str:
         """For a notebook, which typesets the formulas and must leave the words alone."""
-        return self._typeset(_html_words, lambda part, after: rf"\({html.escape(latex(part))}\){after}")
-
-    def _typeset(self, words: Callable[[str], str], formula: Callable[[sympy.Basic, str], str]) -> str:
-        result, *pieces = map(words, self.text.split("{}"))
+        result, *pieces = map(_html_words, self.text.split("{}"))
         for part, after in zip(self.parts, pieces, strict=True):
             if isinstance(part, str):
-                result += words(part) + after
+                result += _html_words(part) + after
             else:
-                result += formula(part.as_sympy() if isinstance(part, Relation) else part, after)
+                result += rf"\({html.escape(latex(as_formula(part)))}\){after}"
         return result
 
 
@@ -111,10 +94,20 @@ def printed_steps(steps: Iterable[Step]) -> list[Step]:
     return printed
 
 
+def as_formula(part: sympy.Basic | Relation) -> sympy.Basic:
+    return part.as_sympy() if isinstance(part, Relation) else part
+
+
+def formulas_of(steps: Iterable[Step]) -> list[sympy.Basic]:
+    """The formulas that the steps print."""
+    return [
+        as_formula(part) for step in steps if step.text for part in step.parts if not isinstance(part, str)
+    ]
+
+
 def kl_inverse_definition(steps: Iterable[Step]) -> Steps:
     """The remark that defines klinv, if the steps print it."""
-    parts = [part for step in steps if step.text for part in step.parts if not isinstance(part, str)]
-    if not any((part.as_sympy() if isinstance(part, Relation) else part).has(klinv) for part in parts):
+    if not any(formula.has(klinv) for formula in formulas_of(steps)):
         return ()
     p, K = sympy.symbols("p K")
     text = "For all {}, {} is the largest {} in [{}, 1] with {}, where kl is the binary KL divergence."
@@ -127,13 +120,6 @@ def part_text(part: Part) -> str:
 
 def _html_words(text: str) -> str:
     return f'<span class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</span>' if text else ""
-
-
-def _latex_words(text: str) -> str:
-    escaped = str(latex_escape("".join(sign if sign.isprintable() else " " for sign in text)))
-    # sympy lets these commands run into the next word.
-    escaped = re.sub(r"\\text(backslash|asciicircum|asciitilde)", r"\g<0>{}", escaped)
-    return re.sub(r"[<>]=?|\|", lambda sign: f"${_LATEX_SIGNS.get(sign[0], sign[0])}$", escaped)
 
 
 class PrintsSteps:
@@ -149,15 +135,6 @@ class PrintsSteps:
     def steps(self) -> tuple[str, ...]:
         """The proof, the counterexample or the reason why neither was found, a sentence at a time."""
         return tuple(map(str, printed_steps(self._steps)))
-
-    def latex(self) -> str:
-        """The steps as a numbered list in LaTeX, for an appendix. It needs amsmath."""
-        items = [rf"\item {step.latex()}" for step in printed_steps(self._steps)]
-        title = rf"\paragraph{{{_latex_words(self._latex_title())}.}}"
-        return "\n".join([title, r"\begin{enumerate}", *items, r"\end{enumerate}"])
-
-    def _latex_title(self) -> str:
-        return self.heading
 
     def __repr__(self) -> str:
         return "\n".join([self.heading, *(f"  {step}" for step in self.steps)])

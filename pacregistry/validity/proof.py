@@ -23,6 +23,7 @@ from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_
 from pacregistry.pickling import public
 from pacregistry.statuses import Validity, ValidityValue
 from pacregistry.symbols import d, n, t, x
+from pacregistry.validity.appendix.document import document, validity_section
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.audit.search import refute, why_untested
@@ -63,6 +64,7 @@ class Proof(PrintsSteps):
     exponential: bool = False
     _steps: Steps = ()
     _resisted: Step | None = None
+    _assumed: tuple[Premise, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -99,8 +101,15 @@ class Proof(PrintsSteps):
             )
         return export(self.bound, cases)
 
-    def _latex_title(self) -> str:
-        return f"Validity of {self.heading}"
+    def latex(self) -> str:
+        """A theorem, its proof and its bibliography, for the appendix of a paper.
+
+        A refuted or unknown formula is set as a false or an open claim. A comment names the packages needed.
+        """
+        return document([self._latex_section()])
+
+    def _latex_section(self) -> str:
+        return validity_section(self)
 
 
 class _Attempt(NamedTuple):
@@ -130,7 +139,7 @@ def _citation(premise: Premise) -> list[Step]:
     name, source = premise.bound.spec, premise.bound.reference
     if premise in shipped_premises():
         return [Step("{} is a premise, and is not proved here. {}", (name, source))]
-    steps = [Step("{}", (f"{name} is taken on the caller's word. {source}".strip(),))]
+    steps = [Step("{} is taken on the caller's word.{}", (name, f" {source}".rstrip()))]
     if case := refute(premise.bound):
         steps.append(Step("But {} is false, so this proof shows nothing. It fails at {}.", (name, str(case))))
     return steps
@@ -146,7 +155,8 @@ def _passed(
         remarks.append(Step("Trusted, not proved: {}.", (str(call.function),)))
     names = tuple(dict.fromkeys(premise.bound.spec for premise in used))
     steps = (*_statement(bound, steps), *steps, *remarks)
-    return Proof(bound, status, names, conditions=conditions, _steps=steps)
+    assumed = tuple(premise for premise in used if premise not in shipped_premises())
+    return Proof(bound, status, names, conditions=conditions, _steps=steps, _assumed=assumed)
 
 
 def _cited(bound: Bound, premises: Sequence[Premise]) -> _Attempt | None:

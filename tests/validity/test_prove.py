@@ -97,7 +97,7 @@ def test_a_verdict_of_the_clock_is_not_kept(monkeypatch):
 def test_a_proof_is_text_in_latex_and_html_and_pickles():
     proof = prove(Bound("mine", D=KL, b=f"x + sqrt({K})"), premises=[])
     latex = proof.latex()
-    assert latex.count(r"\item") == len(proof.steps)
+    assert r"\begin{theorem}" in latex
     assert r"\mathrm{kl}^{-1}" in latex
     assert pickle.loads(pickle.dumps(proof)).steps == proof.steps
 

@@ -55,7 +55,7 @@ class Table(Sequence[Row]):
     as_list: "Table | None" = field(default=None, init=False, compare=False)
     # The headings among which a row's tightest is marked. One that is chosen alone has no marks.
     rivals: Sequence[str] = field(default=(), init=False, compare=False)
-    # Proofs that LaTeX typesets below the table.
+    # The verdicts that LaTeX typesets in full.
     verdicts: "Sequence[Proof | Dominance]" = field(default=(), kw_only=True)
 
     _columns: list[str] | None = field(default=None, init=False)
@@ -145,9 +145,19 @@ class Table(Sequence[Row]):
             rows = table.rows if table._columns is None else exports.rows_of(table._chosen_data())
             return exports.as_json(table.title, rows, table.notes)
         if format == "latex":
-            return "\n\n".join([markup.as_latex(table._page()), *(proof.latex() for proof in self.verdicts)])
+            return table._as_latex()
         page = table._page()
         return terminal.as_text(page, width) if format == "table" else markup.as_markdown(page)
+
+    def _as_latex(self) -> str:
+        grid = markup.as_latex(self._page())
+        if not self.verdicts:
+            return grid
+        from pacregistry.validity.appendix.document import document
+
+        # The table adds nothing if every row is typeset in full.
+        is_needed = len(self.verdicts) < len(self.rows) or self._columns is not None
+        return document([verdict._latex_section() for verdict in self.verdicts], grid if is_needed else "")
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The rows at full precision, with the input's index. `attrs["notes"]` has the notes."""

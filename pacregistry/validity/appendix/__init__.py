@@ -1,0 +1,1 @@
+"""Verdicts as LaTeX for the appendix of a paper."""
