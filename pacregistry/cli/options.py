@@ -143,9 +143,16 @@ class Output:
     def chosen_format(self) -> Format:
         return self.format or _SUFFIXES.get(self.output.suffix.lower() if self.output else "", Format.table)
 
+    def write_text(self, text: str) -> None:
+        from pacregistry.reports.output import write_text
+
+        if self.output:
+            write_text(self.output, text + "\n")
+        else:
+            show(text)
+
     def write(self, *tables: "Table") -> None:
         """--columns applies only to the first table."""
-        from pacregistry.reports.output import write_text
         from pacregistry.reports.tables.terminal import width_for
 
         text = "\n\n".join(
@@ -157,10 +164,7 @@ class Output:
             )
             for index, table in enumerate(tables)
         )
-        if self.output:
-            write_text(self.output, text + "\n")
-        else:
-            show(text)
+        self.write_text(text)
         # CSV has no place for notes, and nobody opens a .tex file to read its comments.
         if self.chosen_format == Format.csv or (self.chosen_format == Format.latex and self.output):
             for note in (note for table in tables for note in table.notes):

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from pacregistry import progress
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.dominance.dominates import Dominance, dominates
+from pacregistry.errors import PacRegistryError
 from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import validity_notes
 from pacregistry.statuses import Status
+from pacregistry.validity.coq import coqc
 from pacregistry.validity.proof import Proof
 from pacregistry.validity.tuned_result import validity
 
@@ -18,14 +21,33 @@ def _add_steps(table: Table, verdict: Proof | Dominance) -> None:
     table.notes += [f"{verdict.heading}.", *(f"  {step}" for step in verdict.steps)]
 
 
-def proof_table(proofs: Iterable[Proof], *, steps: bool = False) -> Table:
+def _check_in_coq(proof: Proof, seconds: float) -> coqc.CoqCheck | None:
+    coqc.find_coqc()
+    if not proof.passed:
+        return None
+    try:
+        source = proof.coq()
+    except PacRegistryError as error:
+        return coqc.CoqCheck(coqc.CoqStatus.NOT_EXPORTED, str(error))
+    return coqc.check(source, seconds)
+
+
+def proof_table(
+    proofs: Iterable[Proof], *, steps: bool = False, coq: bool = False, coq_seconds: float = coqc.SECONDS
+) -> Table:
     """The table of `pacregistry prove`: one row for each verdict, with its steps in the notes.
 
     Args:
         proofs: Results of `prove`.
         steps: Show the steps of every verdict, and not only of those that are refuted or unknown.
+        coq: Run Coq on `Proof.coq()` for each bound that is proved or cited, and add its answer to the row.
+        coq_seconds: The time limit on each run of Coq.
+
+    Raises:
+        PacRegistryError: If `coq` is set and Coq is not installed.
     """
     proofs = list(proofs)
+    checks = [_check_in_coq(proof, coq_seconds) for proof in progress.steps(proofs)] if coq else []
     columns = [
         Column("bound", [proof.bound.spec for proof in proofs], "bound"),
         Column("validity", [proof.status for proof in proofs], "validity"),
@@ -35,7 +57,19 @@ def proof_table(proofs: Iterable[Proof], *, steps: bool = False) -> Table:
         Column("counterexample", [str(p.counterexample) if p.counterexample else None for p in proofs]),
         Column("steps", [list(proof.steps) for proof in proofs]),
     ]
+    if coq:
+        columns.insert(3, Column("coq", [check and check.status for check in checks], "Coq"))
+        columns.append(Column("coq_reason", [(check and check.reason) or None for check in checks]))
     table = make_table("Is it a valid bound?", columns)
+    if coq:
+        table.footnote = (
+            "Coq was given each proof from the definition of a valid bound up, premises included."
+        )
+        table.notes += [
+            f"{p.bound.spec}: {u.status}. {u.reason}"
+            for p, u in zip(proofs, checks, strict=True)
+            if u and u.reason
+        ]
     for proof in proofs:
         if steps or not proof.passed:
             _add_steps(table, proof)

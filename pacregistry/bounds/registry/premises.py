@@ -11,7 +11,9 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 
 
 def _own_plugins() -> list[discovery.Plugin]:
-    return [plugin for plugin in discovery.installed_plugins() if plugin.name.partition(":")[0] == hooks.GROUP]
+    return [
+        plugin for plugin in discovery.installed_plugins() if plugin.name.partition(":")[0] == hooks.GROUP
+    ]
 
 
 @cache

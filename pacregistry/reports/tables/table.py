@@ -155,8 +155,8 @@ class Table(Sequence[Row]):
             return grid
         from pacregistry.validity.appendix.document import document
 
-        # The table adds nothing if every row is typeset in full.
-        is_needed = len(self.verdicts) < len(self.rows) or self._columns is not None
+        # Without a footnote, the table adds nothing if every row is typeset in full.
+        is_needed = len(self.verdicts) < len(self.rows) or self._columns is not None or self.footnote
         return document([verdict._latex_section() for verdict in self.verdicts], grid if is_needed else "")
 
     def to_pandas(self) -> "pandas.DataFrame":

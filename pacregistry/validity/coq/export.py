@@ -1,64 +1,129 @@
-"""One self-contained Coq file: the theorem first, then the part of the library that it needs, then its proof."""
+"""One self-contained Coq file: the theorem, then the part of the library that it needs, then its proof."""
 
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.errors import PacRegistryError
+from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.time_limit import run_with_time_limit
+from pacregistry.validity.coq.domain import ProofDomain
+from pacregistry.validity.coq.events import theorem_of
 from pacregistry.validity.coq.formulas import CannotExport
-from pacregistry.validity.coq.library import Library, names_in, shipped_library
-from pacregistry.validity.coq.statement import Statement, users_names
+from pacregistry.validity.coq.library import names_in, shipped_library
+from pacregistry.validity.coq.statement import LINE_LENGTH, Statement, users_names
 from pacregistry.validity.coq.terms import Term
-from pacregistry.validity.coq.validity_proof import ValidityProof, theorem_of
+from pacregistry.validity.coq.validity_proof import ValidityProof
 from pacregistry.validity.rules.domination import ProvedCase
 
-# A backstop. The search is limited in steps, and takes under a second for a bound of the catalogue.
+THEOREM = "bound_is_valid"
+# A backstop. Each inequality is limited in steps, and a bound of the catalogue takes about a second in all.
 _SECONDS = 60
 
-
-def export(bound: Bound, cases: Sequence[ProvedCase]) -> "Export":
-    try:
-        return run_with_time_limit(_SECONDS, lambda: _file(bound, cases, shipped_library()))
-    except CannotExport as stuck:
-        raise PacRegistryError(f"The proof of {bound.spec} cannot be exported to Coq: {stuck}.") from None
-
-
-def _conditions(bound: Bound, cases: Sequence[ProvedCase], library: Library) -> list[Term]:
-    """The conditions on the loss that the proof used, as the library's predicates of our given parameters."""
-    ours = {p.condition: Term(p.name) for p in bound.family.open_of_kind("given")}
-    found = []
-    for instance in (instance for case in cases for instance in case.instances if instance.conditions):
-        renamed = {Term(p.name): ours[p.condition] for p in instance.bound.open_of_kind("given")}
-        found.append(theorem_of(instance, library).conclusion.arguments[0].substitute(renamed))
-    return list(dict.fromkeys(found))
-
-
-def _file(bound: Bound, cases: Sequence[ProvedCase], library: Library) -> "Export":
-    calls = (call for premise in shipped_premises() for call in premise.bound.b.atoms(TrustedCall))
-    functions, conditions = {call.function for call in calls}, _conditions(bound, cases, library)
-    definitions = Statement(bound, users_names(bound, library.by_name), functions, conditions).definitions()
-    own_names = {p.name: Term(f"v'{index}") for index, p in enumerate(bound.family.parameters, 1)}
-    script = ValidityProof(Statement(bound, own_names, functions, conditions), cases, library).script()
-    statement = "\n\n".join(definitions.values())
-    claims = " /\\ ".join(name for name in definitions if name not in ("D", "b"))
-    interval = "From Interval Require Import Tactic.\n\n" if "interval" in names_in(script) else ""
-    return Export(bound, statement, f"{interval}Theorem bound_is_valid : {claims}.\nProof.\n{script}\nQed.")
+_SCOPE = (
+    "The theorem is about finite example and predictor spaces, of any size, and about posteriors whose "
+    "divergence is finite. It does not literally cover a Gaussian posterior. D(0) is the limit of D at 0."
+)
+_GUIDE = (
+    "Part 1 defines these words, and part 2 is the theorem in Coq, with the side conditions that make each "
+    "term of D and b defined. They are all that needs to be read. Coq checks the rest: run coqc on this file."
+)
 
 
 @dataclass(frozen=True)
 class Export:
-    """The two parts of a file that are particular to the bound: its claims, and their proof."""
+    """The parts of a file that are particular to one bound. As a string it is the whole file."""
 
-    bound: Bound
+    summary: str
     statement: str
     proof: str
 
     def __str__(self) -> str:
         library = shipped_library()
         stated = library.needed_by(self.statement)
-        trusted = [p for p in library.paragraphs if p.file == library.files[0] or p in stated]
-        lemmas = [p for p in library.needed_by(self.proof) if p not in trusted]
-        return "\n\n".join([library.excerpt(trusted), self.statement, library.excerpt(lemmas), self.proof])
+        definitions = [p for p in library.paragraphs if p.file == library.files[0] or p in stated]
+        lemmas = [p for p in library.needed_by(self.proof) if p not in definitions]
+        parts = {
+            "Definitions": library.excerpt(definitions),
+            "The theorem": self.statement,
+            "Lemmas, from the library of pacregistry": library.excerpt(lemmas),
+            "The proof, as pacregistry generated it": self.proof,
+        }
+        sections = (
+            f"(** * Part {k}. {title} *)\n\n{text}" for k, (title, text) in enumerate(parts.items(), 1)
+        )
+        return "\n\n".join([self.summary, *sections, f"Print Assumptions {THEOREM}.\n"])
+
+
+def export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:
+    """The Coq proof of a bound, from the cases of its proof by the built-in premises."""
+    try:
+        return run_with_time_limit(_SECONDS, lambda: _export(bound, cases))
+    except CannotExport as stuck:
+        reason = str(stuck)
+    except (TimeoutError, TooHard, RecursionError):
+        reason = "the formula is too large for the step that brings it to a normal form and compares it"
+    raise PacRegistryError(f"The proof of {bound.spec} cannot be exported to Coq: {reason}.")
+
+
+def statement_of(bound: Bound, conditions: Sequence[Term] = ()) -> Statement:
+    """The theorem in the user's names."""
+    functions = {call.function for u in shipped_premises() for call in u.bound.b.atoms(TrustedCall)}
+    return Statement(bound, users_names(bound), functions, conditions)
+
+
+def _export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:
+    statement = statement_of(bound, _conditions(bound, cases))
+    own_names = {name: Term(f"v'{index}") for index, name in enumerate(statement.names, 1)}
+    script = ValidityProof(ProofDomain(replace(statement, names=own_names)), cases).script(shipped_library())
+    imports = "From Interval Require Import Tactic.\n\n" if "interval" in names_in(script) else ""
+    proof = f"{imports}Theorem {THEOREM} : claim.\nProof.\n{script}\nQed."
+    return Export(_summary(statement), statement.in_coq(), proof)
+
+
+def _conditions(bound: Bound, cases: Sequence[ProvedCase]) -> list[Term]:
+    """The conditions on the loss that the proof used, as the library's predicates of our given parameters."""
+    ours = {p.condition: Term(p.name) for p in bound.family.open_of_kind("given")}
+    found = []
+    for instance in (instance for case in cases for instance in case.instances if instance.conditions):
+        renamed = {Term(p.name): ours[p.condition] for p in instance.bound.open_of_kind("given")}
+        found.append(theorem_of(instance, shipped_library()).conclusion.arguments[0].substitute(renamed))
+    return list(dict.fromkeys(found))
+
+
+def _summary(statement: Statement) -> str:
+    """The theorem in words, as a comment. It has names and formulas alone, and neither can end a comment."""
+    bound, family = statement.bound, statement.bound.family
+    D, b = (
+        " ".join((text or str(u)).split()) for text, u in zip(bound._typed, (family.D, family.b), strict=True)
+    )
+    fixed = [f"a whole n >= {bound.min_n}", "delta in (0, 1)"]
+    uniform: list[str] = []
+    for parameter in family.parameters:
+        name = statement.names[parameter.name]
+        written = f" (written {name} below)" * (name.text != parameter.name)
+        value = f" = {bound.settings[parameter.name]!r}" if parameter.name in bound.settings else ""
+        is_uniform = parameter in bound.open_of_kind("uniform")
+        (uniform if is_uniform else fixed).append(f"{parameter.name}{written}{value} in {parameter.interval}")
+    loss = f"a loss in [0, {bound.max_loss:.17g}]" if statement.max_loss else "a non-negative loss"
+    loss += "".join(
+        f" that meets [{condition}]" for condition in statement.assumptions[bool(statement.max_loss) :]
+    )
+    paragraphs = [
+        f"Theorem ({bound.spec}). Fix {', '.join(fixed)}, a prior, and {loss}. With probability at least "
+        f"1 - delta over n i.i.d. examples, {''.join(f'for every {u}, ' for u in uniform)}the true risk of "
+        "every posterior is at most",
+        f"b = {b},",
+        "where x is its empirical risk, and d is the prior mean, at its density t, of",
+        f"D = {D}.",
+        _SCOPE,
+        _GUIDE,
+    ]
+    filled = (
+        textwrap.fill(text, LINE_LENGTH - 7, break_long_words=False, break_on_hyphens=False)
+        for text in paragraphs
+    )
+    return "(** " + textwrap.indent("\n\n".join(filled), "    ").lstrip() + " *)"

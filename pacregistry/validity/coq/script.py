@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from pacregistry.validity.coq.terms import Term
 
+INFERRED = Term("_")
+"""The statement of a fact that Coq is left to read off its proof."""
 # The prime keeps these names apart from the library's and from users' parameters.
 _FACT_NAME = re.compile(r"H'(\d+)")
 
@@ -16,14 +18,14 @@ class Fact:
     """A statement that is proved or assumed. It prints as its name, by which other proofs refer to it.
 
     Attributes:
-        statement: None if it is left for Coq to infer from `proof`.
-        proof: A tactic, or a proof term if there is no statement. A hypothesis has neither.
+        statement: What is claimed, or INFERRED.
+        proof: A tactic, or a proof term if the statement is inferred. A hypothesis has none.
         scope: What stands for the hypotheses under which the fact holds.
         branches: The proofs of the goals that the tactic leaves.
     """
 
     index: int
-    statement: Term | None
+    statement: Term
     proof: str
     scope: object
     branches: Sequence["Branch"] = ()
@@ -51,7 +53,7 @@ class Script:
     def __init__(self) -> None:
         self.facts: list[Fact] = []
 
-    def record(self, statement: Term | None, proof: str, scope: object, branches: Sequence[Branch]) -> Fact:
+    def record(self, statement: Term, proof: str, scope: object, branches: Sequence[Branch]) -> Fact:
         self.facts.append(Fact(len(self.facts), statement, proof, scope, branches))
         return self.facts[-1]
 
@@ -71,7 +73,7 @@ def _lines(branch: Branch, by_scope: dict[object, list[Fact]], indent: str) -> I
     if branch.introduced:
         yield f"{indent}intros {' '.join(map(str, branch.introduced))}."
     for fact in by_scope[branch.scope]:
-        if fact.statement is None:
+        if fact.statement == INFERRED:
             yield f"{indent}pose proof ({fact.proof}) as {fact}."
         elif not fact.branches:
             yield f"{indent}assert ({fact} : {fact.statement}) by ({fact.proof})."

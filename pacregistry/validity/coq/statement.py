@@ -14,6 +14,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import exact
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.validity.coq.formulas import Translator, side_conditions
+from pacregistry.validity.coq.library import shipped_library
 from pacregistry.validity.coq.terms import (
     DELTA,
     PROBLEM,
@@ -26,9 +27,10 @@ from pacregistry.validity.coq.terms import (
     at_most,
     conjunction,
     for_all,
+    typed,
 )
 
-_LINE_LENGTH = 110
+LINE_LENGTH = 110
 # Coq's keywords, and the names from outside the library that a statement uses.
 _RESERVED = {
     *(
@@ -96,14 +98,16 @@ _RESERVED = {
 }
 
 
-def users_names(bound: Bound, taken: Collection[str]) -> dict[str, Term]:
+def users_names(bound: Bound) -> dict[str, Term]:
     """Each parameter under its own name, unless Coq would refuse that or take it for something else."""
     names = {}
     for index, parameter in enumerate(bound.family.parameters, 1):
         name = parameter.name
         if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
             name = f"parameter'{index}"
-        names[parameter.name] = Term(f"{name}'" if name in _RESERVED or name in taken else name)
+        names[parameter.name] = Term(
+            f"{name}'" if name in _RESERVED or name in shipped_library().by_name else name
+        )
     return names
 
 
@@ -114,7 +118,8 @@ class Statement:
     Attributes:
         names: The variable for each parameter.
         functions: The trusted functions that the library defines.
-        conditions: What is assumed of the loss beside its range, in variables that have the parameters' names.
+        conditions: What is assumed of the loss beside its range, in variables that have the parameters'
+            names.
     """
 
     bound: Bound
@@ -192,13 +197,12 @@ class Statement:
             claims["b_is_defined"] = self.before_sample(self.after_sample(on_posteriors))
         return claims
 
-    def definitions(self) -> dict[str, str]:
-        """The Coq definitions of D, of b and of each claim about them, by name."""
-        texts, calls = {}, []
+    def in_coq(self) -> str:
+        """The definitions of D, of b, of each claim about them, and of `claim`, which is the theorem."""
+        texts, calls = [], []
         for name, formula, own in zip("Db", self.formulas, ([T], [X, D]), strict=True):
             constants = [v for v in (N, DELTA, *self.names.values()) if v in formula.parts()]
-            binders = Term("fun", *constants, *own, formula).text.removeprefix("fun ").partition(" =>")[0]
-            texts[name] = _wrapped(f"Definition {name} {binders} : R :=", formula)
+            texts.append(_definition(f"{name} {typed([*constants, *own])} : R", formula))
             calls.append(Term(name, *constants))
         event = Term("holds", *calls)
         if self.bound.open_of_kind("uniform"):
@@ -210,18 +214,12 @@ class Statement:
             )
         claims = {"b_is_valid": self.before_sample(Term("valid", assumption, N, DELTA, event))}
         claims |= self.definedness(calls[0])
-        return texts | {
-            name: _wrapped(f"Definition {name} : Prop :=", claim) for name, claim in claims.items()
-        }
+        claims["claim"] = conjunction(map(Term, claims))
+        return "\n\n".join(
+            [*texts, *(_definition(f"{name} : Prop", claim) for name, claim in claims.items())]
+        )
 
 
-def _wrapped(opening: str, body: Term) -> str:
-    lines = textwrap.wrap(
-        f"{body}.",
-        _LINE_LENGTH,
-        initial_indent="  ",
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return "\n".join([opening, *lines])
+def _definition(heading: str, body: Term) -> str:
+    lines = textwrap.wrap(f"{body}.", LINE_LENGTH - 2, break_long_words=False, break_on_hyphens=False)
+    return "\n  ".join([f"Definition {heading} :=", *lines])

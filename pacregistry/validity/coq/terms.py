@@ -1,5 +1,6 @@
 """Coq's formulas and statements as trees. Unlike sympy's, they are never simplified or reordered."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import reduce
@@ -43,8 +44,10 @@ class Term:
         if head in INFIX:
             return _infix(head, *arguments)
         if head in BINDERS:
-            variables = " ".join(f"({v} : {_TYPES.get(v.head, 'R')})" for v in arguments[:-1])
-            return f"{head} {variables}{',' if head == 'forall' else ' =>'} {arguments[-1]}", LOOSEST
+            return (
+                f"{head} {typed(arguments[:-1])}{',' if head == 'forall' else ' =>'} {arguments[-1]}",
+                LOOSEST,
+            )
         operands = [argument.at_level(0) for argument in arguments]
         if head in CONDITIONALS:
             return "if {} {} {} then {} else {}".format(CONDITIONALS[head], *operands), LOOSEST
@@ -117,6 +120,12 @@ def _infix(sign: str, left: Term, right: Term) -> tuple[str, int]:
     return f"{left.at_level(left_level)} {sign} {right.at_level(right_level)}", level
 
 
+def typed(variables: Iterable[Term]) -> str:
+    """The variables with their types, as a binder lists them."""
+    groups = itertools.groupby(map(str, variables), lambda name: _TYPES.get(name, "R"))
+    return " ".join(f"({' '.join(names)} : {kind})" for kind, names in groups)
+
+
 def number(value: int | Fraction) -> Term:
     if value < 0:
         return -number(-value)
@@ -148,4 +157,5 @@ def hypotheses_of(claim: Term) -> tuple[list[Term], Term]:
 
 
 N, DELTA, T, X, D, PROBLEM, SAMPLE = map(Term, ("n", "delta", "t", "x", "d", "P", "sample"))
+POSTERIOR = Term("rho'")
 ZERO, ONE = number(0), number(1)

@@ -64,7 +64,7 @@ Proof.
 Qed.
 
 (** Derived. *)
-Lemma klinv_le_parabola x c : 0 <= x <= 1 -> 0 <= c ->
+Fact klinv_le_parabola x c : 0 <= x <= 1 -> 0 <= c ->
   klinv x c <= x + sqrt (2 * x * (1 - x) * c) + (1 - x) * c.
 Proof.
   intros range nonnegative. pose proof (sqrt_pos (2 * x * (1 - x) * c)).

@@ -1,7 +1,7 @@
 """Certificates of non-negativity: proofs built from known facts by sums, products, inverses and squares.
 
-A certificate proves 0 <= C for some formula C, which Coq reads off the proof. The claim 0 <= p then needs only
-the identity p = C.
+A certificate proves 0 <= C for some formula C, which Coq reads off the proof. The claim 0 <= p then needs
+only the identity p = C.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Certificate:
 
     @staticmethod
     def of_fact(fact: Fact) -> "Certificate":
-        return Certificate(str(fact), fact.statement is not None and fact.statement.head == "<")
+        return Certificate(str(fact), fact.statement.head == "<")
 
     @staticmethod
     def of_number(value: Fraction) -> "Certificate":
@@ -62,7 +62,8 @@ class Certificate:
         """Proves the same sign of any formula that is identically C, given these equations for squares."""
         lemma = "positive_by" if self.strict else "nonnegative_by"
         rewriting = f" [{' '.join(map(str, equations))}]" if equations else ""
-        return f"{keeping(self.proof, denominators, *equations)}; apply ({lemma} {self.proof}); field{rewriting}; nonzero"
+        clear = keeping(self.proof, denominators, *equations)
+        return f"{clear}; apply ({lemma} {self.proof}); field{rewriting}; nonzero"
 
 
 _ONE = Certificate("(positive_number 1)", True)

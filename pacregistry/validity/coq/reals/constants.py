@@ -25,7 +25,9 @@ def by_intervals(context: "Context", p: Polynomial) -> Fact | None:
     for bits in _PRECISIONS:
         with balls.precision(bits):
             if _enclosure(term) > 0:
-                return context.record(at_most(0, term, strict=True), f"clear; interval with (i_prec {2 * bits})")
+                return context.record(
+                    at_most(0, term, strict=True), f"clear; interval with (i_prec {2 * bits})"
+                )
     return None
 
 

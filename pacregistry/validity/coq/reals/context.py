@@ -11,9 +11,10 @@ from pacregistry.step_budget import spend
 from pacregistry.validity.coq.library import Library
 from pacregistry.validity.coq.reals import normal_form, signs
 from pacregistry.validity.coq.reals.certificates import Certificate
-from pacregistry.validity.coq.reals.normal_form import NormalForm, NotDefined, Undecided
+from pacregistry.validity.coq.reals.normal_form import NormalForm, Undecided
 from pacregistry.validity.coq.reals.polynomials import Generators, Polynomial, Ratio, coefficients, primitive
 from pacregistry.validity.coq.reals.samples import Samples
+from pacregistry.validity.coq.reals.signs import NotDefined
 from pacregistry.validity.coq.script import Branch, Fact, Script
 from pacregistry.validity.coq.terms import AND, IMPLIES, INEQUALITIES, OR, N, Term, at_most, number
 
@@ -79,7 +80,7 @@ class Context:
     def variables_in(self, term: Term) -> set[Term]:
         return {part for part in term.parts() if part in self.samples.variables and part not in self.values}
 
-    def record(self, statement: Term | None, proof: str, branches: Sequence[Branch] = ()) -> Fact:
+    def record(self, statement: Term, proof: str, branches: Sequence[Branch] = ()) -> Fact:
         return self.script.record(statement, proof, self, branches)
 
     def assume(self, statement: Term) -> Fact:
@@ -90,12 +91,12 @@ class Context:
 
     def adopt(self, fact: Fact) -> None:
         """Make a fact available to every later proof in this context."""
-        statement = fact.statement or Term("")
+        statement = fact.statement
         if statement.head == AND:
             for half, part in zip(("proj1", "proj2"), statement.arguments, strict=True):
                 self.adopt(self.record(part, f"exact ({half} {fact})"))
         elif statement.head == "=":
-            self._substitute(*statement.arguments, fact)
+            self._substitute(fact)
         elif statement.head in INEQUALITIES:
             self.assumed.append(fact)
             self.samples = self.samples.where(statement)
@@ -103,8 +104,9 @@ class Context:
                 self.hypotheses.append(self.learn(fact))
             self.failed = {}
 
-    def _substitute(self, variable: Term, value: Term, equation: Fact) -> None:
-        """From here on the variable is replaced by its value, so every normal form changes."""
+    def _substitute(self, equation: Fact) -> None:
+        """From here on a variable is replaced by its value, so every normal form changes."""
+        variable, value = equation.statement.arguments
         self.samples = self.samples.with_values(variable, self.samples.values(value))
         self.values[variable], self.normal_forms = equation, {}
         assumed, self.assumed, self.hypotheses, self.case_hypotheses = self.assumed, [], [], []
@@ -112,7 +114,7 @@ class Context:
             self.adopt(fact)
 
     def normal(self, term: Term) -> NormalForm:
-        """Raises Undecided if the form depends on a case, and NotDefined if a side condition is not proved."""
+        """Raises Undecided if the form depends on a case, and NotDefined if a denominator may be zero."""
         if term not in self.normal_forms:
             spend()
             # The form is kept, so it must not depend on how much of a search is left.
@@ -122,7 +124,6 @@ class Context:
 
     def learn(self, inequality: Fact) -> Polynomial:
         """Turn an inequality into the sign of a polynomial, which is returned."""
-        assert inequality.statement
         (low, high), strict = inequality.statement.arguments, inequality.statement.head == "<"
         gap = self.normal(high - low)
         lemma = "positive_gap" if strict else "nonnegative_gap"
@@ -201,7 +202,7 @@ class Context:
         setting = dict(zip(lemma.variables, values, strict=True)) | dict(inferred)
         proofs = []
         for hypothesis in lemma.hypotheses:
-            is_given = given and given.statement and given.statement.head == hypothesis.head
+            is_given = given and given.statement.head == hypothesis.head
             if not (proof := given if is_given else self.show(hypothesis.substitute(setting))):
                 return None
             proofs.append(proof)
@@ -246,7 +247,7 @@ class Context:
         return ceil(root) - 1 if line[1] > 0 else floor(root)
 
     def by_sizes(self, claim: Term, first: int, count: int) -> Fact | None:
-        """Prove a claim for `count` sample sizes from the `first` one at a time, and for the rest together."""
+        """Prove a claim for `count` sample sizes from the `first` singly, and for the rest together."""
         if count == 0:
             return self.show(claim)
         if not (least := self.show(at_most(first, N))):

@@ -46,7 +46,11 @@ def by_estimates(
         for side, (low, high) in ((1, (bound, terms[index])), (-1, (terms[index], bound))):
             # The library has a weak inequality before its strict twin, which only a strict goal needs.
             is_new = strict or all(bound != earlier.bound for earlier in usable[side])
-            if is_new and samples.is_ordered(low, high) and samples.is_plausible(p, context.generators, {index: samples.values(bound)}):
+            if (
+                is_new
+                and samples.is_ordered(low, high)
+                and samples.is_plausible(p, context.generators, {index: samples.values(bound)})
+            ):
                 usable[side].append(estimate)
                 attempt = partial(_from_one_side, context, p, strict, index, estimate, side)
                 yield context.detour(attempt) if is_detour else attempt()
@@ -74,7 +78,11 @@ def _from_both_sides(
     context: "Context", p: Polynomial, strict: bool, index: int, lower: Estimate, upper: Estimate
 ) -> Certificate | None:
     with suppress(signs.NotDefined):
-        v, low, high = Ratio.of(RING.gen(index)), context.normal(lower.bound).ratio, context.normal(upper.bound).ratio
+        v, low, high = (
+            Ratio.of(RING.gen(index)),
+            context.normal(lower.bound).ratio,
+            context.normal(upper.bound).ratio,
+        )
         signs.nonzero(context, (high - low).top)
         above, below = (v - low) / (high - low), (high - v) / (high - low)
         weights = _bernstein([Ratio.of(c) for c in coefficients(p, index)], low, high)

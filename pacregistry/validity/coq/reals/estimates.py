@@ -55,8 +55,13 @@ def estimates(context: "Context", index: int, others: Sequence[Term] = ()) -> It
             line = [Ratio.of(c, form.ratio.bottom) for c in coefficients(form.ratio.top, index)]
             if len(line) == 2:
                 intercept, slope = map(context.generators.factored, line)
-                for whole in _from_library(context, call, [], anchored=False):
+                for whole in of_call(context, call):
                     yield Estimate((whole.bound - intercept) / slope, whole.lemma, whole.values)
+
+
+def of_call(context: "Context", call: Term) -> Iterator[Estimate]:
+    """The library's estimates of a function at one point."""
+    return _from_library(context, call, [], anchored=False)
 
 
 def _from_library(
@@ -92,9 +97,7 @@ def _by_monotonicity(matches: Sequence[_Match], other: Term) -> Iterator[Estimat
     for lemma, setting, bound in matches:
         if bound.head == other.head and not setting.keys() & bound.arguments:
             both = setting | dict(zip(bound.arguments, other.arguments, strict=True))
-            yield Estimate(
-                other, lemma.name, [both[v] for v in lemma.variables]
-            )
+            yield Estimate(other, lemma.name, [both[v] for v in lemma.variables])
 
 
 def _with_guesses(

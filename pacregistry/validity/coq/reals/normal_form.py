@@ -25,14 +25,11 @@ from pacregistry.validity.coq.reals.polynomials import (
     summands,
 )
 from pacregistry.validity.coq.reals.samples import ARITHMETIC
-from pacregistry.validity.coq.reals.signs import NotDefined
 from pacregistry.validity.coq.script import Fact, keeping
-from pacregistry.validity.coq.terms import ONE, ZERO, Term, at_most
+from pacregistry.validity.coq.terms import ONE, ZERO, Term
 
 if TYPE_CHECKING:
     from pacregistry.validity.coq.reals.context import Context
-
-__all__ = ["NormalForm", "NotDefined", "Undecided", "of"]
 
 # Whole numbers are factored by trial division up to here, which is enough to relate 1000 to 10.
 _LARGEST_PRIME = 1000
@@ -48,10 +45,12 @@ class Undecided(Exception):
 
 @dataclass(frozen=True)
 class NormalForm:
-    """Attributes:
-    term: The one term that stands for `ratio`.
-    equation: That the original equals `term`. None if they are the same.
-    denominators: That each factor by which `term` divides is not zero.
+    """The value of a term as a quotient of polynomials.
+
+    Attributes:
+        term: The one term that stands for `ratio`.
+        equation: That the original equals `term`. None if they are the same.
+        denominators: A proof that names the sign of each factor by which `term` divides.
     """
 
     ratio: Ratio
@@ -116,7 +115,6 @@ def _of_arithmetic(context: "Context", term: Term) -> NormalForm:
 
 def _rewritten(context: "Context", term: Term, equation: Fact) -> NormalForm:
     """The normal form of the equation's right side. Its left side has the term's head and equal operands."""
-    assert equation.statement
     left, right = equation.statement.arguments
     operands = [context.normal(theirs) for theirs in left.arguments] if left != term else []
     return _by_congruence(context, term, context.normal(right), operands, equation)
@@ -131,7 +129,7 @@ def _by_congruence(
 
 
 def _branch(context: "Context", low: Term, high: Term, lemmas: tuple[str, str], *operands: Term) -> Fact:
-    """The first lemma is for low <= high, and the second for the opposite."""
+    """One of the lemmas is for low <= high, and the other for the opposite."""
     context.normal(high - low)
     if fact := context.apply(lemmas[0], operands) or context.apply(lemmas[1], operands):
         return fact
@@ -139,7 +137,7 @@ def _branch(context: "Context", low: Term, high: Term, lemmas: tuple[str, str], 
 
 
 def _power(context: "Context", u: Term, v: Term) -> Fact:
-    return _branch(context, u, ZERO, ("power_of_zero", "power_of_positive"), u, v)
+    return _branch(context, u, ZERO, ("power_of_positive", "power_of_zero"), u, v)
 
 
 _BRANCHES: dict[str, Callable[..., Fact]] = {
@@ -157,7 +155,7 @@ def _terms(context: "Context", *polynomials: Polynomial) -> list[Term]:
 
 
 def _factors(p: Polynomial, context: "Context") -> list[Polynomial]:
-    """The factors of a non-negative polynomial, with repeats: primes, then the others with the sign they seem to have."""
+    """The factors of p >= 0, with repeats: primes, and then polynomials that seem non-negative."""
     content, pairs = factorisation(p)
     primes = sympy.factorint(abs(content.numerator), limit=_LARGEST_PRIME, multiple=True)
     return [
@@ -249,7 +247,8 @@ def _rounding(context: "Context", head: str, u: NormalForm) -> Fact | None:
         (
             part
             for part in summands(divmod(u.ratio.top, u.ratio.bottom)[0])
-            if part.leading_coefficient().q == 1 and all(terms[k].head in ("n", "floor", "ceil") for k in occurring(part))
+            if part.leading_coefficient().q == 1
+            and all(terms[k].head in ("n", "floor", "ceil") for k in occurring(part))
         ),
         constant(0),
     )

@@ -18,7 +18,7 @@ Polynomial: TypeAlias = fmpq_mpoly
 # flint needs their number in advance. An export uses about twenty, and more in attempts that fail.
 _MOST_GENERATORS = 128
 HIGHEST_MULTIPLE = 12
-"""exp(k u) is the k-th power of exp(u), and Gamma(k) a product, up to this k. Beyond, degrees grow too high."""
+"""exp(k u) is a power of exp(u), and Gamma(k) a product, up to this k. Beyond, degrees grow too high."""
 RING = fmpq_mpoly_ctx.get([f"g{index}" for index in range(_MOST_GENERATORS)], "lex")
 
 
@@ -118,22 +118,18 @@ class Generators:
             self.terms.append(term)
         return RING.gen(self.terms.index(term))
 
-    def single(self, p: Polynomial) -> Term | None:
-        """The term, if the polynomial is one generator."""
-        return next((self.terms[index] for index in occurring(p) if p == RING.gen(index)), None)
-
     def expanded(self, p: Polynomial) -> Term:
-        total = None
+        total = ZERO
         for c, exponents in monomials(p):
             size = _product(abs(c), [self.terms[index] ** k for index, k in exponents.items()])
-            if total is None:
-                total = size if c > 0 else -size
+            if c > 0:
+                total = size if total == ZERO else total + size
             else:
-                total = total + size if c > 0 else total - size
-        return total or ZERO
+                total = -size if total == ZERO else total - size
+        return total
 
     def factored(self, ratio: Ratio) -> Term:
-        """The one term that stands for the ratio. Coq's `field` then asks that each factor below be non-zero."""
+        """The one term for the ratio. Coq's `field` then asks only that each factor below be non-zero."""
         if ratio.top.is_zero():
             return ZERO
         (above, tops), (below, bottoms) = factorisation(ratio.top), factorisation(ratio.bottom)

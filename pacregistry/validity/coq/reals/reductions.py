@@ -51,10 +51,6 @@ def attempts(context: "Context", p: Polynomial, strict: bool) -> Attempts:
         return
     if len(p) > 1:
         yield signs.of_sum(context, [[Ratio.of(term)] for term in summands(p)], strict)
-    for hypothesis in context.case_hypotheses:
-        for index in reversed([index for index in occurring(p) if index in occurring(hypothesis)]):
-            estimate = from_hypothesis(context, hypothesis, index)
-            yield from elimination.by_estimates(context, p, strict, index, estimate)
     varying = [index for index in occurring(p) if context.variables_in(context.generators.terms[index])]
     yield from _with_variables(context, p, strict, varying) if varying else _of_constant(context, p, strict)
 
@@ -63,8 +59,9 @@ def _with_variables(context: "Context", p: Polynomial, strict: bool, indices: Se
     terms = context.generators.terms
     for heads in (_RELAXED_FIRST, context.samples.functions):
         if relaxed := [index for index in indices if terms[index].head in heads]:
-            yield from _by_elimination(context, p, strict, relaxed)
+            yield from _by_relaxation(context, p, strict, relaxed)
             return
+    yield from _by_case_hypotheses(context, p, strict)
     if lone := [index for index in indices if _is_lone(context, p, index)][-1:]:
         yield from _by_elimination(context, p, strict, lone)
         if p.degrees()[lone[0]] == 1 and not strict:
@@ -109,6 +106,25 @@ def _by_elimination(context: "Context", p: Polynomial, strict: bool, indices: Se
         others = [context.generators.terms[k] for k in reversed(occurring(p)) if k != index]
         yield from elimination.by_estimates(context, p, strict, index, estimates(context, index, others))
         yield elimination.by_discriminant(context, p, strict, index)
+
+
+def _by_relaxation(context: "Context", p: Polynomial, strict: bool, indices: Sequence[int]) -> Attempts:
+    """The largest estimate that fits goes first. It is the nearest to b, and is often b itself."""
+    for index in reversed(indices):
+        others = [context.generators.terms[k] for k in reversed(occurring(p)) if k != index]
+        candidates = sorted(
+            estimates(context, index, others), key=lambda u: -context.samples.typical(u.bound)
+        )
+        yield from elimination.by_estimates(context, p, strict, index, candidates)
+    yield from _by_case_hypotheses(context, p, strict)
+
+
+def _by_case_hypotheses(context: "Context", p: Polynomial, strict: bool) -> Attempts:
+    """The condition of a case may bound any generator in it, and not only its latest."""
+    for hypothesis in context.case_hypotheses:
+        for index in reversed([index for index in occurring(p) if index in occurring(hypothesis)]):
+            estimate = from_hypothesis(context, hypothesis, index)
+            yield from elimination.by_estimates(context, p, strict, index, estimate)
 
 
 def _of_function(context: "Context", indices: Sequence[int], head: str) -> list[int]:

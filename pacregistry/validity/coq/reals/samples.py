@@ -32,7 +32,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "power": np.power,
     "PI": lambda: np.pi,
-    "ln": np.log,
+    "ln": lambda u: np.log(np.where(u > 0, u, np.nan)),
     "exp": np.exp,
     "sqrt": np.sqrt,
     "cosh": np.cosh,
@@ -117,7 +117,7 @@ class Samples:
     def is_plausible(
         self, p: Polynomial, generators: Generators, changed: Mapping[int, Floats] = {}, strict: bool = False
     ) -> bool:
-        """Whether p >= 0 at the points, or p > 0 if `strict`, with the values of some generators `changed`."""
+        """Whether p >= 0 at the points, or p > 0 if `strict`, with some generators' values `changed`."""
         terms = list(monomials(p))
         largest = max((abs(c) for c, _ in terms), default=Fraction(1))
         total, size = np.zeros(COUNT), np.zeros(COUNT)
@@ -140,5 +140,9 @@ class Samples:
     def is_ordered(self, low: Term, high: Term) -> bool:
         """Whether low <= high at the points. It is False if either is nowhere a number."""
         a, b = self.values(low)[self.kept], self.values(high)[self.kept]
-        is_undefined = bool(a.size and not np.isfinite(a + b).any())
+        is_undefined = bool(a.size and np.isnan(a + b).all())
         return not (is_undefined or np.any(a - b > _TOLERANCE * (np.abs(a) + np.abs(b) + _TOLERANCE)))
+
+    def typical(self, term: Term) -> float:
+        """A mean of the term's values that no one point dominates. A larger term has a larger one."""
+        return float(np.nansum(np.arctan(self.values(term)[self.kept])))

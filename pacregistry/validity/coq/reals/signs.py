@@ -131,7 +131,10 @@ def _by_factors(context: "Context", p: Polynomial, strict: bool) -> tuple[Certif
 
 def _by_rules(context: "Context", p: Polynomial, strict: bool) -> Certificate | None:
     """p is primitive. The outermost call deepens the search, one detour at a time."""
-    for detours in range(_MOST_DETOURS + 1) if context.effort.detours is None else [context.effort.detours]:
+    effort = context.effort
+    # Within a search, only the side conditions of a normal form start afresh. If true, they are simple.
+    most = _MOST_DETOURS // 2 if effort.open_goals else _MOST_DETOURS
+    for detours in range(most + 1) if effort.detours is None else [effort.detours]:
         if certificate := _with_detours(context, p, strict, detours):
             return certificate
     return None
