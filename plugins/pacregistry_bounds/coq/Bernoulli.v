@@ -3,7 +3,7 @@
     A convex function of a sum of i.i.d. variables in [0, 1] has its largest mean when they are Bernoulli.
     They are replaced one at a time: in each, the function lies below its chord between 0 and 1. *)
 
-From Coq Require Import Reals List Lra Lia.
+From Coq Require Import Reals Lra Lia.
 From PacBayes Require Import Validity Expectation BinomialSums.
 
 Definition convex_between (a b : R) (phi : R -> R) : Prop :=
@@ -44,11 +44,9 @@ Qed.
 
 Lemma bernoulli_reduction {A} (mu : law A) f (n : nat) : is_probability mu -> (forall a, 0 <= f a <= 1) ->
   forall phi, convex_between 0 n phi ->
-  iid_mean mu n (fun sample => phi (fold_right (fun a total => f a + total) 0 sample)) <=
-  binomial_mean n (mean mu f) phi.
+  iid_mean mu n (fun sample => phi (sample_sum sample f)) <= binomial_mean n (mean mu f) phi.
 Proof.
-  intros is_law range.
-  assert (0 <= mean mu f <= 1) by (split; [apply mean_at_least | apply mean_at_most]; trivial; apply range).
+  intros is_law range. pose proof (mean_in_unit_interval mu f is_law range).
   induction n as [|n IH]; intros phi convex.
   - unfold binomial_mean. rewrite binomial_sum_0. simpl. lra.
   - rewrite S_INR in convex. rewrite binomial_mean_step.

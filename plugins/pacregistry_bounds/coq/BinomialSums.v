@@ -1,6 +1,6 @@
 (** Sums against a row of binomial coefficients: linearity, monotonicity, absorption and Pascal's rule. *)
 
-From Coq Require Import Reals Lra Lia.
+From Coq Require Import Reals Lia.
 From PacBayes Require Import Validity.
 
 (** The sum of n! / (i! j!) g(i, j) over i + j = n. *)

@@ -1,12 +1,14 @@
-(** Catoni's function, and its relaxations.
+(** Catoni's comparator, the function that inverts it, and relaxations of that function.
 
-    A Bernoulli loss of mean p has the Laplace transform 1 - p (1 - exp (- C)) at C > 0. Catoni's function is
-    the largest p <= 1 at which this is at least exp (- C x - c). One relaxation bounds the transform by
-    Hoeffding's lemma. The others put a tangent above the concave numerator, and then a Taylor polynomial
-    below exp C in the denominator. *)
+    A Bernoulli loss of mean p has the Laplace transform 1 - p (1 - exp (- C)) at the temperature C > 0. The
+    comparator of x and p is minus its logarithm, minus C x. Catoni's function is the largest p <= 1 at which
+    the comparator is at most c. One relaxation bounds the transform by Hoeffding's lemma. The others put a
+    tangent above the concave numerator, and some then a Taylor polynomial below exp C in the denominator. *)
 
 From Coq Require Import Reals Lra.
-From PacBayes Require Import Validity Identities Elementary Calculus.
+From PacBayes Require Import Validity Elementary Calculus.
+
+Definition catoni_comparator (C x p : R) : R := - ln (1 - p * (1 - exp (- C))) - C * x.
 
 Definition catoni_function (C x c : R) : R := Rmin 1 ((1 - exp (- C * x - c)) / (1 - exp (- C))).
 
@@ -19,21 +21,28 @@ Proof. intros. pose proof (exp_pos (- C)). destruct (Rle_or_lt 1 (exp (- C))); n
 (** The convex function exp (- C u) is below its chord on [0, 1]. *)
 Lemma exp_le_bernoulli_laplace C u : 0 <= u <= 1 -> exp (- C * u) <= 1 - u * (1 - exp (- C)).
 Proof.
-  intros [[? | <-] ?]; [|rewrite Rmult_0_r, exp_0; lra].
-  pose proof (power_le_tangent _ u (exp_pos (- C))) as chord.
-  rewrite power_of_positive, ln_exp, (Rmult_comm u (- C)) in chord by apply exp_pos. lra.
+  intros range. replace (- C * u) with (u * - C + (1 - u) * 0) by ring.
+  apply Rle_trans with (1 := exp_below_chord u _ _ range). rewrite exp_0. lra.
+Qed.
+
+Lemma catoni_comparator_at_0 x p : catoni_comparator 0 x p = 0.
+Proof.
+  unfold catoni_comparator. rewrite Ropp_0, exp_0.
+  replace (1 - p * (1 - 1)) with 1 by ring. rewrite ln_1. ring.
 Qed.
 
 Lemma le_catoni_function_iff C x c p : 0 < C -> 0 <= p <= 1 ->
-  p <= catoni_function C x c <-> - C * x - c <= ln (1 - p * (1 - exp (- C))).
+  p <= catoni_function C x c <-> catoni_comparator C x p <= c.
 Proof.
   intros positive range. pose proof (catoni_denominator_range C positive).
   pose proof (bernoulli_laplace_positive C p range).
   unfold catoni_function. set (q := (1 - exp (- C * x - c)) / (1 - exp (- C))).
   assert (root : exp (- C * x - c) = 1 - q * (1 - exp (- C))) by (unfold q; field; lra).
-  split; intros below.
-  - apply le_of_exp. rewrite exp_ln, root by assumption. pose proof (Rmin_r 1 q). nra.
-  - apply exp_le_exp in below. rewrite exp_ln, root in below by assumption. apply Rmin_glb; nra.
+  unfold catoni_comparator. set (Z := 1 - p * (1 - exp (- C))) in *. split; intros below.
+  - enough (- C * x - c <= ln Z) by lra. apply le_of_exp.
+    rewrite exp_ln, root by assumption. pose proof (Rmin_r 1 q). unfold Z. nra.
+  - assert (above : exp (- C * x - c) <= exp (ln Z)) by (apply exp_le_exp; lra).
+    rewrite exp_ln, root in above by assumption. unfold Z in above. apply Rmin_glb; nra.
 Qed.
 
 (** The tilted mean q falls at the rate q (1 - q), which is at most 1 / 4. *)
@@ -48,6 +57,7 @@ Proof.
   - intros s _. apply pow2_ge_0.
 Qed.
 
+(** Hoeffding's lemma, for a Bernoulli loss. *)
 Lemma hoeffding_lemma C p : 0 <= p <= 1 -> 0 < C -> ln (1 - p * (1 - exp (- C))) <= - C * p + C ^ 2 / 8.
 Proof.
   intros range ?. set (gap := fun s => - s * p + s ^ 2 / 8 - ln (1 - p * (1 - exp (- s)))).
@@ -66,8 +76,7 @@ Lemma catoni_function_le_line C x c m : 0 < C -> 0 < m ->
 Proof.
   intros positive ?. apply Rle_trans with (1 := Rmin_r _ _), Rmult_le_compat_r.
   - left. apply Rinv_0_lt_compat, catoni_denominator_range, positive.
-  - replace (- C * x - c) with (ln m + (- C * x - c - ln m)) by ring. rewrite exp_plus, exp_ln by assumption.
-    pose proof (exp_ge_tangent (- C * x - c - ln m)). nra.
+  - pose proof (exp_ge_tangent_at (ln m) (- C * x - c)) as tangent. rewrite exp_ln in tangent; lra.
 Qed.
 
 (** The tangent at 0, with 1 / (1 - exp (- C)) = 1 + 1 / (exp C - 1). *)
@@ -95,7 +104,7 @@ Proof.
   replace (C * (x + C / 8 + c / C)) with (C * x + C ^ 2 / 8 + c) by (field; lra).
   destruct (Rle_or_lt 0 p) as [nonnegative | ?]; [|nra].
   pose proof (hoeffding_lemma C p (conj nonnegative at_most_1) positive).
-  enough (- C * x - c <= ln (1 - p * (1 - exp (- C)))) by lra.
+  enough (catoni_comparator C x p <= c) by (unfold catoni_comparator in *; lra).
   apply le_catoni_function_iff; [lra | lra | apply Rle_refl].
 Qed.
 

@@ -1,129 +1,107 @@
-(** Moments and tails of the empirical mean of one function.
+(** Exponential moments and tails of the average of one function into [0, 1].
 
-    By independence and convexity, the Laplace transform of a sum of n values in [0, 1] is at most that of a
-    binomial. Markov's inequality turns it into one lower threshold for the empirical mean at each
-    temperature. These events are nested and there are finitely many samples, so the best temperature costs no
-    union bound. It turns Catoni's function into the kl inverse. *)
+    By convexity, the Laplace transform of one value is at most that of a Bernoulli loss. So by independence,
+    exp (n times Catoni's comparator) has a mean of at most 1. Markov's inequality turns this into one lower
+    threshold for the average at each temperature. These events are nested, so they hold at all temperatures
+    at once, and the best one gives the kl test bound. *)
 
-From Coq Require Import Reals List Lra Classical_Prop.
-From PacBayes Require Import Validity Definitions Expectation Confidence Risks Elementary.
-From PacBayes Require Import Divergence CatoniFunction KlInverse.
+From Coq Require Import Reals Lra.
+From PacBayes Require Import Validity Definitions Elementary Expectation Confidence UnionBounds.
+From PacBayes Require Import CatoniFunction KlInverse.
 
-Lemma iid_mean_exp_total {A} (mu : law A) n f :
-  iid_mean mu n (fun sample => exp (fold_right (fun a total => f a + total) 0 sample)) =
-  mean mu (fun a => exp (f a)) ^ n.
+Lemma iid_mean_exp_sum {A} (mu : law A) n f :
+  iid_mean mu n (fun sample => exp (sample_sum sample f)) = mean mu (fun a => exp (f a)) ^ n.
 Proof.
   induction n as [|n IH]; simpl; [apply exp_0|].
   rewrite Rmult_comm, <- mean_scale. apply mean_ext. intros a.
   rewrite Rmult_comm, <- IH, <- iid_mean_scale. apply iid_mean_ext. intros. apply exp_plus.
 Qed.
 
-Lemma iid_mean_exp_average {A} (mu : law A) (n : nat) f : 1 <= n ->
-  iid_mean mu n (fun sample => exp (n * average sample f)) = mean mu (fun a => exp (f a)) ^ n.
+(** Cumulants add up over independent draws. The constant e is any centre. *)
+Lemma moment_of_average {A} (mu : law A) (n : nat) f c e psi : is_probability mu -> 1 <= n ->
+  ln (mean mu (fun a => exp (c * (e - f a)))) <= psi ->
+  iid_mean mu n (fun sample => exp (n * (c * (e - average sample f)))) <= exp (n * psi).
 Proof.
-  intros. rewrite <- iid_mean_exp_total. apply iid_mean_ext. intros sample size.
-  unfold average. rewrite size. f_equal. field. lra.
+  intros is_law ? small. apply exp_le_exp in small.
+  rewrite exp_ln in small by auto using mean_exp_is_positive.
+  rewrite (iid_mean_ext _ _ _ (fun sample => exp (sample_sum sample (fun a => c * (e - f a))))).
+  - rewrite iid_mean_exp_sum, exp_of_multiple. apply pow_incr. auto using Rlt_le, mean_exp_is_positive.
+  - intros sample size. rewrite (sample_sum_affine _ (- c) (c * e) f) by (intros; ring).
+    rewrite average_as_sum, size. f_equal. field. lra.
 Qed.
 
-Lemma mean_exp_le_bernoulli {A} (mu : law A) f C : is_probability mu -> (forall a, 0 <= f a <= 1) ->
-  mean mu (fun a => exp (- C * f a)) <= 1 - mean mu f * (1 - exp (- C)).
+(** A Bernoulli loss has the largest cumulant among the losses in [0, 1] of a given mean. *)
+Lemma cumulant_le_bernoulli {A} (mu : law A) f C e : is_probability mu -> (forall a, 0 <= f a <= 1) ->
+  ln (mean mu (fun a => exp (C * (e - f a)))) <= C * e + ln (1 - mean mu f * (1 - exp (- C))).
 Proof.
-  intros is_law range. apply Rle_trans with (mean mu (fun a => (exp (- C) - 1) * f a + 1)).
+  intros is_law range. pose proof (mean_exp_is_positive mu (fun a => - C * f a) is_law) as positive.
+  rewrite (mean_ext _ _ (fun a => exp (C * e) * exp (- C * f a)))
+    by (intros; rewrite <- exp_plus; f_equal; ring).
+  rewrite mean_scale, ln_mult, ln_exp by auto using exp_pos.
+  apply Rplus_le_compat_l, ln_le_ln; [exact positive|].
+  apply Rle_trans with (mean mu (fun a => (exp (- C) - 1) * f a + 1)).
   - apply mean_le; [exact is_law|]. intros a. pose proof (exp_le_bernoulli_laplace C _ (range a)). lra.
   - rewrite mean_affine by exact is_law. lra.
 Qed.
 
+(** Hoeffding's lemma, for the lower tail. *)
+Lemma hoeffding_cumulant {A} (mu : law A) f s : is_probability mu -> (forall a, 0 <= f a <= 1) -> 0 < s ->
+  ln (mean mu (fun a => exp (s * (mean mu f - f a)))) <= s ^ 2 / 8.
+Proof.
+  intros is_law range positive. pose proof (cumulant_le_bernoulli mu f s (mean mu f) is_law range).
+  pose proof (hoeffding_lemma s _ (mean_in_unit_interval mu f is_law range) positive). lra.
+Qed.
+
+(** The logarithm in Catoni's comparator cancels the cumulant of a Bernoulli loss. *)
+Lemma catoni_moment {A} (mu : law A) (n : nat) f C : is_probability mu -> 1 <= n -> 0 < C ->
+  (forall a, 0 <= f a <= 1) ->
+  iid_mean mu n (fun sample => exp (n * catoni_comparator C (average sample f) (mean mu f))) <= 1.
+Proof.
+  intros is_law size ? range. set (e := - ln (1 - mean mu f * (1 - exp (- C))) / C).
+  rewrite (iid_mean_ext _ _ _ (fun sample => exp (n * (C * (e - average sample f)))))
+    by (intros; f_equal; unfold catoni_comparator, e; field; lra).
+  rewrite <- exp_0, <- (Rmult_0_r n). apply moment_of_average; [exact is_law | exact size|].
+  apply Rle_trans with (1 := cumulant_le_bernoulli mu f C e is_law range). right. unfold e. field. lra.
+Qed.
+
 (** Chernoff's bound at one temperature. *)
-Lemma chernoff_threshold P (n : nat) f C c : 1 <= n -> 0 < C -> (forall z, 0 <= f z <= 1) ->
+Lemma chernoff_bound P (n : nat) f C c : 1 <= n -> 0 < C -> (forall z, 0 <= f z <= 1) ->
   with_confidence P n (exp (- n * c))
-    (fun sample => (- c - ln (1 - mean (data P) f * (1 - exp (- C)))) / C <= average sample f).
+    (fun sample => catoni_comparator C (average sample f) (mean (data P) f) <= c).
 Proof.
-  intros ? positive range. set (Z := 1 - mean (data P) f * (1 - exp (- C))).
-  pose proof (mean_exp_le_bernoulli _ f C (data_is_probability P) range) as laplace. fold Z in laplace.
-  pose proof (mean_exp_is_positive _ (fun z => - C * f z) (data_is_probability P)) as laplace_positive.
-  eapply weakening; [|apply Rle_refl|].
-  - apply (markov P n _ (fun sample => exp (n * average sample (fun z => - C * f z))) (exp (n * (c + ln Z)))).
-    + apply exp_pos.
-    + intros. left. apply exp_pos.
-    + rewrite iid_mean_exp_average, <- exp_plus by assumption.
-      replace (- n * c + n * (c + ln Z)) with (n * ln Z) by ring.
-      fold (Rpower Z n). rewrite Rpower_pow by lra. apply pow_incr. lra.
-  - intros sample _ below. apply le_of_exp, Rmult_le_reg_l in below; [|lra].
-    rewrite (average_of_multiple _ (- C) f) in below by reflexivity.
-    apply Rmult_le_reg_l with (1 := positive). field_simplify; lra.
+  intros. eapply weakening; [|apply Rle_refl|].
+  - apply (markov P n _ (fun sample => exp (n * catoni_comparator C (average sample f) (mean (data P) f))))
+      with (limit := exp (n * c)); auto using Rlt_le, exp_pos.
+    rewrite <- exp_plus, <- Ropp_mult_distr_l, Rplus_opp_l, exp_0.
+    apply catoni_moment; auto using data_is_probability.
+  - intros sample _ below. apply le_of_exp, Rmult_le_reg_l in below; lra.
 Qed.
 
-(** The statement holds from some level on, and that level is in the set. *)
-Definition from_some_level (levels statement : R -> Prop) : Prop :=
-  exists level, levels level /\ forall t, level <= t -> statement t.
-
-(** A law has finitely many points, so the largest of their levels serves them all. *)
-Lemma mean_le_from_some_level {A} (mu : law A) levels f g : is_probability mu -> (exists t, levels t) ->
-  (forall a, from_some_level levels (fun t => f a <= g t a)) ->
-  from_some_level levels (fun t => mean mu f <= mean mu (g t)).
+(** A bound on the comparator is a lower threshold for x, so of any two such bounds one implies the other. *)
+Lemma catoni_comparators_are_nested C C' p c : 0 < C -> 0 < C' ->
+  (forall x, catoni_comparator C x p <= c -> catoni_comparator C' x p <= c) \/
+  (forall x, catoni_comparator C' x p <= c -> catoni_comparator C x p <= c).
 Proof.
-  intros [weights _] [any member] pointwise. induction mu as [|[w a] mu IH]; simpl.
-  - exists any. split; [exact member | intros; lra].
-  - destruct (pointwise a) as (first & ? & head).
-    destruct IH as (second & ? & rest); [intros v z ?; apply (weights v z); right; assumption|].
-    exists (Rmax first second). split; [apply Rmax_case; assumption|]. intros t ?.
-    pose proof (Rmax_l first second). pose proof (Rmax_r first second).
-    apply Rplus_le_compat; [apply Rmult_le_compat_l | apply rest; lra].
-    + apply (weights w a). left. reflexivity.
-    + apply head. lra.
+  intros. set (threshold s := (catoni_comparator s 0 p - c) / s).
+  assert (gap : forall s x, 0 < s -> catoni_comparator s x p = c + s * (threshold s - x)).
+  { intros. unfold threshold, catoni_comparator. field. lra. }
+  destruct (Rle_or_lt (threshold C') (threshold C)); [left | right]; intros x; rewrite !gap by assumption.
+  - intros. assert (threshold C <= x) by nra. nra.
+  - intros. assert (threshold C' <= x) by nra. nra.
 Qed.
 
-Lemma iid_mean_le_from_some_level {A} (mu : law A) levels n : is_probability mu -> forall f g,
-  (forall sample, from_some_level levels (fun t => f sample <= g t sample)) ->
-  from_some_level levels (fun t => iid_mean mu n f <= iid_mean mu n (g t)).
-Proof.
-  intros is_law. induction n as [|n IH]; intros f g pointwise; simpl; [apply pointwise|].
-  apply mean_le_from_some_level; [exact is_law | |].
-  - destruct (pointwise nil) as (t & member & _). exists t. exact member.
-  - intros a. apply IH. intros rest. apply pointwise.
-Qed.
-
-(** The threshold may depend on the sample, if each threshold has the confidence by itself. *)
-Lemma confidence_by_thresholds P n delta statistic (event : list (example P) -> Prop) :
-  (forall sample, exists t,
-    with_confidence P n delta (fun other => t <= statistic other) /\
-    (t <= statistic sample -> event sample)) ->
-  with_confidence P n delta event.
-Proof.
-  intros thresholds. set (levels := fun t => with_confidence P n delta (fun other => t <= statistic other)).
-  destruct (iid_mean_le_from_some_level (data P) levels n (data_is_probability P)
-    (fun sample => indicator (~ event sample)) (fun t sample => indicator (~ t <= statistic sample)))
-    as (level & confident & below).
-  - intros sample. destruct (thresholds sample) as (level & confident & implies).
-    exists level. split; [exact confident|]. intros t ?.
-    destruct (indicator_cases (~ event sample)) as [[fails ->] | [_ ->]],
-      (indicator_cases (~ t <= statistic sample)) as [[_ ->] | [? ->]]; try lra.
-    destruct fails. apply implies. lra.
-  - exact (Rle_trans _ _ _ (below level (Rle_refl _)) confident).
-Qed.
-
-(** If p is above the kl inverse, then one temperature shows it. *)
-Lemma klinv_has_temperature x c p : 0 <= x <= 1 -> 0 <= c -> p <= 1 ->
-  exists C, 0 < C /\ (p <= catoni_function C x c -> p <= klinv x c).
-Proof.
-  intros. destruct (classic (exists C, 0 < C /\ catoni_function C x c < p)) as [(C & ?) | none].
-  - exists C. lra.
-  - exists 1. split; [lra|]. intros _. apply le_klinv_of_catoni_function; try assumption.
-    intros C ?. apply Rnot_lt_le. intros ?. apply none. exists C. lra.
-Qed.
-
-(** Chernoff's bound, as the kl test bound. *)
+(** The kl test bound, which is Chernoff's bound at the best temperature. *)
 Lemma kl_test_bound P (n : nat) f c : 1 <= n -> 0 <= c -> (forall z, 0 <= f z <= 1) ->
   with_confidence P n (exp (- n * c)) (fun sample => mean (data P) f <= klinv (average sample f) c).
 Proof.
-  intros ? ? range. apply confidence_by_thresholds with (statistic := fun sample => average sample f).
-  intros sample. set (p := mean (data P) f). set (x := average sample f).
-  assert (0 <= p) by (apply mean_at_least; [apply data_is_probability | apply range]).
-  assert (p <= 1) by (apply mean_at_most; [apply data_is_probability | apply range]).
-  assert (0 <= x) by apply average_nonnegative, range.
-  assert (x <= 1) by (apply average_at_most; [lra | apply range]).
-  destruct (klinv_has_temperature x c p) as (C & positive & suffices); [lra..|].
-  eexists. split; [apply (chernoff_threshold P n f C c); assumption|]. fold p. intros above.
-  apply suffices, le_catoni_function_iff; [lra..|].
-  apply (Rmult_le_compat_l C) in above; [|lra]. field_simplify in above; lra.
+  intros ? ? range. pose proof (mean_in_unit_interval _ f (data_is_probability P) range).
+  eapply weakening; [|apply Rle_refl|].
+  - apply (nested_union_bound (fun (C : posreal) sample =>
+      catoni_comparator C (average sample f) (mean (data P) f) <= c)).
+    + exact (inhabits (mkposreal 1 Rlt_0_1)).
+    + intros C C'. destruct (catoni_comparators_are_nested C C' (mean (data P) f) c); auto using cond_pos.
+    + intros C. apply chernoff_bound; auto using cond_pos.
+  - intros sample _ all.
+    apply le_klinv_of_catoni_function; [apply average_in_unit_interval, range | lra .. |].
+    intros C positive. apply le_catoni_function_iff, (all (mkposreal C positive)); assumption.
 Qed.

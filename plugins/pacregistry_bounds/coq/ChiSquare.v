@@ -1,33 +1,32 @@
-(** Bounds from the variance.
+(** The chi-square bound and its extension to D(t) = t^alpha, from the variance.
 
     The gap between a predictor's true and empirical risks has a second moment of at most 1 / (4 n). By
     Jensen's inequality that bounds its s-th moment for s <= 2, which is what Hoelder's change of measure
     needs for alpha >= 2. *)
 
-From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Definitions Expectation Confidence PosteriorMean Identities Elementary.
-From PacBayes Require Import Divergence Powers Hoelder.
+From Coq Require Import Reals Lra.
+From PacBayes Require Import Validity Definitions Identities Elementary Powers Expectation Risks Confidence.
+From PacBayes Require Import Divergence ChangeOfMeasure.
 
 (** The variances of independent terms add up. The shift c carries the induction. *)
 Lemma second_moment_of_sum {A} (mu : law A) f (n : nat) : is_probability mu -> forall c,
-  iid_mean mu n (fun sample => (c + fold_right (fun a total => f a + total) 0 sample) ^ 2) =
+  iid_mean mu n (fun sample => (c + sample_sum sample f) ^ 2) =
   (c + n * mean mu f) ^ 2 + n * (mean mu (fun a => f a ^ 2) - mean mu f ^ 2).
 Proof.
-  intros is_law. induction n as [|n IH]; intros c; [simpl; ring|]. rewrite S_INR. cbn [iid_mean fold_right].
+  intros is_law. induction n as [|n IH]; intros c; [simpl; ring|]. rewrite S_INR. cbn [iid_mean].
   set (shift := c + n * mean mu f). set (spread := n * (mean mu (fun a => f a ^ 2) - mean mu f ^ 2)) in IH.
   rewrite (mean_ext _ _ (fun a => f a ^ 2 + (2 * shift * f a + (shift ^ 2 + spread)))).
   - rewrite mean_plus, mean_affine by exact is_law. unfold shift, spread. ring.
   - intros a. transitivity ((c + f a + n * mean mu f) ^ 2 + spread); [|unfold shift; ring].
-    rewrite <- IH. apply iid_mean_ext. intros. ring.
+    rewrite <- IH. apply iid_mean_ext. intros. simpl. ring.
 Qed.
 
 Lemma second_moment_of_gap {A} (mu : law A) f (n : nat) : is_probability mu -> 1 <= n ->
-  (forall a, 0 <= f a <= 1) -> iid_mean mu n (fun sample => (mean mu f - average sample f) ^ 2) <= / (4 * n).
+  (forall a, 0 <= f a <= 1) -> iid_mean mu n (fun sample => sample_deviation mu f sample ^ 2) <= / (4 * n).
 Proof.
   intros is_law ? range.
-  rewrite (iid_mean_ext _ _ _
-    (fun sample => / n ^ 2 * (- n * mean mu f + fold_right (fun a total => f a + total) 0 sample) ^ 2))
-    by (intros sample size; unfold average; rewrite size; field; lra).
+  rewrite (iid_mean_ext _ _ _ (fun sample => / n ^ 2 * (- n * mean mu f + sample_sum sample f) ^ 2))
+    by (intros sample size; unfold sample_deviation; rewrite average_as_sum, size; field; lra).
   rewrite iid_mean_scale, second_moment_of_sum by exact is_law.
   assert (mean mu (fun a => f a ^ 2) <= mean mu f).
   { apply mean_le; [exact is_law|]. intros a. specialize (range a). nra. }
@@ -65,13 +64,13 @@ Proof.
   assert (0 < s <= 2) by (assert ((alpha - 1) * s = alpha) by (unfold s; field; lra); nra).
   eapply weakening; [|apply Rle_refl|].
   - apply (hoelder_confidence P n delta alpha
-      (fun sample h => mean (data P) (loss P h) - average sample (loss P h)) (power sigma s));
+      (fun sample h => sample_deviation (data P) (loss P h) sample) (power sigma s));
       [lra | lra | apply power_is_positive; assumption |].
     intros h. apply moment_below_second; auto using data_is_probability.
     replace (sigma ^ 2) with (/ (4 * sqrt n ^ 2)) by (unfold sigma; field; lra). rewrite pow2_sqrt by lra.
-    apply second_moment_of_gap; auto using data_is_probability, loss_is_nonnegative.
+    apply second_moment_of_gap; auto using data_is_probability, unit_loss_range.
   - intros sample _ event rho u divergence. specialize (event rho u divergence).
-    rewrite posterior_mean_minus in event. fold (true_risk rho) (empirical_risk rho sample) in event.
+    rewrite posterior_mean_of_deviation in event.
     rewrite power_of_quotient, power_undone in event by (auto using power_is_positive; unfold s; field; lra).
     rewrite Ropp_div, power_opposite by assumption. unfold sigma in event. lra.
 Qed.

@@ -5,33 +5,14 @@
     inequality under the prior and the change of measure then bound the posterior mean of Delta, and Jensen's
     inequality moves that mean inside Delta. *)
 
-From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Expectation Confidence Risks Elementary Divergence Jensen Bernoulli.
-
-(** From the tangent at the mixture. *)
-Lemma exp_below_chord t u v : 0 <= t <= 1 -> exp (t * u + (1 - t) * v) <= t * exp u + (1 - t) * exp v.
-Proof.
-  intros. set (m := t * u + (1 - t) * v).
-  assert (tangent : forall w, exp m * (1 + (w - m)) <= exp w).
-  { intros w. replace w with (m + (w - m)) at 2 by ring. rewrite exp_plus.
-    apply Rmult_le_compat_l; [left; apply exp_pos | apply exp_ge_tangent]. }
-  apply Rle_trans with (t * (exp m * (1 + (u - m))) + (1 - t) * (exp m * (1 + (v - m)))); [unfold m; lra|].
-  apply Rplus_le_compat; apply Rmult_le_compat_l; trivial; lra.
-Qed.
+From Coq Require Import Reals Lra.
+From PacBayes Require Import Validity Elementary Expectation Risks Confidence Divergence ChangeOfMeasure.
+From PacBayes Require Import Jensen Bernoulli.
 
 Lemma fraction_in_unit_interval s total : 0 <= s <= total -> 0 <= s / total <= 1.
 Proof.
   intros. destruct (Req_dec total 0); [replace s with 0; lra|].
   assert (s = s / total * total) by (field; assumption). nra.
-Qed.
-
-Lemma unit_loss_range {P} h : loss_at_most 1 P -> forall z, 0 <= loss P h z <= 1.
-Proof. intros bounded z. split; [apply loss_is_nonnegative | apply bounded]. Qed.
-
-Lemma unit_loss_mean_range {P} : loss_at_most 1 P -> forall h, 0 <= mean (data P) (loss P h) <= 1.
-Proof.
-  intros bounded h.
-  split; [apply mean_at_least | apply mean_at_most]; auto using data_is_probability, loss_is_nonnegative.
 Qed.
 
 Lemma exp_comparator_is_convex Delta n p : jointly_convex Delta -> 0 < n -> 0 <= p <= 1 ->
@@ -53,7 +34,8 @@ Proof.
   - right. apply iid_mean_ext. intros sample <-. reflexivity.
   - apply data_is_probability.
   - apply unit_loss_range, bounded.
-  - apply exp_comparator_is_convex; [exact convex | lra | apply unit_loss_mean_range, bounded].
+  - apply exp_comparator_is_convex; [exact convex | lra|].
+    apply mean_in_unit_interval; auto using data_is_probability, unit_loss_range.
 Qed.
 
 (** On this sample, Delta(empirical risk, true risk) <= c(KL) for every posterior. *)
@@ -61,26 +43,24 @@ Definition comparator_holds (Delta : R -> R -> R) (c : R -> R) P (sample : list 
   forall (rho : posterior P) u, divergence_at_most rho (fun t => t * ln t) u ->
   Delta (empirical_risk rho sample) (true_risk rho) <= c u.
 
+(** The comparator theorem, from any bound M on the exponential moment of each predictor. *)
 Lemma comparator_bound_of_moment P Delta (n : nat) delta M :
   loss_at_most 1 P -> jointly_convex Delta -> 1 <= n -> 0 < delta -> 0 < M ->
   (forall h, iid_mean (data P) n
     (fun sample => exp (n * Delta (average sample (loss P h)) (mean (data P) (loss P h)))) <= M) ->
   with_confidence P n delta (comparator_holds Delta (fun u => (u + ln (M / delta)) / n) P).
 Proof.
-  intros bounded convex ? ? ? moment.
-  set (gap := fun sample h => Delta (average sample (loss P h)) (mean (data P) (loss P h))).
-  eapply weakening; [|apply Rle_refl|].
-  - apply (markov_under_prior P n delta (fun sample h => exp (n * gap sample h)) M); try assumption.
-    intros. left. apply exp_pos.
-  - intros sample _ small rho u divergence. apply (donsker_varadhan _ _ divergence) in small.
-    apply Rle_trans with (posterior_mean rho (gap sample)).
-    + apply jensen_jointly_convex; [exact convex | | apply unit_loss_mean_range, bounded].
-      auto using average_nonnegative, average_at_most, loss_is_nonnegative, Rle_0_1.
-    + apply Rle_trans with (/ n * posterior_mean rho (fun h => n * gap sample h)).
-      * right. unfold posterior_mean. rewrite <- mean_scale. apply mean_ext. intros. field. lra.
-      * assert (0 < / n) by (apply Rinv_0_lt_compat; lra). nra.
+  intros bounded convex ? confidence positive moment.
+  apply (weakening (donsker_varadhan_confidence P n delta _ M confidence positive moment)); [lra|].
+  intros sample _ event rho u divergence. specialize (event rho u divergence).
+  rewrite posterior_mean_scale in event. eapply Rle_trans.
+  - apply jensen_jointly_convex;
+      auto using average_in_unit_interval, mean_in_unit_interval, data_is_probability, unit_loss_range.
+  - apply Rmult_le_reg_l with n; [lra|]. apply Rle_trans with (1 := event). right. field. lra.
 Qed.
 
+(** Germain, Lacasse, Laviolette and Marchand 2009; Begin, Germain, Laviolette and Roy 2016. Here the loss may
+    take any value in [0, 1], by the reduction to Bernoulli losses. *)
 Theorem comparator_bound (Delta : R -> R -> R) (n : nat) (delta M : R) :
   jointly_convex Delta -> 1 <= n -> 0 < delta -> 0 < M ->
   (forall p, 0 <= p <= 1 ->
@@ -89,5 +69,5 @@ Theorem comparator_bound (Delta : R -> R -> R) (n : nat) (delta M : R) :
 Proof.
   intros ? ? ? ? moment P bounded. apply comparator_bound_of_moment; try assumption.
   intros h. eapply Rle_trans; [apply comparator_moment; assumption|].
-  apply moment, unit_loss_mean_range, bounded.
+  apply moment, mean_in_unit_interval; auto using data_is_probability, unit_loss_range.
 Qed.

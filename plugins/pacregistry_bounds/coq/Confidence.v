@@ -1,7 +1,11 @@
-(** Combining events that hold with high probability: weakening, and the union bound. *)
+(** Events that hold with high probability: weakening, the union bound for two, and Markov's inequality. *)
 
-From Coq Require Import Reals List Lra.
+From Coq Require Import Reals Rlogic Lra.
 From PacBayes Require Import Validity Expectation.
+
+Lemma indicator_cases (statement : Prop) :
+  statement /\ indicator statement = 1 \/ ~ statement /\ indicator statement = 0.
+Proof. unfold indicator. destruct (sig_not_dec statement); [left | right]; tauto. Qed.
 
 Lemma weakening {P n delta delta' event} {event' : list (example P) -> Prop} :
   with_confidence P n delta event -> delta <= delta' ->
@@ -22,4 +26,28 @@ Proof.
   destruct (indicator_cases (~ event sample)) as [[? ->] | [? ->]],
     (indicator_cases (~ event' sample)) as [[? ->] | [? ->]],
     (indicator_cases (~ (event sample /\ event' sample))) as [[? ->] | [? ->]]; tauto || lra.
+Qed.
+
+(** Markov's inequality. *)
+Lemma markov P n delta f limit : 0 < limit ->
+  (forall sample, 0 <= f sample) -> iid_mean (data P) n f <= delta * limit ->
+  with_confidence P n delta (fun sample => f sample <= limit).
+Proof.
+  intros positive nonnegative moment. apply Rmult_le_reg_l with limit; [exact positive|].
+  rewrite <- iid_mean_scale, (Rmult_comm limit delta). eapply Rle_trans; [|exact moment].
+  apply iid_mean_le; [apply data_is_probability|]. intros sample _. specialize (nonnegative sample).
+  destruct (indicator_cases (~ f sample <= limit)) as [[? ->] | [_ ->]]; lra.
+Qed.
+
+(** The same for the prior mean of a statistic whose mean is at most [moment] for each predictor. *)
+Lemma markov_under_prior P n delta f moment : 0 < delta -> 0 < moment ->
+  (forall sample h, 0 <= f sample h) ->
+  (forall h, iid_mean (data P) n (fun sample => f sample h) <= moment) ->
+  with_confidence P n delta (fun sample => mean (prior P) (f sample) <= moment / delta).
+Proof.
+  intros ? ? nonnegative moments. apply markov.
+  - apply Rdiv_lt_0_compat; assumption.
+  - intros sample. apply mean_at_least; [apply prior_is_probability | apply nonnegative].
+  - replace (delta * (moment / delta)) with moment by (field; lra).
+    rewrite iid_mean_swap. apply mean_at_most; [apply prior_is_probability | exact moments].
 Qed.

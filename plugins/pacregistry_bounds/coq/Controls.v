@@ -5,7 +5,8 @@
     point mass on the side that came up has empirical risk 0 and KL divergence ln 2. *)
 
 From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Definitions Expectation Identities Elementary Relaxations Chernoff.
+From PacBayes Require Import Validity Definitions Identities Elementary Expectation Confidence Relaxations.
+From PacBayes Require Import Chernoff.
 
 Definition fair_coin : law bool := (1 / 2, true) :: (1 / 2, false) :: nil.
 

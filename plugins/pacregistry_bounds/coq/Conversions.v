@@ -1,14 +1,15 @@
 (** Inequalities between divergences.
 
-    Each comes from an inequality between the generators for t > 0, up to a multiple of t - 1, whose prior
-    mean is 0. Total variation is bounded in two ways. The Cauchy-Schwarz inequality bounds it by the mean of
-    (t - 1)^2 / w, for a weight w of mean 1, and Pinsker's inequality follows. Le Cam's inequality bounds it
-    by the Hellinger divergence, and that of Bretagnolle and Huber follows. The Renyi divergence increases
-    with its order because powers below 1, and the logarithm, are below their tangents. *)
+    Each comes from an inequality between the generators D for t > 0, up to a multiple of t - 1, whose prior
+    mean is 0. Total variation is bounded in two ways. The Cauchy-Schwarz inequality bounds its square by a
+    quarter of the mean of (t - 1)^2 / w, for a weight w of mean 1, and Pinsker's inequality follows. Le Cam's
+    inequality bounds it by the Hellinger divergence, and that of Bretagnolle and Huber follows. The Renyi
+    divergence increases with its order because powers below 1, and the logarithm, are below their
+    tangents. *)
 
 From Coq Require Import Reals Lra.
-From PacBayes Require Import Validity Definitions Expectation Identities Elementary Calculus Divergence.
-From PacBayes Require Import Powers Hoelder.
+From PacBayes Require Import Validity Definitions Identities Elementary Powers Calculus Expectation.
+From PacBayes Require Import Divergence ChangeOfMeasure.
 
 (** The total variation distance between the posterior and the prior. *)
 Definition variation {P} (rho : posterior P) : R := mean (prior P) (fun h => Rabs (density rho h - 1) / 2).
@@ -33,12 +34,13 @@ Qed.
 
 Lemma variation_at_most_root {P} (rho : posterior P) u :
   variation rho ^ 2 <= u -> divergence_at_most rho (fun t => Rabs (t - 1) / 2) (sqrt u).
-Proof.
-  intros. apply variation_at_most. rewrite <- (sqrt_pow2 (variation rho)) by apply variation_range.
-  apply sqrt_le_sqrt. assumption.
-Qed.
+Proof. intros. apply variation_at_most, le_sqrt_of_square. assumption. Qed.
 
-(** Total variation is the posterior mean less the prior mean of half the sign of density - 1. *)
+Lemma variation_at_most_half_root {P} (rho : posterior P) u :
+  4 * variation rho ^ 2 <= u -> divergence_at_most rho (fun t => Rabs (t - 1) / 2) (sqrt u / 2).
+Proof. intros. apply variation_at_most. pose proof (le_sqrt_of_square (2 * variation rho) u). lra. Qed.
+
+(** Total variation is the posterior mean minus the prior mean of sign(density - 1) / 2. *)
 Lemma variation_by_line {P} {rho : posterior P} {D u} scale a c e : divergence_at_most rho D u ->
   0 <= scale -> 0 <= a -> (forall t, 0 < t -> scale * Rabs (t - 1) <= a * D t + c * (t - 1) + e) ->
   2 * scale * variation rho <= a * u + e.
@@ -67,7 +69,7 @@ Proof.
   pose proof (pow2_ge_0 (Rabs (t - 1) - 2 * v * w)). field_simplify; lra.
 Qed.
 
-(** The gap, divided by 2 t, has a derivative of the sign of t - 1. *)
+(** The gap between the two sides, divided by 2 t, has a derivative of the sign of t - 1. *)
 Lemma pinsker_generator t : 0 < t -> (t - 1) ^ 2 / (1 + 1 / 3 * (t - 1)) <= 2 * (t * ln t - (t - 1)).
 Proof.
   intros. set (g u := ln u - (u - 1) * (5 * u + 1) / (2 * u * (u + 2))).
@@ -99,7 +101,7 @@ Proof.
   intros t ?. pose proof (pinsker_generator t). lra.
 Qed.
 
-(** The same inequality between the generators, at 1 / t. *)
+(** Pinsker's inequality for KL(prior, posterior), from [pinsker_generator] at 1 / t. *)
 Lemma reverse_pinsker {P} {rho : posterior P} (u : R) :
   divergence_at_most rho (fun t => - ln t) u ->
   divergence_at_most rho (fun t => Rabs (t - 1) / 2) (sqrt (u / 2)).
@@ -125,7 +127,7 @@ Proof.
   rewrite best in *. apply (Rmult_le_compat_l (4 - u)) in line; lra.
 Qed.
 
-(** A tangent below sqrt t bounds the Hellinger divergence by 2 - 2 exp(-u/2), and Le Cam applies. *)
+(** A lower bound on sqrt t puts the Hellinger divergence below 2 - 2 exp(-u/2), and Le Cam applies. *)
 Lemma variation_by_affinity {P} {rho : posterior P} {D u} c : divergence_at_most rho D u ->
   (forall t, 0 < t -> exp (- u / 2) * (2 + u - D t + c * (t - 1)) <= 2 * sqrt t) ->
   variation rho ^ 2 <= 1 - exp (- u).
@@ -174,13 +176,6 @@ Proof.
   intros divergence. apply variation_at_most_root. destruct (Rle_dec u 2) as [small|].
   - pose proof (variation_by_hellinger divergence small). nra.
   - pose proof (variation_range rho). nra.
-Qed.
-
-Lemma variation_at_most_half_root {P} (rho : posterior P) u :
-  4 * variation rho ^ 2 <= u -> divergence_at_most rho (fun t => Rabs (t - 1) / 2) (sqrt u / 2).
-Proof.
-  intros. pose proof (pow2_ge_0 (variation rho)). pose proof (sqrt_pos u). pose proof (pow2_sqrt u).
-  apply variation_at_most, le_of_squares; lra.
 Qed.
 
 Lemma cauchy_schwarz_chi_square {P} {rho : posterior P} (u : R) :

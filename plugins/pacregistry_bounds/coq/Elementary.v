@@ -1,4 +1,6 @@
-(** Inequalities for the elementary functions. *)
+(** Inequalities for exp, ln, roots, powers and pi. Most come from the tangent 1 + u <= exp u.
+
+    Here and in later files, the keyword Fact marks an inequality that an export may try by itself. *)
 
 From Coq Require Import Reals Lra.
 From PacBayes Require Import Validity Definitions Identities.
@@ -68,7 +70,7 @@ Proof.
   nra.
 Qed.
 
-(** Bernoulli's inequality for an exponent in (0, 1], by the last one at the exponent 1 / v. *)
+(** Bernoulli's inequality for v in (0, 1], by [power_ge_tangent] at the exponent 1 / v. *)
 Fact power_le_tangent u v : 0 < u -> 0 < v <= 1 -> power u v <= 1 + v * (u - 1).
 Proof.
   intros ? ?. rewrite power_of_positive by assumption.
@@ -85,6 +87,30 @@ Proof. pose proof PI2_3_2. lra. Qed.
 Fact PI_le_4 : PI <= 4.
 Proof. exact PI_4. Qed.
 
+Lemma exp_ge_tangent_at y u : exp y * (1 + u - y) <= exp u.
+Proof.
+  replace u with (y + (u - y)) at 2 by ring. rewrite exp_plus.
+  apply Rmult_le_compat_l; [left; apply exp_pos|]. pose proof (exp_ge_tangent (u - y)). lra.
+Qed.
+
+Lemma ln_le_tangent_at y u : 0 < y -> 0 < u -> y * (ln u - ln y) <= u - y.
+Proof. intros. pose proof (exp_ge_tangent_at (ln y) (ln u)) as tangent. rewrite !exp_ln in tangent; lra. Qed.
+
+(** The convexity of exp, from its tangent at the mixture. *)
+Lemma exp_below_chord t u v : 0 <= t <= 1 -> exp (t * u + (1 - t) * v) <= t * exp u + (1 - t) * exp v.
+Proof.
+  intros. set (m := t * u + (1 - t) * v).
+  apply Rle_trans with (t * (exp m * (1 + u - m)) + (1 - t) * (exp m * (1 + v - m))); [unfold m; lra|].
+  apply Rplus_le_compat; apply Rmult_le_compat_l; apply exp_ge_tangent_at || lra.
+Qed.
+
+(** The convex conjugate of t ln t is exp (y - 1). *)
+Lemma entropy_conjugate t y : 0 < t -> t * y - t * ln t <= exp (y - 1).
+Proof. intros. pose proof (exp_ge_tangent_at (ln t) (y - 1)) as tangent. rewrite exp_ln in tangent; lra. Qed.
+
+Lemma exp_of_multiple (k : nat) u : exp (k * u) = exp u ^ k.
+Proof. rewrite <- Rpower_pow by apply exp_pos. unfold Rpower. rewrite ln_exp. reflexivity. Qed.
+
 Lemma le_of_ln u v : 0 < u -> 0 < v -> ln u <= ln v -> u <= v.
 Proof. intros ? ? below. apply exp_le_exp in below. rewrite !exp_ln in below; assumption. Qed.
 
@@ -96,3 +122,17 @@ Proof. intros. nra. Qed.
 
 Lemma lt_of_squares u v : 0 <= v -> u ^ 2 < v ^ 2 -> u < v.
 Proof. intros. nra. Qed.
+
+Lemma le_sqrt_of_square u v : u ^ 2 <= v -> u <= sqrt v.
+Proof.
+  intros. pose proof (pow2_ge_0 u). apply le_of_squares; [apply sqrt_pos | rewrite sqrt_squared; lra].
+Qed.
+
+Lemma whole_multiple_above width limit : 0 < width -> exists steps : nat, limit <= steps * width.
+Proof.
+  intros. pose proof (Rle_abs limit). pose proof (Rabs_pos limit).
+  destruct (archimed_cor1 (width / (Rabs limit + 1))) as (steps & small & positive).
+  - apply Rdiv_lt_0_compat; lra.
+  - exists steps. apply lt_0_INR in positive.
+    apply (Rmult_lt_compat_l (steps * (Rabs limit + 1))) in small; [|nra]. field_simplify in small; lra.
+Qed.

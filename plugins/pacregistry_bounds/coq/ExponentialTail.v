@@ -1,12 +1,13 @@
-(** A statistic X with P(X > u) <= exp(-u) has an s-th moment of at most Gamma(s + 1).
+(** A bounded statistic X with P(X > u) <= exp(-u) has an s-th moment of at most Gamma(s + 1).
 
     The moment is the integral of s u^(s-1) P(X > u). Here that integral is taken in steps of a fixed width,
     by following the moment of min(X, u) as u grows. The steps cost a factor exp(width), which tends to 1. *)
 
-From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Definitions Expectation UnionBounds Identities Elementary Calculus.
-From PacBayes Require Import Powers GammaFunction.
+From Coq Require Import Reals Lra.
+From PacBayes Require Import Validity Definitions Identities Elementary Powers Calculus Expectation.
+From PacBayes Require Import Confidence GammaFunction.
 
+(** The s-th moment of min(X, u). [power] is 0 at a negative value, so only the positive part counts. *)
 Definition truncated_moment P (n : nat) X (s u : R) : R :=
   iid_mean (data P) n (fun sample => power (Rmin (X sample) u) s).
 
@@ -64,13 +65,6 @@ Proof.
   intros ? below. destruct (Rle_lt_dec u v); [assumption|].
   apply le_of_ln, le_epsilon; [lra .. |]. intros width positive.
   rewrite <- (ln_exp width), Rplus_comm, <- ln_mult by auto using exp_pos. apply ln_le_ln; [lra | auto].
-Qed.
-
-Lemma whole_multiple_above width limit : 0 < width -> exists steps : nat, limit <= steps * width.
-Proof.
-  intros. destruct (floor_as_index (Rabs (limit / width))) as (j & _ & _ & above); [apply Rabs_pos|].
-  exists (S j). rewrite S_INR. replace limit with (limit / width * width) by (field; lra).
-  pose proof (Rle_abs (limit / width)). apply Rmult_le_compat_r; lra.
 Qed.
 
 Lemma moment_of_exponential_tail P n X s limit : 0 < s -> (forall sample, X sample <= limit) ->

@@ -5,8 +5,8 @@
     integrand is at most a constant times the derivative of (u / (1 + u))^s. The recurrence is integration by
     parts, with boundary terms that vanish at 0 and at infinity. *)
 
-From Coq Require Import Reals Lra Rlogic Classical_Prop.
-From PacBayes Require Import Validity Definitions Identities Elementary Calculus.
+From Coq Require Import Reals Rlogic Lra.
+From PacBayes Require Import Validity Definitions Identities Elementary Powers Calculus.
 
 Definition gamma_integrand (s u : R) : R := power u (s - 1) * exp (- u).
 
@@ -17,10 +17,7 @@ Lemma gamma_integrand_positive s u : 0 < u -> 0 < gamma_integrand s u.
 Proof. intros. rewrite gamma_integrand_formula by assumption. apply exp_pos. Qed.
 
 Lemma gamma_integrand_step s u : 0 < u -> gamma_integrand s u = u * gamma_integrand (s - 1) u.
-Proof.
-  intros. rewrite !gamma_integrand_formula by assumption. rewrite <- (exp_ln u) at 3 by assumption.
-  rewrite <- exp_plus. f_equal. ring.
-Qed.
+Proof. intros. unfold gamma_integrand. rewrite (power_peel u (s - 1)) by assumption. ring. Qed.
 
 Lemma gamma_integrand_derivative s u : 0 < u ->
   derivable_pt_lim (gamma_integrand s) u ((s - 1) * gamma_integrand (s - 1) u - gamma_integrand s u).
@@ -67,31 +64,12 @@ Proof.
     apply RiemannInt_P28. lra.
 Qed.
 
-Lemma increment_le_increment f f' g g' a b : a <= b ->
-  (forall u, a <= u <= b -> derivable_pt_lim f u (f' u)) ->
-  (forall u, a <= u <= b -> derivable_pt_lim g u (g' u)) ->
-  (forall u, a < u < b -> f' u <= g' u) -> f b - f a <= g b - g a.
-Proof.
-  intros ordered ? ? below. enough (g a - f a <= g b - f b) by lra.
-  apply (le_by_derivative (fun u => g u - f u) (fun u => g' u - f' u) a b ordered).
-  - intros. apply (derivable_pt_lim_minus g f); auto.
-  - intros u inside. specialize (below u inside). lra.
-Qed.
-
 Lemma gamma_primitive_increasing s a b : 0 < a < b -> gamma_primitive s a < gamma_primitive s b.
 Proof.
   intros. destruct (MVT_cor2 (gamma_primitive s) (gamma_integrand s) a b) as (u & difference & ?).
   - lra.
   - intros. apply gamma_primitive_derivative. lra.
   - assert (0 < gamma_integrand s u) by (apply gamma_integrand_positive; lra). nra.
-Qed.
-
-(** The tangent to s ln u at u = s. *)
-Lemma multiple_of_ln_le s u : 0 < s -> 0 < u -> s * ln u <= s * ln s + u - s.
-Proof.
-  intros. assert (tangent : ln (u / s) <= u / s - 1) by (apply ln_le_tangent, Rdiv_lt_0_compat; assumption).
-  rewrite ln_quotient in tangent by assumption. apply (Rmult_le_compat_l s) in tangent; [|lra].
-  replace (s * (u / s - 1)) with (u - s) in tangent by (field; lra). lra.
 Qed.
 
 Lemma gamma_increments_bounded s a b : 0 < s -> 0 < a <= b ->
@@ -104,7 +82,7 @@ Proof.
     + apply gamma_primitive_derivative. lra.
     + unfold g. differentiate; try lra. rewrite !exp_plus, !exp_Ropp, !exp_ln by lra. field. lra.
     + rewrite gamma_integrand_formula by lra. apply exp_le_exp.
-      pose proof (multiple_of_ln_le (s + 1) (1 + u)). unfold K. lra.
+      pose proof (ln_le_tangent_at (s + 1) (1 + u)). unfold K. lra.
   - assert (0 < g a) by (apply Rdiv_lt_0_compat; [apply exp_pos | assumption]).
     enough (g b <= exp K / s) by lra. apply Rmult_le_compat_r; [left; apply Rinv_0_lt_compat; assumption|].
     apply exp_le_exp. assert (ln b <= ln (1 + b)) by (apply ln_le_ln; lra). nra.
@@ -135,16 +113,6 @@ Proof. intros positive. apply (Gamma_is_least_upper_bound s positive), Rle_refl.
 Fact Gamma_positive s : 0 < s -> 0 < Gamma s.
 Proof. pose proof (gamma_increment_le_Gamma s 1 2). pose proof (gamma_primitive_increasing s 1 2). lra. Qed.
 
-Lemma power_vanishes_at_zero s a eps : 0 < s -> 0 < a -> 0 < eps -> exists u, 0 < u < a /\ power u s <= eps.
-Proof.
-  intros. set (u := Rmin (a / 2) (exp (ln eps / s))).
-  assert (positive : 0 < u) by (apply Rmin_pos; [lra | apply exp_pos]).
-  assert (u <= a / 2) by apply Rmin_l. exists u. split; [lra|].
-  rewrite power_of_positive, <- (exp_ln eps) by assumption. apply exp_le_exp.
-  replace (ln eps) with (s * ln (exp (ln eps / s))) by (rewrite ln_exp; field; lra).
-  apply Rmult_le_compat_l, ln_le_ln, Rmin_r; lra.
-Qed.
-
 Lemma gamma_integrand_vanishes_at_infinity s b eps : 0 < s -> 0 < b -> 0 < eps ->
   exists u, b < u /\ gamma_integrand s u <= eps.
 Proof.
@@ -152,7 +120,7 @@ Proof.
   assert (b < u) by (unfold u; lra). exists u. split; [assumption|].
   rewrite gamma_integrand_formula, <- (exp_ln eps) by lra. apply exp_le_exp.
   assert (large : ln (exp (s * ln s - ln eps)) <= ln u) by (apply ln_le_ln; unfold u; lra).
-  rewrite ln_exp in large. pose proof (multiple_of_ln_le s u). lra.
+  rewrite ln_exp in large. pose proof (ln_le_tangent_at s u). lra.
 Qed.
 
 Lemma gamma_by_parts s a b : 0 < a <= b ->

@@ -1,23 +1,27 @@
 (** Gamma(1/2) is the square root of pi, by Wallis's integrals.
 
-    The integrals of sin^k over [0, pi/2] decrease in k, and satisfy a(k+2) = a(k) (k + 1) / (k + 2). So do
+    The integrals of cos^k over [0, pi/2] decrease in k, and satisfy a(k+2) = a(k) (k + 1) / (k + 2). So do
     the ratios Gamma((k + 1) / 2) / Gamma(k / 2 + 1), since Gamma is log-convex. These two properties fix
     a(1) / a(0), which is 2 / pi for the first sequence and 2 / Gamma(1/2)^2 for the second. *)
 
 From Coq Require Import Reals Lra Lia.
-From PacBayes Require Import Validity Definitions Identities Elementary Calculus GammaFunction.
+From PacBayes Require Import Validity Definitions Identities Elementary Calculus Wallis GammaFunction.
 
 Definition is_wallis_sequence (a : nat -> R) : Prop :=
   forall k : nat, 0 < a k /\ a (S k) <= a k /\ a (S (S k)) = (k + 1) / (k + 2) * a k.
 
-(** The even terms are multiples of a(0), and the odd ones of a(1), by factors that every sequence shares. *)
+Lemma wallis_is_wallis_sequence : is_wallis_sequence wallis.
+Proof. intros k. auto using wallis_positive, wallis_decreases, wallis_recurrence. Qed.
+
+(** The even terms are multiples of a(0), and the odd ones of a(1), by factors that do not depend on a. *)
 Lemma wallis_factors (m : nat) : exists even odd, forall a, is_wallis_sequence a ->
   a (2 * m)%nat = even * a O /\ a (S (2 * m)) = odd * a 1%nat.
 Proof.
   induction m as [|m (even & odd & IH)]; [exists 1, 1; simpl; intros; lra|].
   replace (2 * S m)%nat with (S (S (2 * m))) by lia. set (k := (2 * m)%nat) in *.
-  exists ((k + 1) / (k + 2) * even), ((S k + 1) / (S k + 2) * odd). intros a wallis.
-  destruct (wallis k) as (_ & _ & ->), (wallis (S k)) as (_ & _ & ->), (IH a wallis) as [-> ->]. lra.
+  exists ((k + 1) / (k + 2) * even), ((S k + 1) / (S k + 2) * odd). intros a sequence.
+  destruct (sequence k) as (_ & _ & ->), (sequence (S k)) as (_ & _ & ->).
+  destruct (IH a sequence) as [-> ->]. lra.
 Qed.
 
 Lemma wallis_ratio_nearly_le a b (m : nat) : is_wallis_sequence a -> is_wallis_sequence b ->
@@ -41,9 +45,7 @@ Proof.
   pose proof (fun m => wallis_ratio_nearly_le a b m first second) as nearly.
   set (u := a 1%nat * b O) in *. set (v := a O * b 1%nat) in *. assert (0 < v) by (unfold v; nra).
   apply Rnot_lt_le. intros ?.
-  destruct (archimed_cor1 ((u - v) / v)) as (m & small & positive); [apply Rdiv_lt_0_compat; lra|].
-  apply lt_0_INR in positive. specialize (nearly m).
-  apply (Rmult_lt_compat_l (m * v)) in small; [|nra]. field_simplify in small; lra.
+  destruct (whole_multiple_above (u - v) v) as [m large]; [lra|]. specialize (nearly m). lra.
 Qed.
 
 Lemma wallis_ratio_unique a b :
@@ -53,54 +55,12 @@ Proof.
   pose proof (wallis_ratio_le b a second first). lra.
 Qed.
 
-Fixpoint wallis_integral (k : nat) : R :=
-  match k with O => PI / 2 | 1%nat => 1 | S (S j) => (j + 1) / (j + 2) * wallis_integral j end.
-
-Lemma cos_sin_power_derivative (k : nat) u :
-  derivable_pt_lim (fun v => cos v * sin v ^ S k) u ((k + 1) * sin u ^ k - (k + 2) * sin u ^ S (S k)).
-Proof.
-  eapply derivative_is.
-  - apply (derivable_pt_lim_mult cos (fun v => sin v ^ S k)); [apply derivable_pt_lim_cos|].
-    apply (derivable_pt_lim_comp sin (fun v => v ^ S k));
-      [apply derivable_pt_lim_sin | apply derivable_pt_lim_pow].
-  - assert (pythagoras : cos u * cos u = 1 - sin u * sin u) by apply cos2.
-    rewrite S_INR. simpl. ring [pythagoras].
-Qed.
-
-(** It is the integral of sin^k, by parts. *)
-Lemma wallis_primitive k :
-  exists F, (forall u, derivable_pt_lim F u (sin u ^ k)) /\ wallis_integral k = F (PI / 2) - F 0.
-Proof.
-  induction k as [[|[|k]] IH] using (well_founded_ind Wf_nat.lt_wf).
-  - exists id. split; [apply derivable_pt_lim_id | unfold id; simpl; ring].
-  - exists (fun u => - cos u). split; [|rewrite cos_PI2, cos_0; simpl; ring].
-    intros u. eapply derivative_is; [apply derivable_pt_lim_opp, derivable_pt_lim_cos | ring].
-  - destruct (IH k) as (F & derivative & area); [lia|]. pose proof (pos_INR k).
-    exists (fun u => / (k + 2) * ((k + 1) * F u - cos u * sin u ^ S k)). split.
-    + intros u. eapply derivative_is.
-      * apply derivable_pt_lim_scal, derivable_pt_lim_minus; [|apply cos_sin_power_derivative].
-        apply derivable_pt_lim_scal, derivative.
-      * field. lra.
-    + simpl. rewrite area, cos_PI2, sin_0. field. lra.
-Qed.
-
-Lemma wallis_integral_is_wallis_sequence : is_wallis_sequence wallis_integral.
-Proof.
-  pose proof PI_gt_3. intros k. repeat split.
-  - induction k as [[|[|k]] IH] using (well_founded_ind Wf_nat.lt_wf); simpl; [lra .. |].
-    pose proof (pos_INR k). apply Rmult_lt_0_compat; [apply Rdiv_lt_0_compat; lra | auto].
-  - destruct (wallis_primitive (S k)) as (F & next & ->), (wallis_primitive k) as (G & this & ->).
-    apply (increment_le_increment F (fun u => sin u ^ S k) G (fun u => sin u ^ k)); [lra | auto .. |].
-    intros u ?. assert (0 <= sin u ^ k) by (apply pow_le, sin_ge_0; lra).
-    pose proof (SIN_bound u). simpl. nra.
-Qed.
-
 Lemma gamma_integrand_half_step s u : 0 < u -> gamma_integrand (s + 1 / 2) u = sqrt u * gamma_integrand s u.
 Proof.
   intros. rewrite !gamma_integrand_formula, <- exp_of_half_ln, <- exp_plus by assumption. f_equal. field.
 Qed.
 
-(** The Cauchy-Schwarz inequality, from (1 - r sqrt u)^2 >= 0 under the integral. *)
+(** Gamma is log-convex. This form of it comes from (1 - r sqrt u)^2 >= 0 under the integral. *)
 Lemma Gamma_below_mixture s r : 0 < s -> 0 < r ->
   Gamma (s + 1 / 2) <= / (2 * r) * Gamma s + r / 2 * Gamma (s + 1).
 Proof.
@@ -147,9 +107,9 @@ Qed.
 
 Lemma Gamma_half : Gamma (1 / 2) = sqrt PI.
 Proof.
-  pose proof (wallis_ratio_unique _ _ Gamma_ratio_is_wallis_sequence wallis_integral_is_wallis_sequence)
-    as same.
-  simpl in same. assert (0 < Gamma (1 / 2)) by (apply Gamma_positive; lra).
+  pose proof (wallis_ratio_unique _ _ Gamma_ratio_is_wallis_sequence wallis_is_wallis_sequence) as same.
+  unfold wallis in same. simpl in same. rewrite sin_PI2 in same.
+  assert (0 < Gamma (1 / 2)) by (apply Gamma_positive; lra).
   replace ((1 + 1) / 2) with 1 in same by field. rewrite Rplus_0_l, (Rplus_comm 1) in same.
   replace (1 / 2 + 1 / 2) with 1 in same by field. rewrite Gamma_successor, Gamma_1 in same by lra.
   symmetry. apply sqrt_lem_1; [left; apply PI_RGT_0 | lra |].

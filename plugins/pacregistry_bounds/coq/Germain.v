@@ -7,11 +7,8 @@
     temperatures at once, and its infimum is the inverse of kl. *)
 
 From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Definitions Confidence Risks Elementary Divergence CatoniFunction.
-From PacBayes Require Import KlInverse Jensen BinomialSums Comparator Catoni Xi CauchyIdentity FiniteFamilies.
-
-Lemma exp_of_multiple (k : nat) u : exp (k * u) = exp u ^ k.
-Proof. rewrite <- Rpower_pow by apply exp_pos. unfold Rpower. rewrite ln_exp. reflexivity. Qed.
+From PacBayes Require Import Validity Definitions Elementary Risks Confidence UnionBounds Divergence.
+From PacBayes Require Import CatoniFunction KlInverse BinomialSums Xi Jensen Comparator Catoni.
 
 (** From t <= exp (t - 1) at t = n q / k. *)
 Lemma pow_le_at_frequency (k : nat) n q : 0 < n -> 0 <= q -> q ^ k <= (k / n) ^ k * exp (n * q - k).
@@ -110,9 +107,8 @@ Proof.
   apply (weakening (catoni_at_all_temperatures n delta large positive P bounded)); [lra|].
   intros sample _ compared rho u divergence. apply le_klinv_of_catoni_function.
   - auto using empirical_risk_nonnegative, empirical_risk_at_most.
-  - apply Rle_trans with (2 := compared 0 rho u divergence). unfold catoni_comparator.
-    rewrite Ropp_0, exp_0, (Rminus_diag_eq 1 1), Rmult_0_r, Rminus_0_r, ln_1; lra.
+  - apply Rle_trans with (2 := compared 0 rho u divergence). rewrite catoni_comparator_at_0. lra.
   - apply true_risk_at_most, bounded.
-  - intros C ?. apply le_catoni_function_of_comparator; [assumption | | apply compared, divergence].
+  - intros C ?. apply le_catoni_function_iff; [assumption | | apply compared, divergence].
     auto using true_risk_nonnegative, true_risk_at_most.
 Qed.

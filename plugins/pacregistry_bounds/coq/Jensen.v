@@ -4,7 +4,7 @@
     convexity. So the function may be discontinuous on the boundary of the unit square. *)
 
 From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Expectation.
+From PacBayes Require Import Validity.
 
 (** Delta is convex on the unit square. *)
 Definition jointly_convex (Delta : R -> R -> R) : Prop :=

@@ -1,8 +1,8 @@
 (** The inverse of the binary kl.
 
     For p above x, kl x p increases strictly with p, so [le_klinv] and [klinv_le] compare the supremum with a
-    point. The variational formula says that kl x p is the supremum over C > 0 of
-    - C x - ln (1 - p (1 - exp (- C))). So klinv is the infimum of Catoni's functions over the temperature. *)
+    point. The variational formula says that kl x p is then the supremum of Catoni's comparators over the
+    temperatures C > 0. So klinv is the infimum of Catoni's functions. *)
 
 From Coq Require Import Reals Rlogic Lra.
 From PacBayes Require Import Validity Definitions Identities Elementary CatoniFunction.
@@ -24,7 +24,7 @@ Proof.
   intros. destruct (klinv_is_lub x c) as [upper _]. pose proof (upper x). pose proof (upper p). lra.
 Qed.
 
-(** The formula for kl as a cross-entropy less an entropy. *)
+(** kl is a cross-entropy minus an entropy. *)
 Lemma kl_as_entropies x p : 0 <= x <= 1 -> 0 < p < 1 ->
   kl x p = x * ln x + (1 - x) * ln (1 - x) - x * ln p - (1 - x) * ln (1 - p).
 Proof.
@@ -44,7 +44,8 @@ Proof.
   { intros. rewrite <- ln_quotient by assumption.
     apply Rmult_le_compat_l, ln_le_tangent, Rdiv_lt_0_compat; lra. }
   pose proof (tangent x p q). pose proof (tangent (1 - x) (1 - p) (1 - q)).
-  assert (rise : 0 < (q - p) * (p - x) / (p * (1 - p))) by (apply Rdiv_lt_0_compat; nra).
+  assert (rise : 0 < (q - p) * (p - x) / (p * (1 - p))).
+  { apply Rdiv_lt_0_compat; apply Rmult_lt_0_compat; lra. }
   replace ((q - p) * (p - x) / (p * (1 - p)))
     with (- x * (q / p - 1) - (1 - x) * ((1 - q) / (1 - p) - 1)) in rise by (field; lra).
   lra.
@@ -59,15 +60,15 @@ Qed.
 Lemma kl_term_ge x p s : 0 <= x -> 0 < p -> x * s + x - p * exp s <= x * ln (x / p).
 Proof.
   intros [? | <-] ?; [|pose proof (exp_pos s); nra].
-  replace (p * exp s) with (x * exp (s + - ln (x / p))).
-  - pose proof (exp_ge_tangent (s + - ln (x / p))). nra.
-  - rewrite exp_plus, exp_Ropp, exp_ln by (apply Rdiv_lt_0_compat; assumption). field. lra.
+  pose proof (entropy_conjugate (x / p) (s + 1)) as young. replace (s + 1 - 1) with s in young by ring.
+  apply (Rmult_le_compat_l p) in young; [field_simplify in young; lra | lra | apply Rdiv_lt_0_compat; lra].
 Qed.
 
 (** One half of the variational formula. *)
-Lemma kl_ge_variational x p C : 0 <= x <= 1 -> 0 < p < 1 -> - C * x - ln (1 - p * (1 - exp (- C))) <= kl x p.
+Lemma kl_ge_variational x p C : 0 <= x <= 1 -> 0 < p < 1 -> catoni_comparator C x p <= kl x p.
 Proof.
-  intros. set (Z := 1 - p * (1 - exp (- C))). assert (0 < Z) by (apply bernoulli_laplace_positive; lra).
+  intros. unfold catoni_comparator.
+  set (Z := 1 - p * (1 - exp (- C))). assert (0 < Z) by (apply bernoulli_laplace_positive; lra).
   pose proof (kl_term_ge x p (- C + - ln Z)). pose proof (kl_term_ge (1 - x) (1 - p) (- ln Z)).
   enough (p * exp (- C + - ln Z) + (1 - p) * exp (- ln Z) = 1) by (unfold kl; lra).
   rewrite exp_plus, (exp_Ropp (ln Z)), exp_ln by assumption. unfold Z in *. field. lra.
@@ -75,23 +76,23 @@ Qed.
 
 (** For x > 0 the supremum is attained, where exp C is the odds ratio of p to x. *)
 Lemma kl_variational_attained x p : 0 < x < p -> p < 1 ->
-  exists C, 0 < C /\ kl x p = - C * x - ln (1 - p * (1 - exp (- C))).
+  exists C, 0 < C /\ kl x p = catoni_comparator C x p.
 Proof.
   intros. set (C := ln p - ln x + ln (1 - x) - ln (1 - p)). exists C. split.
   - pose proof (ln_lt_ln x p). pose proof (ln_lt_ln (1 - p) (1 - x)). unfold C. lra.
-  - replace (1 - p * (1 - exp (- C))) with ((1 - p) / (1 - x)).
+  - unfold catoni_comparator. replace (1 - p * (1 - exp (- C))) with ((1 - p) / (1 - x)).
     + rewrite kl_as_entropies, ln_quotient by lra. unfold C. ring.
     + replace (- C) with (ln x + ln (1 - p) + - ln p + - ln (1 - x)) by (unfold C; ring).
       rewrite !exp_plus, !exp_Ropp, !exp_ln by lra. field. lra.
 Qed.
 
-(** The other half. At x = 0 the supremum is the limit for large C. *)
+(** The other half of the variational formula. At x = 0 the supremum is the limit for large C. *)
 Lemma kl_le_variational x p c : 0 <= x < p -> p < 1 ->
-  (forall C, 0 < C -> - C * x - ln (1 - p * (1 - exp (- C))) <= c) -> kl x p <= c.
+  (forall C, 0 < C -> catoni_comparator C x p <= c) -> kl x p <= c.
 Proof.
   intros [[? | <-] ?] ? below.
   - destruct (kl_variational_attained x p) as (C & positive & ->); [lra | lra | apply below, positive].
-  - rewrite kl_from_zero by assumption. enough (- c <= ln (1 - p)) by lra.
+  - rewrite kl_from_zero by assumption. unfold catoni_comparator in below. enough (- c <= ln (1 - p)) by lra.
     apply le_of_exp. rewrite exp_ln by lra. apply le_epsilon. intros eps ?.
     set (C := ln (1 + p / eps)). assert (0 < p / eps) by (apply Rdiv_lt_0_compat; assumption).
     apply Rle_trans with (1 - p * (1 - exp (- C))).
@@ -107,7 +108,8 @@ Proof.
   intros. apply klinv_le_upper_bound.
   - apply Rle_trans with x'; [assumption|]. apply klinv_is_lub. left. reflexivity.
   - intros p ? ?. apply le_klinv; [lra | lra|]. intros ?. apply kl_le_variational; [lra | lra|].
-    intros C ?. pose proof (kl_ge_variational x p C). assert (C * x <= C * x') by nra. lra.
+    intros C ?. pose proof (kl_ge_variational x p C). assert (C * x <= C * x') by nra.
+    unfold catoni_comparator in *. lra.
 Qed.
 
 Fact klinv_ge_risk x c : 0 <= x <= 1 -> x <= klinv x c.
@@ -116,25 +118,24 @@ Proof. intros _. apply klinv_is_lub. left. reflexivity. Qed.
 Fact klinv_le_1 x c : 0 <= x <= 1 -> klinv x c <= 1.
 Proof. intros. apply klinv_le_upper_bound; intros; lra. Qed.
 
-(** The variational formula for kl. *)
+(** klinv is below each of Catoni's functions. *)
 Fact klinv_le_catoni_function x c temperature : 0 <= x <= 1 -> 0 <= c -> 0 < temperature ->
   klinv x c <= catoni_function temperature x c.
 Proof.
   intros range ? ?. apply klinv_le_upper_bound.
   - apply le_catoni_function_iff; [assumption..|].
     pose proof (ln_le_ln _ _ (exp_pos _) (exp_le_bernoulli_laplace temperature x range)) as chord.
-    rewrite ln_exp in chord. lra.
+    rewrite ln_exp in chord. unfold catoni_comparator. lra.
   - intros p ? ?. apply le_catoni_function_iff; [lra..|]. pose proof (kl_ge_variational x p temperature). lra.
 Qed.
 
-(** Its converse. *)
+(** klinv is the greatest lower bound of Catoni's functions. *)
 Lemma le_klinv_of_catoni_function x c p : 0 <= x <= 1 -> 0 <= c -> p <= 1 ->
   (forall C, 0 < C -> p <= catoni_function C x c) -> p <= klinv x c.
 Proof.
   intros ? ? ? below. apply le_epsilon. intros eps ?. enough (p - eps <= klinv x c) by lra.
   apply le_klinv; [lra | lra|]. intros ?. apply kl_le_variational; [lra | lra|].
-  intros C positive. specialize (below C positive).
-  enough (- C * x - c <= ln (1 - (p - eps) * (1 - exp (- C)))) by lra. apply le_catoni_function_iff; lra.
+  intros C positive. specialize (below C positive). apply le_catoni_function_iff; lra.
 Qed.
 
 Lemma klinv_at_zero c : 0 <= c -> klinv 0 c = 1 - exp (- c).

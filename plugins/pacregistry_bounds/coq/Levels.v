@@ -7,8 +7,8 @@
     statements are derived. *)
 
 From Coq Require Import Reals Lra.
-From PacBayes Require Import Validity Definitions Confidence UnionBounds Identities Elementary.
-From PacBayes Require Import Divergence SubGaussian InverseSquares.
+From PacBayes Require Import Validity Definitions Identities Elementary Confidence UnionBounds Divergence.
+From PacBayes Require Import InverseSquares SubGaussian.
 
 (** The sub-Gaussian bound at the temperature that is best for the divergence [level]. *)
 Lemma bound_up_to_level (n : nat) variance level odds : 1 <= n -> 0 < variance -> 0 < level -> 1 <= odds ->

@@ -34,6 +34,16 @@ Proof.
   - rewrite !power_of_positive by lra. apply exp_le_exp, Rmult_le_compat_l, ln_le_ln; lra.
 Qed.
 
+Lemma power_vanishes_at_zero s a eps : 0 < s -> 0 < a -> 0 < eps -> exists u, 0 < u < a /\ power u s <= eps.
+Proof.
+  intros. set (u := Rmin (a / 2) (exp (ln eps / s))).
+  assert (positive : 0 < u) by (apply Rmin_pos; [lra | apply exp_pos]).
+  assert (u <= a / 2) by apply Rmin_l. exists u. split; [lra|].
+  rewrite power_of_positive, <- (exp_ln eps) by assumption. apply exp_le_exp.
+  replace (ln eps) with (s * ln (exp (ln eps / s))) by (rewrite ln_exp; field; lra).
+  apply Rmult_le_compat_l, ln_le_ln, Rmin_r; lra.
+Qed.
+
 Lemma power_opposite u v : 0 < u -> power u (- v) = / power u v.
 Proof. intros. rewrite !power_of_positive, <- exp_Ropp by assumption. f_equal. ring. Qed.
 
@@ -56,12 +66,6 @@ Proof.
   intros ? ? exponent. pose proof (power_is_positive y v).
   replace (power u v) with (power y v * power (u / y) v) by (rewrite power_of_quotient by lra; field; lra).
   apply Rmult_le_compat_l; [lra|]. apply power_le_tangent; auto using Rdiv_lt_0_compat.
-Qed.
-
-Lemma exp_ge_tangent_at y u : exp y * (1 + u - y) <= exp u.
-Proof.
-  replace u with (y + (u - y)) at 2 by ring. rewrite exp_plus.
-  apply Rmult_le_compat_l; [left; apply exp_pos|]. pose proof (exp_ge_tangent (u - y)). lra.
 Qed.
 
 (** Young's inequality, from the tangent to exp at ln (u v). *)

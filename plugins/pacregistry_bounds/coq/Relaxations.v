@@ -11,14 +11,14 @@ From PacBayes Require Import Validity Definitions Identities Elementary Calculus
 (** The variational formula at C = 4 (p - x), and Hoeffding's lemma. *)
 Lemma kl_ge_pinsker x p : 0 <= x < p -> p < 1 -> 2 * (p - x) ^ 2 <= kl x p.
 Proof.
-  intros. pose proof (kl_ge_variational x p (4 * (p - x))). pose proof (hoeffding_lemma (4 * (p - x)) p). lra.
+  intros. pose proof (kl_ge_variational x p (4 * (p - x))). pose proof (hoeffding_lemma (4 * (p - x)) p).
+  unfold catoni_comparator in *. lra.
 Qed.
 
 Fact klinv_le_pinsker x c : 0 <= x <= 1 -> 0 <= c -> klinv x c <= x + sqrt (c / 2).
 Proof.
   intros. pose proof (sqrt_pos (c / 2)). apply klinv_le_upper_bound; [lra|]. intros p ? ?.
-  enough (p - x <= sqrt (c / 2)) by lra. apply le_of_squares; [assumption|].
-  rewrite sqrt_squared by lra. pose proof (kl_ge_pinsker x p). lra.
+  enough (p - x <= sqrt (c / 2)) by lra. apply le_sqrt_of_square. pose proof (kl_ge_pinsker x p). lra.
 Qed.
 
 (** The slope criterion: along a curve p from x, kl x p stays above a function k that grows no faster. *)
@@ -63,7 +63,7 @@ Proof.
     assert (0 <= 2 * c * t * p * (p - x)) by (repeat apply Rmult_le_pos; lra). lra.
 Qed.
 
-(** Derived. *)
+(** Derived, from the slope of kl along a parabola. *)
 Fact klinv_le_parabola x c : 0 <= x <= 1 -> 0 <= c ->
   klinv x c <= x + sqrt (2 * x * (1 - x) * c) + (1 - x) * c.
 Proof.
@@ -74,14 +74,14 @@ Proof.
   destruct (Req_dec x 0) as [-> | ?].
   { rewrite klinv_at_zero by assumption. pose proof (exp_ge_tangent (- c)). lra. }
   destruct (Req_dec c 0) as [-> | ?].
-  { pose proof (klinv_le_pinsker x 0 range nonnegative) as pinsker.
-    replace (0 / 2) with 0 in pinsker by field. rewrite sqrt_0 in pinsker. lra. }
+  { pose proof (klinv_le_pinsker x 0 range nonnegative) as at_zero.
+    replace (0 / 2) with 0 in at_zero by field. rewrite sqrt_0 in at_zero. lra. }
   assert (0 < (1 - x) * c) by (apply Rmult_lt_0_compat; lra).
   apply klinv_le; [lra | assumption|]. apply kl_ge_along_parabola; try lra.
   apply sqrt_squared. repeat apply Rmult_le_pos; lra.
 Qed.
 
-(** The same bound, with both terms enlarged. *)
+(** [klinv_le_parabola], with both terms enlarged. *)
 Lemma klinv_le_root_and_linear x c square linear : 0 <= x <= 1 -> 0 <= c ->
   2 * x * (1 - x) * c <= square -> (1 - x) * c <= linear -> klinv x c <= x + sqrt square + linear.
 Proof.
@@ -129,8 +129,7 @@ Qed.
 Fact klinv_le_bretagnolle_huber x c : 0 <= x <= 1 -> 0 <= c -> klinv x c <= x + sqrt (1 - exp (- c)).
 Proof.
   intros. pose proof (sqrt_pos (1 - exp (- c))). apply klinv_le_upper_bound; [lra|]. intros p ? ?.
-  enough (p - x <= sqrt (1 - exp (- c))) by lra.
-  rewrite <- (sqrt_pow2 (p - x)) by lra. apply sqrt_le_sqrt.
+  enough (p - x <= sqrt (1 - exp (- c))) by lra. apply le_sqrt_of_square.
   enough (exp (- c) <= 1 - (p - x) ^ 2) by lra. rewrite <- (exp_ln (1 - (p - x) ^ 2)) by nra.
   apply exp_le_exp. pose proof (kl_ge_bretagnolle_huber x p). lra.
 Qed.

@@ -7,10 +7,10 @@
     The kl is infinite for a true risk of 1 and an empirical risk below 1. That happens only on samples of
     probability 0, which are set aside. *)
 
-From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Definitions Expectation Confidence Risks PosteriorMean Support.
-From PacBayes Require Import Identities Elementary Divergence CatoniFunction KlInverse Chernoff.
-From PacBayes Require Import Hoelder GammaFunction ExponentialTail.
+From Coq Require Import Reals Lra.
+From PacBayes Require Import Validity Definitions Identities Elementary Expectation Risks Confidence.
+From PacBayes Require Import UnionBounds Divergence ChangeOfMeasure CatoniFunction KlInverse GammaFunction.
+From PacBayes Require Import Chernoff ExponentialTail.
 
 (** The one-sided kl, with the value 0 at p = 1. *)
 Definition one_sided_kl (x p : R) : R := if_lt x p (if_lt p 1 (kl x p) 0) 0.
@@ -23,18 +23,16 @@ Lemma one_sided_kl_range x p : 0 <= x -> 0 <= one_sided_kl x p <= Rabs (ln (1 - 
 Proof.
   intros. pose proof (Rabs_pos (ln (1 - p))).
   destruct (one_sided_kl_cases x p) as [[? ->] | [_ ->]]; [split | lra].
-  - eapply Rle_trans; [|apply (kl_ge_variational x p 0); lra].
-    rewrite Ropp_0, exp_0. replace (1 - p * (1 - 1)) with 1 by ring. rewrite ln_1. lra.
+  - rewrite <- (catoni_comparator_at_0 x p). apply kl_ge_variational; lra.
   - apply kl_le_variational; [lra .. |]. intros C ?. pose proof (exp_pos (- C)).
     assert (ln (1 - p) <= ln (1 - p * (1 - exp (- C)))) by (apply ln_le_ln; nra).
-    assert (0 <= C * x) by nra. split_Rabs; lra.
+    assert (0 <= C * x) by nra. unfold catoni_comparator. split_Rabs; lra.
 Qed.
 
 Lemma one_sided_kl_le x p c : 0 <= x -> 0 <= c -> p <= klinv x c -> one_sided_kl x p <= c.
 Proof.
   intros ? ? below. destruct (one_sided_kl_cases x p) as [[? ->] | [_ ->]]; [|assumption].
   apply kl_le_variational; [lra .. |]. intros C ?.
-  enough (- C * x - c <= ln (1 - p * (1 - exp (- C)))) by lra.
   apply le_catoni_function_iff; [lra .. |]. apply Rle_trans with (1 := below), klinv_le_catoni_function; lra.
 Qed.
 
@@ -81,19 +79,34 @@ Proof.
     rewrite posterior_mean_scale, posterior_mean_const. unfold scale, y. lra.
 Qed.
 
+(** Almost surely, a true risk of 1 gives an empirical risk of 1. This is Markov's inequality for the gap. *)
+Lemma full_risk_is_observed P (n : nat) : loss_at_most 1 P -> 1 <= n ->
+  with_confidence P n 0
+    (fun sample => forall h, mean (data P) (loss P h) = 1 -> average sample (loss P h) = 1).
+Proof.
+  intros bounded size. apply almost_sure_union_bound. intros h. apply almost_sure_union_bound. intros full.
+  pose proof (fun sample => average_in_unit_interval sample _ (unit_loss_range h bounded)) as range.
+  apply @weakening with 0 (fun sample => forall eps : posreal, -1 * average sample (loss P h) + 1 <= eps).
+  - apply almost_sure_union_bound. intros eps. apply markov; [apply cond_pos | |].
+    + intros sample. specialize (range sample). lra.
+    + rewrite iid_mean_plus, iid_mean_scale, iid_mean_of_average, iid_mean_const;
+        auto using data_is_probability. lra.
+  - lra.
+  - intros sample _ small. apply Rle_antisym; [apply range|]. apply le_epsilon. intros eps positive.
+    specialize (small (mkposreal eps positive)). simpl in small. lra.
+Qed.
+
 Lemma true_risk_le_klinv_of_mean_kl {P} (rho : posterior P) sample c : loss_at_most 1 P ->
-  Forall (in_support (data P)) sample -> 0 < length sample ->
+  (forall h, mean (data P) (loss P h) = 1 -> average sample (loss P h) = 1) ->
   posterior_mean rho (fun h => one_sided_kl (average sample (loss P h)) (mean (data P) (loss P h))) <= c ->
   true_risk rho <= klinv (empirical_risk rho sample) c.
 Proof.
-  intros bounded supported size small.
-  assert (range : forall h, 0 <= average sample (loss P h) <= 1).
-  { split; auto using average_nonnegative, average_at_most, Rle_0_1, loss_is_nonnegative. }
+  intros bounded observed small.
+  pose proof (fun h => average_in_unit_interval sample _ (unit_loss_range h bounded)) as range.
   assert (nonnegative : forall h, 0 <= one_sided_kl (average sample (loss P h)) (mean (data P) (loss P h))).
   { intros h. apply one_sided_kl_range, range. }
   eapply Rle_trans; [apply (klinv_posterior_mean rho _ _ _ range nonnegative)|].
-  - intros h. apply le_klinv_one_sided_kl; [apply range | auto using mean_at_most, data_is_probability |].
-    intros full. apply (average_is_1_on_support (data P)); auto using data_is_probability.
+  - intros h. apply le_klinv_one_sided_kl; auto using mean_at_most, data_is_probability.
   - apply klinv_le_klinv; [apply empirical_risk_nonnegative | apply Rle_refl | | | exact small].
     + apply empirical_risk_at_most, bounded.
     + apply posterior_mean_nonnegative, nonnegative.
@@ -105,14 +118,15 @@ Theorem renyi (n : nat) (delta alpha : R) : 1 <= n -> 0 < delta -> 1 < alpha ->
       (fun x d => klinv x
         (power d (1 / alpha) * power (Gamma (alpha / (alpha - 1) + 1) / delta) ((alpha - 1) / alpha) / n))).
 Proof.
-  intros ? ? ? P bounded. assert (0 < alpha / (alpha - 1)) by (apply Rdiv_lt_0_compat; lra).
-  eapply weakening; [eapply (union_bound (sample_in_support P n)) | rewrite Rplus_0_l; apply Rle_refl |].
+  intros size ? ? P bounded. assert (0 < alpha / (alpha - 1)) by (apply Rdiv_lt_0_compat; lra).
+  pose proof (full_risk_is_observed P n bounded size) as almost_surely.
+  eapply weakening; [eapply (union_bound almost_surely) | rewrite Rplus_0_l; apply Rle_refl |].
   - apply (hoelder_confidence P n delta alpha
       (fun sample h => n * one_sided_kl (average sample (loss P h)) (mean (data P) (loss P h)))
       (Gamma (alpha / (alpha - 1) + 1))); [lra | lra | apply Gamma_positive; lra |].
-    intros h. apply one_sided_kl_moment; auto using loss_is_nonnegative.
-  - intros sample size [supported event] rho u divergence. specialize (event rho u divergence).
-    apply true_risk_le_klinv_of_mean_kl; [exact bounded | exact supported | rewrite size; lra |].
+    intros h. apply one_sided_kl_moment; auto using unit_loss_range.
+  - intros sample _ [observed event] rho u divergence. specialize (event rho u divergence).
+    apply true_risk_le_klinv_of_mean_kl; [exact bounded | exact observed |].
     rewrite posterior_mean_scale in event. apply Rmult_le_reg_l with n; [lra|].
     apply Rle_trans with (1 := event). right. field. lra.
 Qed.

@@ -1,49 +1,37 @@
-(** The range of the risks. Both are means of the loss, so they lie between 0 and any ceiling on it. *)
+(** Means under a posterior, and the two risks.
 
-From Coq Require Import Reals List Lra.
+    Both risks are means of the loss, so they lie between 0 and any ceiling on it. *)
+
+From Coq Require Import Reals.
 From PacBayes Require Import Validity Expectation.
+
+Lemma posterior_mean_plus {P} (rho : posterior P) f g :
+  posterior_mean rho (fun h => f h + g h) = posterior_mean rho f + posterior_mean rho g.
+Proof. unfold posterior_mean. rewrite <- mean_plus. apply mean_ext. intros. ring. Qed.
+
+Lemma posterior_mean_scale {P} (rho : posterior P) c f :
+  posterior_mean rho (fun h => c * f h) = c * posterior_mean rho f.
+Proof. unfold posterior_mean. rewrite <- mean_scale. apply mean_ext. intros. ring. Qed.
+
+Lemma posterior_mean_const {P} (rho : posterior P) c : posterior_mean rho (fun _ => c) = c.
+Proof.
+  transitivity (c * mean (prior P) (density rho)); [|rewrite density_has_mean_one; ring].
+  rewrite <- mean_scale. apply mean_ext. intros. ring.
+Qed.
+
+Lemma posterior_mean_le {P} (rho : posterior P) f g :
+  (forall h, f h <= g h) -> posterior_mean rho f <= posterior_mean rho g.
+Proof.
+  intros below. apply mean_le; [apply prior_is_probability|].
+  intros h. apply Rmult_le_compat_l; [apply density_is_nonnegative | apply below].
+Qed.
 
 Lemma posterior_mean_nonnegative {P} (rho : posterior P) f :
   (forall h, 0 <= f h) -> 0 <= posterior_mean rho f.
-Proof.
-  intros nonnegative. apply mean_at_least; [apply prior_is_probability|].
-  intros h. apply Rmult_le_pos; [apply density_is_nonnegative | apply nonnegative].
-Qed.
+Proof. intros above. rewrite <- (posterior_mean_const rho 0). apply posterior_mean_le, above. Qed.
 
 Lemma posterior_mean_at_most {P} (rho : posterior P) f B : (forall h, f h <= B) -> posterior_mean rho f <= B.
-Proof.
-  intros below. apply Rle_trans with (mean (prior P) (fun h => B * density rho h)).
-  - apply mean_le; [apply prior_is_probability|]. intros h. rewrite (Rmult_comm B).
-    apply Rmult_le_compat_l; [apply density_is_nonnegative | apply below].
-  - rewrite mean_scale, density_has_mean_one. lra.
-Qed.
-
-(** The average over an empty sample is 0, so the next two lemmas hold for it too. *)
-Lemma average_nonnegative {A} (sample : list A) f : (forall a, 0 <= f a) -> 0 <= average sample f.
-Proof.
-  intros nonnegative. apply Rmult_le_pos.
-  - induction sample as [|a sample IH]; simpl; [|specialize (nonnegative a)]; lra.
-  - destruct (pos_INR (length sample)) as [positive | <-].
-    + left. apply Rinv_0_lt_compat, positive.
-    + rewrite Rinv_0. lra.
-Qed.
-
-Lemma average_at_most {A} (sample : list A) f B : 0 <= B -> (forall a, f a <= B) -> average sample f <= B.
-Proof.
-  intros ? below. unfold average, Rdiv.
-  destruct (pos_INR (length sample)) as [positive | <-]; [|rewrite Rinv_0; lra].
-  apply Rmult_le_reg_r with (1 := positive). rewrite Rmult_assoc, Rinv_l by lra. clear positive.
-  induction sample as [|a sample IH]; cbn [length fold_right].
-  - simpl. lra.
-  - rewrite S_INR. specialize (below a). lra.
-Qed.
-
-Lemma average_of_multiple {A} (sample : list A) c f g :
-  (forall a, g a = c * f a) -> average sample g = c * average sample f.
-Proof.
-  intros multiple. unfold average, Rdiv. rewrite <- Rmult_assoc. f_equal.
-  induction sample as [|a sample IH]; simpl; [|rewrite multiple, IH]; ring.
-Qed.
+Proof. intros below. rewrite <- (posterior_mean_const rho B). apply posterior_mean_le, below. Qed.
 
 Lemma true_risk_nonnegative {P} (rho : posterior P) : 0 <= true_risk rho.
 Proof.
@@ -67,5 +55,17 @@ Proof.
   apply Rle_trans with (true_risk rho); [apply true_risk_nonnegative | apply true_risk_at_most, bounded].
 Qed.
 
-Lemma loss_at_most_larger {P B B'} : loss_at_most B P -> B <= B' -> loss_at_most B' P.
-Proof. intros bounded larger h z. apply Rle_trans with B; [apply bounded | exact larger]. Qed.
+Lemma unit_loss_range {P} h : loss_at_most 1 P -> forall z, 0 <= loss P h z <= 1.
+Proof. intros bounded z. split; [apply loss_is_nonnegative | apply bounded]. Qed.
+
+(** For a predictor's loss f, this is its true risk minus its empirical risk. *)
+Definition sample_deviation {A} (mu : law A) (f : A -> R) (sample : list A) : R :=
+  mean mu f - average sample f.
+
+Lemma posterior_mean_of_deviation {P} (rho : posterior P) sample :
+  posterior_mean rho (fun h => sample_deviation (data P) (loss P h) sample) =
+  true_risk rho - empirical_risk rho sample.
+Proof.
+  unfold true_risk, empirical_risk, posterior_mean, sample_deviation.
+  induction (prior P) as [|[w h] rest IH]; simpl; [|rewrite IH]; ring.
+Qed.

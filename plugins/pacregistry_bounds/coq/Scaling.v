@@ -3,7 +3,7 @@
     Dividing the loss by s divides both risks by s. The data, the prior and the divergences stay the same. *)
 
 From Coq Require Import Reals Lra.
-From PacBayes Require Import Validity Expectation Risks Divergence.
+From PacBayes Require Import Validity Expectation Divergence.
 
 (** The problem with its loss divided by s. *)
 Definition scaled (P : problem) {s} (positive : 0 < s) : problem := {|
@@ -32,7 +32,8 @@ Lemma scaled_empirical_risk {P s} (positive : 0 < s) (rho : posterior P) sample 
   empirical_risk (scaled_posterior positive rho) sample = empirical_risk rho sample / s.
 Proof.
   unfold empirical_risk, posterior_mean. simpl. unfold Rdiv. rewrite Rmult_comm, <- mean_scale.
-  apply mean_ext. intros h. rewrite (average_of_multiple _ (/ s) (loss P h)) by (intros; ring). ring.
+  apply mean_ext. intros h. rewrite !average_as_sum.
+  rewrite (sample_sum_affine sample (/ s) 0 (loss P h)) by (intros; ring). unfold Rdiv. simpl. ring.
 Qed.
 
 Lemma scaled_loss {P B s} (positive : 0 < s) :

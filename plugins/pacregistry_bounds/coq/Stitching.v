@@ -7,7 +7,7 @@
     x + (1 + r) / (2 sqrt r) sqrt(c/2). Both statements are derived. *)
 
 From Coq Require Import Reals Lra Lia.
-From PacBayes Require Import Validity Definitions Confidence UnionBounds Risks Identities Elementary.
+From PacBayes Require Import Validity Definitions Identities Elementary Risks Confidence UnionBounds.
 From PacBayes Require Import Divergence SubGaussian.
 
 Lemma between_grid_points (grid : nat -> R) last C : grid O <= C <= grid (S last) ->

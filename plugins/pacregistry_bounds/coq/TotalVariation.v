@@ -1,11 +1,11 @@
 (** The total variation bound (derived).
 
-    The mean of a function into [0, 1] moves by at most d between prior and posterior. The prior does not
-    depend on the sample, so the kl test bound applies to its mean loss. *)
+    The mean of a function into [0, 1] moves by at most the total variation d between prior and posterior.
+    The prior does not depend on the sample, so the kl test bound applies to its mean loss. *)
 
-From Coq Require Import Reals List Lra.
-From PacBayes Require Import Validity Definitions Expectation Confidence Risks PosteriorMean.
-From PacBayes Require Import Identities Elementary Divergence KlInverse Chernoff.
+From Coq Require Import Reals Lra.
+From PacBayes Require Import Validity Definitions Identities Elementary Expectation Risks Confidence.
+From PacBayes Require Import Divergence ChangeOfMeasure KlInverse Chernoff.
 
 Lemma total_variation_moves_mean {P} {rho : posterior P} {u} f :
   divergence_at_most rho (fun t => Rabs (t - 1) / 2) u -> (forall h, 0 <= f h <= 1) ->
@@ -23,15 +23,6 @@ Proof.
   pose proof (signed 1). pose proof (signed (-1)). lra.
 Qed.
 
-Lemma average_of_mean {A B} (mu : law B) (sample : list A) f :
-  average sample (fun a => mean mu (fun b => f b a)) = mean mu (fun b => average sample (f b)).
-Proof.
-  unfold average, Rdiv. symmetry. erewrite mean_ext by (intros; apply Rmult_comm).
-  rewrite mean_scale, Rmult_comm. f_equal. induction sample as [|a rest IH]; simpl.
-  - rewrite (mean_ext _ _ (fun _ => 0 * 0)), mean_scale by (intros; ring). ring.
-  - rewrite mean_plus, IH. reflexivity.
-Qed.
-
 Lemma total_variation_moves_risks {P} {rho : posterior P} {u} sample :
   divergence_at_most rho (fun t => Rabs (t - 1) / 2) u -> loss_at_most 1 P ->
   true_risk rho <= mean (data P) (fun z => mean (prior P) (fun h => loss P h z)) + u /\
@@ -39,9 +30,9 @@ Lemma total_variation_moves_risks {P} {rho : posterior P} {u} sample :
 Proof.
   intros divergence bounded. rewrite average_of_mean, <- mean_swap. unfold true_risk, empirical_risk.
   destruct (total_variation_moves_mean (fun h => mean (data P) (loss P h)) divergence).
-  { split; auto using mean_at_least, mean_at_most, data_is_probability, loss_is_nonnegative. }
+  { auto using mean_in_unit_interval, data_is_probability, unit_loss_range. }
   destruct (total_variation_moves_mean (fun h => average sample (loss P h)) divergence).
-  { split; auto using average_nonnegative, average_at_most, Rle_0_1, loss_is_nonnegative. }
+  { auto using average_in_unit_interval, unit_loss_range. }
   lra.
 Qed.
 
@@ -52,8 +43,7 @@ Proof.
   intros size confidence P bounded. set (c := ln (1 / delta) / n).
   set (prior_loss z := mean (prior P) (fun h => loss P h z)).
   assert (range : forall z, 0 <= prior_loss z <= 1).
-  { split; [apply mean_at_least | apply mean_at_most];
-      auto using prior_is_probability, loss_is_nonnegative. }
+  { intros z. apply mean_in_unit_interval; auto using prior_is_probability, unit_loss_range. }
   assert (level : - n * c = ln delta) by (unfold c; rewrite ln_quotient, ln_1 by lra; field; lra).
   assert (nonnegative : 0 <= c) by (pose proof (ln_le_tangent delta); nra).
   apply (weakening (kl_test_bound P n prior_loss c size nonnegative range)); [rewrite level, exp_ln; lra|].
@@ -62,6 +52,6 @@ Proof.
   fold prior_loss in true_moves, empirical_moves.
   enough (klinv (average sample prior_loss) c <= klinv (Rmin 1 (empirical_risk rho sample + u)) c) by lra.
   apply klinv_le_klinv; [apply average_nonnegative, range | apply Rmin_glb | apply Rmin_l | lra | lra].
-  - apply average_at_most; [lra | apply range].
+  - apply average_in_unit_interval, range.
   - exact empirical_moves.
 Qed.

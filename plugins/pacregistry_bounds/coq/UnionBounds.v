@@ -1,10 +1,10 @@
-(** The union bound over a finite and over a countable family of events.
+(** Union bounds over families of events: finite, nested, countable, and of probability 1.
 
-    The finite case is an induction. A law has finite support, so finitely many samples matter, and each of
-    them fails at some finite index or not at all. A countable family therefore fails with the same
-    probability as some finite part of it. *)
+    A law has finite support, so only finitely many samples matter. For each on which some event of a family
+    fails, keep one such event. The whole family then fails with the same probability as that finite part.
+    This is [confidence_from_finite_families], from which every result on an infinite family follows. *)
 
-From Coq Require Import Reals Lra Lia Classical.
+From Coq Require Import Reals List Lra Lia Classical.
 From PacBayes Require Import Validity Definitions Expectation Confidence.
 
 Lemma finite_union_bound {P n} share (event : nat -> list (example P) -> Prop) last :
@@ -17,50 +17,89 @@ Proof.
     intros sample _ [earlier latest] j range. inversion range; auto.
 Qed.
 
-(** The sequence is constant from some index on. *)
-Definition settles_at (sequence : nat -> R) (limit : R) : Prop :=
-  exists start, forall m, (start <= m)%nat -> sequence m = limit.
+(** The property holds of every list that contains some finite set. *)
+Definition for_large_lists {I} (property : list I -> Prop) : Prop :=
+  exists needed, forall family, incl needed family -> property family.
 
-Lemma mean_settles {A} (mu : law A) f g :
-  (forall a, settles_at (fun m => f m a) (g a)) -> settles_at (fun m => mean mu (f m)) (mean mu g).
+Lemma mean_for_large_lists {A I} (mu : law A) f (g : list I -> A -> R) :
+  (forall a, for_large_lists (fun family => f a = g family a)) ->
+  for_large_lists (fun family => mean mu f = mean mu (g family)).
 Proof.
-  intros each. induction mu as [|[w a] mu [start rest]]; simpl; [exists O; reflexivity|].
-  destruct (each a) as [start' first]. exists (start + start')%nat. intros m late.
-  rewrite first, rest by lia. reflexivity.
+  intros pointwise. induction mu as [|[w a] mu [others IH]]; [exists nil; reflexivity|].
+  destruct (pointwise a) as [needed same]. exists (needed ++ others). intros family contains.
+  apply incl_app_inv in contains. simpl. rewrite (same family), (IH family); tauto.
 Qed.
 
-Lemma iid_mean_settles {A} (mu : law A) n : forall f g,
-  (forall sample, settles_at (fun m => f m sample) (g sample)) ->
-  settles_at (fun m => iid_mean mu n (f m)) (iid_mean mu n g).
+Lemma iid_mean_for_large_lists {A I} (mu : law A) n : forall f (g : list I -> list A -> R),
+  (forall sample, for_large_lists (fun family => f sample = g family sample)) ->
+  for_large_lists (fun family => iid_mean mu n f = iid_mean mu n (g family)).
 Proof.
-  induction n as [|n IH]; intros f g each; simpl; [apply each|].
-  apply mean_settles. intros a. apply IH. intros rest. apply each.
+  induction n as [|n IH]; intros f g pointwise; simpl; [apply pointwise|].
+  apply mean_for_large_lists. intros a. apply IH. intros rest. apply pointwise.
 Qed.
 
-Lemma failure_settles (statement : nat -> Prop) :
-  settles_at (fun m => indicator (~ forall j, (j <= m)%nat -> statement j))
-    (indicator (~ forall j, statement j)).
+Lemma failure_for_large_lists {I} (event : I -> Prop) :
+  for_large_lists (fun family => indicator (~ forall i, event i) = indicator (~ Forall event family)).
 Proof.
-  destruct (indicator_cases (~ forall j, statement j)) as [[fails ->] | [never ->]].
-  - apply not_all_ex_not in fails as [start fails]. exists start. intros m late.
-    destruct (indicator_cases (~ forall j, (j <= m)%nat -> statement j)) as [[_ ->] | [none _]]; [lra|].
-    destruct none. auto.
-  - exists O. intros m _.
-    destruct (indicator_cases (~ forall j, (j <= m)%nat -> statement j)) as [[fails _] | [_ ->]]; [|lra].
-    destruct never. auto.
+  destruct (indicator_cases (~ forall i, event i)) as [[fails ->] | [never_fails ->]].
+  - apply not_all_ex_not in fails as [i fails]. exists (i :: nil). intros family contains.
+    destruct (indicator_cases (~ Forall event family)) as [[_ ->] | [all_hold _]]; [reflexivity|].
+    apply NNPP, (incl_Forall contains), Forall_inv in all_hold. contradiction.
+  - exists nil. intros family _.
+    destruct (indicator_cases (~ Forall event family)) as [[fails _] | [_ ->]]; [|reflexivity].
+    contradict fails. apply Forall_forall. intros i _. apply (NNPP _ never_fails).
+Qed.
+
+Lemma confidence_from_finite_families {I} P n delta (event : list (example P) -> I -> Prop) :
+  (forall family, with_confidence P n delta (fun sample => Forall (event sample) family)) ->
+  with_confidence P n delta (fun sample => forall i, event sample i).
+Proof.
+  intros finite. unfold with_confidence.
+  destruct (iid_mean_for_large_lists (data P) n _ _ (fun sample => failure_for_large_lists (event sample)))
+    as [family same].
+  rewrite (same family (incl_refl family)). apply finite.
+Qed.
+
+(** Nested events cost no union bound: a finite family of them has a strongest member. *)
+Lemma nested_union_bound {I P n delta} (event : I -> list (example P) -> Prop) : inhabited I ->
+  (forall i j,
+    (forall sample, event i sample -> event j sample) \/ (forall sample, event j sample -> event i sample)) ->
+  (forall i, with_confidence P n delta (event i)) ->
+  with_confidence P n delta (fun sample => forall i, event i sample).
+Proof.
+  intros [any] nested each. apply confidence_from_finite_families. intros family.
+  enough (exists k, forall sample, event k sample -> Forall (fun i => event i sample) family) as [k implies].
+  { apply (weakening (each k)); [lra | auto]. }
+  induction family as [|i rest [k implies]]; [exists any; auto|].
+  destruct (nested i k); [exists i | exists k]; auto.
 Qed.
 
 Lemma countable_union_bound {P n delta} share (event : nat -> list (example P) -> Prop) :
   (forall j, with_confidence P n (share j) (event j)) -> (forall last, sum_f_R0 share last <= delta) ->
   with_confidence P n delta (fun sample => forall j, event j sample).
 Proof.
-  intros each total. unfold with_confidence.
-  destruct (iid_mean_settles (data P) n _ _ (fun sample => failure_settles (fun j => event j sample)))
-    as [last settled].
-  rewrite <- (settled last) by lia. apply Rle_trans with (2 := total last), finite_union_bound, each.
+  intros each total.
+  apply @weakening with delta (fun sample => forall last j, (j <= last)%nat -> event j sample).
+  - apply nested_union_bound; [exact (inhabits O) | |].
+    + intros i k. destruct (Nat.le_ge_cases k i); [left | right]; intros sample all j ?; apply all; lia.
+    + intros last. apply Rle_trans with (2 := total last), finite_union_bound, each.
+  - lra.
+  - intros sample _ all j. apply (all j), le_n.
 Qed.
 
-(** The index that a real number selects from such a family. *)
+(** Any number of events of probability 1 hold together, because the data have finite support. *)
+Lemma almost_sure_union_bound {I P n} (event : I -> list (example P) -> Prop) :
+  (forall i, with_confidence P n 0 (event i)) ->
+  with_confidence P n 0 (fun sample => forall i, event i sample).
+Proof.
+  intros each. apply confidence_from_finite_families. intros family. induction family as [|i rest IH].
+  - unfold with_confidence. rewrite <- (iid_mean_const _ n 0 (data_is_probability P)).
+    apply iid_mean_le; [apply data_is_probability|]. intros sample _.
+    destruct (indicator_cases (~ Forall (fun i => event i sample) nil)) as [[[] _] | [_ ->]]; [auto | lra].
+  - apply (weakening (union_bound (each i) IH)); [lra|]. intros sample _ [first others]. auto.
+Qed.
+
+(** The index that a real number selects from a countable family. *)
 Lemma floor_as_index u : 0 <= u -> exists j : nat, floor u = j /\ j <= u < j + 1.
 Proof.
   intros. unfold floor. destruct (base_Int_part u).

@@ -1,10 +1,10 @@
-(** Wallis's inequality, and the bound that it gives on half a row of binomial coefficients.
+(** Wallis's integrals W_k, of cos^k over [0, pi / 2]. Primitives stand in for the integrals.
 
-    The integrals W_k of cos^k over [0, pi / 2] decrease, and (k + 1) W_k W_(k+1) = pi / 2. So the square of
-    W_(k+1) is at most pi / (2 (k + 1)). Primitives stand in for the integrals. *)
+    They decrease, and W_(k+2) = W_k (k + 1) / (k + 2). So (k + 1) W_k W_(k+1) = pi / 2, and the square of
+    W_(k+1) is at most pi / (2 (k + 1)), which is Wallis's inequality. *)
 
 From Coq Require Import Reals Lra.
-From PacBayes Require Import Validity Elementary Calculus.
+From PacBayes Require Import Validity Calculus.
 
 (** The primitive of cos^k that vanishes at 0, from integration by parts. *)
 Fixpoint cos_power_primitive (k : nat) (u : R) : R :=
@@ -71,38 +71,4 @@ Lemma wallis_inequality (k : nat) : (k + 1) * wallis (S k) ^ 2 <= PI / 2.
 Proof.
   rewrite <- (wallis_product k). pose proof (wallis_decreases k). pose proof (wallis_positive (S k)).
   rewrite Rmult_assoc. apply Rmult_le_compat_l; [pose proof (pos_INR k); lra | nra].
-Qed.
-
-(** The sum over l <= b of C(a + b, l) / C(a + b, b), by Horner's rule. *)
-Fixpoint binomial_tail_ratio (a : R) (b : nat) : R :=
-  match b with O => 1 | S k => 1 + (k + 1) / (a + 1) * binomial_tail_ratio (a + 1) k end.
-
-Lemma binomial_tail_ratio_ge_1 b : forall a, 0 <= a -> 1 <= binomial_tail_ratio a b.
-Proof.
-  induction b as [|b IH]; intros a ?; simpl; [lra|]. specialize (IH (a + 1)).
-  assert (0 < (b + 1) / (a + 1)) by (pose proof (pos_INR b); apply Rdiv_lt_0_compat; lra). nra.
-Qed.
-
-(** Pascal's rule. *)
-Lemma binomial_tail_ratio_next_row (b : nat) : forall a, 0 <= a ->
-  binomial_tail_ratio (a + 1) b = (a + 1) / (a + b + 1) * (2 * binomial_tail_ratio a b - 1).
-Proof.
-  induction b as [|b IH]; intros a ?; [simpl; field; lra|].
-  rewrite S_INR. simpl. rewrite (IH (a + 1)) by lra. pose proof (pos_INR b). field. lra.
-Qed.
-
-Lemma binomial_half_row (m : nat) : binomial_tail_ratio (m + 1) m = (m + 1) * wallis (S (2 * m)).
-Proof.
-  induction m as [|m IH]; [unfold wallis; simpl; rewrite sin_PI2; ring|].
-  replace (2 * S m)%nat with (S (S (2 * m))) by ring. rewrite wallis_recurrence, !S_INR, mult_INR.
-  pose proof (pos_INR m). rewrite binomial_tail_ratio_next_row, S_INR by lra. cbn [binomial_tail_ratio].
-  rewrite binomial_tail_ratio_next_row, IH by lra. simpl INR. field. lra.
-Qed.
-
-Lemma binomial_half_row_bound (m : nat) : binomial_tail_ratio (m + 1) m ^ 2 <= PI * (2 * m + 3) / 8.
-Proof.
-  rewrite binomial_half_row. pose proof (pos_INR m). pose proof (wallis_inequality (S (S (2 * m)))) as below.
-  apply (Rmult_le_compat_l ((2 * m + 3) / 4)) in below; [|lra].
-  eapply Rle_trans; [|eapply Rle_trans; [exact below | lra]].
-  rewrite wallis_recurrence, !S_INR, mult_INR. simpl INR. right. field. lra.
 Qed.

@@ -9,6 +9,40 @@
 From Coq Require Import Reals Lra Lia.
 From PacBayes Require Import Validity Definitions Elementary Xi Wallis.
 
+(** The sum over l <= b of C(a + b, l) / C(a + b, b), by Horner's rule. *)
+Fixpoint binomial_tail_ratio (a : R) (b : nat) : R :=
+  match b with O => 1 | S k => 1 + (k + 1) / (a + 1) * binomial_tail_ratio (a + 1) k end.
+
+Lemma binomial_tail_ratio_ge_1 b : forall a, 0 <= a -> 1 <= binomial_tail_ratio a b.
+Proof.
+  induction b as [|b IH]; intros a ?; simpl; [lra|]. specialize (IH (a + 1)).
+  assert (0 < (b + 1) / (a + 1)) by (pose proof (pos_INR b); apply Rdiv_lt_0_compat; lra). nra.
+Qed.
+
+(** Pascal's rule. *)
+Lemma binomial_tail_ratio_next_row (b : nat) : forall a, 0 <= a ->
+  binomial_tail_ratio (a + 1) b = (a + 1) / (a + b + 1) * (2 * binomial_tail_ratio a b - 1).
+Proof.
+  induction b as [|b IH]; intros a ?; [simpl; field; lra|].
+  rewrite S_INR. simpl. rewrite (IH (a + 1)) by lra. pose proof (pos_INR b). field. lra.
+Qed.
+
+Lemma binomial_half_row (m : nat) : binomial_tail_ratio (m + 1) m = (m + 1) * wallis (S (2 * m)).
+Proof.
+  induction m as [|m IH]; [unfold wallis; simpl; rewrite sin_PI2; ring|].
+  replace (2 * S m)%nat with (S (S (2 * m))) by ring. rewrite wallis_recurrence, !S_INR, mult_INR.
+  pose proof (pos_INR m). rewrite binomial_tail_ratio_next_row, S_INR by lra. cbn [binomial_tail_ratio].
+  rewrite binomial_tail_ratio_next_row, IH by lra. simpl INR. field. lra.
+Qed.
+
+Lemma binomial_half_row_bound (m : nat) : binomial_tail_ratio (m + 1) m ^ 2 <= PI * (2 * m + 3) / 8.
+Proof.
+  rewrite binomial_half_row. pose proof (pos_INR m). pose proof (wallis_inequality (S (S (2 * m)))) as below.
+  apply (Rmult_le_compat_l ((2 * m + 3) / 4)) in below; [|lra].
+  eapply Rle_trans; [|eapply Rle_trans; [exact below | lra]].
+  rewrite wallis_recurrence, !S_INR, mult_INR. simpl INR. right. field. lra.
+Qed.
+
 (** 12 n^2 times the weight of the term i. *)
 Definition xi_weight (n i : R) : R := 12 * n ^ 2 + i * (i - 1) * (2 * i - 1).
 
@@ -92,10 +126,16 @@ Proof.
   field. split; [apply pow_nonzero|]; lra.
 Qed.
 
+(** The 24 cases are computed on integers, after clearing the denominators. *)
 Lemma xi_squared_for_small (n : nat) : (1 <= n < 25)%nat -> (xi_horner n n - 4 / 5) ^ 2 <= 3.13 * n / 2.
 Proof.
   intros small. rewrite INR_IZR_INZ, xi_horner_by_integers by (apply IZR_lt; lia).
-  do 25 (destruct n as [|n]; [lia || (cbv - [IZR pow Rdiv Rminus Rle Q2R]; lra)|]). lia.
+  set (z := Z.of_nat n). set (top := xi_numerator z n). set (bottom := (z ^ z)%Z).
+  assert (computed : (0 < bottom /\ 8 * (5 * top - 4 * bottom) ^ 2 <= 313 * z * bottom ^ 2)%Z).
+  { destruct n as [|n]; [lia|]. do 24 (destruct n as [|n]; [vm_compute; split; congruence|]). lia. }
+  clearbody top bottom z. destruct computed as [positive%IZR_lt below%IZR_le].
+  rewrite !Z.pow_2_r, !mult_IZR, minus_IZR, !mult_IZR in below.
+  apply Rmult_le_reg_l with (IZR bottom ^ 2); [nra|]. field_simplify; lra.
 Qed.
 
 Fact xi_le_asymptotic (n : nat) : 1 <= n -> xi n <= sqrt (PI * n / 2) + 4 / 5.
@@ -104,5 +144,5 @@ Proof.
   assert (small : (1 <= n < 25)%nat) by (split; [apply INR_le | apply INR_lt]; simpl; lra).
   apply xi_squared_for_small in small. rewrite <- xi_by_horner in small by assumption.
   enough (xi n - 4 / 5 <= sqrt (PI * n / 2)) by lra. pose proof PI_to_one_decimal.
-  apply le_of_squares; [apply sqrt_pos|]. rewrite pow2_sqrt; nra.
+  apply le_sqrt_of_square. nra.
 Qed.
