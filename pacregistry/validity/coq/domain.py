@@ -23,15 +23,15 @@ from pacregistry.validity.coq.statement import Statement
 from pacregistry.validity.coq.terms import DELTA, ONE, POSTERIOR, SAMPLE, ZERO, D, N, T, Term, X, number
 from pacregistry.validity.rules.divergence import slope_at_one
 
-# For one inequality. The hardest in the tests takes about a third of these steps.
-_STEPS = 20_000
+STEPS = 15_000
+"""The most that one inequality may take. It is a few seconds, and far above the catalogue's needs."""
 
 EMPIRICAL_RISK, TRUE_RISK = Term("empirical_risk", POSTERIOR, SAMPLE), Term("true_risk", POSTERIOR)
 
 
-def within_budget(work: Callable[[], Fact | None]) -> Fact | None:
+def within_budget(work: Callable[[], Fact | None], steps: int = STEPS) -> Fact | None:
     with suppress(OutOfSteps, TooHard, RecursionError):
-        return limited(work, _STEPS)
+        return limited(work, steps)
     return None
 
 

@@ -24,12 +24,21 @@ THEOREM = "bound_is_valid"
 _SECONDS = 60
 
 _SCOPE = (
-    "The theorem is about finite example and predictor spaces, of any size, and about posteriors whose "
-    "divergence is finite. It does not literally cover a Gaussian posterior. D(0) is the limit of D at 0."
+    "The theorem is for finite example and predictor spaces, of any size, and for posteriors that have a "
+    "density against the prior and a finite d. It says nothing about other cases, such as continuous data or "
+    "a Gaussian prior or posterior. D(0) is the limit of D from above. If that is infinite, a posterior that "
+    "leaves out a predictor of the prior is not covered."
 )
+_UNBOUNDED = "The loss takes finitely many values in each problem, though no common upper bound is assumed."
+_MOVING_RANGE = "Nothing is claimed at an n for which a parameter has no value in its range."
 _GUIDE = (
-    "Part 1 defines these words, and part 2 is the theorem in Coq, with the side conditions that make each "
-    "term of D and b defined. They are all that needs to be read. Coq checks the rest: run coqc on this file."
+    "Part 1 defines these words. Part 2 states [claim]: the bound is valid, and each term of D and b is "
+    f"defined. Part 4 proves [{THEOREM} : claim] from the lemmas of part 3. To check it, run coqc on this "
+    "file. That prints the axioms used, which should be at most the standard library's sig_forall_dec, "
+    "sig_not_dec, functional_extensionality_dep and classic."
+)
+_WITH_INTERVAL = (
+    "This proof also needs the library Interval, and so the axioms for machine integers and floats."
 )
 
 
@@ -79,9 +88,10 @@ def _export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:
     statement = statement_of(bound, _conditions(bound, cases))
     own_names = {name: Term(f"v'{index}") for index, name in enumerate(statement.names, 1)}
     script = ValidityProof(ProofDomain(replace(statement, names=own_names)), cases).script(shipped_library())
-    imports = "From Interval Require Import Tactic.\n\n" if "interval" in names_in(script) else ""
+    needs_interval = "interval" in names_in(script)
+    imports = "From Interval Require Import Tactic.\n\n" * needs_interval
     proof = f"{imports}Theorem {THEOREM} : claim.\nProof.\n{script}\nQed."
-    return Export(_summary(statement), statement.in_coq(), proof)
+    return Export(_summary(statement, needs_interval), statement.in_coq(), proof)
 
 
 def _conditions(bound: Bound, cases: Sequence[ProvedCase]) -> list[Term]:
@@ -94,7 +104,7 @@ def _conditions(bound: Bound, cases: Sequence[ProvedCase]) -> list[Term]:
     return list(dict.fromkeys(found))
 
 
-def _summary(statement: Statement) -> str:
+def _summary(statement: Statement, needs_interval: bool) -> str:
     """The theorem in words, as a comment. It has names and formulas alone, and neither can end a comment."""
     bound, family = statement.bound, statement.bound.family
     D, b = (
@@ -108,19 +118,27 @@ def _summary(statement: Statement) -> str:
         value = f" = {bound.settings[parameter.name]!r}" if parameter.name in bound.settings else ""
         is_uniform = parameter in bound.open_of_kind("uniform")
         (uniform if is_uniform else fixed).append(f"{parameter.name}{written}{value} in {parameter.interval}")
-    loss = f"a loss in [0, {bound.max_loss:.17g}]" if statement.max_loss else "a non-negative loss"
+    loss = (
+        f"a loss in [0, {repr(bound.max_loss).removesuffix('.0')}]"
+        if statement.max_loss
+        else "a non-negative loss"
+    )
     loss += "".join(
         f" that meets [{condition}]" for condition in statement.assumptions[bool(statement.max_loss) :]
     )
+    remarks = {
+        _UNBOUNDED: not statement.max_loss,
+        _MOVING_RANGE: any(p.depends_on_n for p in family.parameters),
+    }
     paragraphs = [
-        f"Theorem ({bound.spec}). Fix {', '.join(fixed)}, a prior, and {loss}. With probability at least "
-        f"1 - delta over n i.i.d. examples, {''.join(f'for every {u}, ' for u in uniform)}the true risk of "
-        "every posterior is at most",
+        f"Theorem ({bound.spec}). Fix {', '.join(fixed)}, a data distribution, a prior, and {loss}. With "
+        "probability at least 1 - delta over n i.i.d. examples, "
+        f"{''.join(f'for every {u}, ' for u in uniform)}the true risk of every posterior is at most",
         f"b = {b},",
         "where x is its empirical risk, and d is the prior mean, at its density t, of",
         f"D = {D}.",
-        _SCOPE,
-        _GUIDE,
+        " ".join([_SCOPE, *(remark for remark, applies in remarks.items() if applies)]),
+        f"{_GUIDE} {_WITH_INTERVAL * needs_interval}",
     ]
     filled = (
         textwrap.fill(text, LINE_LENGTH - 7, break_long_words=False, break_on_hyphens=False)

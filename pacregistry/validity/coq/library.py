@@ -45,7 +45,9 @@ class Library:
         for file in self.files:
             for text in _OWN_IMPORT.sub("", (folder / file).read_text("utf-8")).strip().split("\n\n"):
                 defines = _DEFINES.search(_COMMENT.sub("", text))
-                self.paragraphs.append(Paragraph(file, text.strip(), *(defines.groups() if defines else ())))
+                self.paragraphs.append(
+                    Paragraph(file, text.strip("\n"), *(defines.groups() if defines else ()))
+                )
         self.by_name = {paragraph.name: paragraph for paragraph in self.paragraphs if paragraph.name}
 
     def lemma(self, name: str) -> Lemma:

@@ -1,8 +1,8 @@
 """The last step, for one posterior on one sample: b is above one of the known upper bounds on the true risk.
 
-The way from such a target to b may pass through waypoints, as in the rules. The first has an estimate in
-place of the premise's moment. The second has b's own complexity term in its kl inverse, where a relaxation of
-the kl inverse may equal b.
+The way from such a target to b is a chain of terms. As in the rules, an estimate may first take the place of
+the premise's moment. Then b's own complexity term may enter the kl inverse, so that a relaxation of the kl
+inverse may equal b, or b without the terms and factors that only loosen it.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from pacregistry.atoms.klinv import klinv
 from pacregistry.inequalities.claims import at_least_capped
 from pacregistry.inequalities.rewriting import subexpressions
 from pacregistry.inequalities.tactics import complexity_term
-from pacregistry.validity.coq.domain import TRUE_RISK, ProofDomain, within_budget
+from pacregistry.validity.coq.domain import STEPS, TRUE_RISK, ProofDomain, within_budget
 from pacregistry.validity.coq.formulas import CannotExport
 from pacregistry.validity.coq.reals.context import Context
 from pacregistry.validity.coq.reals.estimates import of_call
@@ -24,6 +24,11 @@ from pacregistry.validity.coq.terms import Term, at_most
 from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import ProvedCase
 from pacregistry.validity.rules.parameter_guesses import smooth_branches
+
+# Steps for each chain, and how many chains get them. A chain that works is nearly always quick.
+_BUDGETS = {1_500: 16, STEPS: 2}
+# Two levels are enough to leave a fraction out of a product, as in 101 x/100.
+_DEPTH = 2
 
 
 def below_b(context: Context, domain: ProofDomain, case: ProvedCase, uppers: Sequence[Fact]) -> Fact:
@@ -35,10 +40,11 @@ def below_b(context: Context, domain: ProofDomain, case: ProvedCase, uppers: Seq
         # Each branch of b, and of a target, may be above another target. So their cases are split first.
         inner.normal(domain.b)
         for upper in uppers:
-            target = upper.statement.arguments[1]
-            inner.normal(target)
-            for waypoints in _waypoints(inner, target, guesses["complexity"]):
-                if fact := within_budget(partial(_by_chain, inner, upper, [target, *waypoints, domain.b])):
+            inner.normal(upper.statement.arguments[1])
+        for steps, upper in itertools.product(_BUDGETS, uppers):
+            chains = _chains(inner, upper.statement.arguments[1], domain.b, guesses["complexity"])
+            for chain in itertools.islice(chains, _BUDGETS[steps]):
+                if fact := within_budget(partial(_by_chain, inner, upper, chain), steps):
                     return fact
         return None
 
@@ -65,22 +71,40 @@ def _guesses(case: ProvedCase) -> dict[str, list[sympy.Expr]]:
     return guesses
 
 
-def _waypoints(context: Context, target: Term, complexities: Sequence[Term]) -> Iterator[list[Term]]:
+def _chains(context: Context, target: Term, b: Term, complexities: Sequence[Term]) -> Iterator[list[Term]]:
+    """Sequences from the target to b that increase at the sample points."""
     moments = [part for part in target.parts() if part.head in context.samples.functions][:1]
-    raised = [[target.substitute({call: u.bound})] for call in moments for u in of_call(context, call)]
-    for start in [*raised, []]:
-        for call in [part for part in target.parts() if part.head == "klinv"][:1]:
-            for K in complexities:
-                yield [*start, target.substitute({call: Term("klinv", call.arguments[0], K)})]
-        yield start
+    raised = [
+        [target, target.substitute({call: u.bound})] for call in moments for u in of_call(context, call)
+    ]
+    inverses = [part for part in target.parts() if part.head == "klinv"][:1]
+    own = [[target.substitute({u: Term("klinv", u.arguments[0], K)})] for u in inverses for K in complexities]
+    for start in [*raised, [target]]:
+        for end in _without_slack(context, start[-1], b):
+            for chain in ([*start, *middle, *end] for middle in [*own, []]):
+                if all(context.samples.is_ordered(*link) for link in itertools.pairwise(chain)):
+                    yield chain
+
+
+def _without_slack(context: Context, target: Term, b: Term) -> Iterator[list[Term]]:
+    """Chains that end in b. Each starts a term or a factor shorter than the last, and above the target."""
+    yield [b]
+    outermost_first = sorted(dict.fromkeys(b.parts()), key=lambda part: -len(part.text))
+    for shorter in (b.substitute({part: u}) for part in outermost_first for u in _operands(part, _DEPTH)):
+        if context.samples.is_ordered(target, shorter) and context.samples.is_ordered(shorter, b):
+            yield from ([*chain, b] for chain in _without_slack(context, target, shorter))
+            return
+
+
+def _operands(term: Term, depth: int) -> Iterator[Term]:
+    """The terms and factors of a sum, a product or a quotient, down to some depth."""
+    for operand in term.arguments if depth and term.head in ("+", "-", "*", "/") else ():
+        yield from (operand, *_operands(operand, depth - 1))
 
 
 def _by_chain(context: Context, upper: Fact, chain: Sequence[Term]) -> Fact | None:
     """That the true risk is at most the last term, where `upper` says so of the first."""
-    links = list(itertools.pairwise(chain))
-    if not all(context.samples.is_ordered(*link) for link in links):
-        return None
-    for low, high in links:
+    for low, high in itertools.pairwise(chain):
         if not (link := context.show(at_most(low, high))):
             return None
         upper = context.record(at_most(TRUE_RISK, high), f"exact (le_by_chain {upper} {link})")

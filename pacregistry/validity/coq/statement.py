@@ -16,7 +16,9 @@ from pacregistry.bounds.parameter import Parameter
 from pacregistry.validity.coq.formulas import Translator, side_conditions
 from pacregistry.validity.coq.library import shipped_library
 from pacregistry.validity.coq.terms import (
+    AND,
     DELTA,
+    INFIX,
     PROBLEM,
     SAMPLE,
     D,
@@ -27,6 +29,7 @@ from pacregistry.validity.coq.terms import (
     at_most,
     conjunction,
     for_all,
+    hypotheses_of,
     typed,
 )
 
@@ -221,5 +224,23 @@ class Statement:
 
 
 def _definition(heading: str, body: Term) -> str:
-    lines = textwrap.wrap(f"{body}.", LINE_LENGTH - 2, break_long_words=False, break_on_hyphens=False)
-    return "\n  ".join([f"Definition {heading} :=", *lines])
+    wrapper = textwrap.TextWrapper(LINE_LENGTH, "  ", "    ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join([f"Definition {heading} :=", *map(wrapper.fill, _lines(body))]) + "."
+
+
+def _lines(term: Term) -> list[str]:
+    """A line for each group of variables with their hypotheses, and for each part of a long conclusion."""
+    if term.head == "forall":
+        hypotheses, conclusion = hypotheses_of(term.arguments[-1])
+        opening = [
+            f"forall {typed(term.arguments[:-1])},",
+            *(f"{hypothesis} ->" for hypothesis in hypotheses),
+        ]
+        return [" ".join(opening), *_lines(conclusion)]
+    if len(term.text) > LINE_LENGTH - 3 and term.level == INFIX[AND]:
+        first, rest = term.arguments
+        return [
+            f"{first.at_level(INFIX[AND] - 1)} {AND}",
+            *(_lines(rest) if rest.head == AND else [rest.at_level(INFIX[AND])]),
+        ]
+    return term.text.replace(" => ", " =>\n").splitlines()

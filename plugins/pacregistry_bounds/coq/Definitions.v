@@ -13,7 +13,7 @@ Definition floor (u : R) : R := IZR (Int_part u).
 
 Definition ceil (u : R) : R := - floor (- u).
 
-(** The least upper bound of a set that is bounded above and not empty. *)
+(** The least upper bound of a set that is bounded above and not empty. It is 0 for any other set. *)
 Definition supremum (E : R -> Prop) : R :=
   match sig_not_dec (bound E /\ exists u, E u) with
   | left yes => let both := NNPP _ yes in proj1_sig (completeness E (proj1 both) (proj2 both))
@@ -23,7 +23,8 @@ Definition supremum (E : R -> Prop) : R :=
 (** The binary KL divergence, for x in [0, 1] and p in (0, 1), or for p = x. *)
 Definition kl (x p : R) : R := x * ln (x / p) + (1 - x) * ln ((1 - x) / (1 - p)).
 
-(** Its inverse, for x in [0, 1] and c >= 0. The value p = 1 is left out, since the formula fails there. *)
+(** The largest p in [x, 1] with kl x p <= c, for x in [0, 1] and c >= 0. For x < 1, kl x 1 is infinite but
+    Coq's formula is finite, so p = 1 is left out. klinv 1 c is 1. *)
 Definition klinv (x c : R) : R := supremum (fun p => p = x \/ x <= p < 1 /\ kl x p <= c).
 
 (** The sum over j <= n of n! / ((n - j)! n^j), for n >= 1. *)
@@ -31,7 +32,8 @@ Definition xi (n : nat) : R := sum_f_R0 (fun j => fact n / (fact (n - j) * n ^ j
 
 (** Euler's integral, for s > 0. Its integrand is positive, so it is the supremum over intervals [a, b]. *)
 Definition Gamma (s : R) : R :=
-  supremum (fun area => exists a b (integrable : Riemann_integrable (fun u => power u (s - 1) * exp (- u)) a b),
+  supremum (fun area =>
+    exists a b (integrable : Riemann_integrable (fun u => power u (s - 1) * exp (- u)) a b),
     0 < a <= b /\ area = RiemannInt integrable).
 
 (** The cumulant generating function of (true risk - loss), for one predictor. *)
@@ -42,6 +44,6 @@ Definition cumulant (P : problem) (h : predictor P) (s : R) : R :=
 Definition is_sub_gaussian (variance : R) (P : problem) : Prop :=
   forall h s, 0 < s -> cumulant P h s <= s ^ 2 * variance / 2.
 
-(** The lower tail of every predictor's loss is sub-gamma. *)
+(** The lower tail of every predictor's loss is sub-gamma, for scale > 0. *)
 Definition is_sub_gamma (variance scale : R) (P : problem) : Prop :=
   forall h s, 0 < s < 1 / scale -> cumulant P h s <= s ^ 2 * variance / (2 * (1 - scale * s)).

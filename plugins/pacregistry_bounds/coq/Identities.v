@@ -2,7 +2,7 @@
 
     An exported proof uses them to bring two spellings of a formula to one normal form. *)
 
-From Coq Require Import Reals Lra Lia.
+From Coq Require Import Reals Lra.
 From PacBayes Require Import Validity Definitions.
 
 Lemma ln_one : ln 1 = 0.

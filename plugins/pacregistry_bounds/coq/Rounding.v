@@ -1,6 +1,6 @@
 (** floor and ceil: their distance from the argument, and their value at a whole number. *)
 
-From Coq Require Import Reals Lra Lia.
+From Coq Require Import Reals Lra.
 From PacBayes Require Import Validity Definitions.
 
 Fact floor_le_argument u : floor u <= u.

@@ -1,8 +1,8 @@
 (** What it means for a PAC-Bayes bound to be valid.
 
     This is Definition 1 of Picard-Weibel, Clerico, Moscoviz and Guedj (2025, arXiv:2503.08231), for a bound
-    of their class B(D, b) (Definition 2), with n i.i.d. examples. Every law here has finite support. So a
-    theorem is about finite example and predictor spaces, of any size, and not about a Gaussian posterior. *)
+    of their class B(D, b) (Definition 2), with n i.i.d. examples. Every law here has finite support, of any
+    size. Nothing is claimed for continuous data, or for a Gaussian prior or posterior. *)
 
 From Coq Require Import Reals List Rlogic.
 Open Scope R_scope.
@@ -10,7 +10,7 @@ Open Scope R_scope.
 (** A whole number may stand where a real number is expected. *)
 Coercion INR : nat >-> R.
 
-(** A law is a finite list of weights and points. *)
+(** A law is a finite list of weights and points. A point may be repeated, and its weights then add up. *)
 Definition law (A : Type) : Type := list (R * A).
 
 Fixpoint mean {A} (mu : law A) (f : A -> R) : R :=
@@ -36,7 +36,8 @@ Record problem : Type := {
 
 Definition loss_at_most (max_loss : R) (P : problem) : Prop := forall h z, loss P h z <= max_loss.
 
-(** A posterior is given by its density against the prior. *)
+(** A posterior is given by its density against the prior, so it is absolutely continuous. For any other,
+    Definition 2 makes the bound infinite. *)
 Record posterior (P : problem) : Type := {
   density : predictor P -> R;
   density_is_nonnegative : forall h, 0 <= density h;
@@ -63,14 +64,15 @@ Definition has_value (D : R -> R) (t v : R) : Prop :=
 Definition has_divergence {P} (rho : posterior P) (D : R -> R) (d : R) : Prop :=
   exists v, (forall h, has_value D (density rho h) (v h)) /\ d = mean (prior P) v.
 
-(** Some posterior of some problem has the divergence d. *)
+(** Some posterior of some problem has the divergence d. The terms of b must be defined for such a d. *)
 Definition is_attained (D : R -> R) (d : R) : Prop := exists P (rho : posterior P), has_divergence rho D d.
 
-(** On this sample, the true risk of every posterior is at most b(its empirical risk, its divergence). *)
+(** On this sample, every posterior of finite divergence has a true risk of at most b(its empirical risk, its
+    divergence). So the posterior may depend on the sample. *)
 Definition holds (D : R -> R) (b : R -> R -> R) (P : problem) (sample : list (example P)) : Prop :=
   forall (rho : posterior P) d, has_divergence rho D d -> true_risk rho <= b (empirical_risk rho sample) d.
 
-(** 1 if the statement is true, and 0 if it is false. *)
+(** 1 if the statement is true, and 0 if it is false. [sig_not_dec], a standard axiom, decides which. *)
 Definition indicator (statement : Prop) : R := if sig_not_dec statement then 1 else 0.
 
 (** The event fails with probability at most delta, over a sample of n examples. *)

@@ -15,7 +15,7 @@ from pacregistry.validity.coq.reals.normal_form import NormalForm, Undecided
 from pacregistry.validity.coq.reals.polynomials import Generators, Polynomial, Ratio, coefficients, primitive
 from pacregistry.validity.coq.reals.samples import Samples
 from pacregistry.validity.coq.reals.signs import NotDefined
-from pacregistry.validity.coq.script import Branch, Fact, Script
+from pacregistry.validity.coq.script import INFERRED, Branch, Fact, Script
 from pacregistry.validity.coq.terms import AND, IMPLIES, INEQUALITIES, OR, N, Term, at_most, number
 
 # Each case analysis doubles the proof. The rules themselves take at most 16 branches.
@@ -34,6 +34,7 @@ class Context:
         hypotheses: The same as polynomials that are non-negative.
         case_hypotheses: Those of them that come from a case analysis.
         values: For a variable that is known to be a number, the equation that says so.
+        shown: The facts at hand, by their statements.
         signs: The proof that a primitive polynomial is non-negative or positive, by the polynomial's text.
         failed: For each sign that was not proved here, the number of detours that its search had.
     """
@@ -81,7 +82,10 @@ class Context:
         return {part for part in term.parts() if part in self.samples.variables and part not in self.values}
 
     def record(self, statement: Term, proof: str, branches: Sequence[Branch] = ()) -> Fact:
-        return self.script.record(statement, proof, self, branches)
+        """A fact with this proof, unless its statement is at hand already. A hypothesis is always new."""
+        if not proof or statement == INFERRED or statement not in self.shown:
+            self.shown[statement] = self.script.record(statement, proof, self, branches)
+        return self.shown[statement]
 
     def assume(self, statement: Term) -> Fact:
         """A hypothesis, which the branch of this context must introduce."""
@@ -142,11 +146,8 @@ class Context:
 
     def show(self, claim: Term) -> Fact | None:
         """Prove a claim that is built from inequalities."""
-        if claim not in self.shown and (fact := self._show(claim)):
-            self.shown[claim] = fact
-        return self.shown.get(claim)
-
-    def _show(self, claim: Term) -> Fact | None:
+        if claim in self.shown:
+            return self.shown[claim]
         if claim.head in INEQUALITIES:
             return self.by_cases(claim, lambda case: case._inequality(claim))
         if claim.head in ("forall", IMPLIES):

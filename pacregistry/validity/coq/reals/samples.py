@@ -20,6 +20,8 @@ from pacregistry.validity.coq.terms import Term
 _TOLERANCE = 1e-7
 # This power draws the prover's sample points in from 1e-5 and 1e7, where 1 - exp(-u) would lose its digits.
 _SHRINK = 0.6
+# About a quarter of the points on the real line are this near to 0.
+_NEAR_ZERO = 0.1
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -89,7 +91,8 @@ class Samples:
             return (1 - share) * self.values(side.low) + share * self.values(side.high)
         if not (end := side.low or side.high):
             values = sample_points(name, REAL_LINE)
-            return np.sign(values) * np.abs(values) ** _SHRINK
+            # Inequalities are often tight at 0, so the values near it are moved there.
+            return np.where(np.abs(values) < _NEAR_ZERO, 0.0, np.sign(values) * np.abs(values) ** _SHRINK)
         is_open = side.low_open if side.low else side.high_open
         gap = sample_points(name, POSITIVE if is_open else NON_NEGATIVE) ** _SHRINK
         if is_whole:
