@@ -12,6 +12,9 @@ prior chosen without them. Unless its entry says otherwise, $n \ge 1$ and the lo
 says how the statement was checked against its source; second hand means in another paper or the authors'
 code.
 [The theory](theory.md) defines the symbols and the kinds of parameter."""
+# The test that has Coq check these bounds runs over the same list, and fails if any is not checked.
+CHECKED_IN_COQ = """CI runs [`prove --coq`](coq.md) on each of the {count} bounds in this section, proved or
+cited. So each is checked by Coq, for finite example and predictor spaces."""
 
 
 def _facts(bound: Bound) -> list[str]:
@@ -27,7 +30,8 @@ def _facts(bound: Bound) -> list[str]:
 
 def _in_class(bound: Bound) -> Iterator[str]:
     yield from (f"### {bound.name}", f"$$D(t) = {latex(bound.D)}$$", f"$$b(x, d) = {latex(bound.b)}$$")
-    yield " ".join([*_facts(bound), bound.reference, f"Validity: **{pacregistry.prove(bound).status}**."])
+    validity = f"Validity: **{pacregistry.prove(bound).status}**, and checked by Coq."
+    yield " ".join([*_facts(bound), bound.reference, validity])
 
 
 def _with_statistics(bound: LossBound | VoteBound) -> Iterator[str]:
@@ -50,9 +54,10 @@ def catalogue(order: Iterable[str]) -> Iterator[str]:
     """`order` is the section on the proved order."""
     bounds = pacregistry_bounds()
     yield from ("# The catalogue", INTRODUCTION, *order, "## Bounds on a risk and a divergence")
-    for bound in bounds:
-        if not isinstance(bound, LossBound | VoteBound):
-            yield from _in_class(bound)
+    in_class = [bound for bound in bounds if not isinstance(bound, LossBound | VoteBound)]
+    yield CHECKED_IN_COQ.format(count=len(in_class))
+    yield from (text for bound in in_class for text in _in_class(bound))
     for title, kind in (("per-example losses", LossBound), ("the majority vote", VoteBound)):
-        yield from (f"## Bounds for {title}", "Here $d$ is KL. See [losses and votes](losses-votes.md).")
+        yield f"## Bounds for {title}"
+        yield "Here $d$ is KL. Coq does not check these. See [losses and votes](losses-votes.md)."
         yield from (text for bound in bounds if isinstance(bound, kind) for text in _with_statistics(bound))

@@ -1,13 +1,17 @@
-"""The slowest verdict of `prove`, with its audit, over the catalogue and the tests' formulas."""
+"""The slowest verdict of `prove`, and the slowest check in Coq, over the catalogue and the tests' formulas."""
 
 import json
 import multiprocessing
+import shutil
+import statistics
+from functools import cache, partial
 from pathlib import Path
 
 from timing import timed
 
 import pacregistry
 from pacregistry import Bound, Parameter
+from pacregistry.validity.coq import coqc
 
 FORMULAS = json.loads((Path(__file__).parents[1] / "data/validity/formulas.json").read_text())
 LEVEL = "((d + log(1.91*n/delta))/n)"
@@ -17,26 +21,43 @@ UNKNOWN = [
     "klinv(x, (Min(d, 1e7) + log(2*sqrt(n)/delta))/n)",
     f"Max(x + sqrt({LEVEL}/2), 2.99*x + {LEVEL})",
 ]
-MOST_SECONDS = 5
+MOST_SECONDS, MOST_SECONDS_IN_COQ = 5, 30
+
+
+def _bound(row):
+    if isinstance(row, str):
+        return pacregistry.get(row)
+    parameters = [Parameter(**parameter) for parameter in row.get("parameters", [])]
+    return Bound("f", D=row["D"], b=row["b"], parameters=parameters, max_loss=row.get("max_loss", 1))
 
 
 def _seconds(row):
-    if isinstance(row, str):
-        bound = pacregistry.get(row)
-    else:
-        parameters = [Parameter(**parameter) for parameter in row.get("parameters", [])]
-        bound = Bound("f", D=row["D"], b=row["b"], parameters=parameters, max_loss=row.get("max_loss", 1))
+    bound = _bound(row)
     return timed(lambda: pacregistry.prove(bound), repeats=1)[0]
 
 
-def slowest(formulas):
+def _seconds_in_coq(row):
+    """The proof, its export, and coqc on the whole file."""
+    bound = _bound(row)
+    seconds, table = timed(lambda: pacregistry.proof_table([pacregistry.prove(bound)], coq=True), repeats=1)
+    assert table[0]["coq"].startswith("checked by Coq"), table
+    return seconds
+
+
+def _in_new_processes(measure, formulas, limit):
     """Each has a new process, so that none gains from what another left in a cache."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pacregistry.validity.proof"])
     with context.Pool(1, maxtasksperchild=1) as pool:
-        seconds, formula = max(zip(pool.map(_seconds, formulas, 1), map(str, formulas), strict=True))
-    assert seconds < MOST_SECONDS, f"{formula} took {seconds:.1f} s"
-    return seconds
+        times = pool.map(measure, formulas, 1)
+    assert max(times) < limit, f"{formulas[times.index(max(times))]} took {max(times):.1f} s"
+    return times
+
+
+def _coq_on_one_line():
+    """The baseline: coqc on a file that only loads the real numbers."""
+    source = "Require Import Reals. Print Assumptions exp_pos."
+    return timed(lambda: coqc.check(source), repeats=3)[0]
 
 
 def rows():
@@ -45,5 +66,18 @@ def rows():
         yield (
             f"prove, the slowest of {len(formulas)}: {name}",
             "s",
-            lambda formulas=formulas: slowest(formulas),
+            lambda formulas=formulas: max(_in_new_processes(_seconds, formulas, MOST_SECONDS)),
+        )
+    valid = [row for row in FORMULAS if row["valid"]]
+    for name, formulas in (
+        (("the catalogue", pacregistry.names()), ("known", valid)) if shutil.which("coqc") else ()
+    ):
+        times = cache(partial(_in_new_processes, _seconds_in_coq, formulas, MOST_SECONDS_IN_COQ))
+        title = f"prove --coq, {len(formulas)} of {name}"
+        yield f"{title}: the median", "s", lambda times=times: statistics.median(times())
+        yield f"{title}: the slowest", "s", lambda times=times: max(times())
+        yield (
+            f"{title}: the slowest",
+            "times coqc on one line",
+            lambda times=times: max(times()) / _coq_on_one_line(),
         )

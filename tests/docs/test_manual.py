@@ -11,7 +11,7 @@ import pytest
 import pacregistry
 from support import ROOT
 
-BLOCK = re.compile(r"(?:<!-- (file|status): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:<!-- (file|status|needs): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUNED = re.compile(r"\b(lam|alpha)=([\d.e-]+)")
 
@@ -24,17 +24,27 @@ def assert_same(printed, shown):
     assert first == second
 
 
+def pages_with(pattern, needs_coq):
+    marks = [pytest.mark.coq] * needs_coq
+    found = [page for page in PAGES if re.search(pattern, page.read_text("utf-8"))]
+    return [
+        pytest.param(page, needs_coq, id=page.name + " in Coq" * needs_coq, marks=marks) for page in found
+    ]
+
+
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if re.search("```(console|pycon)", p.read_text("utf-8"))], ids=lambda p: p.name
+    ("page", "has_coq"), [*pages_with("```(console|pycon)", False), *pages_with("<!-- needs: coq", True)]
 )
-def test_examples(page, cli):
+def test_examples(page, has_coq, cli):
     text, script = page.read_text("utf-8"), ""
     for mark, value, language, body in BLOCK.findall(text):
+        if (mark == "needs") != has_coq:
+            continue
         if mark == "file":
             Path(value).write_text(body, "utf-8")
         elif language == "console":
             command, _, shown = body.removeprefix("$ pacregistry ").replace("\\\n", "").partition("\n")
-            printed = cli(command, int(value or 0))
+            printed = cli(command, int(value) if mark == "status" else 0)
             assert_same(printed.out or printed.err, shown)
         elif language == "pycon":
             script += body + "\n"

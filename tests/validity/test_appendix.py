@@ -168,6 +168,14 @@ def test_users_words_stay_text():
     assert sentence(Step("By {}.", ("b",)), {}) == r"By \texttt{b}."
 
 
+@pytest.mark.parametrize("name", "bPQR")
+def test_a_parameter_is_not_taken_for_the_theorems_notation(name):
+    bound = Bound("f", D=KL, b=f"x + {E}/{name} + {name}/8", parameters=[Parameter(name, 0, "oo")])
+    statement = between("theorem", unaudited(bound).latex())
+    assert rf"$\mathsf{{{name}}} \in" in statement
+    assert r"R{\left(Q \right)} \leq" in statement
+
+
 def test_several_proofs_share_one_opening_and_one_bibliography():
     verdicts = [prove(name) for name in ("maurer", "pinsker", "catoni")]
     latex = pacregistry.proof_table(verdicts, steps=True).render("latex")

@@ -161,7 +161,7 @@ def test_no_mutant_is_both_proved_and_refuted():
     @given(mutants())
     def run(bound):
         try:
-            proof, hints = _attempt(bound, shipped_premises())
+            proof, hints, _ = _attempt(bound, shipped_premises())
         except TimeoutError:
             reject()
         assert false_steps(proof._steps) == []

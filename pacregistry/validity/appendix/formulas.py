@@ -19,6 +19,8 @@ _LINE = 68
 _NAMED_WIDTHS = range(8, 56)
 # Larger multiples of a logarithm are not turned into powers.
 _LARGEST_POWER = 3
+# The theorem's own letters, which it writes as dummies. A parameter with such a name is set in another font.
+_NOTATION = ("b", "P", "Q", "R")
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\leq", ">=": r"\geq"}
 _INNERMOST_GROUP = re.compile(r"\\frac\{([^{}]*)\}\{([^{}]*)\}|(?<!frac)(?<!\})\{([^{}]*)\}")
 
@@ -69,8 +71,13 @@ class _ProofPrinter(NamePrinter):
 
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         """A word is spaced from the factors beside it."""
+        if symbol.name in _NOTATION and not symbol.is_Dummy:
+            return rf"\mathsf{{{symbol.name}}}"
         name = super()._print_Symbol(symbol, style)
         return rf"\mathinner{{{name}}}" if name.startswith((r"\mathrm", r"\text")) else name
+
+    def _print_Dummy(self, symbol: sympy.Dummy) -> str:
+        return self._print_Symbol(symbol)
 
     def _print_ExpBase(self, power: sympy.Expr, exp: str | None = None) -> str:
         exponent = self._print(power.args[0])

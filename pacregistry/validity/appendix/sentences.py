@@ -68,7 +68,7 @@ def sentence(step: Step, names: Mapping[str, str]) -> str:
             return typeset(formulas.pop(0))
         if match["number"]:
             return number(match[0])
-        return _SPELLING.get(match[0]) or typeset(sympy.Symbol(match[0]))
+        return _SPELLING.get(match[0]) or typeset(sympy.Dummy(match[0]))
 
     def inline(run: str) -> str:
         """TeX breaks no line at a comma, and a counterexample has long lists of decimals."""

@@ -107,7 +107,7 @@ def claim(bound: Bound, *, premise: bool = False) -> list[str]:
     sizes = [f"an integer $n \\geq {bound.min_n}$", r"$\delta \in (0, 1)$", "a prior $P$ over predictors"]
     fixed = [*sizes, *ranges(bound, "fixed", "given"), *settings(bound)]
     uniform = [r"posteriors $Q \ll P$", *(f"all {text}" for text in ranges(bound, "uniform"))]
-    left = sympy.Function("R")(sympy.Symbol("Q"))
+    left = sympy.Function("R")(sympy.Dummy("Q"))
     inequality = displayed(Relation(left, "<=", bound.family.b), ".")
     return [
         f"Let the loss take values in {loss_range(bound.max_loss)}.",
@@ -136,7 +136,7 @@ def comparison(tighter: Bound, looser: Bound, n: int | None, delta: float | None
     for name, bound, own in (("b", looser, "d"), ("b'", tighter, "d" if is_shared else "d'")):
         if parameters := listed([*ranges(bound, *get_args(Kind)), *settings(bound)]):
             sentences.append(f"For the bound ${name}$, take {parameters}.")
-        formula = Relation(sympy.Symbol(name), "=", bound.family.b.xreplace({d: sympy.Symbol(own)}))
+        formula = Relation(sympy.Dummy(name), "=", bound.family.b.xreplace({d: sympy.Symbol(own)}))
         sentences += [divergence(bound, own), f"Let{displayed(formula, '.')}"]
     fixed, uniform, given = (
         [typeset(p.symbol) for p in tighter.open_of_kind(kind)] for kind in get_args(Kind)

@@ -34,7 +34,7 @@ def theorem_of(instance: Instance, library: Library) -> Lemma:
 
 
 @dataclass(frozen=True)
-class Event:
+class PremiseEvent:
     """An instance of a premise, applied to one problem.
 
     Attributes:
@@ -53,7 +53,7 @@ class Event:
 
 def event_of(
     context: Context, domain: ProofDomain, instance: Instance, scale: Term, assumed: Assumptions
-) -> Event:
+) -> PremiseEvent:
     named = {parameter.name: value for parameter, value in instance.setting.items()}
     named |= instance.union.values if instance.union else {}
     values = {Term(name): domain.term(value) for name, value in named.items()}
@@ -63,7 +63,9 @@ def event_of(
     valid = required(partial(context.apply, theorem.name, [values[v] for v in theorem.variables]), step)
     assumption, _, _, holds = valid.statement.arguments
     if instance.conditions:
-        return Event(instance, values, holds, context.record(INFERRED, f"{valid} P {assumed[assumption]}"))
+        return PremiseEvent(
+            instance, values, holds, context.record(INFERRED, f"{valid} P {assumed[assumption]}")
+        )
     [(loss_range, in_range), *_] = assumed.items()
     positive, fits = (
         required(partial(context.show, claim), "that scales the loss")
@@ -74,11 +76,11 @@ def event_of(
         implied = required(partial(context.apply, f"unit_loss_{assumption.head}", assumption.arguments), step)
         meets = f"({implied} _ {meets})"
     confidence = context.record(INFERRED, f"unscaled_confidence {positive} ({valid} _ {meets})")
-    return Event(instance, values, holds, confidence, positive)
+    return PremiseEvent(instance, values, holds, confidence, positive)
 
 
 def upper_bound(
-    context: Context, domain: ProofDomain, event: Event, occurs: str, has_divergence: Fact
+    context: Context, domain: ProofDomain, event: PremiseEvent, occurs: str, has_divergence: Fact
 ) -> Fact:
     """That the true risk is at most the instance, on a sample where `occurs` proves the event."""
     claim = event.holds(PROBLEM, SAMPLE)

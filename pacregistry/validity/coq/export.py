@@ -52,8 +52,7 @@ class Export:
 
     def __str__(self) -> str:
         library = shipped_library()
-        stated = library.needed_by(self.statement)
-        definitions = [p for p in library.paragraphs if p.file == library.files[0] or p in stated]
+        definitions = [*library.paragraphs_of("Validity.v"), *library.needed_by(self.statement)]
         lemmas = [p for p in library.needed_by(self.proof) if p not in definitions]
         parts = {
             "Definitions": library.excerpt(definitions),

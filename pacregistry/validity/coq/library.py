@@ -50,6 +50,9 @@ class Library:
                 )
         self.by_name = {paragraph.name: paragraph for paragraph in self.paragraphs if paragraph.name}
 
+    def paragraphs_of(self, file: str) -> list[Paragraph]:
+        return [paragraph for paragraph in self.paragraphs if paragraph.file == file]
+
     def lemma(self, name: str) -> Lemma:
         return self.by_name[name].lemma
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 
 from pacregistry.validity.coq.domain import EMPIRICAL_RISK, TRUE_RISK, ProofDomain, required
-from pacregistry.validity.coq.events import Assumptions, Event, event_of, upper_bound
+from pacregistry.validity.coq.events import Assumptions, PremiseEvent, event_of, upper_bound
 from pacregistry.validity.coq.formulas import CannotExport
 from pacregistry.validity.coq.library import Library
 from pacregistry.validity.coq.pointwise import below_b
@@ -126,7 +126,7 @@ class ValidityProof:
     def _on_sample(
         self,
         case: ProvedCase,
-        occurring: Sequence[tuple[Event, str]],
+        occurring: Sequence[tuple[PremiseEvent, str]],
         assumed: Assumptions,
         context: Context,
         _: Term,

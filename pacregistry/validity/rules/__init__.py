@@ -13,4 +13,6 @@ A deriving rule is a function `(goal, premise) -> Iterator[ProvedInstance]`.
 
 Make each step with `Region.step`, so that it holds its claims. Then add a formula that needs the rule to
 tests/validity/test_steps.py, which checks those claims, and a false twin to tests/validity/test_soundness.py.
+The tests also export that formula to Coq. A rule that derives a bound, or changes the divergence, names its
+lemma of the Coq library in a `NamedResult`.
 """

@@ -12,51 +12,53 @@ from pacregistry.validity.coq.terms import Term
 
 
 @dataclass(frozen=True)
-class Certificate:
+class SignCertificate:
     """A Coq proof of 0 < C if `strict`, and otherwise of 0 <= C."""
 
     proof: str
     strict: bool
 
     @staticmethod
-    def of_fact(fact: Fact) -> "Certificate":
-        return Certificate(str(fact), fact.statement.head == "<")
+    def of_fact(fact: Fact) -> "SignCertificate":
+        return SignCertificate(str(fact), fact.statement.head == "<")
 
     @staticmethod
-    def of_number(value: Fraction) -> "Certificate":
+    def of_number(value: Fraction) -> "SignCertificate":
         if value == 0:
-            return Certificate("zero_is_nonnegative", False)
-        top, bottom = (Certificate(f"(positive_number {k})", True) for k in value.as_integer_ratio())
+            return SignCertificate("zero_is_nonnegative", False)
+        top, bottom = (SignCertificate(f"(positive_number {k})", True) for k in value.as_integer_ratio())
         return top if value.denominator == 1 else top * bottom.inverse()
 
     @staticmethod
-    def of_square(base: Term) -> "Certificate":
-        return Certificate(f"(nonnegative_square {base.at_level(0)})", False)
+    def of_square(base: Term) -> "SignCertificate":
+        return SignCertificate(f"(nonnegative_square {base.at_level(0)})", False)
 
     @property
     def weak(self) -> str:
         """A proof of 0 <= C."""
         return f"(nonnegative_of_positive {self.proof})" if self.strict else self.proof
 
-    def __add__(self, other: "Certificate") -> "Certificate":
+    def __add__(self, other: "SignCertificate") -> "SignCertificate":
         if self.strict or other.strict:
             first, second = (self, other) if self.strict else (other, self)
-            return Certificate(f"(positive_sum {first.proof} {second.weak})", True)
-        return Certificate(f"(nonnegative_sum {self.proof} {other.proof})", False)
+            return SignCertificate(f"(positive_sum {first.proof} {second.weak})", True)
+        return SignCertificate(f"(nonnegative_sum {self.proof} {other.proof})", False)
 
-    def __mul__(self, other: "Certificate") -> "Certificate":
+    def __mul__(self, other: "SignCertificate") -> "SignCertificate":
         if _ONE in (self, other):
             return other if self == _ONE else self
         if self.strict and other.strict:
-            return Certificate(f"(positive_product {self.proof} {other.proof})", True)
-        return Certificate(f"(nonnegative_product {self.weak} {other.weak})", False)
+            return SignCertificate(f"(positive_product {self.proof} {other.proof})", True)
+        return SignCertificate(f"(nonnegative_product {self.weak} {other.weak})", False)
 
-    def __pow__(self, exponent: int) -> "Certificate":
+    def __pow__(self, exponent: int) -> "SignCertificate":
         kind = "positive" if self.strict else "nonnegative"
-        return self if exponent == 1 else Certificate(f"({kind}_power {exponent} {self.proof})", self.strict)
+        return (
+            self if exponent == 1 else SignCertificate(f"({kind}_power {exponent} {self.proof})", self.strict)
+        )
 
-    def inverse(self) -> "Certificate":
-        return Certificate(f"(positive_inverse {self.proof})", True)
+    def inverse(self) -> "SignCertificate":
+        return SignCertificate(f"(positive_inverse {self.proof})", True)
 
     def tactic(self, equations: list[Fact], denominators: str = "") -> str:
         """Proves the same sign of any formula that is identically C, given these equations for squares."""
@@ -66,4 +68,4 @@ class Certificate:
         return f"{clear}; apply ({lemma} {self.proof}); field{rewriting}; nonzero"
 
 
-_ONE = Certificate("(positive_number 1)", True)
+_ONE = SignCertificate("(positive_number 1)", True)

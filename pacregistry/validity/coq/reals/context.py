@@ -10,7 +10,7 @@ from typing import TypeVar
 from pacregistry.step_budget import spend
 from pacregistry.validity.coq.library import Library
 from pacregistry.validity.coq.reals import normal_form, signs
-from pacregistry.validity.coq.reals.certificates import Certificate
+from pacregistry.validity.coq.reals.certificates import SignCertificate
 from pacregistry.validity.coq.reals.normal_form import NormalForm, Undecided
 from pacregistry.validity.coq.reals.polynomials import Generators, Polynomial, Ratio, coefficients, primitive
 from pacregistry.validity.coq.reals.samples import Samples
@@ -53,7 +53,7 @@ class Context:
         self.signs: dict[str, Fact] = {}
         self.failed: dict[tuple[str, bool], int] = {}
         self.shown: dict[Term, Fact] = {}
-        self.effort, self.nested_cases = signs.Effort(), 0
+        self.effort, self.nested_cases = signs.SearchEffort(), 0
 
     def child(self) -> "Context":
         """A context for more hypotheses. It starts with all that is proved here, and adds nothing here."""
@@ -64,7 +64,7 @@ class Context:
         return other
 
     @contextmanager
-    def trying(self, effort: signs.Effort) -> Iterator[None]:
+    def trying(self, effort: signs.SearchEffort) -> Iterator[None]:
         before, self.effort = self.effort, effort
         try:
             yield
@@ -133,12 +133,12 @@ class Context:
         lemma = "positive_gap" if strict else "nonnegative_gap"
         bottom, orientation = signs.nonzero(self, gap.ratio.bottom)
         content, p = primitive(gap.ratio.top * orientation)
-        certificate = Certificate(f"({lemma} {inequality} {gap.proof})", strict) * bottom
+        certificate = SignCertificate(f"({lemma} {inequality} {gap.proof})", strict) * bottom
         if strict or str(p) not in self.signs:
-            self.certify(p, certificate * Certificate.of_number(1 / content))
+            self.certify(p, certificate * SignCertificate.of_number(1 / content))
         return p
 
-    def certify(self, p: Polynomial, certificate: Certificate, equations: Iterable[Fact] = ()) -> Fact:
+    def certify(self, p: Polynomial, certificate: SignCertificate, equations: Iterable[Fact] = ()) -> Fact:
         """Record the sign of a primitive polynomial, which is identically the certificate's formula."""
         statement = at_most(0, self.generators.expanded(p), certificate.strict)
         self.signs[str(p)] = self.record(statement, certificate.tactic(list(equations)))
@@ -173,7 +173,7 @@ class Context:
         gap = self.normal(high - low)
         if not (certificate := signs.of_ratio(self, gap.ratio, strict)):
             return None
-        certificate = certificate if strict else Certificate(certificate.weak, False)
+        certificate = certificate if strict else SignCertificate(certificate.weak, False)
         sign = self.record(at_most(0, gap.term, strict), certificate.tactic([], gap.denominators))
         return self.record(claim, f"exact ({'lt' if strict else 'le'}_by_gap {gap.proof} {sign})")
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from pacregistry.step_budget import spend
 from pacregistry.validity.coq.reals import signs
-from pacregistry.validity.coq.reals.certificates import Certificate
+from pacregistry.validity.coq.reals.certificates import SignCertificate
 from pacregistry.validity.coq.reals.estimates import Estimate
 from pacregistry.validity.coq.reals.polynomials import RING, Polynomial, Ratio, coefficients, occurring
 from pacregistry.validity.coq.reals.samples import FUNCTIONS
@@ -31,7 +31,7 @@ _RATIONAL = (Term("ln", 1), Term("exp", 0))
 
 def by_estimates(
     context: "Context", p: Polynomial, strict: bool, index: int, candidates: Iterable[Estimate]
-) -> Iterator[Certificate | None]:
+) -> Iterator[SignCertificate | None]:
     samples, terms = context.samples, context.generators.terms
     present = {part for k in occurring(p) for part in terms[k].parts()}
     is_varying = bool(context.variables_in(terms[index]))
@@ -61,7 +61,7 @@ def by_estimates(
 
 def _from_one_side(
     context: "Context", p: Polynomial, strict: bool, index: int, estimate: Estimate, side: int
-) -> Certificate | None:
+) -> SignCertificate | None:
     with suppress(signs.NotDefined):
         bound = context.normal(estimate.bound).ratio
         at_bound = Ratio.of(0)
@@ -76,7 +76,7 @@ def _from_one_side(
 
 def _from_both_sides(
     context: "Context", p: Polynomial, strict: bool, index: int, lower: Estimate, upper: Estimate
-) -> Certificate | None:
+) -> SignCertificate | None:
     with suppress(signs.NotDefined):
         v, low, high = (
             Ratio.of(RING.gen(index)),
@@ -105,14 +105,14 @@ def _bernstein(powers: list[Ratio], low: Ratio, high: Ratio) -> list[Ratio]:
 
 def _with_estimates(
     context: "Context", products: list[list[Ratio]], strict: bool, used: list[Estimate]
-) -> Certificate | None:
+) -> SignCertificate | None:
     """The first factor of each product is its coefficient. The estimates give the signs of the others."""
     if all(context.samples.is_plausible_ratio(factors[0], context.generators) for factors in products):
         return signs.of_sum(context, products, strict) if all(e.prove(context) for e in used) else None
     return None
 
 
-def by_discriminant(context: "Context", p: Polynomial, strict: bool, index: int) -> Certificate | None:
+def by_discriminant(context: "Context", p: Polynomial, strict: bool, index: int) -> SignCertificate | None:
     """4 a (a v^2 + b v + c) = (2 a v + b)^2 + 4 a c - b^2."""
     if len(powers := coefficients(p, index)) != 3:
         return None
@@ -123,5 +123,5 @@ def by_discriminant(context: "Context", p: Polynomial, strict: bool, index: int)
     if not (leading and (rest := signs.of_polynomial(context, 4 * a * c - b**2, strict))):
         return None
     return (
-        Certificate.of_square(context.generators.expanded(2 * a * RING.gen(index) + b)) + rest
+        SignCertificate.of_square(context.generators.expanded(2 * a * RING.gen(index) + b)) + rest
     ) * leading.inverse()

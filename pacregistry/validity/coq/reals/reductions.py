@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from pacregistry.validity.coq.reals import constants, elimination, signs
-from pacregistry.validity.coq.reals.certificates import Certificate
+from pacregistry.validity.coq.reals.certificates import SignCertificate
 from pacregistry.validity.coq.reals.estimates import estimates, from_hypothesis
 from pacregistry.validity.coq.reals.polynomials import (
     HIGHEST_MULTIPLE,
@@ -30,7 +30,7 @@ from pacregistry.validity.coq.terms import N, at_most
 if TYPE_CHECKING:
     from pacregistry.validity.coq.reals.context import Context
 
-Attempts: TypeAlias = Iterator[Certificate | Fact | None]
+Attempts: TypeAlias = Iterator[SignCertificate | Fact | None]
 """For each attempt: a certificate for p, or the sign of p as a fact, or None if it failed."""
 
 # Estimates of these are the relaxations that a proof turns on, so they are applied before any algebra.
@@ -195,9 +195,9 @@ def _by_exponentials(context: "Context", p: Polynomial) -> Fact | None:
     return _by_lemma(context, "le_of_exp", high - p, high)
 
 
-def _by_margin(context: "Context", p: Polynomial, margin: Fraction) -> Certificate | None:
+def _by_margin(context: "Context", p: Polynomial, margin: Fraction) -> SignCertificate | None:
     rest = signs.of_polynomial(context, p - constant(margin))
-    return rest and Certificate.of_number(margin) + rest
+    return rest and SignCertificate.of_number(margin) + rest
 
 
 def _by_sizes(context: "Context", p: Polynomial, strict: bool, count: int) -> Fact | None:

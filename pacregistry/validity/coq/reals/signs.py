@@ -11,7 +11,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from pacregistry.step_budget import spend
-from pacregistry.validity.coq.reals.certificates import Certificate
+from pacregistry.validity.coq.reals.certificates import SignCertificate
 from pacregistry.validity.coq.reals.polynomials import Polynomial, Ratio, factorisation, primitive
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _MOST_DETOURS = 4
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchEffort:
     """What the search for a sign may still do.
 
     Attributes:
@@ -50,33 +50,33 @@ def orientation(context: "Context", p: Polynomial) -> int:
     return known[0] if known else next(seeming, 1)
 
 
-def nonzero(context: "Context", p: Polynomial) -> tuple[Certificate, int]:
+def nonzero(context: "Context", p: Polynomial) -> tuple[SignCertificate, int]:
     """The sign s of p, and a certificate of 0 < s p that names the sign of each factor."""
     if not p.is_zero() and (found := _by_factors(context, p, strict=True)):
         return found
     raise NotDefined
 
 
-def of_ratio(context: "Context", ratio: Ratio, strict: bool = False) -> Certificate | None:
+def of_ratio(context: "Context", ratio: Ratio, strict: bool = False) -> SignCertificate | None:
     """A certificate that the ratio is non-negative, or positive if `strict`."""
     bottom, sign = nonzero(context, ratio.bottom)
     top = of_polynomial(context, ratio.top * sign, strict)
     return top if top is None or ratio.bottom.is_one() else top * bottom.inverse()
 
 
-def of_polynomial(context: "Context", p: Polynomial, strict: bool = False) -> Certificate | None:
+def of_polynomial(context: "Context", p: Polynomial, strict: bool = False) -> SignCertificate | None:
     if (value := Ratio.of(p).value) is not None:
-        return Certificate.of_number(value) if value > 0 or (value == 0 and not strict) else None
+        return SignCertificate.of_number(value) if value > 0 or (value == 0 and not strict) else None
     content, whole = primitive(p)
     certificate = _known(context, whole, strict)
     if not certificate and context.samples.is_plausible(p, context.generators):
         if (product := _by_factors(context, p, strict)) and product[1] == 1:
             return product[0]
         certificate = _by_rules(context, whole, strict)
-    return certificate and (certificate if content == 1 else Certificate.of_number(content) * certificate)
+    return certificate and (certificate if content == 1 else SignCertificate.of_number(content) * certificate)
 
 
-def of_sum(context: "Context", products: Sequence[Sequence[Ratio]], strict: bool) -> Certificate | None:
+def of_sum(context: "Context", products: Sequence[Sequence[Ratio]], strict: bool) -> SignCertificate | None:
     """A certificate for a sum of products, each of whose factors is non-negative."""
     products = [factors for factors in products if not any(factor.top.is_zero() for factor in factors)]
     if not all(
@@ -97,39 +97,39 @@ def of_sum(context: "Context", products: Sequence[Sequence[Ratio]], strict: bool
     return reduce(operator.add, terms) if terms else None
 
 
-def _of_product(context: "Context", factors: Sequence[Ratio], strict: bool) -> Certificate | None:
+def _of_product(context: "Context", factors: Sequence[Ratio], strict: bool) -> SignCertificate | None:
     certificates = []
     for factor in factors:
         if not (certificate := of_ratio(context, factor, strict)):
             return None
         certificates.append(certificate)
-    product: Certificate = reduce(operator.mul, certificates)
+    product: SignCertificate = reduce(operator.mul, certificates)
     return product
 
 
-def _known(context: "Context", p: Polynomial, strict: bool) -> Certificate | None:
-    certificate = Certificate.of_fact(fact) if (fact := context.signs.get(str(p))) else None
+def _known(context: "Context", p: Polynomial, strict: bool) -> SignCertificate | None:
+    certificate = SignCertificate.of_fact(fact) if (fact := context.signs.get(str(p))) else None
     return certificate if certificate and (certificate.strict or not strict) else None
 
 
-def _by_factors(context: "Context", p: Polynomial, strict: bool) -> tuple[Certificate, int] | None:
+def _by_factors(context: "Context", p: Polynomial, strict: bool) -> tuple[SignCertificate, int] | None:
     """The sign s of p, and a certificate for s p."""
     content, pairs = factorisation(p)
     sign, parts = (1 if content > 0 else -1), []
     for f, k in pairs:
         if k % 2 == 0 and not strict:
-            parts.append(Certificate.of_square(context.generators.expanded(f) ** (k // 2)))
+            parts.append(SignCertificate.of_square(context.generators.expanded(f) ** (k // 2)))
             continue
         side = orientation(context, f)
         if not (part := _known(context, f * side, strict) or _by_rules(context, f * side, strict)):
             return None
         sign, parts = sign * side**k, [*parts, part**k]
     if abs(content) != 1 or not parts:
-        parts.append(Certificate.of_number(abs(content)))
+        parts.append(SignCertificate.of_number(abs(content)))
     return reduce(operator.mul, parts), sign
 
 
-def _by_rules(context: "Context", p: Polynomial, strict: bool) -> Certificate | None:
+def _by_rules(context: "Context", p: Polynomial, strict: bool) -> SignCertificate | None:
     """p is primitive. The outermost call deepens the search, one detour at a time."""
     effort = context.effort
     # Within a search, only the side conditions of a normal form start afresh. If true, they are simple.
@@ -140,7 +140,7 @@ def _by_rules(context: "Context", p: Polynomial, strict: bool) -> Certificate | 
     return None
 
 
-def _with_detours(context: "Context", p: Polynomial, strict: bool, detours: int) -> Certificate | None:
+def _with_detours(context: "Context", p: Polynomial, strict: bool, detours: int) -> SignCertificate | None:
     """A proof is kept in the context, and so is a failure."""
     from pacregistry.validity.coq.reals import reductions
 
@@ -150,10 +150,10 @@ def _with_detours(context: "Context", p: Polynomial, strict: bool, detours: int)
         return None
     spend(10)
     is_plausible = context.samples.is_plausible(p, context.generators, strict=strict)
-    with context.trying(Effort(detours, (*effort.open_goals, key), effort.by_sizes)):
+    with context.trying(SearchEffort(detours, (*effort.open_goals, key), effort.by_sizes)):
         found = next(filter(None, reductions.attempts(context, p, strict)), None) if is_plausible else None
     if found:
-        context.signs[str(p)] = context.certify(p, found) if isinstance(found, Certificate) else found
+        context.signs[str(p)] = context.certify(p, found) if isinstance(found, SignCertificate) else found
         return _known(context, p, strict)
     context.failed[key] = detours if is_plausible else _MOST_DETOURS
     return None
