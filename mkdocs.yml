@@ -38,6 +38,7 @@ nav:
   - theory.md
   - Is my formula a bound:
       - validity.md
+      - coq.md
       - auditing.md
       - assumptions.md
       - plugins.md

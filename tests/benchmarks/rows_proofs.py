@@ -1,10 +1,9 @@
-"""The slowest verdict of `prove`, and the slowest check in Coq, over the catalogue and the tests' formulas."""
+"""The slowest verdict of `prove`, and the slowest check in Coq, on the catalogue and the tests' formulas."""
 
 import json
 import multiprocessing
 import shutil
-import statistics
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from timing import timed
@@ -21,6 +20,8 @@ UNKNOWN = [
     "klinv(x, (Min(d, 1e7) + log(2*sqrt(n)/delta))/n)",
     f"Max(x + sqrt({LEVEL}/2), 2.99*x + {LEVEL})",
 ]
+# Its constant is so near 1/(1 - 1/e) that Coq needs the library Interval, whose axioms are slow to list.
+WITH_INTERVAL = {"D": "t*log(t)", "b": "1.58198*(x + (d + log(1/delta))/n)"}
 MOST_SECONDS, MOST_SECONDS_IN_COQ = 5, 30
 
 
@@ -68,16 +69,14 @@ def rows():
             "s",
             lambda formulas=formulas: max(_in_new_processes(_seconds, formulas, MOST_SECONDS)),
         )
-    valid = [row for row in FORMULAS if row["valid"]]
-    for name, formulas in (
-        (("the catalogue", pacregistry.names()), ("known", valid)) if shutil.which("coqc") else ()
-    ):
-        times = cache(partial(_in_new_processes, _seconds_in_coq, formulas, MOST_SECONDS_IN_COQ))
-        title = f"prove --coq, {len(formulas)} of {name}"
-        yield f"{title}: the median", "s", lambda times=times: statistics.median(times())
-        yield f"{title}: the slowest", "s", lambda times=times: max(times())
-        yield (
-            f"{title}: the slowest",
-            "times coqc on one line",
-            lambda times=times: max(times()) / _coq_on_one_line(),
-        )
+    if shutil.which("coqc"):
+        yield from _rows_in_coq("the catalogue", pacregistry.names())
+        yield from _rows_in_coq("known", [row for row in FORMULAS if row["valid"]])
+        yield from _rows_in_coq("with Interval", [WITH_INTERVAL])
+
+
+def _rows_in_coq(name, formulas):
+    slowest = cache(lambda: max(_in_new_processes(_seconds_in_coq, formulas, MOST_SECONDS_IN_COQ)))
+    title = f"prove --coq, the slowest of {len(formulas)}: {name}"
+    yield title, "s", slowest
+    yield title, "times coqc on one line", lambda: slowest() / _coq_on_one_line()

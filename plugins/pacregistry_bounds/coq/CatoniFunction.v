@@ -89,13 +89,6 @@ Proof.
   - apply Rmult_le_compat_l; [nra|]. pose proof (Rinv_le_contravar growth (exp C - 1)). lra.
 Qed.
 
-(** The Taylor polynomials of exp increase to it. *)
-Lemma exp_ge_partial_sum u k : 0 <= u -> sum_f_R0 (fun j => / fact j * u ^ j) k <= exp u.
-Proof.
-  intros. apply sum_incr; [apply E1_cvg|]. intros j.
-  apply Rmult_le_pos; [left; apply Rinv_0_lt_compat, INR_fact_lt_0 | apply pow_le; assumption].
-Qed.
-
 Fact catoni_function_le_hoeffding C x c : 0 < C -> 0 <= x -> 0 <= c ->
   catoni_function C x c <= x + C / 8 + c / C.
 Proof.

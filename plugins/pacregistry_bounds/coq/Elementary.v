@@ -81,6 +81,37 @@ Proof.
   apply (Rmult_le_compat_l v) in tangent; [|lra]. field_simplify in tangent; lra.
 Qed.
 
+(** The Taylor polynomials of exp increase to it. *)
+Lemma exp_ge_partial_sum u k : 0 <= u -> sum_f_R0 (fun j => / fact j * u ^ j) k <= exp u.
+Proof.
+  intros. apply sum_incr; [apply E1_cvg|]. intros j.
+  apply Rmult_le_pos; [left; apply Rinv_0_lt_compat, INR_fact_lt_0 | apply pow_le; assumption].
+Qed.
+
+(** Rough values of the constants that bounds often hold. They spare a proof the library Interval. *)
+Fact e_ge_series : 271825 / 100000 <= exp 1.
+Proof.
+  eapply Rle_trans; [|apply (exp_ge_partial_sum 1 7); lra].
+  cbn [sum_f_R0]. rewrite !fact_simpl, !mult_INR. simpl. lra.
+Qed.
+
+Fact e_le_3 : exp 1 <= 3.
+Proof. exact exp_le_3. Qed.
+
+Fact ln_2_le_series : ln 2 <= 7 / 10.
+Proof.
+  rewrite <- (ln_exp (7 / 10)). apply ln_le_ln; [lra|].
+  eapply Rle_trans; [|apply (exp_ge_partial_sum _ 3); lra]. simpl. lra.
+Qed.
+
+(** (30 / 29) ^ 20 is below 2. *)
+Fact ln_2_ge_two_thirds : 2 / 3 <= ln 2.
+Proof.
+  assert (factor : 1 - 1 / (30 / 29) <= ln (30 / 29)) by (apply ln_ge_reciprocal; lra).
+  assert (product : ln ((30 / 29) ^ 20) <= ln 2) by (apply ln_le_ln; lra).
+  rewrite ln_pow in product by lra. simpl INR in product. lra.
+Qed.
+
 Fact PI_gt_3 : 3 < PI.
 Proof. pose proof PI2_3_2. lra. Qed.
 

@@ -180,6 +180,13 @@ def test_the_sum_of_squares_fault_gets_no_file_that_coq_accepts(monkeypatch, squ
     assert coqc.check(str(export(bound, false_proof.cases))).status == "rejected by Coq"
 
 
+def test_a_close_comparison_of_constants_adds_only_the_axioms_of_interval():
+    """1/(1 - 1/e) is 1.5819767."""
+    source = prove(formula(f"1.58198*x + 1.58198*{E}")).coq()
+    assert "From Interval" in source
+    assert coqc.check(source) == coqc.CoqCheck(coqc.CoqStatus.CHECKED)
+
+
 def test_a_file_is_written_and_checked_at_once(cli, tmp_path):
     plugin = coq_library_folder().parents[1] / "pacregistry-hellinger" / "pacregistry_hellinger.py"
     assert "hellinger: checked by Coq" in cli(f"prove --plugin {plugin} --coq -o Hellinger.v").err

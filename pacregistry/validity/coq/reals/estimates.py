@@ -1,7 +1,7 @@
 """Upper and lower bounds on a generator: from the hypotheses, and from the Facts of the library.
 
-A Fact applies if one of its sides is the generator's function, applied to variables. If the other side is the
-same function, the Fact is a monotonicity, and needs a second point. That is another generator of the
+A Fact applies if one of its sides is the generator, or its function applied to variables. If the other side
+is the same function, the Fact is a monotonicity, and needs a second point. That is another generator of the
 polynomial, or the same argument with an estimate in place of one of its own generators.
 """
 
@@ -89,7 +89,7 @@ _Match = tuple[Lemma, dict[Term, Term], Term]
 def _matches(lemma: Lemma, call: Term) -> Iterator[_Match]:
     """For each side of the lemma that fits the call: the values of its variables, and the other side."""
     for side, other in itertools.permutations(lemma.conclusion.arguments):
-        if side.head == call.head and all(argument in lemma.variables for argument in side.arguments):
+        if side.head == call.head and (side == call or all(u in lemma.variables for u in side.arguments)):
             yield lemma, dict(zip(side.arguments, call.arguments, strict=True)), other
 
 

@@ -219,7 +219,9 @@ def _exponential(context: "Context", u: NormalForm) -> Fact | None:
     if is_multiple and abs(c) > 1:
         part = u.ratio / Ratio.of(constant(abs(c)))
         return context.apply("exp_sum", [context.generators.factored(r) for r in (part, u.ratio - part)])
-    if (is_multiple and unit.head == "ln") or Term("exp", opposite) in context.generators.terms:
+    if (is_multiple and c < 0 and unit.head in ("ln", "1")) or Term(
+        "exp", opposite
+    ) in context.generators.terms:
         return context.apply("exp_opposite", [opposite])
     return None
 
