@@ -91,5 +91,5 @@ def _write_coq(proof: "Proof", out: ProofOutput, seconds: float | None) -> int:
     if seconds is None:
         return 0
     check = coqc.check(source, seconds)
-    say(f"{proof.bound.spec}: {check.status}. {check.reason}".strip())
+    say(f"{proof.bound.spec}: {check.status}. {check.reason or coqc.SCOPE}")
     return int(check.status != coqc.CoqStatus.CHECKED)

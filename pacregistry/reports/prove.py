@@ -1,6 +1,6 @@
 """The tables of `prove` and `versus`: verdicts, with the steps of their proofs in the notes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from pacregistry import progress
@@ -30,6 +30,12 @@ def _check_in_coq(proof: Proof, seconds: float) -> coqc.CoqCheck | None:
     except PacRegistryError as error:
         return coqc.CoqCheck(coqc.CoqStatus.NOT_EXPORTED, str(error))
     return coqc.check(source, seconds)
+
+
+def _coq_notes(proofs: Sequence[Proof], checks: Sequence[coqc.CoqCheck | None]) -> list[str]:
+    ran = [(proof.bound.spec, check) for proof, check in zip(proofs, checks, strict=True) if check]
+    notes = [f"{spec}: {check.status}. {check.reason}" for spec, check in ran if check.reason]
+    return notes + [coqc.SCOPE] * (len(notes) < len(ran))
 
 
 def proof_table(
@@ -62,14 +68,8 @@ def proof_table(
         columns.append(Column("coq_reason", [(check and check.reason) or None for check in checks]))
     table = make_table("Is it a valid bound?", columns)
     if coq:
-        table.footnote = (
-            "Coq was given each proof from the definition of a valid bound up, premises included."
-        )
-        table.notes += [
-            f"{p.bound.spec}: {u.status}. {u.reason}"
-            for p, u in zip(proofs, checks, strict=True)
-            if u and u.reason
-        ]
+        table.notes += _coq_notes(proofs, checks)
+        table.footnote = " ".join(table.notes)
     for proof in proofs:
         if steps or not proof.passed:
             _add_steps(table, proof)

@@ -94,7 +94,12 @@ class Proof(PrintsSteps):
 
         if not self.passed:
             raise PacRegistryError(f"{self.bound.spec} is {self.status}, so there is no proof to export.")
-        if not (cases := _attempt(self.bound, shipped_premises()).cases):
+        # A verdict does not hold the instances behind it, so they come from the cache or from a new search.
+        try:
+            cases = _attempt(self.bound, shipped_premises()).cases
+        except TimeoutError:
+            raise PacRegistryError(f"{self.bound.spec} could not be proved again. {OUT_OF_TIME}") from None
+        if not cases:
             raise PacRegistryError(
                 f"The proof of {self.bound.spec} cannot be exported. It rests on {', '.join(self.premises)}, "
                 "and does not follow from the built-in premises alone, which are the ones proved in Coq."

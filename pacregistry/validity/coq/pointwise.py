@@ -17,6 +17,7 @@ from pacregistry.inequalities.rewriting import subexpressions
 from pacregistry.inequalities.tactics import complexity_term
 from pacregistry.validity.coq.domain import STEPS, TRUE_RISK, ProofDomain, within_budget
 from pacregistry.validity.coq.formulas import CannotExport
+from pacregistry.validity.coq.reals.cases import by_cases
 from pacregistry.validity.coq.reals.context import Context
 from pacregistry.validity.coq.reals.estimates import of_call
 from pacregistry.validity.coq.script import Fact
@@ -25,8 +26,8 @@ from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import ProvedCase
 from pacregistry.validity.rules.parameter_guesses import smooth_branches
 
-# Steps for each chain, and how many chains get them. A chain that works is nearly always quick.
-_BUDGETS = {1_500: 16, STEPS: 2}
+# Steps for each chain, and how many chains get them. In the tests, a chain that works takes at most 1,300.
+_BUDGETS = {2_000: 16, STEPS: 2}
 # Two levels are enough to leave a fraction out of a product, as in 101 x/100.
 _DEPTH = 2
 
@@ -48,7 +49,7 @@ def below_b(context: Context, domain: ProofDomain, case: ProvedCase, uppers: Seq
                     return fact
         return None
 
-    if fact := context.by_cases(at_most(TRUE_RISK, domain.b), in_one_branch):
+    if fact := by_cases(context, at_most(TRUE_RISK, domain.b), in_one_branch):
         return fact
     cap = case.goal.cap if case.goal else sympy.oo
     steps = (

@@ -14,6 +14,7 @@ from pacregistry.validity.coq.events import Assumptions, PremiseEvent, event_of,
 from pacregistry.validity.coq.formulas import CannotExport
 from pacregistry.validity.coq.library import Library
 from pacregistry.validity.coq.pointwise import below_b
+from pacregistry.validity.coq.reals.cases import by_cases
 from pacregistry.validity.coq.reals.context import Context
 from pacregistry.validity.coq.script import INFERRED, Branch, Fact
 from pacregistry.validity.coq.terms import (
@@ -86,7 +87,7 @@ class ValidityProof:
                     failures.append(failure)
             raise failures[-1]
 
-        if fact := context.by_cases(claim, by_some_case):
+        if fact := by_cases(context, claim, by_some_case):
             return fact
         raise CannotExport("no Coq proof was found for the step that splits b into cases")
 

@@ -5,5 +5,5 @@
 `signs` proves a polynomial non-negative, by `elimination` of one generator after another with the library's
 `estimates`. What Coq checks in the end is an identity, and `certificates`: sums of products of known facts.
 
-`samples` prunes the search. Nothing here is trusted.
+`cases` splits on what the hypotheses leave open, and `samples` prunes the search. Nothing here is trusted.
 """

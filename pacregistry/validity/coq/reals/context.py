@@ -4,25 +4,21 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from math import ceil, floor
 from typing import TypeVar
 
 from pacregistry.step_budget import spend
 from pacregistry.validity.coq.library import Library
 from pacregistry.validity.coq.reals import normal_form, signs
+from pacregistry.validity.coq.reals.cases import Undecided, by_cases
 from pacregistry.validity.coq.reals.certificates import SignCertificate
-from pacregistry.validity.coq.reals.normal_form import NormalForm, Undecided
-from pacregistry.validity.coq.reals.polynomials import Generators, Polynomial, Ratio, coefficients, primitive
+from pacregistry.validity.coq.reals.normal_form import NormalForm
+from pacregistry.validity.coq.reals.polynomials import Generators, Polynomial, primitive
 from pacregistry.validity.coq.reals.samples import Samples
 from pacregistry.validity.coq.reals.signs import NotDefined
 from pacregistry.validity.coq.script import INFERRED, Branch, Fact, Script
-from pacregistry.validity.coq.terms import AND, IMPLIES, INEQUALITIES, OR, N, Term, at_most, number
-
-# Each case analysis doubles the proof. The rules themselves take at most 16 branches.
-_MOST_NESTED_CASES = 8
+from pacregistry.validity.coq.terms import AND, IMPLIES, INEQUALITIES, OR, Term, at_most
 
 Result = TypeVar("Result")
-Work = Callable[["Context"], Fact | None]
 
 
 class Context:
@@ -149,7 +145,7 @@ class Context:
         if claim in self.shown:
             return self.shown[claim]
         if claim.head in INEQUALITIES:
-            return self.by_cases(claim, lambda case: case._inequality(claim))
+            return by_cases(self, claim, lambda case: case._inequality(claim))
         if claim.head in ("forall", IMPLIES):
             return self.generalise(claim, lambda inner, conclusion, _: inner.show(conclusion))
         if claim.head == AND:
@@ -209,60 +205,3 @@ class Context:
             proofs.append(proof)
         call = " ".join([name, *(value.at_level(0) for value in values), *map(str, proofs)])
         return self.record(lemma.conclusion.substitute(setting), f"exact ({call})")
-
-    def by_cases(self, claim: Term, work: Work) -> Fact | None:
-        """`work`'s proof of the claim, in each case of every comparison that it needs and cannot decide."""
-        try:
-            return work(self)
-        except NotDefined:
-            return None
-        except Undecided as open_question:
-            low, high = open_question.low, open_question.high
-        if self.nested_cases == _MOST_NESTED_CASES:
-            return None
-        if (size := self._threshold(high - low)) is not None:
-            lemma, cases = f"size_cases n {size} {size + 1} eq_refl", (at_most(N, size), at_most(size + 1, N))
-        else:
-            lemma = f"order_cases {low.at_level(0)} {high.at_level(0)}"
-            cases = (at_most(low, high), at_most(high, low, strict=True))
-        branches = []
-        for condition in cases:
-            case = self.child()
-            case.nested_cases += 1
-            hypothesis = case.assume(condition)
-            case.case_hypotheses += case.hypotheses[len(self.hypotheses) :]
-            if not (fact := case.by_cases(claim, work)):
-                return None
-            branches.append(Branch(case, [hypothesis], fact))
-        return self.record(claim, f"apply ({lemma})", branches)
-
-    def _threshold(self, gap: Term) -> int | None:
-        """k, if gap >= 0 on just one side of a step from n = k to n = k + 1."""
-        ratio = self.normal(gap).ratio
-        line = [
-            Ratio.of(c, ratio.bottom).value for c in coefficients(ratio.top, self.generators.terms.index(N))
-        ]
-        if len(line) != 2 or line[0] is None or line[1] is None:
-            return None
-        root = -line[0] / line[1]
-        return ceil(root) - 1 if line[1] > 0 else floor(root)
-
-    def by_sizes(self, claim: Term, first: int, count: int) -> Fact | None:
-        """Prove a claim for `count` sample sizes from the `first` singly, and for the rest together."""
-        if count == 0:
-            return self.show(claim)
-        if not (least := self.show(at_most(first, N))):
-            return None
-        exactly, beyond = self.child(), self.child()
-        more = beyond.assume(at_most(first + 1, N))
-        if below := self.show(at_most(N, first + 1, strict=True)):
-            rest: Fact | None = beyond.record(claim, f"exact (no_such_size {more} {below})")
-        else:
-            rest = beyond.by_sizes(claim, first + 1, count - 1)
-        if not rest:
-            return None
-        equal = exactly.assume(Term("=", N, number(first)))
-        if not (single := exactly.show(claim)):
-            return None
-        branches = [Branch(exactly, [equal], single), Branch(beyond, [more], rest)]
-        return self.record(claim, f"apply (least_size_cases n {first} {first + 1} eq_refl {least})", branches)

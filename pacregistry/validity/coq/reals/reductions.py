@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from pacregistry.validity.coq.reals import constants, elimination, signs
+from pacregistry.validity.coq.reals import cases, constants, elimination, signs
 from pacregistry.validity.coq.reals.certificates import SignCertificate
 from pacregistry.validity.coq.reals.estimates import estimates, from_hypothesis
 from pacregistry.validity.coq.reals.polynomials import (
@@ -205,4 +205,4 @@ def _by_sizes(context: "Context", p: Polynomial, strict: bool, count: int) -> Fa
     claim = at_most(0, context.generators.expanded(p), strict)
     sizes = context.samples.values(N)[context.samples.kept]
     with context.trying(replace(context.effort, by_sizes=False)):
-        return context.by_sizes(claim, int(sizes.min()), count) if sizes.size else None
+        return cases.by_sizes(context, claim, int(sizes.min()), count) if sizes.size else None

@@ -17,9 +17,9 @@ from pacregistry.validity.coq.reals.polynomials import Polynomial, Ratio, factor
 if TYPE_CHECKING:
     from pacregistry.validity.coq.reals.context import Context
 
-# Each level removes a generator or a root. The deepest proof in the tests has about half as many.
+# Each level removes a generator or a root. The deepest proof in the tests has 12.
 _MOST_LEVELS = 20
-# Of the proofs in the tests, none takes more than three.
+# Of the proofs in the tests, none takes more than two.
 _MOST_DETOURS = 4
 
 
