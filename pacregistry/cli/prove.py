@@ -84,7 +84,7 @@ def _check_one_file(out: ProofOutput, count: int) -> None:
 def _write_coq(proof: "Proof", out: ProofOutput, seconds: float | None) -> int:
     """Write the proof, and have Coq check it if there is a time limit for that."""
     if not proof.passed:
-        say(f"{proof.heading}, so there is no proof to export. Without --format coq, the steps say why.")
+        say(f"{proof.heading}, so there is no proof to export, and nothing was written.")
         return 1
     source = proof.coq()
     out.write_text(source.rstrip())

@@ -10,6 +10,7 @@ from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import definitions, domain_of, primed, setting_domain
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import by_symbol, exact
+from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.convexity import prove_convex
 from pacregistry.inequalities.prover import Ceilings, Prover
 from pacregistry.inequalities.region import Region
@@ -80,6 +81,29 @@ def parameter_values(bound: Bound) -> dict[sympy.Expr, sympy.Expr]:
     """Each parameter as the number that it is set to, or in symbols whose ranges are fixed and rational."""
     domain = setting_domain(bound)
     return by_symbol(bound.settings) | {p.symbol: domain.reparametrise(p.symbol) for p in bound.parameters}
+
+
+def require_some_size(bound: Bound) -> None:
+    """Refuse a bound if a range is seen to be empty, or to leave out the value that is set, at every n.
+
+    Such a bound claims nothing, and so would be proved whatever its formula.
+    """
+    sizes = Region({n: Interval.between(bound.min_n, sympy.oo)})
+    for p in (parameter for parameter in bound.family.parameters if parameter.depends_on_n):
+        value = by_symbol(bound.settings).get(p.symbol)
+        gaps = [(p.high, p.low, p.includes_low and p.includes_high)]
+        if value is not None:
+            gaps += [(value, p.low, p.includes_low), (p.high, value, p.includes_high)]
+        for high, low, may_be_zero in gaps:
+            if sympy.Tuple(high, low).has(sympy.oo, -sympy.oo):
+                continue
+            excess = sizes.range(low - high)
+            if excess.positive or (excess.low >= 0 and not may_be_zero):
+                fault = "is empty" if value is None else f"leaves out {bound.settings[p.name]:g}"
+                raise PacRegistryError(
+                    f"{bound.spec} claims nothing: the range {p.interval} of {p.name} {fault} at every "
+                    f"n >= {bound.min_n}."
+                )
 
 
 @lru_cache(maxsize=256)

@@ -27,7 +27,7 @@ from pacregistry.validity.appendix.document import document, validity_section
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.audit.search import refute, why_untested
-from pacregistry.validity.goal import NoProof, goal_of
+from pacregistry.validity.goal import NoProof, goal_of, require_some_size
 from pacregistry.validity.proof_search import OUT_OF_TIME, ProofSearch, within_budget
 from pacregistry.validity.reversals.bound_pair import witness_against
 from pacregistry.validity.rules.domination import Instance, ProvedCase
@@ -290,6 +290,7 @@ def prove(bound: BoundLike, *, premises: Iterable[Premise | BoundLike] = ()) -> 
         The verdict, with its steps or its counterexample.
     """
     found, caller_premises = class_b_bound(bound), as_premises(premises)
+    require_some_size(found)
     try:
         proof = _verdict(found, caller_premises)
     except TimeoutError:

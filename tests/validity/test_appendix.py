@@ -176,6 +176,13 @@ def test_a_parameter_is_not_taken_for_the_theorems_notation(name):
     assert r"R{\left(Q \right)} \leq" in statement
 
 
+def test_overlapping_cases_say_that_the_first_is_in_force():
+    b = f"piecewise((x + {E} + 1/8, n < 5), (x + 2*{E} + 1/16, delta < 1/2), (x + 4*{E} + 1/32, True))"
+    latex = unaudited(Bound("f", D=KL, b=b)).latex()
+    assert r"\text{else if } \delta" in between("theorem", latex)
+    assert r"Otherwise, where $\delta" in between("proof", latex)
+
+
 def test_several_proofs_share_one_opening_and_one_bibliography():
     verdicts = [prove(name) for name in ("maurer", "pinsker", "catoni")]
     latex = pacregistry.proof_table(verdicts, steps=True).render("latex")

@@ -154,6 +154,23 @@ def test_a_plugin_file_may_hold_bounds_of_other_kinds(cli, tmp_path, command):
     assert "outside the class" in cli(f"{command} squares --plugin mixed.py", 2).err
 
 
+@pytest.mark.parametrize(
+    ("ends", "setting", "fault"),
+    [
+        ((0, "1/n"), {"c": 5}, "leaves out 5"),
+        (("n", "oo"), {"c": 8}, "leaves out 8"),
+        (("n", 8), {}, "is empty"),
+    ],
+)
+def test_a_claim_for_no_sample_size_is_not_proved(ends, setting, fault):
+    def declared(min_n):
+        return Bound("f", D=KL, b=f"x + {E}/c + c/8", parameters=[Parameter("c", *ends)], min_n=min_n)
+
+    with pytest.raises(pacregistry.PacRegistryError, match=f"claims nothing.* {fault} at every n >= 8"):
+        prove(declared(8).set(**setting))
+    assert prove(declared(1).set(c=0.5 if ends[0] == 0 else 7)).status == "proved"
+
+
 def test_exit_statuses(cli):
     assert "cited" in cli("prove maurer germain").out
     assert "The bound fails at" in cli(f"prove --D '{KL}' --b '{TOO_LOW}'", 1).out

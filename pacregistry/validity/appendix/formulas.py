@@ -85,6 +85,16 @@ class _ProofPrinter(NamePrinter):
             return rf"\exp\left({exponent}\right)"
         return str(super()._print_ExpBase(power, exp))
 
+    def _print_Piecewise(self, cases: sympy.Piecewise) -> str:
+        """The first condition that holds is in force, and conditions may overlap."""
+        *tested, (last, _) = cases.args
+        lines = [
+            rf"{self._print(value)} & \text{{{'else if' if index else 'if'} }} {self._print(test)}"
+            for index, (value, test) in enumerate(tested)
+        ]
+        body = r" \\ ".join([*lines, rf"{self._print(last)} & \text{{otherwise}}"])
+        return rf"\begin{{cases}} {body} \end{{cases}}"
+
     def _print_Derivative(self, derivative: sympy.Derivative) -> str:
         return rf"\partial_{{{self._print(derivative.variables[0])}}} {self._print(derivative.expr)}"
 

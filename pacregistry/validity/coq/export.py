@@ -30,7 +30,7 @@ _SCOPE = (
     "leaves out a predictor of the prior is not covered."
 )
 _UNBOUNDED = "The loss takes finitely many values in each problem, though no common upper bound is assumed."
-_MOVING_RANGE = "Nothing is claimed at an n for which a parameter has no value in its range."
+_MOVING_RANGE = "Nothing is claimed at an n for which a range is empty, or leaves out a value that is set."
 _GUIDE = (
     "Part 1 defines these words. Part 2 states [claim]: the bound is valid, and each term of D and b is "
     f"defined. Part 4 proves [{THEOREM} : claim] from the lemmas of part 3. To check it, run coqc on this "

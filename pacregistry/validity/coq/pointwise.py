@@ -27,35 +27,66 @@ from pacregistry.validity.rules.domination import ProvedCase
 from pacregistry.validity.rules.parameter_guesses import smooth_branches
 
 # Steps for each chain, and how many chains get them. In the tests, a chain that works takes at most 1,300.
-_BUDGETS = {2_000: 16, STEPS: 2}
+_BUDGETS = ((2_000, 16), (STEPS, 2))
 # Two levels are enough to leave a fraction out of a product, as in 101 x/100.
 _DEPTH = 2
 
 
 def below_b(context: Context, domain: ProofDomain, case: ProvedCase, uppers: Sequence[Fact]) -> Fact:
     """That the true risk is at most b. Each of `uppers` says that it is at most some target."""
-    guesses = {name: list(map(domain.term, dict.fromkeys(values))) for name, values in _guesses(case).items()}
-    context.guesses = guesses
-
-    def in_one_branch(inner: Context) -> Fact | None:
-        # Each branch of b, and of a target, may be above another target. So their cases are split first.
-        inner.normal(domain.b)
-        for upper in uppers:
-            inner.normal(upper.statement.arguments[1])
-        for steps, upper in itertools.product(_BUDGETS, uppers):
-            chains = _chains(inner, upper.statement.arguments[1], domain.b, guesses["complexity"])
-            for chain in itertools.islice(chains, _BUDGETS[steps]):
-                if fact := within_budget(partial(_by_chain, inner, upper, chain), steps):
-                    return fact
-        return None
-
-    if fact := by_cases(context, at_most(TRUE_RISK, domain.b), in_one_branch):
+    context.guesses = {name: list(map(domain.term, dict.fromkeys(u))) for name, u in _guesses(case).items()}
+    if fact := _by_each_branch(context, domain.b, uppers):
+        return fact
+    # A branch may be above a target only where it is the minimum.
+    if _minima(domain.b) and (fact := _by_some_target(context, domain.b, uppers)):
         return fact
     cap = case.goal.cap if case.goal else sympy.oo
     steps = (
         f"{at_least_capped(sympy.Symbol('b'), u.target, cap)}, from {u.bound.name}" for u in case.instances
     )
     raise CannotExport(f"no Coq proof was found for the step {', or '.join(steps)}")
+
+
+def _minima(b: Term) -> list[Term]:
+    """Each minimum that is not inside another function."""
+    return (
+        [b]
+        if b.head == "Rmin"
+        else [u for part in _operands(b, 1) for u in _minima(part) if b.head != "Rmax"]
+    )
+
+
+def _by_each_branch(context: Context, b: Term, uppers: Sequence[Fact]) -> Fact | None:
+    """A minimum is one of its two branches. Asking which would mean comparing them, which may be hard."""
+    if not (minima := _minima(b)):
+        return _by_some_target(context, b, uppers)
+    proofs = []
+    for branch in minima[0].arguments:
+        if not (proof := _by_each_branch(context, b.substitute({minima[0]: branch}), uppers)):
+            return None
+        proofs.append(proof)
+    either = Term("m'")
+    claim = Term("fun", either, at_most(TRUE_RISK, b.substitute({minima[0]: either})))
+    return context.record(claim(minima[0]), f"exact (min_cases ({claim}) {proofs[0]} {proofs[1]})")
+
+
+def _by_some_target(context: Context, b: Term, uppers: Sequence[Fact]) -> Fact | None:
+    def by_chains(inner: Context, budgets: Sequence[tuple[int, int]]) -> Fact | None:
+        for (steps, count), upper in itertools.product(budgets, uppers):
+            for chain in itertools.islice(_chains(inner, upper.statement.arguments[1], b), count):
+                if fact := within_budget(partial(_by_chain, inner, upper, chain), steps):
+                    return fact
+        return None
+
+    def in_one_case(inner: Context) -> Fact | None:
+        # Each case of b, and of a target, may need another chain. So they are split before one is chosen.
+        for term in (b, *(upper.statement.arguments[1] for upper in uppers)):
+            inner.normal(term)
+        return by_chains(inner, _BUDGETS)
+
+    has_maximum = any(part.head == "Rmax" for part in b.parts())
+    directly = by_chains(context, _BUDGETS[:1]) if has_maximum else None
+    return directly or by_cases(context, at_most(TRUE_RISK, b), in_one_case)
 
 
 def _guesses(case: ProvedCase) -> dict[str, list[sympy.Expr]]:
@@ -72,14 +103,18 @@ def _guesses(case: ProvedCase) -> dict[str, list[sympy.Expr]]:
     return guesses
 
 
-def _chains(context: Context, target: Term, b: Term, complexities: Sequence[Term]) -> Iterator[list[Term]]:
+def _chains(context: Context, target: Term, b: Term) -> Iterator[list[Term]]:
     """Sequences from the target to b that increase at the sample points."""
     moments = [part for part in target.parts() if part.head in context.samples.functions][:1]
     raised = [
         [target, target.substitute({call: u.bound})] for call in moments for u in of_call(context, call)
     ]
     inverses = [part for part in target.parts() if part.head == "klinv"][:1]
-    own = [[target.substitute({u: Term("klinv", u.arguments[0], K)})] for u in inverses for K in complexities]
+    own = [
+        [target.substitute({u: Term("klinv", u.arguments[0], K)})]
+        for u in inverses
+        for K in context.guesses["complexity"]
+    ]
     for start in [*raised, [target]]:
         for end in _without_slack(context, start[-1], b):
             for chain in ([*start, *middle, *end] for middle in [*own, []]):
@@ -98,7 +133,9 @@ def _without_slack(context: Context, target: Term, b: Term) -> Iterator[list[Ter
 
 
 def _operands(term: Term, depth: int) -> Iterator[Term]:
-    """The terms and factors of a sum, a product or a quotient, down to some depth."""
+    """The terms and factors of a sum, product or quotient, down to some depth, or what a maximum exceeds."""
+    if term.head == "Rmax":
+        yield from (*term.arguments, (term.arguments[0] + term.arguments[1]) / 2)
     for operand in term.arguments if depth and term.head in ("+", "-", "*", "/") else ():
         yield from (operand, *_operands(operand, depth - 1))
 

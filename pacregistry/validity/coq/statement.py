@@ -71,6 +71,7 @@ _RESERVED = {
     *(
         "R",
         "nat",
+        "INR",
         "list",
         "PI",
         "ln",

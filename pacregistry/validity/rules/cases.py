@@ -73,7 +73,7 @@ def split_into_cases(goal: Goal) -> list[Goal]:
                 case = (
                     ("Otherwise b is {}.", b)
                     if condition is sympy.true
-                    else ("Where {}, b is {}.", condition, b)
+                    else (("Otherwise, where" if index else "Where") + " {}, b is {}.", condition, b)
                 )
                 setup = goal.region.step(_case_claims(goal, choice, index, b, prover.box), *case)
                 goals.append(replace(goal, prover=prover, b=prover.region.normal_form(b), setup=setup))

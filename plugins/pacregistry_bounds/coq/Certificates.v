@@ -69,6 +69,9 @@ Proof. lra. Qed.
 Lemma order_cases u v (claim : Prop) : (u <= v -> claim) -> (v < u -> claim) -> claim.
 Proof. destruct (Rle_or_lt u v); auto. Qed.
 
+Lemma min_cases {u v} (claim : R -> Prop) : claim u -> claim v -> claim (Rmin u v).
+Proof. apply Rmin_case. Qed.
+
 Lemma size_cases (n : nat) (k next : Z) : next = (k + 1)%Z ->
   forall claim : Prop, (n <= IZR k -> claim) -> (IZR next <= n -> claim) -> claim.
 Proof.

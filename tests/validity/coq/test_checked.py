@@ -44,11 +44,18 @@ MORE = {
     "three events": formula(
         "min({})".format(", ".join(f"x + {k}*(d + log(3/delta))/n + 1/(8*{k})" for k in "124"))
     ),
+    "a grid of temperatures": formula(
+        "min({})".format(", ".join(f"(1 - exp(-{C}*x - {E} - log(4)/n))/(1 - exp(-{C}))" for C in "1248"))
+    ),
+    "a maximum above its mean": formula(f"x + 2*max(sqrt(2*x*{K}), 2*{K})"),
+    "a root in a range": formula(f"x + n*{E}/c + c/(8*n)", Parameter("c", "sqrt(n)", "n + 1")),
+    "factors that change sign": formula(f"x + sqrt({K}/2)", D="(t - 1)*log(t)"),
+    "a root in D": formula("x + sqrt(d^(2/3)*(6/delta)^(1/3)/(2*n))", D="t*sqrt(t)"),
     "inverse squares": formula("x + sqrt((d + log(e*pi^2*(d + 1)^2/(6*delta)))/(2*n))"),
     "a condition and a range": formula(f"x + {E} + variance/2", VARIANCE, max_loss=5),
     "awkward names": formula(
-        f"x + {E}/fun + fun/8 + H + b + lambda",
-        *(Parameter(u, 0, "log(n + 1)") for u in ("fun", "H", "b", "lambda")),
+        f"x + {E}/fun + fun/8 + H + INR + lambda",
+        *(Parameter(u, 0, "log(n + 1)") for u in ("fun", "H", "INR", "lambda")),
     ),
 }
 

@@ -11,10 +11,11 @@ import sympy
 
 import pacregistry
 from pacregistry import Bound, Parameter, TrustedFunction, get, prove
+from pacregistry.bounds.parsing import FUNCTIONS
 from pacregistry.symbols import d, n, x
 from pacregistry.validity.coq.export import statement_of
 from pacregistry.validity.coq.formulas import side_conditions
-from pacregistry.validity.coq.library import shipped_library
+from pacregistry.validity.coq.library import names_in, shipped_library
 from pacregistry_bounds.inverse_kl import xi
 from support import KL, E, K, refused
 from validity.coq.checking import exported
@@ -123,6 +124,19 @@ def test_the_limits_of_the_claim_are_in_the_theorem():
 def test_a_parameter_cannot_hide_a_name_of_coq(name, written):
     bound = formula(x + sympy.Symbol(name) * sympy.pi, Parameter(name, 0, 1))
     assert f"Definition b ({written} x d : R)" in stated(bound)
+
+
+def test_every_name_that_a_statement_uses_is_kept_from_parameters():
+    calls = " + ".join(
+        f"{name}(d/n)" for name in FUNCTIONS if name not in ("klinv", "min", "max", "piecewise", "lambertw")
+    )
+    b = f"{calls} + klinv(x, min(d, max(x, pi^c))) + piecewise((x, n < 2), (d, n <= 3), (1, True))"
+    used = names_in(statement_of(formula(b, Parameter("c", 0, 1, kind="uniform"))).in_coq())
+    used -= {"c", "t", "x", "d", "n", "delta", "claim", "b_is_valid", "D_is_defined", "b_is_defined"}
+    names = sorted(name for name in used if name.isidentifier())
+    renamed = statement_of(formula("x", *(Parameter(name, 0, 1) for name in names))).names
+    assert "INR" in names
+    assert [name for name in names if renamed[name].text == name] == []
 
 
 @pytest.mark.parametrize(

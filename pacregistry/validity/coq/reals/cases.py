@@ -30,7 +30,13 @@ def by_cases(context: "Context", claim: Term, work: Callable[["Context"], Fact |
     except NotDefined:
         return None
     except Undecided as open_question:
-        low, high = open_question.low, open_question.high
+        return by_comparison(context, claim, open_question.low, open_question.high, work)
+
+
+def by_comparison(
+    context: "Context", claim: Term, low: Term, high: Term, work: Callable[["Context"], Fact | None]
+) -> Fact | None:
+    """`work`'s proof of the claim where low <= high, and where not."""
     if context.nested_cases == _MOST_NESTED_CASES:
         return None
     if (size := _threshold(context, high - low)) is not None:

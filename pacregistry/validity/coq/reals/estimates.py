@@ -41,9 +41,12 @@ def from_hypothesis(context: "Context", hypothesis: Polynomial, index: int) -> I
 
 def estimates(context: "Context", index: int, others: Sequence[Term] = ()) -> Iterator[Estimate]:
     """Candidates, the likeliest first. `others` are the generators that this one may be compared with."""
-    generator = context.generators.terms[index]
+    terms = context.generators.terms
+    generator = terms[index]
     for hypothesis in reversed(context.hypotheses):
-        if occurring(hypothesis)[-1:] == [index]:
+        # It bounds its latest generator, and its latest variable. Bounds both ways would go in circles.
+        variables = {u for k in occurring(hypothesis) for u in context.variables_in(terms[k])}
+        if index in (*occurring(hypothesis)[-1:], max(map(terms.index, variables), default=None)):
             yield from from_hypothesis(context, hypothesis, index)
     yield from _from_library(
         context, generator, [u for u in others if u.head == generator.head], anchored=True

@@ -8,10 +8,12 @@ left side is the call, or None if the call is to stay.
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING
 
 import sympy
 
+from pacregistry.step_budget import OutOfSteps, limited, spend
 from pacregistry.validity.coq.reals import signs
 from pacregistry.validity.coq.reals.cases import Undecided
 from pacregistry.validity.coq.reals.polynomials import (
@@ -33,14 +35,20 @@ if TYPE_CHECKING:
 
 # Whole numbers are factored by trial division up to here, which is enough to relate 1000 to 10.
 _LARGEST_PRIME = 1000
+# A comparison that takes more steps than this is cheaper to split into cases than to decide.
+_STEPS_TO_DECIDE = 1_500
 _GAMMA_VALUES: dict[Fraction | None, str] = {Fraction(1): "Gamma_1", Fraction(1, 2): "Gamma_half"}
 
 
 def _branch(context: "Context", low: Term, high: Term, lemmas: tuple[str, str], *operands: Term) -> Fact:
     """One of the lemmas is for low <= high, and the other for the opposite."""
     context.normal(high - low)
-    if fact := context.apply(lemmas[0], operands) or context.apply(lemmas[1], operands):
-        return fact
+    for lemma in lemmas:
+        try:
+            if fact := limited(partial(context.apply, lemma, operands), _STEPS_TO_DECIDE):
+                return fact
+        except OutOfSteps:
+            spend(0)  # This raises again if the enclosing budget is spent too.
     raise Undecided(low, high)
 
 

@@ -1,7 +1,7 @@
 """The rules for the sign of an irreducible polynomial p, in the order in which they are tried.
 
 Each reduces the claim to the signs of other polynomials: by `elimination`, by squaring a root away, by taking
-logarithms or exponentials of both sides, or by taking the smallest sample sizes one at a time.
+logarithms or exponentials of both sides, or by `cases`.
 """
 
 import itertools
@@ -21,11 +21,12 @@ from pacregistry.validity.coq.reals.polynomials import (
     Ratio,
     coefficients,
     constant,
+    factorisation,
     occurring,
     summands,
 )
 from pacregistry.validity.coq.script import Fact
-from pacregistry.validity.coq.terms import N, at_most
+from pacregistry.validity.coq.terms import ZERO, N, at_most
 
 if TYPE_CHECKING:
     from pacregistry.validity.coq.reals.context import Context
@@ -73,6 +74,8 @@ def _with_variables(context: "Context", p: Polynomial, strict: bool, indices: Se
         yield context.detour(partial(_by_logarithms, context, p, indices))
         yield _by_exponentials(context, p)
     yield from _by_elimination(context, p, strict, indices)
+    for switching in _switching_parts(context, p, indices)[:1]:
+        yield context.detour(partial(_by_sign_of, context, p, strict, switching))
     variables = set().union(*(context.variables_in(terms[index]) for index in indices))
     if strict and len(variables) == 1:
         yield from (context.detour(partial(_by_margin, context, p, margin)) for margin in _MARGINS)
@@ -193,6 +196,22 @@ def _by_exponentials(context: "Context", p: Polynomial) -> Fact | None:
         return None
     high = sum((term for term in summands(p) if term.leading_coefficient() > 0), constant(0))
     return _by_lemma(context, "le_of_exp", high - p, high)
+
+
+def _switching_parts(context: "Context", p: Polynomial, indices: Sequence[int]) -> list[Polynomial]:
+    """The factors of p, the simplest first, and its part without the latest root, that take both signs."""
+    factors = sorted((f for f, k in factorisation(p)[1] if k % 2), key=lambda f: occurring(f)[-1])
+    parts = factors + [coefficients(p, index)[0] for index in _of_function(context, indices, "sqrt")[-1:]]
+    return [
+        u for u in parts if not any(context.samples.is_plausible(s * u, context.generators) for s in (1, -1))
+    ]
+
+
+def _by_sign_of(context: "Context", p: Polynomial, strict: bool, part: Polynomial) -> Fact | None:
+    claim = at_most(0, context.generators.expanded(p), strict)
+    return cases.by_comparison(
+        context, claim, ZERO, context.generators.expanded(part), lambda u: u.show(claim)
+    )
 
 
 def _by_margin(context: "Context", p: Polynomial, margin: Fraction) -> SignCertificate | None:
