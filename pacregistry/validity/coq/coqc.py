@@ -11,7 +11,7 @@ from pathlib import Path
 from pacregistry.errors import PacRegistryError
 
 SECONDS = 120.0
-"""The default time limit. The slowest export in the benchmarks takes a sixth of it."""
+"""The default time limit. The slowest export in the benchmarks takes an eighth of it."""
 SCOPE = "Coq checked the premises too. Its theorem does not cover continuous data or a Gaussian posterior."
 _MOST_SECONDS = 86_400
 
