@@ -48,7 +48,7 @@ def test_a_slope_that_turns_at_a_huge_n():
 
 def test_a_false_proof_is_caught_by_the_audit(monkeypatch):
     def always_proved(bound, *_):
-        return proof.Proof(bound, "proved", ("germain",))
+        return proof._Attempt(proof.Proof(bound, "proved", ("germain",)))
 
     monkeypatch.setattr(proof, "_by_rules", always_proved)
     false = prove(Bound("falsely-proved", D=KL, b="x + d/n + 1e-9"))

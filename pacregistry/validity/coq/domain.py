@@ -24,7 +24,7 @@ from pacregistry.validity.coq.terms import DELTA, ONE, POSTERIOR, SAMPLE, ZERO, 
 from pacregistry.validity.rules.divergence import slope_at_one
 
 STEPS = 15_000
-"""The most that one inequality may take. It is a few seconds, and ten times what the tests need."""
+"""The most that one inequality may take. It is a few seconds, and ten times what the catalogue needs."""
 
 EMPIRICAL_RISK, TRUE_RISK = Term("empirical_risk", POSTERIOR, SAMPLE), Term("true_risk", POSTERIOR)
 

@@ -26,10 +26,11 @@ from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import ProvedCase
 from pacregistry.validity.rules.parameter_guesses import smooth_branches
 
-# Steps for each chain, and how many chains get them. In the tests, a chain that works takes at most 1,300.
+# Steps for each chain, and how many chains get them. The catalogue's take at most 1,300.
 _BUDGETS = ((2_000, 16), (STEPS, 2))
 # Two levels are enough to leave a fraction out of a product, as in 101 x/100.
 _DEPTH = 2
+_ARITHMETIC = ("+", "-", "*", "/")
 
 
 def below_b(context: Context, domain: ProofDomain, case: ProvedCase, uppers: Sequence[Fact]) -> Fact:
@@ -49,11 +50,9 @@ def below_b(context: Context, domain: ProofDomain, case: ProvedCase, uppers: Seq
 
 def _minima(b: Term) -> list[Term]:
     """Each minimum that is not inside another function."""
-    return (
-        [b]
-        if b.head == "Rmin"
-        else [u for part in _operands(b, 1) for u in _minima(part) if b.head != "Rmax"]
-    )
+    if b.head == "Rmin":
+        return [b]
+    return [u for part in b.arguments for u in _minima(part)] if b.head in _ARITHMETIC else []
 
 
 def _by_each_branch(context: Context, b: Term, uppers: Sequence[Fact]) -> Fact | None:
@@ -136,7 +135,7 @@ def _operands(term: Term, depth: int) -> Iterator[Term]:
     """The terms and factors of a sum, product or quotient, down to some depth, or what a maximum exceeds."""
     if term.head == "Rmax":
         yield from (*term.arguments, (term.arguments[0] + term.arguments[1]) / 2)
-    for operand in term.arguments if depth and term.head in ("+", "-", "*", "/") else ():
+    for operand in term.arguments if depth and term.head in _ARITHMETIC else ():
         yield from (operand, *_operands(operand, depth - 1))
 
 

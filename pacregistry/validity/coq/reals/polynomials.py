@@ -15,7 +15,7 @@ from pacregistry.validity.coq.terms import ONE, ZERO, Term, number
 
 Polynomial: TypeAlias = fmpq_mpoly
 
-# flint needs their number in advance. No export in the tests uses 50, with the attempts that fail.
+# flint needs their number in advance. No export of the catalogue uses 50, with the attempts that fail.
 _MOST_GENERATORS = 128
 HIGHEST_MULTIPLE = 12
 """exp(k u) is a power of exp(u), and Gamma(k) a product, up to this k. Beyond, degrees grow too high."""

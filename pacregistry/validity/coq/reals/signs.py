@@ -17,9 +17,9 @@ from pacregistry.validity.coq.reals.polynomials import Polynomial, Ratio, factor
 if TYPE_CHECKING:
     from pacregistry.validity.coq.reals.context import Context
 
-# Each level removes a generator or a root. The deepest proof in the tests has 12.
+# Each level removes a generator or a root. The deepest proof of the catalogue has 12.
 _MOST_LEVELS = 20
-# Of the proofs in the tests, none takes more than two.
+# Of the catalogue's proofs, none takes more than two.
 _MOST_DETOURS = 4
 
 
