@@ -10,6 +10,7 @@ from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import definitions, domain_of, primed, setting_domain
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import by_symbol, exact
+from pacregistry.bounds.parameter import Parameter
 from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.convexity import prove_convex
 from pacregistry.inequalities.prover import Ceilings, Prover
@@ -19,6 +20,9 @@ from pacregistry.inequalities.steps import Part, Step, Steps
 from pacregistry.symbols import d, n, t, x
 
 Substitution = Mapping[sympy.Expr, sympy.Expr]
+
+# Bisection isolates one sample size up to 1e30 in about 400 pieces. Beyond, a claim is taken not to be empty.
+_MOST_PIECES = 500
 
 
 class NoProof(Exception):
@@ -84,26 +88,37 @@ def parameter_values(bound: Bound) -> dict[sympy.Expr, sympy.Expr]:
 
 
 def require_some_size(bound: Bound) -> None:
-    """Refuse a bound if a range is seen to be empty, or to leave out the value that is set, at every n.
+    """Refuse a bound if at every n some range is empty, or leaves out the value that is set.
 
-    Such a bound claims nothing, and so would be proved whatever its formula.
+    Such a bound claims nothing, and so would be proved whatever its formula. The sample sizes are bisected,
+    and interval arithmetic rules out each piece.
     """
-    sizes = Region({n: Interval.between(bound.min_n, sympy.oo)})
-    for p in (parameter for parameter in bound.family.parameters if parameter.depends_on_n):
-        value = by_symbol(bound.settings).get(p.symbol)
-        gaps = [(p.high, p.low, p.includes_low and p.includes_high)]
-        if value is not None:
-            gaps += [(value, p.low, p.includes_low), (p.high, value, p.includes_high)]
-        for high, low, may_be_zero in gaps:
-            if sympy.Tuple(high, low).has(sympy.oo, -sympy.oo):
-                continue
-            excess = sizes.range(low - high)
-            if excess.positive or (excess.low >= 0 and not may_be_zero):
-                fault = "is empty" if value is None else f"leaves out {bound.settings[p.name]:g}"
-                raise PacRegistryError(
-                    f"{bound.spec} claims nothing: the range {p.interval} of {p.name} {fault} at every "
-                    f"n >= {bound.min_n}."
-                )
+    moving = [parameter for parameter in bound.family.parameters if parameter.depends_on_n]
+    pending: list[tuple[int, int | None]] = [(bound.min_n, None)]
+    for _ in range(_MOST_PIECES if moving else 0):
+        first, last = pending.pop()
+        sizes = Region({n: Interval.between(first, last or sympy.oo)})
+        if not any(_is_ruled_out(p, by_symbol(bound.settings).get(p.symbol), sizes) for p in moving):
+            if first == last:
+                return
+            middle = (first + last) // 2 if last else 2 * first
+            pending += [(middle + 1, last), (first, middle)]
+        if not pending:
+            ranges = " and ".join(f"{parameter.name} in {parameter.interval}" for parameter in moving)
+            raise PacRegistryError(f"{bound.spec} claims nothing: no n >= {bound.min_n} allows {ranges}.")
+
+
+def _is_ruled_out(p: Parameter, value: sympy.Expr | None, sizes: Region) -> bool:
+    """Whether, at all these sizes, the range is certainly empty or certainly leaves out the value."""
+    orders = [(p.low, p.high, p.includes_low and p.includes_high)]
+    if value is not None:
+        orders += [(p.low, value, p.includes_low), (value, p.high, p.includes_high)]
+    excesses = (
+        (sizes.range(low - high), may_be_equal)
+        for low, high, may_be_equal in orders
+        if not (low.is_infinite or high.is_infinite)
+    )
+    return any(excess.positive or (excess.low >= 0 and not may_be_equal) for excess, may_be_equal in excesses)
 
 
 @lru_cache(maxsize=256)

@@ -155,20 +155,23 @@ def test_a_plugin_file_may_hold_bounds_of_other_kinds(cli, tmp_path, command):
 
 
 @pytest.mark.parametrize(
-    ("ends", "setting", "fault"),
+    ("ends", "min_n", "value", "twin"),
     [
-        ((0, "1/n"), {"c": 5}, "leaves out 5"),
-        (("n", "oo"), {"c": 8}, "leaves out 8"),
-        (("n", 8), {}, "is empty"),
+        ((0, "1/n"), 1, 5, 0.5),
+        (("n", "oo"), 8, 8, 8.5),
+        (("n", 8), 8, None, None),
+        # Each end rules out only some n: the lower one from 5000 on, and the upper one below that.
+        (("n", "n + 1"), 1, 5000, 5000.5),
     ],
 )
-def test_a_claim_for_no_sample_size_is_not_proved(ends, setting, fault):
-    def declared(min_n):
-        return Bound("f", D=KL, b=f"x + {E}/c + c/8", parameters=[Parameter("c", *ends)], min_n=min_n)
+def test_a_claim_for_no_sample_size_is_not_proved(ends, min_n, value, twin):
+    def declared(min_n, value):
+        bound = Bound("f", D=KL, b=f"x + {E}/c + c/8", parameters=[Parameter("c", *ends)], min_n=min_n)
+        return bound if value is None else bound.set(c=value)
 
-    with pytest.raises(pacregistry.PacRegistryError, match=f"claims nothing.* {fault} at every n >= 8"):
-        prove(declared(8).set(**setting))
-    assert prove(declared(1).set(c=0.5 if ends[0] == 0 else 7)).status == "proved"
+    with pytest.raises(pacregistry.PacRegistryError, match=f"claims nothing: no n >= {min_n} allows c in"):
+        prove(declared(min_n, value))
+    assert prove(declared(min_n, twin) if twin else declared(1, 7)).status == "proved"
 
 
 def test_exit_statuses(cli):

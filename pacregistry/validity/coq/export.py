@@ -72,8 +72,10 @@ def export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:
         return run_with_time_limit(_SECONDS, lambda: _export(bound, cases))
     except CannotExport as stuck:
         reason = str(stuck)
-    except (TimeoutError, TooHard, RecursionError):
-        reason = "the formula is too large for the step that brings it to a normal form and compares it"
+    except TimeoutError:
+        reason = f"the search for a Coq proof was stopped after {_SECONDS} s"
+    except (TooHard, RecursionError):
+        reason = "the formula is too large for the search for a Coq proof"
     raise PacRegistryError(f"The proof of {bound.spec} cannot be exported to Coq: {reason}.")
 
 

@@ -14,7 +14,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import exact
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.validity.coq.formulas import Translator, side_conditions
-from pacregistry.validity.coq.library import shipped_library
+from pacregistry.validity.coq.library import names_in, shipped_library
 from pacregistry.validity.coq.terms import (
     AND,
     DELTA,
@@ -34,84 +34,24 @@ from pacregistry.validity.coq.terms import (
 )
 
 LINE_LENGTH = 110
-# Coq's keywords, and the names from outside the library that a statement uses.
-_RESERVED = {
-    *(
-        "as",
-        "at",
-        "by",
-        "cofix",
-        "else",
-        "end",
-        "exists",
-        "exists2",
-        "fix",
-        "for",
-        "forall",
-        "fun",
-        "if",
-        "in",
-    ),
-    *(
-        "let",
-        "match",
-        "mod",
-        "return",
-        "then",
-        "using",
-        "where",
-        "with",
-        "IF",
-        "Prop",
-        "SProp",
-        "Set",
-        "Type",
-    ),
-    *("Axiom", "CoFixpoint", "Definition", "Fixpoint", "Hypothesis", "Parameter", "Theorem", "Variable"),
-    *(
-        "R",
-        "nat",
-        "INR",
-        "list",
-        "PI",
-        "ln",
-        "exp",
-        "sqrt",
-        "cosh",
-        "tanh",
-        "Rabs",
-        "Rmin",
-        "Rmax",
-        "Rlt_dec",
-        "Rle_dec",
-    ),
-    *(
-        "D",
-        "b",
-        "P",
-        "sample",
-        "example",
-        "neg",
-        "if_lt",
-        "if_le",
-        "problem",
-        "valid",
-        "holds",
-        "is_attained",
-    ),
-}
+_KEYWORDS = names_in(
+    "as at by cofix else end exists exists2 fix for forall fun if in let match mod return then using where "
+    "with IF Prop SProp Set Type Axiom CoFixpoint Definition Fixpoint Hypothesis Parameter Theorem Variable"
+)
+# What a statement may name, beside the library's definitions. `neg` is how a Term spells unary minus.
+_IN_STATEMENTS = names_in(
+    "R nat INR list PI ln exp sqrt cosh tanh Rabs Rmin Rmax Rlt_dec Rle_dec D b P sample example neg"
+)
 
 
 def users_names(bound: Bound) -> dict[str, Term]:
     """Each parameter under its own name, unless Coq would refuse that or take it for something else."""
-    names = {}
+    names, taken = {}, _KEYWORDS | _IN_STATEMENTS | shipped_library().by_name.keys()
     for index, parameter in enumerate(bound.family.parameters, 1):
         name = parameter.name
         if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
             name = f"parameter'{index}"
-        names[parameter.name] = Term(
-            f"{name}'" if name in _RESERVED or name in shipped_library().by_name else name
-        )
+        names[parameter.name] = Term(f"{name}'" if name in taken else name)
     return names
 
 
