@@ -47,3 +47,11 @@ Definition is_sub_gaussian (variance : R) (P : problem) : Prop :=
 (** The lower tail of every predictor's loss is sub-gamma, for scale > 0. *)
 Definition is_sub_gamma (variance scale : R) (P : problem) : Prop :=
   forall h s, 0 < s < 1 / scale -> cumulant P h s <= s ^ 2 * variance / (2 * (1 - scale * s)).
+
+(** Every predictor's loss has a variance of at most v. *)
+Definition variance_at_most (v : R) (P : problem) : Prop :=
+  forall h, mean (data P) (fun z => (loss P h z - mean (data P) (loss P h)) ^ 2) <= v.
+
+(** Every predictor's loss has a mean square of at most m2. *)
+Definition second_moment_at_most (m2 : R) (P : problem) : Prop :=
+  forall h, mean (data P) (fun z => loss P h z ^ 2) <= m2.

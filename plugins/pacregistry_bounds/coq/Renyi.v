@@ -2,7 +2,8 @@
 
     The moment is derived, for the one-sided kl, which is 0 where the empirical risk is above the true risk.
     Chernoff's bound gives P(n kl > u) <= exp(-u) for it, so the s-th moment of n kl is at most Gamma(s + 1).
-    Hoelder's change of measure then bounds the posterior mean of kl, and the kl inverse is concave.
+    Hoelder's change of measure then bounds the posterior mean of kl, and the kl inverse is concave. The
+    shifted bound applies Hoelder's inequality only to the part of n kl above a level tau.
 
     The kl is infinite for a true risk of 1 and an empirical risk below 1. That happens only on samples of
     probability 0, which are set aside. *)
@@ -44,14 +45,14 @@ Proof.
   - pose proof (klinv_ge_risk x 0 range). lra.
 Qed.
 
-Lemma one_sided_kl_moment P (n : nat) f s : 1 <= n -> 0 < s -> (forall z, 0 <= f z <= 1) ->
-  iid_mean (data P) n (fun sample => power (n * one_sided_kl (average sample f) (mean (data P) f)) s) <=
-  Gamma (s + 1).
+Lemma one_sided_kl_tail P (n : nat) f : 1 <= n -> (forall z, 0 <= f z <= 1) ->
+  has_exponential_tail P n (fun sample => n * one_sided_kl (average sample f) (mean (data P) f)).
 Proof.
-  intros size exponent range.
+  intros size range.
   assert (averages : forall sample, 0 <= average sample f) by (intros; apply average_nonnegative, range).
-  apply moment_of_exponential_tail with (limit := n * Rabs (ln (1 - mean (data P) f))); [exact exponent | |].
-  - intros sample. apply Rmult_le_compat_l, one_sided_kl_range, averages. lra.
+  split.
+  - exists (n * Rabs (ln (1 - mean (data P) f))).
+    intros sample. apply Rmult_le_compat_l, one_sided_kl_range, averages. lra.
   - intros u ?. assert (level : 0 <= u / n) by (apply Rle_mult_inv_pos; lra).
     apply (weakening (kl_test_bound P n f (u / n) size level range)); [right; f_equal; field; lra|].
     intros sample _ test. replace u with (n * (u / n)) by (field; lra).
@@ -112,21 +113,48 @@ Proof.
     + apply posterior_mean_nonnegative, nonnegative.
 Qed.
 
+(** A bound c on the posterior mean of n kl gives the bound klinv(x, c / n) on the true risk. *)
+Lemma bound_from_mean_kl P (n : nat) delta D c : loss_at_most 1 P -> 1 <= n ->
+  with_confidence P n delta (fun sample => forall (rho : posterior P) u, divergence_at_most rho D u ->
+    n * posterior_mean rho (fun h => one_sided_kl (average sample (loss P h)) (mean (data P) (loss P h))) <=
+    c u) ->
+  with_confidence P n delta (holds_above D (fun x d => klinv x (c d / n)) P).
+Proof.
+  intros bounded size confident.
+  apply (weakening (union_bound (full_risk_is_observed P n bounded size) confident)); [lra|].
+  intros sample _ [observed event] rho u divergence.
+  apply true_risk_le_klinv_of_mean_kl; [exact bounded | exact observed |].
+  apply Rmult_le_reg_l with n; [lra|]. apply Rle_trans with (1 := event rho u divergence). right. field. lra.
+Qed.
+
+(** Derived. *)
+Theorem shifted_renyi (n : nat) (delta alpha tau : R) : 1 <= n -> 0 < delta -> 1 < alpha -> 0 <= tau ->
+  valid (loss_at_most 1) n delta
+    (holds_above (fun t => power t alpha)
+      (fun x d => klinv x
+        ((tau + power d (1 / alpha) *
+          power (Gamma (alpha / (alpha - 1) + 1) * exp (- tau) / delta) ((alpha - 1) / alpha)) / n))).
+Proof.
+  intros size ? ? ? P bounded. assert (0 < alpha / (alpha - 1)) by (apply Rdiv_lt_0_compat; lra).
+  apply bound_from_mean_kl; [exact bounded | exact size|]. eapply weakening; [|apply Rle_refl|].
+  - apply (hoelder_confidence P n delta alpha
+      (fun sample h => n * one_sided_kl (average sample (loss P h)) (mean (data P) (loss P h)) - tau)
+      (Gamma (alpha / (alpha - 1) + 1) * exp (- tau))); [lra | lra | |].
+    + apply Rmult_lt_0_compat; [apply Gamma_positive; lra | apply exp_pos].
+    + intros h. apply moment_of_exponential_tail, one_sided_kl_tail; auto using unit_loss_range.
+  - intros sample _ event rho u divergence. specialize (event rho u divergence). unfold Rminus at 1 in event.
+    rewrite posterior_mean_plus, posterior_mean_scale, posterior_mean_const in event. lra.
+Qed.
+
+(** The case tau = 0. *)
 Theorem renyi (n : nat) (delta alpha : R) : 1 <= n -> 0 < delta -> 1 < alpha ->
   valid (loss_at_most 1) n delta
     (holds_above (fun t => power t alpha)
       (fun x d => klinv x
         (power d (1 / alpha) * power (Gamma (alpha / (alpha - 1) + 1) / delta) ((alpha - 1) / alpha) / n))).
 Proof.
-  intros size ? ? P bounded. assert (0 < alpha / (alpha - 1)) by (apply Rdiv_lt_0_compat; lra).
-  pose proof (full_risk_is_observed P n bounded size) as almost_surely.
-  eapply weakening; [eapply (union_bound almost_surely) | rewrite Rplus_0_l; apply Rle_refl |].
-  - apply (hoelder_confidence P n delta alpha
-      (fun sample h => n * one_sided_kl (average sample (loss P h)) (mean (data P) (loss P h)))
-      (Gamma (alpha / (alpha - 1) + 1))); [lra | lra | apply Gamma_positive; lra |].
-    intros h. apply one_sided_kl_moment; auto using unit_loss_range.
-  - intros sample _ [observed event] rho u divergence. specialize (event rho u divergence).
-    apply true_risk_le_klinv_of_mean_kl; [exact bounded | exact observed |].
-    rewrite posterior_mean_scale in event. apply Rmult_le_reg_l with n; [lra|].
-    apply Rle_trans with (1 := event). right. field. lra.
+  intros size confidence order P bounded.
+  apply (weakening (shifted_renyi n delta alpha 0 size confidence order (Rle_refl 0) P bounded)); [lra|].
+  intros sample _ event rho u divergence. specialize (event rho u divergence). cbv beta in event.
+  rewrite Ropp_0, exp_0, Rmult_1_r, Rplus_0_l in event. exact event.
 Qed.
