@@ -1,12 +1,12 @@
 (** The chi-square bound and its extension to D(t) = t^alpha, from the variance.
 
-    The gap between a predictor's true and empirical risks has a second moment of at most 1 / (4 n). By
-    Jensen's inequality that bounds its s-th moment for s <= 2, which is what Hoelder's change of measure
-    needs for alpha >= 2. *)
+    If the loss has a variance of at most v, the gap between a predictor's true and empirical risks has a
+    second moment of at most v / n. By Jensen's inequality that bounds its s-th moment for s <= 2, which is
+    what Hoelder's change of measure needs for alpha >= 2. A loss in [0, 1] has v = 1/4. *)
 
 From Coq Require Import Reals Lra.
 From PacBayes Require Import Validity Definitions Identities Elementary Powers Expectation Risks Confidence.
-From PacBayes Require Import Divergence ChangeOfMeasure.
+From PacBayes Require Import Divergence ChangeOfMeasure LossConditions.
 
 (** The variances of independent terms add up. The shift c carries the induction. *)
 Lemma second_moment_of_sum {A} (mu : law A) f (n : nat) : is_probability mu -> forall c,
@@ -21,18 +21,15 @@ Proof.
     rewrite <- IH. apply iid_mean_ext. intros. simpl. ring.
 Qed.
 
-Lemma second_moment_of_gap {A} (mu : law A) f (n : nat) : is_probability mu -> 1 <= n ->
-  (forall a, 0 <= f a <= 1) -> iid_mean mu n (fun sample => sample_deviation mu f sample ^ 2) <= / (4 * n).
+Lemma second_moment_of_gap P (n : nat) v h : 1 <= n -> variance_at_most v P ->
+  iid_mean (data P) n (fun sample => sample_deviation (data P) (loss P h) sample ^ 2) <= v / n.
 Proof.
-  intros is_law ? range.
-  rewrite (iid_mean_ext _ _ _ (fun sample => / n ^ 2 * (- n * mean mu f + sample_sum sample f) ^ 2))
+  intros ? variance. specialize (variance h). set (f := loss P h) in *.
+  rewrite (iid_mean_ext _ _ _ (fun sample => / n ^ 2 * (- n * mean (data P) f + sample_sum sample f) ^ 2))
     by (intros sample size; unfold sample_deviation; rewrite average_as_sum, size; field; lra).
-  rewrite iid_mean_scale, second_moment_of_sum by exact is_law.
-  assert (mean mu (fun a => f a ^ 2) <= mean mu f).
-  { apply mean_le; [exact is_law|]. intros a. specialize (range a). nra. }
-  pose proof (pow2_ge_0 (2 * mean mu f - 1)).
-  apply Rle_trans with (/ n ^ 2 * (n * / 4)); [|right; field; lra].
-  apply Rmult_le_compat_l; [left; apply Rinv_0_lt_compat, pow_lt; lra | nra].
+  rewrite iid_mean_scale, second_moment_of_sum, <- variance_by_moments by apply data_is_probability.
+  eapply Rle_trans; [|apply Rmult_le_compat_r with (2 := variance); left; apply Rinv_0_lt_compat; lra].
+  right. field. lra.
 Qed.
 
 (** Jensen's inequality, by the tangent at sigma^2. A negative value has the power 0. *)
@@ -53,34 +50,48 @@ Proof.
     apply Rmult_le_compat_l, Rplus_le_compat_r, Rmult_le_compat_l; lra.
 Qed.
 
-(** Alquier and Guedj 2018, with variance 1/4. *)
-Theorem alquier_guedj (n : nat) (delta alpha : R) : 1 <= n -> 0 < delta -> 2 <= alpha ->
-  valid (loss_at_most 1) n delta
+Lemma bound_from_variance P (n : nat) delta alpha v : 1 <= n -> 0 < delta -> 2 <= alpha -> 0 < v ->
+  variance_at_most v P ->
+  with_confidence P n delta
     (holds_above (fun t => power t alpha)
-      (fun x d => x + power d (1 / alpha) * power delta (- (alpha - 1) / alpha) / (2 * sqrt n))).
+      (fun x d => x + power d (1 / alpha) * power delta (- (alpha - 1) / alpha) * sqrt (v / n)) P).
 Proof.
-  intros size ? ? P bounded. set (s := alpha / (alpha - 1)). set (sigma := / (2 * sqrt n)).
-  assert (0 < sqrt n) by (apply sqrt_positive; lra). assert (0 < sigma) by (apply Rinv_0_lt_compat; lra).
+  intros size ? ? ? variance. set (s := alpha / (alpha - 1)). set (sigma := sqrt (v / n)).
+  assert (0 < v / n) by (apply Rdiv_lt_0_compat; lra). assert (0 < sigma) by (apply sqrt_positive; lra).
   assert (0 < s <= 2) by (assert ((alpha - 1) * s = alpha) by (unfold s; field; lra); nra).
   eapply weakening; [|apply Rle_refl|].
   - apply (hoelder_confidence P n delta alpha
       (fun sample h => sample_deviation (data P) (loss P h) sample) (power sigma s));
       [lra | lra | apply power_is_positive; assumption |].
     intros h. apply moment_below_second; auto using data_is_probability.
-    replace (sigma ^ 2) with (/ (4 * sqrt n ^ 2)) by (unfold sigma; field; lra). rewrite pow2_sqrt by lra.
-    apply second_moment_of_gap; auto using data_is_probability, unit_loss_range.
+    unfold sigma. rewrite pow2_sqrt by lra. apply second_moment_of_gap; assumption.
   - intros sample _ event rho u divergence. specialize (event rho u divergence).
     rewrite posterior_mean_of_deviation in event.
     rewrite power_of_quotient, power_undone in event by (auto using power_is_positive; unfold s; field; lra).
-    rewrite Ropp_div, power_opposite by assumption. unfold sigma in event. lra.
+    rewrite Ropp_div, power_opposite by assumption. lra.
 Qed.
 
-(** Begin, Germain, Laviolette and Roy 2016, Cor. 10. It is the case alpha = 2. *)
-Theorem chi_square (n : nat) (delta : R) : 1 <= n -> 0 < delta ->
-  valid (loss_at_most 1) n delta (holds_above (fun t => t ^ 2) (fun x d => x + sqrt (d / (4 * n * delta)))).
+(** Alquier and Guedj 2018, with variance 1/4. *)
+Theorem alquier_guedj (n : nat) (delta alpha : R) : 1 <= n -> 0 < delta -> 2 <= alpha ->
+  valid (loss_at_most 1) n delta
+    (holds_above (fun t => power t alpha)
+      (fun x d => x + power d (1 / alpha) * power delta (- (alpha - 1) / alpha) / (2 * sqrt n))).
 Proof.
-  intros size confidence P bounded.
-  apply (weakening (alquier_guedj n delta 2 size confidence (Rle_refl 2) P bounded) (Rle_refl delta)).
+  intros size ? ? P bounded. eapply weakening; [|apply Rle_refl|].
+  - apply (bound_from_variance P n delta alpha (1 / 4)), unit_loss_variance_at_most; assumption || lra.
+  - intros sample _ event rho u divergence. apply Rle_trans with (1 := event rho u divergence).
+    replace (1 / 4) with (/ 2 * / 2) by field. rewrite sqrt_div, sqrt_square by lra.
+    unfold Rdiv. rewrite Rinv_mult. lra.
+Qed.
+
+(** Alquier and Guedj 2018, at alpha = 2. The loss may be unbounded. *)
+Theorem finite_variance (n : nat) (delta v : R) : 1 <= n -> 0 < delta -> 0 < v ->
+  valid (variance_at_most v) n delta
+    (holds_above (fun t => t ^ 2) (fun x d => x + sqrt (v * d / (n * delta)))).
+Proof.
+  intros size confidence positive P variance.
+  apply (weakening (bound_from_variance P n delta 2 v size confidence (Rle_refl 2) positive variance));
+    [lra|].
   intros sample _ event rho u squares.
   assert (divergence : divergence_at_most rho (fun t => power t 2) u).
   { replace u with (1 * u + 0) by ring. apply (divergence_by_line _ 1 0 0 squares); [lra|].
@@ -88,6 +99,15 @@ Proof.
   assert (1 <= u) by (apply power_divergence_at_least_1 in divergence; lra).
   apply Rle_trans with (1 := event rho u divergence), Rplus_le_compat_l.
   replace (- (2 - 1) / 2) with (- (1 / 2)) by field. rewrite power_opposite, !power_half by lra.
-  replace 4 with (2 * 2) by ring. rewrite sqrt_div, 2!sqrt_mult, sqrt_square by nra.
-  right. field. split; apply Rgt_not_eq, sqrt_positive; lra.
+  rewrite !sqrt_div, !sqrt_mult by nra. right. field. split; apply Rgt_not_eq, sqrt_positive; lra.
+Qed.
+
+(** Begin, Germain, Laviolette and Roy 2016, Cor. 10. It is the case v = 1/4. *)
+Theorem chi_square (n : nat) (delta : R) : 1 <= n -> 0 < delta ->
+  valid (loss_at_most 1) n delta (holds_above (fun t => t ^ 2) (fun x d => x + sqrt (d / (4 * n * delta)))).
+Proof.
+  intros size ? P bounded. eapply weakening; [|apply Rle_refl|].
+  - apply (finite_variance n delta (1 / 4)), unit_loss_variance_at_most; assumption || lra.
+  - intros sample _ event rho u divergence. apply Rle_trans with (1 := event rho u divergence).
+    right. do 2 f_equal. field. lra.
 Qed.

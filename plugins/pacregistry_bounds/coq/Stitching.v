@@ -8,7 +8,7 @@
 
 From Coq Require Import Reals Lra Lia.
 From PacBayes Require Import Validity Definitions Identities Elementary Risks Confidence UnionBounds.
-From PacBayes Require Import Divergence SubGaussian.
+From PacBayes Require Import Divergence LossConditions SubGaussian.
 
 Lemma between_grid_points (grid : nat -> R) last C : grid O <= C <= grid (S last) ->
   exists j, (j <= last)%nat /\ grid j <= C <= grid (S j).

@@ -3,12 +3,11 @@
     Let every predictor's cumulant at the temperature lam be at most psi. By independence, the mean of
     exp(n lam (true risk - empirical risk)) is at most exp(n psi). Markov's inequality under the prior and
     the inequality of Donsker and Varadhan then give x + (d + ln(1/delta)) / (n lam) + psi / lam. This is
-    Alquier, Ridgway and Chopin 2016, Thm 4.1. By Hoeffding's lemma, a loss in [0, 1] meets both conditions
-    on the tail with variance 1/4. *)
+    Alquier, Ridgway and Chopin 2016, Thm 4.1. *)
 
 From Coq Require Import Reals Lra.
 From PacBayes Require Import Validity Definitions Identities Risks Confidence Divergence ChangeOfMeasure.
-From PacBayes Require Import Chernoff.
+From PacBayes Require Import Chernoff LossConditions.
 
 Lemma bound_from_cumulant P (n : nat) delta lam psi : 1 <= n -> 0 < delta -> 0 < lam ->
   (forall h, cumulant P h lam <= psi) ->
@@ -34,6 +33,12 @@ Proof.
   apply bound_from_cumulant; auto.
 Qed.
 
+(** Derived. The loss is never negative, so its second moment serves as the variance. *)
+Theorem second_moment (n : nat) (delta lam m2 : R) : 1 <= n -> 0 < delta -> 0 < lam ->
+  valid (second_moment_at_most m2) n delta
+    (holds_above (fun t => t * ln t) (fun x d => x + (d + ln (1 / delta)) / (n * lam) + lam * m2 / 2)).
+Proof. intros ? ? ? P moment. apply sub_gaussian, second_moment_implies_sub_gaussian; assumption. Qed.
+
 (** Derived, at lam = u / scale. Germain, Bach, Lacoste and Lacoste-Julien 2016 give lam = 1. *)
 Theorem sub_gamma (n : nat) (delta u variance scale : R) : 1 <= n -> 0 < delta -> 0 < u < 1 -> 0 < scale ->
   valid (is_sub_gamma variance scale) n delta
@@ -46,20 +51,4 @@ Proof.
     [lra|].
   intros sample _ bounded rho d divergence. apply Rle_trans with (1 := bounded rho d divergence).
   right. field. lra.
-Qed.
-
-Lemma unit_loss_is_sub_gaussian (variance : R) : 1 / 4 <= variance ->
-  forall P, loss_at_most 1 P -> is_sub_gaussian variance P.
-Proof.
-  intros ? P bounded h s positive. apply Rle_trans with (s ^ 2 / 8); [|nra].
-  apply hoeffding_cumulant; auto using data_is_probability, unit_loss_range.
-Qed.
-
-Lemma unit_loss_is_sub_gamma (variance scale : R) : 1 / 4 <= variance -> 0 < scale ->
-  forall P, loss_at_most 1 P -> is_sub_gamma variance scale P.
-Proof.
-  intros large ? P bounded h s [positive small].
-  apply Rle_trans with (1 := unit_loss_is_sub_gaussian variance large P bounded h s positive).
-  assert (scale * s < 1) by (replace 1 with (scale * (1 / scale)) by (field; lra); nra).
-  apply Rmult_le_compat_l; [nra|]. apply Rinv_le_contravar; nra.
 Qed.
