@@ -124,7 +124,7 @@ def catalogue_updates(bound: Any) -> dict[str, object]:
 
 def _mathematics(bound: Any) -> tuple[object, ...]:
     ranges = [(p.name, p.interval, p.kind, p.unit_loss_value) for p in bound._declared]
-    return type(bound), bound._formulas, bound.min_n, bound.max_loss, ranges
+    return type(bound), bound._formulas, bound.limits, ranges
 
 
 def install() -> None:

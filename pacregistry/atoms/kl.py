@@ -1,6 +1,6 @@
 """The binary kl divergence, between two Bernoulli distributions.
 
-Formula strings cannot use it. It arises when the library inverts a formula that contains klinv.
+Of formula strings only a comparator may use it. It also arises from inverting a formula that contains klinv.
 """
 
 from collections.abc import Sequence

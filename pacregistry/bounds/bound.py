@@ -1,18 +1,22 @@
 """`Bound`, the immutable declaration of a PAC-Bayes bound."""
 
+import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import FrozenInstanceError
 from functools import cached_property
+from typing import Any
 
 import sympy
 
 from pacregistry import moved
 from pacregistry.bounds.building import substitute
+from pacregistry.bounds.conditions import CONDITIONS
 from pacregistry.bounds.constants import by_symbol, to_float
-from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant, read_formula
+from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant
 from pacregistry.bounds.parameter import Kind, Parameter
+from pacregistry.bounds.subterms import read_pair
 from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public
@@ -20,6 +24,8 @@ from pacregistry.symbols import t
 
 # Stored in each pickle. The pickles of 0.1.0 and 0.2.0, formats 1 and 2, have no such field.
 _PICKLE_FORMAT = 3
+# A claim for every n and delta, which is all that 0.1.0 and 0.2.0 could declare.
+_NO_LIMITS = {"max_n": math.inf, "max_delta": 1.0}
 
 
 @public
@@ -39,11 +45,15 @@ class Bound(FormulaHolder):
 
     Args:
         name: The name under which `get` finds the bound, once a plugin provides it.
-        D: A string or a sympy expression in t, n, delta and the parameters.
-        b: A string or a sympy expression in x, d, n, delta and the parameters.
+        D: A string or a sympy expression in t, n, delta and the parameters. "KL" stands for t log t.
+        b: A string or a sympy expression in x, d, n, delta and the parameters. If D is t log t, then d may be
+            written KL.
+        where: Named subterms that D, b and the other subterms may use, such as {"K": "d + log(1/delta)"}.
         parameters: A `Parameter` for every other symbol in D and b. The attribute of this name lists only
             the open parameters, which are those that have not been set.
         min_n: The claim is made for n >= `min_n`.
+        max_n: The claim is made for n <= `max_n`. A call with a larger n is refused.
+        max_delta: The claim is made for delta <= `max_delta`. A call with a larger delta is refused.
         max_loss: The claim is made for losses in [0, `max_loss`]. Use "oo" for an unbounded loss.
         reference: The source of the bound.
         tags: Labels by which `names` selects bounds.
@@ -52,6 +62,8 @@ class Bound(FormulaHolder):
     name: str
     parameters: tuple[Parameter, ...]
     min_n: int
+    max_n: float
+    max_delta: float
     max_loss: float
     reference: str
     tags: tuple[str, ...]
@@ -69,18 +81,27 @@ class Bound(FormulaHolder):
         D: Formula,
         b: Formula,
         parameters: Parameter | Iterable[Parameter] = (),
+        where: Mapping[str, Formula] | None = None,
         min_n: int = 1,
+        max_n: float | None = None,
+        max_delta: Formula | None = None,
         max_loss: Formula = 1,
         reference: str = "",
         tags: Iterable[str] = (),
     ) -> None:
         self._declare(name, parameters, min_n, max_loss, reference, tags)
-        constants = ["n", "delta", *(parameter.name for parameter in self.parameters)]
-        vars(self)["_formulas"] = (
-            read_formula(D, f"D of {name}", ["t", *constants]),
-            read_formula(b, f"b of {name}", ["x", "d", *constants]),
+        formulas, typed = read_pair(
+            name, D, b, where or {}, [parameter.name for parameter in self.parameters]
         )
-        vars(self)["_typed"] = tuple(formula if isinstance(formula, str) else None for formula in (D, b))
+        vars(self).update(_formulas=formulas, _typed=typed)
+        if max_n is not None and max_n != math.inf:
+            if not (isinstance(max_n, numbers.Real) and max_n >= min_n and max_n == int(max_n)):
+                raise PacRegistryError(f"max_n = {max_n} of {name} must be a whole number, at least {min_n}.")
+            vars(self)["max_n"] = int(max_n)
+        if max_delta is not None:
+            vars(self)["max_delta"] = to_float(read_constant(max_delta, "max_delta"))
+            if not 0 < self.max_delta <= 1:
+                raise PacRegistryError(f"max_delta = {max_delta} of {name} must lie in (0, 1].")
 
     def _declare(
         self,
@@ -100,6 +121,7 @@ class Bound(FormulaHolder):
         names = [parameter.name for parameter in declared]
         if len(set(names)) < len(names):
             raise PacRegistryError(f"{name} declares a parameter twice: {', '.join(names)}.")
+        _check_conditions(name, declared)
         if not (isinstance(min_n, numbers.Integral) and min_n >= 1):
             raise PacRegistryError(f"min_n = {min_n} of {name} must be a whole number, at least 1.")
         largest_loss = to_float(read_constant(max_loss, "max_loss"))
@@ -109,6 +131,7 @@ class Bound(FormulaHolder):
             name=name,
             parameters=declared,
             min_n=int(min_n),
+            **_NO_LIMITS,
             max_loss=largest_loss,
             reference=str(reference),
             tags=(tags,) if isinstance(tags, str) else tuple(tags),
@@ -148,6 +171,11 @@ class Bound(FormulaHolder):
         settings = ",".join(f"{name}={repr(value).removesuffix('.0')}" for name, value in self._settings)
         return f"{self.name}:{settings}" if settings else self.name
 
+    @property
+    def limits(self) -> dict[str, Any]:
+        """The n, delta and losses that the claim is made for, as keywords of `Bound`."""
+        return {name: getattr(self, name) for name in ("min_n", "max_n", "max_delta", "max_loss")}
+
     def open_of_kind(self, kind: Kind) -> list[Parameter]:
         """The parameters of this kind that have not been set."""
         return [parameter for parameter in self.parameters if parameter.kind == kind]
@@ -179,7 +207,7 @@ class Bound(FormulaHolder):
 
     def __setstate__(self, state: dict[str, object]) -> None:
         stored_format = state.pop("format", None)
-        vars(self).update(state)
+        vars(self).update(_NO_LIMITS | state)
         if stored_format != _PICKLE_FORMAT:
             vars(self).update(moved.catalogue_updates(self))
 
@@ -204,3 +232,12 @@ class Bound(FormulaHolder):
         parts = [f"D(t) = {latex(self.D)}", f"b(x, d) = {latex(self.b)}"]
         parts += [rf"{latex(p.symbol)} \in {p.latex_interval}" for p in self.parameters]
         return r",\quad ".join(parts)
+
+
+def _check_conditions(name: str, parameters: Iterable[Parameter]) -> None:
+    """Refuse a named condition that lacks one of its constants, or has one twice."""
+    meanings = [parameter.means for parameter in parameters if parameter.means]
+    for condition in CONDITIONS:
+        if {meanings.count(means) for means in condition.constants} not in ({0}, {1}):
+            needed = " and one that means ".join(map(repr, condition.constants))
+            raise PacRegistryError(f"{name} must have exactly one parameter that means {needed}.")

@@ -31,8 +31,9 @@ _SYMBOL_HINTS = {
     "x": "Write D as a function of the density ratio t.",
     "N": "The sample size is n.",
     "m": "The sample size is n.",
-    "KL": "The divergence is d.",
+    "KL": "The divergence is d. It may be written KL only if D is KL, that is t*log(t).",
     "kl": "The divergence is d.",
+    "p": "b is an upper bound on the true risk, so the true risk is not in it.",
 }
 _INFINITIES = {"oo": sympy.oo, "inf": sympy.oo, "-oo": -sympy.oo, "-inf": -sympy.oo}
 # The value in a name such as "catoni:lam=0.01" is read again on every call.
@@ -78,7 +79,7 @@ def _check_symbols(formula: sympy.Expr, what: str, allowed: Sequence[str]) -> No
             hint = _SYMBOL_HINTS.get(name) or did_you_mean(name, allowed).strip()
             raise PacRegistryError(
                 f"{what} has a stray symbol {name}; it may use {', '.join(allowed)}. "
-                f"{hint or f'Declare {name} as a parameter if it is one.'}"
+                f"{hint or f'Declare {name} as a parameter, or define it with where.'}"
             )
 
 

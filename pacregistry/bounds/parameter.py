@@ -4,16 +4,17 @@ import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import sympy
 
 from pacregistry import symbols
 from pacregistry.bounds.building import substitute
+from pacregistry.bounds.conditions import MEANINGS, Means
 from pacregistry.bounds.constants import to_float
 from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant
 from pacregistry.bounds.typesetting import latex
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import PacRegistryError, did_you_mean
 from pacregistry.pickling import public
 
 Kind: TypeAlias = Literal["fixed", "uniform", "given"]
@@ -42,12 +43,16 @@ class Parameter(FormulaHolder):
         high: The upper end of the range: a number, "oo", or a formula in n such as "2*n".
         closed: Which ends belong to the range: "neither", "left", "right" or "both".
         kind: "fixed", "uniform" or "given".
-        unit_loss_value: For a given parameter, a value at which the assumption holds for every loss in
-            [0, 1], such as 1/4 for a variance.
-        bernoulli_value: For a given parameter, its value for a loss that equals `scale` with probability `p`
-            and is otherwise 0, as a formula in `p` and `scale`. `audit` tests the bound on such losses.
-        condition: For a given parameter, the assumption in words. `prove` identifies this parameter with a
-            given parameter of a premise only if both declare the same condition.
+        integer: Whether the parameter takes whole values only.
+        means: For a given parameter, what it is an upper bound on, for every predictor's loss: "variance",
+            "second-moment", "sub-gaussian" (the variance proxy of the lower tail), or the pair
+            "sub-gamma-variance" and "sub-gamma-scale". It supplies the next three arguments, which are for a
+            condition of your own.
+        unit_loss_value: A value at which the condition holds for every loss in [0, 1].
+        bernoulli_value: The value for a loss that equals `scale` with probability `p` and is otherwise 0, as
+            a formula in `p` and `scale`. `audit` tests the bound on such losses.
+        condition: The condition in words. A proof can use it only with a premise of your own that has the
+            same words.
     """
 
     name: str
@@ -56,6 +61,8 @@ class Parameter(FormulaHolder):
     _: KW_ONLY
     closed: Closed = "neither"
     kind: Kind = "fixed"
+    integer: bool = False
+    means: Means | None = None
     unit_loss_value: Formula | None = None
     bernoulli_value: sympy.Expr | None = None
     condition: str = ""
@@ -68,6 +75,8 @@ class Parameter(FormulaHolder):
         *,
         closed: Closed = "neither",
         kind: Kind = "fixed",
+        integer: bool = False,
+        means: Means | None = None,
         unit_loss_value: Formula | None = None,
         bernoulli_value: Formula | None = None,
         condition: str = "",
@@ -80,6 +89,9 @@ class Parameter(FormulaHolder):
         for field, value, allowed in (("closed", closed, get_args(Closed)), ("kind", kind, get_args(Kind))):
             if value not in allowed:
                 raise PacRegistryError(f"{field} = {value!r} of {name} must be one of {', '.join(allowed)}.")
+        if means is not None:
+            _check_means(name, kind, means, condition)
+            unit_loss_value, bernoulli_value, condition = MEANINGS[means]
         if bernoulli_value is not None:
             bernoulli_value = read_constant(bernoulli_value, f"bernoulli_value of {name}", ("p", "scale"))
         vars(self).update(
@@ -88,14 +100,27 @@ class Parameter(FormulaHolder):
             high=read_constant(high, f"high of {name}", ("n",)),
             closed=closed,
             kind=kind,
+            integer=bool(integer),
+            means=_means_of(str(condition)),
             unit_loss_value=unit_loss_value,
             bernoulli_value=bernoulli_value,
             condition=str(condition),
         )
         if not any(map(self._is_nonempty_at, _TRIAL_SIZES)):
             raise PacRegistryError(f"The range of {name} is empty: low = {self.low}, high = {self.high}.")
-        if unit_loss_value is not None:
+        if means and not self.limits[0] >= 0:
+            raise PacRegistryError(f"{name} is never negative, as it means {means!r}. Start its range at 0.")
+        if unit_loss_value is not None and means is None:
             self.validate(unit_loss_value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Up to 0.2.0, a named condition was stored as its sentence alone."""
+        vars(self).update({"integer": False, "means": _means_of(state.get("condition", ""))} | state)
+
+    @property
+    def assumption(self) -> str:
+        """What identifies the condition of a given parameter: its name, or else its words."""
+        return self.means or self.condition
 
     @property
     def symbol(self) -> sympy.Symbol:
@@ -125,7 +150,9 @@ class Parameter(FormulaHolder):
             return self
         if not self._is_nonempty_at(n):
             raise PacRegistryError(f"The range {self.interval} of {self.name} is empty at n = {n:g}.")
-        return Parameter(self.name, *self._ends_at(n), closed=self.closed, kind=self.kind)
+        return Parameter(
+            self.name, *self._ends_at(n), closed=self.closed, kind=self.kind, integer=self.integer
+        )
 
     @property
     def includes_low(self) -> bool:
@@ -163,7 +190,30 @@ class Parameter(FormulaHolder):
         if not (above and below and math.isfinite(number)):
             where = f" at n = {n:g}" if n is not None and self.depends_on_n else ""
             raise PacRegistryError(f"{self.name} = {value} is outside its range {self.interval}{where}.")
+        if self.integer and not number.is_integer():
+            raise PacRegistryError(f"{self.name} = {value} must be a whole number.")
         return number
 
     def __str__(self) -> str:
-        return f"{self.name} in {self.interval}, {self.kind}"
+        """The declaration, as `--parameter` reads it."""
+        return ", ".join([f"{self.name} in {self.interval}", *self.qualities])
+
+    @property
+    def qualities(self) -> list[str]:
+        """The words that follow the range in a declaration."""
+        return [self.kind, *["integer"] * self.integer, *filter(None, [self.means])]
+
+
+def _means_of(condition: str) -> Means | None:
+    """The named condition that has this sentence, which a declaration may have copied from the catalogue."""
+    return next((means for means, meaning in MEANINGS.items() if meaning.condition == condition), None)
+
+
+def _check_means(name: str, kind: Kind, means: Means, condition: str) -> None:
+    if means not in MEANINGS:
+        hint = did_you_mean(str(means), list(MEANINGS))
+        raise PacRegistryError(f"means = {means!r} of {name} must be one of {', '.join(MEANINGS)}.{hint}")
+    if kind != "given":
+        raise PacRegistryError(f'{name} means {means!r}, a fact about the loss, so its kind must be "given".')
+    if condition not in ("", MEANINGS[means].condition):
+        raise PacRegistryError(f"{name} has both means and a condition of its own. Give one of them.")

@@ -14,8 +14,11 @@ import sympy
 
 from pacregistry.arithmetic.sizes import MAX_BITS, bits
 from pacregistry.atoms import ATOMS
+from pacregistry.atoms.kl import kl
+from pacregistry.atoms.trusted import TrustedFunction
 from pacregistry.bounds import constants
 from pacregistry.bounds.building import build, is_oversized, substitute
+from pacregistry.bounds.notation import how_to_write
 from pacregistry.errors import PacRegistryError, did_you_mean
 from pacregistry.time_limit import run_with_time_limit
 
@@ -64,6 +67,8 @@ def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
     if len(text) > MAX_LENGTH:
         raise PacRegistryError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
     source = python_source(text, names)
+    if advice := how_to_write(source):
+        raise PacRegistryError(f"Cannot read the formula {text!r}: {advice}")
     try:
         if _FORBIDDEN_SYNTAX.search(source):
             raise SyntaxError
@@ -80,6 +85,14 @@ def parse(text: str, names: Collection[str] = ()) -> sympy.Expr:
             f"Cannot read the formula {text!r}. Write it like x + sqrt((d + log(1/delta))/(2*n)), with "
             "matching brackets, a * in every product, and real values."
         ) from None
+
+
+def _catalogue_functions() -> dict[str, TrustedFunction]:
+    """The functions in the built-in premises, such as the moment xi, so that each premise can be retyped."""
+    # The registry imports this module.
+    from pacregistry.bounds.registry.premises import shipped_functions
+
+    return shipped_functions()
 
 
 class _FormulaBuilder:
@@ -154,11 +167,16 @@ class _FormulaBuilder:
 
     def read_call(self, node: ast.AST, name: str, nodes: list[ast.expr], depth: int) -> sympy.Expr:
         key = name.lower()
-        if key not in FUNCTIONS:
+        if key not in _ARITIES:
             name = name.replace(_LAMBDA, "lambda")
+            if key == "kl" and len(nodes) == 2 and "p" in self.names and "d" not in self.names:
+                return kl(*(self.read(argument, depth) for argument in nodes))
+            if name not in self.names and (function := _catalogue_functions().get(name)):
+                return function(*(self.read(argument, depth) for argument in nodes))
             if name in self.names or name in _CONSTANTS or len(name) == 1:
                 raise PacRegistryError(f"{name} is not a function. For a product, write {name}*(...).")
-            hint, known = did_you_mean(name, FUNCTIONS), ", ".join(FUNCTIONS)
+            functions = sorted([*FUNCTIONS, *_catalogue_functions()])
+            hint, known = did_you_mean(name, functions), ", ".join(functions)
             raise PacRegistryError(f"{name} is not a known function.{hint} The known ones are {known}.")
         if name in self.names:
             raise PacRegistryError(

@@ -52,6 +52,6 @@ class Premise:
         ours, theirs = self.bound.family, bound.family
         return (
             (ours.D, ours.b, ours.parameters) == (theirs.D, theirs.b, theirs.parameters)
-            and (ours.min_n, ours.max_loss) == (theirs.min_n, theirs.max_loss)
+            and ours.limits == theirs.limits
             and self.bound.settings.items() <= bound.settings.items()
         )

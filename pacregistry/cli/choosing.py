@@ -1,22 +1,20 @@
 """The options that choose a command's bounds: by name, from plugin files, or typed as formulas."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import pacregistry
 from pacregistry.cli.options import PluginFiles
 from pacregistry.cli.terminal import say
+from pacregistry.cli.typed import TypedBound
 from pacregistry.errors import PacRegistryError
 
 if TYPE_CHECKING:
-    from pacregistry import Bound, Parameter
-    from pacregistry.bounds.parameter import Closed, Kind
+    from pacregistry import Bound
     from pacregistry.reports.selection import Candidates, Task
 
 Names = Annotated[
@@ -27,37 +25,16 @@ BoundSpecs = Annotated[
     list[str] | None, Option(help="A bound: NAME or NAME:PARAMETER=VALUE. Repeat for more.", metavar="SPEC")
 ]
 
-# The ends are formulas, which may hold brackets and commas of their own: (0, min(n, 10)].
-_RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])(.+)([)\]])[\s,:]*(\w*)\s*")
-_VALUE = re.compile(r"\s*(\w+)\s*=([^,]+)")
-_CLOSED: dict[str, "Closed"] = {"()": "neither", "[)": "left", "(]": "right", "[]": "both"}
-
 
 @dataclass
-class BoundOptions:
+class _ByName:
     bound: BoundSpecs = None
     every: Annotated[bool, Option("--all", help="Every bound that applies, not only the main ones.")] = False
     plugin: PluginFiles = None
-    generator: Annotated[str | None, Option("--D", help="D(t) of a bound typed here.", metavar="FORMULA")] = (
-        None
-    )
-    formula: Annotated[
-        str | None, Option("--b", help="b(x, d) of a bound typed here.", metavar="FORMULA")
-    ] = None
-    parameter: Annotated[
-        list[str] | None,
-        Option(
-            "--parameter",
-            "--param",
-            help="A parameter of that bound: 'lam in (0, oo)', 'lam in (0, 2*n) uniform' or 'lam=0.1'.",
-            metavar="RANGE",
-        ),
-    ] = None
-    min_n: Annotated[int, Option(help="The smallest n for which it holds.", metavar="NUMBER")] = 1
-    max_loss: Annotated[
-        float, Option(help="The largest loss for which it holds, or inf.", metavar="NUMBER")
-    ] = 1.0
 
+
+@dataclass
+class BoundOptions(TypedBound, _ByName):
     @property
     def files(self) -> list[Path]:
         return self.plugin or []
@@ -73,30 +50,6 @@ class BoundOptions:
                         f"{first} and {path} both name a bound {bound.name!r}. Rename one."
                     )
         return [bound for _, bound in bounds.values()]
-
-    @cached_property
-    def typed(self) -> list["Bound"]:
-        """The bound that --D and --b declare, if they do."""
-        if self.generator is None and self.formula is None:
-            if self.parameter or (self.min_n, self.max_loss) != (1, 1):
-                raise PacRegistryError(
-                    "--parameter, --min-n and --max-loss describe a bound typed with --D and --b. To set a "
-                    "registered bound's parameter, use --bound NAME:PARAMETER=VALUE."
-                )
-            return []
-        if self.generator is None or self.formula is None:
-            raise PacRegistryError("A typed bound needs both --D, such as 't*log(t)', and --b.")
-        declared = [_read_parameter(text) for text in self.parameter or []]
-        parameters = [parameter for parameter, _ in declared]
-        bound = pacregistry.Bound(
-            "typed",
-            D=self.generator,
-            b=self.formula,
-            parameters=parameters,
-            min_n=self.min_n,
-            max_loss=self.max_loss,
-        )
-        return [bound.set(**{parameter.name: value for parameter, value in declared if value})]
 
     def named(self, names: Sequence[str] | None = None) -> list["Bound"]:
         """The bounds given as arguments, by --bound, and by --D and --b. Load the plugin files first."""
@@ -150,28 +103,3 @@ class BoundOptions:
         if len(bounds) != 1:
             raise PacRegistryError("Name one bound. `pacregistry list` shows the names.")
         return bounds[0]
-
-
-def _split_ends(text: str) -> list[str]:
-    """The text split at each comma that is outside all brackets."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([") - (character in ")]")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return parts
-
-
-def _read_parameter(text: str) -> tuple["Parameter", str]:
-    """The parameter that the text declares, and its value if the text sets one."""
-    if (match := _RANGE.fullmatch(text)) and len(ends := _split_ends(match[3])) == 2:
-        name, left, _, right, kind = match.groups()
-        closed = _CLOSED[left + right]
-        return pacregistry.Parameter(name, *ends, closed=closed, kind=cast("Kind", kind or "fixed")), ""
-    if match := _VALUE.fullmatch(text):
-        return pacregistry.Parameter(match[1], "-oo", "oo"), match[2]
-    raise PacRegistryError(
-        f"Cannot read --parameter {text!r}. Write it like 'lam in (0, oo)', 'lam in (0, 2*n)' or 'lam=0.1'."
-    )

@@ -80,7 +80,7 @@ class _DominanceProblem(BoundPair):
         bound = self.tighter
         if any(parameter.name in bound.settings for parameter in bound.family.open_of_kind("given")):
             D, b, left = bound.D, bound.b, bound.parameters
-            bound = Bound(bound.name, D=D, b=b, parameters=left, min_n=bound.min_n, max_loss=bound.max_loss)
+            bound = Bound(bound.name, D=D, b=b, parameters=left, **bound.limits)
         return ProofSearch([bound])
 
     def _with_opening(self, instance: Instance, steps: Steps) -> Steps:

@@ -57,6 +57,10 @@ def _tags_text(bound: Bound) -> str:
     return ", ".join(tag for tag in bound.tags if tag != _kind(bound))
 
 
+def _parameters_text(bound: Bound) -> str:
+    return "; ".join(map(str, bound.parameters))
+
+
 def _loss_text(bound: Bound) -> str:
     return "unbounded" if math.isinf(bound.max_loss) else f"in [0, {rounding.in_full(bound.max_loss)}]"
 
@@ -66,11 +70,12 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
     bounds = sorted(bounds, key=lambda bound: list(_KINDS).index(_kind(bound)))
     kinds = list(map(_kind, bounds))
     statistics = [list(map(str, b.statistics)) if isinstance(b, StatisticBound) else [] for b in bounds]
+    ranges = [[str(p).removesuffix(f", {p.means}") for p in bound.parameters] for bound in bounds]
     columns = [
         Column("name", [bound.spec for bound in bounds], "name"),
         Column("D", [str(bound.D) for bound in bounds], "D", _formula_cell, of=([b.D for b in bounds],)),
         Column("b", [_b_cell(bound).text for bound in bounds]),
-        Column("parameters", [list(map(str, bound.parameters)) for bound in bounds], "parameters", "; ".join),
+        Column("parameters", ranges, "parameters", _parameters_text, of=(bounds,)),
         Column("min_n", [bound.min_n for bound in bounds]),
         Column("max_loss", [bound.max_loss for bound in bounds]),
         Column("loss", list(map(_loss_text, bounds))),
@@ -79,6 +84,7 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
         Column("validity", list(map(validity, bounds)), "validity"),
         Column("kind", kinds, "kind", _kind_text),
         Column("statistics", statistics),
+        Column("means", [{p.name: p.means for p in bound.parameters if p.means} for bound in bounds]),
     ]
     table = make_table("Registered bounds", columns, first=["name", "kind", "validity", "tags"])
     table.spare = ("tags", "parameters")
@@ -98,7 +104,7 @@ def bound_table(bound: Bound) -> Table:
     fields = {
         "D(t)": _formula_cell(bound.D),
         **(_statistic_fields(bound) if isinstance(bound, StatisticBound) else {"b(x, d)": _b_cell(bound)}),
-        "parameters": "; ".join(map(str, bound.parameters)) or "none open",
+        "parameters": _parameters_text(bound) or "none open",
         "holds for": f"n >= {bound.min_n}, loss {_loss_text(bound)}{classes}",
         "validity": f"proved from {', '.join(premises)}" if premises else str(validity(bound)),
     }

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from pacregistry.atoms.trusted import TrustedCall, TrustedFunction
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry import discovery, hooks
@@ -24,6 +25,12 @@ def shipped_premises() -> tuple[Premise, ...]:
         for plugin in _own_plugins()
         for premise in plugin.call("pacregistry_premises", lambda p: isinstance(p, Premise), "a Premise")
     )
+
+
+def shipped_functions() -> dict[str, TrustedFunction]:
+    """The numerical functions in the built-in premises, by name."""
+    calls = (call for premise in shipped_premises() for call in premise.bound.b.atoms(TrustedCall))
+    return {call.function.name: call.function for call in calls}
 
 
 def coq_library_folder() -> Path:

@@ -107,8 +107,7 @@ def tune_in_closed_form(bound: Bound) -> tuple[Bound, dict[str, sympy.Expr]]:
         D=bound.family.D,
         b=b,
         parameters=[parameter for parameter in bound.family.parameters if parameter.name not in minimisers],
-        min_n=bound.min_n,
-        max_loss=bound.max_loss,
+        **bound.limits,
         reference=f"Derived: the infimum of {bound.name} over {' and '.join(minimisers)}.",
     )
     return tuned.set(**bound.settings), minimisers

@@ -4,9 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.registry.premises import shipped_premises
+from pacregistry.bounds.registry.premises import shipped_functions
 from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.time_limit import run_with_time_limit
@@ -81,8 +80,7 @@ def export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:
 
 def statement_of(bound: Bound, conditions: Sequence[Term] = ()) -> Statement:
     """The theorem in the user's names."""
-    functions = {call.function for u in shipped_premises() for call in u.bound.b.atoms(TrustedCall)}
-    return Statement(bound, users_names(bound), functions, conditions)
+    return Statement(bound, users_names(bound), shipped_functions().values(), conditions)
 
 
 def _export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:

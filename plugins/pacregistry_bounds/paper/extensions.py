@@ -80,9 +80,7 @@ def _failing_cluster_counts(bound: Bound) -> tuple[int, int]:
     # This prior's distribution of risks is known before the data, so the best parameters can be set in
     # advance, with no union bound. Declaring them uniform makes `optimal_posterior` find that value.
     free = [dataclasses.replace(parameter, kind="uniform") for parameter in bound.parameters]
-    planned = Bound(
-        bound.name, D=bound.D, b=bound.b, parameters=free, min_n=bound.min_n, max_loss=bound.max_loss
-    )
+    planned = Bound(bound.name, D=bound.D, b=bound.b, parameters=free, **bound.limits)
 
     def best_bound(prior: RiskPrior) -> float:
         value = float(pacregistry.optimal_posterior(bound, prior, **SETTING).value)

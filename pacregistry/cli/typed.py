@@ -1,0 +1,151 @@
+"""The options that declare a bound on the command line."""
+
+import re
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import pacregistry
+from pacregistry.cli.options import number_option
+from pacregistry.errors import PacRegistryError
+
+if TYPE_CHECKING:
+    from pacregistry import Bound, Parameter
+    from pacregistry.bounds.parameter import Closed
+
+# The ends are formulas, which may hold brackets and commas of their own: (0, min(n, 10)].
+_RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])(.+)([)\]])([\w\s,:=-]*)")
+_VALUE = re.compile(r"\s*(\w+)\s*=([^,]+?)((?:[\s,]+(?:given|integer|means)\b[\w\s,:=-]*)?)")
+_CLOSED: dict[str, "Closed"] = {"()": "neither", "[)": "left", "(]": "right", "[]": "both"}
+_KINDS = ("fixed", "uniform", "given")
+
+
+def _formula_option(flag: str, text: str) -> object:
+    return Option(flag, help=text, metavar="FORMULA")
+
+
+@dataclass
+class TypedBound:
+    generator: Annotated[str | None, _formula_option("--D", "D(t) of a bound typed here, or KL.")] = None
+    formula: Annotated[
+        str | None, _formula_option("--b", "b(x, d) of that bound, or auto to derive one from D.")
+    ] = None
+    comparator: Annotated[
+        str | None, _formula_option("--comparator", "In place of --D and --b, a convex function of x and p.")
+    ] = None
+    where: Annotated[
+        list[str] | None,
+        Option(help="A named subterm of those formulas: 'K = d + log(1/delta)'.", metavar="NAME=FORMULA"),
+    ] = None
+    parameter: Annotated[
+        list[str] | None,
+        Option(
+            "--parameter",
+            "--param",
+            help="A parameter of that bound: 'lam=0.1', 'lam in (0, oo)', 'k in [1, n] uniform integer' or "
+            "'v in (0, oo) given variance'.",
+            metavar="RANGE",
+        ),
+    ] = None
+    min_n: Annotated[int, Option(help="The smallest n for which it holds.", metavar="NUMBER")] = 1
+    max_n: Annotated[float | None, number_option("The largest n for which it holds.")] = None
+    max_delta: Annotated[
+        str | None, Option(help="The largest delta for which it holds.", metavar="NUMBER")
+    ] = None
+    max_loss: Annotated[
+        str, Option(help="The largest loss for which it holds, or inf.", metavar="NUMBER")
+    ] = "1"
+
+    @cached_property
+    def typed(self) -> list["Bound"]:
+        """The bound that these options declare, if they do."""
+        if self.generator is None and self.formula is None and self.comparator is None:
+            if any(getattr(self, field.name) not in (field.default, []) for field in fields(TypedBound)):
+                raise PacRegistryError(
+                    "--parameter, --where, --min-n, --max-n, --max-delta and --max-loss describe a bound "
+                    "typed with --D and --b. To set a registered bound's parameter, use --bound "
+                    "NAME:PARAMETER=VALUE."
+                )
+            return []
+        declared = [_read_parameter(text) for text in self.parameter or []]
+        values = {parameter.name: value for parameter, value in declared if value}
+        return [self._family([parameter for parameter, _ in declared], values).set(**values)]
+
+    def _family(self, parameters: list["Parameter"], values: dict[str, str]) -> "Bound":
+        options: dict[str, Any] = {"min_n": self.min_n, "max_n": self.max_n, "max_delta": self.max_delta}
+        options["where"] = _read_subterms(self.where or [])
+        is_automatic = self.formula is not None and self.formula.strip() == "auto"
+        if (is_automatic or self.comparator is not None) and self.max_loss != "1":
+            raise PacRegistryError("--comparator and --b auto are for a loss in [0, 1], so drop --max-loss.")
+        if self.comparator is not None:
+            if self.generator is not None or self.formula is not None:
+                raise PacRegistryError("--comparator declares both D and b, so drop --D and --b.")
+            return pacregistry.Bound.from_comparator(
+                "typed", self.comparator, parameters=parameters, **options
+            )
+        if self.generator is None or self.formula is None:
+            raise PacRegistryError("A typed bound needs both --D, such as 't*log(t)', and --b.")
+        if not is_automatic:
+            options |= {"parameters": parameters, "max_loss": self.max_loss}
+            return pacregistry.Bound("typed", D=self.generator, b=self.formula, **options)
+        if len(values) < len(parameters):
+            raise PacRegistryError(
+                "--b auto declares the parameters lam and c. --parameter can only set them, as in 'lam=3'."
+            )
+        return pacregistry.Bound.from_divergence("typed", self.generator, **options)
+
+
+def _read_subterms(texts: list[str]) -> dict[str, str]:
+    subterms = {}
+    for text in texts:
+        name, _, formula = map(str.strip, text.partition("="))
+        if not formula or name in subterms:
+            raise PacRegistryError(
+                f"Cannot read --where {text!r}. Define each name once, like 'K = d + log(1/delta)'."
+            )
+        subterms[name] = formula
+    return subterms
+
+
+def _split_ends(text: str) -> list[str]:
+    """The text split at each comma that is outside all brackets."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts
+
+
+def _qualities(text: str) -> dict[str, Any]:
+    """The keywords of `Parameter` for the words after a range: a kind, "integer", and what it means."""
+    from pacregistry.bounds.conditions import MEANINGS
+
+    words = [word for word in re.findall(r"[\w-]+", text) if word not in ("means", "kind", "True")]
+    kinds = [word for word in words if word in _KINDS]
+    others = [word for word in words if word not in (*_KINDS, "integer")]
+    if len(kinds) > 1 or len(others) > 1:
+        raise PacRegistryError(f"A parameter has one kind and one meaning at most, not {text.strip(' ,')!r}.")
+    if others and not kinds and others[0] not in MEANINGS:
+        return {"kind": others[0]}  # It is refused, with the kinds that there are.
+    kind = kinds[0] if kinds else "given" if others else "fixed"
+    return {"kind": kind, "integer": "integer" in words, "means": others[0] if others else None}
+
+
+def _read_parameter(text: str) -> tuple["Parameter", str]:
+    """The parameter that the text declares, and its value if the text sets one."""
+    if (match := _RANGE.fullmatch(text)) and len(ends := _split_ends(match[3])) == 2:
+        name, left, _, right, words = match.groups()
+        return pacregistry.Parameter(name, *ends, closed=_CLOSED[left + right], **_qualities(words)), ""
+    if match := _VALUE.fullmatch(text):
+        keywords = _qualities(match[3])
+        return pacregistry.Parameter(
+            match[1], 0 if keywords.get("means") else "-oo", "oo", **keywords
+        ), match[2]
+    raise PacRegistryError(
+        f"Cannot read --parameter {text!r}. Write it like 'lam in (0, oo)', 'lam in (0, 2*n)' or 'lam=0.1'."
+    )
