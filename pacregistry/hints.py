@@ -30,7 +30,6 @@ class PremiseLatex(TypedDict, total=False):
     Attributes:
         name: What a sentence calls the premise: a noun phrase, with the citation if there is no `argument`.
         argument: Its derivation, or how it follows from its source. A proof restates a premise that has one.
-        condition: The sentence that its given parameters assume, with <name> for each of them.
         definition: The sentence that defines its `TrustedFunction`.
         ceilings: The justification of each of its ceilings.
         sources: The BibTeX fields of each key that these cite.
@@ -38,7 +37,6 @@ class PremiseLatex(TypedDict, total=False):
 
     name: Required[str]
     argument: str
-    condition: str
     definition: str
     ceilings: Sequence[str]
     sources: Mapping[str, Mapping[str, str]]

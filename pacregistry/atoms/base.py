@@ -101,6 +101,8 @@ class Atom(Operation):
     """Whether the atom has a derivative that is simple enough for sign proofs."""
     exponential = False
     """Whether the last operand acts as an exponent, so that the parser must refuse a large constant there."""
+    costly = False
+    """Whether each new value of the operands takes a search of its own, so that callers should try few."""
     trusted = ""
     """The properties that a plugin declares without proof, in words, if there are any."""
 

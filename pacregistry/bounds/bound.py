@@ -103,6 +103,51 @@ class Bound(FormulaHolder):
             if not 0 < self.max_delta <= 1:
                 raise PacRegistryError(f"max_delta = {max_delta} of {name} must lie in (0, 1].")
 
+    @staticmethod
+    def from_comparator(
+        name: str, comparator: Formula, *, parameters: Parameter | Iterable[Parameter] = (), **options: Any
+    ) -> "Bound":
+        """The KL bound that a jointly convex comparator Delta(x, p) gives, for a loss in [0, 1].
+
+        With probability at least 1 - delta, the true risk p of every posterior has
+        Delta(x, p) <= (KL + log(I(n)/delta))/n, where I(n) is the largest mean of exp(n Delta) for a zero-one
+        loss. b is the largest such p. An upper bound on log I(n), within 1e-3 of it, is computed once for
+        each n, up to n = 2,000,000. `prove` says "proved" once it has proved Delta jointly convex.
+
+        Args:
+            name: As for `Bound`.
+            comparator: A string or a sympy expression in x, p, n and the parameters. It may use kl(x, p).
+            parameters: Its parameters, which must be fixed ones, since I(n) depends on them.
+            **options: `where`, `min_n`, `max_n`, `max_delta`, `reference` and `tags`, as for `Bound`.
+
+        Raises:
+            PacRegistryError: If Delta is found not to be real or jointly convex, or if I(n) is not finite.
+        """
+        from pacregistry.constructions.from_comparator import bound_from_comparator
+
+        return bound_from_comparator(name, comparator, parameters, **options)
+
+    @staticmethod
+    def from_divergence(name: str, D: Formula, **options: Any) -> "Bound":
+        """A valid bound in the divergence that a convex D generates, for a loss in [0, 1].
+
+        It is b = klinv(x, ((d + c + D*(-c))/lam + J/delta)/n), with fixed parameters lam and c. D* is the
+        convex conjugate of D on t >= 0, and J is the integral over t > 0 of min(1, exp(-(D'(t) + c)/lam)).
+        Both are in closed form for a power or for t log t. Otherwise they are computed upper bounds, with J
+        within a factor of 1.001.
+
+        Args:
+            name: As for `Bound`.
+            D: A string or a sympy expression in t, n and delta.
+            **options: `where`, `min_n`, `max_n`, `max_delta`, `reference` and `tags`, as for `Bound`.
+
+        Raises:
+            PacRegistryError: If D is found not to be convex, or if it grows too slowly for J to be finite.
+        """
+        from pacregistry.constructions.from_divergence import bound_from_divergence
+
+        return bound_from_divergence(name, D, **options)
+
     def _declare(
         self,
         name: str,

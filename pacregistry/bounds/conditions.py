@@ -24,12 +24,14 @@ class LossCondition:
         constants: The `means` of the parameters that it needs. Each is an upper bound, so may be raised.
         predicate: Its name in the Coq library.
         words: The condition, with the position of each constant in braces.
+        in_short: The same by its name, for a step of a proof.
         latex: The same as a sentence of a theorem, with the positions in angle brackets.
     """
 
     constants: tuple[Means, ...]
     predicate: str
     words: str
+    in_short: str
     latex: str
 
 
@@ -40,24 +42,28 @@ VARIANCE = LossCondition(
     ("variance",),
     "variance_at_most",
     "every predictor's loss has variance at most {0}",
+    "the variance of the loss is at most {}",
     _EVERY_LOSS + r"\[ \mathbb{E}\, (\ell - \mathbb{E} \ell)^2 \leq <0>. \]",
 )
 SECOND_MOMENT = LossCondition(
     ("second-moment",),
     "second_moment_at_most",
     "every predictor's loss has second moment at most {0}",
+    "the second moment of the loss is at most {}",
     _EVERY_LOSS + r"\[ \mathbb{E}\, \ell^2 \leq <0>. \]",
 )
 SUB_GAUSSIAN = LossCondition(
     ("sub-gaussian",),
     "is_sub_gaussian",
     "every predictor's loss has cumulant at most s^2 {0}/2 for all s > 0",
+    "the lower tail of the loss is sub-Gaussian with variance proxy {}",
     _CUMULANT + r"\frac{s^2 \cdot <0>}{2} \quad \text{for all } s > 0. \]",
 )
 SUB_GAMMA = LossCondition(
     ("sub-gamma-variance", "sub-gamma-scale"),
     "is_sub_gamma",
     "every predictor's loss has cumulant at most s^2 {0}/(2 (1 - {1} s)) for 0 < s < 1/{1}",
+    "the lower tail of the loss is sub-gamma with variance proxy {} and scale {}",
     _CUMULANT + r"\frac{s^2 \cdot <0>}{2 (1 - s \cdot <1>)} \quad \text{for all } 0 < s < \frac{1}{<1>}. \]",
 )
 CONDITIONS = (VARIANCE, SECOND_MOMENT, SUB_GAUSSIAN, SUB_GAMMA)

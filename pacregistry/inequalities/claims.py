@@ -59,6 +59,15 @@ class HasCurvature(Claim):
 
 
 @dataclass(frozen=True)
+class HasJointCurvature(Claim):
+    """The formula is jointly convex in the variables if `sign` is 1, and jointly concave if it is -1."""
+
+    formula: sympy.Expr
+    variables: tuple[sympy.Symbol, ...]
+    sign: int
+
+
+@dataclass(frozen=True)
 class ForSomeIndex(Claim):
     """The relation holds at one or more of index = 0, 1, ..., count - 1."""
 

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import sympy
 
+from pacregistry.atoms.defined import DefinedCall
 from pacregistry.atoms.kl import kl
 from pacregistry.atoms.klinv import klinv
 from pacregistry.bounds.typesetting import latex
@@ -112,6 +113,12 @@ def kl_inverse_definition(steps: Iterable[Step]) -> Steps:
     p, K = sympy.symbols("p K")
     text = "For all {}, {} is the largest {} in [{}, 1] with {}, where kl is the binary KL divergence."
     return (Step(text, (Relation(K, ">=", 0), klinv(x, K), p, x, Relation(kl(x, p), "<=", K))),)
+
+
+def function_definitions(formula: sympy.Basic) -> Steps:
+    """The remarks that define the functions in a formula which were built from a user's own formula."""
+    calls = (part for part in sympy.preorder_traversal(formula) if isinstance(part, DefinedCall))
+    return tuple(Step(*atom.definition) for atom in dict.fromkeys(call.atom for call in calls))
 
 
 def part_text(part: Part) -> str:

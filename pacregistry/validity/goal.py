@@ -158,7 +158,7 @@ def goal_of(
         cap,
         min_n,
         frozenset([x, d, *uniform, *map(primed, uniform)]),
-        given={p.condition: values[p.symbol] for p in family.open_of_kind("given") if p.condition},
+        given={p.assumption: values[p.symbol] for p in family.open_of_kind("given") if p.assumption},
         fixed=tuple(values[parameter.symbol] for parameter in family.open_of_kind("fixed")),
         written=b,
         known=known,

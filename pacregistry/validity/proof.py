@@ -5,7 +5,7 @@ then looks for a counterexample, even to a formula that was proved, unless it is
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -14,12 +14,21 @@ import sympy
 
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.conditions import declared_conditions
 from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound, is_shipped
 from pacregistry.bounds.registry.premises import as_premises, shipped_premises
+from pacregistry.constructions.theorems import COMPARATOR, by_general_theorem
 from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.claims import Relation
-from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
+from pacregistry.inequalities.rewriting import exact_subs
+from pacregistry.inequalities.steps import (
+    PrintsSteps,
+    Step,
+    Steps,
+    function_definitions,
+    kl_inverse_definition,
+)
 from pacregistry.pickling import public
 from pacregistry.statuses import Validity, ValidityValue
 from pacregistry.symbols import d, n, t, x
@@ -27,10 +36,10 @@ from pacregistry.validity.appendix.document import document, validity_section
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.audit.search import refute, why_untested
-from pacregistry.validity.goal import NoProof, goal_of, require_some_size
+from pacregistry.validity.goal import Goal, NoProof, goal_of, parameter_values, require_some_size
 from pacregistry.validity.proof_search import OUT_OF_TIME, ProofSearch, within_budget
 from pacregistry.validity.reversals.bound_pair import witness_against
-from pacregistry.validity.rules.domination import Instance, ProvedCase
+from pacregistry.validity.rules.domination import Grounds, Instance, ProvedCase
 
 _PROVER_AT_FAULT = Step(
     "The rules had also given a proof. The counterexample is confirmed in ball arithmetic, so the prover is "
@@ -150,34 +159,55 @@ def _citation(premise: Premise) -> list[Step]:
     return steps
 
 
+def _in_words(bound: Bound, assumptions: Collection[str]) -> tuple[str, ...]:
+    """These assumptions of the bound's given parameters as sentences, in the parameters' own names."""
+    used = [p for p in bound.family.open_of_kind("given") if p.assumption in assumptions]
+    named = declared_conditions({p.assumption: p.symbol for p in used})
+    sentences = [known.condition.words.format(*known.constants) for known in named]
+    return tuple(dict.fromkeys([*sentences, *(p.condition for p in used if not p.means)]))
+
+
 def _passed(
-    bound: Bound, status: Validity, used: Sequence[Premise], conditions: Iterable[str], steps: Steps
+    bound: Bound, status: Validity, used: Sequence[Premise], assumptions: Collection[str], steps: Steps
 ) -> Proof:
-    conditions = tuple(dict.fromkeys(conditions))
+    conditions = _in_words(bound, assumptions)
     remarks = [Step("This assumes that {}.", (condition,)) for condition in conditions]
     remarks += [step for premise in used for step in _citation(premise)]
     for call in sympy.ordered(bound.b.atoms(TrustedCall) | bound.D.atoms(TrustedCall)):
         remarks.append(Step("Trusted, not proved: {}.", (str(call.function),)))
     names = tuple(dict.fromkeys(premise.bound.spec for premise in used))
-    steps = (*_statement(bound, steps), *steps, *remarks)
+    steps = (*_statement(bound, steps), *function_definitions(bound.b), *steps, *remarks)
     assumed = tuple(premise for premise in used if premise not in shipped_premises())
     return Proof(bound, status, names, conditions=conditions, _steps=steps, _assumed=assumed)
 
 
-def _cited(bound: Bound, premises: Sequence[Premise]) -> _Attempt | None:
+def _cited(bound: Bound, premises: Iterable[Premise]) -> _Attempt | None:
+    """The bound as the first of these premises, which it states."""
     for premise in premises:
-        if premise.states(bound):
-            conditions = [p.condition for p in bound.family.open_of_kind("given") if p.condition]
-            proof = _passed(bound, Validity.CITED, [premise], conditions, ())
-            setting = {parameter: parameter.symbol for parameter in premise.bound.parameters}
-            itself = Instance(premise.bound, setting, sympy.S.One, premise.bound.b, proof.conditions)
-            return _Attempt(replace(proof, exponential=premise.exponential), cases=[ProvedCase([itself])])
+        grounds = Grounds(tuple(p.assumption for p in bound.family.open_of_kind("given") if p.assumption))
+        proof = _passed(bound, Validity.CITED, [premise], grounds.assumptions, ())
+        setting = {parameter: parameter.symbol for parameter in premise.bound.parameters}
+        itself = Instance(premise.bound, setting, sympy.S.One, premise.bound.b, grounds)
+        return _Attempt(replace(proof, exponential=premise.exponential), cases=[ProvedCase([itself])])
     return None
 
 
+def _is_respelling(goal: Goal, bound: Bound, theorem: Bound) -> bool:
+    """Whether the goal's bound is the theorem, with its formulas written in another way."""
+    if (bound.limits, set(bound.parameters)) != (theorem.limits, set(theorem.parameters)):
+        return False
+    if bound.settings or theorem.settings:
+        return False
+    pairs = [(goal.D, theorem.D), (goal.b, theorem.b)]
+    values = parameter_values(bound)
+    return all(goal.region.normal_form(exact_subs(theirs, values)) == ours for ours, theirs in pairs)
+
+
 def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) -> _Attempt | None:
-    ceilings = tuple(fact for premise in premises for fact in premise.ceilings)
-    found = search.proof(goal_of(bound, ceilings))
+    goal = goal_of(bound, tuple(fact for premise in premises for fact in premise.ceilings))
+    if cited := _cited(bound, (u for u in premises if _is_respelling(goal, bound, u.bound))):
+        return cited
+    found = search.proof(goal)
     if found is None:
         return None
     cases, steps = found
@@ -191,12 +221,21 @@ def _by_rules(bound: Bound, premises: Sequence[Premise], search: ProofSearch) ->
         if any(premise.bound is instance.bound for instance in instances)
         or any(call.args[0] in functions for call, _ in premise.ceilings)
     ]
-    proof = _passed(
-        bound, Validity.PROVED, used, (c for instance in instances for c in instance.conditions), steps
-    )
+    assumptions = {assumption for instance in instances for assumption in instance.conditions.assumptions}
+    proof = _passed(bound, Validity.PROVED, used, assumptions, steps)
     same_divergence = not any(instance.conversion for instance in instances)
     exponential = same_divergence and all(premise.exponential for premise in used)
     return _Attempt(replace(proof, exponential=exponential), cases=cases)
+
+
+def _by_general_theorem(bound: Bound) -> _Attempt | None:
+    """The verdict on a bound from `Bound.from_comparator` or `Bound.from_divergence`."""
+    if (general := by_general_theorem(bound.family)) is None:
+        return None
+    if general.missing:
+        return _Attempt(_unknown(bound, general.missing))
+    proof = _passed(bound, Validity.PROVED, [], (), general.steps)
+    return _Attempt(replace(proof, premises=(general.theorem,), exponential=general.theorem == COMPARATOR))
 
 
 def _after_audit(proof: Proof, hints: Iterable[Hint], by_rules_alone: bool = False) -> Proof:
@@ -215,10 +254,12 @@ def _after_audit(proof: Proof, hints: Iterable[Hint], by_rules_alone: bool = Fal
 
 @lru_cache(maxsize=1024)
 def _attempt(bound: Bound, premises: tuple[Premise, ...]) -> _Attempt:
-    if cited := _cited(bound, premises):
+    if cited := _cited(bound, (premise for premise in premises if premise.states(bound))):
         return cited
     if bound.settings and (general := _attempt(bound.family, premises)).proof.passed:
         return general._replace(proof=_at_setting(general.proof, bound))
+    if constructed := _by_general_theorem(bound):
+        return constructed
     search = ProofSearch([premise.bound for premise in premises])
     try:
         if proved := within_budget(lambda: _by_rules(bound, premises, search)):
@@ -239,10 +280,9 @@ def _at_setting(general: Proof, bound: Bound) -> Proof:
 
 
 def _unknown(bound: Bound, resisted: Step | None, *reasons: Step) -> Proof:
-    steps = (*_statement(bound, [resisted] if resisted else []), *reasons, resisted)
-    return Proof(
-        bound, Validity.UNKNOWN, _steps=tuple(dict.fromkeys(filter(None, steps))), _resisted=resisted
-    )
+    steps = (*_statement(bound, [resisted] if resisted else []), *function_definitions(bound.b))
+    steps += (*reasons, *filter(None, [resisted]))
+    return Proof(bound, Validity.UNKNOWN, _steps=tuple(dict.fromkeys(steps)), _resisted=resisted)
 
 
 def _rests_on_caller(proof: Proof, caller_premises: Sequence[Premise]) -> bool:

@@ -50,8 +50,12 @@ _KUZBORSKIJ_2024 = {
     "year": "2024",
 }
 
-_CUMULANT = r"""Assume that the loss $\ell$ of every predictor on a random example satisfies
-\[ \log \mathbb{E}\, e^{s (\mathbb{E} \ell - \ell)} \leq """
+_ONE_SIDED_KL = r"""For one predictor, let $H$ be $n$ times the $\mathrm{kl}$ divergence from its empirical risk
+to its true risk where that is the larger, and $0$ otherwise. This is convex in the two risks, and by the
+Chernoff--Hoeffding bound $\Pr(H > u) \leq e^{-u}$ for $u \geq 0$. """
+_TEMPERING = r"""So $\mathbb{E}\, e^{s H} \leq 1/(1 - s)$. By Markov's inequality and the Donsker--Varadhan
+inequality, with probability at least $1 - \delta$ the mean of $s H$ under every $Q$ is at most
+$d + \log\frac{1}{(1 - s) \delta}$. It remains to apply Jensen's inequality."""
 
 GERMAIN: PremiseLatex = {
     "name": r"the $\mathrm{kl}$ bound \cite[Theorem~20]{germain2015risk}",
@@ -78,7 +82,6 @@ of a Bernoulli variable with the same mean.""",
 SUB_GAUSSIAN: PremiseLatex = {
     "name": "the sub-Gaussian bound",
     "argument": r"This is \cite[Theorem~4.1]{alquier2016properties}, at the inverse temperature $n \lambda$.",
-    "condition": _CUMULANT + r"\frac{s^2 \cdot <variance>}{2} \quad \text{for all } s > 0. \]",
     "sources": {"alquier2016properties": _ALQUIER_2016},
 }
 SUB_GAMMA: PremiseLatex = {
@@ -89,9 +92,6 @@ $\mathbb{E}\, e^{n s G} \leq e^{n \psi}$. By Markov's inequality, with probabili
 mean of $e^{n s G}$ under $P$ is at most $e^{n \psi}/\delta$. The Donsker--Varadhan inequality then gives
 \[ n s\, (R(Q) - x) \leq d + \log\frac{1}{\delta} + n \psi \]
 for every $Q$, and it remains to divide by $n s$.""",
-    "condition": _CUMULANT
-    + r"""\frac{s^2 \cdot <variance>}{2 (1 - s \cdot <scale>)}
-\quad \text{for all } 0 < s < \frac{1}{<scale>}. \]""",
 }
 ALQUIER_GUEDJ: PremiseLatex = {
     "name": "the bound of Alquier and Guedj",
@@ -123,4 +123,38 @@ ZCP: PremiseLatex = {
     "name": "the ZCP bound",
     "argument": r"This is \cite[Theorem~8]{kuzborskij2024better}, restated at the confidence $1 - \delta$.",
     "sources": {"kuzborskij2024better": _KUZBORSKIJ_2024},
+}
+TEMPERED_KL: PremiseLatex = {
+    "name": r"the tempered $\mathrm{kl}$ bound",
+    "argument": "We derive this directly. " + _ONE_SIDED_KL + _TEMPERING,
+}
+SHIFTED_RENYI: PremiseLatex = {
+    "name": r"the shifted R\'enyi bound",
+    "argument": r"We derive this directly. Let $s = \alpha/(\alpha - 1)$. "
+    + _ONE_SIDED_KL
+    + r"""So the $s$-th moment of $\max(H - \tau, 0)$ is at most $\Gamma(s + 1)\, e^{-\tau}$. By the
+inequalities of Markov and H\"older, with probability at least $1 - \delta$ the mean of $H$ under every $Q$ is
+at most $\tau + d^{1/\alpha} (\Gamma(s + 1)\, e^{-\tau}/\delta)^{1/s}$. It remains to apply Jensen's
+inequality.""",
+}
+TEMPERED_SUB_GAUSSIAN: PremiseLatex = {
+    "name": "the tempered sub-Gaussian bound",
+    "argument": r"""We derive this directly. Let $G$ be a predictor's true risk minus its empirical risk, and let
+$H = n \max(G, 0)^2/(2\, \mathrm{variance})$, which is convex in $G$. By Chernoff's bound,
+$\Pr(H > u) \leq e^{-u}$ for $u \geq 0$. """
+    + _TEMPERING,
+}
+SECOND_MOMENT: PremiseLatex = {
+    "name": "the second-moment bound",
+    "argument": r"""We derive this from $e^{-u} \leq 1 - u + u^2/2$ for $u \geq 0$. It gives
+$\log \mathbb{E}\, e^{s (\mathbb{E} \ell - \ell)} \leq s^2 m_2/2$ for $s > 0$, so
+\cite[Theorem~4.1]{alquier2016properties} applies at the inverse temperature $n \lambda$.""",
+    "sources": {"alquier2016properties": _ALQUIER_2016},
+}
+FINITE_VARIANCE: PremiseLatex = {
+    "name": "the finite-variance bound",
+    "argument": r"""This is a case of \cite[Theorem~1 of the preprint]{alquier2018simpler}: the gap between a
+predictor's true and empirical risks has a second moment of at most $v/n$, and the inequalities of Markov and
+of Cauchy and Schwarz give the bound.""",
+    "sources": {"alquier2018simpler": _ALQUIER_2018},
 }

@@ -1,14 +1,14 @@
-"""Bounds that invert the binary kl. They differ only in their bound on the moment E exp(n kl)."""
+"""KL bounds that invert the binary kl. They differ only in their bound on its exponential moment."""
 
 import math
 
 import numpy as np
 from sympy import log, oo, pi, sqrt
 
-from pacregistry import Bound, TrustedFunction
+from pacregistry import Bound, Parameter, TrustedFunction
 from pacregistry.hints import Floats
 from pacregistry.symbols import d, delta, klinv, n, x
-from pacregistry_bounds.terms import KL, PAPER, SECOND_HAND, K
+from pacregistry_bounds.terms import KL, PAPER, SECOND_HAND, K, tempered
 
 # Stirling's series for m log(e^m m^-m m!/sqrt(2 pi m)), in 1/m^2. From 20 on it is accurate to rounding.
 _STIRLING, _STIRLING_FROM = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12), 20.0
@@ -64,5 +64,13 @@ BOUNDS = [
         b=klinv(x, (d + log(sqrt(pi * (n + 1)) / delta)) / n),
         reference="Jang, Jun, Kuzborskij and Orabona 2023, as relaxed in Rodriguez-Galvez, Thobaben and "
         f"Skoglund 2024, Remark 17. It holds for all n at once. {SECOND_HAND}",
+    ),
+    Bound(
+        "tempered-kl",
+        D=KL,
+        b=klinv(x, tempered),
+        parameters=[Parameter("s", 0, 1)],
+        reference="Derived: let H be n kl where the true risk is above the empirical one, and 0 elsewhere. "
+        "Chernoff's bound gives P(H > u) <= exp(-u), so E exp(s H) <= 1/(1 - s). It has no log n.",
     ),
 ]

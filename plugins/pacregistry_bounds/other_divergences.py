@@ -1,12 +1,12 @@
 """Bounds in divergences other than KL."""
 
-from sympy import Abs, Min, Symbol, gamma, log, oo, sqrt
+from sympy import Abs, Min, Symbol, exp, gamma, log, oo, sqrt
 
 from pacregistry import Bound, Parameter
 from pacregistry.symbols import d, delta, klinv, n, t, x
 from pacregistry_bounds.terms import PAPER
 
-alpha = Symbol("alpha")
+alpha, tau = Symbol("alpha"), Symbol("tau")
 # The Hoelder conjugate of alpha.
 s = alpha / (alpha - 1)
 # The constant in the ZCP divergence.
@@ -49,5 +49,13 @@ BOUNDS = [
         b=d + klinv(Min(1, x + d, evaluate=False), log(1 / delta) / n),
         reference="Derived: the mean of a function into [0, 1] moves by at most d between prior and "
         "posterior, and the kl test bound applies to the prior.",
+    ),
+    Bound(
+        "shifted-renyi",
+        D=t**alpha,
+        b=klinv(x, (tau + d ** (1 / alpha) * (gamma(s + 1) * exp(-tau) / delta) ** (1 / s)) / n),
+        parameters=[Parameter("alpha", 1, oo), Parameter("tau", 0, oo, closed="left")],
+        reference="Derived: Hoelder's inequality for max(H - tau, 0), where H is n times the one-sided kl of "
+        "renyi. Its s-th moment is at most Gamma(s+1) exp(-tau), for s = alpha/(alpha-1). renyi is tau = 0.",
     ),
 ]

@@ -21,4 +21,9 @@ PREMISES = [
     Premise(_BOUNDS["renyi"], latex=citations.RENYI),
     Premise(_BOUNDS["total-variation"], latex=citations.TOTAL_VARIATION),
     Premise(_BOUNDS["zcp"], latex=citations.ZCP),
+    Premise(_BOUNDS["tempered-kl"], exponential=True, latex=citations.TEMPERED_KL),
+    Premise(_BOUNDS["shifted-renyi"], latex=citations.SHIFTED_RENYI),
+    Premise(_BOUNDS["tempered-sub-gaussian"], exponential=True, latex=citations.TEMPERED_SUB_GAUSSIAN),
+    Premise(_BOUNDS["second-moment"], exponential=True, latex=citations.SECOND_MOMENT),
+    Premise(_BOUNDS["finite-variance"], latex=citations.FINITE_VARIANCE),
 ]

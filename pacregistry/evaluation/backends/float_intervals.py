@@ -1,11 +1,11 @@
-"""Vectorised interval arithmetic on floats, in one symbol of a formula.
+"""Vectorised interval arithmetic on floats, in some symbols of a formula.
 
-Operations round to nearest, so the intervals guide the parameter search and prove nothing.
+Operations round to nearest, so a caller that needs a certain bound must add a margin.
 """
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -36,14 +36,14 @@ class _Truth(NamedTuple):
 
 @np.errstate(all="ignore")
 def float_enclosure(
-    node: sympy.Expr, symbol: sympy.Symbol, cell: FloatInterval, setting: Setting
+    node: sympy.Expr, cell: Mapping[sympy.Symbol, FloatInterval], setting: Setting
 ) -> FloatInterval:
-    """Bounds on the formula as `symbol` ranges over `cell`. A bound that is not known is infinite."""
+    """Bounds on the formula as the symbols of `cell` range over it. A bound that is not known is infinite."""
 
     def enclose(node: sympy.Expr) -> FloatInterval:
-        if node == symbol:
-            return cell
-        if not node.has(symbol):
+        if node in cell:
+            return cell[node]
+        if not node.has(*cell):
             return FloatInterval(*[compile_expression(node)(ARRAYS, setting)] * 2)
         if node.is_Add:
             ends = zip(*map(enclose, node.args), strict=True)
@@ -60,7 +60,7 @@ def float_enclosure(
         return result
 
     def truth(node: sympy.Basic) -> _Truth:
-        if not node.has(symbol):
+        if not node.has(*cell):
             return _Truth(*[np.asarray(compile_expression(node)(ARRAYS, setting))] * 2)
         if node.is_Relational:
             lesser, greater = enclose(node.lts), enclose(node.gts)
@@ -90,7 +90,9 @@ def _clip(point: float, cell: FloatInterval) -> Number:
 
 
 def _product(a: FloatInterval, b: FloatInterval) -> FloatInterval:
-    return _without_nan(_hull(itertools.starmap(wide.multiply, itertools.product(a, b))))
+    """No value is infinite, so an end of 0 times an infinite end is 0."""
+    products = (wide.multiply(u, v) for u, v in itertools.product(_without_nan(a), _without_nan(b)))
+    return _hull(wide.where(np.isnan(wide.narrow(product)), 0.0, product) for product in products)
 
 
 def _power(base: FloatInterval, exponent: FloatInterval, is_integer: bool) -> FloatInterval:

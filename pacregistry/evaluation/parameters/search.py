@@ -179,7 +179,7 @@ class _Subproblem:
 
         def on_cell(low: Floats, high: Floats, points: Setting) -> FloatInterval:
             cell = FloatInterval(*(map_to_range(parameter, z, points.get("n")) for z in (low, high)))
-            return float_enclosure(self.formula, parameter.symbol, cell, points)
+            return float_enclosure(self.formula, {parameter.symbol: cell}, points)
 
         def somewhere_below(low: Floats, high: Floats, level: Floats, points: Setting) -> Mask:
             return to_arcsinh(on_cell(low, high, points).low) < level

@@ -8,6 +8,7 @@ from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry.lookup import is_shipped
 from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.bounds.typesetting import latex_text
+from pacregistry.constructions.theorems import COMPARATOR, FENCHEL
 from pacregistry.inequalities.claims import Relation
 from pacregistry.inequalities.steps import Step, formulas_of, printed_steps
 from pacregistry.statuses import Validity
@@ -68,7 +69,8 @@ def prose(steps: Iterable[Step], names: Mapping[str, str], stated: Sequence[str]
     }
     sentences = [text for text in definitions(formulas_of(kept)) if text not in stated]
     for step in kept:
-        sentences.append(sentence(step, names))
+        if (text := sentence(step, names)) not in stated:
+            sentences.append(text)
         sentences += [reasons.pop(formula) for formula in formulas_of([step]) if formula in reasons]
     return sentences
 
@@ -101,7 +103,8 @@ def validity_section(proof: "Proof") -> str:
     texts = {name: premise.latex for name, premise in built_in.items() if premise.latex}
     names = {name: text["name"] for name, text in texts.items()}
     statement, argument = claim(proof.bound), []
-    for name in proof.premises:
+    # A general theorem is named, with its argument, in the steps.
+    for name in (name for name in proof.premises if name not in (COMPARATOR, FENCHEL)):
         if name not in texts:
             names[name] = f"the assumed bound {name_as_text(name)}"
             statement.insert(0, f"Suppose that {names[name]} is valid.")

@@ -11,11 +11,12 @@ from pacregistry.atoms.kl import kl
 from pacregistry.atoms.klinv import klinv
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.conditions import declared_conditions
 from pacregistry.bounds.parameter import Kind
 from pacregistry.bounds.registry.premises import shipped_premises
 from pacregistry.bounds.typesetting import latex_text
 from pacregistry.inequalities.claims import Relation
-from pacregistry.inequalities.steps import Step
+from pacregistry.inequalities.steps import Step, function_definitions
 from pacregistry.symbols import d, t
 from pacregistry.validity.appendix.formulas import displayed, in_prose, typeset
 from pacregistry.validity.appendix.sentences import number, sentence
@@ -85,21 +86,20 @@ def functions(*bounds: Bound) -> list[str]:
         Step("Assume that the function {}{}.", (sympy.Symbol(f.name), str(f).removeprefix(f.name)))
         for f in dict.fromkeys(call.function for call in calls)
     ]
-    return definitions(formulas) + [sentence(step, {}) for step in assumed]
+    defined = function_definitions(sympy.Tuple(*formulas))
+    return definitions(formulas) + [sentence(step, {}) for step in (*defined, *assumed)]
 
 
 def _conditions(bound: Bound) -> list[str]:
-    """What the given parameters assume of the loss. A built-in premise's condition is mathematics."""
-    symbols = {p.condition: typeset(p.symbol) for p in bound.family.open_of_kind("given") if p.condition}
+    """What the given parameters assume of the loss. A named condition is mathematics."""
+    given = bound.family.open_of_kind("given")
     sentences = []
-    for premise in shipped_premises():
-        given = {p.name: p.condition for p in premise.bound.open_of_kind("given")}
-        if given and premise.latex and set(given.values()) <= symbols.keys():
-            ours = {name: symbols.pop(condition) for name, condition in given.items()}
-            pieces = re.split(r"<(\w+)>", premise.latex["condition"])
-            pieces[1::2] = [ours[name] for name in pieces[1::2]]
-            sentences.append("".join(pieces))
-    return sentences + [f"Assume of ${symbol}$ that {latex_text(text)}." for text, symbol in symbols.items()]
+    for known in declared_conditions({p.assumption: p.symbol for p in given}):
+        pieces = re.split(r"<(\d)>", known.condition.latex)
+        pieces[1::2] = [typeset(known.constants[int(index)]) for index in pieces[1::2]]
+        sentences.append("".join(pieces))
+    own = [parameter for parameter in given if parameter.condition and not parameter.means]
+    return sentences + [f"Assume of ${typeset(p.symbol)}$ that {latex_text(p.condition)}." for p in own]
 
 
 def claim(bound: Bound, *, premise: bool = False) -> list[str]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from pacregistry.bounds.conditions import KnownCondition
 from pacregistry.validity.coq.domain import EMPIRICAL_RISK, TRUE_RISK, ProofDomain, required
+from pacregistry.validity.coq.formulas import CannotExport
 from pacregistry.validity.coq.library import Library
 from pacregistry.validity.coq.reals.context import Context
 from pacregistry.validity.coq.script import INFERRED, Fact
@@ -30,7 +32,10 @@ Assumptions = Mapping[Term, str]
 
 def theorem_of(instance: Instance, library: Library) -> Lemma:
     """A premise's theorem has the premise's name, and its variables have the names of the parameters."""
-    return library.lemma(instance.union.name if instance.union else instance.bound.name.replace("-", "_"))
+    name = instance.union.name if instance.union else instance.bound.name.replace("-", "_")
+    if name not in library.by_name:
+        raise CannotExport(f"the library has no theorem for the {name.replace('_', ' ')}")
+    return library.lemma(name)
 
 
 @dataclass(frozen=True)
@@ -62,10 +67,10 @@ def event_of(
     step = f"that applies {words.format(*names)}"
     valid = required(partial(context.apply, theorem.name, [values[v] for v in theorem.variables]), step)
     assumption, _, _, holds = valid.statement.arguments
-    if instance.conditions:
-        return PremiseEvent(
-            instance, values, holds, context.record(INFERRED, f"{valid} P {assumed[assumption]}")
-        )
+    if instance.conditions.assumptions:
+        implied = instance.conditions.implied
+        meets = _implied(context, domain, implied, assumed, step) if implied else assumed[assumption]
+        return PremiseEvent(instance, values, holds, context.record(INFERRED, f"{valid} P {meets}"))
     [(loss_range, in_range), *_] = assumed.items()
     positive, fits = (
         required(partial(context.show, claim), "that scales the loss")
@@ -73,10 +78,27 @@ def event_of(
     )
     meets = f"(scaled_loss {positive} {in_range} {fits})"
     if assumption.head != loss_range.head:
-        implied = required(partial(context.apply, f"unit_loss_{assumption.head}", assumption.arguments), step)
-        meets = f"({implied} _ {meets})"
+        unit = required(partial(context.apply, f"unit_loss_{assumption.head}", assumption.arguments), step)
+        meets = f"({unit} _ {meets})"
     confidence = context.record(INFERRED, f"unscaled_confidence {positive} ({valid} _ {meets})")
     return PremiseEvent(instance, values, holds, confidence, positive)
+
+
+def _implied(
+    context: Context, domain: ProofDomain, known: KnownCondition, assumed: Assumptions, step: str
+) -> str:
+    """A proof that the problem meets the condition. Each lemma takes the longer list of the two constants."""
+    constants = list(map(domain.term, known.constants))
+    if known.by is None:
+        return assumed[Term(known.condition.predicate, *constants)]
+    rule, source = known.by
+    values = max(constants, list(map(domain.term, source.constants)), key=len)
+    in_range = ""
+    if len(context.library.lemma(rule.lemma).variables) > len(values):
+        [(loss_range, in_range), *_] = assumed.items()
+        values.append(loss_range.arguments[0])
+    lemma = required(partial(context.apply, rule.lemma, values), step)
+    return f"({lemma} _ {in_range} {_implied(context, domain, source, assumed, step)})"
 
 
 def upper_bound(

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.conditions import declared_conditions
 from pacregistry.bounds.registry.premises import shipped_functions
 from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.time_limit import run_with_time_limit
 from pacregistry.validity.coq.domain import ProofDomain
-from pacregistry.validity.coq.events import theorem_of
 from pacregistry.validity.coq.formulas import CannotExport
 from pacregistry.validity.coq.library import names_in, shipped_library
 from pacregistry.validity.coq.statement import LINE_LENGTH, Statement, users_names
@@ -95,12 +95,12 @@ def _export(bound: Bound, cases: Sequence[ProvedCase]) -> Export:
 
 def _conditions(bound: Bound, cases: Sequence[ProvedCase]) -> list[Term]:
     """The conditions on the loss that the proof used, as the library's predicates of our given parameters."""
-    ours = {p.condition: Term(p.name) for p in bound.family.open_of_kind("given")}
-    found = []
-    for instance in (instance for case in cases for instance in case.instances if instance.conditions):
-        renamed = {Term(p.name): ours[p.condition] for p in instance.bound.open_of_kind("given")}
-        found.append(theorem_of(instance, shipped_library()).conclusion.arguments[0].substitute(renamed))
-    return list(dict.fromkeys(found))
+    used = {assumption for case in cases for u in case.instances for assumption in u.conditions.assumptions}
+    given = {p.assumption: p.symbol for p in bound.family.open_of_kind("given") if p.assumption in used}
+    return [
+        Term(known.condition.predicate, *(Term(symbol.name) for symbol in known.constants))
+        for known in declared_conditions(given)
+    ]
 
 
 def _summary(statement: Statement, needs_interval: bool) -> str:

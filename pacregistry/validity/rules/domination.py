@@ -7,15 +7,15 @@ is never above max_loss. For that to be one event, the premise must apply to the
 - A fixed parameter takes a value in its range that is known before the data. It may be any function of n,
   delta and our fixed and given parameters, but never of x, d or a uniform parameter.
 - A uniform parameter takes any value in its range.
-- The given parameters are either all our own, under the same declared conditions, or all at the values that
-  every loss in [0, 1] satisfies, if our loss is in [0, 1]. A matching name counts for nothing.
+- The given parameters are either all at the values that every loss in [0, 1] satisfies, if our loss is in
+  [0, 1], or all at values that our own conditions state or imply. A matching name counts for nothing.
 - A share of delta replaces delta in D as well as in b.
 - Its divergence is ours, or has an upper bound in terms of ours, as in `divergence`.
 """
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import sympy
@@ -23,6 +23,7 @@ import sympy
 from pacregistry.atoms.klinv import klinv
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.conditions import KnownCondition, implied_conditions
 from pacregistry.bounds.constants import by_symbol, exact
 from pacregistry.bounds.formulas import read_constant
 from pacregistry.bounds.parameter import Parameter
@@ -31,7 +32,7 @@ from pacregistry.inequalities.claims import (
     Relation,
 )
 from pacregistry.inequalities.rewriting import exact_subs
-from pacregistry.inequalities.steps import Part, Steps
+from pacregistry.inequalities.steps import Part, Step, Steps
 from pacregistry.inequalities.tactics.polynomials import TooHard
 from pacregistry.symbols import d, delta, t, x
 from pacregistry.validity.goal import Goal, NamedResult
@@ -43,11 +44,28 @@ ParameterChoice = Mapping[Parameter, sympy.Expr]
 
 
 @dataclass(frozen=True)
+class Grounds:
+    """The `assumptions` of the goal's given parameters that are used, and a condition that they imply."""
+
+    assumptions: tuple[str, ...] = ()
+    implied: KnownCondition | None = None
+
+    @property
+    def steps(self) -> Steps:
+        """The remarks that lead to the implied condition."""
+        return tuple(
+            Step(f"{known.by[0].reason}, {known.condition.in_short}.", known.constants)
+            for known in (self.implied.chain if self.implied else ())
+            if known.by
+        )
+
+
+@dataclass(frozen=True)
 class Instance:
     """A bound at one setting and one share of delta, written in the goal's symbols as `target`.
 
     Attributes:
-        conditions: The assumptions on the loss that were used, through the goal's given parameters.
+        conditions: What is known of the loss that lets the bound's given parameters have their values.
         conversion: What stands for the bound's own divergence, if that is not the goal's d.
         union: The union bound over settings that gives the target, if no one setting does.
     """
@@ -56,7 +74,7 @@ class Instance:
     setting: ParameterChoice
     share: sympy.Expr
     target: sympy.Expr
-    conditions: tuple[str, ...] = ()
+    conditions: Grounds = field(default_factory=Grounds)
     conversion: DivergenceBound | None = None
     union: NamedResult | None = None
 
@@ -89,7 +107,7 @@ class Instance:
                 (*parts, call, self.bound.spec),
             )
         converted = self.conversion.steps if self.conversion else ()
-        return converted + goal.region.step(self.claim(goal), text, *parts)
+        return self.conditions.steps + converted + goal.region.step(self.claim(goal), text, *parts)
 
 
 ProvedInstance: TypeAlias = tuple[Instance, Steps]
@@ -215,17 +233,22 @@ def may_take(goal: Goal, parameter: Parameter, value: sympy.Expr) -> bool:
     )
 
 
-def given_settings(goal: Goal, bound: Bound) -> Iterator[tuple[ParameterChoice, tuple[str, ...]]]:
-    """Values of the bound's given parameters that the goal's losses satisfy, and the conditions used."""
+def _offers(goal: Goal, given: Sequence[Parameter]) -> Iterator[tuple[ParameterChoice, Grounds]]:
+    if not given or (goal.cap <= 1 and all(p.unit_loss_value is not None for p in given)):
+        yield {p: read_constant(p.unit_loss_value or 0, p.name) for p in given}, Grounds()
+    wanted = [parameter.assumption for parameter in given]
+    if given and goal.given.keys() >= set(wanted):
+        yield {p: goal.given[p.assumption] for p in given}, Grounds(tuple(wanted))
+    for known in implied_conditions(goal.given, goal.cap):
+        values = dict[str, sympy.Expr](zip(known.condition.constants, known.constants, strict=True))
+        if values.keys() == set(wanted):
+            yield {p: values[p.assumption] for p in given}, Grounds(known.chain[0].condition.constants, known)
+
+
+def given_settings(goal: Goal, bound: Bound) -> Iterator[tuple[ParameterChoice, Grounds]]:
+    """Values of the bound's given parameters that the goal's losses satisfy, and the grounds for each."""
     given = bound.family.open_of_kind("given")
-    offers: list[tuple[ParameterChoice, tuple[str, ...]]] = []
-    if goal.cap <= 1 and all(p.unit_loss_value is not None for p in given):
-        offers.append(({p: read_constant(p.unit_loss_value or 0, p.name) for p in given}, ()))
-    elif not given:
-        offers.append(({}, ()))
-    if given and all(p.condition in goal.given for p in given):
-        offers.append(({p: goal.given[p.condition] for p in given}, tuple(p.condition for p in given)))
-    for setting, conditions in offers:
+    for setting, grounds in _offers(goal, given):
         already = {p: exact(bound.settings[p.name]) for p in given if p.name in bound.settings}
         if already.items() <= setting.items() and all(may_take(goal, *pair) for pair in setting.items()):
-            yield {p: value for p, value in setting.items() if p not in already}, conditions
+            yield {p: value for p, value in setting.items() if p not in already}, grounds

@@ -86,4 +86,8 @@ def _steps(
         "probability at least {} every posterior's true risk is at most {}."
     )
     claim = at_level(sympy.floor(d) + 1).claim(goal)
-    return applied + region.step(claim, text, delta, j, d, d + 1, 1 - delta, instance.target)
+    return (
+        instance.conditions.steps
+        + applied
+        + region.step(claim, text, delta, j, d, d + 1, 1 - delta, instance.target)
+    )
