@@ -1,6 +1,7 @@
 """The principal branch of Lambert's W: the w >= -1 with w exp(w) = u."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import sympy
@@ -11,7 +12,9 @@ from pacregistry.arithmetic.autodiff import Framework, Tensor
 from pacregistry.arithmetic.intervals import NON_NEGATIVE, REAL_LINE, Interval
 from pacregistry.arithmetic.wide import Number, narrow
 from pacregistry.atoms.base import SLACK, AlgebraicForm, Inverse, SignCondition
+from pacregistry.atoms.lambertw_lower import LOWER_BRANCH
 from pacregistry.atoms.unary import Unary
+from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats
 
 # Below this, W(u) is u to every digit, and u may be too small for a float.
@@ -30,6 +33,22 @@ class LambertW(Unary):
     range = Interval.between(-1, math.inf)
     increasing = concave = REAL_LINE
     root = 0
+    arity = (1, 2)
+    """The second argument selects the branch, and is not an operand."""
+
+    def for_node(self, node: sympy.Expr) -> Unary:
+        self.validate_parsed(*node.args)
+        return LOWER_BRANCH if node.args[1:] == (-1,) else self
+
+    def operands(self, node: sympy.Expr) -> Sequence[sympy.Expr]:
+        return (node.args[0],)
+
+    def validate_parsed(self, *operands: sympy.Expr) -> None:
+        if operands[1:] not in ((), (0,), (-1,)):
+            raise PacRegistryError(
+                f"LambertW has no real branch {operands[1]}. Write LambertW(u) for the principal branch, or "
+                "LambertW(u, -1) for the lower one."
+            )
 
     def domain(self, u: sympy.Expr) -> list[SignCondition]:
         return [SignCondition(u + sympy.exp(-1))]

@@ -73,16 +73,18 @@ TRUTH = {
     "loggamma": (mpmath.loggamma, (Fraction(1, 1000), 4)),
     "floor": (mpmath.floor, (-3, 3)),
     "ceiling": (mpmath.ceil, (-3, 3)),
+    "sinh": (mpmath.sinh, WIDE),
     "cosh": (mpmath.cosh, WIDE),
     "tanh": (mpmath.tanh, (-4, 4)),
     "LambertW": (mpmath.lambertw, (Fraction(-367, 1000), 5)),
+    "lower branch": (lambda K: mpmath.lambertw(-mpmath.exp(-1 - K), -1).real if K else -1, (0, 20)),
     "klinv": (true_klinv, UNIT, (0, 3)),
     "kl": (kl, UNIT, OPEN_UNIT),
     "klinv_first": (true_klinv_first, OPEN_UNIT, (0, 1)),
     "TrustedCall": (mpmath.atan, WIDE),
 }
 ARCTAN = TrustedFunction("atan", np.arctan, range=(-2, 2), monotone="increasing")
-every_atom = pytest.mark.parametrize("name", [kind.__name__ for kind in ATOMS])
+every_atom = pytest.mark.parametrize("name", [*(kind.__name__ for kind in ATOMS), "lower branch"])
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -92,6 +94,8 @@ def many_digits():
 
 
 def node_of(name):
+    if name == "lower branch":
+        return sympy.LambertW(-sympy.exp(-1 - u), -1)
     kind = next(kind for kind in ATOMS if kind.__name__ == name)
     return ARCTAN(u) if name == "TrustedCall" else ATOMS[kind].build(*(u, v)[: len(TRUTH[name]) - 1])
 
@@ -270,7 +274,7 @@ def test_operands_beyond_the_range_of_floats():
     for kind in (sympy.floor, sympy.ceiling):
         assert wide.log(Program(kind(u))(ARRAYS, {"u": vast})) == pytest.approx(1e6)
     assert Program(sympy.ceiling(1 / u))(ARRAYS, {"u": vast}) == 1
-    for kind in (sympy.tanh, sympy.LambertW):
+    for kind in (sympy.sinh, sympy.tanh, sympy.LambertW):
         assert Program(u * kind(1 / u))(ARRAYS, {"u": vast}) == pytest.approx(1)
 
 
@@ -306,35 +310,34 @@ def test_an_unknown_function_gets_the_known_ones():
         Bound("b", D=KL, b="tan(3*x)")
     with refused("n is not a function", "n*(...)"):
         Bound("b", D=KL, b="n(x + d)")
-    for formula in (sympy.tan(sympy.Symbol("x")), sympy.LambertW(-sympy.Symbol("x"), -1)):
-        with refused("not supported", "ceil", "TrustedFunction"):
-            Bound("b", D=KL, b=formula)
+    with refused("not supported", "ceil", "TrustedFunction"):
+        Bound("b", D=KL, b=sympy.tan(sympy.Symbol("x")))
 
 
-SINH = """
+ASINH = """
 import numpy as np, sympy
 from pacregistry.arithmetic import intervals, wide
 from pacregistry.atoms.unary import Unary
 
-class Sinh(Unary):
-    function, names, increasing, root = sympy.sinh, ("sinh",), intervals.REAL_LINE, 0
-    def derivative(self, index, u): return sympy.cosh(u)
-    def on_arrays(self, u): return np.sinh(wide.narrow(u))
-    def on_balls(self, u): return u.sinh()
+class Asinh(Unary):
+    function, names, increasing, root = sympy.asinh, ("asinh",), intervals.REAL_LINE, 0
+    def derivative(self, index, u): return 1 / sympy.sqrt(1 + u**2)
+    def on_arrays(self, u): return np.arcsinh(wide.narrow(u))
+    def on_balls(self, u): return u.asinh()
 
-ATOM = Sinh()
+ATOM = Asinh()
 """
 
 
 def test_a_new_function_needs_one_file_and_nothing_else(tmp_path):
     shutil.copytree(ROOT / "pacregistry", tmp_path / "pacregistry")
-    (tmp_path / "pacregistry" / "atoms" / "sinh.py").write_text(SINH)
+    (tmp_path / "pacregistry" / "atoms" / "asinh.py").write_text(ASINH)
     program = (
-        "import pacregistry as p; b = p.Bound('b', D='t*log(t)', b='sinh(x) + sinh(min(1, d))');"
+        "import pacregistry as p; b = p.Bound('b', D='t*log(t)', b='asinh(x) + asinh(min(1, d))');"
         "print(p.check(b).status, p.certify(b, 0.5, kl=0.25, n=9, delta=0.1, assume=True).value)"
     )
     status, value = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
-    assert (status, float(value)) == ("proved", pytest.approx(math.sinh(0.5) + math.sinh(0.25)))
+    assert (status, float(value)) == ("proved", pytest.approx(math.asinh(0.5) + math.asinh(0.25)))
 
 
 def test_a_trusted_function_takes_one_argument():
