@@ -39,7 +39,7 @@ _OPERATORS: dict[type, Callable[..., Term]] = {
 }
 _COMPARISONS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _CONSTANTS = {sympy.pi: Term("PI"), sympy.E: Term("exp", 1)}
-_SAME_NAME = ("ln", "exp", "sqrt", "cosh", "tanh", "floor", "ceil", "klinv")
+_SAME_NAME = ("ln", "exp", "sqrt", "sinh", "cosh", "tanh", "floor", "ceil", "klinv")
 _COQ_NAMES = {name: name for name in _SAME_NAME}
 _COQ_NAMES |= {"log": "ln", "abs": "Rabs", "min": "Rmin", "max": "Rmax", "ceiling": "ceil", "gamma": "Gamma"}
 _SHORTHANDS: dict[str, Callable[[Term], Term]] = {

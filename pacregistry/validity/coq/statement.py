@@ -40,7 +40,7 @@ _KEYWORDS = names_in(
 )
 # What a statement may name, beside the library's definitions. `neg` is how a Term spells unary minus.
 _IN_STATEMENTS = names_in(
-    "R nat INR list PI ln exp sqrt cosh tanh Rabs Rmin Rmax Rlt_dec Rle_dec D b P sample example neg"
+    "R nat INR list PI ln exp sqrt sinh cosh tanh Rabs Rmin Rmax Rlt_dec Rle_dec D b P sample example neg"
 )
 
 

@@ -58,6 +58,23 @@ Proof. apply exp_ln. Qed.
 Lemma exp_of_half_ln u : 0 < u -> exp (ln u / 2) = sqrt u.
 Proof. intros. rewrite <- sqrt_of_exp, exp_ln by assumption. reflexivity. Qed.
 
+Fact sinh_ge_argument u : 0 <= u -> u <= sinh u.
+Proof.
+  intros [positive | <-]; [|rewrite sinh_0; lra].
+  destruct (MVT_cor2 sinh cosh 0 u positive (fun v _ => derivable_pt_lim_sinh v)) as [v [mean _]].
+  assert (1 <= cosh v) by (unfold cosh; pose proof (exp_ineq1_le v); pose proof (exp_ineq1_le (- v)); lra).
+  rewrite sinh_0 in mean. nra.
+Qed.
+
+Fact sinh_le_sinh u v : u <= v -> sinh u <= sinh v.
+Proof. intros [less | ->]; [left; apply sinh_lt, less | lra]. Qed.
+
+Lemma sinh_zero : sinh 0 = 0.
+Proof. apply sinh_0. Qed.
+
+Lemma sinh_opposite u : sinh (- u) = - sinh u.
+Proof. unfold sinh. rewrite Ropp_involutive. lra. Qed.
+
 Lemma cosh_formula u : cosh u = (exp u + exp (- u)) / 2.
 Proof. reflexivity. Qed.
 

@@ -19,7 +19,7 @@ TIE = mpmath.mpf("1e-8")
 LEAVES = st.sampled_from(["x", "d", "n", "delta", "lam", "pi", "e", "2", "3", "0.7", "1.250", "3e-2"])
 UNARY = ["-{}", "+{}", "({})", "{}^2", "{}**3", "{}^-2", "{}^(1/3)", "{}^0.5", "{}^(-3/2)"]
 UNARY += [f"{name}({{}})" for name in ("log", "ln", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "abs")]
-UNARY += [f"{name}({{}})" for name in ("floor", "ceil", "ceiling", "cosh", "tanh")]
+UNARY += [f"{name}({{}})" for name in ("floor", "ceil", "ceiling", "sinh", "cosh", "tanh")]
 BINARY = ["{} + {}", "{} - {}", "{}*{}", "{}/{}", "({}) - ({})", "({})/({})", "({})^({})", "{}^{}"]
 BINARY += ["min({}, {})", "Max({}, {}, x)", "klinv(x, abs({}) + abs({}))"]
 BINARY += [
@@ -79,6 +79,7 @@ class Oracle:
             name: getattr(mpmath, name) for name in ("log", "ln", "log10", "log1p", "exp", "expm1", "sqrt")
         }
         names |= {
+            "sinh": mpmath.sinh,
             "cosh": mpmath.cosh,
             "tanh": mpmath.tanh,
             "pi": +mpmath.pi,

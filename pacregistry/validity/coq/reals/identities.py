@@ -153,6 +153,18 @@ def _summand(u: Ratio) -> Ratio | None:
     return Ratio.of(sum(terms[: len(terms) // 2]), u.bottom) if len(terms) > 1 else None
 
 
+def _hyperbolic_sine(context: "Context", u: "NormalForm") -> Fact | None:
+    """sinh stays a generator, since the library's estimates of exp would not give sinh(u) >= u."""
+    if u.term == ZERO:
+        return context.apply("sinh_zero", [])
+    # Of sinh(u) and sinh(-u), the generator is the one that was met first, or else the one that is positive.
+    opposite, known = context.generators.factored(-u.ratio), context.generators.terms
+    is_negative = not context.samples.is_ordered(ZERO, u.term) and context.samples.is_ordered(u.term, ZERO)
+    if Term("sinh", u.term) not in known and (is_negative or Term("sinh", opposite) in known):
+        return context.apply("sinh_opposite", [opposite])
+    return None
+
+
 def _gamma(context: "Context", s: "NormalForm") -> Fact | None:
     value = s.ratio.value
     if value is not None and 1 < value <= HIGHEST_MULTIPLE:
@@ -182,6 +194,7 @@ IDENTITIES: dict[str, Callable[..., Fact | None]] = {
     "Gamma": _gamma,
     "floor": lambda context, u: _rounding(context, "floor", u),
     "ceil": lambda context, u: _rounding(context, "ceil", u),
+    "sinh": _hyperbolic_sine,
     "cosh": lambda context, u: context.apply("cosh_formula", [u.term]),
     "tanh": lambda context, u: context.apply("tanh_formula", [u.term]),
     "klinv": lambda *_: None,

@@ -37,6 +37,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ln": lambda u: np.log(np.where(u > 0, u, np.nan)),
     "exp": np.exp,
     "sqrt": np.sqrt,
+    "sinh": np.sinh,
     "cosh": np.cosh,
     "tanh": np.tanh,
     "floor": np.floor,
