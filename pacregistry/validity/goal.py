@@ -53,6 +53,8 @@ class Goal:
         known: The values of n and delta, if the goal is for those alone.
         setup: The steps that lead from the declared bound to this goal.
         scale: What the declared loss has been divided by.
+        uniform: The value of each open uniform parameter.
+        facts: Comparisons that may be assumed, since nothing is claimed at the points where one fails.
     """
 
     prover: Prover
@@ -67,6 +69,8 @@ class Goal:
     known: Substitution = field(default_factory=dict)
     setup: Steps = ()
     scale: sympy.Expr = sympy.S.One
+    uniform: Mapping[Parameter, sympy.Expr] = field(default_factory=dict)
+    facts: tuple[sympy.Basic, ...] = ()
 
     @property
     def region(self) -> Region:
@@ -162,5 +166,6 @@ def goal_of(
         fixed=tuple(values[parameter.symbol] for parameter in family.open_of_kind("fixed")),
         written=b,
         known=known,
+        uniform={parameter: values[parameter.symbol] for parameter in bound.open_of_kind("uniform")},
         setup=definitions(region, {s: values[s] for s in domain.reparametrised if s != d}),
     )

@@ -1,7 +1,7 @@
 """The search for a proof of validity: the order in which the `rules` are tried, within a budget of steps.
 
 The goal is first put in equivalent forms (`bases`, `scale`). For each form, the search looks for one instance
-of a premise that lies below b (`domination`, or a rule in DERIVING_RULES). If there is none, it splits b into
+of a premise that lies below b (`domination`, `union_over_whole_numbers`, or a rule in DERIVING_RULES). If there is none, it splits b into
 `cases`, or into branches under a union bound (`union_over_branches`). All this is done with the quick tactics
 first, and then with algebra.
 """
@@ -27,13 +27,22 @@ from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.goal import Goal, NoProof
-from pacregistry.validity.rules import bases, cases, scale, stitching, union_over_branches, union_over_levels
+from pacregistry.validity.rules import (
+    bases,
+    cases,
+    geometric_grid,
+    scale,
+    stitching,
+    union_over_branches,
+    union_over_levels,
+    union_over_whole_numbers,
+)
 from pacregistry.validity.rules.domination import Instance, ProvedCase, ProvedInstance, instances
-from pacregistry.validity.rules.pointwise import prove_above
+from pacregistry.validity.rules.pointwise import prove_above, prove_above_where
 
 T = TypeVar("T")
 
-DERIVING_RULES = (stitching.instances, union_over_levels.instances)
+DERIVING_RULES = (stitching.instances, union_over_levels.instances, geometric_grid.instances)
 """The rules that derive a new bound from a premise. Each yields such bounds, with their proofs."""
 
 # The hardest proof in the tests takes about a third of these steps. The clock is only a backstop.
@@ -126,7 +135,8 @@ class ProofSearch:
         return (used, steps) if used else None
 
     def _from_derived_bounds(self, goal: Goal) -> Iterator[ProvedInstance]:
-        for premise, rule in itertools.product(self.premises, DERIVING_RULES):
+        yield from union_over_whole_numbers.by_union_bound(goal, self._from_premises)
+        for rule, premise in itertools.product(DERIVING_RULES, self.premises):
             for instance, derivation in rule(goal, premise):
                 if steps := prove_above(goal.prover, goal.b, instance.target, goal.cap):
                     yield instance, derivation + steps
@@ -141,7 +151,7 @@ class ProofSearch:
         for convert, premise in itertools.product((False, True), self.premises):
             with contextlib.suppress(TooHard):
                 for instance in instances(goal, premise, share, convert):
-                    if steps := prove_above(goal.prover, goal.b, instance.target, goal.cap):
+                    if steps := prove_above_where(goal.prover, goal.b, instance.target, goal.cap, goal.facts):
                         yield instance, steps
                     elif share == 1:
                         gaps = goal.region.shortfall(goal.b, instance.target, goal.cap)

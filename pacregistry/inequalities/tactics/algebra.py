@@ -2,7 +2,7 @@
 
 Parts that are not algebraic become variables with a range (`abstraction`). The sign of the result is read
 from its coefficients, or decided by `cylindrical_decomposition`. If that fails, the formula is shown to be
-non-negative at one point and to increase away from it.
+non-negative at one point and to increase away from it, or to be concave between two such points.
 """
 
 import contextlib
@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 
 import sympy
 
+from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import contains_atom
 from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.balls import enclose
-from pacregistry.evaluation.derivatives import as_piecewise, derivative, is_elementary
+from pacregistry.evaluation.derivatives import as_piecewise, derivative, is_elementary, is_smooth
 from pacregistry.inequalities.rewriting import sides
 from pacregistry.inequalities.tactics import Method, signs_of_parts
 from pacregistry.inequalities.tactics.abstraction import abstractions
@@ -121,4 +122,22 @@ def _increases_from_a_point(prover: "Prover", node: sympy.Expr) -> bool:
                 and inner.prove((symbol - point) * derivative(node, symbol), sense=">= almost everywhere")
             ):
                 return True
-    return False
+    return _is_concave_between_ends(inner, node)
+
+
+def _is_concave_between_ends(prover: "Prover", node: sympy.Expr) -> bool:
+    """Whether a formula in one symbol is concave on a bounded range, and non-negative at both its ends."""
+    if len(node.free_symbols) != 1 or not is_smooth(node):
+        return False
+    [symbol] = node.free_symbols
+    side = prover.box[symbol]
+    if isinstance(side.low, float) or isinstance(side.high, float):
+        return False
+    spend(_REWRITING_COST)
+    quick = prover.without(Method.ALL)
+    return (
+        quick.within({symbol: Interval.between(side.low, side.high)}).is_real(node)
+        and quick.why_not_real(node, smooth_in=symbol) is None
+        and quick.holds(-derivative(derivative(node, symbol), symbol))
+        and all(prover.holds(substitute(node, {symbol: sympy.Rational(end)})) for end, _ in side.ends)
+    )

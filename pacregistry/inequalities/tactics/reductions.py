@@ -13,7 +13,7 @@ import sympy
 
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
-from pacregistry.atoms import atom_of
+from pacregistry.atoms import ATOMS, atom_of
 from pacregistry.atoms.base import SLACK
 from pacregistry.bounds.building import safe_rewrite
 from pacregistry.evaluation.backends.balls import enclose
@@ -71,6 +71,7 @@ def attempts(prover: "Prover", node: sympy.Expr) -> Iterator[Steps | None]:
     ):
         yield step("by taking exponentials") + steps
     yield _without_jumps(prover, node)
+    yield _by_tangents_of_logarithms(prover, node)
     for lower, fact in ceilings.lower_bounds(prover, node):
         yield all_of([fact, prover.prove(lower)])
     if Method.SMALL_N in prover.methods:
@@ -78,6 +79,8 @@ def attempts(prover: "Prover", node: sympy.Expr) -> Iterator[Steps | None]:
     if Method.ALGEBRA in prover.methods:
         if not ceilings.apply_to(prover, node) and prover.lemma(lambda plain: plain.holds(node)):
             yield step("by algebra")
+        if (crossed := _cross_multiplied(prover, node)) is not None and (steps := prover.prove(crossed)):
+            yield step("by clearing the denominators") + steps
         if factor := _clearing_factor(prover, node):
             yield step("by calculus after multiplying both sides by {}", factor)
         yield _small_n_singly(prover, node, prover, _SINGLE_SIZES[1:2])
@@ -92,12 +95,15 @@ def is_positive(prover: "Prover", node: sympy.Expr) -> bool:
     if region.range(_expanded(region, node)).positive:
         return True
     top, bottom = node.as_numer_denom()
-    if bottom != 1 and region.range(bottom).positive and region.range(_expanded(region, top)).positive:
+    has_denominator = bottom != 1 and region.range(bottom).positive
+    if has_denominator and region.range(_expanded(region, top)).positive:
         return True
     exponential = _without_logarithms(region, node)
     if exponential is not None and prover.holds(exponential, strict=True):
         return True
-    return bool(prover.lemma(lambda plain: plain.holds(node, strict=True)))
+    return bool(
+        prover.lemma(lambda plain: plain.holds(node, True) or (has_denominator and plain.holds(top, True)))
+    )
 
 
 def _expanded(region: Region, node: sympy.Expr) -> sympy.Expr:
@@ -182,6 +188,38 @@ def _without_logarithms(region: Region, node: sympy.Expr) -> sympy.Expr | None:
     powers = [(part.args[0], weight * whole) for part, weight in zip(logarithms, weights, strict=True)]
     above = sympy.Mul(sympy.exp(constant * whole), *(base**power for base, power in powers if power > 0))
     return above - sympy.Mul(*(base**-power for base, power in powers if power < 0))
+
+
+def _by_tangents_of_logarithms(prover: "Prover", node: sympy.Expr) -> Steps | None:
+    """a d - w log(d + k), with a and w positive, is smallest where the logarithm has the slope a/w."""
+    logarithms = [u for u in subexpressions(node, sympy.log) if u.has(d) and not (u.args[0] - d).has(d)]
+    rest, weights = node, list[sympy.Expr]()
+    for logarithm in logarithms:
+        if not (line := as_affine(rest, logarithm)) or line[0].has(d):
+            return None
+        rest, weights = line[1], [*weights, -line[0]]
+    if not weights or not (line := as_affine(rest, d)) or sum(weights) == 0:
+        return None
+    slope = safe_rewrite(sympy.cancel, line[0] / sum(weights))
+    if not (prover.is_real(slope) and prover.holds(slope, strict=True) and all(map(prover.holds, weights))):
+        return None
+    tangents = [ATOMS[sympy.log].tangent(slope, u.args[0]) for u in logarithms]
+    lower = _expanded(prover.region, exact_subs(node, dict(zip(logarithms, tangents, strict=True))))
+    if not (steps := prover.prove(lower)):
+        return None
+    facts = [Relation(u, "<=", tangent) for u, tangent in zip(logarithms, tangents, strict=True)]
+    text = f"{{}}, by the tangent-line inequality {' and '.join(['{}'] * len(facts))}."
+    return prover.region.step(facts) + prover.region.inequality_step(*sides(node), text, *facts) + steps
+
+
+def _cross_multiplied(prover: "Prover", node: sympy.Expr) -> sympy.Expr | None:
+    """a v - b u without its common factors, for a node a/u - b/v whose u and v are positive sums."""
+    terms = sympy.Add.make_args(node)
+    sums = [[u.base for u in sympy.Mul.make_args(term) if u.is_Pow and u.exp == -1 and u.base.is_Add] for term in terms]
+    if len(terms) != 2 or not all(sums) or not all(prover.holds(u, strict=True) for u in sums[0] + sums[1]):
+        return None
+    factor = sympy.Mul(*sums[0], *sums[1])
+    return safe_rewrite(sympy.factor_terms, _expanded(prover.region, sympy.Add(*(u * factor for u in terms))))
 
 
 def _clearing_factor(prover: "Prover", node: sympy.Expr) -> sympy.Expr | None:

@@ -59,11 +59,11 @@ class PremiseEvent:
 def event_of(
     context: Context, domain: ProofDomain, instance: Instance, scale: Term, assumed: Assumptions
 ) -> PremiseEvent:
+    theorem, (words, names) = theorem_of(instance, context.library), instance.description
     named = {parameter.name: value for parameter, value in instance.setting.items()}
     named |= instance.union.values if instance.union else {}
     values = {Term(name): domain.term(value) for name, value in named.items()}
     values |= {N: N, DELTA: DELTA if instance.share == 1 else domain.term(instance.share) * DELTA}
-    theorem, (words, names) = theorem_of(instance, context.library), instance.description
     step = f"that applies {words.format(*names)}"
     valid = required(partial(context.apply, theorem.name, [values[v] for v in theorem.variables]), step)
     assumption, _, _, holds = valid.statement.arguments

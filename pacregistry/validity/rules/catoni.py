@@ -10,6 +10,8 @@ For C > 0, x in [0, 1] and c >= 0, let
    this gives F <= (C x + c) (1 + 1/(exp(C) - 1)), and exp(C) - 1 is above each partial sum of its series.
 3. Let p = min(1, F). Then -log(1 - p (1 - exp(-C))) <= C x + c, and by Hoeffding's lemma the left side is at
    least C p - C^2/8. So min(1, F) <= x + C/8 + c/C. This one holds only with the cap at 1.
+4. F is (1 - exp(-C u))/(1 - exp(-C)) at u = x + c/C. That increases with u, is 1 at u = 1, and increases with C
+   for u <= 1. So min(1, F) does not decrease if C and c/C both grow.
 """
 
 from collections.abc import Iterator
@@ -116,11 +118,24 @@ def prove_above(prover: Prover, b: sympy.Expr, C: sympy.Expr, c: sympy.Expr) -> 
     if not (region.plausible(b, function(C, c), sympy.S.One) and prover.holds(C, True) and prover.holds(c)):
         return None
     conditions = region.step([Relation(C, ">", 0), Relation(c, ">=", 0)])
-    return first_of(
-        all_of([conditions, reason, compare_with_b(prover, b, upper)])
+    steps = first_of(
+        all_of([reason, compare_with_b(prover, b, upper)])
         for upper, reason in _upper_bounds(prover, b, C, c)
         if region.plausible(b, upper)
     )
+    return all_of([conditions, steps or _by_larger_arguments(prover, b, C, c)])
+
+
+def _by_larger_arguments(prover: Prover, b: sympy.Expr, C: sympy.Expr, c: sympy.Expr) -> Steps | None:
+    """Fact 4 of the module docstring, where b is F at other arguments."""
+    if not (own := arguments(b)) or not prover.is_real(*own):
+        return None
+    pairs = [(own[0], C), tuple(safe_rewrite(sympy.expand_mul, u / v) for v, u in (own, (C, c)))]
+    if not (steps := all_of(prover.prove(*pair) for pair in pairs)):
+        return None
+    text = "Capped at 1, this function does not decrease in either argument, so it is enough that {} and {}."
+    claims = [Relation(larger, ">=", smaller) for larger, smaller in pairs]
+    return prover.region.step([*claims, at_least_capped(b, function(C, c), sympy.S.One)], text, *claims) + steps
 
 
 def prove_above_kl_inverse(prover: Prover, b: sympy.Expr, c: sympy.Expr) -> Steps | None:

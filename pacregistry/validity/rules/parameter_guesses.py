@@ -2,10 +2,14 @@
 
 import sympy
 
+from pacregistry.arithmetic.sizes import is_oversized_exp
+from pacregistry.atoms.klinv import klinv
+from pacregistry.bounds.building import safe_rewrite
 from pacregistry.inequalities.rewriting import as_affine, exact_subs, subexpressions, with_arguments
+from pacregistry.inequalities.tactics import complexity_term
 from pacregistry.inequalities.tactics.comparison import branch_values
 from pacregistry.step_budget import spend
-from pacregistry.symbols import d, delta, x
+from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.goal import Goal
 from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.pointwise import data_branches
@@ -71,6 +75,45 @@ def _matching(b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol) -> list[s
     return [sympy.factor_terms(-line[1] / line[0]) for line in lines if len(line) == 2]
 
 
+def _rates(b: sympy.Expr) -> list[sympy.Expr]:
+    """The slopes in d of b, of the squares of its roots, and of the complexity terms in its kl inverses."""
+    roots = [
+        term**2
+        for term in sympy.Add.make_args(b)
+        if any(u.exp == sympy.S.Half for u in term.atoms(sympy.Pow))
+    ]
+    inner = [call.args[1] for call in subexpressions(b, klinv)]
+    return [rate for u in (*inner, *roots, b) if (rate := catoni.slope_in(u, d)) != 0]
+
+
+def _in_complexity_term(
+    goal: Goal, b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol
+) -> list[sympy.Expr]:
+    """Values for a parameter inside a root or a kl inverse, which match b's complexity term to the target's."""
+    rates = _rates(target)[:1]
+    if target.func is klinv:
+        # The squares of the roots in Pinsker's inequality and in its refined form.
+        rates += [factor * rate for rate in rates for factor in (sympy.S.Half, 2 * x)]
+    gaps = [theirs - ours for ours in _rates(b) for theirs in rates]
+    odds = [part.args[0] for part in subexpressions(target, sympy.log) if part.has(symbol)]
+    for _, terms in complexity_term.decompositions(b, _BOUND) if odds else ():
+        offsets = (safe_rewrite(sympy.expand_mul, n * term - d) for term in terms)
+        gaps += [theirs - sympy.exp(u) for u in offsets if not is_oversized_exp(u) for theirs in odds]
+    lines = (_coefficients(gap, symbol) for gap in gaps)
+    found = [sympy.factor_terms(-line[1] / line[0]) for line in lines if len(line) == 2]
+    if any(part.has(symbol) for part in subexpressions(target, sympy.exp)):
+        # A shift exp(-symbol) can cancel the confidence.
+        found += [part for part in subexpressions(goal.written, sympy.log) if part.has(delta)]
+        found.append(-sympy.log(delta))
+    return found
+
+
+def _vertices(b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol) -> list[sympy.Expr]:
+    """Where b - target has a quadratic numerator, its vertex is the likeliest place for it to be >= 0."""
+    gap = _coefficients(_BOUND - target, symbol)
+    return [exact_subs(-gap[1] / (2 * gap[0]), {_BOUND: b})] if len(gap) == 3 else []
+
+
 def guesses(goal: Goal, target: sympy.Expr, symbol: sympy.Symbol, uniform: bool) -> list[sympy.Expr]:
     """Values of `symbol` at which the target may lie under the goal's formula."""
     found, form = [], catoni.arguments(target)
@@ -81,7 +124,8 @@ def guesses(goal: Goal, target: sympy.Expr, symbol: sympy.Symbol, uniform: bool)
             found += catoni.temperatures(b, sympy.expand_log(form[1], force=True))
         else:
             found += _matching(b, opened, symbol)
-        if uniform and len(gap := _coefficients(_BOUND - target, symbol)) == 3:
-            # Where b - target has a quadratic numerator, its vertex is the likeliest place for it to be >= 0.
-            found.append(exact_subs(-gap[1] / (2 * gap[0]), {_BOUND: b}))
+            found += [] if as_affine(opened, d) else _in_complexity_term(goal, b, target, symbol)
+        # A branch without d, which holds only for a limited d, leaves a vertex that is known before the data.
+        if uniform or not b.has(d):
+            found += _vertices(b, target, symbol)
     return [*found, *goal.fixed] or [sympy.S.One]

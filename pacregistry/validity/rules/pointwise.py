@@ -1,25 +1,25 @@
 """Proving b >= min(cap, target) at every point, by whichever rule fits the form of the target.
 
 A Min, Max or Piecewise equals one of its branches at each point. So b is above the target if each of its
-branches is, and delta is not split, since the target is the same. For a Max that b increases with, one branch
-is enough. The target may first be raised, by a premise's ceiling on its moment.
+branches is, and delta is not split, since the target is the same. A Piecewise's branch needs to be so only
+where it is in force, which `facts` uses. For a Max that b increases with, one branch is enough. The target may first be raised, by a premise's ceiling on its moment.
 
 In the steps, "this upper bound" is the formula that the previous step arrived at.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sympy
 
 from pacregistry.atoms.klinv import klinv
-from pacregistry.inequalities.claims import IsReal, Relation, at_least_capped
+from pacregistry.inequalities.claims import IsMonotone, IsReal, Relation, at_least_capped
 from pacregistry.inequalities.prover import Prover
 from pacregistry.inequalities.rewriting import subexpressions
 from pacregistry.inequalities.steps import Steps, all_of, first_of
 from pacregistry.inequalities.tactics import Method, ceilings
 from pacregistry.inequalities.tactics.comparison import BRANCHING, increases_with_branch, with_each_branch
 from pacregistry.symbols import d, x
-from pacregistry.validity.rules import catoni, kl_slope
+from pacregistry.validity.rules import catoni, facts, kl_slope
 from pacregistry.validity.rules.last_step import compare_with_b
 
 
@@ -27,6 +27,33 @@ def prove_above(prover: Prover, b: sympy.Expr, target: sympy.Expr, cap: sympy.Ex
     """A proof that b >= min(cap, target). Both formulas must be real on the region, and in normal form."""
     if prover.region.plausible(b, target, cap) and (steps := first_of(_attempts(prover, b, target, cap))):
         return steps + prover.region.step(at_least_capped(b, target, cap))
+    return None
+
+
+def prove_above_where(
+    prover: Prover, b: sympy.Expr, target: sympy.Expr, cap: sympy.Expr, known: Sequence[sympy.Basic]
+) -> Steps | None:
+    """`prove_above`, for the points at which the `known` comparisons hold."""
+    if (steps := prove_above(prover, b, target, cap)) or not known:
+        return steps
+    inner = facts.narrowed(prover, known)
+    where = inner.region.step(
+        IsReal(b), f"This is needed only where {' and '.join(['{}'] * len(known))}.", *known
+    )
+    if inner.region is not prover.region and (steps := prove_above(inner, b, target, cap)):
+        return where + steps
+    for side, limit in facts.limits_on_divergence(inner, known):
+        if (value := facts.at_limit(inner, target if side == 1 else b, limit)) is not None:
+            pair = (b, value) if side == 1 else (value, target)
+            if steps := prove_above(inner, *pair, cap):
+                subject = "this upper bound is at most" if side == 1 else "b is at least"
+                text = f"There {{}}, so {subject} {{}}, since it does not decrease in {{}}."
+                fact = Relation(d, "<=" if side == 1 else ">=", limit)
+                return (
+                    where
+                    + inner.region.step(IsMonotone(target if side == 1 else b, d, 1), text, fact, value, d)
+                    + steps
+                )
     return None
 
 
@@ -82,7 +109,9 @@ def _by_branches(
             if steps := prove_above(prover, branch, target, cap):
                 text = "b is at least {}, so it is enough to take that for b."
                 return region.step(Relation(b, ">=", branch), text, branch) + steps
-    return all_of(
-        all_of([region.step(IsReal(u), "Take the branch {} for b.", u), prove_above(prover, u, target, cap)])
-        for u in branches
+    taken = (region.step(IsReal(u), "Take the branch {} for b.", u) for u in branches)
+    proofs = (
+        prove_above_where(prover, u, target, cap, known)
+        for u, known in zip(branches, facts.in_force(choice), strict=True)
     )
+    return all_of(map(all_of, zip(taken, proofs, strict=True)))

@@ -15,26 +15,25 @@ k may be any real number from 1 up that is known before the data. m is its whole
 
 import itertools
 from collections.abc import Iterator
-from fractions import Fraction
 from typing import TypeAlias
 
 import sympy
 
 from pacregistry.arithmetic.intervals import NON_NEGATIVE
-from pacregistry.arithmetic.sizes import has_oversized_log
 from pacregistry.bounds.bound import Bound
 from pacregistry.inequalities.claims import (
     ForSomeIndex,
     Relation,
     at_least_capped,
 )
-from pacregistry.inequalities.rewriting import exact_subs, subexpressions
+from pacregistry.inequalities.rewriting import exact_subs
 from pacregistry.inequalities.steps import Steps, all_of
 from pacregistry.inequalities.tactics import complexity_term
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies
+from pacregistry.validity.rules.shares import counts, extremes
 
 # The ratios that published grids use.
 _RATIOS = (sympy.S(4), sympy.E, sympy.S(2), sympy.Rational(3, 2), sympy.Rational(11, 10))
@@ -53,18 +52,6 @@ def _argument(goal: Goal, premise: Bound) -> sympy.Expr | None:
     return c if free and same and parameter.symbol == C and not sympy.Tuple(c).has(C) else None
 
 
-def _counts(goal: Goal) -> list[sympy.Expr]:
-    """Guesses at k, from k/delta or log(k) in the formula."""
-    guesses = [product * delta for product in subexpressions(goal.written, sympy.Mul) if product.has(delta)]
-    guesses += [logarithm.args[0] for logarithm in subexpressions(goal.written, sympy.log)]
-    return [
-        k
-        for k in dict.fromkeys(guesses)
-        if k.has(n) and not k.has(delta) and goal.is_data_free(k) and not has_oversized_log(k)
-        if goal.prover.is_real(k) and goal.prover.prove(k - 1)
-    ]
-
-
 def _is_whole(node: sympy.Expr) -> bool:
     if node.is_Add or node.is_Mul or node.func in (sympy.Min, sympy.Max):
         return all(map(_is_whole, node.args))
@@ -75,7 +62,7 @@ def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
     """Bounds that follow from the premise and that the goal's formula may be above, each with its proof."""
     prover, region, argument = goal.prover, goal.region, _argument(goal, premise)
     j = region.fresh_symbol("j")
-    for k in _counts(goal) if argument is not None else []:
+    for k in [k for k in counts(goal) if k.has(n)] if argument is not None else []:
         c, m = exact_subs(argument, {delta: delta / k}), k if _is_whole(k) else sympy.floor(k, evaluate=False)
         if not (prover.is_real(c) and prover.holds(c)):
             continue
@@ -144,14 +131,11 @@ def _linear(goal: Goal, c: sympy.Expr, m: sympy.Expr, r: sympy.Expr, j: sympy.Sy
     prover, region = goal.prover, goal.region
     for B in catoni.rates(goal.b, c):
         C = r / B
-        moving = list(C.free_symbols & goal.data)
-        target = x + C / 8 + B * c
-        if len(moving) != 1 or not (prover.is_real(C) and region.plausible(goal.b, target, goal.cap)):
+        target, ends = x + C / 8 + B * c, extremes(goal, C)
+        if not (ends and prover.is_real(C) and region.plausible(goal.b, target, goal.cap)):
             continue
-        ends = [end for end, _ in region.box[moving[0]].ends if isinstance(end, Fraction)]
-        extremes = [exact_subs(C, {moving[0]: sympy.Rational(end)}) for end in ends]
-        for low, high in itertools.permutations(extremes, 2):
-            if prover.is_real(low, high) and prover.holds(low, strict=True):
+        for low, high in itertools.permutations(ends, 2):
+            if prover.holds(low, strict=True):
                 is_between = prover.prove(C, low) and prover.prove(high, C)
                 if spans := is_between and prover.prove(m * sympy.log(r) - sympy.log(high / low)):
                     text = "One of those temperatures is below {} by a factor of at most {}."

@@ -1,7 +1,7 @@
 """A minimum of valid bounds: a choice among them that is made on the data needs a union bound over them.
 
-At each point, a formula with a Min or a Piecewise equals one of its branches. Let each branch be above an
-instance of a premise that is applied at a share of delta. Instances with the same premise, setting and share
+At each point, a formula with a Min or a Piecewise equals one of its branches. Let each branch, where it is in
+force, be above an instance of a premise that is applied at a share of delta. Instances with the same premise, setting and share
 are one event. By the union bound all the distinct events hold together, except with probability delta times
 the sum of their shares. So the formula is valid if that sum is at most 1. Each share must be positive, and
 must be known before the data: it may depend on n, delta and the fixed and given parameters alone.
@@ -9,6 +9,7 @@ must be known before the data: it may depend on n, delta and the fixed and given
 
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import sympy
 
@@ -20,31 +21,29 @@ from pacregistry.step_budget import spend
 from pacregistry.symbols import delta
 from pacregistry.validity.goal import Goal
 from pacregistry.validity.rules.domination import ProvedCase, ProvedInstance
+from pacregistry.validity.rules.facts import in_force
 from pacregistry.validity.rules.parameter_guesses import MOST_BRANCHES
 
 # More instances below one branch than this seldom help, and each costs a proof.
 _MOST_INSTANCES = 3
 
 
-def branches(goal: Goal) -> list[sympy.Expr]:
-    """Real formulas, one of which b equals at each point. There is only b itself if it has too many."""
-    found, pending = [], [goal.b]
+def branches(goal: Goal) -> list[Goal]:
+    """Goals with real formulas, each for where b equals it. There is only the goal itself if it has too many."""
+    found, pending = [], [goal]
     while pending:
-        node = pending.pop(0)
-        choices = (
-            choice
-            for choice in subexpressions(node, sympy.Min, sympy.Piecewise)
-            if not goal.is_data_free(choice)
-        )
-        if options := next(
-            filter(None, (with_each_branch(goal.prover, node, choice) for choice in choices)), None
-        ):
-            pending[:0] = options
+        one = pending.pop(0)
+        choices = subexpressions(one.b, sympy.Min, sympy.Piecewise)
+        splits = ((u, with_each_branch(goal.prover, one.b, u)) for u in choices if not goal.is_data_free(u))
+        choice, formulas = next((split for split in splits if split[1]), (None, None))
+        if formulas:
+            cases = zip(formulas, in_force(choice), strict=True)
+            pending[:0] = [replace(one, b=b, facts=(*one.facts, *known)) for b, known in cases]
         else:
-            found.append(node)
+            found.append(one)
         if len(found) + len(pending) > MOST_BRANCHES:
-            return [goal.b]
-    return list(dict.fromkeys(found))
+            return [goal]
+    return list({(one.b, one.facts): one for one in found}.values())
 
 
 def _shares(goal: Goal, count: int) -> list[sympy.Expr]:
@@ -74,13 +73,14 @@ def by_union_bound(
 ) -> tuple[list[ProvedCase], Steps] | None:
     """`instances_below(goal, share)` gives the instances at that share which a goal's formula is above."""
     region, cap = goal.region, goal.cap
-    formulas = [b for b in branches(goal) if not (cap.is_finite and region.range(b).low >= cap)]
+    cases = [one for one in branches(goal) if not (cap.is_finite and region.range(one.b).low >= cap)]
+    formulas = [one.b for one in cases]
     if len(formulas) < 2:
         return None
     shares = _shares(goal, len(formulas))
     candidates: list[list[ProvedInstance]] = []
-    for b in formulas:
-        found = (proved for share in shares for proved in instances_below(goal.with_formula(b), share))
+    for one in cases:
+        found = (proved for share in shares for proved in instances_below(one, share))
         candidates.append(list(itertools.islice(found, _MOST_INSTANCES if len(formulas) > 2 else 1)))
         if not candidates[-1]:
             return None
