@@ -168,7 +168,8 @@ def _in_complexity_term(prover: "Prover", node: sympy.Expr) -> Steps | None:
 
 def _without_logarithms(region: Region, node: sympy.Expr) -> sympy.Expr | None:
     """s (q1 log a1 + q2 log a2 + ... + q0), for s > 0, has the sign of exp(q0) a1^q1 a2^q2 ... - 1."""
-    logarithms = subexpressions(node, sympy.log)
+    # One that holds others is taken out before them.
+    logarithms = sorted(subexpressions(node, sympy.log), key=lambda part: -part.count(sympy.log))
     rest, slopes = node, []
     for logarithm in logarithms:
         if not (line := as_affine(rest, logarithm)) or line[0].has(sympy.log):
