@@ -73,6 +73,12 @@ def _samples(parameters: Sequence[Parameter]) -> Setting:
 
 
 @np.errstate(all="ignore")
+def are_positive(formulas: Sequence[sympy.Expr], parameters: Sequence[Parameter]) -> bool:
+    """Whether the formulas are positive at the points across the domain where signs are read."""
+    return all(_SampledSigns(_samples(parameters)).holds(formula, strict=True) for formula in formulas)
+
+
+@np.errstate(all="ignore")
 def is_low_order(b: sympy.Expr, parameters: Sequence[Parameter]) -> bool:
     """Whether b is built from x and d by sums, products, low powers and smooth concave functions alone.
 
