@@ -1,8 +1,11 @@
 """`Parameter`, a named constant of a bound, with its range and the rule for choosing its value."""
 
+import contextlib
 import itertools
 import math
+from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -43,7 +46,8 @@ class Parameter(FormulaHolder):
         high: The upper end of the range: a number, "oo", or a formula in n such as "2*n".
         closed: Which ends belong to the range: "neither", "left", "right" or "both".
         kind: "fixed", "uniform" or "given".
-        integer: Whether the parameter takes whole values only.
+        integer: Whether the parameter takes whole values only. An end that is a number then becomes the
+            nearest whole number in the range, so (0, oo) is stored as [1, oo).
         means: For a given parameter, what it is an upper bound on, for every predictor's loss: "variance",
             "second-moment", "sub-gaussian" (the variance proxy of the lower tail), or the pair
             "sub-gamma-variance" and "sub-gamma-scale". It supplies the next three arguments, which are for a
@@ -107,7 +111,12 @@ class Parameter(FormulaHolder):
             condition=str(condition),
         )
         if not any(map(self._is_nonempty_at, _TRIAL_SIZES)):
-            raise PacRegistryError(f"The range of {name} is empty: low = {self.low}, high = {self.high}.")
+            fault = "holds no whole number" if integer else "is empty"
+            raise PacRegistryError(f"The range of {name} {fault}: low = {self.low}, high = {self.high}.")
+        if integer:
+            first, last = self._whole_ends(self.low, self.high)
+            includes = first.is_Integer or self.includes_low, last.is_Integer or self.includes_high
+            vars(self).update(low=first, high=last, closed=get_args(Closed)[includes[0] + 2 * includes[1]])
         if means and not self.limits[0] >= 0:
             raise PacRegistryError(f"{name} is never negative, as it means {means!r}. Start its range at 0.")
         if unit_loss_value is not None and means is None:
@@ -140,8 +149,20 @@ class Parameter(FormulaHolder):
     def _ends_at(self, n: float) -> list[sympy.Expr]:
         return [substitute(end, {symbols.n: sympy.Integer(int(n))}) for end in (self.low, self.high)]
 
+    def _whole_ends(self, low: sympy.Expr, high: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+        return _first_whole(low, self.includes_low), -_first_whole(-high, self.includes_high)
+
+    def whole_ends_at(self, n: float) -> tuple[float, float]:
+        """The first and the last whole number in the range. If it has none, the first is the larger."""
+        first, last = self._whole_ends(*self._ends_at(n))
+        return to_float(first), to_float(last)
+
     def _is_nonempty_at(self, n: float) -> bool:
         low, high = self._ends_at(n)
+        if self.integer:
+            first, last = self._whole_ends(low, high)
+            if first.is_Integer and last.is_Integer:
+                return bool(first <= last)
         return to_float(low) < to_float(high)
 
     def at(self, n: float) -> "Parameter":
@@ -149,7 +170,8 @@ class Parameter(FormulaHolder):
         if not self.depends_on_n:
             return self
         if not self._is_nonempty_at(n):
-            raise PacRegistryError(f"The range {self.interval} of {self.name} is empty at n = {n:g}.")
+            fault = "holds no whole number" if self.integer else "is empty"
+            raise PacRegistryError(f"The range {self.interval} of {self.name} {fault} at n = {n:g}.")
         return Parameter(
             self.name, *self._ends_at(n), closed=self.closed, kind=self.kind, integer=self.integer
         )
@@ -184,15 +206,23 @@ class Parameter(FormulaHolder):
         An end that depends on the sample size is checked only if `n` is given.
         """
         number = to_float(read_constant(value, self.name))
-        low, high = (self if n is None else self.at(n)).limits
-        above = number >= low if self.includes_low else number > low
-        below = number <= high if self.includes_high else number < high
+        if self.integer and not number.is_integer():
+            raise PacRegistryError(f"{self.name} = {value} must be a whole number.")
+        at_n = self if n is None else self.at(n)
+        low, high = at_n.limits
+        above = number >= low if at_n.includes_low else number > low
+        below = number <= high if at_n.includes_high else number < high
         if not (above and below and math.isfinite(number)):
             where = f" at n = {n:g}" if n is not None and self.depends_on_n else ""
             raise PacRegistryError(f"{self.name} = {value} is outside its range {self.interval}{where}.")
-        if self.integer and not number.is_integer():
-            raise PacRegistryError(f"{self.name} = {value} must be a whole number.")
         return number
+
+    def for_unit_loss(self, n: float) -> float | None:
+        """The `unit_loss_value` of a given parameter, if it has one and may take it at the sample size n."""
+        with contextlib.suppress(PacRegistryError):
+            if self.kind == "given" and self.unit_loss_value is not None:
+                return self.validate(self.unit_loss_value, n)
+        return None
 
     def __str__(self) -> str:
         """The declaration, as `--parameter` reads it."""
@@ -202,6 +232,25 @@ class Parameter(FormulaHolder):
     def qualities(self) -> list[str]:
         """The words that follow the range in a declaration."""
         return [self.kind, *["integer"] * self.integer, *filter(None, [self.means])]
+
+
+def _first_whole(low: sympy.Expr, included: bool) -> sympy.Expr:
+    """The first whole number in a range with this lower end. An end that is not a finite number is kept."""
+    if low.free_symbols or not math.isfinite(number := to_float(low)):
+        return low
+    end = Fraction(low.p, low.q) if low.is_Rational else number
+    return sympy.Integer(math.ceil(end) if included else math.floor(end) + 1)
+
+
+def is_whole(node: sympy.Expr, known: Collection[sympy.Expr] = ()) -> bool:
+    """Whether the form of a formula shows that its value is whole, given that n and the `known` ones are."""
+    if node in known or node == symbols.n:
+        return True
+    if node.is_Add or node.is_Mul or node.func in (sympy.Min, sympy.Max):
+        return all(is_whole(part, known) for part in node.args)
+    if node.is_Pow and node.exp.is_Integer and node.exp > 0:
+        return is_whole(node.base, known)
+    return bool(node.is_Integer or node.func in (sympy.floor, sympy.ceiling))
 
 
 def _means_of(condition: str) -> Means | None:

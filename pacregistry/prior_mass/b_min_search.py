@@ -13,18 +13,23 @@ Open parameters are minimised inside, for each w, because the other order create
 any grid. "Excess" means the excess divergence d - D(1).
 """
 
+import copy
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
-from pacregistry.arithmetic.batches import Setting, State, common_shape
+from pacregistry.arithmetic.batches import Setting, State, common_shape, flatten
 from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.bound import Bound
 from pacregistry.evaluation.accuracy_checks import check_b_near_minimum, check_divergence
 from pacregistry.evaluation.compiled_bound import compile_bound
-from pacregistry.evaluation.parameters.search import ParameterSearch
+from pacregistry.evaluation.parameters.search import ParameterSearch, descend_over
 from pacregistry.hints import Floats, Mask, Reals
-from pacregistry.optimize.brent import B, stretched_grid
+from pacregistry.optimize.brent import B, minimise, stretched_grid
 from pacregistry.optimize.global_minimum import (
     NESTED,
     THOROUGH,
@@ -34,6 +39,8 @@ from pacregistry.optimize.global_minimum import (
     requiring_global_minimum,
 )
 from pacregistry.prior_mass.symbolic.optimal_parameters import tune_in_closed_form
+
+S = TypeVar("S", bound=State)
 
 LOGIT_GRID = stretched_grid(31, 36.0, 2.5, (-200.0, -60.0, 60.0))
 """Values of s, about 0.6 apart in the middle. The first stands for w = 0, and the last for the largest w."""
@@ -118,7 +125,41 @@ class TwoPointSearch:
             lambda s, part: self.value(part.posterior(s)), self.cell_bounds(is_below), LOGIT_GRID, prior, size
         )
         self.compiled.require_real(value)
+        s, value = self.refine(
+            lambda search, s, part: search.value(part.posterior(s)), prior, prior.posterior(s), s, value
+        )
         return value, prior.posterior(s)
+
+    def refine(
+        self,
+        f: Callable[["TwoPointSearch", Floats, S], Floats],
+        batch: S,
+        best: TwoPointPosterior,
+        s: Floats,
+        minimum: Floats,
+        unit: float = 0.0,
+    ) -> tuple[Floats, Floats]:
+        """The minimiser s and the minimum of f(self, s, batch), improved from those found at `best`.
+
+        Each value of an integer parameter may give a local minimum in s, and branch and bound tells those
+        apart only to its tolerance. So the values near the best one each get a search in s of their own.
+        """
+
+        def solve(search: TwoPointSearch, part: int, points: S) -> Floats:
+            """Part 0 is the minimiser, and part 1 the minimum."""
+            flat, shape = flatten(points)
+            return minimise(partial(f, search), LOGIT_GRID, flat, math.prod(shape), unit)[part].reshape(shape)
+
+        tuned = self.parameter_search.parameters
+        for parameter in (p for p in tuned if p.integer):
+            held = copy.copy(self)
+            held.parameter_search = ParameterSearch(self.compiled, [p for p in tuned if p != parameter])
+            start = self.parameter_search.minimiser(self.risk_and_excess, best)[parameter.name]
+            whole, _ = descend_over(partial(solve, held, 1), parameter, batch | {parameter.name: start})
+            other = solve(held, 0, batch | whole)
+            value = f(self, other, batch)
+            s, minimum = np.where(value < minimum, other, s), np.fmin(value, minimum)
+        return s, minimum
 
     def value(self, posterior: TwoPointPosterior) -> Floats:
         """b for this posterior, minimised over the open parameters."""

@@ -13,6 +13,7 @@ s = logit(w/w_max), by the same method as for B_min.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -124,8 +125,8 @@ def _feasible_weights(
 def _minimise_over_weights(search: TwoPointSearch, feasible: _WeightRange) -> tuple[Floats, _Candidate]:
     """Step 4: the minimum of log p(w), and the posterior that attains it."""
 
-    def log_mass_at(s: Floats, part: _WeightRange) -> Floats:
-        return _log_mass_over_D_parameters(search, part.candidate(s))
+    def log_mass_at(by: TwoPointSearch, s: Floats, part: _WeightRange) -> Floats:
+        return _log_mass_over_D_parameters(by, part.candidate(s))
 
     def is_below(s_for_x: Floats, s_for_d: Floats, log_p: Floats, part: _WeightRange) -> Mask:
         # A posterior needs no more mass than p if it reaches the target with p.
@@ -133,8 +134,15 @@ def _minimise_over_weights(search: TwoPointSearch, feasible: _WeightRange) -> tu
         return search.value(corner.with_prior(log_p)) <= part.target
 
     s, log_mass = minimise_globally(
-        log_mass_at, search.cell_bounds(is_below), LOGIT_GRID, feasible, feasible.w_max.size, unit=1.0
+        partial(log_mass_at, search),
+        search.cell_bounds(is_below),
+        LOGIT_GRID,
+        feasible,
+        feasible.w_max.size,
+        unit=1.0,
     )
+    best = feasible.candidate(s).with_prior(log_mass)
+    s, log_mass = search.refine(log_mass_at, feasible, best, s, log_mass, unit=1.0)
     return log_mass, feasible.candidate(s)
 
 

@@ -11,7 +11,7 @@ Everything here is built on `_line_search`, which minimises over one parameter i
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import TypeAlias, TypeVar, cast
 
@@ -44,6 +44,7 @@ from pacregistry.optimize.global_minimum import (
     minimise_globally,
     report_unresolved,
 )
+from pacregistry.optimize.whole_numbers import descend, is_enumerated
 from pacregistry.symbols import d, t
 
 S = TypeVar("S", bound=Setting | State)
@@ -89,18 +90,44 @@ def _line_search(
     """The value of the parameter that minimises f(batch), and the minimum.
 
     The method is a grid search refined by Brent's method, followed by branch and bound if there are
-    `cell_bounds`. For a unimodal f, a walk downhill from `start` can replace the grid.
+    `cell_bounds`. For a unimodal f, a walk downhill from `start` can replace the grid. An integer parameter
+    makes f a staircase, on which those only come near the minimum, so `descend_over` finishes.
     """
 
     def along(z: Floats, points: S) -> Floats:
         return f(_with(points, _value_at(parameter, z, points)))
 
+    if _has_few_values(parameter):
+        return descend_over(f, parameter, _with(batch, _value_at(parameter, 0.0, batch)), grid)
     flat, shape = flatten(batch)
     if start is None:
         z, minimum = minimise_globally(along, cell_bounds, grid, flat, math.prod(shape), unit)
     else:
         z, minimum = minimise_unimodal(along, np.full(math.prod(shape), start), _REACH, flat)
-    return _value_at(parameter, z.reshape(shape), batch), minimum.reshape(shape)
+    best = _value_at(parameter, z.reshape(shape), batch)
+    if parameter.integer:
+        return descend_over(f, parameter, _with(batch, best), grid)
+    return best, minimum.reshape(shape)
+
+
+def descend_over(
+    f: Callable[[S], Floats], parameter: Parameter, batch: S, grid: Floats = COORDINATE_GRID
+) -> tuple[Setting, Floats]:
+    """`descend` from an integer parameter's value in the batch, within the reach of the grid."""
+    (flat, shape), name = flatten(batch), parameter.name
+    values = [_setting_of(flat), *(_value_at(parameter, z, flat) for z in grid[[0, -1]])]
+    start, first, last = (np.broadcast_to(wide.narrow(u[name]), math.prod(shape)) for u in values)
+    best, minimum = descend(lambda k, points: f(_with(points, {name: k})), start, first, last, flat)
+    return {name: best.reshape(shape)}, minimum.reshape(shape)
+
+
+def _has_few_values(parameter: Parameter) -> bool:
+    return parameter.integer and is_enumerated(*parameter.limits)
+
+
+def _in_search_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...]:
+    """Integer parameters go outermost, since a minimum over one has many local minima in the others."""
+    return tuple(sorted(parameters, key=lambda p: (not _has_few_values(p), not p.integer)))
 
 
 def _require_few(parameters: Sequence[Parameter]) -> None:
@@ -119,7 +146,7 @@ def minimum_over(
     """The infimum of f(batch) over the parameters, to a tolerance relative to max(unit, |infimum|)."""
     if not parameters:
         return f(batch)
-    first, *rest = parameters
+    first, *rest = _in_search_order(parameters)
     return _line_search(lambda points: minimum_over(f, rest, points, unit), first, batch, unit)[1]
 
 
@@ -128,7 +155,7 @@ def minimiser_over(f: Callable[[S], Floats], parameters: Sequence[Parameter], ba
     if not parameters:
         return {}
     _require_few(parameters)
-    first, *rest = parameters
+    first, *rest = _in_search_order(parameters)
     best, _ = _line_search(lambda points: minimum_over(f, rest, points), first, batch)
     return best | minimiser_over(f, rest, _with(batch, best))
 
@@ -162,7 +189,10 @@ class _Subproblem:
         self.formula, self.parameters, self._program = formula, parameters, Program(formula)
         self.inputs = {symbol.name for symbol in formula.free_symbols} - {p.name for p in parameters}
         self.inputs |= {"n" for parameter in parameters if parameter.depends_on_n}
-        self.unimodal = all(is_unimodal(formula, parameter, compiled.parameters) for parameter in parameters)
+        searched = [parameter for parameter in parameters if not _has_few_values(parameter)]
+        self.unimodal = sum(p.integer for p in searched) <= 1 and all(
+            is_unimodal(formula, parameter, compiled.parameters) for parameter in searched
+        )
 
     def minimiser(self, setting: Setting) -> Setting:
         # Points that differ only in symbols that this part does not hold share one search.
@@ -178,7 +208,11 @@ class _Subproblem:
         [parameter] = self.parameters
 
         def on_cell(low: Floats, high: Floats, points: Setting) -> FloatInterval:
-            cell = FloatInterval(*(map_to_range(parameter, z, points.get("n")) for z in (low, high)))
+            first, last = (map_to_range(parameter, z, points.get("n")) for z in (low, high))
+            # The ends of a cell have been tried, and between whole neighbours there is nothing else.
+            cell = FloatInterval(
+                first, np.where(last - first == 1, first, last) if parameter.integer else last
+            )
             return float_enclosure(self.formula, parameter.symbol, cell, points)
 
         def somewhere_below(low: Floats, high: Floats, level: Floats, points: Setting) -> Mask:
@@ -221,8 +255,8 @@ class ParameterSearch:
         only_in_b: The others.
         unimodal_in_order: Whether the one parameter is the order of D = t**order, and b is known to be
             unimodal in it.
-        needs_branch_and_bound: Whether b is not known to be unimodal in `only_in_b`, which makes the search
-            some tens of times slower.
+        needs_branch_and_bound: Whether b is not known to be unimodal in `only_in_b`, or has an integer
+            parameter. That makes the search some tens of times slower.
     """
 
     def __init__(self, compiled: CompiledBound, parameters: Sequence[Parameter]) -> None:
@@ -231,6 +265,7 @@ class ParameterSearch:
         self.only_in_b = tuple(p for p in parameters if p not in self.in_D)
         self._subproblems = _subproblems(compiled, self.only_in_b)
         self.needs_branch_and_bound = not all(subproblem.unimodal for subproblem in self._subproblems)
+        self.needs_branch_and_bound |= any(parameter.integer for parameter in parameters)
         # The part of b that the parameters in D must minimise, directly and through d.
         self._outer = inner_objective(compiled.formula, d, *(parameter.symbol for parameter in parameters))
         self.unimodal_in_order = (
@@ -254,10 +289,13 @@ class ParameterSearch:
         if self.in_D and not self.unimodal_in_order:
             declared, formulas = self.compiled.parameters, (self._outer, self.compiled.D)
             resolved_in_d = is_resolved_by_grid(self._outer, d, declared)
+            searched = [p for p in self.in_D if not _has_few_values(p)]
+            whole = {p for p in (*searched, *self.only_in_b) if p.integer}
             unverified += [
                 p
-                for p in self.in_D
-                if not (resolved_in_d and all(is_resolved_by_grid(f, p.symbol, declared) for f in formulas))
+                for p in searched
+                if (whole - {p} if p.integer else whole.intersection(self.only_in_b))
+                or not (resolved_in_d and all(is_resolved_by_grid(f, p.symbol, declared) for f in formulas))
             ]
         return unverified
 

@@ -97,8 +97,11 @@ def tune_in_closed_form(bound: Bound) -> tuple[Bound, dict[str, sympy.Expr]]:
     PAC-Bayes bound. A minimiser is a formula in x, d, n, delta and the other parameters, even those that are
     set. Where the infimum is not attained, as at x = 0 for some bounds, it is an end of the range.
     """
-    # The divergence does not depend on these parameters, so they can be optimised at each x and d.
-    tunable = tuple(p for p in bound.parameters if p.kind != "given" and not bound.D.has(p.symbol))
+    # The divergence does not depend on these parameters, so they can be optimised at each x and d. The closed
+    # forms are minima over the reals.
+    tunable = tuple(
+        p for p in bound.parameters if not (p.kind == "given" or p.integer or bound.D.has(p.symbol))
+    )
     b, minimisers = _minimise_over(bound.family, tunable) if tunable else (bound.b, {})
     if not minimisers:
         return bound, {}
