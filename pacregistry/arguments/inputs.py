@@ -153,8 +153,19 @@ def parameters(bound: Bound) -> dict[str, Number]:
 
 
 def sample_sizes(bound: Bound, n: object, labels: Labels = NO_LABELS) -> Floats:
-    """Sample sizes, none below the bound's `min_n`."""
-    return count("n", n, bound.min_n, f" for {bound.name}" if bound.min_n > 1 else "", labels)
+    """Sample sizes from the bound's `min_n` to its `max_n`."""
+    array = count("n", n, bound.min_n, f" for {bound.name}" if bound.min_n > 1 else "", labels)
+    demand = f"is too large: {bound.name} is claimed only for n <= {bound.max_n}"
+    reject("n", array, array > bound.max_n, demand, _labels_of(n, labels))
+    return array
+
+
+def deltas(bound: Bound, delta: object, labels: Labels = NO_LABELS) -> Floats:
+    """Failure probabilities, none above the bound's `max_delta`."""
+    array = probability("delta", delta, labels)
+    demand = f"is too large: {bound.name} is claimed only for delta <= {bound.max_delta!r}"
+    reject("delta", array, array > bound.max_delta, demand, _labels_of(delta, labels))
+    return array
 
 
 def require_ranges(bound: Bound, n: Floats) -> None:
@@ -171,7 +182,7 @@ def setting(bound: Bound, n: object, delta: object, labels: Labels = NO_LABELS) 
     """n, delta and the bound's fixed parameters, under the names that its formulas use."""
     values, counts = parameters(bound), sample_sizes(bound, n, labels)
     require_ranges(bound, counts)
-    return {"n": counts, "delta": probability("delta", delta, labels), **values}
+    return {"n": counts, "delta": deltas(bound, delta, labels), **values}
 
 
 def unwrap_scalar(array: T) -> T:

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic.intervals import POSITIVE, Interval
 from pacregistry.assumptions.divergence_range import largest_divergence
 from pacregistry.atoms.base import SignCondition
@@ -55,6 +56,8 @@ class Domain:
     """D(1)."""
     d_max: sympy.Expr = sympy.oo
     """No posterior has a larger d. It is finite only if D is proved convex, and to grow at most linearly."""
+    whole: frozenset[sympy.Symbol] = frozenset()
+    """The integer parameters. A proof treats them as real, and a witness must not."""
 
     def reparametrise(self, expression: sympy.Expr) -> sympy.Expr:
         return substitute(expression, self.reparametrised)
@@ -97,8 +100,8 @@ def setting_domain(bound: Bound) -> Domain:
     box = {
         t: POSITIVE,
         x: Interval.between(0, exact(bound.max_loss)),
-        n: Interval.between(bound.min_n, sympy.oo),
-        delta: Interval.between(0, 1, True, True),
+        n: Limits.of(bound).sizes,
+        delta: Limits.of(bound).deltas,
     }
     # A value that is set rules out each n at which it lies outside its range.
     values = {
@@ -106,10 +109,14 @@ def setting_domain(bound: Bound) -> Domain:
         for p in bound.family.parameters
     }
     domain = Domain(
-        box, constraints=tuple(need for p, value in values.items() for need in _range_conditions(p, value))
+        box,
+        constraints=tuple(need for p, value in values.items() for need in _range_conditions(p, value)),
+        whole=frozenset(p.symbol for p in bound.parameters if p.integer),
     )
     for p in bound.parameters:
-        domain = domain.between(p.symbol, p.low, p.high, not p.includes_low, not p.includes_high)
+        # As for n, a single whole value k becomes [k, k + 1).
+        high, high_open = (p.high + 1, True) if p.low == p.high else (p.high, not p.includes_high)
+        domain = domain.between(p.symbol, p.low, high, not p.includes_low, high_open)
     return domain
 
 

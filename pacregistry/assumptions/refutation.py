@@ -136,7 +136,9 @@ class Refuter:
             if (value := _rational_above(formula, drawn)) is None or not self.box[symbol].holds(value):
                 return None
             point[symbol] = value
-        if not self._meets_constraints(point):
+        whole = {symbol: Fraction(math.floor(point[symbol])) for symbol in self.domain.whole & point.keys()}
+        point |= whole
+        if not (all(self.box[s].holds(k) for s, k in whole.items()) and self._meets_constraints(point)):
             return None
         if not self.formula.has(d):
             return point, self.box[self.variable]

@@ -93,9 +93,8 @@ def settings(expression: sympy.Expr, box: Box, source: random.Random) -> Iterato
     """Typical values first, so that a witness is easy to read; then single extremes; then at random."""
     usual, extreme, special = {}, {}, {}
     for symbol, side in box.items():
-        usual[symbol] = in_range(
-            symbol, side, [_USUAL.get(symbol, Fraction(1, 2)), simple_between(side.low, side.high)]
-        )[0]
+        simple = [_USUAL.get(symbol, Fraction(1, 2)), simple_between(side.low, side.high)]
+        usual[symbol] = (in_range(symbol, side, simple) or [Fraction(side.low)])[0]
         extreme[symbol] = in_range(symbol, side, towards_ends(side, _SETTING_POWERS))
         near = [
             p for zero in zeros_of(critical_parts(expression), symbol) for p in near_point(zero)[:_NEIGHBOURS]

@@ -268,6 +268,7 @@ def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) ->
     labels, monte_carlo = observed.labels, observed.monte_carlo
     scale = LossScale.of(bound, observed.loss_range)
     setting = {"n": inputs.sample_sizes(bound, observed.n, labels), **inputs.parameters(bound)}
+    inputs.deltas(bound, observed.delta, labels)
     # The exact check is slow, so it gets only the sizes that fail in floats.
     inputs.require_ranges(bound, observed.n[~parameters_fit(bound, observed.n)])
     is_split = bool(cells > 1 or np.any(observed.choices > 1) or bound.open_of_kind("fixed"))

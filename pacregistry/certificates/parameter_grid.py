@@ -15,6 +15,7 @@ from functools import lru_cache
 import numpy as np
 
 from pacregistry.arguments import inputs
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, State
 from pacregistry.bounds.bound import Bound
@@ -23,7 +24,7 @@ from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.compiled_bound import compile_bound
-from pacregistry.evaluation.parameters.ranges import map_to_range, range_ends
+from pacregistry.evaluation.parameters.ranges import lies_in_range, map_to_range, range_ends
 from pacregistry.evaluation.parameters.search import ParameterSearch
 from pacregistry.hints import Floats, Mask, Reals
 
@@ -164,18 +165,20 @@ def parameters_fit(bound: Bound, n: Reals) -> Mask:
     fits = np.ones(np.shape(n), dtype=bool)
     for parameter in (p for p in bound.family.parameters if p.depends_on_n):
         low, high = range_ends(parameter, n)
-        fits &= low < high
+        fits &= low <= high if parameter.integer else low < high
         if (value := bound.settings.get(parameter.name)) is not None:
-            fits &= value >= low if parameter.includes_low else value > low
-            fits &= value <= high if parameter.includes_high else value < high
+            fits &= lies_in_range(parameter, value, n)
     return fits
 
 
 def representative_size(bound: Bound, n: Floats) -> Floats:
     """The nearby sample size for which the grid of n is designed."""
+    if any(parameter.integer and parameter.depends_on_n for parameter in bound.open_of_kind("fixed")):
+        # Values that are distinct at a nearby size could round to one whole number at this one.
+        return n
     steps = np.round(_SIZES_PER_DOUBLING * np.log2(n)) / _SIZES_PER_DOUBLING
     # The hypothetical divergences run to 2n, which must be a float.
-    shared = np.maximum(np.round(2 ** np.minimum(steps, 1022)), bound.min_n)
+    shared = Limits.of(bound).nearest_n(np.round(2 ** np.minimum(steps, 1022)))
     return np.where(parameters_fit(bound, shared), shared, n)
 
 

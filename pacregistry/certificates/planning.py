@@ -84,6 +84,7 @@ def solve_for(
     evaluator, amount = evaluator_for(bound, observed, varying)
     if unknown is PlannedInput.N:
         setting = inputs.parameters(bound)
+        inputs.deltas(bound, observed.delta, labels)
     else:
         setting = inputs.setting(bound, observed.n, observed.delta, labels)
     risk = observed.risk if unknown is PlannedInput.RISK else scale.checked("risk", observed.risk, labels)
@@ -129,7 +130,8 @@ def sample_size(
 ) -> Solution:
     """The minimum number of examples n at which `certify` gives at most `target`.
 
-    If the bound is not monotone in n, the result is an n that reaches the target while n - 1 does not.
+    If the bound is not monotone in n, the result is an n that reaches the target while n - 1 does not. A
+    target that needs more than the bound's `max_n` examples is unreachable.
 
     The other arguments are those of `certify`. The numbers broadcast, and pandas objects are paired by label.
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pacregistry import margins
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, common_shape
 from pacregistry.bounds.bound import Bound
@@ -96,9 +97,10 @@ class PlanSolver:
 
     def _min_count(self, goal: PlanGoal) -> PlanAnswer:
         [size] = common_shape(goal)
-        knots = np.unique(np.maximum(_COUNTS, self.bound.min_n if self.unknown is PlannedInput.N else 1))
+        limits = Limits.of(self.bound) if self.unknown is PlannedInput.N else Limits()
+        knots = np.unique(limits.nearest_n(_COUNTS)).astype(np.int64)
         count, reachable = _first_true(lambda trial: self._reaches(goal, trial.astype(float)), knots, size)
-        nearest = np.where(reachable, count, _LARGEST_COUNT).astype(float)
+        nearest = np.where(reachable, count, knots[-1]).astype(float)
         value = np.where(reachable, nearest, np.inf)
         return PlanAnswer(value, reachable, self._best_parameters(goal.run, nearest))
 

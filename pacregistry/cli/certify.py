@@ -93,7 +93,12 @@ def run(
 
     out.check_paths(file, *selection.files)
     task = Task(
-        Needs.VALIDITY, assume, n=n, monte_carlo=observed.mc_samples is not None, loss_range=loss_range
+        Needs.VALIDITY,
+        assume,
+        n=n,
+        delta=delta,
+        monte_carlo=observed.mc_samples is not None,
+        loss_range=loss_range,
     )
     table = certify_table(
         file,

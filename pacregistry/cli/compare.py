@@ -57,7 +57,7 @@ def run(
     levels = sorted(read_numbers("-r", [*r, *(more or [])]))
     out.check_paths(*selection.files, plot=plot)
     warn_if_confidence(delta)
-    bounds = selection.select(Task(Needs.ASSUMPTIONS, assume, n=n))
+    bounds = selection.select(Task(Needs.ASSUMPTIONS, assume, n=n, delta=delta))
     warn_if_percentage(target, bounds)
 
     if target is None:

@@ -69,7 +69,7 @@ def run(
             f"{', '.join(missing) or 'none'}."
         )
     loss_range = read_loss_range(loss_range)
-    task = Task(Needs.BOTH, assume, n=n, monte_carlo="mc_delta" in given, loss_range=loss_range)
+    task = Task(Needs.BOTH, assume, n=n, delta=delta, monte_carlo="mc_delta" in given, loss_range=loss_range)
     bounds = selection.select(task)
     if not loss_range:
         warn_if_percentage(target, bounds)

@@ -82,7 +82,7 @@ def run(
         raise PacRegistryError("--plot and --masses compare the prior with a target, so they need --target.")
     out.check_paths(file, *selection.files, plot=plot, weights=weights)
     loss_range = read_loss_range(loss_range)
-    bounds = selection.select(Task(Needs.BOTH, assume, n=n, loss_range=loss_range))
+    bounds = selection.select(Task(Needs.BOTH, assume, n=n, delta=delta, loss_range=loss_range))
     warn_if_percentage(target, bounds, loss_range)
     options = reading.options(keep_column, **vars(named))
     flags = without_none(n=n, delta=delta, choices=choices)

@@ -59,7 +59,7 @@ def run(
     risks = risk and read_numbers("--risk", risk)
     kls = kl and _kl_values(kl)
     n = inputs.one_count("n", n)
-    bounds = selection.select(Task(Needs.VALIDITY, assume, n=n))
+    bounds = selection.select(Task(Needs.VALIDITY, assume, n=n, delta=delta))
     max_loss = min(1, *(bound.max_loss for bound in bounds))
     default_risks = [max_loss * fraction for fraction in _RISKS]
     default_kls = [n * fraction for fraction in _KL_PER_EXAMPLE]

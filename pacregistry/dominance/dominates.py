@@ -12,9 +12,11 @@ from functools import lru_cache, partial
 import sympy
 
 from pacregistry.arguments import inputs
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.dominance.branch_and_bound import by_branch_and_bound
+from pacregistry.errors import PacRegistryError
 from pacregistry.inequalities.claims import IsReal
 from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
 from pacregistry.pickling import public
@@ -89,6 +91,8 @@ class _DominanceProblem(BoundPair):
         text = "{} is b = {}, where {} is the empirical risk and {} is its divergence."
         opening = goal.region.step(IsReal(goal.written), text, self.looser.spec, goal.written, x, d)
         steps = instance.steps(goal, "{name} is at most {}.", instance.target) + steps
+        if (limits := Limits.of(self.tighter, self.looser)).is_capped:
+            opening = (Step("The bounds are compared where both are claimed: {}.", (str(limits),)), *opening)
         return goal.setup + opening + kl_inverse_definition(opening + steps) + steps
 
     def by_rules(self, search: ProofSearch) -> Steps | None:
@@ -150,7 +154,7 @@ def dominates(
 ) -> Dominance:
     """Prove that one bound is never above another, for any prior and posterior, or find where it is.
 
-    The two are compared on the sample sizes and the range of losses that they share, and `tighter` is capped
+    The two are compared on the n, the delta and the range of losses that they share, and `tighter` is capped
     at the largest loss. Open uniform parameters are at their infimum. For each setting of `looser`'s fixed
     parameters, one setting of `tighter`'s must serve at every risk and divergence. Neither need be valid.
 
@@ -166,6 +170,11 @@ def dominates(
     first, second = class_b_bound(tighter), class_b_bound(looser)
     size = None if n is None else inputs.one_count("n", n)
     failure = None if delta is None else inputs.one_probability("delta", delta)
+    if Limits.of(first, second).is_empty:
+        claims = (f"{bound.spec} is for {Limits.of(bound).sizes_text}" for bound in (first, second))
+        raise PacRegistryError(f"The bounds share no sample size: {', and '.join(claims)}.")
+    for bound in (first, second) if failure else ():
+        inputs.deltas(bound, failure)
     if size is not None:
         check_ranges(first, second, n=size)
     try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.formulas import read_constant
 from pacregistry.dominance.dominates import Dominance
@@ -15,11 +16,10 @@ from pacregistry.inequalities.samples import float_values
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.reversals.curves import Curve, curve_of
 from pacregistry.validity.reversals.search import (
-    TYPICAL_DELTA,
-    TYPICAL_N,
     Reversal,
     TrialPoint,
     needs_two_points,
+    trial_settings,
     typical_point,
 )
 
@@ -125,7 +125,8 @@ def _slice(bounds: tuple[Bound, Bound], plane: Plane, marks: Sequence[tuple[floa
 def _typical_place(verdict: Dominance) -> Reversal:
     """The point that the slice goes through when there is no witness."""
     first, second = verdict.tighter, verdict.looser
-    size, failure = verdict.n or max(TYPICAL_N, first.min_n, second.min_n), verdict.delta or TYPICAL_DELTA
+    sizes, deltas = trial_settings(Limits.of(first, second))
+    size, failure = verdict.n or sizes[0], verdict.delta or deltas[0]
     point = typical_point(curve_of(first), min(first.max_loss, second.max_loss))
     place = Reversal(size, failure, point[x.name], point[d.name], None, math.nan)
     if not needs_two_points(curve_of(first), curve_of(second)):

@@ -47,7 +47,7 @@ def sample_points(name: str, side: Interval) -> Floats:
     size = 10 ** np.clip(source.normal(0.0, source.choice([1.0, 2.5], COUNT)), -5, 7)
     low, high = _as_float(side.low), _as_float(side.high)
     if name == n.name:
-        points = np.minimum(np.floor(low + np.maximum(size, 1 / size) ** 1.5), high)
+        points = np.minimum(np.floor(low + np.maximum(size, 1 / size) ** 1.5), high - side.high_open)
     elif math.isfinite(low) and math.isfinite(high):
         points = low + (high - low) / (1 + size)
     elif math.isfinite(low) or math.isfinite(high):

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.assumptions.a1_a2 import Verdict
 from pacregistry.assumptions.check import CheckReport
 from pacregistry.assumptions.witness import Witness
@@ -85,11 +86,14 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
         Column("kind", kinds, "kind", _kind_text),
         Column("statistics", statistics),
         Column("means", [{p.name: p.means for p in bound.parameters if p.means} for bound in bounds]),
+        Column("max_n", [bound.max_n for bound in bounds]),
+        Column("max_delta", [bound.max_delta for bound in bounds]),
     ]
     table = make_table("Registered bounds", columns, first=["name", "kind", "validity", "tags"])
     table.spare = ("tags", "parameters")
     table.notes = [
         *(f"{_kind_text(kind)}: these {use}." for kind, use in _KINDS.items() if kind in kinds),
+        *(f"{bound.spec} holds for {Limits.of(bound)}." for bound in bounds if Limits.of(bound).is_capped),
         "A cited bound rests on its source or its stated derivation. A proved one follows from cited ones.",
         "`pacregistry show NAME` gives the formula and its source. `pacregistry prove NAME` gives the proof "
         "of a bound of class B(D, b).",
@@ -105,7 +109,7 @@ def bound_table(bound: Bound) -> Table:
         "D(t)": _formula_cell(bound.D),
         **(_statistic_fields(bound) if isinstance(bound, StatisticBound) else {"b(x, d)": _b_cell(bound)}),
         "parameters": _parameters_text(bound) or "none open",
-        "holds for": f"n >= {bound.min_n}, loss {_loss_text(bound)}{classes}",
+        "holds for": f"{Limits.of(bound)}, loss {_loss_text(bound)}{classes}",
         "validity": f"proved from {', '.join(premises)}" if premises else str(validity(bound)),
     }
     columns = [Column(None, list(fields), "field"), Column(None, list(fields.values()), "value")]

@@ -128,7 +128,9 @@ def loss_matrix_table(
 ) -> Table:
     """`losses_table`, for arguments that have been read."""
     is_kl_only, loss_range = matrix.known_kl is not None, matrix.loss_range
-    task = Task(assume=assume, kind=LossBound.kind, n=matrix.n, loss_range=loss_range, kl_only=is_kl_only)
+    task = Task(
+        assume=assume, kind=LossBound.kind, n=matrix.n, delta=delta, loss_range=loss_range, kl_only=is_kl_only
+    )
     selected, skipped = task.select(candidates)
     bounds = [get_loss_bound(bound, assume) for bound in selected]
 

@@ -91,7 +91,9 @@ def plan_table(
 def _solved_row(plan: Solution) -> _PlanRow:
     status, value, remark = str(plan.status), plan.value, validity_remark(plan.validity)
     if status != PlanStatus.REACHABLE:
-        return _PlanRow(plan.quantity, value, status, status + remark, {})
+        max_n = plan.untuned.max_n if plan.quantity == PlannedInput.N else math.inf
+        within = f" with n <= {max_n}" if max_n < math.inf else ""
+        return _PlanRow(plan.quantity, value, status, status + within + remark, {})
     if value == math.inf:
         status = text = "no limit"
     else:

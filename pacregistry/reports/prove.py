@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from pacregistry import progress
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.dominance.dominates import Dominance, dominates
 from pacregistry.errors import PacRegistryError
@@ -119,6 +120,9 @@ def versus(
             )
     setting = {"n": forward.n, "delta": forward.delta}
     scope = " and ".join(f"every {name}" if v is None else f"{name} = {v}" for name, v in setting.items())
+    if (limits := Limits.of(*bounds)).is_capped and None in setting.values():
+        scope += f" that both claim ({limits})"
+        sentence += f" They are compared for {limits}."
     columns = [
         Column("tighter", [verdict.tighter.spec for verdict in both], "bound"),
         Column("looser", [verdict.looser.spec for verdict in both], "is never above"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, get, registered_bounds
 from pacregistry.bounds.statistics import StatisticBound, VoteBound
@@ -15,6 +16,7 @@ from pacregistry.certificates.divergences.input_kinds import (
 )
 from pacregistry.certificates.loss_scaling import LossRange, why_not_scalable
 from pacregistry.errors import PacRegistryError
+from pacregistry.hints import Reals
 from pacregistry.validity import gate
 from pacregistry.validity.gate import Needs, checked_bound
 
@@ -68,6 +70,7 @@ class Task:
         kind: "losses" or "vote" if the data are per-example losses or a vote. Otherwise they are a risk and a
             divergence.
         n: The sample size, if there is one and it is known.
+        delta: The failure probability, likewise.
         monte_carlo: Whether the risk is a mean over posterior draws.
         loss_range: The range of the loss, if the user gave one.
         kl_only: Whether a KL value is all that is known of the posterior's divergence.
@@ -79,6 +82,7 @@ class Task:
     _: KW_ONLY
     kind: str = ""
     n: float | None = None
+    delta: float | None = None
     monte_carlo: bool = False
     loss_range: LossRange | None = None
     kl_only: bool = False
@@ -101,7 +105,8 @@ class Task:
 
     def _obstacle(self, bound: Bound) -> str:
         """Why the bound does not apply, or "" if it does. The gate is last, since it may run the provers."""
-        if reason := self._wrong_data(bound) or _unset_parameters(bound) or _too_few_examples(bound, self.n):
+        reason = self._wrong_data(bound) or _unset_parameters(bound)
+        if reason := reason or _outside_limits(bound, self.n, self.delta):
             return reason
         if isinstance(bound, StatisticBound):
             return ""
@@ -137,9 +142,10 @@ def _unset_parameters(bound: Bound) -> str:
     return f"it needs {' and '.join(names)} set" if names else ""
 
 
-def _too_few_examples(bound: Bound, n: float | None) -> str:
-    """An n below 1 is left for the error that names it."""
-    return f"it needs n >= {bound.min_n}" if n is not None and 1 <= n < bound.min_n else ""
+def _outside_limits(bound: Bound, n: Reals | None, delta: Reals | None) -> str:
+    """A value that no bound allows is left for the error that names it."""
+    unmet = "" if Limits().unmet(n, delta) else Limits.of(bound).unmet(n, delta)
+    return unmet and f"it needs {unmet}"
 
 
 def skip_note(bound: Bound, reason: str) -> str:
@@ -151,10 +157,13 @@ def select_all(bounds: Bounds, assume: bool, needs: Needs = Needs.ASSUMPTIONS) -
     return Task(needs, assume).select(Candidates(Candidates.of(bounds).bounds))[0]
 
 
-def select_for_file(bounds: Sequence[Bound], n: float) -> tuple[list[Bound], list[str]]:
-    """Of the selected bounds, those that hold for an n that was then read from a file, and notes on the rest.
+def select_for_file(
+    bounds: Sequence[Bound], n: Reals | None, delta: Reals | None = None
+) -> tuple[list[Bound], list[str]]:
+    """Of the selected bounds, those that hold for each n and delta in a file, and notes on the rest.
 
     If none holds, all are kept, so that using one raises the reason.
     """
-    kept = [bound for bound in bounds if not _too_few_examples(bound, n)] or list(bounds)
-    return kept, [skip_note(bound, _too_few_examples(bound, n)) for bound in bounds if bound not in kept]
+    reasons = {bound: _outside_limits(bound, n, delta) for bound in bounds}
+    kept = [bound for bound in bounds if not reasons[bound]] or list(bounds)
+    return kept, [skip_note(bound, reasons[bound]) for bound in bounds if bound not in kept]

@@ -25,6 +25,9 @@ from pacregistry.pickling import public_in
 from pacregistry.statuses import Status
 from pacregistry.testing import failures
 
+# Here a parameter is about 1e-4 of its range below a finite upper end, or else 8,000 above its lower end.
+_NEAR_TOP = 9.0
+
 
 @public_in("pacregistry.testing")
 @dataclass(frozen=True)
@@ -94,8 +97,11 @@ def _with_required_parameters(bound: StatisticBound) -> StatisticBound:
     """The bound with a value for each parameter that a certificate cannot choose for itself."""
     values: dict[str, Formula] = {}
     for parameter in bound.parameters:
-        if parameter.kind == "given" and parameter.unit_loss_value is not None:
-            values[parameter.name] = parameter.unit_loss_value
+        if (unit := parameter.for_unit_loss(bound.min_n)) is not None:
+            values[parameter.name] = unit
+        elif parameter.means:
+            # Its range leaves out the `unit_loss_value`. The condition is weakest at the top of the range.
+            values[parameter.name] = float(map_to_range(parameter, _NEAR_TOP, bound.min_n))
         elif parameter.kind == "fixed" and parameter.name not in bound.grids:
             values[parameter.name] = float(map_to_range(parameter, 0.0, bound.min_n))
     return cast(StatisticBound, bound.set(**values))

@@ -7,6 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from pacregistry.arguments import inputs
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.bounds.registry.lookup import BoundLike, get
@@ -74,19 +75,23 @@ def problems(
 ) -> Problem:
     """`Problem`s for a bound: a value for n, for delta, and for each parameter that is not set.
 
-    Draws favour n from 100 to 1e6, and delta of at least 0.001. A given parameter takes its
-    `unit_loss_value`, if it has one. Certificates need delta <= 1/2, whereas B_min accepts any delta below 1.
+    Draws favour n from 100 to 1e6, and delta of at least 0.001. They stay within the bound's limits. A given
+    parameter takes its `unit_loss_value`, if it has one in its range. Certificates need delta <= 1/2, whereas
+    B_min accepts any delta below 1.
     """
     declared = get(bound)
+    limits = Limits.to_explore(declared)
+    max_n, max_delta = min(max_n, limits.max_n), min(max_delta, limits.max_delta)
+    min_delta = min(min_delta, max_delta)
     sizes = log_uniform(min(100, max_n), min(1e6, max_n)) | log_uniform(1, max_n)
     counts = sizes.map(lambda size: max(round(size), declared.min_n))
     n = draw(counts.filter(lambda count: _is_valid_size(declared, count)))
     usual_deltas = log_uniform(min(max(1e-3, min_delta), max_delta), min(0.5, max_delta))
     delta = draw(usual_deltas | log_uniform(min_delta, max_delta))
     values = {
-        parameter.name: parameter.unit_loss_value
-        if parameter.kind == "given" and parameter.unit_loss_value is not None
-        else draw(parameter_values(parameter, n))
+        parameter.name: draw(parameter_values(parameter, n))
+        if (unit := parameter.for_unit_loss(n)) is None
+        else unit
         for parameter in declared.parameters
     }
     return Problem(declared.set(**values), n, delta)

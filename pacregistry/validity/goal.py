@@ -1,11 +1,14 @@
 """The goal of a proof of validity: a bound's formulas in normal form, and the region that they must cover."""
 
+import math
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import definitions, domain_of, primed, setting_domain
 from pacregistry.bounds.bound import Bound
@@ -17,7 +20,7 @@ from pacregistry.inequalities.prover import Ceilings, Prover
 from pacregistry.inequalities.region import Region
 from pacregistry.inequalities.rewriting import exact_subs
 from pacregistry.inequalities.steps import Part, Step, Steps
-from pacregistry.symbols import d, n, t, x
+from pacregistry.symbols import d, delta, n, t, x
 
 Substitution = Mapping[sympy.Expr, sympy.Expr]
 
@@ -46,9 +49,11 @@ class Goal:
 
     Attributes:
         prover: Its region holds every (x, d, n, delta, parameters) that can occur. D and b are real on it.
+        limits: The n and delta that it is for. The region may be wider.
         data: The symbols whose values may depend on the sample: x, d and the uniform parameters.
         given: The value of each given parameter, by the condition that it declares.
         fixed: The values of the fixed parameters.
+        whole: The values of the integer parameters. The region treats them as real.
         written: b as it was declared, not in normal form.
         known: The values of n and delta, if the goal is for those alone.
         setup: The steps that lead from the declared bound to this goal.
@@ -59,7 +64,7 @@ class Goal:
     D: sympy.Expr
     b: sympy.Expr
     cap: sympy.Expr
-    min_n: int
+    limits: Limits
     data: frozenset[sympy.Symbol]
     given: Mapping[str, sympy.Expr]
     fixed: tuple[sympy.Expr, ...]
@@ -67,6 +72,7 @@ class Goal:
     known: Substitution = field(default_factory=dict)
     setup: Steps = ()
     scale: sympy.Expr = sympy.S.One
+    whole: tuple[sympy.Expr, ...] = ()
 
     @property
     def region(self) -> Region:
@@ -94,18 +100,23 @@ def require_some_size(bound: Bound) -> None:
     and interval arithmetic rules out each piece.
     """
     moving = [parameter for parameter in bound.family.parameters if parameter.depends_on_n]
-    pending: list[tuple[int, int | None]] = [(bound.min_n, None)]
+    pending: list[tuple[int, int | None]] = [
+        (bound.min_n, None if bound.max_n == math.inf else int(bound.max_n))
+    ]
     for _ in range(_MOST_PIECES if moving else 0):
         first, last = pending.pop()
         sizes = Region({n: Interval.between(first, last or sympy.oo)})
         if not any(_is_ruled_out(p, by_symbol(bound.settings).get(p.symbol), sizes) for p in moving):
-            if first == last:
+            if first != last:
+                middle = (first + last) // 2 if last else 2 * first
+                pending += [(middle + 1, last), (first, middle)]
+            elif all(operator.le(*p.whole_ends_at(first)) for p in moving if p.integer):
                 return
-            middle = (first + last) // 2 if last else 2 * first
-            pending += [(middle + 1, last), (first, middle)]
         if not pending:
             ranges = " and ".join(f"{parameter.name} in {parameter.interval}" for parameter in moving)
-            raise PacRegistryError(f"{bound.spec} claims nothing: no n >= {bound.min_n} allows {ranges}.")
+            raise PacRegistryError(
+                f"{bound.spec} claims nothing: no {Limits.of(bound).sizes_text} allows {ranges}."
+            )
 
 
 def _is_ruled_out(p: Parameter, value: sympy.Expr | None, sizes: Region) -> bool:
@@ -130,18 +141,20 @@ def goal_of(
     bound: Bound,
     ceilings: Ceilings = (),
     *,
-    min_n: int = 1,
+    limits: Limits | None = None,
     max_loss: float = float("inf"),
     known: Substitution | None = None,
 ) -> Goal:
-    """The goal that the bound is valid, restricted to n >= `min_n` and to losses of at most `max_loss`.
+    """The goal that the bound is valid, restricted to these `limits` and to losses of at most `max_loss`.
 
     Raises:
         NoProof: If b is not proved real, or D is not proved convex, which the range of d rests on.
     """
-    min_n, cap, known = max(min_n, bound.min_n), exact(min(max_loss, bound.max_loss)), known or {}
+    limits, cap, known = Limits.of(bound, limits or bound), exact(min(max_loss, bound.max_loss)), known or {}
+    if limits.is_empty:
+        raise NoProof("The claims share no sample size.")
     domain, family = domain_of(bound), bound.family
-    region = Region({**domain.box, x: Interval.between(0, cap), n: Interval.between(min_n, sympy.oo)})
+    region = Region({**domain.box, x: Interval.between(0, cap), n: limits.sizes, delta: limits.deltas})
     values = {symbol: exact_subs(value, known) for symbol, value in parameter_values(bound).items()}
     D, b = (exact_subs(formula, {**values, **known}) for formula in (family.D, family.b))
     if not _is_convex(D, tuple((s, side) for s, side in region.box.items() if D.has(s) or s == t)):
@@ -156,11 +169,12 @@ def goal_of(
         region.normal_form(D),
         region.normal_form(b),
         cap,
-        min_n,
+        limits,
         frozenset([x, d, *uniform, *map(primed, uniform)]),
         given={p.condition: values[p.symbol] for p in family.open_of_kind("given") if p.condition},
         fixed=tuple(values[parameter.symbol] for parameter in family.open_of_kind("fixed")),
         written=b,
         known=known,
         setup=definitions(region, {s: values[s] for s in domain.reparametrised if s != d}),
+        whole=tuple(values[parameter.symbol] for parameter in family.parameters if parameter.integer),
     )

@@ -14,6 +14,7 @@ import sympy
 
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.constants import exact
 from pacregistry.bounds.premise import Premise
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound, is_shipped
 from pacregistry.bounds.registry.premises import as_premises, shipped_premises
@@ -22,7 +23,7 @@ from pacregistry.inequalities.claims import Relation
 from pacregistry.inequalities.steps import PrintsSteps, Step, Steps, kl_inverse_definition
 from pacregistry.pickling import public
 from pacregistry.statuses import Validity, ValidityValue
-from pacregistry.symbols import d, n, t, x
+from pacregistry.symbols import d, delta, n, t, x
 from pacregistry.validity.appendix.document import document, validity_section
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families.aimed import Hint
@@ -129,13 +130,22 @@ def _statement(bound: Bound, later: Iterable[Step] = ()) -> Steps:
     """The remarks that state the claim, and define the symbols that it and the `later` steps use."""
     bounded = math.isfinite(bound.max_loss)
     loss = f"a loss in [0, {bound.max_loss:.15g}]" if bounded else "any non-negative loss"
-    ranges = [part for p in bound.parameters for part in (p.symbol, f"{p.interval}, {p.kind}")]
+    ranges = [
+        part
+        for p in bound.parameters
+        for part in (p.symbol, ", ".join([p.interval, p.kind, *["integer"] * p.integer]))
+    ]
+    limits = [Relation(n, ">=", bound.min_n)]
+    limits += [Relation(n, "<=", int(bound.max_n))] if bound.max_n < math.inf else []
+    limits += [Relation(delta, "<=", exact(bound.max_delta))] if bound.max_delta < 1 else []
     claim = Step(
         "The bound is b = {}, where {} is the empirical risk, and the divergence {} is the prior mean of {} "
-        "at the posterior's density {}. It is claimed for {} and {}"
+        "at the posterior's density {}. It is claimed for "
+        + ", ".join(["{}"] * len(limits))
+        + " and {}"
         + "; {} in {}" * len(bound.parameters)
         + ".",
-        (bound.b, x, d, bound.D, t, Relation(n, ">=", bound.min_n), loss, *ranges),
+        (bound.b, x, d, bound.D, t, *limits, loss, *ranges),
     )
     return (claim, *kl_inverse_definition([claim, *later]))
 

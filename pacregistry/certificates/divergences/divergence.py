@@ -140,9 +140,9 @@ def divergence(
     form = compile_bound(bound).divergence
     setting: Setting = {name: np.float64(value) for name, value in bound.settings.items()}
     if n is not None:
-        setting["n"] = np.float64(inputs.one_count("n", n, bound.min_n))
+        setting["n"] = np.float64(inputs.scalar("n", inputs.sample_sizes(bound, n)))
     if delta is not None:
-        setting["delta"] = np.float64(inputs.one_probability("delta", delta))
+        setting["delta"] = np.float64(inputs.scalar("delta", inputs.deltas(bound, delta)))
     if missing := " and ".join(name for name in form.symbols if name not in setting):
         raise PacRegistryError(f"D of {bound.name} depends on {missing}, so give a value for it.")
     check_divergence(compile_bound(bound), setting)

@@ -4,15 +4,14 @@ The reductions suit the formulas of PAC-Bayes bounds, which are often affine in 
 both through one complexity term, and are loosest at small n. Every formula here is in normal form.
 """
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import sympy
 
 from pacregistry.arithmetic import balls
-from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import atom_of
 from pacregistry.atoms.base import SLACK
 from pacregistry.bounds.building import safe_rewrite
@@ -139,6 +138,9 @@ def _affine_conditions(
         (slope, intercept), side = line, region.range(part)
         finite = [sympy.Rational(end) for end in (side.low, side.high) if isinstance(end, Fraction)]
         slopes = [sign * slope for sign, end in ((-1, side.low), (1, side.high)) if isinstance(end, float)]
+        if symbol == delta and not region.box[delta].high_open:
+            # A claim may be tight at its largest delta, whose logarithm must then not be rounded.
+            finite[-1] = region.normal_form(sympy.log(sympy.Rational(region.box[delta].high)))
         points = finite or [sympy.S.Zero]
         compared = "their slopes, and their values" if slopes else "their values"
         reason = f"since both sides are affine in {{}}: compare {compared} at {{}}"
@@ -225,17 +227,24 @@ def _small_n_singly(
     """n is a whole number, so the first few values can be taken one at a time and the rest together."""
     side = prover.box.get(n)
     # A lower end that is not whole marks a range that has been split already.
-    if side is None or not node.has(n) or side.high != math.inf or side.low % 1:
+    if side is None or not node.has(n) or side.low % 1:
         return None
     first = int(side.low)
     for count in counts:
-        large = Interval(Fraction(first + count) - Fraction(1, 1000))
-        if tail := for_large_n.within({n: large}).prove(node):
-            singles = (exact_subs(node, {n: sympy.Integer(size)}) for size in range(first, first + count))
+        sizes = [size for size in range(first, first + count) if side.holds(Fraction(size))]
+        text, parts = "{} is checked for each n from {} to {}", list[Part]([str(first), str(sizes[-1])])
+        tail: Steps | None = ()
+        if side.holds(Fraction(first + count)):
+            large = replace(side, low=first + count - Fraction(1, 1000), low_open=True)
+            tail = for_large_n.within({n: large}).prove(node)
+            text, parts = text + ", and the next steps take {}", [*parts, Relation(n, ">=", first + count)]
+        if tail is not None:
+            singles = (exact_subs(node, {n: sympy.Integer(size)}) for size in sizes)
             if not (singly := all_of(map(prover.prove, singles))):
                 return None
-            text = "{} is checked for each n from {} to {}, and the next steps take {}."
-            parts = str(first), str(first + count - 1), Relation(n, ">=", first + count)
-            split = prover.region.inequality_step(*sides(node), text, *parts)
-            return ceilings.cited_in(singly) + split + tail
+            return (
+                ceilings.cited_in(singly)
+                + prover.region.inequality_step(*sides(node), text + ".", *parts)
+                + tail
+            )
     return None

@@ -1,7 +1,7 @@
 """`certify_table`: from a table of runs to a table of certificates."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -132,7 +132,12 @@ def certify_table(
     options, loss_range = FileOptions.of(reading), read_loss_range(loss_range)
     candidates = Candidates.of(bounds, every=all)
     task = Task(
-        Needs.VALIDITY, assume, n=flags.get("n"), monte_carlo="mc_samples" in flags, loss_range=loss_range
+        Needs.VALIDITY,
+        assume,
+        n=flags.get("n"),
+        delta=flags.get("delta"),
+        monte_carlo="mc_samples" in flags,
+        loss_range=loss_range,
     )
     selected, skipped = task.select(candidates)
 
@@ -143,7 +148,7 @@ def certify_table(
         prefix_free = prefix_free or bool(values.get("prefix_free", np.zeros(1)).min())
         values["prefix_free"] = np.broadcast_to(int(bool(prefix_free)), len(runs))
     if values.keys() & {"kl", "renyi", "divergence"}:
-        selected, more_skipped = _select_for_runs(selected, candidates.named, runs, "n" in flags, assume)
+        selected, more_skipped = _select_for_runs(selected, candidates.named, runs, flags, assume)
         skipped += more_skipped
     else:
         selected, skipped = [], ["No divergence was given, so only the compression bound applies."]
@@ -169,10 +174,11 @@ def certify_table(
 
 
 def _select_for_runs(
-    bounds: list[Bound], named: Sequence[Bound], runs: Runs, was_n_known: bool, assume: bool
+    bounds: list[Bound], named: Sequence[Bound], runs: Runs, flags: Collection[str], assume: bool
 ) -> tuple[list[Bound], list[str]]:
     """The selected bounds that still apply once the runs have been read, and notes on the rest."""
-    bounds, skipped = (bounds, []) if was_n_known else select_for_file(bounds, runs.values["n"].min())
+    from_file = (None if key in flags else runs.values.get(key) for key in ("n", "delta"))
+    bounds, skipped = select_for_file(bounds, *from_file)
     if "mc_samples" not in runs.values:
         return bounds, skipped
     # The Monte Carlo step puts an upper bound in place of the risk, which needs A1.

@@ -7,6 +7,7 @@ from typing import get_args
 
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.atoms.kl import kl
 from pacregistry.atoms.klinv import klinv
 from pacregistry.atoms.trusted import TrustedCall
@@ -40,7 +41,11 @@ def loss_range(max_loss: float) -> str:
 
 def ranges(bound: Bound, *kinds: Kind) -> list[str]:
     """The range of each open parameter of these kinds."""
-    return [f"${typeset(p.symbol)} \\in {p.latex_interval}$" for p in bound.parameters if p.kind in kinds]
+    return [
+        f"${typeset(p.symbol)} \\in {p.latex_interval}" + r" \cap \mathbb{Z}" * p.integer + "$"
+        for p in bound.parameters
+        if p.kind in kinds
+    ]
 
 
 def settings(bound: Bound) -> list[str]:
@@ -102,9 +107,24 @@ def _conditions(bound: Bound) -> list[str]:
     return sentences + [f"Assume of ${symbol}$ that {latex_text(text)}." for text, symbol in symbols.items()]
 
 
+def _sizes(limits: Limits) -> str:
+    if limits.max_n == math.inf:
+        return f"an integer $n \\geq {limits.min_n}$"
+    return (
+        f"$n = {limits.min_n}$"
+        if limits.min_n == limits.max_n
+        else f"an integer $n \\in [{limits.min_n}, {limits.max_n}]$"
+    )
+
+
+def _deltas(limits: Limits) -> str:
+    end = f"{number(repr(limits.max_delta))}]" if limits.max_delta < 1 else "1)"
+    return rf"$\delta \in (0, {end}$"
+
+
 def claim(bound: Bound, *, premise: bool = False) -> list[str]:
     """The sentences that say that the bound is valid. A `premise` is stated in the theorem's notation."""
-    sizes = [f"an integer $n \\geq {bound.min_n}$", r"$\delta \in (0, 1)$", "a prior $P$ over predictors"]
+    sizes = [_sizes(Limits.of(bound)), _deltas(Limits.of(bound)), "a prior $P$ over predictors"]
     fixed = [*sizes, *ranges(bound, "fixed", "given"), *settings(bound)]
     uniform = [r"posteriors $Q \ll P$", *(f"all {text}" for text in ranges(bound, "uniform"))]
     left = sympy.Function("R")(sympy.Dummy("Q"))
@@ -124,8 +144,8 @@ def claim(bound: Bound, *, premise: bool = False) -> list[str]:
 def comparison(tighter: Bound, looser: Bound, n: int | None, delta: float | None) -> list[str]:
     """The sentences that say that `tighter`, called b', is never above `looser`, called b."""
     cap = min(tighter.max_loss, looser.max_loss)
-    size = f"$n = {n}$" if n else f"an integer $n \\geq {max(tighter.min_n, looser.min_n)}$"
-    failure = rf"$\delta = {number(repr(delta))}$" if delta else r"$\delta \in (0, 1)$"
+    size = f"$n = {n}$" if n else _sizes(Limits.of(tighter, looser))
+    failure = rf"$\delta = {number(repr(delta))}$" if delta else _deltas(Limits.of(tighter, looser))
     D = looser.family.D
     is_shared = tighter.family.D == D and not D.has(*(p.symbol for p in looser.family.parameters))
     sentences = [

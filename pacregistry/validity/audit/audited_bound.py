@@ -16,6 +16,7 @@ import numpy as np
 import sympy
 
 from pacregistry import margins
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import State
 from pacregistry.arithmetic.intervals import round_outward
@@ -29,7 +30,7 @@ from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.backends.balls import ball
 from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.compiler import compile_expression
-from pacregistry.evaluation.parameters.ranges import range_ends
+from pacregistry.evaluation.parameters.ranges import lies_in_range, range_ends
 from pacregistry.evaluation.parameters.search import coordinate_descent
 from pacregistry.hints import Floats, Mask, Reals
 
@@ -67,14 +68,18 @@ class AuditedBound:
     """A bound on losses up to `max_loss`. A `setting` holds n, delta and the parameters not being tuned.
 
     Attributes:
+        limits: The n and delta to try.
         tight: Each given parameter's tight value, in terms of p and scale.
         tunable: The open parameters that are fixed or uniform.
         settings: The values of the parameters that are set.
     """
 
     def __init__(self, bound: Bound, tight: dict[str, sympy.Expr], max_loss: float) -> None:
-        self.bound, self.tight, self.max_loss = bound, tight, max_loss
-        self.compiled = compile_bound(bound)
+        # The constant of a named condition is known to be an upper bound, so it may be rounded up.
+        whole = {p.name for p in bound.family.parameters if p.integer and p.means}
+        self.tight = {name: sympy.ceiling(value) if name in whole else value for name, value in tight.items()}
+        self.bound, self.max_loss = bound, max_loss
+        self.compiled, self.limits = compile_bound(bound), Limits.to_explore(bound)
         self.tunable = [parameter for parameter in bound.parameters if parameter.kind != "given"]
         self.settings: NamedFloatArrays = {name: np.array(value) for name, value in bound.settings.items()}
 
@@ -155,12 +160,11 @@ class AuditedBound:
         return self.value(points.x, excess, points.values)
 
     def in_range(self, setting: NamedFloatArrays) -> Mask:
-        """Where n is large enough for the bound, and each parameter is in its range at that n."""
-        inside = np.asarray(setting["n"] >= self.bound.min_n)
+        """Where n and delta are within the limits, and each parameter is in its range at that n."""
+        n, delta = setting["n"], setting["delta"]
+        inside = np.asarray((n == self.limits.nearest_n(n)) & (delta <= self.limits.max_delta))
         for parameter in self.bound.family.parameters:
-            (low, high), value = range_ends(parameter, setting["n"]), setting[parameter.name]
-            inside = inside & (value >= low if parameter.includes_low else value > low)
-            inside = inside & (value <= high if parameter.includes_high else value < high)
+            inside = inside & lies_in_range(parameter, setting[parameter.name], n)
         return inside
 
 

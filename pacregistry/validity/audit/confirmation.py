@@ -81,6 +81,8 @@ def _excess_divergence(bound: Bound, groups: DensityGroups, values: ExactSetting
 
 def _in_range(bound: Bound, values: ExactSetting) -> bool:
     for parameter in bound.family.parameters:
+        if parameter.integer and not values[parameter.name].is_Integer:
+            return False
         ends = (parameter.low, 1, parameter.includes_low), (parameter.high, -1, parameter.includes_high)
         for end, sign, included in ends:
             if not end.is_infinite:
@@ -88,7 +90,7 @@ def _in_range(bound: Bound, values: ExactSetting) -> bool:
                 margin = ball(sign * (values[parameter.name] - end_at_n))
                 if not (margin >= 0 if included else margin > 0):
                     return False
-    return bool(values["n"] >= bound.min_n)
+    return bool(bound.min_n <= values["n"] <= bound.max_n and values["delta"] <= exact(bound.max_delta))
 
 
 def _failure_test(

@@ -105,7 +105,7 @@ def _failures(subject: AuditedBound, problems: Problems) -> tuple[_Failures, int
     return take(failures, can_fail & in_range), int(np.sum(np.isnan(value) & in_range))
 
 
-def _neighbours(failures: _Failures, step: float, random: np.random.Generator) -> Problems:
+def _neighbours(failures: _Failures, step: float, max_n: float, random: np.random.Generator) -> Problems:
     """Random problems near the tightest ones."""
     # One centre for each order of magnitude of n. Otherwise all would lie near the same local maximum.
     order = argsort_descending(failures.tightness)
@@ -115,7 +115,7 @@ def _neighbours(failures: _Failures, step: float, random: np.random.Generator) -
     factors = np.exp(step * random.standard_normal((3, centres.n.size)))
     n = centres.n * factors[0]
     unit = 10 ** np.maximum(np.floor(np.log10(n)) - 1, 0)
-    n = np.clip(np.round(n / unit) * unit, 1, MAX_N)
+    n = np.clip(np.round(n / unit) * unit, 1, min(max_n, MAX_N))
     odds = factors[1] * centres.errors / (centres.n - centres.errors)
     weight = 1 - np.round(1 / (1 + factors[2] * centres.weight / (1 - centres.weight)), 3)
     return replace(
@@ -176,7 +176,7 @@ def search_problems(subject: AuditedBound, problems: Problems, local_search: boo
     for step in _LOCAL_STEPS if local_search else ():
         if not failures.p.size or any(case.ratio > 2 for case in candidates):
             break
-        failures, _ = _failures(subject, _neighbours(failures, step, random))
+        failures, _ = _failures(subject, _neighbours(failures, step, subject.limits.max_n, random))
         tested += failures.p.size
         candidates += _candidates(subject, failures)
     return Findings(tested, tuple(candidates), partial(confirm, subject), not_real)

@@ -15,7 +15,11 @@ from pacregistry.progress import steps
 from pacregistry.validity.audit.counterexample import Case
 from pacregistry.validity.audit.families import grids
 from pacregistry.validity.audit.families.aimed import Hint, branch_points, search_near_hints
-from pacregistry.validity.audit.families.tiny_worlds import minimise_delta, search_tiny_worlds
+from pacregistry.validity.audit.families.tiny_worlds import (
+    minimise_delta,
+    search_tiny_worlds,
+    starting_worlds,
+)
 from pacregistry.validity.audit.findings import SUSPECT_RATIO, USUAL_DELTA, Findings
 
 # The families with the simplest counterexamples come first. The names are values in JSON and CSV output.
@@ -154,9 +158,7 @@ def _confirm_family(bound: Bound, family: str, findings: Findings) -> FamilyResu
     confirmed = list(filter(None, map(findings.confirm, suspects)))
     unconfirmed = len(suspects) - len(confirmed)
     if confirmed and confirmed[0].world:
-        # For each number of predictors, start from the world with the smallest delta.
-        starts = {case.predictors: case for case in sorted(confirmed, key=lambda case: -case.delta)}
-        confirmed = [minimise_delta(bound, starts[size]) for size in sorted(starts)]
+        confirmed = [minimise_delta(bound, case) for case in starting_worlds(confirmed)]
     worst = _highest_ratio(confirmed or [case for case in findings.candidates if case.ratio <= SUSPECT_RATIO])
     reason = "" if findings.tested else findings.why_skipped or _why_nothing_can_fail(bound)
     return FamilyResult(family, findings.tested, worst, tuple(confirmed), unconfirmed, reason)

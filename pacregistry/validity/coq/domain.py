@@ -20,7 +20,7 @@ from pacregistry.validity.coq.reals.context import Context
 from pacregistry.validity.coq.reals.samples import Range, Samples
 from pacregistry.validity.coq.script import Fact
 from pacregistry.validity.coq.statement import Statement
-from pacregistry.validity.coq.terms import DELTA, ONE, POSTERIOR, SAMPLE, ZERO, D, N, T, Term, X, number
+from pacregistry.validity.coq.terms import DELTA, POSTERIOR, SAMPLE, ZERO, D, N, T, Term, X, number
 from pacregistry.validity.rules.divergence import slope_at_one
 
 STEPS = 15_000
@@ -69,7 +69,10 @@ class ProofDomain:
 
     def samples(self) -> Samples:
         statement, domain = self.statement, domain_of(self.statement.bound)
-        ranges = {N: Range(number(statement.bound.min_n), None), DELTA: Range(ZERO, ONE, True, True)}
+        ranges = {
+            N: Range(number(statement.bound.min_n), statement.max_n),
+            DELTA: Range(ZERO, statement.max_delta, True, statement.bound.max_delta == 1),
+        }
         for parameter in statement.bound.family.parameters:
             (low, high), variable = statement.ends(parameter), statement.names[parameter.name]
             ranges[variable] = Range(low, high, not parameter.includes_low, not parameter.includes_high)

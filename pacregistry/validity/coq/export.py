@@ -109,14 +109,20 @@ def _summary(statement: Statement, needs_interval: bool) -> str:
     D, b = (
         " ".join((text or str(u)).split()) for text, u in zip(bound._typed, (family.D, family.b), strict=True)
     )
-    fixed = [f"a whole n >= {bound.min_n}", "delta in (0, 1)"]
+    sizes = f">= {bound.min_n}" if statement.max_n is None else f"in [{bound.min_n}, {bound.max_n}]"
+    fixed = [
+        f"a whole n {sizes}",
+        f"delta in (0, {bound.max_delta!r}]" if bound.max_delta < 1 else "delta in (0, 1)",
+    ]
     uniform: list[str] = []
     for parameter in family.parameters:
         name = statement.names[parameter.name]
         written = f" (written {name} below)" * (name.text != parameter.name)
         value = f" = {bound.settings[parameter.name]!r}" if parameter.name in bound.settings else ""
         is_uniform = parameter in bound.open_of_kind("uniform")
-        (uniform if is_uniform else fixed).append(f"{parameter.name}{written}{value} in {parameter.interval}")
+        (uniform if is_uniform else fixed).append(
+            f"{'integer ' * parameter.integer}{parameter.name}{written}{value} in {parameter.interval}"
+        )
     loss = (
         f"a loss in [0, {repr(bound.max_loss).removesuffix('.0')}]"
         if statement.max_loss

@@ -88,6 +88,18 @@ class Statement:
     def max_loss(self) -> Term | None:
         return self.term(exact(self.bound.max_loss)) if math.isfinite(self.bound.max_loss) else None
 
+    @cached_property
+    def max_n(self) -> Term | None:
+        return self.term(exact(self.bound.max_n)) if math.isfinite(self.bound.max_n) else None
+
+    @cached_property
+    def max_delta(self) -> Term:
+        return self.term(exact(self.bound.max_delta))
+
+    @property
+    def _sizes(self) -> Term:
+        return conjunction([at_most(self.bound.min_n, N), *([at_most(N, self.max_n)] if self.max_n else [])])
+
     @property
     def assumptions(self) -> list[Term]:
         """Predicates of a learning problem."""
@@ -104,15 +116,17 @@ class Statement:
         sides += [at_most(variable, high, not parameter.includes_high)] if high else []
         value = self.bound.settings.get(parameter.name)
         is_set = [] if value is None else [Term("=", variable, self.term(exact(value)))]
-        return is_set + ([conjunction(sides)] if sides else [])
+        return (
+            is_set
+            + [Term("is_whole", variable)] * parameter.integer
+            + ([conjunction(sides)] if sides else [])
+        )
 
     def before_sample(self, claim: Term) -> Term:
-        """The claim for every n and delta, and every value of the parameters that are not uniform."""
+        """The claim for every n and delta in its limits, and all values of the parameters but the uniform."""
         chosen = [p for p in self.bound.family.parameters if p not in self.bound.open_of_kind("uniform")]
-        ranges = [
-            at_most(self.bound.min_n, N),
-            conjunction([at_most(0, DELTA, True), at_most(DELTA, 1, True)]),
-        ]
+        largest_delta = at_most(DELTA, self.max_delta, strict=self.bound.max_delta == 1)
+        ranges = [self._sizes, conjunction([at_most(0, DELTA, True), largest_delta])]
         ranges += [hypothesis for parameter in chosen for hypothesis in self._range(parameter)]
         return for_all([N, DELTA, *(self.names[p.name] for p in chosen)], ranges, claim)
 
@@ -130,9 +144,7 @@ class Statement:
         risks = conjunction([at_most(0, X), *([at_most(X, self.max_loss)] if self.max_loss else [])])
         claims = {}
         if in_ranges:
-            claims["ranges_are_defined"] = for_all(
-                [N], [at_most(self.bound.min_n, N)], conjunction(in_ranges)
-            )
+            claims["ranges_are_defined"] = for_all([N], [self._sizes], conjunction(in_ranges))
         if in_D:
             on_densities = for_all([T], [at_most(0, T, strict=True)], conjunction(in_D))
             claims["D_is_defined"] = self.before_sample(self.after_sample(on_densities))

@@ -1,4 +1,4 @@
-"""Two bounds, compared on the sample sizes and the range of losses that they share."""
+"""Two bounds, compared on the sample sizes, the values of delta and the range of losses that they share."""
 
 import contextlib
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import exact
 from pacregistry.bounds.registry.premises import shipped_premises
@@ -15,7 +16,7 @@ from pacregistry.symbols import n as n_symbol
 from pacregistry.validity.goal import Goal, NoProof, goal_of
 from pacregistry.validity.proof_search import within_budget
 from pacregistry.validity.reversals.curves import curve_of
-from pacregistry.validity.reversals.search import Reversal, ReversalSearch, TrialPoint
+from pacregistry.validity.reversals.search import Reversal, ReversalSearch, TrialPoint, trial_settings
 from pacregistry.validity.rules.domination import given_settings
 
 # Enough to confirm a clear witness. `prove` uses one only in an explanation, so it must not cost seconds.
@@ -32,8 +33,9 @@ class BoundPair:
     delta: float | None = None
 
     @property
-    def min_n(self) -> int:
-        return max(self.tighter.min_n, self.looser.min_n)
+    def limits(self) -> Limits:
+        shared = Limits.of(self.tighter, self.looser)
+        return Limits(self.n or shared.min_n, self.n or shared.max_n, self.delta or shared.max_delta)
 
     @property
     def max_loss(self) -> float:
@@ -45,7 +47,7 @@ class BoundPair:
         return goal_of(
             self.looser,
             tuple(fact for premise in shipped_premises() for fact in premise.ceilings),
-            min_n=self.n or self.min_n,
+            limits=self.limits,
             max_loss=self.max_loss,
             known={symbol: exact(value) for symbol, value in values.items() if value is not None},
         )
@@ -59,20 +61,27 @@ class BoundPair:
             if len(settings) == 1 and all(value.is_number for value in settings[0].values()):
                 given = {parameter.symbol: value for parameter, value in settings[0].items()}
         curves = curve_of(self.tighter, given), curve_of(self.looser)
-        witness = ReversalSearch(*curves, self.max_loss, self.min_n, suspects).find(self.n, self.delta)
+        sizes, deltas = trial_settings(Limits.to_explore(self.tighter, self.looser))
+        sizes = list(filter(self._allows, [self.n] if self.n else sizes))
+        return ReversalSearch(*curves, self.max_loss, suspects).find(
+            sizes, [self.delta] if self.delta else deltas
+        )
+
+    def _allows(self, n: int) -> bool:
         try:
-            if witness:
-                check_ranges(self.tighter, self.looser, n=witness.n)
+            check_ranges(self.tighter, self.looser, n=n)
         except PacRegistryError:
-            return None
-        return witness
+            return False
+        return True
 
 
 def check_ranges(*bounds: Bound, n: int) -> None:
-    """Refuse an n that is too small for a bound, or that leaves a parameter without a value in range."""
+    """Refuse an n outside a bound's limits, or that leaves a parameter without a value in range."""
     for bound in bounds:
-        if n < bound.min_n:
-            raise PacRegistryError(f"n = {n} is too small: {bound.spec} needs n >= {bound.min_n}.")
+        if unmet := Limits.of(bound).unmet(n):
+            raise PacRegistryError(
+                f"n = {n} is too {'small' if n < bound.min_n else 'large'}: {bound.spec} needs {unmet}."
+            )
         for parameter in bound.family.parameters:
             parameter.at(n)
             if parameter.name in bound.settings:

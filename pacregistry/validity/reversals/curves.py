@@ -32,9 +32,10 @@ class Curve:
     """b and D, in terms of open parameters whose ranges have constant, rational ends.
 
     A parameter with other ends, such as (0, 2 n), is replaced by its position in that range, under its name.
+    An integer parameter stays as it was declared, since a position would not tell which values are whole.
 
     Attributes:
-        box: The range of each of the `parameters`.
+        box: The range of each of the `parameters`, over all n.
         declared_values: The value of each parameter as it was declared, in terms of the `parameters` and n.
     """
 
@@ -52,6 +53,10 @@ class Curve:
     def fixed(self) -> list[Parameter]:
         """The parameters that may not depend on the data."""
         return [parameter for parameter in self.parameters if parameter.kind != "uniform"]
+
+    def box_at(self, n: float) -> dict[sympy.Symbol, Interval]:
+        whole = {p.symbol: Interval.between(*p.whole_ends_at(n)) for p in self.parameters if p.integer}
+        return {**self.box, **whole}
 
     def formula(self, two_points: bool) -> sympy.Expr:
         """b in terms of d, or with `two_points` in terms of a prior and a posterior on two predictors."""
@@ -78,16 +83,20 @@ def curve_of(bound: Bound, given: Substitution | None = None) -> Curve:
     unset = [parameter for parameter in parameters if parameter.symbol not in (given or {})]
     domain, unprimed = setting_domain(bound), {primed(p.symbol): p.symbol for p in unset}
     values = {symbol: exact_subs(value, unprimed) for symbol, value in parameter_values(bound).items()}
-    values |= given or {}
+    values |= {p.symbol: p.symbol for p in unset if p.integer} | dict(given or {})
     box = {
-        p.symbol: domain.box[primed(p.symbol) if p.symbol in domain.reparametrised else p.symbol]
+        p.symbol: domain.box[
+            primed(p.symbol) if p.symbol in domain.reparametrised and not p.integer else p.symbol
+        ]
         for p in unset
     }
     return Curve(
         exact_subs(b, values),
         exact_subs(bound.family.D, values),
         tuple(
-            Parameter(p.name, box[p.symbol].low, box[p.symbol].high, closed=p.closed, kind=p.kind)
+            p
+            if p.integer
+            else Parameter(p.name, box[p.symbol].low, box[p.symbol].high, closed=p.closed, kind=p.kind)
             for p in unset
         ),
         box,

@@ -7,7 +7,7 @@ partial fractions and Stirling's lower bound.
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 
 import sympy
@@ -54,7 +54,8 @@ def _lower_bound_function(formula: sympy.Expr, box: Box) -> Callable[[Box], End]
     return lambda cell: max(enclosure(form, {**box, **cell}).low for form in forms)
 
 
-def _halves(side: Interval) -> list[Interval]:
+def _halves(side: Interval, is_whole: bool) -> list[Interval]:
+    """Two intervals that cover the side, or its whole numbers. One whole number is left as it is."""
     low, high = side.low, side.high
     if isinstance(low, float) or isinstance(high, float):
         known = [end for end in (low, high) if isinstance(end, Fraction)]
@@ -63,15 +64,23 @@ def _halves(side: Interval) -> list[Interval]:
         )
     else:
         middle = (low + high) / 2
+    if is_whole:
+        cut = Fraction(math.floor(middle))
+        return [Interval.between(low, cut), Interval.between(cut + 1, high)] if low < high else [side]
     return [Interval(low, middle, side.low_open, False), Interval(middle, high, False, side.high_open)]
 
 
 def lower_bound_on_gap(
-    formula: sympy.Expr, box: Box, points: Sequence[Mapping[str, sympy.Expr]], levels: Sequence[float]
+    formula: sympy.Expr,
+    box: Box,
+    whole: Collection[sympy.Symbol],
+    points: Sequence[Mapping[str, sympy.Expr]],
+    levels: Sequence[float],
 ) -> float:
     """A lower bound on max_i (formula at points[i] - levels[i]), for all parameter values in `box`.
 
-    If it is positive, then at every value of the parameters the formula exceeds the level at some point.
+    If it is positive, then at every value of the parameters the formula exceeds the level at some point. The
+    symbols in `whole` take whole values only, and their ranges have whole ends.
     """
     boxes = ({sympy.Symbol(name): Interval.between(v, v) for name, v in p.items()} for p in points)
     lower_bounds = [_lower_bound_function(formula, {**point, **box}) for point in boxes if box]
@@ -89,11 +98,11 @@ def lower_bound_on_gap(
         return math.nextafter(float(min(max(gaps), 1e300)), -math.inf)
 
     def midpoint(cell: Box) -> Box:
-        middles = {symbol: _halves(side)[0].high for symbol, side in cell.items()}
+        middles = {symbol: _halves(side, symbol in whole)[0].high for symbol, side in cell.items()}
         return {symbol: Interval.between(middle, middle) for symbol, middle in middles.items()}
 
     def split(cell: Box) -> list[Box]:
-        corners = itertools.product(*map(_halves, cell.values()))
+        corners = itertools.product(*(_halves(side, symbol in whole) for symbol, side in cell.items()))
         return [dict(zip(cell, sides, strict=True)) for sides in corners if sides]
 
     spare = itertools.count()

@@ -11,10 +11,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.batches import take
 from pacregistry.bounds.constants import exact, sign
@@ -111,9 +113,17 @@ def _round(value: float, digits: int = 3) -> float:
 
 def _round_inside(value: float, parameter: Parameter, digits: int = 3) -> float:
     """Rounded, with more digits near an end of the parameter's range, so that the value stays in range."""
+    if parameter.integer:
+        return float(value)
     distance = min(abs(value - end) for end in parameter.limits)
     extra = math.log10(abs(value) / distance) if 0 < distance < abs(value) else 0
     return _round(value, min(digits + math.floor(extra), 17))
+
+
+def trial_settings(limits: Limits) -> tuple[list[int], list[float]]:
+    """The values of n and of delta at which to look for a witness. The typical ones come first."""
+    sizes, deltas = map(int, limits.nearest_n(_SIZES)), map(float, limits.nearest_delta(_DELTAS))
+    return list(dict.fromkeys(sizes)), list(dict.fromkeys(deltas))
 
 
 def typical_point(curve: Curve, cap: float) -> TrialPoint:
@@ -134,37 +144,36 @@ def needs_two_points(first: Curve, second: Curve) -> bool:
 
 @dataclass(frozen=True)
 class ReversalSearch:
-    """The search for a counterexample to min(`cap`, `tighter`) <= `looser`, for n >= `min_n`."""
+    """The search for a counterexample to min(`cap`, `tighter`) <= `looser`."""
 
     tighter: Curve
     looser: Curve
     cap: float
-    min_n: int
     suspects: Sequence[TrialPoint]
 
     @property
     def two_points(self) -> bool:
         return needs_two_points(self.tighter, self.looser)
 
-    def find(self, size: int | None, failure: float | None) -> Reversal | None:
-        """A confirmed witness, at n = `size` and delta = `failure` where those are given."""
-        grids = self._grids(size, failure)
+    def find(self, sizes: Sequence[int], deltas: Sequence[float]) -> Reversal | None:
+        """A confirmed witness, at one of these values of n and of delta."""
+        grids = self._grids(sizes, deltas)
         # The minima of `tighter` at each n and delta, which do not depend on the parameters of `looser`.
         minima: dict[tuple[float, float], Floats] = {}
         candidates = (candidate for grid in grids for candidate in self._candidates(grid, minima))
         return next(filter(None, map(self._confirm, itertools.islice(candidates, _MAX_ATTEMPTS))), None)
 
-    def _grids(self, size: int | None, failure: float | None) -> Iterator[dict[str, Floats]]:
+    def _grids(self, sizes: Sequence[int], deltas: Sequence[float]) -> Iterator[dict[str, Floats]]:
         """Grids of risks and divergences, each at one n, delta and setting of `looser`'s fixed parameters."""
-        sizes = [size] if size else dict.fromkeys(max(size, self.min_n) for size in _SIZES)
         fixed, random = self.looser.fixed, np.random.default_rng(0)
-        for draw, at_n, at_delta in itertools.product(
-            range(1 + _DRAWS * bool(fixed)), sizes, [failure] if failure else _DELTAS
-        ):
+        for draw, at_n, at_delta in itertools.product(range(1 + _DRAWS * bool(fixed)), sizes, deltas):
             setting = {n.name: float(at_n), delta.name: at_delta}
             values: dict[str, Floats] = {}
             if draw:
-                values = {p.name: map_to_range(p, random.normal(0, _DRAW_DEVIATION)) for p in fixed}
+                values = {
+                    p.name: map_to_range(p, random.normal(0, _DRAW_DEVIATION), np.float64(at_n))
+                    for p in fixed
+                }
             elif fixed:
                 typical = typical_point(self.looser, self.cap) | setting
                 _, values = self.looser.minimise(self.two_points, typical, self.looser.parameters)
@@ -211,7 +220,7 @@ class ReversalSearch:
             yield [point(int(np.where(gaps > gaps.max() / 20, looser, np.inf).argmin()))]
         elif len(self.tighter.parameters) == 1 and not self.tighter.uniform:
             [parameter] = self.tighter.parameters
-            settings = {parameter.name: map_to_range(parameter, _COORDINATES)[:, None]}
+            settings = {parameter.name: map_to_range(parameter, _COORDINATES, grid[n.name])[:, None]}
             gaps = clear_gaps(float_values(self.tighter.formula(self.two_points), shared | settings))
             if gaps.ndim == 2 and gaps.any(axis=1).all():
                 yield [point(index) for index in _greedy_cover(gaps)]
@@ -223,7 +232,11 @@ class ReversalSearch:
         if math.inf in uppers:
             return None
         formula = self.tighter.formula(self.two_points)
-        gap = lower_bound_on_gap(formula, self.tighter.box, exact_points, uppers)
+        whole = [parameter.symbol for parameter in self.tighter.parameters if parameter.integer]
+        gap_above = partial(
+            lower_bound_on_gap, formula, self.tighter.box_at(points[0][n.name]), whole, exact_points
+        )
+        gap = gap_above(uppers)
         if not gap > 0:
             return None
         first, *others = map(self._reversal_at, points, uppers)
@@ -232,12 +245,13 @@ class ReversalSearch:
         lower = math.nextafter(uppers[0] + gap, -math.inf)
         if uppers[0] < 0:
             # The two terms of that sum cancel, so the tighter bound is enclosed again, as its gap above 0.
-            lower = max(lower, lower_bound_on_gap(formula, self.tighter.box, exact_points, [0.0]))
+            lower = max(lower, gap_above([0.0]))
         return replace(first, tighter=min(lower, self.cap))
 
     def _upper_bound_on_looser(self, point: Mapping[str, sympy.Expr]) -> float:
         """It is inf unless the point is in the domain, and `looser` is real and below the cap there."""
-        if not all(side.holds(Fraction(point[symbol.name])) for symbol, side in self.looser.box.items()):
+        box = self.looser.box_at(float(point[n.name]))
+        if not all(side.holds(Fraction(point[symbol.name])) for symbol, side in box.items()):
             return math.inf
         d_min = exact_subs(self.looser.D, {t: sympy.S.One})
         if not (self.two_points or sign(point[d.name] - d_min) in (0, 1)):

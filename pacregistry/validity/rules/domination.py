@@ -3,10 +3,11 @@
 On the event of probability 1 - delta on which the premise holds, the true risk is at most the premise, and it
 is never above max_loss. For that to be one event, the premise must apply to the same problems:
 
-- Its min_n is at most ours, and its max_loss at least ours.
+- Its min_n is at most ours, and its max_n, max_delta and max_loss at least ours.
 - A fixed parameter takes a value in its range that is known before the data. It may be any function of n,
   delta and our fixed and given parameters, but never of x, d or a uniform parameter.
 - A uniform parameter takes any value in its range.
+- An integer parameter of any kind takes only a value whose form shows that it is whole.
 - The given parameters are either all our own, under the same declared conditions, or all at the values that
   every loss in [0, 1] satisfies, if our loss is in [0, 1]. A matching name counts for nothing.
 - A share of delta replaces delta in D as well as in b.
@@ -20,12 +21,13 @@ from typing import TypeAlias
 
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.atoms.klinv import klinv
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.constants import by_symbol, exact
 from pacregistry.bounds.formulas import read_constant
-from pacregistry.bounds.parameter import Parameter
+from pacregistry.bounds.parameter import Parameter, is_whole
 from pacregistry.inequalities.claims import (
     BoundAtMost,
     Relation,
@@ -108,10 +110,10 @@ class ProvedCase:
 
 
 def applies(goal: Goal, bound: Bound) -> bool:
-    """Whether the bound covers the goal's n and loss. A value that is set must be in range at each n."""
+    """Whether the bound covers the goal's n, delta and loss. A set value must be in range at each n."""
     moving = [p for p in bound.family.parameters if p.depends_on_n and p.name in bound.settings]
     return (
-        bound.min_n <= goal.min_n
+        Limits.of(bound, goal.limits) == goal.limits
         and bool(exact(bound.max_loss) >= goal.cap)
         and all(may_take(goal, p, exact(bound.settings[p.name])) for p in moving)
     )
@@ -205,6 +207,8 @@ def may_take(goal: Goal, parameter: Parameter, value: sympy.Expr) -> bool:
     if not value.free_symbols <= prover.box.keys() - {t}:
         return False
     if parameter.kind != "uniform" and not goal.is_data_free(value):
+        return False
+    if parameter.integer and not is_whole(value, goal.whole):
         return False
     low, high = (exact_subs(end, goal.known) for end in (parameter.low, parameter.high))
     ends = ((low, value - low, parameter.includes_low), (high, high - value, parameter.includes_high))

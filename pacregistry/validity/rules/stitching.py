@@ -23,6 +23,7 @@ import sympy
 from pacregistry.arithmetic.intervals import NON_NEGATIVE
 from pacregistry.arithmetic.sizes import has_oversized_log
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.parameter import is_whole
 from pacregistry.inequalities.claims import (
     ForSomeIndex,
     Relation,
@@ -65,18 +66,12 @@ def _counts(goal: Goal) -> list[sympy.Expr]:
     ]
 
 
-def _is_whole(node: sympy.Expr) -> bool:
-    if node.is_Add or node.is_Mul or node.func in (sympy.Min, sympy.Max):
-        return all(map(_is_whole, node.args))
-    return bool(node.is_Integer or node == n or node.func in (sympy.floor, sympy.ceiling))
-
-
 def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
     """Bounds that follow from the premise and that the goal's formula may be above, each with its proof."""
     prover, region, argument = goal.prover, goal.region, _argument(goal, premise)
     j = region.fresh_symbol("j")
     for k in _counts(goal) if argument is not None else []:
-        c, m = exact_subs(argument, {delta: delta / k}), k if _is_whole(k) else sympy.floor(k, evaluate=False)
+        c, m = exact_subs(argument, {delta: delta / k}), k if is_whole(k) else sympy.floor(k, evaluate=False)
         if not (prover.is_real(c) and prover.holds(c)):
             continue
         ratios = [r for r in (*goal.fixed, *(1 + u for u in goal.fixed)) if prover.holds(r - 1, strict=True)]

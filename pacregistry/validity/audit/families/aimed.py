@@ -77,13 +77,13 @@ def _match_divergence(
 
 def _problems_near(subject: AuditedBound, hint: Hint, scale: float) -> Problems:
     rates = np.array(_ERROR_RATES if hint.x is None else [hint.x / scale])
-    sizes = np.maximum(_SIZES if hint.n is None else float(hint.n), subject.bound.min_n)
-    deltas = hint.delta if hint.delta is not None and 0 < hint.delta < 1 else _DELTAS
+    sizes = subject.limits.nearest_n(_SIZES if hint.n is None else float(hint.n))
+    deltas = subject.limits.nearest_delta(hint.delta if hint.delta and 0 < hint.delta < 1 else _DELTAS)
     if hint.d is None:
         return grid(n=sizes, delta=deltas, log_count=_LOG_COUNTS, error_rate=rates)
     base = grid(n=sizes, delta=deltas, log_count=0, error_rate=0)
     log_count, weight = _match_divergence(subject, base, hint.d, hint.parameters)
-    factor = np.array(_MAGNIFICATIONS)[:, None]
+    factor = np.minimum(np.array(_MAGNIFICATIONS)[:, None], subject.limits.max_n / base.n)
     n = factor * base.n
     # As n grows, one set of problems keeps d/n and the other keeps d, since the flaw may depend on either.
     point_masses = [

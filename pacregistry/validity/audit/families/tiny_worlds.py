@@ -8,6 +8,7 @@ uniform parameter from a fixed one.
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -99,13 +100,32 @@ def search_tiny_worlds(bound: Bound) -> Findings:
         batches += [_rare_point_worlds(n + 1, max_loss, 2), _random_worlds(n, max_loss, random)]
     if n == 1:
         batches.append(_rare_point_worlds(1, max_loss, _MAX_POINTS))
-    tested, candidates = 0, []
-    for worlds in batches:
+    if n + 1 < (limits := subject.limits).max_n <= _MAX_N:
+        batches.append(_rare_point_worlds(int(limits.max_n), max_loss, 2))
+    tested, candidates = 0, _descend_to_max_delta(bound)
+    for worlds in (replace(u, delta=limits.nearest_delta(u.delta)) for u in batches if u.n <= limits.max_n):
         outcomes = enumerate_outcomes(subject, _with_fixed(subject, worlds, random))
         tested += int(np.sum(outcomes.value.min(axis=1) < max_loss))
         worst = argsort_descending(outcomes.failure / worlds.delta)[:2]
         candidates += [as_case(subject, take(outcomes, row)) for row in worst if outcomes.failure[row] > 0]
     return Findings(tested, tuple(candidates), partial(confirm, subject))
+
+
+def _descend_to_max_delta(bound: Bound) -> list[Case]:
+    """Worlds that fail within a limit on delta. They are easiest to reach from those that fail beyond it."""
+    if bound.max_delta == 1:
+        return []
+    unlimited = bound._replace(max_delta=1.0)
+    findings = search_tiny_worlds(unlimited)
+    failing = filter(None, (findings.confirm(case) for case in findings.candidates if case.ratio > 1))
+    lowest = (minimise_delta(unlimited, case) for case in starting_worlds(failing))
+    return [replace(case, confirmed=False) for case in lowest if case.delta <= bound.max_delta]
+
+
+def starting_worlds(cases: Iterable[Case]) -> list[Case]:
+    """For each number of predictors, the case with the smallest delta."""
+    starts = {case.predictors: case for case in sorted(cases, key=lambda case: -case.delta)}
+    return [starts[size] for size in sorted(starts)]
 
 
 def _mutate(parents: Worlds, step: float, random: np.random.Generator) -> Worlds:

@@ -85,6 +85,8 @@ class Samples:
         return samples
 
     def _drawn(self, name: str, side: Range, is_whole: bool) -> Floats:
+        if is_whole and side.high:
+            return np.minimum(self._drawn(name, replace(side, high=None), is_whole), self.values(side.high))
         if side.low and side.high:
             share = sample_points(name, Interval.between(0, 1, side.low_open, side.high_open))
             share = share**_SHRINK / (share**_SHRINK + (1 - share) ** _SHRINK)
