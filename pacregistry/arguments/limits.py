@@ -31,7 +31,7 @@ class Limits:
 
     @classmethod
     def to_explore(cls, *bounds: Bound) -> "Limits":
-        """Where the audit, the search for a reversal and the test strategies choose their own n and delta."""
+        """The limits for code that chooses its own n and delta, such as the audit and the test strategies."""
         return cls.of(*bounds)
 
     @property

@@ -125,7 +125,7 @@ def _slice(bounds: tuple[Bound, Bound], plane: Plane, marks: Sequence[tuple[floa
 def _typical_place(verdict: Dominance) -> Reversal:
     """The point that the slice goes through when there is no witness."""
     first, second = verdict.tighter, verdict.looser
-    sizes, deltas = trial_settings(Limits.of(first, second))
+    sizes, deltas = trial_settings(Limits.to_explore(first, second))
     size, failure = verdict.n or sizes[0], verdict.delta or deltas[0]
     point = typical_point(curve_of(first), min(first.max_loss, second.max_loss))
     place = Reversal(size, failure, point[x.name], point[d.name], None, math.nan)

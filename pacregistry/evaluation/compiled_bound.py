@@ -10,6 +10,7 @@ import numpy as np
 import sympy
 
 from pacregistry import margins
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting, broadcast_flat, take
 from pacregistry.arithmetic.intervals import REAL_LINE, Interval
@@ -44,11 +45,13 @@ class CompiledBound:
 
     Attributes:
         formula: `b_in_excess`, in which d - D(1) suffers no cancellation.
+        limits: The n and delta at which the signs of b's parts may be sampled.
         cap: The value at which b is cut off, as in min(1, ...), or infinity.
     """
 
     def __init__(self, family: Bound) -> None:
         self.name, self.D, self.parameters = family.name, family.D, family.parameters
+        self.limits = Limits.to_explore(family)
         self.d_min, self.formula = family.d_min, b_in_excess(family)
         roots = [power.base for power in self.formula.atoms(sympy.Pow) if not power.exp.is_Integer]
         steep = any(substitute(base, {d: sympy.S.Zero}) == 0 for base in roots)
@@ -59,7 +62,9 @@ class CompiledBound:
     @cached_property
     def varies_slowly(self) -> bool:
         """Whether the form of b rules out a step, kink or sharp bend along any straight line in (x, d)."""
-        return affine_slopes(self.formula) is not None or is_low_order(self.formula, self.parameters)
+        return affine_slopes(self.formula) is not None or is_low_order(
+            self.formula, self.parameters, self.limits
+        )
 
     @cached_property
     def may_have_narrow_minima(self) -> bool:

@@ -127,7 +127,7 @@ def test_the_statements_say_that_it_is_whole():
 
 @pytest.mark.coq
 def test_coq_accepts_an_integer_parameter(cli):
-    assert "checked" in cli(f"prove --D KL --b '{PLAIN}' --parameter 'k in [1, n] integer' --coq").out
+    assert "checked by Coq" in cli(f"prove --D KL --b '{PLAIN}' --parameter 'k in [1, n] integer' --coq").out
 
 
 @settings(max_examples=20)

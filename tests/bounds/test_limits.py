@@ -146,7 +146,7 @@ def test_the_statements_have_the_limits():
 
 @pytest.mark.coq
 def test_coq_accepts_a_limited_claim(cli):
-    assert "checked" in cli(f"prove {TYPED} --coq").out
+    assert "checked by Coq" in cli(f"prove {TYPED} --coq").out
 
 
 @settings(max_examples=20)

@@ -191,7 +191,7 @@ class _Subproblem:
         self.inputs |= {"n" for parameter in parameters if parameter.depends_on_n}
         searched = [parameter for parameter in parameters if not _has_few_values(parameter)]
         self.unimodal = sum(p.integer for p in searched) <= 1 and all(
-            is_unimodal(formula, parameter, compiled.parameters) for parameter in searched
+            is_unimodal(formula, parameter, compiled.parameters, compiled.limits) for parameter in searched
         )
 
     def minimiser(self, setting: Setting) -> Setting:
@@ -287,15 +287,18 @@ class ParameterSearch:
         joint = [s for s in self._subproblems if len(s.parameters) > 1 and not s.unimodal]
         unverified = [parameter for subproblem in joint for parameter in subproblem.parameters]
         if self.in_D and not self.unimodal_in_order:
-            declared, formulas = self.compiled.parameters, (self._outer, self.compiled.D)
-            resolved_in_d = is_resolved_by_grid(self._outer, d, declared)
+            declared, formulas = (
+                (self.compiled.parameters, self.compiled.limits),
+                (self._outer, self.compiled.D),
+            )
+            resolved_in_d = is_resolved_by_grid(self._outer, d, *declared)
             searched = [p for p in self.in_D if not _has_few_values(p)]
             whole = {p for p in (*searched, *self.only_in_b) if p.integer}
             unverified += [
                 p
                 for p in searched
                 if (whole - {p} if p.integer else whole.intersection(self.only_in_b))
-                or not (resolved_in_d and all(is_resolved_by_grid(f, p.symbol, declared) for f in formulas))
+                or not (resolved_in_d and all(is_resolved_by_grid(f, p.symbol, *declared) for f in formulas))
             ]
         return unverified
 

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 import sympy
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.arithmetic import wide
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.atoms import atom_of
@@ -61,25 +62,25 @@ class _SampledSigns(_SymbolicSigns):
         return bool(np.all(values > 0 if strict else values >= 0))
 
 
-def _samples(parameters: Sequence[Parameter]) -> Setting:
+def _samples(parameters: Sequence[Parameter], limits: Limits) -> Setting:
     """Three points across the domain, at which to read signs."""
     setting: Setting = {
         "x": np.array([0.0, 0.1, 1.0]),
         "d": _SIZES - _SIZES[0],
-        "n": _SIZES,
-        "delta": 1 / _SIZES,
+        "n": limits.nearest_n(_SIZES),
+        "delta": limits.nearest_delta(1 / _SIZES),
     }
-    return setting | {p.name: map_to_range(p, np.array([-5.0, 0.0, 5.0]), _SIZES) for p in parameters}
+    return setting | {p.name: map_to_range(p, np.array([-5.0, 0.0, 5.0]), setting["n"]) for p in parameters}
 
 
 @np.errstate(all="ignore")
-def is_low_order(b: sympy.Expr, parameters: Sequence[Parameter]) -> bool:
+def is_low_order(b: sympy.Expr, parameters: Sequence[Parameter], limits: Limits) -> bool:
     """Whether b is built from x and d by sums, products, low powers and smooth concave functions alone.
 
     Every constant must be positive. No sum then changes sign, so nothing switches on at some value of x or d:
     b has no step and no kink, and bends only over a factor of several in either.
     """
-    facts = _SampledSigns(_samples(parameters))
+    facts = _SampledSigns(_samples(parameters, limits))
 
     def low_order(node: sympy.Expr) -> bool:
         if node in (x, d):
@@ -152,9 +153,11 @@ def inner_objective(formula: sympy.Expr, *symbols: sympy.Symbol) -> sympy.Expr:
 
 
 @np.errstate(all="ignore")
-def is_unimodal(formula: sympy.Expr, parameter: Parameter, parameters: Sequence[Parameter]) -> bool:
+def is_unimodal(
+    formula: sympy.Expr, parameter: Parameter, parameters: Sequence[Parameter], limits: Limits
+) -> bool:
     """Whether the formula has a single local minimum in `parameter`, one of the bound's `parameters`."""
-    facts = _SampledSigns(_samples(parameters))
+    facts = _SampledSigns(_samples(parameters, limits))
     if _SYMBOLIC.holds(parameter.low) and _is_posynomial(formula, parameter.symbol, facts):
         return True
     return _takes_values_twice(formula, parameter)
@@ -208,7 +211,9 @@ def _takes_values_twice(formula: sympy.Expr, parameter: Parameter) -> bool:
 
 @lru_cache(maxsize=512)
 @np.errstate(all="ignore")
-def is_resolved_by_grid(formula: sympy.Expr, symbol: sympy.Symbol, parameters: tuple[Parameter, ...]) -> bool:
+def is_resolved_by_grid(
+    formula: sympy.Expr, symbol: sympy.Symbol, parameters: tuple[Parameter, ...], limits: Limits
+) -> bool:
     """Whether no value of the symbol stands out: there is no kink, steep power, or sum that passes 0.
 
     The formula then changes only over a factor of several in the symbol, which a logarithmic grid resolves.
@@ -216,8 +221,8 @@ def is_resolved_by_grid(formula: sympy.Expr, symbol: sympy.Symbol, parameters: t
     """
     # Each column is one sample point, and the rows move the symbol from one end of its range to the other.
     across = np.array([[-_NEAR_END], [0.0], [_NEAR_END]])
-    setting = _samples(parameters) | {"t": np.array([0.5, 3.0, 1e3])}
-    ranges = {parameter.symbol: map_to_range(parameter, across, _SIZES) for parameter in parameters}
+    setting = _samples(parameters, limits) | {"t": np.array([0.5, 3.0, 1e3])}
+    ranges = {parameter.symbol: map_to_range(parameter, across, setting["n"]) for parameter in parameters}
     setting[symbol.name] = ranges.get(symbol, np.exp(across))
 
     def keeps_sign(*nodes: sympy.Expr) -> bool:
