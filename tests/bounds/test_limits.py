@@ -12,6 +12,7 @@ from pacregistry.testing import strategies
 from pacregistry.validity.goal import goal_of
 from pacregistry.validity.rules.domination import applies
 from support import KL, E, K, refused
+from validity.step_checker import false_steps
 
 TWENTY = "klinv(x, (d + log(20/delta))/n)"
 # Valid, since 2 sqrt(n) <= 20.
@@ -98,7 +99,9 @@ def test_an_offered_bound_is_skipped(cli, tmp_path):
     ],
 )
 def test_a_claim_is_proved_on_its_own_domain(b, limits, proved):
-    assert pacregistry.prove(formula(b, **limits)).passed == proved
+    proof = pacregistry.prove(formula(b, **limits))
+    assert proof.passed == proved
+    assert not false_steps(proof._steps)
 
 
 @pytest.mark.parametrize("wider", [{"max_n": 101, "max_delta": 0.1}, {"max_n": 100, "max_delta": 0.2}])

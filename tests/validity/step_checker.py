@@ -39,7 +39,8 @@ def draw(symbol, side, source):
         [0, 0, -1, 1, -3, 3, -9, 9]
     )
     if symbol == n:
-        return Fraction(int(low + Fraction(1, 2)) + source.choice([0, 1, int(size), int(1 / size)]))
+        count = int(low + Fraction(1, 2)) + source.choice([0, 1, int(size), int(1 / size)])
+        return Fraction(min(count, high - side.high_open))
     if (ends := [end for end, is_open in side.ends if not is_open]) and source.random() < 0.2:
         return source.choice(ends)
     if isinstance(low, Fraction):
