@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pacregistry.arguments.limits import Limits
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.dominance.dominates import proved_below
@@ -26,7 +27,7 @@ class Order:
 
 def _covers(a: Bound, b: Bound) -> bool:
     """Whether the first bound applies wherever the second does."""
-    return a.min_n <= b.min_n and a.max_loss >= b.max_loss
+    return Limits.of(a, b) == Limits.of(b) and a.max_loss >= b.max_loss
 
 
 def proved_order(bounds: Iterable[BoundLike]) -> Order:

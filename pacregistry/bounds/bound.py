@@ -93,7 +93,8 @@ class Bound(FormulaHolder):
         formulas, typed = read_pair(
             name, D, b, where or {}, [parameter.name for parameter in self.parameters]
         )
-        vars(self).update(_formulas=formulas, _typed=typed)
+        declared = tuple(parameter._in_formula(formulas[1]) for parameter in self.parameters)
+        vars(self).update(_formulas=formulas, _typed=typed, parameters=declared, _declared=declared)
         if max_n is not None and max_n != math.inf:
             if not (isinstance(max_n, numbers.Real) and max_n >= min_n and max_n == int(max_n)):
                 raise PacRegistryError(f"max_n = {max_n} of {name} must be a whole number, at least {min_n}.")

@@ -17,6 +17,7 @@ from pacregistry.arithmetic.autodiff import EDGE, Framework, Tensor, framework_o
 from pacregistry.arithmetic.batches import Setting
 from pacregistry.arithmetic.wide import Number
 from pacregistry.atoms import atom_of
+from pacregistry.atoms.defined import DefinedCall
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import by_symbol
@@ -189,6 +190,8 @@ class Objective:
             raise PacRegistryError(
                 f"{self.bound.name} applies a plugin's own function to x or d, so it has no gradient."
             )
+        if isinstance(node, DefinedCall):
+            return node.atom.build(*map(self._fold_constants, node.atom.operands(node)))
         return node.func(*map(self._fold_constants, node.args)) if node.args else node
 
     def __getstate__(self) -> dict[str, object]:

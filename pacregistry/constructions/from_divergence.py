@@ -96,7 +96,7 @@ def _closed_form(D: sympy.Expr) -> _Terms | None:
     slope = -c if lowest is None else lowest + _positive_part(-c - lowest)
     discount = _ONE if lowest is None else sympy.exp(-_positive_part(c + lowest) / lam)
     gap = c + at_one + substitute(primitive, {y: slope}) - substitute(primitive, {y: at_one})
-    if alpha == 1 or m.is_Integer:
+    if lowest is None or alpha == 1 or m.is_Integer:
         return _Terms(discount * substitute(mean, {y: slope}), gap, k if alpha == 1 else sympy.oo)
     # For a smaller c this would need the incomplete gamma function.
     closed = sympy.exp(-(c + lowest) / lam) * sympy.gamma(m + 1) * (lam / unit) ** m
@@ -145,10 +145,11 @@ def theorem_for(D: sympy.Expr) -> Bound:
     parameters = Parameter("lam", 0, largest_scale), Parameter("c", "-oo", "oo")
     # Both are never negative. Where `check` could not see that, a maximum with 0 shows it.
     prover = setting_domain(Bound("theorem", D=D, b=0, parameters=parameters)).prover(Method.ALGEBRA)
-    integral, gap = (
-        u if prover.lemma(lambda p, u=u: p.holds(u)) else _positive_part(u) for u in (integral, gap)
-    )
-    b = klinv(x, ((d - declared.d_min + gap) / lam + integral / delta) / n)
+
+    def non_negative(u: sympy.Expr) -> sympy.Expr:
+        return u if prover.lemma(lambda plain: plain.holds(u)) else _positive_part(u)
+
+    b = klinv(x, ((d - declared.d_min + non_negative(gap)) / lam + non_negative(integral) / delta) / n)
     return Bound("theorem", D=D, b=b, parameters=parameters)
 
 

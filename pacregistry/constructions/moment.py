@@ -119,7 +119,7 @@ class _Cells:
         shift = np.full(self.settled.size, -np.inf)
         np.maximum.at(shift, self.owner, logs)
         shift = np.where(np.isfinite(shift), shift, 0.0)
-        return shift + np.log(np.bincount(self.owner, np.exp(logs - shift[self.owner]), shift.size))
+        return np.asarray(shift + np.log(np.bincount(self.owner, np.exp(logs - shift[self.owner]), shift.size)))
 
     def cut(self, pieces: int) -> "_Cells":
         first, length = self.counts[0][:, None], np.diff(self.counts, axis=0).T + 1
@@ -127,7 +127,7 @@ class _Cells:
         is_filled = starts[:, 1:] > starts[:, :-1]
         counts = np.stack([starts[:, :-1][is_filled], starts[:, 1:][is_filled] - 1])
         owner = np.repeat(self.owner, is_filled.sum(axis=1))
-        cuts = np.linspace(*self.angles, pieces + 1)
+        cuts = np.linspace(self.angles[0], self.angles[1], pieces + 1)
         owners = (owner + self.settled.size * np.arange(pieces)[:, None]).ravel()
         angles = np.stack([cuts[:-1].ravel(), cuts[1:].ravel()])
         return _Cells(self.half, angles, np.tile(self.settled, pieces), owners, np.tile(counts, pieces))

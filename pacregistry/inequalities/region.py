@@ -15,6 +15,7 @@ import sympy
 
 from pacregistry.arithmetic import balls
 from pacregistry.arithmetic.intervals import Interval
+from pacregistry.atoms import contains_atom
 from pacregistry.evaluation.backends.balls import evaluate
 from pacregistry.evaluation.backends.intervals import Box, enclosure
 from pacregistry.hints import Floats
@@ -78,7 +79,10 @@ class Region:
         """The formula at the sample points."""
         if node not in self._values:
             spend(4)
-            self._values[node] = np.broadcast_to(samples.float_values(node, self.points), samples.COUNT)
+            # A numerical constant would take minutes at so many points, and NaN says that nothing is known.
+            is_costly = node.free_symbols and contains_atom(node, lambda atom: atom.costly, *node.free_symbols)
+            values = np.nan if is_costly else samples.float_values(node, self.points)
+            self._values[node] = np.broadcast_to(values, samples.COUNT)
         return self._values[node]
 
     def shortfall(self, larger: sympy.Expr, smaller: sympy.Expr, cap: sympy.Expr = sympy.oo) -> Floats:

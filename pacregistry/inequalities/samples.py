@@ -26,7 +26,7 @@ _HUGE = 1e300
 _ON_AN_END = 0.08
 
 
-def float_values(node: sympy.Expr, values: Mapping[str, Floats | float]) -> Floats:
+def float_values(node: sympy.Expr, values: Mapping[str, wide.Number]) -> Floats:
     """The formula in floats, with NaN where it is not real."""
     with np.errstate(all="ignore"):
         return np.asarray(wide.narrow(compile_expression(node)(ARRAYS, values)), dtype=float)
@@ -47,7 +47,7 @@ def sample_points(name: str, side: Interval) -> Floats:
     size = 10 ** np.clip(source.normal(0.0, source.choice([1.0, 2.5], COUNT)), -5, 7)
     low, high = _as_float(side.low), _as_float(side.high)
     if name == n.name:
-        points = np.minimum(np.floor(low + np.maximum(size, 1 / size) ** 1.5), high)
+        points = np.minimum(np.floor(low + np.maximum(size, 1 / size) ** 1.5), high - side.high_open)
     elif math.isfinite(low) and math.isfinite(high):
         points = low + (high - low) / (1 + size)
     elif math.isfinite(low) or math.isfinite(high):

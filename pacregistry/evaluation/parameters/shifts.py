@@ -15,6 +15,7 @@ from pacregistry.arithmetic.batches import Setting
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.evaluation.backends.arrays import ARRAYS
+from pacregistry.evaluation.compiled_bound import CompiledBound
 from pacregistry.evaluation.compiler import compile_expression
 from pacregistry.evaluation.derivatives import derivative, is_elementary, is_smooth
 from pacregistry.evaluation.forms import solve_for_divergence
@@ -40,7 +41,7 @@ class Shift:
         return {self.parameter.name: np.clip(np.nan_to_num(value), low, high)}
 
 
-def as_shift(b: sympy.Expr, part: sympy.Expr, parameter: Parameter, declared: Sequence[Parameter]) -> Shift | None:
+def as_shift(compiled: CompiledBound, part: sympy.Expr, parameter: Parameter) -> Shift | None:
     """The parameter as a shift, if `part`, with which b increases, is such a sum."""
     u, terms = parameter.symbol, sympy.Add.make_args(part)
     if parameter.integer or len(terms) != 2 or not (is_smooth(part, u) and is_elementary(part, u)):
@@ -48,9 +49,10 @@ def as_shift(b: sympy.Expr, part: sympy.Expr, parameter: Parameter, declared: Se
     linear, falling = sorted(terms, key=lambda term: term.has(sympy.exp))
     a, k = linear / u, sympy.factor(-derivative(falling, u) / falling)
     A = substitute(falling, {u: sympy.S.Zero})
-    if sympy.Tuple(a, k).has(u) or not are_positive([a, k, A], declared):
+    if sympy.Tuple(a, k).has(u) or not are_positive([a, k, A], compiled.parameters, compiled.limits):
         return None
     # With d in place of the sum, solving for d gives the V at which b meets the target.
+    b = compiled.formula
     holder = next((node for node in b.atoms(sympy.Add) if set(terms) <= set(node.args)), part)
     V = sympy.Symbol(".sum")
     outer = substitute(b, {holder: holder - part + V})

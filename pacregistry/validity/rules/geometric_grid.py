@@ -30,7 +30,7 @@ from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules import catoni, domination
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, may_take
 from pacregistry.validity.rules.shares import SUMMABLE, counts, extremes
-from pacregistry.validity.rules.stitching import _is_whole
+from pacregistry.bounds.parameter import is_whole
 
 # The two ends of [C/r, C], under names that no declaration can use.
 _LOW, _HIGH = sympy.symbols("low? high?")
@@ -132,7 +132,7 @@ def _on_grid(
 
 
 def _whole_part(m: sympy.Expr) -> sympy.Expr:
-    return m if _is_whole(m) else sympy.floor(m, evaluate=False)
+    return m if is_whole(m) else sympy.floor(m, evaluate=False)
 
 
 def _steps(

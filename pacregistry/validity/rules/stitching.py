@@ -21,6 +21,7 @@ import sympy
 
 from pacregistry.arithmetic.intervals import NON_NEGATIVE
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.parameter import is_whole
 from pacregistry.inequalities.claims import (
     ForSomeIndex,
     Relation,
@@ -47,15 +48,11 @@ def _argument(goal: Goal, premise: Bound) -> sympy.Expr | None:
     if len(premise.parameters) != 1 or premise.settings or goal.cap > 1 or not applies(goal, premise):
         return None
     [parameter], (C, c) = premise.parameters, catoni.arguments(premise.b) or (None, None)
-    free = (parameter.kind, parameter.low, parameter.high) == ("fixed", 0, sympy.oo)
+    free = (parameter.kind, parameter.low, parameter.high, parameter.integer) == ("fixed", 0, sympy.oo, False)
     same = premise.D == goal.D and premise.D.free_symbols.isdisjoint({delta, parameter.symbol})
     return c if free and same and parameter.symbol == C and not sympy.Tuple(c).has(C) else None
 
 
-def _is_whole(node: sympy.Expr) -> bool:
-    if node.is_Add or node.is_Mul or node.func in (sympy.Min, sympy.Max):
-        return all(map(_is_whole, node.args))
-    return bool(node.is_Integer or node == n or node.func in (sympy.floor, sympy.ceiling))
 
 
 def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
@@ -63,7 +60,7 @@ def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:
     prover, region, argument = goal.prover, goal.region, _argument(goal, premise)
     j = region.fresh_symbol("j")
     for k in [k for k in counts(goal) if k.has(n)] if argument is not None else []:
-        c, m = exact_subs(argument, {delta: delta / k}), k if _is_whole(k) else sympy.floor(k, evaluate=False)
+        c, m = exact_subs(argument, {delta: delta / k}), k if is_whole(k) else sympy.floor(k, evaluate=False)
         if not (prover.is_real(c) and prover.holds(c)):
             continue
         ratios = [r for r in (*goal.fixed, *(1 + u for u in goal.fixed)) if prover.holds(r - 1, strict=True)]

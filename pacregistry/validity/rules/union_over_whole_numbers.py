@@ -24,7 +24,7 @@ from pacregistry.symbols import delta
 from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules.domination import ProvedInstance
 from pacregistry.validity.rules.shares import SUMMABLE, counts, extremes
-from pacregistry.validity.rules.stitching import _is_whole
+from pacregistry.bounds.parameter import is_whole
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,6 @@ def _parameters(goal: Goal) -> Iterator[_WholeNumber]:
     for parameter, value in goal.uniform.items():
         low, high = (exact_subs(end, goal.known) for end in (parameter.low, parameter.high))
         if parameter.integer and not low.is_infinite:
-            if low.is_Rational:
-                low = sympy.Integer(math.ceil(low) if parameter.includes_low else math.floor(low) + 1)
             data = goal.data - {parameter.symbol, primed(parameter.symbol)}
             yield _WholeNumber(value, low, high, replace(goal, data=data, fixed=(*goal.fixed, value)))
 
@@ -56,12 +54,12 @@ def _roundings(goal: Goal) -> Iterator[_WholeNumber]:
             continue
         lowest = math.floor(values.low) + 1 if values.low_open else math.ceil(values.low)
         tops = (top for top in extremes(goal, u) if goal.prover.prove(top, u))
-        highest = next((top if _is_whole(top) else part.func(top, evaluate=False) for top in tops), sympy.oo)
+        highest = next((top if is_whole(top) else part.func(top, evaluate=False) for top in tops), sympy.oo)
         side = Interval.between(lowest, values.high if values.high > lowest else math.inf)
         prover, b = goal.prover.within({k: side}), exact_subs(goal.b, {part: k})
         if prover.is_real(b):
             fact = sympy.Le(u, k if part.func is sympy.ceiling else k + 1, evaluate=False)
-            each = replace(goal, prover=prover, fixed=(*goal.fixed, k), facts=(*goal.facts, fact))
+            each = replace(goal, prover=prover, fixed=(*goal.fixed, k), whole=(*goal.whole, k), facts=(*goal.facts, fact))
             claims = [
                 *lies_in(part, side),
                 *([Relation(part, "<=", highest)] if highest.is_finite is not False else []),
