@@ -91,8 +91,8 @@ class LogMoment(NumericalConstant):
 class ComparatorInverse(DefinedByFormula):
     """The supremum of the p in (0, 1) with Delta(x, p) <= c, for a c that is at least log I(n)/n.
 
-    By Jensen's inequality, p = x then qualifies. So for a jointly convex Delta the function is concave, and is
-    1 at x = 1. It therefore does not decrease in x.
+    By Jensen's inequality, p = x then qualifies. So for a jointly convex Delta the function is concave, and
+    is 1 at x = 1. It therefore does not decrease in x.
     """
 
     comparator: Comparator

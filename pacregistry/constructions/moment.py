@@ -119,7 +119,9 @@ class _Cells:
         shift = np.full(self.settled.size, -np.inf)
         np.maximum.at(shift, self.owner, logs)
         shift = np.where(np.isfinite(shift), shift, 0.0)
-        return np.asarray(shift + np.log(np.bincount(self.owner, np.exp(logs - shift[self.owner]), shift.size)))
+        return np.asarray(
+            shift + np.log(np.bincount(self.owner, np.exp(logs - shift[self.owner]), shift.size))
+        )
 
     def cut(self, pieces: int) -> "_Cells":
         first, length = self.counts[0][:, None], np.diff(self.counts, axis=0).T + 1

@@ -80,7 +80,9 @@ class Region:
         if node not in self._values:
             spend(4)
             # A numerical constant would take minutes at so many points, and NaN says that nothing is known.
-            is_costly = node.free_symbols and contains_atom(node, lambda atom: atom.costly, *node.free_symbols)
+            is_costly = node.free_symbols and contains_atom(
+                node, lambda atom: atom.costly, *node.free_symbols
+            )
             values = np.nan if is_costly else samples.float_values(node, self.points)
             self._values[node] = np.broadcast_to(values, samples.COUNT)
         return self._values[node]

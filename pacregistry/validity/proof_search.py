@@ -1,9 +1,9 @@
 """The search for a proof of validity: the order in which the `rules` are tried, within a budget of steps.
 
 The goal is first put in equivalent forms (`bases`, `scale`). For each form, the search looks for one instance
-of a premise that lies below b (`domination`, `union_over_whole_numbers`, or a rule in DERIVING_RULES). If there is none, it splits b into
-`cases`, or into branches under a union bound (`union_over_branches`). All this is done with the quick tactics
-first, and then with algebra.
+of a premise that lies below b (`domination`, `unions.whole_numbers`, or a rule in DERIVING_RULES). If there
+is none, it splits b into `cases`, or into branches under a union bound (`unions.branches`). All this is done
+with the quick tactics first, and then with algebra.
 """
 
 import contextlib
@@ -27,22 +27,14 @@ from pacregistry.step_budget import OutOfSteps, attempt
 from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.audit.families.aimed import Hint
 from pacregistry.validity.goal import Goal, NoProof
-from pacregistry.validity.rules import (
-    bases,
-    cases,
-    geometric_grid,
-    scale,
-    stitching,
-    union_over_branches,
-    union_over_levels,
-    union_over_whole_numbers,
-)
+from pacregistry.validity.rules import bases, cases, scale
 from pacregistry.validity.rules.domination import Instance, ProvedCase, ProvedInstance, instances
 from pacregistry.validity.rules.pointwise import prove_above, prove_above_where
+from pacregistry.validity.rules.unions import branches, geometric_grid, levels, stitching, whole_numbers
 
 T = TypeVar("T")
 
-DERIVING_RULES = (stitching.instances, union_over_levels.instances, geometric_grid.instances)
+DERIVING_RULES = (stitching.instances, levels.instances, geometric_grid.instances)
 """The rules that derive a new bound from a premise. Each yields such bounds, with their proofs."""
 
 # The hardest proof in the tests takes about a third of these steps. The clock is only a backstop.
@@ -122,7 +114,7 @@ class ProofSearch:
         has_grid = any(part.args[0].has(sympy.log) for part in goal.b.atoms(sympy.log) if not part.has(d))
         for instance, steps in itertools.chain(*(reversed(sources) if has_grid else sources)):
             return [ProvedCase([instance], goal)], goal.setup + steps
-        found = self._by_cases(goal) or union_over_branches.by_union_bound(goal, self._from_premises)
+        found = self._by_cases(goal) or branches.by_union_bound(goal, self._from_premises)
         return found and (found[0], goal.setup + found[1])
 
     def _by_cases(self, goal: Goal) -> RuleResult | None:
@@ -135,7 +127,7 @@ class ProofSearch:
         return (used, steps) if used else None
 
     def _from_derived_bounds(self, goal: Goal) -> Iterator[ProvedInstance]:
-        yield from union_over_whole_numbers.by_union_bound(goal, self._from_premises)
+        yield from whole_numbers.by_union_bound(goal, self._from_premises)
         for rule, premise in itertools.product(DERIVING_RULES, self.premises):
             for instance, derivation in rule(goal, premise):
                 if steps := prove_above(goal.prover, goal.b, instance.target, goal.cap):

@@ -22,8 +22,9 @@ from pacregistry.inequalities.tactics import Method
 from pacregistry.symbols import d, delta, klinv, n, t, x
 from pacregistry.validity import proof_search
 from pacregistry.validity.goal import NoProof, goal_of
-from pacregistry.validity.rules import divergence, kl_slope, stitching, union_over_levels
+from pacregistry.validity.rules import divergence, kl_slope
 from pacregistry.validity.rules.pointwise import prove_above
+from pacregistry.validity.rules.unions import levels, stitching
 from pacregistry_bounds.inverse_kl import xi
 from support import KL, E, K
 
@@ -230,7 +231,7 @@ def test_levels_of_the_divergence_share_delta():
 
     def leveled(cost, D=KL):
         goal = goal_of(formula(f"x + sqrt((d + log({cost}/delta))/(2*n))", D=D))
-        found = union_over_levels.instances(goal, get("sub-gaussian"))
+        found = levels.instances(goal, get("sub-gaussian"))
         return any(prove_above(quick(goal), goal.b, i.target, goal.cap) for i, _ in found)
 
     assert leveled("e*pi^2*(d + 1)^2/6")

@@ -17,8 +17,9 @@ from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.compiler import compile_expression
 from pacregistry.hints import Floats, Mask, Reals
 
-# A costly parameter takes only the 57 values at these coordinates, so that each is computed once. A temperature
-# is then within 30% of its best value, which widens the gap above the empirical risk by at most 3%.
+# A costly parameter takes only the 57 values at these coordinates, so that each is computed once. A
+# temperature is then within 30% of its best value, which widens the gap above the empirical risk by at most
+# 3%.
 _COSTLY_STEP, _COSTLY_REACH = 0.5, 14.0
 
 

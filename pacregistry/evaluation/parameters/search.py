@@ -310,7 +310,9 @@ class ParameterSearch:
 
     def _how_to_set(self, parameters: Sequence[Parameter]) -> str:
         names = [p.name for p in parameters if p.is_costly] or [parameters[0].name]
-        return f"Set {' and '.join(names)}, as in '{self.compiled.name}:{','.join(f'{u}=...' for u in names)}'."
+        return (
+            f"Set {' and '.join(names)}, as in '{self.compiled.name}:{','.join(f'{u}=...' for u in names)}'."
+        )
 
     def report_no_convergence(self, parameters: Sequence[Parameter]) -> None:
         finding = f"The search over the parameters of {self.compiled.name} did not converge."

@@ -4,7 +4,6 @@ That sum is convex in u, and smallest at u = log(A k/a)/k. If d occurs only in A
 for A up to (V - a u) exp(k u), which is largest at u = V/a - 1/k. Both are clipped to the parameter's range.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np

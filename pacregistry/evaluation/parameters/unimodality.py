@@ -76,7 +76,9 @@ def _samples(parameters: Sequence[Parameter], limits: Limits) -> Setting:
 @np.errstate(all="ignore")
 def are_positive(formulas: Sequence[sympy.Expr], parameters: Sequence[Parameter], limits: Limits) -> bool:
     """Whether the formulas are positive at the points across the domain where signs are read."""
-    return all(_SampledSigns(_samples(parameters, limits)).holds(formula, strict=True) for formula in formulas)
+    return all(
+        _SampledSigns(_samples(parameters, limits)).holds(formula, strict=True) for formula in formulas
+    )
 
 
 @np.errstate(all="ignore")

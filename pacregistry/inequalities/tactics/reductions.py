@@ -218,7 +218,10 @@ def _by_tangents_of_logarithms(prover: "Prover", node: sympy.Expr) -> Steps | No
 def _cross_multiplied(prover: "Prover", node: sympy.Expr) -> sympy.Expr | None:
     """a v - b u without its common factors, for a node a/u - b/v whose u and v are positive sums."""
     terms = sympy.Add.make_args(node)
-    sums = [[u.base for u in sympy.Mul.make_args(term) if u.is_Pow and u.exp == -1 and u.base.is_Add] for term in terms]
+    sums = [
+        [u.base for u in sympy.Mul.make_args(term) if u.is_Pow and u.exp == -1 and u.base.is_Add]
+        for term in terms
+    ]
     if len(terms) != 2 or not all(sums) or not all(prover.holds(u, strict=True) for u in sums[0] + sums[1]):
         return None
     factor = sympy.Mul(*sums[0], *sums[1])

@@ -16,8 +16,8 @@ from functools import partial
 import numpy as np
 import sympy
 
-from pacregistry.arithmetic.batches import flatten, take
 from pacregistry import symbols
+from pacregistry.arithmetic.batches import flatten, take
 from pacregistry.atoms import contains_atom
 from pacregistry.hints import Floats, Mask
 from pacregistry.validity.audit import binomial

@@ -10,8 +10,8 @@ For C > 0, x in [0, 1] and c >= 0, let
    this gives F <= (C x + c) (1 + 1/(exp(C) - 1)), and exp(C) - 1 is above each partial sum of its series.
 3. Let p = min(1, F). Then -log(1 - p (1 - exp(-C))) <= C x + c, and by Hoeffding's lemma the left side is at
    least C p - C^2/8. So min(1, F) <= x + C/8 + c/C. This one holds only with the cap at 1.
-4. F is (1 - exp(-C u))/(1 - exp(-C)) at u = x + c/C. That increases with u, is 1 at u = 1, and increases with C
-   for u <= 1. So min(1, F) does not decrease if C and c/C both grow.
+4. F is (1 - exp(-C u))/(1 - exp(-C)) at u = x + c/C. That increases with u, is 1 at u = 1, and increases with
+   C for u <= 1. So min(1, F) does not decrease if C and c/C both grow.
 """
 
 from collections.abc import Iterator
@@ -135,7 +135,9 @@ def _by_larger_arguments(prover: Prover, b: sympy.Expr, C: sympy.Expr, c: sympy.
         return None
     text = "Capped at 1, this function does not decrease in either argument, so it is enough that {} and {}."
     claims = [Relation(larger, ">=", smaller) for larger, smaller in pairs]
-    return prover.region.step([*claims, at_least_capped(b, function(C, c), sympy.S.One)], text, *claims) + steps
+    return (
+        prover.region.step([*claims, at_least_capped(b, function(C, c), sympy.S.One)], text, *claims) + steps
+    )
 
 
 def prove_above_kl_inverse(prover: Prover, b: sympy.Expr, c: sympy.Expr) -> Steps | None:

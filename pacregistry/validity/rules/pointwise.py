@@ -2,7 +2,8 @@
 
 A Min, Max or Piecewise equals one of its branches at each point. So b is above the target if each of its
 branches is, and delta is not split, since the target is the same. A Piecewise's branch needs to be so only
-where it is in force, which `facts` uses. For a Max that b increases with, one branch is enough. The target may first be raised, by a premise's ceiling on its moment.
+where it is in force, which `facts` uses. For a Max that b increases with, one branch is enough. The target
+may first be raised, by a premise's ceiling on its moment.
 
 In the steps, "this upper bound" is the formula that the previous step arrived at.
 """

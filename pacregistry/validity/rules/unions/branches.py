@@ -1,10 +1,11 @@
 """A minimum of valid bounds: a choice among them that is made on the data needs a union bound over them.
 
 At each point, a formula with a Min or a Piecewise equals one of its branches. Let each branch, where it is in
-force, be above an instance of a premise that is applied at a share of delta. Instances with the same premise, setting and share
-are one event. By the union bound all the distinct events hold together, except with probability delta times
-the sum of their shares. So the formula is valid if that sum is at most 1. Each share must be positive, and
-must be known before the data: it may depend on n, delta and the fixed and given parameters alone.
+force, be above an instance of a premise that is applied at a share of delta. Instances with the same premise,
+setting and share are one event. By the union bound all the distinct events hold together, except with
+probability delta times the sum of their shares. So the formula is valid if that sum is at most 1. Each share
+must be positive, and must be known before the data: it may depend on n, delta and the fixed and given
+parameters alone.
 """
 
 import itertools

@@ -34,7 +34,7 @@ from pacregistry.symbols import d, delta, n, x
 from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules import catoni
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies
-from pacregistry.validity.rules.shares import counts, extremes
+from pacregistry.validity.rules.unions.shares import counts, extremes
 
 # The ratios that published grids use.
 _RATIOS = (sympy.S(4), sympy.E, sympy.S(2), sympy.Rational(3, 2), sympy.Rational(11, 10))
@@ -51,8 +51,6 @@ def _argument(goal: Goal, premise: Bound) -> sympy.Expr | None:
     free = (parameter.kind, parameter.low, parameter.high, parameter.integer) == ("fixed", 0, sympy.oo, False)
     same = premise.D == goal.D and premise.D.free_symbols.isdisjoint({delta, parameter.symbol})
     return c if free and same and parameter.symbol == C and not sympy.Tuple(c).has(C) else None
-
-
 
 
 def instances(goal: Goal, premise: Bound) -> Iterator[ProvedInstance]:

@@ -2,12 +2,12 @@
 
 Let the data choose a value C. Take a grid in a ratio r > 1 that starts at an end A of the range of C, and is
 known before the data. Use the premise at its j-th point with a share s_j of delta, for j = 0, 1, ... By the
-union bound all of these hold together. The point with j = floor(|log(C/A)|/log r) lies in [C/r, C]. The shares
-do not increase, so that quotient may stand for j in a premise that does not increase in delta.
+union bound all of these hold together. The point with j = floor(|log(C/A)|/log r) lies in [C/r, C]. The
+shares do not increase, so that quotient may stand for j in a premise that does not increase in delta.
 
 The premise at a point of [C/r, C] is at most what it is with each occurrence of the parameter at its worse
-end. Catoni's function has a better estimate: (1 - exp(-C u))/(1 - exp(-C)) increases with C for u <= 1, and is
-above 1 for a larger u. So there the grid only multiplies the complexity term by r.
+end. Catoni's function has a better estimate: (1 - exp(-C u))/(1 - exp(-C)) increases with C for u <= 1, and
+is above 1 for a larger u. So there the grid only multiplies the complexity term by r.
 """
 
 import itertools
@@ -19,7 +19,7 @@ import sympy
 
 from pacregistry.assumptions.domain import domain_of
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.parameter import Parameter
+from pacregistry.bounds.parameter import Parameter, is_whole
 from pacregistry.inequalities.claims import Claim, Relation
 from pacregistry.inequalities.monotonicity import prove_monotone
 from pacregistry.inequalities.rewriting import exact_subs, subexpressions, with_arguments
@@ -29,8 +29,7 @@ from pacregistry.symbols import d, delta, x
 from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules import catoni, domination
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, may_take
-from pacregistry.validity.rules.shares import SUMMABLE, counts, extremes
-from pacregistry.bounds.parameter import is_whole
+from pacregistry.validity.rules.unions.shares import SUMMABLE, counts, extremes
 
 # The two ends of [C/r, C], under names that no declaration can use.
 _LOW, _HIGH = sympy.symbols("low? high?")

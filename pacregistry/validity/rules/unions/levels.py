@@ -2,9 +2,9 @@
 
 Take a premise x + c/u + e + w u, where u in (0, oo) stands for its fixed parameter, and c and e grow with d.
 For j = 1, 2, ..., let c_j and e_j be c and e at d = j and at a share s_j of delta, where the shares sum to 1.
-Use the premise at that share and at u = sqrt(c_j/w), which is known before the data. By the union bound all of
-these hold together. A posterior with j - 1 <= d < j then has a true risk of at most x + e_j + 2 sqrt(w c_j).
-If c_j and e_j grow with j, d + 1 may stand for j.
+Use the premise at that share and at u = sqrt(c_j/w), which is known before the data. By the union bound all
+of these hold together. A posterior with j - 1 <= d < j then has a true risk of at most x + e_j + 2 sqrt(w
+c_j). If c_j and e_j grow with j, d + 1 may stand for j.
 """
 
 import itertools
@@ -26,7 +26,7 @@ from pacregistry.inequalities.steps import Steps
 from pacregistry.symbols import d, delta, t, x
 from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules.domination import Instance, ProvedInstance, applies, given_settings
-from pacregistry.validity.rules.shares import SUMMABLE
+from pacregistry.validity.rules.unions.shares import SUMMABLE
 
 # Their names are ones that no declaration can use.
 _j, _u = sympy.symbols("j? u?")

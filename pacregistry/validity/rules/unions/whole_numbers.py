@@ -17,14 +17,14 @@ import sympy
 
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.assumptions.domain import primed
+from pacregistry.bounds.parameter import is_whole
 from pacregistry.inequalities.claims import Relation, lies_in
 from pacregistry.inequalities.rewriting import exact_subs, subexpressions
 from pacregistry.inequalities.steps import Steps
 from pacregistry.symbols import delta
 from pacregistry.validity.goal import Goal, NamedResult
 from pacregistry.validity.rules.domination import ProvedInstance
-from pacregistry.validity.rules.shares import SUMMABLE, counts, extremes
-from pacregistry.bounds.parameter import is_whole
+from pacregistry.validity.rules.unions.shares import SUMMABLE, counts, extremes
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def _roundings(goal: Goal) -> Iterator[_WholeNumber]:
         prover, b = goal.prover.within({k: side}), exact_subs(goal.b, {part: k})
         if prover.is_real(b):
             fact = sympy.Le(u, k if part.func is sympy.ceiling else k + 1, evaluate=False)
-            each = replace(goal, prover=prover, fixed=(*goal.fixed, k), whole=(*goal.whole, k), facts=(*goal.facts, fact))
+            each = replace(
+                goal, prover=prover, fixed=(*goal.fixed, k), whole=(*goal.whole, k), facts=(*goal.facts, fact)
+            )
             claims = [
                 *lies_in(part, side),
                 *([Relation(part, "<=", highest)] if highest.is_finite is not False else []),
