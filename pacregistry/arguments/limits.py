@@ -13,8 +13,9 @@ from pacregistry.bounds.constants import exact
 from pacregistry.hints import Floats
 from pacregistry.symbols import n
 
-# Up to this n a comparator's moment takes a few hundredths of a second, so that dozens can be tried.
-_LARGEST_COSTLY_N = 1000
+# Up to this n a comparator's moment takes a few hundredths of a second, so that dozens can be tried. With an
+# open parameter each n needs dozens of moments.
+_LARGEST_COSTLY_N, _LARGEST_TUNED_N = 1000, 10
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ class Limits:
         """The limits for code that chooses its own n and delta, such as the audit and the test strategies."""
         limits = cls.of(*bounds)
         if any(contains_atom(b, lambda atom: atom.costly, n) for bound in bounds for b in bound._formulas):
-            return replace(limits, max_n=min(limits.max_n, max(limits.min_n, _LARGEST_COSTLY_N)))
+            is_tuned = any(parameter.is_costly for bound in bounds for parameter in bound.parameters)
+            largest = _LARGEST_TUNED_N if is_tuned else _LARGEST_COSTLY_N
+            return replace(limits, max_n=min(limits.max_n, max(limits.min_n, largest)))
         return limits
 
     @property

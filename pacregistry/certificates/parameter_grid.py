@@ -22,6 +22,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.parameter import Parameter
 from pacregistry.bounds.registry.lookup import BoundLike, class_b_bound
 from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.constructions.numerical import roughly
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.evaluation.parameters.ranges import lies_in_range, map_to_range, range_ends
@@ -107,6 +108,7 @@ def _hypothetical_outcomes(bound: Bound, n: float) -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=1024)
 @np.errstate(all="ignore")
+@roughly()
 def _designed_columns(bound: Bound, n: float, delta: float) -> tuple[Floats, ...]:
     fixed, model = bound.open_of_kind("fixed"), compile_bound(bound)
     candidates = _mesh(fixed, bound.name)

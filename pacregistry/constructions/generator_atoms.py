@@ -6,7 +6,7 @@ knots enclose it in between. Knots are added where the two ends of the enclosure
 
 import math
 from dataclasses import dataclass, fields
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import sympy
@@ -30,8 +30,8 @@ from pacregistry.symbols import delta, n, t
 
 lam, c = sympy.symbols("lam c")
 
-# How far log J may be above its true value, and a margin for the rounding of knots as large as exp(1e6).
-_TOLERANCE, _MARGIN = 8e-4, 2e-5
+# In log J, for the rounding of knots as large as exp(1e6).
+_MARGIN = 2e-5
 # log t at the first knots: 1/96 apart near t = 1, from the smallest float to a KL of a million nats.
 _FIRST_KNOTS = 8 * np.sinh(np.arange(-3970, 9550) / 768)
 # A cell is cut into this many. With more knots or rounds than these, the upper bound is left less tight.
@@ -54,10 +54,23 @@ class _Knots:
         parts = (part for u in (D / t, derivative(D, t)) for part in value_and_rounding_error(u, point))
         return cls(*np.broadcast_arrays(log_t, *parts))
 
-    @property
+    @cached_property
     def least_slope(self) -> Floats:
         """A lower bound on D' from each knot on. Where D' overflows, an earlier knot supplies it."""
         return np.fmax.accumulate(np.nan_to_num(self.slope - self.slope_error, nan=-np.inf, neginf=-np.inf))
+
+    @cached_property
+    def log_widths(self) -> Floats:
+        return np.asarray(self.log_t[1:] + np.log(-np.expm1(-np.diff(self.log_t))))
+
+    @cached_property
+    def left_weights(self) -> Floats:
+        """For each cell, at least the weight of its left slope in the mean of D', which is D's chord."""
+        slopes, growth = self.least_slope, np.expm1(np.diff(self.log_t))
+        chord = self.ratio[1:] + np.diff(self.ratio) / growth
+        error = 2 * ((self.ratio_error[:-1] + self.ratio_error[1:]) * (1 + 1 / growth) + self.slope_error[1:])
+        weights = np.clip((slopes[1:] - chord + error) / np.diff(slopes), 0, 1)
+        return np.where(np.isfinite(weights) & (slopes[1:] >= self.slope[1:] - error), weights, 1.0)
 
     def refined(self, D: sympy.Expr, setting: Setting, cells: Mask) -> "_Knots":
         inner = np.linspace(self.log_t[:-1][cells], self.log_t[1:][cells], _PIECES + 1)[1:-1].ravel()
@@ -114,7 +127,7 @@ class TailIntegral(_OfGenerator):
         return wide.exp(computed)
 
     @np.errstate(all="ignore")
-    def compute(self, setting: Setting) -> float:
+    def compute(self, setting: Setting, tolerance: float) -> float:
         """log J, since J itself can be far beyond a float."""
         (knots, rate), (scale, offset) = (
             self.start(setting),
@@ -130,7 +143,7 @@ class TailIntegral(_OfGenerator):
             shift = max(upper.max(), outside)
             areas = np.exp(upper - shift)
             total, slack = areas.sum() + math.exp(outside - shift), areas - np.exp(lower - shift)
-            if slack.sum() <= _TOLERANCE * total or knots.log_t.size > _MOST_KNOTS:
+            if slack.sum() <= tolerance * total or knots.log_t.size > _MOST_KNOTS:
                 break
             knots = knots.refined(self.D, setting, slack > slack.sum() / np.count_nonzero(slack > 0) / 2)
         return float(
@@ -144,20 +157,12 @@ def _log_areas(knots: _Knots, scale: float, offset: float) -> tuple[Floats, Floa
     Where the integrand is below 1 it is convex in D', whose mean on a cell is the slope of D's chord. So its
     mean lies between its value at that slope and the chord of its values at the two ends.
     """
-    steps, slopes = np.diff(knots.log_t), knots.least_slope
-    log_width, growth = knots.log_t[1:] + np.log(-np.expm1(-steps)), np.expm1(steps)
-    heights = np.minimum(-(slopes + offset) / scale, 0)
-    chord = knots.ratio[1:] + np.diff(knots.ratio) / growth
-    error = (
-        2 * (knots.ratio_error[:-1] + knots.ratio_error[1:]) * (1 + 1 / growth) + 2 * knots.slope_error[1:]
-    )
-    on_left = np.clip((slopes[1:] - chord + error) / np.diff(slopes), 0, 1)
-    is_convex = (heights[:-1] < 0) & np.isfinite(on_left) & (slopes[1:] >= knots.slope[1:] - error)
-    on_left = np.where(is_convex, on_left, 1.0)
+    heights = np.minimum(-(knots.least_slope + offset) / scale, 0)
+    on_left = np.where(heights[:-1] < 0, knots.left_weights, 1.0)
     fall = np.nan_to_num(np.diff(heights), nan=0.0)
-    upper = heights[:-1] + np.log(on_left + (1 - on_left) * np.exp(fall))
-    lower = np.where(is_convex, heights[:-1] + (1 - on_left) * fall, heights[1:])
-    return log_width + upper, log_width + lower
+    upper = np.log(on_left + (1 - on_left) * np.exp(fall))
+    lower = np.where(on_left < 1, (1 - on_left) * fall, fall)
+    return knots.log_widths + heights[:-1] + upper, knots.log_widths + heights[:-1] + lower
 
 
 @stored
@@ -179,7 +184,7 @@ class ConjugateGap(_OfGenerator):
         return text, (self.call, sympy.Add(D(1), -D(t), c * (1 - t), evaluate=False))
 
     @np.errstate(all="ignore")
-    def compute(self, setting: Setting) -> float:
+    def compute(self, setting: Setting, tolerance: float) -> float:
         knots, offset = self.start(setting)[0], float(wide.narrow(setting[c.name]))
         at_one = float(sum(value_and_rounding_error(self.D, setting | {"t": np.float64(1)})))
         for _ in range(_MOST_ROUNDS):

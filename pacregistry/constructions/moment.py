@@ -33,9 +33,6 @@ from pacregistry.inequalities.rewriting import as_affine, exact_subs, subexpress
 from pacregistry.inequalities.samples import float_values
 from pacregistry.symbols import x
 
-TOLERANCE = 9e-4
-"""How far the result may be above log I. With the margins for rounding, that stays under 1e-3."""
-
 # Cells are even in the angle arcsin(sqrt(p)), on which the binomial law has the same spread everywhere.
 _FIRST_CELLS, _FIRST_BLOCKS = 16, 32
 # A block whose sum is below e^-18 of the moment is cut no further. Ten thousand such add 2e-4 to log I.
@@ -149,7 +146,7 @@ class _Sums:
         self.kl_moment = np.append(0.0, np.cumsum(np.exp(self.log_binomial + entropy)))
 
     def upper(self, cells: _Cells) -> Floats:
-        """A row for each end of the cell. On the cell, the sum is below the line between their exponentials."""
+        """A row for each end of the cell. On the cell, the sum is below the chord of their exponentials."""
         ends = np.sin(cells.angles[:, cells.owner]) ** 2
         logs = self._by_tangents(cells.half, cells.counts, ends)
         logs[:, ends[0] == 0] = np.inf
@@ -202,8 +199,8 @@ def _first_cells(half: _Half, size: int) -> _Cells:
 
 
 @np.errstate(all="ignore")
-def log_moment(comparator: Comparator, setting: Setting) -> float:
-    """An upper bound on log I(n). It is infinite if the sum has none that can be shown, as p nears an end."""
+def log_moment(comparator: Comparator, setting: Setting, tolerance: float) -> float:
+    """An upper bound on log I(n), within the tolerance. It is infinite if none is shown near an end of p."""
     size = int(wide.narrow(setting["n"]))
     sums, pending = _Sums(setting, size), [_first_cells(half, size) for half in _halves(comparator)]
     for cells in pending:
@@ -217,7 +214,7 @@ def log_moment(comparator: Comparator, setting: Setting) -> float:
         logs, work = sums.upper(cells), work + cells.owner.size
         lower = max(lower, cells.total(sums.lower(cells)).max())
         totals = np.logaddexp(cells.settled, np.maximum(*map(cells.total, logs)))
-        is_open = ~(totals <= lower + TOLERANCE + margins.SUMMATION * abs(lower)) & (work < _MOST_BLOCKS)
+        is_open = ~(totals <= lower + tolerance + margins.SUMMATION * abs(lower)) & (work < _MOST_BLOCKS)
         width = np.diff(np.sin(cells.angles) ** 2, axis=0)[0]
         is_open &= width > np.maximum(_SMALLEST_RISK, margins.ROUNDING * cells.angles[1] ** 2)
         upper = max(upper, totals[~is_open].max(initial=-math.inf))

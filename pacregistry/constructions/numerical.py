@@ -1,7 +1,10 @@
 """The base of the constants that are computed numerically, such as a comparator's log moment."""
 
 import math
-from dataclasses import astuple, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -19,6 +22,20 @@ from pacregistry.hints import Floats
 
 # A ball with this many accurate bits is one float, as a parameter that was set is.
 _POINT_BITS = 50
+# In the logarithm of a constant: with the margins for rounding, the first stays under 1e-3. The second is a
+# tenth of a nat, which is close enough to choose among settings, and up to a hundred times as fast.
+_TOLERANCE, _ROUGH_TOLERANCE = 9e-4, 0.1
+_tolerance = ContextVar("tolerance", default=_TOLERANCE)
+
+
+@contextmanager
+def roughly() -> Iterator[None]:
+    """A context in which the constants are looser upper bounds, for work that only designs a grid."""
+    token = _tolerance.set(_ROUGH_TOLERANCE)
+    try:
+        yield
+    finally:
+        _tolerance.reset(token)
 
 
 @dataclass(frozen=True)
@@ -27,7 +44,7 @@ class DefinedByFormula(Defined, FormulaHolder):
 
     @cached_property
     def identity(self) -> str:
-        return f"{self.title}{astuple(self)}"
+        return repr(self)
 
 
 @dataclass(frozen=True)
@@ -48,7 +65,7 @@ class NumericalConstant(DefinedByFormula):
     def call(self) -> sympy.Expr:
         return self.build(*self.symbols)
 
-    def compute(self, setting: Setting) -> float:
+    def compute(self, setting: Setting, tolerance: float) -> float:
         """The value at one setting, before `decode`."""
         raise NotImplementedError
 
@@ -58,7 +75,7 @@ class NumericalConstant(DefinedByFormula):
     def on_arrays(self, *operands: Number) -> Number:
         columns = np.broadcast_arrays(*(wide.narrow(operand) for operand in operands))
         keys = list(zip(*(column.ravel().tolist() for column in columns), strict=True))
-        values = {key: _computed(self, key) for key in set(keys)}
+        values = {key: _computed(self, key, _tolerance.get()) for key in set(keys)}
         return self.decode(np.reshape([values[key] for key in keys], columns[0].shape))
 
     def on_balls(self, *operands: arb) -> arb:
@@ -76,7 +93,8 @@ class NumericalConstant(DefinedByFormula):
 
 
 @lru_cache(maxsize=2**16)
-def _computed(constant: NumericalConstant, values: tuple[float, ...]) -> float:
+def _computed(constant: NumericalConstant, values: tuple[float, ...], tolerance: float) -> float:
     if not all(map(math.isfinite, values)):
         return math.nan
-    return constant.compute({s.name: np.float64(u) for s, u in zip(constant.symbols, values, strict=True)})
+    setting: Setting = {s.name: np.float64(u) for s, u in zip(constant.symbols, values, strict=True)}
+    return constant.compute(setting, tolerance)

@@ -134,11 +134,11 @@ class Task:
 
 
 def _unset_parameters(bound: Bound) -> str:
-    """A uniform parameter is tuned, and a fixed one chosen from a grid. Any other must have a value."""
+    """A uniform parameter is tuned, and a fixed one chosen from a grid unless that is costly."""
     if isinstance(bound, StatisticBound):
         names = [p.name for p in bound.parameters if p.kind != "uniform" and p.name not in bound.grids]
     else:
-        names = [parameter.name for parameter in bound.open_of_kind("given")]
+        names = [p.name for p in bound.parameters if p.kind == "given" or p.is_costly]
     return f"it needs {' and '.join(names)} set" if names else ""
 
 

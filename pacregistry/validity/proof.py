@@ -315,7 +315,8 @@ def _verdict(bound: Bound, caller_premises: tuple[Premise, ...]) -> Proof:
     # The tests audit the catalogue, and with it every formula that is cited.
     if proof.status == Validity.CITED or is_shipped(bound):
         return proof
-    if bound.settings and _attempt(bound.family, (*shipped_premises(), *caller_premises)).proof.passed:
+    is_cheap = bound.settings and not any(parameter.is_costly for parameter in bound.family.parameters)
+    if is_cheap and _attempt(bound.family, (*shipped_premises(), *caller_premises)).proof.passed:
         # It is the family that was proved, so one audit serves all its settings.
         if _verdict(bound.family, caller_premises).passed:
             return proof

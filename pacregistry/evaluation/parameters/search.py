@@ -23,7 +23,7 @@ from pacregistry.arithmetic.arcsinh_scale import to_arcsinh
 from pacregistry.arithmetic.batches import Setting, State, flatten, take
 from pacregistry.arithmetic.wide import Number
 from pacregistry.bounds.parameter import Parameter
-from pacregistry.errors import PacRegistryError
+from pacregistry.errors import PacRegistryError, command_line
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.backends.float_intervals import FloatInterval, float_enclosure
 from pacregistry.evaluation.compiled_bound import CompiledBound
@@ -310,9 +310,9 @@ class ParameterSearch:
 
     def _how_to_set(self, parameters: Sequence[Parameter]) -> str:
         names = [p.name for p in parameters if p.is_costly] or [parameters[0].name]
-        return (
-            f"Set {' and '.join(names)}, as in '{self.compiled.name}:{','.join(f'{u}=...' for u in names)}'."
-        )
+        spec = f"{self.compiled.name}:{','.join(f'{name}=...' for name in names)}"
+        typed = f", or for a typed bound with --parameter {names[0]}=..." * command_line.get()
+        return f"Set {' and '.join(names)}, as in '{spec}'{typed or '.'}"
 
     def report_no_convergence(self, parameters: Sequence[Parameter]) -> None:
         finding = f"The search over the parameters of {self.compiled.name} did not converge."

@@ -69,7 +69,11 @@ def _simplify_special_functions(expression: sympy.Expr, prover: Prover) -> sympy
         if inverse and not atom.elementary and is_elementary(inverse.expression):
             in_range = prover.within({value: atom.range, level: POSITIVE})
             found = largest_solution(inverse.expression, value, level, in_range)
-            if found and not found.conditions:
+            is_exact = found and all(
+                in_range.holds(substitute(need.expression, {value: found.expression}), need.strict)
+                for need in inverse.conditions
+            )
+            if found and is_exact and not found.conditions:
                 elementary = substitute(found.expression, {level: last}).replace(sympy.exp, exp_as_powers)
                 return _simplify_special_functions(substitute(expression, {node: elementary}), prover)
     return expression
