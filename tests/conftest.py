@@ -21,8 +21,8 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Tables fit the terminal, and pytest's workers are told its width.
 os.environ.pop("COLUMNS", None)
-# The tutorial loads this plugin from a file, and an installed copy would repeat its name.
-os.environ["PACREGISTRY_DISABLE"] = "pacregistry-hellinger"
+# The tutorials load these plugins from files, and an installed copy would repeat a name.
+os.environ["PACREGISTRY_DISABLE"] = "pacregistry-hellinger,pacregistry-one-sided"
 
 
 @pytest.fixture

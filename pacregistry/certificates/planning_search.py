@@ -101,7 +101,9 @@ class PlanSolver:
         knots = np.unique(limits.nearest_n(_COUNTS)).astype(np.int64)
         if self.unknown is PlannedInput.N and Limits.to_explore(self.bound) != limits:
             # Each n needs a numerical constant, so none is tried beyond the first that reaches every target.
-            enough = (k for k, knot in enumerate(knots) if self._reaches(goal, np.full(size, float(knot))).all())
+            enough = (
+                k for k, knot in enumerate(knots) if self._reaches(goal, np.full(size, float(knot))).all()
+            )
             knots = knots[: next(enough, knots.size) + 1]
         count, reachable = _first_true(lambda trial: self._reaches(goal, trial.astype(float)), knots, size)
         nearest = np.where(reachable, count, knots[-1]).astype(float)

@@ -71,13 +71,24 @@ class TypedBound:
             return []
         declared = [_read_parameter(text) for text in self.parameter or []]
         values = {parameter.name: value for parameter, value in declared if value}
-        return [self._family([parameter for parameter, _ in declared], values).set(**values)]
+        where = _read_subterms(self.where or [])
+        if self.comparator is not None or self._is_automatic:
+            # A theorem must hold on a parameter's whole range, so any value but its own two is a constant.
+            own = ("lam", "c") if self._is_automatic else ()
+            where |= {name: values.pop(name) for name in list(values) if name not in own}
+        parameters = [parameter for parameter, value in declared if not value or parameter.name in values]
+        return [self._family(parameters, values, where).set(**values)]
 
-    def _family(self, parameters: list["Parameter"], values: dict[str, str]) -> "Bound":
+    @property
+    def _is_automatic(self) -> bool:
+        return self.formula is not None and self.formula.strip() == "auto"
+
+    def _family(
+        self, parameters: list["Parameter"], values: dict[str, str], where: dict[str, str]
+    ) -> "Bound":
         options: dict[str, Any] = {"min_n": self.min_n, "max_n": self.max_n, "max_delta": self.max_delta}
-        options["where"] = _read_subterms(self.where or [])
-        is_automatic = self.formula is not None and self.formula.strip() == "auto"
-        if (is_automatic or self.comparator is not None) and self.max_loss != "1":
+        options["where"] = where
+        if (self._is_automatic or self.comparator is not None) and self.max_loss != "1":
             raise PacRegistryError("--comparator and --b auto are for a loss in [0, 1], so drop --max-loss.")
         if self.comparator is not None:
             if self.generator is not None or self.formula is not None:
@@ -87,7 +98,7 @@ class TypedBound:
             )
         if self.generator is None or self.formula is None:
             raise PacRegistryError("A typed bound needs both --D, such as 't*log(t)', and --b.")
-        if not is_automatic:
+        if not self._is_automatic:
             options |= {"parameters": parameters, "max_loss": self.max_loss}
             return pacregistry.Bound("typed", D=self.generator, b=self.formula, **options)
         if len(values) < len(parameters):

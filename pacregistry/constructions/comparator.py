@@ -1,4 +1,4 @@
-"""A comparator Delta(x, p): its formula, the proof that it is jointly convex, and the search for a witness."""
+"""A comparator Delta(x, p): its formula, and the proof or the refutation of its joint convexity."""
 
 import contextvars
 import itertools
@@ -94,7 +94,7 @@ class Comparator(FormulaHolder):
         return Comparator(rewritten(self.formula), self.parameters, self.min_n)
 
     def convexity(self) -> Steps:
-        """A proof that it is real and jointly convex on [0, 1] x (0, 1). It raises Unproved if it finds none."""
+        """A proof that it is real and jointly convex on [0, 1] x (0, 1), or else it raises Unproved."""
         found = _convexity(self)
         if isinstance(found, Unproved):
             raise found
@@ -148,7 +148,8 @@ class Comparator(FormulaHolder):
                 values.append(balls.UNKNOWN)
             if not values[-1].is_finite():
                 raise PacRegistryError(
-                    f"{opening} a real number at (x, p) = {place}. It must be one for x in [0, 1] and p in (0, 1)."
+                    f"{opening} a real number at (x, p) = {place}. It must be one for x in [0, 1] and "
+                    "p in (0, 1)."
                 )
         with balls.precision(128):
             excess = values[1] - (values[0] + values[2]) / 2

@@ -83,7 +83,9 @@ class LogMoment(NumericalConstant):
     def compute(self, setting: Setting, tolerance: float) -> float:
         if (size := float(wide.narrow(setting["n"]))) > MAX_N:
             raise PacRegistryError(f"A comparator's moment is computed for n <= {MAX_N}, not {size:.15g}.")
-        return log_moment(self.comparator, setting, tolerance) if size >= 1 and size.is_integer() else math.nan
+        return (
+            log_moment(self.comparator, setting, tolerance) if size >= 1 and size.is_integer() else math.nan
+        )
 
 
 @stored

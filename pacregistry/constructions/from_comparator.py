@@ -28,8 +28,8 @@ from pacregistry.inequalities.rewriting import as_affine
 from pacregistry.symbols import d, delta, n, t, x
 
 _REFERENCE = (
-    "Derived from the comparator {}, by the general theorem of Germain, Lacasse, Laviolette and Marchand 2009, "
-    "as in Begin, Germain, Laviolette and Roy 2016."
+    "Derived from the comparator {}, by the general theorem of Germain, Lacasse, Laviolette and Marchand "
+    "2009, as in Begin, Germain, Laviolette and Roy 2016."
 )
 
 
@@ -60,8 +60,8 @@ def _read(name: str, source: Formula, declared: Bound, where: Mapping[str, Formu
     for parameter in declared.parameters:
         if parameter.kind != "fixed" or parameter.symbol == p:
             raise PacRegistryError(
-                f"The parameter {parameter.name} of {name} must be fixed, since the moment depends on it, and "
-                "must not be called p, which is the true risk."
+                f"The parameter {parameter.name} of {name} must be fixed, since the moment depends on it, "
+                "and must not be called p, which is the true risk."
             )
     allowed = ["x", "p", "n", *(parameter.name for parameter in declared.parameters)]
     formula, _ = read_with_subterms(source, f"The comparator of {name}", allowed, where)
@@ -82,9 +82,9 @@ def _require_finite_moment(name: str, comparator: Comparator) -> None:
     )
     if all(wide.narrow(value) == math.inf for value in values):
         raise PacRegistryError(
-            f"The moment of the comparator of {name} is infinite, or no upper bound on it could be shown. It is "
-            "finite only if Delta(x, p) - kl(x, p) is bounded above as p tends to 0 and to 1. Only p > x "
-            "matters, so max(p - x, 0) in place of p - x may help at p = 0."
+            f"The moment of the comparator of {name} is infinite, or no upper bound on it could be shown. "
+            "It is finite only if Delta(x, p) - kl(x, p) is bounded above as p tends to 0 and to 1. Only "
+            "p > x matters, so max(p - x, 0) in place of p - x may help at p = 0."
         )
 
 

@@ -34,7 +34,7 @@ from pacregistry.inequalities.steps import Unproved
 from pacregistry.inequalities.tactics import Method
 from pacregistry.symbols import d, delta, n, t, x
 
-_REFERENCE = "Derived from D alone, by Fenchel's inequality and Chernoff's bound. Compare Picard-Weibel and Guedj 2022."
+_REFERENCE = "Derived by Fenchel's inequality and Chernoff's bound. Compare Picard-Weibel and Guedj 2022."
 # A D that holds n or delta has its growth judged at these values. J is infinite wherever it is too slow.
 _USUAL = {n: sympy.Integer(1000), delta: sympy.Rational(1, 20)}
 # For D = t^(1 + 1/m) the closed form has m + 1 terms, whose exact coefficients soon fill a page.
@@ -125,10 +125,10 @@ def _computed(declared: Bound) -> _Terms:
     ):
         starts = [u.bound.name for u in shipped_premises() if sympy.Abs(t - 1) / 2 == u.bound.D]
         raise PacRegistryError(
-            f"{opening} that tends to the empirical risk, since D(t)/t has a finite limit. A posterior can then "
-            "put a fixed mass on one of very many predictors that fit by chance, at a d above D(1) that does "
-            "not grow with n. A bound in this divergence must keep a term that does not vanish: start from "
-            f"{' or '.join(starts) or 'the total variation distance'}."
+            f"{opening} that tends to the empirical risk as n grows, and no valid bound does. D(t)/t has a "
+            "finite limit, so a posterior can put a fixed mass on one of very many predictors that fits by "
+            "chance, at a d that does not grow with n. A bound must keep a term that does not vanish. "
+            f"Start from {' or '.join(starts) or 'the total variation distance'}."
         )
     cause = "grows more slowly than log t" if is_too_slow else "could not be shown to grow as fast as log t"
     raise PacRegistryError(

@@ -65,7 +65,7 @@ class Growth:
 
 
 def growth_of(node: sympy.Expr) -> Growth:
-    """The growth of a formula in t alone. It raises Unproved where leading terms may cancel in a root or log."""
+    """The growth of a formula in t alone. It raises Unproved if a sign that it needs is in doubt."""
     if node == t:
         return Growth(Interval.between(1, 1), _ONE)
     if not node.has(t):

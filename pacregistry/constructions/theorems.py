@@ -62,9 +62,10 @@ def _from_comparator(comparator: Comparator) -> GeneralProof:
         return GeneralProof(COMPARATOR, missing=Step(text, (failure.node, failure.property)))
     Delta, complexity = sympy.Function("Delta")(x, p), formula_of(comparator).args[2]
     theorem = Step(
-        "So the comparator is jointly convex, and a zero-one loss has the largest exponential moment of any loss "
-        "in [0, 1] with the same mean. By the comparator theorem of Germain, Lacasse, Laviolette and Marchand "
-        "(2009), with probability at least {} every posterior's true risk {} has {}. Hence it is at most b.",
+        "So the comparator is jointly convex, and a zero-one loss has the largest exponential moment of any "
+        "loss in [0, 1] with the same mean. By the comparator theorem of Germain, Lacasse, Laviolette and "
+        "Marchand (2009), with probability at least {} every posterior's true risk {} has {}. Hence it is at "
+        "most b.",
         (1 - delta, p, Relation(Delta, "<=", complexity)),
     )
     return GeneralProof(COMPARATOR, (*convexity, theorem))
@@ -79,30 +80,30 @@ def _from_divergence(bound: Bound) -> GeneralProof:
     integrand = sympy.Min(1, sympy.exp(-(slope(t) + c) / lam), evaluate=False)
     steps = (
         Step(
-            "For one predictor, let {} be n times the binary kl divergence from its empirical risk to its true "
-            "risk where that is the larger, and 0 elsewhere. By Chernoff's bound it exceeds any {} with "
+            "For one predictor, let {} be n times the binary kl divergence from its empirical risk to its "
+            "true risk where that is the larger, and 0 elsewhere. By Chernoff's bound it exceeds any {} with "
             "probability at most {}.",
             (H, u, sympy.exp(-u)),
         ),
         Step(
-            "Let {} be the convex conjugate of {} on t > 0. Then {} is non-negative, and its mean is at most {}, "
-            "where {}.",
+            "Let {} be the convex conjugate of {} on t > 0. Then {} is non-negative, and its mean is at "
+            "most {}, where {}.",
             (
                 *(conjugate(u), D(t), conjugate(lam * H - c) - conjugate(-c), lam * J),
                 Relation(J, "=", sympy.Integral(integrand, (t, 0, sympy.oo))),
             ),
         ),
         Step(
-            "Average Fenchel's inequality {} over the prior. By Markov's inequality, with probability at least {} "
-            "the mean of {} under every posterior is at most {}.",
+            "Average Fenchel's inequality {} over the prior. By Markov's inequality, with probability at "
+            "least {} the mean of {} under every posterior is at most {}.",
             (
                 Relation(t * (lam * H - c), "<=", D(t) + conjugate(lam * H - c)),
                 *(1 - delta, H, (d + c + conjugate(-c)) / lam + J / delta),
             ),
         ),
         Step(
-            "That is at most {}. By Jensen's inequality, as {} is jointly convex in the two risks, the true risk is "
-            "at most b.",
+            "That is at most {}. By Jensen's inequality, as {} is jointly convex in the two risks, the true "
+            "risk is at most b.",
             (n * bound.b.args[1], H),
         ),
     )

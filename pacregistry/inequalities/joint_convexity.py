@@ -110,7 +110,7 @@ class JointCurvature:
         return None
 
     def _by_hessian(self, node: sympy.Expr, sign: int, side: sympy.Expr | None = None) -> Steps | None:
-        """With `side`, the claim is only for where the second variable has that formula in a share of 1."""
+        """`side` maps the second variable, from all of (0, 1) onto the part that the claim is for."""
         prover = self.prover
         if not all(is_differentiable(node, variable) for variable in self.variables):
             return None
@@ -170,7 +170,7 @@ class JointCurvature:
         return False
 
     def _on_side(self, node: sympy.Expr, gap: sympy.Expr, sign: int) -> Steps:
-        """The curvature on the whole box, or else, if `gap` is 0 on the diagonal, only where it is positive."""
+        """The curvature on the whole box, or else only where `gap` > 0, if that is a side of the diagonal."""
         with contextlib.suppress(Unproved):
             return self.prove(node, sign)
         u, v = self.variables

@@ -50,8 +50,8 @@ _KUZBORSKIJ_2024 = {
     "year": "2024",
 }
 
-_ONE_SIDED_KL = r"""For one predictor, let $H$ be $n$ times the $\mathrm{kl}$ divergence from its empirical risk
-to its true risk where that is the larger, and $0$ otherwise. This is convex in the two risks, and by the
+_ONE_SIDED_KL = r"""For one predictor, let $H$ be $n$ times the $\mathrm{kl}$ divergence from its empirical
+risk to its true risk where that is the larger, and $0$ otherwise. This is convex in the two risks, and by the
 Chernoff--Hoeffding bound $\Pr(H > u) \leq e^{-u}$ for $u \geq 0$. """
 _TEMPERING = r"""So $\mathbb{E}\, e^{s H} \leq 1/(1 - s)$. By Markov's inequality and the Donsker--Varadhan
 inequality, with probability at least $1 - \delta$ the mean of $s H$ under every $Q$ is at most
@@ -139,8 +139,8 @@ inequality.""",
 }
 TEMPERED_SUB_GAUSSIAN: PremiseLatex = {
     "name": "the tempered sub-Gaussian bound",
-    "argument": r"""We derive this directly. Let $G$ be a predictor's true risk minus its empirical risk, and let
-$H = n \max(G, 0)^2/(2\, \mathrm{variance})$, which is convex in $G$. By Chernoff's bound,
+    "argument": r"""We derive this directly. Let $G$ be a predictor's true risk minus its empirical risk, and
+let $H = n \max(G, 0)^2/(2\, \mathrm{variance})$, which is convex in $G$. By Chernoff's bound,
 $\Pr(H > u) \leq e^{-u}$ for $u \geq 0$. """
     + _TEMPERING,
 }

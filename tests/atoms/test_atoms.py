@@ -20,6 +20,7 @@ from pacregistry.arithmetic.autodiff import framework_of
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import ATOMS, atom_of
 from pacregistry.atoms.base import SLACK
+from pacregistry.atoms.defined import DefinedCall
 from pacregistry.atoms.klinv import klinv
 from pacregistry.evaluation.backends.arrays import ARRAYS, Tensors
 from pacregistry.evaluation.backends.balls import enclose, evaluate
@@ -81,10 +82,13 @@ TRUTH = {
     "klinv": (true_klinv, UNIT, (0, 3)),
     "kl": (kl, UNIT, OPEN_UNIT),
     "klinv_first": (true_klinv_first, OPEN_UNIT, (0, 1)),
+    "relative_entropy": (lambda u, v: u * mpmath.log(u / v) if u else 0, (0, 5), POSITIVE),
     "TrustedCall": (mpmath.atan, WIDE),
 }
 ARCTAN = TrustedFunction("atan", np.arctan, range=(-2, 2), monotone="increasing")
-every_atom = pytest.mark.parametrize("name", [*(kind.__name__ for kind in ATOMS), "lower branch"])
+# The functions that a user's formula defines are tested in tests/constructions.
+NAMES = [kind.__name__ for kind in ATOMS if kind is not DefinedCall]
+every_atom = pytest.mark.parametrize("name", [*NAMES, "lower branch"])
 
 
 @pytest.fixture(autouse=True, scope="module")

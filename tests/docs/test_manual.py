@@ -67,10 +67,12 @@ def test_the_api_page_lists_what_the_manual_uses():
     assert {"certify", "prove", "hookimpl"} <= used <= listed
 
 
-def test_the_tutorial_builds_the_real_plugin():
-    tutorial = (ROOT / "docs" / "plugins.md").read_text("utf-8")
-    for name in ("pacregistry_hellinger.py", "test_pacregistry_hellinger.py"):
-        assert (ROOT / "plugins" / "pacregistry-hellinger" / name).read_text("utf-8") in tutorial
+@pytest.mark.parametrize(("page", "plugin"), [("plugins.md", "hellinger"), ("theorems.md", "one-sided")])
+def test_a_tutorial_builds_the_real_plugin(page, plugin):
+    tutorial = (ROOT / "docs" / page).read_text("utf-8")
+    module, test = sorted((ROOT / "plugins" / f"pacregistry-{plugin}").glob("*.py"))
+    assert module.read_text("utf-8") in tutorial
+    assert test.read_text("utf-8") in tutorial
 
 
 def example(name):

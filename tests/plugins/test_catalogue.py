@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pacregistry
-from pacregistry import Bound, certify, prove
+from pacregistry import Bound, certify, log_q_bar, prove
 from pacregistry.testing import ReferenceValue, conformance, parametrize_with_checks, strategies
 from pacregistry_bounds.inverse_kl import xi
-from support import KL, times
+from support import KL, MNIST, times
 
 [BUILT_IN] = (plugin.bounds for plugin in pacregistry.plugins() if plugin.name == "pacregistry:builtin")
 LOG_20 = math.log(20)
@@ -48,6 +48,11 @@ VALUES = {
     "betting": [at(0.14772359)],
     "sub-gaussian": [at(0.1 + LOG_20 / 250 + 0.5, lam=0.5, variance=2)],
     "sub-gamma": [at(0.1 + LOG_20 / 125 + 0.5, u=0.5, scale=2, variance=2)],
+    "tempered-kl": [at(0.1455703661, s=0.9)],
+    "shifted-renyi": [at(0.1404175709, 20, alpha=2, tau=6), at(0.18591364, 20, alpha=2, tau=0)],
+    "tempered-sub-gaussian": [at(0.1 + math.sqrt(math.log(800) / 125), s=0.5, variance=2)],
+    "second-moment": [at(0.1 + LOG_20 / 250 + 0.5, lam=0.5, m2=2)],
+    "finite-variance": [at(0.1 + math.sqrt(0.8), 20, v=2)],
 }
 
 
@@ -58,7 +63,7 @@ def test_conformance(check):
 
 def test_every_bound_has_a_value():
     assert {bound.name for bound in BUILT_IN} == set(VALUES)
-    assert len(VALUES) == 23
+    assert len(VALUES) == 28
 
 
 @pytest.mark.parametrize(
@@ -108,6 +113,24 @@ def test_identities(problem, x, kl):
     assert b["strong-catoni"] == pytest.approx(b["maurer"], rel=1e-9)
     for smaller, larger in [*itertools.pairwise(names[:5]), ("maurer", "pinsker")]:
         assert b[smaller] <= b[larger] * (1 + 1e-12)
+
+
+def test_a_shift_lies_between_renyi_and_tuned_catoni():
+    """The figures are from a 30-digit computation."""
+    masses = [
+        log_q_bar(name, 0.0165, 0.015, **MNIST) for name in ("renyi", "shifted-renyi:alpha=2", "catoni-2007")
+    ]
+    assert np.array(masses) / math.log(10) == pytest.approx([-390.492, -391.803, -392.370], abs=1e-3)
+
+
+@pytest.mark.parametrize("delta", [0.05, 0.9])
+@pytest.mark.parametrize("q", [1e-9, 0.3, 0.999])
+def test_the_closed_form_for_a_shift_is_its_minimum(q, delta):
+    """At the larger delta and a small divergence, the best tau is the end of its range."""
+    bound, shifts = pacregistry.get("shifted-renyi:alpha=1.2"), np.linspace(0, 12, 61)
+    tuned = pacregistry.b_min(bound, 0.3, q, n=100, delta=delta)
+    on_grid = min(pacregistry.b_min(bound.set(tau=tau), 0.3, q, n=100, delta=delta) for tau in shifts)
+    assert on_grid * (1 - 1e-3) < tuned <= on_grid * (1 + 1e-9)
 
 
 def test_xi_against_its_sum():

@@ -19,6 +19,7 @@ from pacregistry.inequalities.claims import (
     DivergenceAtMost,
     ForSomeIndex,
     HasCurvature,
+    HasJointCurvature,
     IsMonotone,
     IsReal,
     Relation,
@@ -102,6 +103,14 @@ def curvature_fails(claim, point, region):
     return any(after < before for before, after in itertools.pairwise(slopes))
 
 
+def joint_curvature_fails(claim, point, region):
+    source = random.Random(str(point))
+    other = point | {symbol: draw(symbol, region[symbol], source) for symbol in claim.variables}
+    middle = {symbol: (point[symbol] + other[symbol]) / 2 for symbol in point}
+    first, second, between = (value(claim.formula, u) for u in (point, other, middle))
+    return claim.sign * (2 * between - first - second) > 0
+
+
 def divergence_fails(claim, point):
     source = random.Random(str(point))
     weights = [[source.choice([1, 2, 3, 50, 10**6]) for _ in range(3)] for _ in range(2)]
@@ -152,6 +161,10 @@ def formulas_and_test(claim, region):
             return [claim.formula, claim.variable], lambda point: monotonicity_fails(claim, point, region)
         case HasCurvature():
             return [claim.formula, claim.variable], lambda point: curvature_fails(claim, point, region)
+        case HasJointCurvature():
+            return [claim.formula, *claim.variables], lambda point: joint_curvature_fails(
+                claim, point, region
+            )
         case DivergenceAtMost():
             return [claim.D, claim.other, claim.g], lambda point: divergence_fails(claim, point)
         case BoundAtMost():

@@ -83,7 +83,15 @@ def theorem(**more):
     return formula("x + d + 1/(n*delta)", **more)
 
 
+def named(means):
+    return Parameter("variance", 0, "oo", kind="given", means=means)
+
+
 UNBOUNDED = {"max_loss": "oo"}
+WHOLE = {"closed": "both", "kind": "uniform", "integer": True}
+BERNSTEIN = f"x + {E}/lam + lam*variance/(2*(1 - lam/3))"
+CATONI_ON_K = "x + k/(8*n) + (d + log({}/delta))/k"
+ON_A_GRID = "x + lam/(8*n) + {}*(d + log((log2(lam) + 1)*(log2(lam) + 2)/delta))/lam"
 TRAPS = {
     "a fixed parameter is uniform": ("catoni-2007", formula(CATONI, LAM), formula(CATONI, UNIFORM)),
     "a fixed parameter follows x": (
@@ -113,7 +121,7 @@ TRAPS = {
     "a given parameter has another condition": (
         "sub-gaussian",
         formula(GAUSSIAN, LAM, VARIANCE, **UNBOUNDED),
-        formula(GAUSSIAN, LAM, get("sub-gamma").parameters[1], **UNBOUNDED),
+        formula(GAUSSIAN, LAM, *get("sub-gamma").parameters[1:], **UNBOUNDED),
     ),
     "a condition outlives a change of scale": (
         "sub-gaussian",
@@ -131,6 +139,62 @@ TRAPS = {
     "cases follow the data": (
         "catoni",
         *(formula(f"piecewise((x + {E} + 1/8, {s} < 5), (x + 4*{E} + 1/32, True))") for s in "nd"),
+    ),
+    "a variance stands for a second moment": (
+        "second-moment",
+        *(formula(GAUSSIAN, LAM, named(means), **UNBOUNDED) for means in ("second-moment", "variance")),
+    ),
+    "a sub-Gaussian tail bounds the second moment": (
+        "second-moment",
+        *(formula(GAUSSIAN, LAM, named(means), **UNBOUNDED) for means in ("second-moment", "sub-gaussian")),
+    ),
+    "Bernstein's inequality outlives its bounded loss": (
+        "sub-gamma",
+        *(formula(BERNSTEIN, Parameter("lam", 0, 3), named("variance"), max_loss=u) for u in (1, 1.000001)),
+    ),
+    "whole numbers outnumber their shares": (
+        "catoni",
+        *(formula(CATONI_ON_K.format(10), Parameter("k", 1, u, **WHOLE)) for u in (10, 11)),
+    ),
+    "a ceiling outnumbers its shares": (
+        "catoni",
+        *(
+            formula(CATONI_ON_K.format("n"), Parameter("u", 0, top, kind="uniform"), where={"k": "ceil(u)"})
+            for top in ("n", "n + 1/1000")
+        ),
+    ),
+    "shares start at the wrong whole number": (
+        "catoni",
+        *(formula(CATONI_ON_K.format(f"k*(k + {u})"), Parameter("k", 1, "oo", **WHOLE)) for u in (1, 0.999)),
+    ),
+    "a real parameter passes for a whole one": (
+        "catoni",
+        *(
+            formula(CATONI_ON_K.format(10), Parameter("k", 1, 10, **WHOLE | {"integer": u}))
+            for u in (True, False)
+        ),
+    ),
+    "a geometric grid costs less than its ratio": (
+        "catoni",
+        *(formula(ON_A_GRID.format(u), Parameter("lam", 1, "oo", kind="uniform")) for u in (2, 1.999999)),
+    ),
+    "a geometric grid starts too high": (
+        "catoni",
+        *(formula(ON_A_GRID.format(2), Parameter("lam", u, "oo", kind="uniform")) for u in (1, 0.999999)),
+    ),
+    "a case reaches beyond its limit on d": (
+        "catoni",
+        *(
+            formula(f"piecewise((x + sqrt((5 + log(1/delta))/(2*n)), {test}), (1, True))")
+            for test in ("d <= 5", "d <= 5.000001")
+        ),
+    ),
+    "a case is on the wrong side of its limit": (
+        "catoni",
+        *(
+            formula(f"piecewise((x + sqrt((5 + log(1/delta))/(2*n)), {test}), (1, True))")
+            for test in ("5 > d", "5 < d")
+        ),
     ),
     "the divergence is reversed": (
         "germain",
@@ -258,6 +322,8 @@ def test_levels_of_the_divergence_share_delta():
         ("exp(d) >= 1 + d + c*d^2", "1/2", "1/2 + 1e-40"),
         ("sqrt((x - 2)^2) >= c*(2 - x)", "1/2", "1 + 1e-40"),
         ("klinv(x, d + 1) >= klinv(x, c*d)", "1", "1 + 1e-40"),
+        ("d/20 + log(20) - 19/20 >= log(d + 1) + c", "-1e-40", "1e-40"),
+        ("1 + 2*x >= exp(x) + c*x", "0.28", "0.29"),
         ("piecewise((c, x <= 0), (1, True)) >= 1", "1", "1 - 1e-40"),
     ],
 )

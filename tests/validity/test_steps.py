@@ -48,6 +48,11 @@ def from_variation(D, g):
     return formula(variation.b.subs(d, sympy.sympify(g).subs("d", d)), *variation.parameters, D=D)
 
 
+def given(means):
+    return Parameter("v", 0, "oo", kind="given", means=means)
+
+
+LAM, ANY_LOSS = Parameter("lam", 0, "oo"), {"max_loss": "oo"}
 # One formula for each rule and tactic that the catalogue and the known formulas do not reach.
 RULES = {
     "stitching, a root": formula("x + 3*sqrt((d + log((ceil(log2(n)) + 2)/delta))/n)/4"),
@@ -83,8 +88,62 @@ RULES = {
     "Bretagnolle and Huber": from_variation("-log(t)", "sqrt(1 - exp(-d))"),
     "Le Cam": from_variation("(sqrt(t) - 1)^2", "sqrt(d*(1 - d/4))"),
     "Cauchy and Schwarz": from_variation("(t - 1)^2/t", "sqrt(d)/2"),
+    "the textbook bound": formula("x + sqrt((d + log(2/delta))/n)"),
+    "tempering by 1/n": formula(
+        "x + sqrt(2*v*(d + log(n/delta))/(n - 1))", given("sub-gaussian"), min_n=2, **ANY_LOSS
+    ),
+    "a shift": formula("klinv(x, (log(1/delta) + sqrt(2*(d + 1)))/n)", D="(t - 1)^2"),
+    "a second moment": formula(
+        "x + lam*v/2 + (d + log(2/delta))/(lam*n)", LAM, given("second-moment"), **ANY_LOSS
+    ),
+    "a variance": formula("x + sqrt(v*(d + 1)/(n*delta))", given("variance"), D="t^2 - 1", **ANY_LOSS),
+    "three implications": formula("x + sqrt(v*d/(n*delta))", given("second-moment"), D="t^2", **ANY_LOSS),
+    "Bernstein": formula(f"x + {E}/lam + lam*v/(2*(1 - lam/3))", Parameter("lam", 0, 3), given("variance")),
+    "a limit on d": formula("piecewise((x + sqrt(lam/(2*n)), d + log(1/delta) <= lam), (1, True))", LAM),
+    "a limit on x": formula(f"piecewise((1/5 + 2*{E}, x <= 1/10), (1, True))"),
+    "two limits on d": formula(
+        "piecewise((x + sqrt((9 + L)/(2*n)), d <= 9), (x + sqrt((99 + L)/(2*n)), d <= 99), (1, True))",
+        where={"L": "log(2/delta)"},
+    ),
 }
-VALID = {name: get(name) for name in pacregistry.names()} | RULES
+# The same, for those that have no export to Coq.
+BEYOND_COQ = {
+    "Catoni's Theorem 1.2.8": formula(
+        "(1 - exp(-lam/n*(x + a/lam*(d - log(delta) + 2*log(log(a^2*lam)/log(a))))))/(1 - exp(-lam/n))",
+        Parameter("lam", 1, "oo", kind="uniform"),
+        Parameter("a", 1, "oo"),
+    ),
+    "a grid that falls": formula(
+        "x + e*(d + 2*log(2 - log(lam)) + log(1/delta))/(n*lam) + lam*v/2",
+        Parameter("lam", 0, 1, kind="uniform"),
+        given("sub-gaussian"),
+        **ANY_LOSS,
+    ),
+    "a finite grid": formula(
+        "x + 2*(d + log(8/delta))/(n*lam) + lam*v/(2*(1 - lam/3))",
+        Parameter("lam", "1/256", 1, kind="uniform"),
+        given("variance"),
+    ),
+    "a ceiling of a temperature": formula(
+        "x + ceil(lam)/(8*n) + (d + log(n/delta))/ceil(lam)", Parameter("lam", 0, "n", kind="uniform")
+    ),
+    "a whole parameter": formula(
+        "x + 2^k/(8*n) + (d + log(k*(k + 1)/delta))/2^k",
+        Parameter("k", 0, "oo", kind="uniform", integer=True),
+    ),
+    "the whole part of d": formula("x + sqrt((k + log(k*(k + 1)/delta))/(2*n))", where={"k": "floor(d) + 1"}),
+    "levels, by a tangent": formula("x + sqrt((1.1*d + log(10*e*pi^2/delta))/(2*n))"),
+    "levels for a sub-gamma loss": formula(
+        "x + sqrt(2*variance*K) + scale*K",
+        *get("sub-gamma").parameters[1:],
+        where={"K": "(d + 1 + log((d + 1)*(d + 2)/delta))/n"},
+        **ANY_LOSS,
+    ),
+    "sinh above its tangent": formula(
+        "(x + (d + log(1/delta))/lam)/(1 - (exp(lam/n) - 1 - lam/n)*n/lam)", Parameter("lam", 0, "n")
+    ),
+}
+VALID = {name: get(name) for name in pacregistry.names()} | RULES | BEYOND_COQ
 VALID |= {row["b"]: from_row(row) for row in rows("validity/formulas.json") if row["valid"]}
 ASSUMED = VALID | {
     "pieces": formula(

@@ -21,7 +21,7 @@ _COMPARISONS = sympy.Le | sympy.Lt | sympy.Ge | sympy.Gt
 
 
 def in_force(choice: sympy.Expr) -> list[tuple[sympy.Basic, ...]]:
-    """For each branch of a Piecewise, Min or Max, the comparisons that are known to hold where it is taken."""
+    """For each branch of a Piecewise, Min or Max, comparisons that hold wherever it is taken."""
     if choice.func is not sympy.Piecewise:
         return [()] * len(choice.args)
     tests = [piece.cond for piece in choice.args]

@@ -89,7 +89,7 @@ def _rates(b: sympy.Expr) -> list[sympy.Expr]:
 def _in_complexity_term(
     goal: Goal, b: sympy.Expr, target: sympy.Expr, symbol: sympy.Symbol
 ) -> list[sympy.Expr]:
-    """Values for a parameter inside a root or a kl inverse, which match b's complexity term to the target's."""
+    """Values for a parameter inside a root or a kl inverse, at which the complexity terms match."""
     rates = _rates(target)[:1]
     if target.func is klinv:
         # The squares of the roots in Pinsker's inequality and in its refined form.

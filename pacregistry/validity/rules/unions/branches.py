@@ -30,7 +30,7 @@ _MOST_INSTANCES = 3
 
 
 def branches(goal: Goal) -> list[Goal]:
-    """Goals with real formulas, each for where b equals it. There is only the goal itself if it has too many."""
+    """Goals with real formulas, each for where b equals it. With too many, it is the goal alone."""
     found, pending = [], [goal]
     while pending:
         one = pending.pop(0)

@@ -39,7 +39,7 @@ _MOST_RATIOS = 5
 
 @lru_cache(maxsize=256)
 def _worst_case(premise: Bound, parameter: Parameter) -> sympy.Expr | None:
-    """An upper bound on min(largest loss, b) for the parameter in [_LOW, _HIGH], if b falls as delta grows."""
+    """An upper bound on min(largest loss, b) for the parameter in [_LOW, _HIGH], if b falls with delta."""
     domain, symbol = domain_of(premise), parameter.symbol
     if premise.settings or parameter.integer or domain.reparametrised or premise.D.has(symbol, delta):
         return None
@@ -59,9 +59,10 @@ def _worst_case(premise: Bound, parameter: Parameter) -> sympy.Expr | None:
 
     if not is_monotone(premise.b, delta, -1):
         return None
-    if (form := catoni.arguments(premise.b)) and form[0] == symbol and not form[1].has(symbol):
-        if premise.max_loss <= 1 and prover.holds(symbol, strict=True) and prover.holds(form[1]):
-            return catoni.function(_HIGH, form[1] * _HIGH / _LOW)
+    C, c = catoni.arguments(premise.b) or (None, symbol)
+    is_catoni = symbol == C and not c.has(symbol) and premise.max_loss <= 1
+    if is_catoni and prover.holds(symbol, strict=True) and prover.holds(c):
+        return catoni.function(_HIGH, c * _HIGH / _LOW)
     ends = {
         u: _HIGH if is_monotone(b, u, 1) else _LOW if is_monotone(b, u, -1) else None for u in occurrences
     }
@@ -143,8 +144,8 @@ def _steps(
     (words, names), share = at_j.description, exact_subs(used.share, {index: j})
     count = "" if share.has(j) else " below {}"
     text = (
-        f"For each whole {{}} >= 0{count} that gives a value in range, apply {words}, and with {{}} in place of "
-        "{}. These sum to at most {}, so by the union bound all hold together with probability at least {}."
+        f"For each whole {{}} >= 0{count} that gives a value in range, apply {words}, and with {{}} in "
+        "place of {}. These sum to at most {}, so by the union bound all hold with probability at least {}."
     )
     parts = j, *([_whole_part(1 / share)] if count else []), *names, share * delta, delta, delta, 1 - delta
     applied = region.step(Relation(index, ">=", 0), text, *parts)

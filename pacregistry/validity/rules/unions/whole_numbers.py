@@ -94,7 +94,7 @@ def by_union_bound(
     for number in (*_parameters(goal), *_roundings(goal)):
         for share, total in _shares(goal, number):
             for instance, steps in instances_below(number.goal, share):
-                text = "Take each whole value of {} from {} on as if it were fixed before the data, with {} for {}."
+                text = "Take each whole {} >= {} as if it were fixed in advance, with {} in place of {}."
                 opening = number.goal.region.step(
                     Relation(share, ">", 0), text, number.k, number.lowest, share * delta, delta
                 )
