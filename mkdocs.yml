@@ -42,6 +42,7 @@ nav:
       - auditing.md
       - assumptions.md
       - plugins.md
+      - theorems.md
   - Which bound is better:
       - tightest.md
       - comparing.md

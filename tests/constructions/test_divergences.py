@@ -48,7 +48,7 @@ def exact_terms(text, lam, c):
         middle = (low + high) / 2
         low, high = (middle, high) if slope(mpmath.exp(middle)) < -c else (low, middle)
     cuts = sorted({high, *(s for s in [-30, -10, *np.arange(-5, 6, 0.5), 10, 30, 100, 300] if s > high)})
-    tail = mpmath.quad(lambda s: mpmath.exp(s - (slope(mpmath.exp(s)) + c) / lam), cuts)
+    tail = mpmath.quad(lambda s: mpmath.exp(s - max(slope(mpmath.exp(s)) + c, 0) / lam), cuts)
     best = mpmath.exp(high)
     return float(best + tail), float(D(mpmath.mpf(1)) + c - c * best - D(best))
 
@@ -153,7 +153,7 @@ def test_it_pickles_and_is_typeset():
 def test_the_command_line(cli):
     line = "certify --D t^2 --b auto --parameter lam=10 --parameter c=60 --risk 0.1 --divergence 20 -n 1000"
     [row] = json.loads(cli(f"{line} --delta 0.05 --format json").out)["rows"]
-    assert row["typed"] == pytest.approx(0.1428692040, abs=1e-9)
+    assert row["typed:lam=10,c=60"] == pytest.approx(0.1428692040, abs=1e-9)
     assert "total-variation" in cli("prove --D=-log(t) --b auto", 2).err
 
 
@@ -169,25 +169,16 @@ FAST, SLOW = (
 generators = st.builds("{}*{} + {}".format, st.integers(1, 4), st.sampled_from(FAST), st.sampled_from(SLOW))
 
 
-def audits_of_random_divergences(name):
-    @given(generators, st.sampled_from([0.1, 0.5, 0.9]), st.integers(-3, 4))
-    @settings(report_multiple_bugs=False, phases=["generate"])
-    def each_passes(D, lam, c):
-        bound = Bound.from_divergence(name, D).set(lam=lam, c=c)
-        result = audit(bound)
-        assert result.passed
-        assert result.cases > 100
-
-    each_passes()
+@given(generators, st.sampled_from([0.1, 0.5, 0.9]), st.integers(-3, 4))
+def test_the_audit_passes_random_divergences(D, lam, c):
+    result = audit(Bound.from_divergence("random", D).set(lam=lam, c=c))
+    assert result.passed
+    assert result.cases > 100
 
 
-def test_the_audit_passes_random_divergences():
-    audits_of_random_divergences("random")
-
-
-def test_and_fails_when_their_integral_is_lowered(monkeypatch):
+def test_and_fails_when_the_integral_is_lowered(monkeypatch):
     compute = TailIntegral.compute
     monkeypatch.setattr(TailIntegral, "compute", lambda *arguments: compute(*arguments) - 5)
+    # Neither true values nor lowered ones may come from the cache, or stay in it.
     monkeypatch.setattr(numerical, "_computed", numerical.lru_cache(numerical._computed.__wrapped__))
-    with pytest.raises(AssertionError, match="is not a valid bound"):
-        audits_of_random_divergences("lowered")
+    assert prove(Bound.from_divergence("lowered", LOG_SQUARED.D).set(lam=3, c=0)).status == "refuted"
