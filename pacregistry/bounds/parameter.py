@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import math
 from collections.abc import Collection
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
@@ -71,7 +71,8 @@ class Parameter(FormulaHolder):
     unit_loss_value: Formula | None = None
     bernoulli_value: sympy.Expr | None = None
     condition: str = ""
-    _is_costly: bool = field(default=False, compare=False, repr=False)
+    # Set by the bound that holds the parameter. It is no field, since it is not part of the declaration.
+    _is_costly = False
 
     def __init__(
         self,

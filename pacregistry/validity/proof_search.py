@@ -139,8 +139,19 @@ class ProofSearch:
             yield instance, instance.steps(goal, text, 1 - share * delta, instance.target) + steps
 
     def instances_below(self, goal: Goal, share: sympy.Expr) -> Iterator[ProvedInstance]:
-        """Instances at this share of delta that b is proved to be above. Those with its own D come first."""
-        for convert, premise in itertools.product((False, True), self.premises):
+        """Instances at this share of delta that b is proved to be above.
+
+        Those with its own D come first, and of these the ones that need no condition but its own.
+        """
+
+        def needs_implication(premise: Bound) -> bool:
+            return bool(goal.given) and any(
+                p.assumption not in goal.given for p in premise.open_of_kind("given")
+            )
+
+        for convert, premise in itertools.product(
+            (False, True), sorted(self.premises, key=needs_implication)
+        ):
             with contextlib.suppress(TooHard):
                 for instance in instances(goal, premise, share, convert):
                     if steps := prove_above_where(goal.prover, goal.b, instance.target, goal.cap, goal.facts):

@@ -11,6 +11,7 @@ import sympy
 from pacregistry import Bound, certify, check, prove
 from pacregistry.arithmetic import balls, wide
 from pacregistry.arithmetic.intervals import UNIT
+from pacregistry.assumptions.domain import domain_of
 from pacregistry.bounds.typesetting import latex
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.backends.balls import enclose
@@ -63,7 +64,8 @@ def test_a_constant_outside_the_domain_is_refused(u):
 
 @pytest.mark.parametrize("u", ["-delta", "exp(-1 - d)", "x/10", "-x/10", "(x - 1/2)*delta/e"])
 def test_an_argument_that_leaves_the_domain_is_not_proved_real(u):
-    assert check(formula(f"x + d + 1/(1 + exp(LambertW({u}, -1)))^0.5")).status != "proved"
+    bound = formula(f"x + d + 1/(1 + exp(LambertW({u}, -1)))^0.5")
+    assert not domain_of(bound).prover(Method.ALGEBRA).is_real(bound.b)
 
 
 def test_floats_and_balls_keep_every_digit():

@@ -12,15 +12,23 @@ from pacregistry.validity import proof_search
 from support import KL, MNIST, ROOT, E, K, every_bound, rows
 from validity.recompute import assert_recomputes
 
-CITED = {"germain", "catoni-2007", "renyi", "alquier-guedj", "total-variation", "zcp"}
-CITED |= {"sub-gaussian", "sub-gamma"}
+CITED = {
+    "germain",
+    "catoni-2007",
+    "tempered-kl",
+    "renyi",
+    "shifted-renyi",
+    "alquier-guedj",
+    "total-variation",
+}
+CITED |= {"zcp", "sub-gaussian", "sub-gamma", "tempered-sub-gaussian", "second-moment", "finite-variance"}
 TOO_LOW = "x + d/(10*n)"
 # For large n its moment is below xi(n), so no premise gives it. No counterexample is known either.
 OPEN = "klinv(x, (d + log((sqrt(n) + 2)/delta))/n)"
 
 
 @every_bound
-def test_the_catalogue_follows_from_eight_theorems(name):
+def test_the_catalogue_follows_from_the_premises(name):
     proof = prove(name)
     assert proof.status == ("cited" if name in CITED else "proved")
     assert proof.premises

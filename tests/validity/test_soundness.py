@@ -183,14 +183,14 @@ TRAPS = {
         *(formula(ON_A_GRID.format(2), Parameter("lam", u, "oo", kind="uniform")) for u in (1, 0.999999)),
     ),
     "a case reaches beyond its limit on d": (
-        "catoni",
+        "sub-gaussian",
         *(
             formula(f"piecewise((x + sqrt((5 + log(1/delta))/(2*n)), {test}), (1, True))")
             for test in ("d <= 5", "d <= 5.000001")
         ),
     ),
     "a case is on the wrong side of its limit": (
-        "catoni",
+        "sub-gaussian",
         *(
             formula(f"piecewise((x + sqrt((5 + log(1/delta))/(2*n)), {test}), (1, True))")
             for test in ("5 > d", "5 < d")

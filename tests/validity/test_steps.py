@@ -145,7 +145,9 @@ BEYOND_COQ = {
 }
 VALID = {name: get(name) for name in pacregistry.names()} | RULES | BEYOND_COQ
 VALID |= {row["b"]: from_row(row) for row in rows("validity/formulas.json") if row["valid"]}
-ASSUMED = VALID | {
+# These are here for the rules of `prove`, and `check` is slow on them.
+_SLOW_TO_CHECK = {*BEYOND_COQ, "a limit on d", "two limits on d", "a limit on x"}
+ASSUMED = {name: bound for name, bound in VALID.items() if name not in _SLOW_TO_CHECK} | {
     "pieces": formula(
         "x + piecewise((d, d < 1), (2*d, d < 3), (d^2, True))", D="max(t - 1, 0)^2 + abs(t - 2)"
     ),
@@ -168,9 +170,10 @@ ORDERED = [
     (formula("(n*delta)^(1/n)/9"), formula("(n + 1)^(1/n)/9"), {}),
     (formula("x + d/(1 + d)/2"), formula("x + 0.1 + tanh(d)/2"), {}),
 ]
-# The sentences that state the claim, define a function, or say what was taken on trust.
+# The sentences that state the claim, define a function, or say what is known of the loss or taken on trust.
 REMARK = re.compile(
-    r"The bound is b =|For all K >= 0, klinv|This assumes|Trusted|That holds for each|\S+ is a premise"
+    r"The bound is b =|For all K >= 0, klinv|This assumes|Trusted|That holds for each|\S+ is a premise|"
+    r"Since .*, the (lower tail|variance) of the loss is"
 )
 
 

@@ -142,12 +142,20 @@ def _steps(
     region, j, point = goal.region, goal.region.fresh_symbol("j"), used.setting[parameter]
     at_j = replace(used, setting={**used.setting, parameter: exact_subs(point, {index: j})})
     (words, names), share = at_j.description, exact_subs(used.share, {index: j})
-    count = "" if share.has(j) else " below {}"
+    count = "" if share.has(j) else ", {}"
     text = (
-        f"For each whole {{}} >= 0{count} that gives a value in range, apply {words}, and with {{}} in "
+        f"For each {{}} = 0, 1, ...{count} that gives a value in range, apply {words}, and with {{}} in "
         "place of {}. These sum to at most {}, so by the union bound all hold with probability at least {}."
     )
-    parts = j, *([_whole_part(1 / share)] if count else []), *names, share * delta, delta, delta, 1 - delta
+    parts = (
+        j,
+        *([_whole_part(1 / share) - 1] if count else []),
+        *names,
+        share * delta,
+        delta,
+        delta,
+        1 - delta,
+    )
     applied = region.step(Relation(index, ">=", 0), text, *parts)
     claims: list[Claim] = [Relation(point, "<=", C), Relation(point, ">=", C / r), used.claim(goal)]
     text = "At {} that value is between {} and {}. So every posterior's true risk is at most {}."
