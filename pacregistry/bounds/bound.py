@@ -12,7 +12,6 @@ import sympy
 
 from pacregistry import moved
 from pacregistry.bounds.building import substitute
-from pacregistry.bounds.conditions import CONDITIONS
 from pacregistry.bounds.constants import by_symbol, to_float
 from pacregistry.bounds.formulas import Formula, FormulaHolder, read_constant
 from pacregistry.bounds.parameter import Kind, Parameter
@@ -167,7 +166,6 @@ class Bound(FormulaHolder):
         names = [parameter.name for parameter in declared]
         if len(set(names)) < len(names):
             raise PacRegistryError(f"{name} declares a parameter twice: {', '.join(names)}.")
-        _check_conditions(name, declared)
         if not (isinstance(min_n, numbers.Integral) and min_n >= 1):
             raise PacRegistryError(f"min_n = {min_n} of {name} must be a whole number, at least 1.")
         largest_loss = to_float(read_constant(max_loss, "max_loss"))
@@ -278,12 +276,3 @@ class Bound(FormulaHolder):
         parts = [f"D(t) = {latex(self.D)}", f"b(x, d) = {latex(self.b)}"]
         parts += [rf"{latex(p.symbol)} \in {p.latex_interval}" for p in self.parameters]
         return r",\quad ".join(parts)
-
-
-def _check_conditions(name: str, parameters: Iterable[Parameter]) -> None:
-    """Refuse a named condition that lacks one of its constants, or has one twice."""
-    meanings = [parameter.means for parameter in parameters if parameter.means]
-    for condition in CONDITIONS:
-        if {meanings.count(means) for means in condition.constants} not in ({0}, {1}):
-            needed = " and one that means ".join(map(repr, condition.constants))
-            raise PacRegistryError(f"{name} must have exactly one parameter that means {needed}.")

@@ -120,8 +120,12 @@ class Parameter(FormulaHolder):
             first, last = self._whole_ends(self.low, self.high)
             includes = first.is_Integer or self.includes_low, last.is_Integer or self.includes_high
             vars(self).update(low=first, high=last, closed=get_args(Closed)[includes[0] + 2 * includes[1]])
-        if means and not self.limits[0] >= 0:
-            raise PacRegistryError(f"{name} is never negative, as it means {means!r}. Start its range at 0.")
+        if self.condition in MEANINGS:
+            raise PacRegistryError(
+                f"{condition!r} is a named condition. If {name} is that, give it as means."
+            )
+        if self.means and not self.limits[0] >= 0:
+            raise PacRegistryError(f"{name} means {self.means!r}, so its range must not reach below 0.")
         if unit_loss_value is not None and means is None:
             self.validate(unit_loss_value)
 

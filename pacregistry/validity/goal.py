@@ -174,7 +174,7 @@ def goal_of(
         region.normal_form(b),
         cap,
         limits,
-        frozenset([x, d, *uniform, *map(primed, uniform)]),
+        frozenset([x, d, *uniform, *map(primed, uniform)]).intersection(region.box),
         given={p.assumption: values[p.symbol] for p in family.open_of_kind("given") if p.assumption},
         fixed=tuple(values[parameter.symbol] for parameter in family.open_of_kind("fixed")),
         written=b,

@@ -172,9 +172,10 @@ def _citation(premise: Premise) -> list[Step]:
 def _in_words(bound: Bound, assumptions: Collection[str]) -> tuple[str, ...]:
     """These assumptions of the bound's given parameters as sentences, in the parameters' own names."""
     used = [p for p in bound.family.open_of_kind("given") if p.assumption in assumptions]
-    named = declared_conditions({p.assumption: p.symbol for p in used})
+    named = list(declared_conditions({p.assumption: p.symbol for p in used}))
+    covered = {means for known in named for means in known.condition.constants}
     sentences = [known.condition.words.format(*known.constants) for known in named]
-    return tuple(dict.fromkeys([*sentences, *(p.condition for p in used if not p.means)]))
+    return tuple(dict.fromkeys([*sentences, *(p.condition for p in used if p.means not in covered)]))
 
 
 def _passed(

@@ -98,6 +98,7 @@ def test_a_condition_on_the_command_line(cli, text):
     ("keywords", "words"),
     [
         ({"kind": "given", "means": "subgaussian"}, "sub-gaussian"),
+        ({"kind": "given", "condition": "variance"}, "give it as means"),
         ({"means": "variance"}, 'must be "given"'),
         ({"kind": "given", "means": "variance", "condition": "it is small"}, "Give one of them"),
     ],
@@ -107,9 +108,14 @@ def test_a_bad_condition_is_refused(keywords, words):
         Parameter("v", 0, "oo", **keywords)
 
 
-def test_a_sub_gamma_variance_needs_its_scale():
-    with refused("sub-gamma-scale"):
-        Bound("f", D=KL, b="x + variance", parameters=get("sub-gamma").parameters[1:2])
+def test_a_sub_gamma_variance_states_nothing_without_its_scale():
+    def chebyshev(*parameters):
+        return Bound("f", D="t^2", b="x + sqrt(variance*d/(n*delta))", parameters=parameters, max_loss="oo")
+
+    _, variance, scale = get("sub-gamma").parameters
+    assert [prove(chebyshev(*given)).passed for given in ([variance, scale], [variance])] == [True, False]
+    with refused("below 0"):
+        Parameter("c", -2, -1, kind="given", condition=scale.condition)
 
 
 def test_the_catalogues_sentence_is_still_that_condition():

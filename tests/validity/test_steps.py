@@ -132,6 +132,14 @@ BEYOND_COQ = {
         Parameter("k", 0, "oo", kind="uniform", integer=True),
     ),
     "the whole part of d": formula("x + sqrt((k + log(k*(k + 1)/delta))/(2*n))", where={"k": "floor(d) + 1"}),
+    "levels that double": formula(
+        "x + sqrt((2^k + log((k + 1)*(k + 2)/delta))/(2*n))", where={"k": "ceil(log2(d + 1))"}
+    ),
+    "a floor of a parameter called k": formula(
+        "(x + (d + log(n/delta))/floor(k))/(1 - floor(k)/(2*n))",
+        Parameter("k", 1, "n", kind="uniform"),
+        min_n=2,
+    ),
     "levels, by a tangent": formula("x + sqrt((1.1*d + log(10*e*pi^2/delta))/(2*n))"),
     "levels for a sub-gamma loss": formula(
         "x + sqrt(2*variance*K) + scale*K",

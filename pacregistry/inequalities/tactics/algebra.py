@@ -15,10 +15,9 @@ import sympy
 
 from pacregistry.arithmetic.intervals import Interval
 from pacregistry.atoms import contains_atom
-from pacregistry.bounds.building import substitute
 from pacregistry.evaluation.backends.balls import enclose
 from pacregistry.evaluation.derivatives import as_piecewise, derivative, is_elementary, is_smooth
-from pacregistry.inequalities.rewriting import sides
+from pacregistry.inequalities.rewriting import exact_subs, sides
 from pacregistry.inequalities.tactics import Method, signs_of_parts
 from pacregistry.inequalities.tactics.abstraction import abstractions
 from pacregistry.inequalities.tactics.cylindrical_decomposition import (
@@ -43,10 +42,12 @@ _REWRITING_COST = 20
 
 
 def has_sign(prover: "Prover", node: sympy.Expr, sense: "Sense") -> bool:
-    if sense == ">":
-        return _is_positive(prover, node)
-    # By continuity, what holds almost everywhere holds everywhere. But a Piecewise may be discontinuous.
-    return not (sense == ">=" and node.has(sympy.Piecewise)) and _almost_everywhere(prover, node)
+    with contextlib.suppress(TooHard):
+        if sense == ">":
+            return _is_positive(prover, node)
+        # By continuity, what holds almost everywhere holds everywhere. But a Piecewise may be discontinuous.
+        return not (sense == ">=" and node.has(sympy.Piecewise)) and _almost_everywhere(prover, node)
+    return False
 
 
 def _is_positive(prover: "Prover", node: sympy.Expr) -> bool:
@@ -82,7 +83,7 @@ def _almost_everywhere(prover: "Prover", node: sympy.Expr) -> bool:
     box = prover.box
     # The decomposition looks at the interior of the box, so a range that is one point is put in first.
     if points := {s: sympy.Rational(box[s].low) for s in node.free_symbols if box[s].low == box[s].high}:
-        return bool(prover.prove(substitute(node, points), sense=">= almost everywhere"))
+        return bool(prover.prove(exact_subs(node, points), sense=">= almost everywhere"))
     if not prover.region.plausible(*sides(node)):
         return False
     forms = itertools.tee(abstractions(node, box, replace(prover, derivatives=0)))
@@ -118,7 +119,7 @@ def _increases_from_a_point(prover: "Prover", node: sympy.Expr) -> bool:
             point = sympy.Rational(anchor)
             if (
                 prover.without(Method.ALL).within({symbol: with_anchor}).is_real(node)
-                and inner.holds(substitute(node, {symbol: point}))
+                and inner.holds(exact_subs(node, {symbol: point}))
                 and inner.prove((symbol - point) * derivative(node, symbol), sense=">= almost everywhere")
             ):
                 return True
@@ -139,5 +140,5 @@ def _is_concave_between_ends(prover: "Prover", node: sympy.Expr) -> bool:
         quick.within({symbol: Interval.between(side.low, side.high)}).is_real(node)
         and quick.why_not_real(node, smooth_in=symbol) is None
         and quick.holds(-derivative(derivative(node, symbol), symbol))
-        and all(prover.holds(substitute(node, {symbol: sympy.Rational(end)})) for end, _ in side.ends)
+        and all(prover.holds(exact_subs(node, {symbol: sympy.Rational(end)})) for end, _ in side.ends)
     )

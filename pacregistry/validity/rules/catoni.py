@@ -78,7 +78,7 @@ def temperatures(b: sympy.Expr, c: sympy.Expr) -> list[sympy.Expr]:
     A = slope_in(b, x)
     guesses = [C for C, _ in _exponents(b)]
     for B in rates(b, c):
-        guesses += [1 / B, sympy.cancel(A / B) if (A / B).is_rational_function() else A / B]
+        guesses += [1 / B, sympy.cancel(A / B) if (A / B).is_rational_function() else A / B, A / B]
     return list(dict.fromkeys(C for C in guesses if C != 0 and _can_be_built(C, c)))
 
 

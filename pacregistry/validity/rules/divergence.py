@@ -141,7 +141,7 @@ def _by_a_line(known: DivergenceBound, D: sympy.Expr) -> DivergenceBound | None:
     line, g = a * known.D + c * (t - 1) + e, a * known.g + e
     known = replace(known, steps=known.steps + region.step([Relation(D, "<=", line), Relation(a, ">=", 0)]))
     by = NamedResult("divergence_by_line", {"D'": D, "a": a, "c": c, "e": e})
-    if region.same_values(line, D):
+    if region.same_values(line, D) and safe_rewrite(sympy.expand, line - D) == 0:
         return known.then(D, g, by, "Since {} is a multiple of {} plus an affine function", D, known.D)
     return known.then(D, g, by, "Since {} for all t > 0, and t has prior mean 1", Relation(D, "<=", line))
 

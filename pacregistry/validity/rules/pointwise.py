@@ -43,18 +43,18 @@ def prove_above_where(
     )
     if inner.region is not prover.region and (steps := prove_above(inner, b, target, cap)):
         return where + steps
-    for side, limit in facts.limits_on_divergence(inner, known):
-        if (value := facts.at_limit(inner, target if side == 1 else b, limit)) is not None:
-            pair = (b, value) if side == 1 else (value, target)
-            if steps := prove_above(inner, *pair, cap):
-                subject = "this upper bound is at most" if side == 1 else "b is at least"
-                text = f"There {{}}, so {subject} {{}}, since it does not decrease in {{}}."
-                fact = Relation(d, "<=" if side == 1 else ">=", limit)
-                return (
-                    where
-                    + inner.region.step(IsMonotone(target if side == 1 else b, d, 1), text, fact, value, d)
-                    + steps
-                )
+    for symbol, side, limit in facts.limits(inner, known):
+        monotone, subject = (target, "this upper bound is at most") if side == 1 else (b, "b is at least")
+        if (value := facts.at_limit(inner, monotone, symbol, limit)) is None:
+            continue
+        if (
+            steps := prove_above(inner, b, value, cap)
+            if side == 1
+            else prove_above(inner, value, target, cap)
+        ):
+            text = f"There {{}}, so {subject} {{}}, since it does not decrease in {{}}."
+            parts = Relation(symbol, "<=" if side == 1 else ">=", limit), value, symbol
+            return where + inner.region.step(IsMonotone(monotone, symbol, 1), text, *parts) + steps
     return None
 
 
