@@ -15,8 +15,8 @@ from order import Group, Order
 INTRODUCTION = """An arrow leads from a bound to one that it is proved never to be above, for every $n$,
 $\\delta$, prior and posterior. Uniform parameters are tuned, and each setting of the looser bound's fixed
 parameters is matched by one of the tighter's. A given parameter takes a value that the looser bound's
-conditions imply, or that every loss in $[0, 1]$ meets. Bounds with an arrow each way share a box. Where no path joins two bounds they cross, or no rule proves
-the order: `pacregistry versus A B` says which.
+conditions imply, or that every loss in $[0, 1]$ meets. Bounds with an arrow each way share a box. Where no
+path joins two bounds they cross, or no rule proves the order: `pacregistry versus A B` says which.
 See [which bound is tighter](tightest.md)."""
 
 # In pixels. A box is wide enough for the longest name in the drawing's font.

@@ -23,7 +23,7 @@ class relative_entropy(sympy.Function):  # type: ignore[misc]
 
     @classmethod
     def eval(cls, u: sympy.Expr, v: sympy.Expr) -> sympy.Expr | None:
-        return sympy.S.Zero if u == 0 else None
+        return sympy.S.Zero if u in (0, v) else None
 
     def written_out(self) -> sympy.Expr:
         u, v = self.args

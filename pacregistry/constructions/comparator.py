@@ -175,16 +175,17 @@ def _convexity(comparator: Comparator) -> Steps | Unproved:
     formula = comparator.domain.reparametrise(comparator.formula)
 
     def proof() -> Steps:
-        closed = comparator.prover(UNIT)
+        closed, inside = comparator.prover(UNIT), JointCurvature(comparator.prover(OPEN_UNIT), x, p)
         if (part := closed.why_not_real(formula)) is not None:
             raise Unproved(part, "is real for x in [0, 1] and p in (0, 1)")
-        # Convexity inside extends to the edges x = 0 and x = 1 if the formula is continuous there.
+        # Convexity inside extends to the edges x = 0 and x = 1 if the formula is continuous there. A
+        # comparison that ties along an edge, for some n or parameter, could give the edge values of its own.
         jumps = contains_atom(formula, lambda atom: atom.regularity == "discontinuous", x, p)
         for test, edge in itertools.product(subexpressions(formula, sympy.Rel), (sympy.S.Zero, sympy.S.One)):
-            jumps |= test.has(x) and sympy.expand(exact_subs(test.lhs - test.rhs, {x: edge})) == 0
+            jumps |= test.has(x) and not inside.is_seldom_zero(exact_subs(test.lhs - test.rhs, {x: edge}))
         if jumps:
             raise Unproved(formula, "is continuous")
-        return JointCurvature(comparator.prover(OPEN_UNIT), x, p).prove(formula)
+        return inside.prove(formula)
 
     try:
         return contextvars.Context().run(attempt, proof, _STEPS, _SECONDS)

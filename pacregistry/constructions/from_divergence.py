@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from pacregistry.arithmetic.intervals import POSITIVE
 from pacregistry.assumptions.check import assumption_on
 from pacregistry.assumptions.divergence_range import largest_divergence
 from pacregistry.assumptions.domain import setting_domain
@@ -29,6 +30,8 @@ from pacregistry.constructions.generator_atoms import ConjugateGap, TailIntegral
 from pacregistry.constructions.growth import growth_of
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.derivatives import derivative, is_differentiable, is_elementary, is_smooth
+from pacregistry.inequalities.prover import Prover
+from pacregistry.inequalities.region import Region
 from pacregistry.inequalities.rewriting import as_affine
 from pacregistry.inequalities.steps import Unproved
 from pacregistry.inequalities.tactics import Method
@@ -59,6 +62,9 @@ def _positive_part(u: sympy.Expr) -> sympy.Expr:
 def _as_power(D: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr, sympy.Expr] | None:
     """(k, s, alpha), if D''(t) = k (t + s)^(alpha - 2) with k > 0, s >= 0 and alpha >= 1."""
     if D.free_symbols != {t} or not (is_smooth(D) and is_elementary(D)):
+        return None
+    # A root can hide a kink, as in sqrt((t - 2)^2).
+    if Prover(Region({t: POSITIVE}), Method.ALGEBRA).why_not_real(D, smooth_in=t) is not None:
         return None
     second = derivative(derivative(D, t), t)
     third, s, alpha = sympy.cancel(derivative(second, t)), _ZERO, sympy.Integer(2)
@@ -130,10 +136,11 @@ def _computed(declared: Bound) -> _Terms:
             "chance, at a d that does not grow with n. A bound must keep a term that does not vanish. "
             f"Start from {' or '.join(starts) or 'the total variation distance'}."
         )
+    values = " and ".join(f"{symbol} = {value}" for symbol, value in _USUAL.items() if D.has(symbol))
     cause = "grows more slowly than log t" if is_too_slow else "could not be shown to grow as fast as log t"
     raise PacRegistryError(
-        f"{opening} by this theorem. D'(t) {cause}, which it must for the integral J to be finite. "
-        "That does not show that no valid bound exists."
+        f"{opening} by this theorem. D'(t) {cause}{f' at {values}' * bool(values)}, and it must grow that "
+        "fast for the integral J to be finite. That does not show that no valid bound exists."
     )
 
 

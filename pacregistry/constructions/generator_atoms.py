@@ -24,6 +24,8 @@ from pacregistry.constructions.numerical import NumericalConstant
 from pacregistry.evaluation.backends.rounding_error import value_and_rounding_error
 from pacregistry.evaluation.derivatives import derivative
 from pacregistry.hints import Floats, Mask
+from pacregistry.inequalities.rewriting import subexpressions
+from pacregistry.inequalities.samples import float_values
 from pacregistry.inequalities.steps import Unproved
 from pacregistry.pickling import stored
 from pacregistry.symbols import delta, n, t
@@ -34,6 +36,8 @@ lam, c = sympy.symbols("lam c")
 _MARGIN = 2e-5
 # log t at the first knots: 1/96 apart near t = 1, from the smallest float to a KL of a million nats.
 _FIRST_KNOTS = 8 * np.sinh(np.arange(-3970, 9550) / 768)
+# A slope with this relative error has lost too many digits to cancellation to be worth another knot.
+_BLURRED = 1e-6
 # A cell is cut into this many. With more knots or rounds than these, the upper bound is left less tight.
 _PIECES, _MOST_KNOTS, _MOST_ROUNDS = 8, 300_000, 12
 
@@ -51,7 +55,11 @@ class _Knots:
     @classmethod
     def at(cls, D: sympy.Expr, setting: Setting, log_t: Floats) -> "_Knots":
         point = setting | {"t": wide.exp(log_t)}
-        parts = (part for u in (D / t, derivative(D, t)) for part in value_and_rounding_error(u, point))
+        slope = derivative(D, t)
+        parts = [part for u in (D / t, slope) for part in value_and_rounding_error(u, point)]
+        # Where several kinks meet, the formula can mix their two sides, and then is no slope of D at all.
+        for test in (test for test in subexpressions(slope, sympy.Rel) if test.has(t)):
+            parts[-1] = np.where(float_values(test.lhs - test.rhs, point) == 0, np.inf, parts[-1])
         return cls(*np.broadcast_arrays(log_t, *parts))
 
     @cached_property
@@ -71,6 +79,12 @@ class _Knots:
         error = 2 * ((self.ratio_error[:-1] + self.ratio_error[1:]) * (1 + 1 / growth) + self.slope_error[1:])
         weights = np.clip((slopes[1:] - chord + error) / np.diff(slopes), 0, 1)
         return np.where(np.isfinite(weights) & (slopes[1:] >= self.slope[1:] - error), weights, 1.0)
+
+    @cached_property
+    def is_blurred(self) -> Mask:
+        """The cells in which more knots are no help, since rounding hides the slope at both ends."""
+        is_hidden = ~(self.slope_error < _BLURRED * (1 + np.abs(self.slope)))
+        return is_hidden[:-1] & is_hidden[1:]
 
     def refined(self, D: sympy.Expr, setting: Setting, cells: Mask) -> "_Knots":
         inner = np.linspace(self.log_t[:-1][cells], self.log_t[1:][cells], _PIECES + 1)[1:-1].ravel()
@@ -143,6 +157,7 @@ class TailIntegral(_OfGenerator):
             shift = max(upper.max(), outside)
             areas = np.exp(upper - shift)
             total, slack = areas.sum() + math.exp(outside - shift), areas - np.exp(lower - shift)
+            slack[knots.is_blurred] = 0
             if slack.sum() <= tolerance * total or knots.log_t.size > _MOST_KNOTS:
                 break
             knots = knots.refined(self.D, setting, slack > slack.sum() / np.count_nonzero(slack > 0) / 2)
@@ -186,6 +201,9 @@ class ConjugateGap(_OfGenerator):
     @np.errstate(all="ignore")
     def compute(self, setting: Setting, tolerance: float) -> float:
         knots, offset = self.start(setting)[0], float(wide.narrow(setting[c.name]))
+        # Near t = 0, D(t)/t may overflow. The tangent at the first knot that is left covers all before it.
+        start = np.argmax(np.isfinite(2 * knots.ratio + knots.slope + knots.slope_error))
+        knots = _Knots(*(getattr(knots, u.name)[start:] for u in fields(knots)))
         at_one = float(sum(value_and_rounding_error(self.D, setting | {"t": np.float64(1)})))
         for _ in range(_MOST_ROUNDS):
             # -c t - D(t) is concave, so it lies below its tangents, and falls once D' is above -c.
@@ -197,7 +215,7 @@ class ConjugateGap(_OfGenerator):
             first = values[0] + density[0] * max(knots.slope[0] + knots.slope_error[0] + offset, 0)
             best = max(values[0], values[1:][is_open].max(initial=-np.inf))
             highest = np.max([first, upper.max(), best]) if rises[-1] == 0 else math.inf
-            loose = upper > best + margins.CANCELLATION_TOLERANCE * (1 + abs(best))
+            loose = (upper > best + margins.CANCELLATION_TOLERANCE * (1 + abs(best))) & ~knots.is_blurred
             if not (math.isfinite(highest) and loose.any()) or knots.log_t.size > _MOST_KNOTS:
                 break
             knots = knots.refined(self.D, setting, loose)

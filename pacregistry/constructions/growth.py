@@ -19,12 +19,12 @@ from pacregistry.evaluation.derivatives import KINKS, branches
 from pacregistry.inequalities.steps import Unproved
 from pacregistry.symbols import t
 
-START = 700
-"""So far out that lower powers of t change no digit, and lower powers of log t change the third."""
+START = 1_000_000
+"""So far out that lower powers of t change no digit, and lower powers of log t change the sixth."""
 
 _ZERO, _ONE = sympy.S.Zero, sympy.S.One
-# For t >= e^START, log log t is above 6.5, and is less than a hundredth of log t.
-_LOG_LOG, _LOG_LOG_OVER_LOG = Interval(Fraction(13, 2)), Interval(Fraction(0), Fraction(1, 100))
+# For t >= e^START, log log t is above 13, and is less than 1/70,000 of log t.
+_LOG_LOG, _LOG_LOG_OVER_LOG = Interval(Fraction(13)), Interval(Fraction(0), Fraction(1, 70_000))
 # For u >= 0, each of these is at least u^2/4.
 _EXPONENTIALS = (sympy.exp, sympy.cosh, sympy.sinh)
 # The logarithm of a ratio is kept in the range of floats, and moved up by far more than its rounding.

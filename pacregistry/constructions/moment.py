@@ -25,9 +25,11 @@ from pacregistry.atoms.kl import kl
 from pacregistry.atoms.relative_entropy import relative_entropy
 from pacregistry.constructions.comparator import OPEN_UNIT, Comparator, p
 from pacregistry.evaluation.backends.float_intervals import FloatInterval, float_enclosure
+from pacregistry.evaluation.backends.intervals import truth_on
 from pacregistry.evaluation.backends.rounding_error import value_and_rounding_error
 from pacregistry.evaluation.derivatives import as_piecewise
 from pacregistry.hints import Floats, Integers, Mask
+from pacregistry.inequalities.realness import NOT_NUMBERS
 from pacregistry.inequalities.region import Region
 from pacregistry.inequalities.rewriting import as_affine, exact_subs, subexpressions, with_arguments
 from pacregistry.inequalities.samples import float_values
@@ -66,9 +68,18 @@ def _in_logarithms(node: sympy.Expr) -> sympy.Expr:
 def _branches_minus_kl(node: sympy.Expr, own_kl: sympy.Expr, region: Region) -> sympy.Expr:
     """The difference, with each logarithm of kl collected in each branch, so that equal terms cancel."""
     for choice in subexpressions(node, sympy.Piecewise)[:1]:
-        pieces = [(exact_subs(node, {choice: value}), condition) for value, condition in choice.args]
-        branches = [(_branches_minus_kl(value, own_kl, region), condition) for value, condition in pieces]
-        return sympy.Piecewise(*branches, evaluate=False)
+        pieces = [(value, test) for value, test in choice.args if truth_on(test, region.box) is not False]
+        branches = [
+            (_branches_minus_kl(exact_subs(node, {choice: value}), own_kl, region), test)
+            for value, test in pieces
+        ]
+        return (
+            branches[0][0]
+            if truth_on(branches[0][1], region.box)
+            else sympy.Piecewise(*branches, evaluate=False)
+        )
+    if node.has(*NOT_NUMBERS):
+        return sympy.oo
     rest, collected = region.normal_form(node) - region.normal_form(own_kl), sympy.S.Zero
     for logarithm in (term for _, *terms in _KL_TERMS for term in terms):
         if line := as_affine(rest, logarithm):
@@ -90,7 +101,7 @@ def _halves(comparator: Comparator) -> list[_Half]:
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _RiskCells:
     """Cells of one half, with their blocks.
 
     Attributes:
@@ -106,10 +117,10 @@ class _Cells:
     owner: Integers
     counts: Integers
 
-    def select(self, cells: Mask, blocks: Mask | bool = True) -> "_Cells":
+    def select(self, cells: Mask, blocks: Mask | bool = True) -> "_RiskCells":
         kept = cells[self.owner] & blocks
         owner = (np.cumsum(cells) - 1)[self.owner[kept]]
-        return _Cells(self.half, self.angles[:, cells], self.settled[cells], owner, self.counts[:, kept])
+        return _RiskCells(self.half, self.angles[:, cells], self.settled[cells], owner, self.counts[:, kept])
 
     def total(self, logs: Floats) -> Floats:
         """The log of each cell's sum, from the logs of its blocks."""
@@ -120,7 +131,7 @@ class _Cells:
             shift + np.log(np.bincount(self.owner, np.exp(logs - shift[self.owner]), shift.size))
         )
 
-    def cut(self, pieces: int) -> "_Cells":
+    def cut(self, pieces: int) -> "_RiskCells":
         first, length = self.counts[0][:, None], np.diff(self.counts, axis=0).T + 1
         starts = first + length * np.arange(pieces + 1) // pieces
         is_filled = starts[:, 1:] > starts[:, :-1]
@@ -129,7 +140,7 @@ class _Cells:
         cuts = np.linspace(self.angles[0], self.angles[1], pieces + 1)
         owners = (owner + self.settled.size * np.arange(pieces)[:, None]).ravel()
         angles = np.stack([cuts[:-1].ravel(), cuts[1:].ravel()])
-        return _Cells(self.half, angles, np.tile(self.settled, pieces), owners, np.tile(counts, pieces))
+        return _RiskCells(self.half, angles, np.tile(self.settled, pieces), owners, np.tile(counts, pieces))
 
 
 class _Sums:
@@ -145,7 +156,7 @@ class _Sums:
         entropy = xlogy(k, k / size) + xlogy(size - k, 1 - k / size)
         self.kl_moment = np.append(0.0, np.cumsum(np.exp(self.log_binomial + entropy)))
 
-    def upper(self, cells: _Cells) -> Floats:
+    def upper(self, cells: _RiskCells) -> Floats:
         """A row for each end of the cell. On the cell, the sum is below the chord of their exponentials."""
         ends = np.sin(cells.angles[:, cells.owner]) ** 2
         logs = self._by_tangents(cells.half, cells.counts, ends)
@@ -179,7 +190,7 @@ class _Sums:
         logs = np.log(self.kl_moment[counts[1] + 1] - self.kl_moment[counts[0]]) + self.size * excess
         return np.where(np.isnan(logs), np.inf, logs)
 
-    def lower(self, cells: _Cells) -> Floats:
+    def lower(self, cells: _RiskCells) -> Floats:
         """At the middle of the cell, by Jensen's inequality. It decides only when to stop."""
         middle, k = np.sin(cells.angles.mean(axis=0))[cells.owner] ** 2, cells.counts.mean(axis=0)
         value = float_values(cells.half.formula, self.setting | {"x": k / self.size, "p": middle})
@@ -188,14 +199,14 @@ class _Sums:
         return np.where(np.isnan(logs), -np.inf, logs + np.log(cells.counts[1] - cells.counts[0] + 1))
 
 
-def _first_cells(half: _Half, size: int) -> _Cells:
+def _first_cells(half: _Half, size: int) -> _RiskCells:
     """k = 0 and k = n are blocks of their own, since the intervals have other formulas there."""
     spread = size * np.sin(np.linspace(0, math.pi / 2, _FIRST_BLOCKS)) ** 2
     starts = np.unique([0, 1, *spread.astype(int), size, size + 1])
     counts = np.tile([starts[:-1], starts[1:] - 1], _FIRST_CELLS)
     cuts = np.linspace(0, np.nextafter(math.pi / 4, 1) * (1 + margins.ROUNDING), _FIRST_CELLS + 1)
     owner = np.repeat(np.arange(_FIRST_CELLS), starts.size - 1)
-    return _Cells(half, np.stack([cuts[:-1], cuts[1:]]), np.full(_FIRST_CELLS, -np.inf), owner, counts)
+    return _RiskCells(half, np.stack([cuts[:-1], cuts[1:]]), np.full(_FIRST_CELLS, -np.inf), owner, counts)
 
 
 @np.errstate(all="ignore")
@@ -220,7 +231,7 @@ def log_moment(comparator: Comparator, setting: Setting, tolerance: float) -> fl
         upper = max(upper, totals[~is_open].max(initial=-math.inf))
         is_small = logs.max(axis=0) < lower + _NEGLIGIBLE
         settled = np.logaddexp(cells.settled, cells.total(np.where(is_small, logs.max(axis=0), -np.inf)))
-        cells = _Cells(cells.half, cells.angles, settled, cells.owner, cells.counts).select(
+        cells = _RiskCells(cells.half, cells.angles, settled, cells.owner, cells.counts).select(
             is_open, ~is_small
         )
         pending += _next_batches(cells, totals[is_open])
@@ -228,7 +239,7 @@ def log_moment(comparator: Comparator, setting: Setting, tolerance: float) -> fl
     return float(upper + 10 * margins.ROUNDING * (abs(upper) + size * (1 + math.log(size))))
 
 
-def _next_batches(cells: _Cells, totals: Floats) -> list[_Cells]:
+def _next_batches(cells: _RiskCells, totals: Floats) -> list[_RiskCells]:
     """The cells cut finer. Those with the highest upper bounds come last, so that they are taken first."""
     if cells.owner.size <= _BATCH // 4 or totals.size == 1:
         return [cells.cut(4 if cells.owner.size < _FEW_BLOCKS else 2)] if totals.size else []

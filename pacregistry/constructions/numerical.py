@@ -30,7 +30,7 @@ _tolerance = ContextVar("tolerance", default=_TOLERANCE)
 
 @contextmanager
 def roughly() -> Iterator[None]:
-    """A context in which the constants are looser upper bounds, for work that only designs a grid."""
+    """A context in which the constants are looser upper bounds, for work that only chooses settings."""
     token = _tolerance.set(_ROUGH_TOLERANCE)
     try:
         yield

@@ -58,6 +58,11 @@ class JointCurvature:
         first, second = (as_affine(node, variable) for variable in self.variables)
         return (first[0], second[0]) if first and second and not first[0].has(self.second) else None
 
+    def is_seldom_zero(self, node: sympy.Expr) -> bool:
+        """Whether the node is proved to have no zero, or to be affine with a slope that is never 0."""
+        node = safe_rewrite(sympy.expand, self.prover.region.normal_form(node))
+        return any(self.prover.sign(u, strict=True) for u in (node, *(self._slopes(node) or ())))
+
     def _step(self, node: sympy.Expr, sign: int, reason: str, *parts: Part) -> Steps:
         text = f"{{}} is jointly {_WORDS[sign]}, since {reason}." if reason else ""
         return self.prover.region.step(HasJointCurvature(node, self.variables, sign), text, node, *parts)
@@ -141,7 +146,7 @@ class JointCurvature:
         (value, _), *others = branches(kinks[-1])
         otherwise = others[0][0] if len(others) == 1 else sympy.Piecewise(*others, evaluate=False)
         above, below = (exact_subs(node, {kinks[-1]: branch}) for branch in (value, otherwise))
-        gap = test.gts - test.lts
+        gap = self._straightened(test.gts - test.lts)
         if not self.prover.is_real(above, below):
             return None
         if not gap.has(*self.variables):
@@ -155,13 +160,27 @@ class JointCurvature:
         )
         return sides + self._step(node, sign, reason, Relation(test.lhs, "=", test.rhs))
 
+    def _straightened(self, gap: sympy.Expr) -> sympy.Expr:
+        """v - u for g(v) - g(u) with a strictly increasing g, since the two have the same sign."""
+        u, v = self.variables
+        g = sympy.Add(*(term for term in sympy.Add.make_args(gap) if not term.has(u)))
+        if not g.has(v) or gap != g - exact_subs(g, {v: u}) or not (is_smooth(g) and is_differentiable(g, v)):
+            return gap
+        direction = self.prover.why_not_real(g, v) is None and self.prover.sign(derivative(g, v), strict=True)
+        return direction * (v - u) if direction else gap
+
     def _joins(self, jump: sympy.Expr, gap: sympy.Expr, sign: int) -> bool:
         """Whether `jump` is 0 on the line `gap` = 0, and grows with `sign` times `gap` there."""
         for variable, slope in zip(self.variables, self._slopes(gap) or (), strict=False):
             if not (self.prover.sign(slope, strict=True) and is_differentiable(jump, variable)):
                 continue
             on_line = {variable: safe_rewrite(sympy.expand_mul, variable - gap / slope)}
-            value, growth = (exact_subs(u, on_line) for u in (jump, derivative(jump, variable) / slope))
+            across = derivative(jump, variable) / slope
+            value, growth = (exact_subs(u, on_line) for u in (jump, across))
+            # Where another kink lies along this line, the formula for the slope would be that of one side.
+            others = (u.lhs - u.rhs for u in subexpressions(across, sympy.Rel) if u.has(*self.variables))
+            if not all(self.is_seldom_zero(exact_subs(u, on_line)) for u in others):
+                continue
             if not self.prover.is_real(value, growth):
                 continue
             value, growth = map(self.prover.region.normal_form, (value, growth))

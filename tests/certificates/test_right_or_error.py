@@ -100,7 +100,11 @@ def test_a_loss_bound_that_goes_negative():
 
 
 def test_the_best_cell_is_marked_only_where_it_may_be_picked(cli):
-    line = "certify --risk 0.1 --kl 2 -n 300 --delta 0.05 --all"
+    # The figures are for the bounds of 0.2.0 that take a KL divergence.
+    line = "certify --risk 0.1 --kl 2 -n 300 --delta 0.05"
+    line += "".join(
+        f" --bound {name}" for name in pacregistry.names()[: pacregistry.names().index("tempered-kl")]
+    )
     text, latex = cli(line).out, cli(f"{line} --format latex").out
     assert "0.18091" in text
     assert "*" not in text

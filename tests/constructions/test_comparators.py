@@ -85,6 +85,7 @@ SHAPES = {
     "x*log(2*x/(x + p)) + p*log(2*p/(x + p))": lambda x, p: (
         rel_entr(x, (x + p) / 2) + rel_entr(p, (x + p) / 2)
     ),
+    "(p - x)^2/(2*max(x, p))": lambda x, p: (p - x) ** 2 / (2 * np.maximum(x, p)),
     "exp(p - 2*x)": lambda x, p: np.exp(p - 2 * x),
 }
 
@@ -140,6 +141,9 @@ CONVEX = [
     "piecewise(((x - p)^2, abs(x - p) < 0.1), (0.2*abs(x - p) - 0.01, True))",
     "piecewise(((sqrt(p) - sqrt(x))^2, p >= x), (0, True))",
     "x^2 + p^2 - 2*x*p",
+    "max(sqrt(p) - sqrt(x), 0)^2",
+    "(p - x)^2/(2*max(x, p))",
+    "piecewise((x*log(x/p) + p - x, p > x), (0, True))",
 ]
 NOT_CONVEX = [
     "(x - p)^2*(2 + p)",
@@ -150,6 +154,9 @@ NOT_CONVEX = [
     "piecewise(((x - p)^2, x > 0), (-1, True))",
     "piecewise(((x - p)^2, abs(x - p) < 0.1), (0.199999*abs(x - p) - 0.0099999, True))",
     "min((x - p)^2, 0.999999)",
+    "(x - p)^2 + piecewise((-1, x >= n), (0, True))",
+    # This is -|p - x|.
+    "max(min(2*(p - x), 2*(x - p)), 0) - max(abs(p - x), max(p - x, x - p))",
 ]
 
 
@@ -166,6 +173,8 @@ def test_no_other_comparator_is_proved_convex(text):
 def test_convexity_must_hold_for_every_value_of_a_parameter():
     text = "x^2 + p^2 - c*x*p"
     assert [comparator_of(text, Parameter("c", 0, top)).is_convex for top in (2, 2.000001)] == [True, False]
+    jump = "(x - p)^2 + piecewise((-1, x <= c), (0, True))"
+    assert not comparator_of(jump, Parameter("c", -1, 0, closed="right")).is_convex
 
 
 def test_a_refutation_has_two_points_and_their_midpoint():

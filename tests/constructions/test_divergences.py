@@ -87,10 +87,36 @@ def test_computed_constants_are_just_above_the_true_ones(text, lam, c):
     assert gap - 1e-14 <= ConjugateGap(parse(text)).on_arrays(np.float64(c)) <= gap + 1e-8
 
 
+@pytest.mark.parametrize(
+    ("hidden", "plain"),
+    [
+        ("t^2 - 20*max(t - 1, 0) + 30*max(1 - t, 0)", "t^2 + 10*max(1 - t, 0) - 20*(t - 1)"),
+        ("2*(t - 2)^2 - (t - 2)*sqrt((t - 2)^2)", "2*(t - 2)^2 - (t - 2)*abs(t - 2)"),
+        ("(t + 1)^2 - t^2 - 2*t - 1 + t^3", "t^3"),
+    ],
+)
+def test_the_spelling_of_a_kink_changes_nothing(hidden, plain):
+    bounds = [Bound.from_divergence("f", D).set(lam=1, c=0) for D in (hidden, plain)]
+    first, second = (certify(bound, 0.1, divergence=20, **SETTING, assume=True).value for bound in bounds)
+    assert first == pytest.approx(second, rel=1e-3)
+
+
+def test_two_kinks_at_a_knot():
+    """The slope is 2 t - 30 below 1, and 2 t - 20 above, so J = 10 + 1/2 and D*(0) = 80."""
+    D, zero = parse("t^2 - 20*max(t - 1, 0) + 30*max(1 - t, 0)"), np.float64(0)
+    assert 10.5 <= TailIntegral(D).on_arrays(np.float64(1), zero) <= 10.5 * 1.001
+    assert 81 <= ConjugateGap(D).on_arrays(zero) <= 81 + 1e-7
+
+
+def test_a_generator_that_overflows_near_zero():
+    """The minimum of this D is 0, at t = 1."""
+    assert 0 <= ConjugateGap(parse("1000*(t - 1)^2 + abs(t - 1)")).on_arrays(np.float64(0)) <= 1e-8
+
+
 def test_an_integral_far_beyond_floats():
     """For so large a t the slope is s^2 + 2 s in s = log t, which makes the integral Gaussian."""
-    exact = 3998**2 / (4 * 4000) + math.log(math.pi * 4000) / 2
-    found = wide.log(TailIntegral(LOG_SQUARED.D).on_arrays(np.float64(4000), np.float64(0)))
+    exact = 9998**2 / 4e4 + math.log(math.pi * 1e4) / 2
+    found = wide.log(TailIntegral(LOG_SQUARED.D).on_arrays(np.float64(1e4), np.float64(0)))
     assert exact <= found <= exact + 1e-3
 
 
@@ -113,7 +139,7 @@ def test_lam_ranges_over_where_the_integral_is_finite(D, interval):
 )
 def test_a_growth_encloses_the_formula(text):
     growth, formula = growth_of(parse(text)), sympy.lambdify(t, parse(text), "mpmath")
-    for s in map(mpmath.mpf, (START, 1e3, 1e4, 1e9)):
+    for s in map(mpmath.mpf, (START, 3e6, 1e9)):
         leading = mpmath.exp(float(growth.a) * s) * s ** float(growth.b)
         ratio = float(formula(mpmath.exp(s)) / leading)
         assert float(growth.coefficient.low) - 1e-6 <= ratio <= float(growth.coefficient.high) + 1e-6

@@ -53,6 +53,10 @@ def each_entry(name):
     return pytest.mark.parametrize(("release", "key"), cases, ids=lambda part: getattr(part, "name", part))
 
 
+def name_of(bound):
+    return bound if isinstance(bound, str) else bound.get("spec") or bound["name"]
+
+
 def assert_holds(new, old, where, tolerance=ACCURACY, flat=False):
     """`new` holds all that `old` does. It may hold more."""
     if isinstance(old, dict):
@@ -64,6 +68,10 @@ def assert_holds(new, old, where, tolerance=ACCURACY, flat=False):
                 assert_holds(new[key], value, f"{where}.{key}", inner, flat)
     elif isinstance(old, list):
         assert len(new) >= len(old) if where.endswith(("bounds", "rows")) else len(new) == len(old), where
+        if where.endswith(("bounds", "list.rows")):
+            # The catalogue has grown, and its bounds keep their order.
+            new = [item for item in new if name_of(item) in map(name_of, old)]
+            assert len(new) == len(old), where
         for index, pair in enumerate(zip(new, old, strict=False)):
             assert_holds(*pair, f"{where}[{index}]", tolerance, flat)
     elif isinstance(old, float):

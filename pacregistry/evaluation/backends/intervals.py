@@ -57,7 +57,7 @@ def _piecewise(node: sympy.Piecewise, box: Box) -> Interval:
     """The hull of the branches that can apply on the box."""
     ends = []
     for value, condition in node.args:
-        truth = _truth(condition, box)
+        truth = truth_on(condition, box)
         if truth is not False:
             ends += enclosure(value, box).ends
         if truth:
@@ -65,7 +65,7 @@ def _piecewise(node: sympy.Piecewise, box: Box) -> Interval:
     return convex_hull(ends) if ends else REAL_LINE
 
 
-def _truth(condition: sympy.Basic, box: Box) -> bool | None:
+def truth_on(condition: sympy.Basic, box: Box) -> bool | None:
     """Whether a condition holds on the whole box, on none of it, or None if that is not known."""
     if condition.func not in (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge):
         return True if condition is sympy.true else None

@@ -26,6 +26,7 @@ from pacregistry.bounds.building import substitute
 from pacregistry.bounds.constants import exact
 from pacregistry.bounds.formulas import read_constant
 from pacregistry.bounds.parameter import Parameter
+from pacregistry.constructions.numerical import roughly
 from pacregistry.evaluation.backends.arrays import ARRAYS
 from pacregistry.evaluation.backends.balls import ball
 from pacregistry.evaluation.compiled_bound import compile_bound
@@ -139,6 +140,7 @@ class AuditedBound:
         value = self.compiled.value(x, excess, {**setting}) * (1 + margins.CERTIFICATE)
         return np.where(wide.log(excess) == np.inf, np.inf, value)
 
+    @roughly()
     def tune(
         self,
         parameters: Sequence[Parameter],

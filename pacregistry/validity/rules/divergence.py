@@ -24,6 +24,7 @@ import sympy
 
 from pacregistry.arithmetic.intervals import End, Interval
 from pacregistry.bounds.bound import Bound
+from pacregistry.bounds.building import safe_rewrite
 from pacregistry.evaluation.derivatives import branches, derivative, is_elementary, is_smooth
 from pacregistry.inequalities.claims import DivergenceAtMost, IsMonotone, Relation
 from pacregistry.inequalities.prover import Prover
