@@ -38,7 +38,7 @@ class relative_entropy(sympy.Function):  # type: ignore[misc]
 
 class RelativeEntropy(Atom):
     function = relative_entropy
-    title = "the perspective u log(u/v)"
+    title = "the relative entropy"
     arity = (2, 2)
     curvature = 1
 

@@ -84,7 +84,7 @@ class _Knots:
     def is_blurred(self) -> Mask:
         """The cells in which more knots are no help, since rounding hides the slope at both ends."""
         is_hidden = ~(self.slope_error < _BLURRED * (1 + np.abs(self.slope)))
-        return is_hidden[:-1] & is_hidden[1:]
+        return np.asarray(is_hidden[:-1] & is_hidden[1:])
 
     def refined(self, D: sympy.Expr, setting: Setting, cells: Mask) -> "_Knots":
         inner = np.linspace(self.log_t[:-1][cells], self.log_t[1:][cells], _PIECES + 1)[1:-1].ravel()
@@ -132,7 +132,9 @@ class TailIntegral(_OfGenerator):
     @property
     def definition(self) -> tuple[str, tuple[sympy.Basic, ...]]:
         integrand = sympy.Min(1, sympy.exp(-(sympy.Function("D'")(t) + c) / lam), evaluate=False)
-        return "{} is a computed upper bound on {}.", (self.call, sympy.Integral(integrand, (t, 0, sympy.oo)))
+        named = sympy.Eq(sympy.Function("D")(t), self.D, evaluate=False)
+        text = "For {}, {} is a computed upper bound on {}."
+        return text, (named, self.call, sympy.Integral(integrand, (t, 0, sympy.oo)))
 
     def domain(self, scale: sympy.Expr, *others: sympy.Expr) -> list[SignCondition]:
         return [SignCondition(scale, strict=True)]

@@ -89,7 +89,12 @@ def _from_divergence(bound: Bound) -> GeneralProof:
             "Let {} be the convex conjugate of {} on t > 0. Then {} is non-negative, and its mean is at "
             "most {}, where {}.",
             (
-                *(conjugate(u), D(t), conjugate(lam * H - c) - conjugate(-c), lam * J),
+                *(
+                    conjugate(u),
+                    Relation(D(t), "=", bound.D),
+                    conjugate(lam * H - c) - conjugate(-c),
+                    lam * J,
+                ),
                 Relation(J, "=", sympy.Integral(integrand, (t, 0, sympy.oo))),
             ),
         ),
