@@ -22,7 +22,7 @@ COMPARATORS = {
     "kl(x, p)/2": lambda x, p: (rel_entr(x, p) + rel_entr(1 - x, 1 - p)) / 2,
     "(x - p)^2/100": lambda x, p: (x - p) ** 2 / 100,
 }
-NEWEST = {"tempered-kl", "shifted-renyi", "tempered-sub-gaussian", "second-moment", "finite-variance"}
+NEWEST = {"tempered-kl", "shifted-renyi"}
 MAIN_JOB = "compare -n 60000 --delta 0.035 --target 0.015 -r 0.0165"
 
 
@@ -84,4 +84,4 @@ def rows():
             f"times n = {SIZE}",
             lambda text=text: _first_time(text, 2_000_000)[0] / _first_time(text)[0],
         )
-    yield "compare --all", "times as long as without five premises", _compare_all
+    yield "compare --all", "times as long as without two premises", _compare_all
