@@ -145,9 +145,10 @@ def one_delta(name: str, value: object) -> float:
 def parameters(bound: Bound) -> dict[str, Number]:
     """The values of the bound's fixed parameters. A parameter of kind "given" must have one."""
     if missing := [parameter.name for parameter in bound.open_of_kind("given")]:
+        spec = f"'{bound.name}:{','.join(f'{name}=...' for name in missing)}'"
         raise PacRegistryError(
             f"{bound.name} needs {' and '.join(missing)}, which is a fact about the problem and is never "
-            f"tuned. Set it, as in '{bound.name}:{','.join(f'{name}=...' for name in missing)}'."
+            f"tuned. Set it, as in {f'--parameter {missing[0]}=...' if bound.name == 'typed' else spec}."
         )
     return {name: np.float64(value) for name, value in bound.settings.items()}
 

@@ -33,9 +33,15 @@ _SYMBOL_HINTS = {
     "m": "The sample size is n.",
     "KL": "The divergence is d. It may be written KL only if D is KL, that is t*log(t).",
     "kl": "The divergence is d.",
+    "q": "The empirical risk is x. Anything else must be declared as a parameter.",
+    "chi2": "For the chi-square divergence D is (t - 1)^2, and b calls its value d.",
     "p": "b is an upper bound on the true risk, so the true risk is not in it.",
 }
-_INFINITIES = {"oo": sympy.oo, "inf": sympy.oo, "-oo": -sympy.oo, "-inf": -sympy.oo}
+_INFINITIES = {
+    sign + word: -sympy.oo if sign == "-" else sympy.oo
+    for sign in ("", "+", "-")
+    for word in ("oo", "inf", "\u221e")
+}
 # The value in a name such as "catoni:lam=0.01" is read again on every call.
 _cached_parse = lru_cache(maxsize=256)(parse)
 
@@ -77,9 +83,9 @@ def _check_symbols(formula: sympy.Expr, what: str, allowed: Sequence[str]) -> No
     for name in sorted(symbol.name for symbol in formula.free_symbols):
         if name not in allowed:
             hint = _SYMBOL_HINTS.get(name) or did_you_mean(name, allowed).strip()
+            hint = hint or f"Declare it as a parameter, like '{name} in (0, oo)', or define it with where."
             raise PacRegistryError(
-                f"{what} has a stray symbol {name}; it may use {', '.join(allowed)}. "
-                f"{hint or f'Declare {name} as a parameter, or define it with where.'}"
+                f"{what} has a stray symbol {name}; it may use {', '.join(allowed)}. {hint}"
             )
 
 

@@ -11,6 +11,13 @@ _NUMBER = r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _MISSING_PRODUCT = re.compile(
     rf"(?>{_NUMBER})(?!_\d)(?=\s*[^\W\d]|\s*\(|\s+\d)|\)(?=\s*[\w(])|(?<![\w.])[^\W\d]\w*(?=\s+\w)"
 )
+# In log n/delta and log 2 sqrt(n), only the author knows where the argument ends.
+_OPEN_ARGUMENT = re.compile(r"\b(sqrt|log|ln|exp) +(?![\d.]++ *+(?:[-+),]|$)|[^\W\d]\w*+ *+(?:[-+),]|$))\w")
+_SYMBOLS = {
+    r"(?i)\bkl\s*\*\*\s*[({]?\s*-\s*1": "the inverse of kl is klinv(x, c), the largest p with kl(x, p) <= c.",
+    r"\bKL\s*\([^()]*(\|\||\u2016|\u2225|\\\|)": "write the divergence as KL or d, with no arguments.",
+    r"\u221a": "write a square root as sqrt(...).",
+}
 _COMPARISON = re.compile(r"<=?|>=?|[\u2264\u2265=]")
 # Innermost groups are rewritten first, so no pattern needs to match nested braces.
 _FROM_LATEX = (
@@ -24,12 +31,17 @@ _FROM_LATEX = (
 
 def how_to_write(source: str) -> str:
     """What to type in place of LaTeX, an inequality or an unwritten product, or "" if there is none."""
+    for pattern, advice in _SYMBOLS.items():
+        if re.search(pattern, source):
+            return advice
     if "\\" in source or "{" in source:
         plain = _from_latex(source)
         shown = f"For this one, check and try {plain}" if plain else f"Write it like {_EXAMPLE}"
         return f"it looks like LaTeX, and must be plain text. {shown}."
     if sides := _sides(source):
         return _advice_on_inequality(*sides)
+    if call := _OPEN_ARGUMENT.search(source):
+        return f"put the whole argument of {call[1]} in brackets, and a * in every product, as in {_EXAMPLE}."
     if _MISSING_PRODUCT.search(source) and not re.search(r"\b(and|or|not|if|else|for|i[ns])\b", source):
         return f"put a * in every product, and brackets where they belong. Is it {_with_products(source)}?"
     return ""
@@ -53,7 +65,7 @@ def _from_latex(source: str) -> str:
     source = re.sub(r"(?<!\w)\((\w+)\)(?=/)|(?<=/)\((\w+)\)", r"\1\2", source)
     source = re.sub(r"\\(sqrt|log|ln|exp|min|max|pi|delta|alpha|beta|gamma|lambda)\b", r" \1", source)
     source = re.sub(r"(?<=[(/*]) | (?=\))|(?<=log) (?=\()|(?<=ln) (?=\()", "", " ".join(source.split()))
-    return "" if re.search(r"[\\{}]", source) else _with_products(source)
+    return "" if re.search(r"[\\{}]", source) or _OPEN_ARGUMENT.search(source) else _with_products(source)
 
 
 def _sides(source: str) -> tuple[str, str] | None:
@@ -67,9 +79,13 @@ def _sides(source: str) -> tuple[str, str] | None:
 
 def _advice_on_inequality(left: str, right: str) -> str:
     right = right.replace("**", "^")
-    if re.fullmatch(r"kl\s*\(.*\)", left, re.IGNORECASE):
-        return f"give the upper bound on the true risk alone. For kl(x, p) <= c that is klinv(x, {right})."
+    if re.fullmatch(r"kl\s*\(\s*x\s*,[^()]*\)", left, re.IGNORECASE):
+        return (
+            f"b is the upper bound on the true risk alone. For kl(x, p) <= c that is klinv(x, {right}). A "
+            "comparator is the left side alone."
+        )
     return (
         "give one formula, with no =, < or >. For b it is the upper bound on the true risk, such as "
-        f"{_EXAMPLE}. To have a left side inverted for you, use Bound.from_comparator or --comparator."
+        f"{_EXAMPLE}. To have a left side inverted for you, give it alone to Bound.from_comparator or "
+        "--comparator."
     )

@@ -284,5 +284,10 @@ def _check_means(name: str, kind: Kind, means: Means, condition: str) -> None:
         raise PacRegistryError(f"means = {means!r} of {name} must be one of {', '.join(MEANINGS)}.{hint}")
     if kind != "given":
         raise PacRegistryError(f'{name} means {means!r}, a fact about the loss, so its kind must be "given".')
+    if name == "s" and means.startswith("sub-"):
+        raise PacRegistryError(
+            f"The condition {means!r} is stated for all s, so call the parameter something else: "
+            f"{MEANINGS[means].condition}."
+        )
     if condition not in ("", MEANINGS[means].condition):
         raise PacRegistryError(f"{name} has both means and a condition of its own. Give one of them.")

@@ -5,24 +5,32 @@ typed, so the parser's limits apply to it, and a Coq theorem can be printed from
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import sympy
 
 from pacregistry.bounds.building import substitute
 from pacregistry.bounds.formulas import Formula, read_formula
 from pacregistry.bounds.parameter import RESERVED
-from pacregistry.bounds.parsing import FUNCTIONS, MAX_LENGTH, python_source
+from pacregistry.bounds.parsing import FUNCTIONS, MAX_LENGTH, named_value, python_source
 from pacregistry.errors import PacRegistryError
 from pacregistry.symbols import t
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
+def names_in(formula: Formula, declared: Collection[str]) -> set[str]:
+    """The names that a formula mentions, as the parser reads them when these are `declared`."""
+    if not isinstance(formula, str):
+        return {symbol.name for symbol in getattr(formula, "free_symbols", ())}
+    return {str(named_value(name, declared)) for name in _NAME.findall(python_source(formula, declared))}
+
+
 def read_pair(
     name: str, D: Formula, b: Formula, where: Mapping[str, Formula], parameters: Sequence[str]
 ) -> tuple[tuple[sympy.Expr, ...], tuple[str | None, ...]]:
     """D and b as expressions, and as they were typed, or None for one that is not all text."""
+    _check_definitions(where)
     constants, has_own_KL = ["n", "delta", *parameters], "KL" in (*parameters, *where)
     for_D = where if has_own_KL else {"KL": "t*log(t)", **where}
     generator, typed_D = read_with_subterms(D, f"D of {name}", ["t", *constants], for_D)
@@ -37,15 +45,11 @@ def read_with_subterms(
     source: Formula, what: str, allowed: Sequence[str], where: Mapping[str, Formula]
 ) -> tuple[sympy.Expr, str | None]:
     """`read_formula` for a formula that may use the names in `where`, and its text with those written out."""
-    for name in where:
-        if not str(name).isidentifier() or name in (*RESERVED, *allowed) or name in FUNCTIONS:
-            raise PacRegistryError(f"where cannot define {name!r}, which is taken or is not a name.")
+    _check_definitions(where, allowed)
 
     def read(formula: Formula, title: str, open_names: tuple[str, ...]) -> tuple[sympy.Expr, str | None]:
-        names = [*allowed, *where]
-        mentioned = _NAME.findall(python_source(formula, names)) if isinstance(formula, str) else []
-        symbols = [symbol.name for symbol in getattr(formula, "free_symbols", ())]
-        used = [name for name in where if name in (*mentioned, *symbols)]
+        mentioned = names_in(formula, [*allowed, *where])
+        used = [name for name in where if name in mentioned]
         expression = read_formula(formula, title, [*allowed, *used])
         if circular := set(used) & set(open_names):
             raise PacRegistryError(f"The subterm {min(circular)} is defined in terms of itself.")
@@ -60,6 +64,14 @@ def read_with_subterms(
 
     done: dict[str, tuple[sympy.Expr, str | None]] = {}
     return read(source, what, ())
+
+
+def _check_definitions(where: Mapping[str, Formula], taken: Sequence[str] = ()) -> None:
+    if not isinstance(where, Mapping):
+        raise PacRegistryError(f"where must be a dict like {{'K': 'd + log(1/delta)'}}, not {where!r}.")
+    for name in where:
+        if not str(name).isidentifier() or name in (*RESERVED, *taken) or name in FUNCTIONS:
+            raise PacRegistryError(f"where cannot define {name!r}, which is taken or is not a name.")
 
 
 def _written_out(formula: str, texts: Mapping[str, str | None], title: str) -> str:

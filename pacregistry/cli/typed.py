@@ -1,5 +1,6 @@
 """The options that declare a bound on the command line."""
 
+import math
 import re
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -69,15 +70,32 @@ class TypedBound:
                     "NAME:PARAMETER=VALUE."
                 )
             return []
-        declared = [_read_parameter(text) for text in self.parameter or []]
-        values = {parameter.name: value for parameter, value in declared if value}
+        parameters, values = _read_parameters(self.parameter or [])
         where = _read_subterms(self.where or [])
+        self._require_used(parameters, where)
         if self.comparator is not None or self._is_automatic:
-            # A theorem must hold on a parameter's whole range, so any value but its own two is a constant.
-            own = ("lam", "c") if self._is_automatic else ()
-            where |= {name: values.pop(name) for name in list(values) if name not in own}
-        parameters = [parameter for parameter, value in declared if not value or parameter.name in values]
+            # A theorem must hold on a parameter's whole range, so a value with no range is a constant.
+            constants = [p.name for p in parameters if p.name in values and p.limits == (-math.inf, math.inf)]
+            where |= {name: values.pop(name) for name in constants if name not in self._derived_names}
+            parameters = [p for p in parameters if p.name not in constants or p.name in values]
         return [self._family(parameters, values, where).set(**values)]
+
+    def _require_used(self, parameters: list["Parameter"], where: dict[str, str]) -> None:
+        """A name that no formula has is a slip. A given parameter is exempt, since it states a condition."""
+        from pacregistry.bounds.subterms import names_in
+
+        if twice := where.keys() & {parameter.name for parameter in parameters}:
+            raise PacRegistryError(f"Both --where and --parameter define {min(twice)}.")
+        names = [*where, *(parameter.name for parameter in parameters if parameter.kind != "given")]
+        formulas = filter(None, [self.generator, self.formula, self.comparator, *where.values()])
+        used = set(self._derived_names).union(*(names_in(formula, names) for formula in formulas))
+        if unused := [name for name in names if name not in used]:
+            hint = " The parameters of --b auto are lam and c." if self._is_automatic else ""
+            raise PacRegistryError(f"{unused[0]} is declared, but no formula uses it.{hint}")
+
+    @property
+    def _derived_names(self) -> tuple[str, ...]:
+        return ("lam", "c") if self._is_automatic else ()
 
     @property
     def _is_automatic(self) -> bool:
@@ -101,7 +119,7 @@ class TypedBound:
         if not self._is_automatic:
             options |= {"parameters": parameters, "max_loss": self.max_loss}
             return pacregistry.Bound("typed", D=self.generator, b=self.formula, **options)
-        if len(values) < len(parameters):
+        if any(p.name not in values or p.name not in self._derived_names for p in parameters):
             raise PacRegistryError(
                 "--b auto declares the parameters lam and c. --parameter can only set them, as in 'lam=3'."
             )
@@ -145,6 +163,21 @@ def _qualities(text: str) -> dict[str, Any]:
         return {"kind": others[0]}  # It is refused, with the kinds that there are.
     kind = kinds[0] if kinds else "given" if others else "fixed"
     return {"kind": kind, "integer": "integer" in words, "means": others[0] if others else None}
+
+
+def _read_parameters(texts: list[str]) -> tuple[list["Parameter"], dict[str, str]]:
+    """The parameters and their values. One option may give a parameter's range, and another its value."""
+    declared = [_read_parameter(text) for text in texts]
+    ranged = {parameter.name for parameter, value in declared if not value}
+    parameters, values = [], {}
+    for parameter, value in declared:
+        if value and parameter.name in values:
+            raise PacRegistryError(f"--parameter sets {parameter.name} twice.")
+        if value:
+            values[parameter.name] = value
+        if not (value and parameter.name in ranged and parameter.qualities == ["fixed"]):
+            parameters.append(parameter)
+    return parameters, values
 
 
 def _read_parameter(text: str) -> tuple["Parameter", str]:

@@ -176,6 +176,6 @@ def _range_hint(quantity: Quantity, value: float, conversion: str) -> str:
         return ". If it marks a missing value, fill it in or remove the row"
     if quantity.unit is Unit.SCORE and not conversion and 1 < value <= 100:
         return f". If the column holds percentages, pass {option('percent', True)}"
-    if quantity.high == LARGEST_DELTA and value < 1:
+    if quantity.key.endswith("delta") and LARGEST_DELTA < value < 1:
         return f". It is a failure probability: 95% confidence is {option(quantity.key, 0.05)}"
     return ""

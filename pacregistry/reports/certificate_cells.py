@@ -7,7 +7,7 @@ import numpy as np
 
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import Certificate
-from pacregistry.certificates.loss_scaling import LossRange
+from pacregistry.certificates.loss_scaling import LossRange, range_text
 from pacregistry.hints import Mask, Reals
 from pacregistry.io.binding import RANGE
 from pacregistry.pickling import stored
@@ -126,6 +126,12 @@ def guarantee(
         holds = "Each certificate holds individually"
         note = f"Each certificate is an upper bound on {risk} {probability}."
     return note, " ".join([f"{holds}, with confidence {confidence}.", *caveats]) + doubts
+
+
+def loss_caveats(bounds: Sequence[Bound], loss_range: LossRange | None) -> list[str]:
+    """Without a range, a reader takes the loss to be in [0, 1]. These name each bound that needs less."""
+    narrow = [] if loss_range else [bound for bound in bounds if bound.max_loss < 1]
+    return [f"{bound.spec} holds only for a loss in {range_text((0, bound.max_loss))}." for bound in narrow]
 
 
 def best_joint_note(name: str, value: float, digits: int = _DIGITS) -> str:

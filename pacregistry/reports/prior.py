@@ -20,6 +20,7 @@ from pacregistry.reports.certificate_cells import (
     certificate_columns,
     guarantee,
     holds_value,
+    loss_caveats,
     nearly_vacuous_notes,
     setting_columns,
 )
@@ -90,15 +91,17 @@ def prior_table(
 
     values = {posterior.untuned: float(posterior) for posterior in posteriors if not posterior.vacuous}
     best_joint = [] if joint or len(bounds) == 1 else best_joint_notes(values, certify_jointly, _DIGITS)
-    caveats = ["Certificates are for the randomised predictor.", *best_joint]
-    guarantee_note, table.footnote = guarantee(bounds, delta, joint, caveats)
+    caveats = [*loss_caveats(bounds, prior.loss_range), *best_joint]
+    guarantee_note, table.footnote = guarantee(
+        bounds, delta, joint, ["Certificates are for the randomised predictor.", *caveats]
+    )
     table.notes = nearly_vacuous_notes(posteriors)
     table.notes += [note for result in results for note in _result_notes(result)]
     if loss_range := prior.loss_range:
         table.notes.append(f"The loss is in {range_text(loss_range)}, and risks and bounds are in its units.")
     table.notes += [
         guarantee_note,
-        *best_joint,
+        *caveats,
         "Lower limit: a lower bound on the certificate of every posterior.",
         _scope_note(prior),
         _NOT_FOR_THE_VOTE,

@@ -61,6 +61,14 @@ def test_a_parameter_may_still_be_called_kl():
         ({"b": r"\hat{R} + \frac{d}{n}"}, "looks like LaTeX"),
         ({"b": "kl(x, p) <= (d + log(n/delta))/n"}, "klinv(x, (d + log(n/delta))/n)"),
         ({"b": "p <= x + d"}, "upper bound on the true risk"),
+        ({"b": "kl(p, x) <= d/n"}, "give one formula"),
+        ({"b": "x + sqrt((d + log n/delta)/n)"}, "whole argument of log"),
+        ({"b": "x + sqrt((d + ln 2sqrt(n)/delta)/2n)"}, "whole argument of ln"),
+        ({"b": r"x + \log 2\sqrt{n}/\delta"}, "Write it like"),
+        ({"b": "kl^{-1}(x, d/n)"}, "klinv(x, c)"),
+        ({"b": "x + KL(Q||P)/n"}, "with no arguments"),
+        ({"b": "x + \u221a(d/n)"}, "sqrt(...)"),
+        ({"b": "x + K", "where": "K = d"}, "must be a dict"),
     ],
 )
 def test_an_error_shows_how_to_write_it(declaration, words):
@@ -106,6 +114,53 @@ def test_a_condition_on_the_command_line(cli, text):
 def test_a_bad_condition_is_refused(keywords, words):
     with refused(words):
         Parameter("v", 0, "oo", **keywords)
+
+
+def test_a_parameter_cannot_be_the_variable_of_its_own_condition():
+    with refused("for all s"):
+        Parameter("s", 0, "oo", kind="given", means="sub-gaussian")
+
+
+RUN = "-n 100 --delta 0.05 --risk 0.1"
+LINEAR = "--D KL --b 'x + (KL + log(1/delta))/lam + lam*v/(2*n)'"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--D t^2 --b auto --parameter lambda=10", "lambda is declared, but no formula uses it"),
+        (f"{LINEAR} --parameter 'lam in (0, oo)' --parameter v=1 --parameter lamda=5", "lamda is declared"),
+        ("--D KL --b x+d --where K=1", "K is declared"),
+        ("--comparator 'k*(p - x)' --parameter k=1 --parameter k=2", "sets k twice"),
+        ("--comparator 'k*(p - x)' --parameter k=1 --where k=2", "Both --where and --parameter define k"),
+        ("--comparator 'k*(p - x)' --parameter 'k in (0, 1)' --parameter k=2", "(0, 1)"),
+        (f"{LINEAR} --parameter lam=5 --parameter 'v in (0, oo) sub-gaussian'", "--parameter v=..."),
+    ],
+)
+def test_a_slip_in_the_options_is_never_ignored(cli, options, words):
+    result = cli(f"certify {RUN} --divergence 3 {options}", status=2)
+    assert words in " ".join(result.err.split())
+
+
+def test_one_option_gives_a_range_and_another_the_value(cli):
+    options = "--parameter lam=50 --parameter 'v in (0, \u221e) given sub-gaussian' --parameter v=0.2"
+    [row] = json.loads(cli(f"certify {RUN} --kl 3 {LINEAR} {options} --format json").out)["rows"]
+    assert row[row["tightest"]] == pytest.approx(0.1 + (3 + float(mpmath.log(20))) / 50 + 0.05, rel=1e-9)
+
+
+@pytest.mark.parametrize("form", ["table", "latex"])
+def test_a_table_says_which_bound_needs_a_smaller_loss(cli, form):
+    half = "--D KL --b 'x + sqrt((KL + log(2*sqrt(n)/delta))/(8*n))' --max-loss 0.5"
+    lines = cli(f"certify {RUN} --kl 3 {half} --bound maurer --joint --format {form}").out.splitlines()
+    printed = " ".join(line for line in lines if not line.startswith("%"))
+    assert "typed holds only for a loss in" in printed
+    assert "maurer holds only" not in printed
+
+
+def test_a_theorem_defines_the_functions_in_its_comparator(cli):
+    statement, proof = cli("prove --comparator 'kl(x, p)' --format latex").out.split(r"\begin{proof}")
+    assert r"Let $\mathrm{kl}(q, p) =" in statement
+    assert r"Let $\mathrm{kl}(q, p) =" not in proof
 
 
 def test_a_sub_gamma_variance_states_nothing_without_its_scale():

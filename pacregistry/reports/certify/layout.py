@@ -23,6 +23,7 @@ from pacregistry.reports.certificate_cells import (
     guarantee,
     holds_value,
     is_weak,
+    loss_caveats,
 )
 from pacregistry.reports.certify.runs import Runs
 from pacregistry.reports.tables.cells import input_cell
@@ -106,13 +107,14 @@ def runs_table(
         table.as_list = _sorted_list(table, inputs, results, bounds)
 
     has_choice = not joint and eligible.size > 1
-    best_joint = _best_joint_notes(eligible, observed, certify_rows_jointly) if has_choice else []
-    note, table.footnote = guarantee(list(certified.certificates), observed.failure, joint, best_joint)
+    caveats = loss_caveats(list(certified.certificates), observed.loss_range)
+    caveats += _best_joint_notes(eligible, observed, certify_rows_jointly) if has_choice else []
+    note, table.footnote = guarantee(list(certified.certificates), observed.failure, joint, caveats)
     table.notes = [
         *runs.notes,
         *_ledger_notes(observed, certified, len(runs) if joint else 1),
         note,
-        *best_joint,
+        *caveats,
         *_held_out_notes(observed, certified, holdout_method),
         *_bound_notes(certified, results),
     ]

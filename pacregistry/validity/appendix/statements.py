@@ -92,6 +92,7 @@ def functions(*bounds: Bound) -> list[str]:
         for f in dict.fromkeys(call.function for call in calls)
     ]
     defined = function_definitions(sympy.Tuple(*formulas))
+    formulas += [part for step in defined for part in step.parts if isinstance(part, sympy.Basic)]
     return definitions(formulas) + [sentence(step, {}) for step in (*defined, *assumed)]
 
 
