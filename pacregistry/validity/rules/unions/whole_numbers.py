@@ -56,18 +56,30 @@ def _roundings(goal: Goal) -> Iterator[_WholeNumber]:
         tops = (top for top in extremes(goal, u) if goal.prover.prove(top, u))
         highest = next((top if is_whole(top) else part.func(top, evaluate=False) for top in tops), sympy.oo)
         side = Interval.between(lowest, values.high if values.high > lowest else math.inf)
-        prover, b = goal.prover.within({k: side}), exact_subs(goal.b, {part: k})
-        if prover.is_real(b):
-            fact = sympy.Le(u, k if part.func is sympy.ceiling else k + 1, evaluate=False)
-            each = replace(
-                goal, prover=prover, fixed=(*goal.fixed, k), whole=(*goal.whole, k), facts=(*goal.facts, fact)
-            )
-            claims = [
-                *lies_in(part, side),
-                *([Relation(part, "<=", highest)] if highest.is_finite is not False else []),
-            ]
-            definition = region.step(claims, "Let {}, which is a whole number.", Relation(k, "=", part))
-            yield _WholeNumber(k, sympy.Integer(lowest), highest, each.with_formula(b), definition)
+        claims = [*lies_in(part, side), *([] if highest.is_infinite else [Relation(part, "<=", highest)])]
+        for value, range_of_k in _ways_to_name(k, side, highest):
+            prover, b = goal.prover.within({k: range_of_k}), exact_subs(goal.b, {part: value})
+            if prover.is_real(b):
+                fact = sympy.Le(u, value if part.func is sympy.ceiling else value + 1, evaluate=False)
+                each = replace(goal, prover=prover, fixed=(*goal.fixed, value), whole=(*goal.whole, value))
+                each = replace(each, facts=(*goal.facts, fact)).with_formula(b)
+                text = "Let {}, which is a whole number." + " Here {} is in [0, 1]." * (value != k)
+                definition = region.step(claims, text, Relation(value, "=", part), *[k] * (value != k))
+                yield _WholeNumber(value, sympy.Integer(lowest), highest, each, definition)
+                break
+
+
+def _ways_to_name(
+    k: sympy.Symbol, side: Interval, highest: sympy.Expr
+) -> Iterator[tuple[sympy.Expr, Interval]]:
+    """A whole number in `side` that is at most `highest`, as a formula in k, with k's range.
+
+    A range cannot end at a formula in n. A bound that needs that end gets k as a fraction of the way to it.
+    """
+    yield k, side
+    if highest.free_symbols:
+        lowest = sympy.Rational(side.low)
+        yield lowest + k * (highest - lowest), Interval.between(0, 1)
 
 
 def _shares(goal: Goal, number: _WholeNumber) -> Iterator[tuple[sympy.Expr, Steps]]:
