@@ -163,6 +163,17 @@ TRAPS = {
             for top in ("n", "n + 1/1000")
         ),
     ),
+    "a ceiling that must stay below n outnumbers its shares": (
+        "catoni-2007",
+        *(
+            formula(
+                "(x + (d + log(n/delta))/ceil(u))/(1 - ceil(u)/(2*n))",
+                Parameter("u", 0, top, kind="uniform"),
+                min_n=2,
+            )
+            for top in ("n", "n + 1/1000")
+        ),
+    ),
     "shares start at the wrong whole number": (
         "catoni",
         *(formula(CATONI_ON_K.format(f"k*(k + {u})"), Parameter("k", 1, "oo", **WHOLE)) for u in (1, 0.999)),
