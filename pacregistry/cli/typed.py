@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _RANGE = re.compile(r"\s*(\w+)\s*(?:=|:|\bin\b)\s*([(\[])(.+)([)\]])([\w\s,:=-]*)")
 _VALUE = re.compile(r"\s*(\w+)\s*=([^,]+?)((?:[\s,]+(?:given|integer|means)\b[\w\s,:=-]*)?)")
 _CLOSED: dict[str, "Closed"] = {"()": "neither", "[)": "left", "(]": "right", "[]": "both"}
+_NO_RANGE = (-math.inf, math.inf)  # That of a parameter that is typed as a value alone.
 _KINDS = ("fixed", "uniform", "given")
 
 
@@ -75,7 +76,7 @@ class TypedBound:
         self._require_used(parameters, where)
         if self.comparator is not None or self._is_automatic:
             # A theorem must hold on a parameter's whole range, so a value with no range is a constant.
-            constants = [p.name for p in parameters if p.name in values and p.limits == (-math.inf, math.inf)]
+            constants = [p.name for p in parameters if p.name in values and p.limits == _NO_RANGE]
             where |= {name: values.pop(name) for name in constants if name not in self._derived_names}
             parameters = [p for p in parameters if p.name not in constants or p.name in values]
         return [self._family(parameters, values, where).set(**values)]
@@ -119,7 +120,7 @@ class TypedBound:
         if not self._is_automatic:
             options |= {"parameters": parameters, "max_loss": self.max_loss}
             return pacregistry.Bound("typed", D=self.generator, b=self.formula, **options)
-        if any(p.name not in values or p.name not in self._derived_names for p in parameters):
+        if any(p.name not in values or p.limits != _NO_RANGE for p in parameters):
             raise PacRegistryError(
                 "--b auto declares the parameters lam and c. --parameter can only set them, as in 'lam=3'."
             )

@@ -130,6 +130,7 @@ LINEAR = "--D KL --b 'x + (KL + log(1/delta))/lam + lam*v/(2*n)'"
     [
         ("--D t^2 --b auto --parameter lambda=10", "lambda is declared, but no formula uses it"),
         (f"{LINEAR} --parameter 'lam in (0, oo)' --parameter v=1 --parameter lamda=5", "lamda is declared"),
+        ("--D t^2 --b auto --parameter 'lam in (0, 1)' --parameter lam=3", "can only set them"),
         ("--D KL --b x+d --where K=1", "K is declared"),
         ("--comparator 'k*(p - x)' --parameter k=1 --parameter k=2", "sets k twice"),
         ("--comparator 'k*(p - x)' --parameter k=1 --where k=2", "Both --where and --parameter define k"),
