@@ -59,6 +59,8 @@ from .posteriors.risk_prior import RiskPrior as RiskPrior
 from .prior_mass.b_min import LeastBound as LeastBound
 from .prior_mass.b_min import b_min as b_min
 from .prior_mass.b_min import least_bound as least_bound
+from .prior_mass.envelope import lower_envelope as lower_envelope
+from .prior_mass.envelope import lower_envelope_log_q_bar as lower_envelope_log_q_bar
 from .prior_mass.intervals import Enclosure as Enclosure
 from .prior_mass.intervals import b_min_interval as b_min_interval
 from .prior_mass.intervals import log_q_bar_interval as log_q_bar_interval

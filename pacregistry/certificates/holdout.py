@@ -9,7 +9,7 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.arguments.labels import Labels
 from pacregistry.arithmetic.batches import common_shape
-from pacregistry.certificates.clopper_pearson import binomial_upper
+from pacregistry.evaluation.binomial import binomial_upper
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.certificates.observations import HeldOut
 from pacregistry.errors import PacRegistryError

@@ -1,4 +1,4 @@
-"""Vectorised minimisation over a range of whole numbers, by a pattern search."""
+"""Vectorised minimisation over a range of whole numbers, by a pattern search or by branch and bound."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -48,3 +48,26 @@ def descend(
         k[rows], minimum[rows] = best_of(trials, *take((first, last, data), rows))
         rows = rows[(k[rows] != here) & (minimum[rows] < before)]
     return k, minimum
+
+
+def lower_bound_on_minimum(
+    f: Callable[[Floats, Floats, B], Floats], last: Floats, data: B, tolerance: float
+) -> Floats:
+    """The minimum over k = 0, ..., `last` for each point of a flat batch, by branch and bound.
+
+    `f(low, high, data)` must be a lower bound for every k from low to high, and the value itself if the two
+    are equal. The result is never above the minimum, and is within the relative `tolerance` of it.
+    """
+    rows, low, high = np.arange(last.size), np.zeros(last.size), last
+    best = np.minimum(f(low, low, data), f(high, high, data))
+    minimum = best.copy()
+    while rows.size:
+        bounds = f(low, high, take(data, rows))
+        # The product is written so that an infinite `best` stays infinite.
+        is_open = (low < high) & (bounds < best[rows] * (1 - tolerance * np.sign(best[rows])))
+        np.minimum.at(minimum, rows[~is_open], bounds[~is_open])
+        rows, low, high = rows[is_open], low[is_open], high[is_open]
+        middle = np.floor((low + high) / 2)
+        np.minimum.at(best, rows, f(middle, middle, take(data, rows)))
+        rows, low, high = np.tile(rows, 2), np.append(low, middle + 1), np.append(middle, high)
+    return minimum

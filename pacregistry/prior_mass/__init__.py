@@ -9,5 +9,5 @@ prior. So each quantity is a minimum over one number: the posterior's weight on 
     rigorous check        b_min_in_balls    q_bar_in_balls
 
 `intervals` has the public functions of the rigorous check. `threshold` finds the largest risk that needs no
-mass, and `symbolic` derives closed forms.
+mass, and `symbolic` derives closed forms. `envelope` gives values that no valid KL bound can go below.
 """

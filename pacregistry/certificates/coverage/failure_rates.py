@@ -16,7 +16,7 @@ from pacregistry.arithmetic import wide
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import unchecked_values
-from pacregistry.certificates.clopper_pearson import binomial_upper
+from pacregistry.evaluation.binomial import binomial_upper
 from pacregistry.certificates.coverage.learning_problems import LearningProblem
 from pacregistry.certificates.divergences.input_kinds import (
     DivergenceInput,
