@@ -41,7 +41,7 @@ STORED = {
     "SecondRun": "rare_events.second_runs",
     "Stage": "rare_events.second_runs",
     "certificate_cell": "reports.certificate_cells",
-    "MapOutcome": "reports.plots.tightest",
+    "MapOutcome": "reports.plots.winners",
     "Cell": "reports.tables.cells",
     "input_cell": "reports.tables.cells",
     "RoundedNumber": "reports.tables.rounding",

@@ -9,10 +9,10 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.arguments.labels import Labels
 from pacregistry.arithmetic.batches import common_shape
-from pacregistry.evaluation.binomial import binomial_upper
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.certificates.observations import HeldOut
 from pacregistry.errors import PacRegistryError
+from pacregistry.evaluation.binomial import binomial_upper
 from pacregistry.evaluation.kl_inverse import kl_inverse
 from pacregistry.hints import Floats, Numbers, Reals
 

@@ -10,6 +10,7 @@ from pacregistry.cli.choosing import BoundOptions
 from pacregistry.cli.options import (
     Assume,
     Delta,
+    Envelope,
     N,
     Output,
     Plot,
@@ -37,6 +38,7 @@ def run(
     certified: Annotated[
         bool, Option("--certified", help="Add intervals that are certain to contain the true values.")
     ] = False,
+    envelope: Envelope = False,
     plot: Plot = None,
     selection: BoundOptions,
     assume: Assume = False,
@@ -64,14 +66,15 @@ def run(
         comparison = partial(pacregistry.compare_b_min, q=q, log_mass=log_mass, n=n, delta=delta)
     else:
         comparison = partial(pacregistry.compare, target=target, n=n, delta=delta)
-    result = comparison(bounds, levels[0] if len(levels) == 1 else levels, certified=certified, assume=assume)
+    level = levels[0] if len(levels) == 1 else levels
+    result = comparison(bounds, level, certified=certified, envelope=envelope, assume=assume)
     if plot:
-        from pacregistry.reports import new_figure, save_figure
         from pacregistry.reports.plots.compare import plot_comparison, smooth_curves
+        from pacregistry.reports.plots.style import panel_figure, save_figure
 
         # The bounds have passed the gate, which would only repeat its warnings.
         curves = smooth_curves(result, bounds, partial(comparison, assume=True))
-        figure = new_figure(8.5, max(4.8, 0.25 * len(bounds)))
+        figure = panel_figure()
         plot_comparison(curves, figure.subplots())
         save_figure(figure, plot)
     out.write(result)

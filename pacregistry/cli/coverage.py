@@ -57,9 +57,9 @@ def run(
         assume=assume,
     )
     if plot:
-        from pacregistry.reports import new_figure, save_figure
+        from pacregistry.reports.plots.style import panel_figure, save_figure
 
-        figure = new_figure(9, 7)
+        figure = panel_figure(2)
         above, below = figure.subplots(2)
         pacregistry.plot_coverage(result, above, given="risk")
         pacregistry.plot_coverage(result, below, given="predictor")

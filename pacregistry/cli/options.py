@@ -73,6 +73,12 @@ ShowProofs = Annotated[bool, Option("--proofs", help="Show the proofs for severa
 Assume = Annotated[
     bool, Option("--assume", help="Skip `check` (assumptions A1 and A2) and `prove` (validity).")
 ]
+Envelope = Annotated[
+    bool,
+    Option(
+        "--envelope", help="Add the lower envelope of all valid KL bounds, and each bound's distance from it."
+    ),
+]
 Plot = Annotated[Path | None, file_option("Draw a figure into this .png, .pdf or .svg file.")]
 PluginFiles = Annotated[
     list[Path] | None, Option(help="Run this plugin file and use its bounds.", metavar="FILE.py")

@@ -72,7 +72,7 @@ def run(
     from pacregistry.certificates.loss_scaling import read_loss_range
     from pacregistry.io.predictors import read_predictors
     from pacregistry.io.runs import default_range
-    from pacregistry.reports import new_figure, save_figure
+    from pacregistry.reports.plots.style import panel_figure, save_figure
     from pacregistry.reports.prior import mass_table, prior_table, write_weights
     from pacregistry.reports.selection import Task, select_for_file
     from pacregistry.reports.wording import validity_notes
@@ -109,7 +109,7 @@ def run(
     if plot:
         columns = min(len(diagnoses), 2)
         rows = math.ceil(len(diagnoses) / columns)
-        figure = new_figure(7 * columns, 3.8 * rows)
+        figure = panel_figure(rows, columns)
         for position, diagnosis in enumerate(diagnoses, 1):
             pacregistry.plot_diagnosis(diagnosis, figure.add_subplot(rows, columns, position))
         save_figure(figure, plot)

@@ -133,7 +133,7 @@ def _inverse(block: tuple[Floats, Floats, Floats]) -> Floats:
     p = a / b / (a / b + np.exp(np.where(upper, -s, s)))
     if np.any(huge := np.minimum(a, b) > _HUGE):
         p = np.where(huge, kl_inverse(errors / n, -log_mass / n), p)
-    return p
+    return np.asarray(p)
 
 
 def _rounded_inverse(errors: Reals, n: Reals, log_mass: Reals, direction: int) -> Floats:

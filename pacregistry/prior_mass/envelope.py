@@ -123,7 +123,8 @@ class EnvelopeTarget:
         log_survival = np.where(log_cdf < -1, np.log1p(-np.exp(log_cdf)), np.log(-np.expm1(log_cdf)))
         log_rate = np.where(log_cdf < -_LOG_LARGE, log_cdf, np.log(-log_survival))
         log_ratio = np.log(-np.log1p(-self.delta)) - log_rate + margins.SUMMATION
-        return np.where(log_ratio < _LOG_LARGE, np.log(np.floor(np.exp(log_ratio))), log_ratio)[position]
+        logs: Floats = np.where(log_ratio < _LOG_LARGE, np.log(np.floor(np.exp(log_ratio))), log_ratio)
+        return logs[position]
 
     def most_errors(self) -> Floats:
         """The largest k that has an M_k, by bisection, or -1 if the target is unreachable. G is below 1."""

@@ -69,6 +69,11 @@ class Requirement(TunedResult):
         )
 
 
+def mass_status(log_mass: float) -> MassStatus:
+    """The status that goes with a value of `log_q_bar` or `log_sufficient_mass`."""
+    return {0: MassStatus.UNREACHABLE, -np.inf: MassStatus.NONE}.get(log_mass, MassStatus.REQUIRED)
+
+
 def requirement(
     bound: BoundLike,
     r: Numbers,

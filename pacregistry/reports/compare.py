@@ -1,5 +1,6 @@
 """The tables of `compare`: the prior mass Q-bar that each bound needs, or its minimum value B_min."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,12 +16,27 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Numbers
 from pacregistry.prior_mass.b_min import least_bound
+from pacregistry.prior_mass.envelope import (
+    envelope_b_min,
+    envelope_threshold,
+    lower_envelope,
+    lower_envelope_log_q_bar,
+)
 from pacregistry.prior_mass.intervals import Enclosure, b_min_interval, log_q_bar_interval
-from pacregistry.prior_mass.q_bar import Requirement, requirement
+from pacregistry.prior_mass.q_bar import Requirement, mass_status, requirement
 from pacregistry.prior_mass.threshold import threshold
 from pacregistry.progress import steps
+from pacregistry.reports.envelope import (
+    ENVELOPE,
+    ENVELOPE_FOOTNOTE,
+    NOT_A_BOUND,
+    distance_text,
+    distances,
+    envelope_notes,
+)
 from pacregistry.reports.selection import Bounds, select_all
 from pacregistry.reports.tables import rounding
+from pacregistry.reports.tables.cells import Cell
 from pacregistry.reports.tables.columns import Column, make_table, stack
 from pacregistry.reports.tables.rounding import DOWN, log10, to_digits
 from pacregistry.reports.tables.table import Table
@@ -67,14 +83,25 @@ class _Grid:
 
     def table(self, title: str, bound: Bound, assume: bool, results: list[Column], first: list[str]) -> Table:
         """One bound's rows. `first` are the headings of the `results` to display first."""
-        columns = [Column("bound", self.flat(bound.spec), "bound")]
-        for name, array in self.inputs.items():
-            values = list(map(int if name == "n" else float, self.flat(array)))
-            columns.append(Column(name, values, name if name in self.varying else None, to_digits(10)))
-        status = "assumed" if assume else check(bound).status
-        columns.append(Column("assumptions", self.flat(status), "A1, A2"))
+        status = Column("assumptions", self.flat("assumed" if assume else check(bound).status), "A1, A2")
         first = ["bound", *self.varying, "validity", "A1, A2", *first]
-        return make_table(f"{title}: {self.setting}", [*columns, *results], first=first)
+        columns = [*self._input_columns(bound.spec), status, *results]
+        return make_table(f"{title}: {self.setting}", columns, first=first)
+
+    def _input_columns(self, name: str) -> list[Column]:
+        columns = [Column("bound", self.flat(name), "bound")]
+        for key, array in self.inputs.items():
+            values = list(map(int if key == "n" else float, self.flat(array)))
+            columns.append(Column(key, values, key if key in self.varying else None, to_digits(10)))
+        return columns
+
+    def envelope_table(self, results: list[Column]) -> Table:
+        """The envelope's rows, which have only some of a bound's columns."""
+        floor = lower_envelope(0, kl=0, n=self.inputs["n"], delta=self.inputs["delta"])
+        validity_column = Column("validity", self.flat(NOT_A_BOUND), "validity")
+        return make_table(
+            "", [*self._input_columns(ENVELOPE), validity_column, _floor_column(self, floor), *results]
+        )
 
     def interval_columns(self, key: str, name: str, interval: Enclosure, unit: float = 1.0) -> list[Column]:
         """The interval's ends have room for the rounding error of the division by `unit`."""
@@ -89,6 +116,28 @@ class _Grid:
 
 def _interval_text(low: float, high: float, converged: bool) -> str:
     return rounding.interval(low, high, digits=_INTERVAL_DIGITS) + ("" if converged else " (wide)")
+
+
+def _floor_column(grid: _Grid, floor: object) -> Column:
+    return Column("floor", grid.flat(floor), "floor", to_digits(4, DOWN))
+
+
+def _add_envelope(table: Table, bounds: list[Bound], envelope: Table, key: str, heading: str) -> None:
+    """Add each bound's distance from the envelope in the column `key`, and then the envelope's own rows."""
+    lowest = np.array([row[key] for row in envelope])
+    values = np.reshape([row[key] for row in table], (len(bounds), len(envelope)))
+    gaps = {bound: distances(bound, own, lowest) for bound, own in zip(bounds, values, strict=True)}
+    table.header.append(heading)
+    for row, cells, gap in zip(table.rows, table.cells, itertools.chain(*gaps.values()), strict=True):
+        # A target that the bound cannot reach has no mass to compare.
+        row["distance"] = None if row["status"] == MassStatus.UNREACHABLE else gap
+        cells.append(Cell(distance_text(row["distance"])))
+    for row, cells in zip(envelope.rows, envelope.cells, strict=True):
+        shown = dict(zip(envelope.header, cells, strict=True))
+        table.rows.append(dict.fromkeys(table[0]) | row)
+        table.cells.append([shown.get(name, Cell("")) for name in table.header])
+    table.notes += envelope_notes(gaps)
+    table.footnote = (table.footnote + ENVELOPE_FOOTNOTE).strip()
 
 
 def _comparison(
@@ -115,6 +164,7 @@ def compare(
     n: Numbers,
     delta: Numbers,
     certified: bool = False,
+    envelope: bool = False,
     assume: bool = False,
 ) -> Table:
     """The prior mass that each bound needs to reach a target, with one row for each bound and r.
@@ -129,6 +179,7 @@ def compare(
         n: The number of examples.
         delta: The failure probability.
         certified: Add the ends of `log_q_bar_interval`, as log10.
+        envelope: Add rows for `lower_envelope_log_q_bar`, and each bound's `distance` from it, as log10.
         assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     grid, selected = _Grid(r=r, target=target, n=n, delta=delta), select_all(bounds, assume)
@@ -145,15 +196,36 @@ def compare(
         first = ["floor", "threshold", "Q-bar", "log10 Q-bar", "certified log10 Q-bar"]
         return grid.table("Prior mass needed on risks below r", bound, assume, columns, first)
 
-    return _comparison(selected, bound_table, _MASS_NOTES, "log10 Q-bar" if certified else None)
+    table = _comparison(selected, bound_table, _MASS_NOTES, "log10 Q-bar" if certified else None)
+    if envelope:
+        _add_envelope(table, selected, _envelope_masses(grid), "log10_q_bar", "log10 ratio to envelope")
+    return table
+
+
+def _envelope_masses(grid: _Grid) -> Table:
+    r, target, n, delta = (grid.inputs[name] for name in ("r", "target", "n", "delta"))
+    logs = grid.flat(lower_envelope_log_q_bar(r, target, n=n, delta=delta))
+    statuses = list(map(mass_status, logs))
+    thresholds = _threshold_column(grid, envelope_threshold(target, n, delta))
+    return grid.envelope_table([*_necessary_columns(logs, statuses), thresholds])
+
+
+def _necessary_columns(logs: list[float], statuses: list[MassStatus]) -> list[Column]:
+    return [
+        Column("status", statuses, "Q-bar", necessary_mass_text, of=(logs, statuses)),
+        Column("log10_q_bar", list(map(log10, logs)), "log10 Q-bar", _log10_text, of=(logs, statuses)),
+    ]
+
+
+def _threshold_column(grid: _Grid, thresholds: object) -> Column:
+    values = [r if r >= 0 else None for r in grid.flat(thresholds)]
+    return Column("threshold", values, "threshold", to_digits(4, DOWN))
 
 
 def _mass_columns(grid: _Grid, bound: Bound, necessary: Requirement, sufficient: Requirement) -> list[Column]:
-    logs, statuses = grid.flat(necessary.log_mass), grid.flat(necessary.status)
     enough_logs, enough_statuses = grid.flat(sufficient.log_mass), grid.flat(sufficient.status)
     tuned, enough_tuned = grid.parameters(necessary), grid.parameters(sufficient)
     given = grid.inputs
-    thresholds = grid.flat(threshold(bound, given["target"], n=given["n"], delta=given["delta"]))
 
     def tuned_text(values: dict[str, float], enough: dict[str, float], status: str) -> str:
         if values and status == MassStatus.REQUIRED:
@@ -161,15 +233,14 @@ def _mass_columns(grid: _Grid, bound: Bound, necessary: Requirement, sufficient:
         return parameters_text(bound, values)
 
     return [
-        Column("floor", grid.flat(necessary.floor), "floor", to_digits(4, DOWN)),
-        Column("status", statuses, "Q-bar", necessary_mass_text, of=(logs, statuses)),
-        Column("log10_q_bar", list(map(log10, logs)), "log10 Q-bar", _log10_text, of=(logs, statuses)),
+        _floor_column(grid, necessary.floor),
+        *_necessary_columns(grid.flat(necessary.log_mass), grid.flat(necessary.status)),
         Column(None, enough_logs, "sufficient", sufficient_mass_text, of=(enough_logs, enough_statuses)),
         Column("parameters", tuned, "tuned", tuned_text, of=(tuned, enough_tuned, enough_statuses)),
         Column("sufficient_status", enough_statuses),
         Column("log10_sufficient_mass", list(map(log10, enough_logs))),
         Column("sufficient_parameters", enough_tuned),
-        Column("threshold", [r if r >= 0 else None for r in thresholds], "threshold", to_digits(4, DOWN)),
+        _threshold_column(grid, threshold(bound, given["target"], n=given["n"], delta=given["delta"])),
         Column("validity", grid.flat(validity(bound)), "validity"),
     ]
 
@@ -187,6 +258,7 @@ def compare_b_min(
     n: Numbers,
     delta: Numbers,
     certified: bool = False,
+    envelope: bool = False,
     assume: bool = False,
 ) -> Table:
     """B_min(r, q): each bound's minimum over posteriors, for a two-point prior.
@@ -202,6 +274,7 @@ def compare_b_min(
         n: The number of examples.
         delta: The failure probability.
         certified: Add the ends of `b_min_interval`.
+        envelope: Add rows for the B_min of `lower_envelope`, and each bound's `distance` from it.
         assume: Skip `check` (assumptions A1 and A2) and `prove` (validity).
     """
     if (q is None) == (log_mass is None):
@@ -217,7 +290,7 @@ def compare_b_min(
         vacuous_from = bound.max_loss * (1 - margins.CANCELLATION_TOLERANCE)
         statuses = ["vacuous" if value >= vacuous_from else "ok" for value in values]
         columns = [
-            Column("floor", grid.flat(floor.value), "floor", to_digits(4, DOWN)),
+            _floor_column(grid, floor.value),
             Column("b_min", values, "B_min", _b_min_text, of=(values, statuses)),
             Column("status", statuses),
             Column("parameters", tuned, "tuned", partial(parameters_text, bound)),
@@ -228,7 +301,18 @@ def compare_b_min(
             columns += grid.interval_columns("b_min", "B_min", interval)
         return grid.table(title, bound, assume, columns, first=["floor", "B_min", "certified B_min"])
 
-    return _comparison(selected, bound_table, (), "B_min" if certified else None)
+    table = _comparison(selected, bound_table, (), "B_min" if certified else None)
+    if envelope:
+        _add_envelope(table, selected, _envelope_minima(grid), "b_min", "B_min - envelope")
+    return table
+
+
+def _envelope_minima(grid: _Grid) -> Table:
+    given = grid.inputs
+    with np.errstate(divide="ignore"):
+        log_mass = np.log1p(-given["q"]) if "q" in given else given["log_mass"]
+    values = grid.flat(envelope_b_min(given["r"], log_mass, given["n"], given["delta"]))
+    return grid.envelope_table([Column("b_min", values, "B_min", to_digits(6, DOWN))])
 
 
 def _b_min_text(value: float, status: str) -> str:

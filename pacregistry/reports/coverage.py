@@ -10,7 +10,7 @@ import numpy as np
 
 from pacregistry.certificates.coverage.failure_rates import Coverage, Rate, pooled_rate
 from pacregistry.errors import PacRegistryError
-from pacregistry.reports.plots.style import COLOURS, axes_or_new, line_style, side_legend
+from pacregistry.reports.plots.style import COLOURS, legend_below, line_style, panel_or_new
 from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.rounding import DOWN, UP, significant, to_digits
 from pacregistry.reports.tables.table import Table
@@ -92,7 +92,7 @@ def plot_coverage(
 
     if given not in ("risk", "predictor"):
         raise PacRegistryError(f"given = {given!r} must be 'risk' or 'predictor'.")
-    ax, rates = axes_or_new(ax), result.by_risk if given == "risk" else result.by_predictor
+    ax, rates = panel_or_new(ax), result.by_risk if given == "risk" else result.by_predictor
     at, probability, failure, low, high = np.array(
         [[r.given, r.probability, r.failure, r.low, r.high] for r in rates]
     ).T
@@ -108,5 +108,5 @@ def plot_coverage(
         ax.set_xlim(at.min() - 0.6, at.max() + 0.6)
     ax.set_xlabel("observed risk" if given == "risk" else "chosen predictor")
     ax.set(ylabel="probability", ylim=(-0.04, 1.04), title=f"{result.bound.spec}, n = {result.n}")
-    side_legend(ax)
+    legend_below(ax)
     return ax

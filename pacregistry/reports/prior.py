@@ -14,6 +14,7 @@ from pacregistry.io.predictors import Predictors
 from pacregistry.posteriors.diagnosis import Diagnosis, diagnose, lower_limit
 from pacregistry.posteriors.optimal_posterior import Posterior, optimal_posterior
 from pacregistry.posteriors.risk_prior import RiskPrior
+from pacregistry.prior_mass.q_bar import mass_status
 from pacregistry.progress import steps
 from pacregistry.reports.certificate_cells import (
     best_joint_notes,
@@ -189,7 +190,7 @@ def mass_table(diagnoses: Sequence[Diagnosis]) -> Table:
 def _levels_table(diagnosis: Diagnosis) -> Table:
     size, below, up_to = diagnosis.r.size, diagnosis.log_mass, diagnosis.log_mass_inclusive
     necessary, sufficient = diagnosis.log_necessary, diagnosis.log_sufficient
-    statuses, enough = list(map(_mass_status, necessary)), list(map(_mass_status, sufficient))
+    statuses, enough = list(map(mass_status, necessary)), list(map(mass_status, sufficient))
 
     def mass_column(key: str, heading: str, show: Formatter, logs: Floats, *more: list[MassStatus]) -> Column:
         return Column(f"log10_{key}", list(map(rounding.log10, logs)), heading, show, of=(logs, *more))
@@ -207,10 +208,6 @@ def _levels_table(diagnosis: Diagnosis) -> Table:
     ]
     title = "Prior mass at each risk level, against the necessary and the sufficient mass"
     return make_table(title, columns, displayed=_displayed_levels(diagnosis))
-
-
-def _mass_status(log_mass: float) -> MassStatus:
-    return {0: MassStatus.UNREACHABLE, -np.inf: MassStatus.NONE}.get(log_mass, MassStatus.REQUIRED)
 
 
 def _displayed_levels(diagnosis: Diagnosis) -> list[int]:

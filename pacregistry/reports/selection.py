@@ -69,7 +69,7 @@ class Task:
         assume: Whether the user vouches for that.
         kind: "losses" or "vote" if the data are per-example losses or a vote. Otherwise they are a risk and a
             divergence.
-        n: The sample size, if there is one and it is known.
+        n: The sample size or sizes, if they are known.
         delta: The failure probability, likewise.
         monte_carlo: Whether the risk is a mean over posterior draws.
         loss_range: The range of the loss, if the user gave one.
@@ -81,7 +81,7 @@ class Task:
     assume: bool = False
     _: KW_ONLY
     kind: str = ""
-    n: float | None = None
+    n: Reals | None = None
     delta: float | None = None
     monte_carlo: bool = False
     loss_range: LossRange | None = None

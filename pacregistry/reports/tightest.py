@@ -1,5 +1,6 @@
-"""`tightest`: which bound gives the lowest certificate, over a grid of empirical risks and KL values."""
+"""`tightest`: which bound gives the lowest certificate, over a grid of risks, KL values and sample sizes."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,14 +9,23 @@ import numpy as np
 
 from pacregistry import margins
 from pacregistry.arguments import inputs
+from pacregistry.arguments.quantities import Ends
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.certify import certify
 from pacregistry.certificates.divergences.input_kinds import DivergenceInput, assign_inputs
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
+from pacregistry.prior_mass.envelope import lower_envelope
 from pacregistry.progress import steps
 from pacregistry.reports.certificate_cells import is_weak
-from pacregistry.reports.plots.tightest import BEFORE_THE_DATA, CERTIFICATE_PREFIX, MapOutcome
+from pacregistry.reports.envelope import (
+    ENVELOPE_FOOTNOTE,
+    ENVELOPE_LABEL,
+    distance_text,
+    distances,
+    envelope_notes,
+)
+from pacregistry.reports.plots.winners import MapOutcome
 from pacregistry.reports.selection import Bounds, select_all
 from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.columns import Column, make_table
@@ -30,6 +40,11 @@ from pacregistry.validity.tuned_result import validity, validity_remark
 _MAX_POINTS = 250_000
 # Two certificates of one true value can be this far apart, relatively.
 _TIE = 2 * margins.ACCURACY
+_BEFORE_THE_DATA = "This map is for choosing a bound before seeing the data."
+_ORACLE_NOTE = (
+    "An oracle value is no certificate: its fixed parameters take their best values at each point, with no "
+    "union bound."
+)
 
 
 class _Ranking(NamedTuple):
@@ -71,12 +86,32 @@ def _rank(certificates: Mapping[str, float], unproved: Sequence[str], max_loss: 
     return _Ranking(outcome, winners, minimum, lower, runner_up, lead)
 
 
-def _axis(name: str, values: Numbers, high: float) -> Floats:
+def _axis(name: str, values: Floats) -> Floats:
     """The distinct values, in the order given."""
-    flat = inputs.in_range(name, values, 0, high, "[]" if math.isfinite(high) else "[)").ravel()
-    if not flat.size:
+    if not (flat := values.ravel()).size:
         raise PacRegistryError(f"{name} is empty. Give at least one value.")
     return flat[np.sort(np.unique(flat, return_index=True)[1])]
+
+
+def _grid(risk: Numbers, kl: Numbers, n: Numbers, max_loss: float) -> list[Floats]:
+    """The risk, the KL and the n of every point."""
+    ends: Ends = "[]" if math.isfinite(max_loss) else "[)"
+    risks = _axis("risk", inputs.in_range("risk", risk, 0, max_loss, ends))
+    kls, sizes = _axis("kl", inputs.in_range("kl", kl, 0, math.inf, "[)")), _axis("n", inputs.count("n", n))
+    if risks.size * kls.size * sizes.size > _MAX_POINTS:
+        by_n = f" by {sizes.size} sample sizes" if sizes.size > 1 else ""
+        raise PacRegistryError(
+            f"A grid of {risks.size} risks by {kls.size} KL values{by_n} has more than {_MAX_POINTS:,} "
+            "points."
+        )
+    return [axis.ravel() for axis in np.meshgrid(risks, kls, sizes, indexing="ij")]
+
+
+def _with_oracle(bound: Bound) -> Bound:
+    """The same formula with its fixed parameters declared uniform, so that `certify` tunes them freely."""
+    family, fixed = bound.family, bound.open_of_kind("fixed")
+    free = [dataclasses.replace(p, kind="uniform") if p in fixed else p for p in family.parameters]
+    return Bound(bound.name, D=family.D, b=family.b, parameters=free, **bound.limits).set(**bound.settings)
 
 
 def _bounds_taking_kl(bounds: Bounds, assume: bool) -> tuple[list[Bound], list[str]]:
@@ -94,28 +129,28 @@ def _bounds_taking_kl(bounds: Bounds, assume: bool) -> tuple[list[Bound], list[s
     return list(measures), [f"Left out, since {reason}: {names}."]
 
 
-def _column_names(bounds: Sequence[Bound]) -> dict[str, Bound]:
+def _column_names(bounds: Sequence[Bound], oracles: Sequence[Bound]) -> dict[str, Bound]:
     """Each bound under its name, with a prime where two share one."""
     named: dict[str, Bound] = {}
     for bound in bounds:
-        name = bound.spec
+        name = bound.spec + " (oracle)" * (bound in oracles)
         while name in named:
             name += "'"
         named[name] = bound
     return named
 
 
-def _notes(bounds: Mapping[str, Bound], max_loss: float) -> list[str]:
-    notes = [f"{BEFORE_THE_DATA} To choose the tightest afterwards, certify them jointly."]
+def _notes(bounds: Mapping[str, Bound], max_loss: float, oracle: bool) -> list[str]:
+    notes = [f"{_BEFORE_THE_DATA} To choose the tightest afterwards, certify them jointly."]
     if with_grid := ", ".join(name for name, bound in bounds.items() if bound.open_of_kind("fixed")):
-        notes.append(
-            f"As in `certify`, a union bound covers the grid of each open fixed parameter: {with_grid}."
-        )
+        union = f"As in `certify`, a union bound covers the grid of each open fixed parameter: {with_grid}."
+        notes.append(_ORACLE_NOTE if oracle else union)
     if len({bound.max_loss for bound in bounds.values()}) > 1:
         notes.append(
             f"The loss is taken to lie in [0, {rounding.in_full(max_loss)}], which all the bounds allow."
         )
-    return [*notes, validity_summary(bounds), *validity_notes(bounds.values())]
+    formulas = {name.replace(" (oracle)", ""): bound for name, bound in bounds.items()}
+    return [*notes, validity_summary(formulas), *validity_notes(bounds.values())]
 
 
 def _winners_text(winners: list[str], outcome: str) -> str:
@@ -128,9 +163,9 @@ def _certificate_text(certificate: float, outcome: str) -> str:
 
 
 def _ranking_columns(
-    certificates: Mapping[str, list[float]], verdicts: Mapping[str, str], max_loss: float
+    certificates: Mapping[str, list[float]], verdicts: Mapping[str, str], max_loss: float, key: str
 ) -> list[Column]:
-    """`certificates` has each bound's value at every point, and `verdicts` each bound's validity."""
+    """`certificates` has each bound's value at every point, and `key` says what those values are."""
     unproved = [name for name, verdict in verdicts.items() if verdict in VALIDITY_LABELS]
     points = (
         dict(zip(certificates, values, strict=True)) for values in zip(*certificates.values(), strict=True)
@@ -145,11 +180,11 @@ def _ranking_columns(
         Column(None, validities, "validity", lambda words: ", ".join(dict.fromkeys(words))),
         Column("outcome", outcomes),
         Column("winners", winners),
-        Column("certificate", minima, "certificate", _certificate_text, of=(minima, outcomes)),
+        Column(key, minima, key, _certificate_text, of=(minima, outcomes)),
         Column("runner_up", runners_up, "runner-up"),
         Column("lead", leads, "lead", to_digits(3, DOWN)),
         Column("validities", validities),
-        *(Column(CERTIFICATE_PREFIX + name, values) for name, values in certificates.items()),
+        *(Column(f"{key}_{name}", values) for name, values in certificates.items()),
     ]
 
     def lower_text(row: int) -> str:
@@ -166,10 +201,27 @@ def _ranking_columns(
     return columns
 
 
+def _envelope_columns(envelope: Floats, gaps: Mapping[str, list[float | None]]) -> list[Column]:
+    """A bound that the envelope does not cover keeps its key, and is not displayed."""
+    columns = [Column("envelope", envelope.tolist(), ENVELOPE_LABEL, to_digits(4, DOWN))]
+    for name, values in gaps.items():
+        heading = None if values[0] is None else f"{name} - envelope"
+        columns.append(Column(f"distance_{name}", values, heading, distance_text))
+    return columns
+
+
 def tightest(
-    bounds: Bounds, risk: Numbers, kl: Numbers, *, n: float, delta: float, assume: bool = False
+    bounds: Bounds,
+    risk: Numbers,
+    kl: Numbers,
+    *,
+    n: Numbers,
+    delta: float,
+    envelope: bool = False,
+    oracle: bool = False,
+    assume: bool = False,
 ) -> Table:
-    """Which bound gives the lowest certificate, and by how much, for each pair of a risk and a KL value.
+    """Which bound gives the lowest certificate, and by how much, for each risk, KL value and n.
 
     The certificates are those of `certify`, with a union bound over the grid of an open fixed parameter. The
     map is for choosing a bound before seeing the data. Choosing afterwards needs a union bound too.
@@ -179,8 +231,12 @@ def tightest(
             left out, with a note.
         risk: The empirical risks of the grid.
         kl: Its values of KL(posterior || prior), in nats and not divided by n.
-        n: The number of examples.
+        n: Its numbers of examples.
         delta: The failure probability.
+        envelope: Add `lower_envelope` under the key `envelope`, and each bound's `distance_NAME` from it.
+        oracle: Give each open fixed parameter its best value at each point, with no union bound. Such values
+            are no certificates, so the keys `certificate` and `certificate_NAME` become `value` and
+            `value_NAME`, and the bound is named "NAME (oracle)".
         assume: Skip `check` (assumptions A1 and A2) and `prove`, and so accept a formula that is refuted.
 
     Returns:
@@ -193,27 +249,36 @@ def tightest(
         `outcome` is "unproved" or "vacuous".
     """
     usable, left_out = _bounds_taking_kl(bounds, assume)
-    named, max_loss = _column_names(usable), min(bound.max_loss for bound in usable)
-    n, delta = inputs.one_count("n", n), inputs.one_probability("delta", delta)
-    risks, kls = _axis("risk", risk, max_loss), _axis("kl", kl, math.inf)
-    if risks.size * kls.size > _MAX_POINTS:
-        raise PacRegistryError(
-            f"A grid of {risks.size} risks by {kls.size} KL values has more than {_MAX_POINTS:,} points."
-        )
-    risks, kls = (axis.ravel() for axis in np.meshgrid(risks, kls, indexing="ij"))
-    certificates = {
-        name: np.ravel(certify(named[name], risks, kl=kls, n=n, delta=delta, assume=True).value).tolist()
-        for name in steps(list(named))
-    }
+    oracles = [bound for bound in usable if oracle and bound.open_of_kind("fixed")]
+    named, max_loss = _column_names(usable, oracles), min(bound.max_loss for bound in usable)
+    (risks, kls, sizes), delta = _grid(risk, kl, n, max_loss), inputs.one_probability("delta", delta)
+    has_one_n, values, verdicts = not np.ptp(sizes), {}, dict[str, str]()
+    setting = {"n": sizes[0] if has_one_n else None, "delta": delta}
+    for name, bound in steps(list(named.items())):
+        formula = _with_oracle(bound) if bound in oracles else bound
+        result = certify(formula, risks, kl=kls, n=sizes[0] if has_one_n else sizes, delta=delta, assume=True)
+        values[name] = np.ravel(result.value)
+        is_oracle = bound in oracles and validity(bound) not in VALIDITY_LABELS
+        verdicts[name] = "no certificate" if is_oracle else validity(bound)
+
+    listed = {name: array.tolist() for name, array in values.items()}
     columns = [
         Column("risk", risks.tolist(), "risk", rounding.significant),
         Column("kl", kls.tolist(), "KL", rounding.significant),
-        Column("kl_per_example", [nats / n for nats in kls.tolist()], "KL/n", rounding.significant),
-        Column("n", [n] * risks.size),
+        Column("kl_per_example", (kls / sizes).tolist(), "KL/n", rounding.significant),
+        Column("n", list(map(int, sizes)), None if has_one_n else "n"),
         Column("delta", [delta] * risks.size),
-        *_ranking_columns(certificates, {name: validity(bound) for name, bound in named.items()}, max_loss),
+        *_ranking_columns(listed, verdicts, max_loss, "value" if oracle else "certificate"),
+        Column("max_loss", [max_loss] * risks.size),
     ]
-    table = make_table(f"Tightest bound: n = {n}, delta = {rounding.in_full(delta)}", columns)
-    table.spare, table.notes = ("KL/n",), [*_notes(named, max_loss), *left_out]
-    table.footnote = BEFORE_THE_DATA + validity_footnote(usable)
+    notes = [*_notes(named, max_loss, oracle), *left_out]
+    footnote = _BEFORE_THE_DATA + f" {_ORACLE_NOTE}" * bool(oracles) + validity_footnote(usable)
+    if envelope:
+        lowest = np.ravel(lower_envelope(risks, kl=kls, n=sizes, delta=delta))
+        gaps = {name: distances(bound, values[name], lowest) for name, bound in named.items()}
+        columns += _envelope_columns(lowest, gaps)
+        notes += envelope_notes({bound: gaps[name] for name, bound in named.items()})
+        footnote += ENVELOPE_FOOTNOTE
+    table = make_table(f"Tightest bound: {rounding.assignments(setting)}", columns, notes, first=["n"])
+    table.spare, table.footnote = ("KL/n",), footnote
     return table

@@ -16,7 +16,6 @@ from pacregistry.arithmetic import wide
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import unchecked_values
-from pacregistry.evaluation.binomial import binomial_upper
 from pacregistry.certificates.coverage.learning_problems import LearningProblem
 from pacregistry.certificates.divergences.input_kinds import (
     DivergenceInput,
@@ -25,6 +24,7 @@ from pacregistry.certificates.divergences.input_kinds import (
 )
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.accuracy_checks import check_divergence
+from pacregistry.evaluation.binomial import binomial_upper
 from pacregistry.evaluation.compiled_bound import compile_bound
 from pacregistry.hints import Floats, Integers, Numbers
 from pacregistry.pickling import public

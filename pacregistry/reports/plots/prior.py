@@ -1,7 +1,6 @@
 """Figures of a prior's mass below each risk level, against the necessary and the sufficient mass."""
 
 import math
-import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,13 +11,11 @@ from pacregistry.posteriors.diagnosis import Diagnosis, Outcome, diagnose
 from pacregistry.prior_mass.q_bar import log_sufficient_mass
 from pacregistry.rare_events.measured_tail import MeasuredTail
 from pacregistry.rare_events.pilot import TailStatus
-from pacregistry.reports.plots.style import COLOURS, axes_or_new, line_style, log_mass_axis, side_legend
+from pacregistry.reports.plots.style import COLOURS, legend_below, line_style, log_mass_axis, panel_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# At the caption's size, this many characters span the narrowest axes that the `prior` command draws.
-_CAPTION_WIDTH = 85
 # More points than a printed figure has room for.
 _TAIL_POINTS = 400
 # A tail whose lowest log mass is under a tenth of the other curves' would be flat on a linear axis.
@@ -34,7 +31,7 @@ def plot_diagnosis(diagnosis: Diagnosis, ax: "Axes | None" = None) -> "Axes":
         diagnosis: The result of `diagnose`.
         ax: The matplotlib axes to draw on, or None for new ones.
     """
-    axes: Axes = axes_or_new(ax)
+    axes: Axes = panel_or_new(ax)
     prior_mass = _log10_mass(diagnosis.log_mass_inclusive)
     label, dashes = ("the prior's mass (estimate)", ":") if diagnosis.estimated else ("the prior's mass", "-")
     axes.plot(diagnosis.r, prior_mass, drawstyle="steps-post", color="black", linestyle=dashes, label=label)
@@ -70,7 +67,7 @@ def plot_tail(
     """
     n = tail.examples(n)
     diagnosis = diagnose(bound, tail.prior, target, n=n, delta=delta)
-    axes: Axes = axes_or_new(ax)
+    axes: Axes = panel_or_new(ax)
     risks = tail.prior.risks
     by_mass = risks[np.linspace(0, risks.size - 1, _TAIL_POINTS).astype(int)]
     r = np.unique(np.append(by_mass, np.linspace(risks[0], diagnosis.r[-1], _TAIL_POINTS)))
@@ -98,7 +95,7 @@ def plot_tail(
     if np.any(log_lower >= enough):
         caption += " The lower bound itself passes the sufficient mass, at the confidence shown."
     _label_axes(axes, diagnosis, caption)
-    axes.set_title(f"{axes.get_title()}\ntarget {target:g}, n = {n:.0f}, delta = {delta:g}")
+    axes.title.set_text(f"{axes.get_title()}\ntarget {target:g}, n = {n:.0f}, delta = {delta:g}")
     return axes
 
 
@@ -131,15 +128,4 @@ def _label_axes(axes: "Axes", diagnosis: Diagnosis, caption: str) -> None:
     axes.set(xlabel="risk level r", ylabel=r"$\log_{10}$ mass on risks below r")
     is_estimate = diagnosis.estimated and diagnosis.verdict != Outcome.UNREACHABLE
     axes.set_title(f"{diagnosis.bound.spec}: {diagnosis.verdict}{' (estimate)' if is_estimate else ''}")
-    side_legend(axes)
-    if caption:
-        axes.annotate(
-            textwrap.fill(caption, _CAPTION_WIDTH),
-            (0.5, 0),
-            (0, -6),
-            xycoords=axes.xaxis.label,
-            textcoords="offset points",
-            ha="center",
-            va="top",
-            fontsize=8,
-        )
+    legend_below(axes, caption=caption)

@@ -1,145 +1,88 @@
-"""The figure of `tightest`: a map of the winning bound over KL/n and the empirical risk."""
+"""The figure of `tightest`: each bound as a curve against n, the risk or KL, or else a map of the winners."""
 
-import textwrap
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pacregistry.errors import PacRegistryError
-from pacregistry.hints import Floats
-from pacregistry.pickling import stored
-from pacregistry.reports.plots.style import COLOURS, axes_or_new, side_legend
-from pacregistry.reports.tables.table import Row, Table
-from pacregistry.statuses import PlainStrEnum
+from pacregistry.reports.plots.style import (
+    axis_scale,
+    draw_envelope,
+    legend_below,
+    line_style,
+    panel_or_new,
+    point_marker,
+)
+from pacregistry.reports.plots.winners import bound_keys, draw_map
+from pacregistry.reports.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
 
-BEFORE_THE_DATA = "This map is for choosing a bound before seeing the data."
-CERTIFICATE_PREFIX = "certificate_"
-
-
-@stored
-class MapOutcome(PlainStrEnum):
-    """The result of ranking the bounds at one point of the map."""
-
-    WIN = "win"
-    TIE = "tie"
-    NEARLY_VACUOUS = "nearly vacuous"
-    VACUOUS = "vacuous"
-    UNPROVED = "unproved"
+_AXIS_LABELS = {"n": "number of examples n", "risk": "empirical risk", "kl": "KL (nats)"}
+# Values that span more than this factor get a logarithmic axis.
+_LINEAR_VALUES = 10
+# Room above and below the curves, as a share of their range. The hatching needs more.
+_MARGINS = np.array([-0.12, 0.04])
 
 
-_GREYS = {MapOutcome.NEARLY_VACUOUS: "#cccccc", MapOutcome.VACUOUS: "#999999"}
-# The palette without its black, which would hide the contours, and then some more for crowded maps.
-_HUES = (*COLOURS[:-1], "#332288", "#999933", "#882255", "#117733", "#DDCC77", "#AA4499")
-# Leads that get a contour, in percent of the runner-up's certificate. Below the first the colour is pale:
-# a parameter's grid is about that coarse, and the winner there changes from one grid value to the next.
-_CONTOUR_LEADS = (1, 3, 10, 30)
-_STRONG, _PALE = 0.75, 0.3  # Opacities.
-# With fewer points along an axis, contours would show the interpolation more than the bounds.
-_MIN_CONTOUR_POINTS = 12
-# Values that span more than this factor, and are not evenly spaced, get a logarithmic axis.
-_LINEAR_SPAN = 50
+def require_drawable(varying: list[str]) -> None:
+    """`varying` names those of n, risk and kl that have several values."""
+    if "n" in varying and len(varying) > 1:
+        raise PacRegistryError("A figure against n needs one risk and one KL value.")
 
 
-def _legend_label(row: Row) -> str:
-    pairs = zip(row["winners"], row["validities"], strict=True)
-    winners = " = ".join(f"{name} ({verdict})" for name, verdict in pairs)
-    if lower := row.get("lower_unproved"):
-        return f"{winners or 'none'}, though\n{lower} (unproved) is lower"
-    return str(row["outcome"]) if row["outcome"] in _GREYS else winners
+def _draw_curves(ax: "Axes", table: Table, against: str) -> None:
+    rows = sorted(table, key=lambda row: row[against])
+    first, xs = rows[0], np.array([row[against] for row in rows], dtype=float)
+    curves = {name: np.array([row[key] for row in rows]) for name, key in bound_keys(table).items()}
+    for index, (name, values) in enumerate(curves.items()):
+        # A figure is seen without the table's notes.
+        label = name + ", not known to be valid" * (name in first.get("unproved", ()))
+        label = label.replace(" (oracle)", " (oracle, no certificate)")
+        ax.plot(xs, values, label=label, **line_style(index), **point_marker(len(rows)))
+    envelope = np.array([row["envelope"] for row in rows if "envelope" in row])
 
+    # A vacuous value says nothing, so the curves leave the figure at the largest loss.
+    drawn = np.concatenate([*curves.values(), envelope])
+    drawn = np.unique(np.minimum(drawn[np.isfinite(drawn)], first.get("max_loss", 1)))
+    name, options = axis_scale(xs)
+    ax.set_xscale(name, **options)
+    if drawn.size > 1:
+        ax.set_yscale("log" if 0 < _LINEAR_VALUES * drawn[0] < drawn[-1] else "linear")
+        ends = (scale := ax.yaxis.get_transform()).transform(drawn[[0, -1]])
+        ax.set_ylim(*scale.inverted().transform(ends + _MARGINS * np.ptp(ends)))
+    if envelope.size:
+        draw_envelope(ax, xs, envelope)
 
-def _axis_scale(values: Floats) -> tuple[str, dict[str, float]]:
-    positive, gaps = values[values > 0], np.diff(values)
-    if positive.size < 2 or positive[-1] < _LINEAR_SPAN * positive[0] or np.allclose(gaps, gaps[0], 1e-3, 0):
-        return "linear", {}
-    return ("log", {}) if values[0] > 0 else ("symlog", {"linthresh": positive[0], "linscale": 0.5})
-
-
-def _edges(axis: "Axis", values: Floats) -> Floats:
-    """Cell borders, halfway between the values as the axis shows them."""
-    transform = axis.get_transform()
-    at = transform.transform(values)
-    halves = np.diff(at) / 2 if at.size > 1 else np.array([abs(at[0]) / 10 or 0.01])
-    edges = np.concatenate([at[:1] - halves[0], at[:-1] + halves[: at.size - 1], at[-1:] + halves[-1]])
-    return np.asarray(np.maximum(transform.inverted().transform(edges), 0))
-
-
-def _draw_leads(ax: "Axes", xs: Floats, ys: Floats, leads: Floats) -> None:
-    """Contours of the lead, or on a coarse grid its value in each cell."""
-    if min(leads.shape) >= _MIN_CONTOUR_POINTS:
-        known = leads[np.isfinite(leads)]
-        if levels := [level for level in _CONTOUR_LEADS if np.any(known < level) and np.any(known > level)]:
-            lines = ax.contour(xs, ys, leads, levels, colors="black", linewidths=0.6)
-            ax.clabel(lines, fmt="%g%%", fontsize=8)
-    elif max(leads.shape) < _MIN_CONTOUR_POINTS:
-        for axis, values in ((ax.xaxis, xs), (ax.yaxis, ys)):
-            axis.set_ticks(values, [f"{value:.3g}" for value in values])
-            axis.set_ticks([], minor=True)
-        across, up = _edges(ax.xaxis, xs), _edges(ax.yaxis, ys)
-        for i, j in np.argwhere(np.isfinite(leads)):
-            # A cell at 0 is cut in half by the axis, so its text moves inward.
-            place = xs[j] or across[1] / 2, ys[i] or up[1] / 2
-            ax.annotate(f"{float(f'{leads[i, j]:.2g}'):g}%", place, ha="center", va="center", fontsize=8)
+    names = {"n": "n", "risk": "risk", "kl": "KL", "delta": "delta"}
+    ax.set_title(", ".join(f"{name} = {first[key]:.10g}" for key, name in names.items() if key != against))
+    ax.set(xlim=(xs[0], xs[-1]), xlabel=_AXIS_LABELS[against], ylabel="value of the bound")
+    ax.grid(alpha=0.25)
+    legend_below(ax)
 
 
 def plot_tightest(table: Table, ax: "Axes | None" = None) -> "Axes":
-    """Draw the table of `tightest` as a map over KL/n and the empirical risk.
+    """Draw the table of `tightest`, at a size for one column of a paper.
 
-    Colours show the winner, or the bounds that tie, with their validity. Numbers show its lead, as a share
-    of the runner-up's certificate, and below 1% the colour is pale. Regions where every bound is vacuous, or
-    nearly so, are grey.
+    If just one of n, the risk and KL varies, each bound is a curve against it, with any envelope beneath.
+
+    Otherwise the figure is a map over KL/n and the empirical risk. Colours show the winner, or the bounds
+    that tie, with their validity. Numbers show its lead, as a share of the runner-up's certificate, and below
+    1% the colour is pale. With the envelope, the numbers show how far that is below the winner. Regions where
+    every bound is vacuous, or nearly so, are grey.
 
     Args:
         table: The result of `tightest`.
         ax: The axes to draw on, or None for new ones.
     """
-    from matplotlib.colors import to_rgba
-
     if not (isinstance(table, Table) and len(table) and "winners" in table[0]):
         raise PacRegistryError("plot_tightest needs the table that tightest returns.")
-    ax = axes_or_new(ax)
-    (xs, columns), (ys, lines) = (
-        np.unique([row[key] for row in table], return_inverse=True) for key in ("kl_per_example", "risk")
-    )
-    regions = [_legend_label(row) for row in table]
-    coloured = sorted(set(regions) - set(_GREYS))
-    colours = {
-        region: to_rgba(_HUES[index % len(_HUES)], _STRONG) for index, region in enumerate(coloured)
-    } | {str(region): to_rgba(grey) for region, grey in _GREYS.items() if region in regions}
-
-    image, leads = np.zeros((ys.size, xs.size, 4)), np.full((ys.size, xs.size), np.nan)
-    image[lines, columns] = [colours[region] for region in regions]
-    for row, line, column in zip(table, lines, columns, strict=True):
-        if row["lead"] is not None and row["outcome"] not in _GREYS:
-            leads[line, column] = 100 * row["lead"] / (row["certificate"] + row["lead"])
-    image[leads < _CONTOUR_LEADS[0], 3] = _PALE
-    for set_scale, values in ((ax.set_xscale, xs), (ax.set_yscale, ys)):
-        name, options = _axis_scale(values)
-        set_scale(name, **options)
-    ax.pcolormesh(_edges(ax.xaxis, xs), _edges(ax.yaxis, ys), image, rasterized=True)
-    _draw_leads(ax, xs, ys, leads)
-
-    ax.set(xlabel="KL / n", ylabel="empirical risk")
-    ax.set_title(f"{table.title}\n{BEFORE_THE_DATA}", fontsize=10)
-    _draw_legend(ax, table, colours)
+    varying = [key for key in _AXIS_LABELS if any(row[key] != table[0][key] for row in table)]
+    require_drawable(varying)
+    ax = panel_or_new(ax)
+    if len(varying) == 1:
+        _draw_curves(ax, table, varying[0])
+    else:
+        draw_map(ax, table)
     return ax
-
-
-def _draw_legend(ax: "Axes", table: Table, colours: Mapping[str, tuple[float, float, float, float]]) -> None:
-    from matplotlib.patches import Patch
-
-    winners = {name for row in table if row["outcome"] not in _GREYS for name in row["winners"]}
-    handles = [
-        Patch(facecolor=colour, label=label.replace(" = ", "\n= ")) for label, colour in colours.items()
-    ]
-    names = [key.removeprefix(CERTIFICATE_PREFIX) for key in table[0] if key.startswith(CERTIFICATE_PREFIX)]
-    if losers := [name for name in names if name not in [*winners, *table[0].get("unproved", [])]]:
-        never = textwrap.fill(f"Tightest nowhere here: {', '.join(losers)}", 32, break_on_hyphens=False)
-        handles.append(Patch(visible=False, label=never))
-    title = f"tightest (validity)\n%: its lead over the runner-up\npale: a lead below {_CONTOUR_LEADS[0]}%"
-    side_legend(ax, handles=handles, title=title, title_fontsize=9, alignment="left")

@@ -8,6 +8,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.dominance.dominates import dominates
 from pacregistry.dominance.slices import Slice, slices
+from pacregistry.reports.plots.style import PANEL_SIZE
 from pacregistry.statuses import Validity
 from pacregistry.validity.tuned_result import validity
 
@@ -49,7 +50,7 @@ def _draw(ax: "Axes", part: Slice, bounds: tuple[Bound, Bound]) -> "QuadMesh":
     colours = ListedColormap([*_FIRST, "white", *_SECOND])
     norm = BoundaryNorm([*(-edge for edge in reversed(_GAINS)), *_GAINS], colours.N)
     ax.set_facecolor(_BOTH_VACUOUS)
-    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(part.risks[1])), linscale=0.3)
+    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(part.risks[1])), linscale=0.7)
     if part.plane.posterior is None:
         ax.set_yscale("symlog", linthresh=np.abs(part.heights[part.heights != 0]).min(), linscale=0.3)
         ax.set_ylabel("divergence d")
@@ -66,7 +67,7 @@ def _draw(ax: "Axes", part: Slice, bounds: tuple[Bound, Bound]) -> "QuadMesh":
             risks, heights = zip(*places, strict=True)
             ax.scatter(risks, heights, 60, "white", marker=marker, edgecolors="k", label=label, clip_on=False)
     if part.marks:
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), fontsize=9, frameon=False)
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), fontsize=9, frameon=False)
     ax.set(xlim=(part.risks[0], part.risks[-1]), ylim=(part.heights[0], part.heights[-1]))
     ax.set_xlabel("empirical risk x")
     ax.set_title(_title(part, bounds), fontsize=10)
@@ -99,15 +100,16 @@ def plot_versus(
         from matplotlib import pyplot
 
         figure = pyplot.figure(layout="constrained")
-    figure.set_size_inches(2.5 + 4.5 * len(parts), 5.4)
-    panels = list(figure.subplots(1, len(parts), squeeze=False)[0])
-    meshes = [_draw(ax, part, bounds) for ax, part in zip(panels, parts, strict=True)]
+    # The panels are stacked, to fit a paper's column. The title and a legend need the extra height.
+    figure.set_size_inches(PANEL_SIZE[0], 0.7 + (PANEL_SIZE[1] + 0.4) * len(parts))
+    panels = list(figure.subplots(len(parts), squeeze=False).flat)
     ticks = [sign * edge for edge in _GAINS[1:] for sign in (-1, 1)]
-    bar = figure.colorbar(meshes[0], ax=panels, ticks=[0, *ticks])
-    bar.set_ticklabels(["equal", *(f"{abs(tick):g}%" for tick in ticks)])
-    bar.set_label("lower by")
+    for ax, part in zip(panels, parts, strict=True):
+        bar = figure.colorbar(_draw(ax, part, bounds), ax=ax, ticks=[0, *ticks], label="lower by")
+        bar.set_ticklabels(["equal", *(f"{abs(tick):g}%" for tick in ticks)])
     one, other = map(_name, bounds)
     figure.suptitle(
-        f"Blue: {one} is tighter. Orange: {other} is tighter.\nGrey: neither gives a useful value."
+        f"Blue: {one} is tighter.\nOrange: {other} is tighter.\nGrey: neither gives a useful value.",
+        fontsize=10,
     )
     return figure
