@@ -1,6 +1,5 @@
 """Phrases and notes that several reports share: on validity, on tuned parameters and on prior masses."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
@@ -72,9 +71,8 @@ def parameters_text(bound: Bound, values: Mapping[str, float]) -> str:
     for parameter in (p for p in bound.parameters if p.name in values):
         value = values[parameter.name]
         distance = min(abs(value - end) for end in parameter.limits)
-        extra = max(0, int(math.log10(abs(value) / distance))) if value and 0 < distance < math.inf else 0
-        parts.append(f"{parameter.name}={rounding.significant(value, digits=min(6 + extra, 17))}")
-    return ", ".join(parts)
+        parts.append((parameter.name, float(value), float(distance)))
+    return rounding.parameters(parts)
 
 
 def necessary_mass_text(log_mass: float, status: str) -> str:

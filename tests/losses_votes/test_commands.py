@@ -88,9 +88,10 @@ def test_every_format_rounds_up(cli, form):
         "losses l.npy --bound coin-betting": exact.of_losses("coin-betting", LOSSES, [1] * 3, 0, 0.05),
         "vote votes.csv --bound vote-c --weights w.csv": CASE["expected"]["validation"]["vote-c"],
     }
+    step = 1e-3 if form == "latex" else 1e-5
     for line, true in wanted.items():
         printed = cli(f"{line} --delta 0.05 --format {form} --columns bound,certificate").out
-        assert true <= float(re.search(r"(?:betting|vote-c)\D+(0\.\d+)", printed)[1]) < true + 1e-5
+        assert true <= float(re.search(r"(?:betting|vote-c)\D+(0\.\d+)", printed)[1]) < true + step
 
 
 def run_example(name, capsys):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import pickle
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -99,8 +100,8 @@ def test_columns_and_digits_make_a_table_for_a_paper():
     # The certificates are 0.1211 and 0.1383: up, and not to the nearest.
     assert r"b & $3.1$ & $0.13$ & $0.14$ \\" in latex
     joint = certify_table(RUNS.assign(kl=[3.14159, 4]), ["maurer", "mcallester"], joint=True, **SETTING)
-    assert r"$\mathbf{0.13}$" in joint.render("latex", digits=2)
-    assert "mathbf" not in joint.render("latex", columns=["run", "maurer"])
+    assert r"\fontseries{b}\selectfont 0.13}" in joint.render("latex", digits=2)
+    assert "fontseries" not in joint.render("latex", columns=["run", "maurer"])
     rows = list(csv.reader(io.StringIO(table.render("csv", columns="maurer,kl", digits=2))))
     assert rows[:2] == [["maurer", "kl"], [repr(table[0]["maurer"]), "3.14159"]]
     with refused("no column 'mauer'", "maurer"):
@@ -208,4 +209,10 @@ def test_tables_pickled_by_0_2_0_open_and_round_again():
     """The file holds two tables of `certify_table` with tuned parameters, each with what 0.2.0 rendered."""
     for table, rendered in pickle.loads((Path(__file__).parent / "certify-0.2.0.pickle").read_bytes()):
         for copy in (table, pickle.loads(pickle.dumps(table))):
-            assert {form: copy.render(form, digits=2) for form in rendered} == rendered
+            assert copy.render("csv", digits=2) == rendered["csv"]
+            # The layout of LaTeX has changed since, but not its numbers.
+            now, then = (
+                re.findall(r"\d+\.\d+", latex.partition("midrule")[2].partition("bottomrule")[0])
+                for latex in (copy.render("latex", digits=2), rendered["latex"])
+            )
+            assert now == then

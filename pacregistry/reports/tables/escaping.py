@@ -13,6 +13,7 @@ _LATEX = {
     "|": r"\textbar{}",
     '"': "''",
     "`": r"\textasciigrave{}",
+    "≈": r"$\approx$",
     # After a line break, LaTeX would read these as the break's own options.
     "[": "{[}",
     "]": "{]}",

@@ -5,7 +5,7 @@ The text is a `RoundedNumber`, which keeps the full value, so that `--digits` ne
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import ParamSpec
 
@@ -108,6 +108,19 @@ def as_written(value: float, text: str, /, *, digits: int | None = None) -> str:
         return text
     rounded = str(significant(value, digits=max(digits, len(str(int(abs(value)))))))
     return text if float(rounded) == value else rounded
+
+
+def inside_range(value: float, distance: float, digits: int = 6) -> str:
+    """With `digits` digits of its `distance` from the nearer end of its range, so that it stays inside."""
+    extra = max(0, int(math.log10(abs(value) / distance))) if value and 0 < distance < math.inf else 0
+    # With two digits, the rounding error is at most half the distance.
+    return significant(value, digits=min(max(digits, 2) + extra, 17))
+
+
+@_style
+def parameters(values: Sequence[tuple[str, float, float]], /, *, digits: int | None = None) -> str:
+    """Each parameter's name, value and distance, as in `inside_range`. Only LaTeX gives them fewer digits."""
+    return ", ".join(f"{name}={inside_range(value, distance)}" for name, value, distance in values)
 
 
 def to_digits(digits: int, direction: str = NEAREST) -> Callable[[float | None], str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
 from pacregistry.errors import PacRegistryError, did_you_mean
 from pacregistry.pickling import public
-from pacregistry.reports.tables import exports, markup, terminal
+from pacregistry.reports.tables import exports, latex, markup, terminal
 from pacregistry.reports.tables.cells import Cell, Formatter, Page, as_cell, input_cell
 from pacregistry.reports.tables.exports import ColumnData
 
@@ -38,9 +38,9 @@ class Table(Sequence[Row]):
         header: The headings of the displayed columns.
         rows: The data: one dict for each row, at full precision.
         cells: The displayed text of each row, with rounded numbers.
-        notes: Sentences under the table. LaTeX has them as comments.
-        footnote: The one note that LaTeX prints.
-        spare: Headings of the columns that a narrow terminal may leave out, in that order.
+        notes: Sentences under the table. LaTeX has them as comments, and prints those on validity.
+        footnote: The note that LaTeX prints.
+        spare: Headings of the columns that a narrow terminal or page may leave out, in that order.
     """
 
     title: str
@@ -150,7 +150,9 @@ class Table(Sequence[Row]):
         return terminal.as_text(page, width) if format == "table" else markup.as_markdown(page)
 
     def _as_latex(self) -> str:
-        grid = markup.as_latex(self._page())
+        unrounded = copy.copy(self)
+        unrounded._digits = None
+        grid = latex.as_latex(unrounded._page(), self._digits, fit=not self._columns)
         if not self.verdicts:
             return grid
         from pacregistry.validity.appendix.document import document
@@ -227,8 +229,13 @@ class Table(Sequence[Row]):
         if self.as_list is not None and not self._columns:
             page = self.as_list.view(digits=self._digits)._page()
             return replace(page, notes=self.notes, footnote=self.footnote)
+        formats = zip(self.header, vars(self).get("_formats", ()), strict=False)
+        from_user = {name for name, (show, _) in formats if show is input_cell}
         columns = [
-            [Cell(name), *((cell.with_digits(self._digits) for cell in cells) if self._digits else cells)]
+            [
+                Cell(name, verbatim=name in from_user),
+                *((cell.with_digits(self._digits) for cell in cells) if self._digits else cells),
+            ]
             for name, cells in self._chosen_cells(max_rows)
         ]
         notes = self.notes
