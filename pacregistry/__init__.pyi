@@ -95,6 +95,8 @@ from .reports.prove import proof_table as proof_table
 from .reports.prove import versus as versus
 from .reports.tables.table import Table as Table
 from .reports.tightest import tightest as tightest
+from .reports.verify.verification import Verification as Verification
+from .reports.verify.verification import verify as verify
 from .statuses import MassStatus as MassStatus
 from .statuses import PlanStatus as PlanStatus
 from .statuses import Status as Status

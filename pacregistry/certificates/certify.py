@@ -4,10 +4,12 @@ The certificate is b(x, d). Open fixed parameters are picked from a grid under a
 parameters are minimised over. Both searches run in floats, and b is then evaluated with upward rounding.
 """
 
+import copy
 import math
 import re
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, Context, Decimal, localcontext
+from typing import Any
 
 import numpy as np
 
@@ -20,21 +22,21 @@ from pacregistry.certificates.bound_evaluator import BoundEvaluator, RiskAndDive
 from pacregistry.certificates.delta_split import (
     Ledger,
     Purpose,
-    Share,
     bound_share,
     delta_per_event,
-    table_splits,
 )
 from pacregistry.certificates.divergences.distributions import PairLike
 from pacregistry.certificates.divergences.input_kinds import (
     DivergenceInput,
     preferred_input,
     single_divergence,
+    stated_divergence,
     varying_symbols,
 )
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text
 from pacregistry.certificates.observations import MonteCarlo, Observations, observe
 from pacregistry.certificates.parameter_grid import parameters_fit
+from pacregistry.certificates.records.hashes import Hashes, hashes
 from pacregistry.certificates.union_grid import minimise_on_grid
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Mask, Numbers, Reals
@@ -92,6 +94,12 @@ class Certificate(TunedResult):
     ledger: Ledger
     loss_range: LossRange | None = field(default=None, kw_only=True)
     clipped: float = field(default=0.0, kw_only=True)
+    # For `to_json`: the inputs by keyword, and a hash of each array that they summarise. Pickles of releases
+    # before 0.3.0 have neither.
+    _inputs: dict[str, Any] | None = field(default=None, kw_only=True)
+    _hashes: Hashes = field(default_factory=dict, kw_only=True)
+
+    _kind = "posterior"
 
     @property
     def confidence(self) -> Reals:
@@ -108,6 +116,16 @@ class Certificate(TunedResult):
         """The statement that the certificate makes, in words."""
         draws = " and Monte Carlo draws" if Purpose.MONTE_CARLO in self.ledger else ""
         return self._statement("the posterior's true risk", draws)
+
+    def to_json(self) -> str:
+        """A record of the certificate, which `verify` recomputes.
+
+        It holds the bound's declaration, every input, the ledger, the assumptions and the versions of the
+        software. For a model or a matrix it holds the statistics that the bound uses, and a hash.
+        """
+        from pacregistry.certificates.records.writing import record_text
+
+        return record_text(self)
 
     def _statement(self, subject: str, other_randomness: str) -> str:
         """The claim that `value` bounds `subject`. `other_randomness` is inserted after "examples"."""
@@ -203,7 +221,13 @@ def certify(
         partial=partial,
         normalize=normalize,
     )
-    return certify_observed(bound, observed)
+    certificate = certify_observed(bound, observed)
+    # The inputs are copied, since the user may change their arrays before asking for the record.
+    return replace(
+        certificate,
+        _inputs=copy.deepcopy(certificate._inputs),
+        _hashes=hashes(**observed.pair.arrays) if observed.pair else {},
+    )
 
 
 @dataclass(frozen=True)
@@ -276,7 +300,7 @@ def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) ->
     risk = scale.scale_risk(scale.checked("risk", observed.risk, labels))
     estimate_shares = []
     if monte_carlo:
-        share = Share(Purpose.MONTE_CARLO, labels.on(monte_carlo.delta), table_splits(rows, "rows"))
+        share = monte_carlo.share(rows, labels)
         estimate_shares, monte_carlo = [share], MonteCarlo(monte_carlo.samples, delta_per_event(share))
 
     runs = BoundInputs(setting | {"delta": observed.delta}, risk, amount, monte_carlo), observed.choices
@@ -296,14 +320,19 @@ def _certificate(bound: Bound, observed: Observations, cells: int, rows: int) ->
         labels.on(observed.n),
         Ledger((share, *estimate_shares), scale.steps),
         loss_range=observed.loss_range,
+        _inputs=observed.keywords
+        | (stated_divergence(bound, result.d, result.nats) if observed.pair else {}),
     )
 
 
 @dataclass(frozen=True)
 class _CertifiedBlock:
+    """`nats` is the KL or Renyi divergence. It is computed only from a posterior and a prior."""
+
     value: Floats
     x: Floats
     d: Floats
+    nats: Floats | None
     grid_size: Floats
     parameters: Setting
 
@@ -322,5 +351,8 @@ def _certify_block(
     point |= fixed | {"delta": delta}
     tuned = evaluator.minimiser(uniform, point)
     point |= tuned
-    d = wide.narrow(wide.add(evaluator.excess(point), evaluator.model.divergence.at_one(point.setting)))
-    return _CertifiedBlock(evaluator.upper_bound(point, balls_for_all), point.x, d, grid_size, fixed | tuned)
+    excess, divergence = evaluator.excess(point), evaluator.model.divergence
+    d = wide.narrow(wide.add(excess, divergence.at_one(point.setting)))
+    nats = None if isinstance(evaluator.source, DivergenceInput) else divergence.nats(excess, point.setting)
+    value = evaluator.upper_bound(point, balls_for_all)
+    return _CertifiedBlock(value, point.x, d, nats, grid_size, fixed | tuned)

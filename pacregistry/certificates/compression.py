@@ -6,8 +6,9 @@ Chernoff's bound for each predictor and a union bound give kl(x, true risk) <= (
 is the empirical risk. This holds for one predictor and not for a posterior, so it is not in the registry.
 """
 
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -33,7 +34,7 @@ from pacregistry.statuses import Validity, ValidityValue
 
 
 @cache
-def _formula() -> Bound:
+def compression_formula() -> Bound:
     """The formula that a `CompressionCertificate` shows as its bound."""
     return Bound(
         "compression",
@@ -58,6 +59,8 @@ class CompressionCertificate(Certificate):
 
     bits: Reals
     subsample: Reals | None
+
+    _kind = "compression"
 
     @property
     def validity(self) -> ValidityValue:
@@ -123,7 +126,7 @@ def certify_compressed(
         subsample_delta=subsample_delta,
         subsample_choices=subsample_choices,
     )
-    return certify_observed_code(observed)
+    return replace(certify_observed_code(observed), _inputs=copy.deepcopy(observed.keywords))
 
 
 @np.errstate(over="ignore", under="ignore")
@@ -151,7 +154,7 @@ def certify_observed_code(observed: Observations, cells: int = 1, rows: int = 1)
         return labels.on(np.full(observed.shape, array))
 
     return CompressionCertificate(
-        _formula(),
+        compression_formula(),
         {},
         per_run(scale.unscale_upper(value)),
         per_run(scale.unscale_upper(x) if subsample else observed.risk),

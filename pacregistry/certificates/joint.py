@@ -77,7 +77,8 @@ def certify_jointly(
     held_out = None
     if scale and observed.held_out:
         scale.checked("test_risk", observed.held_out.risk, observed.labels)
-        delta = split_delta(observed.delta, cells)
+        # Choices are made on the training sample if there is one, and otherwise on the held-out examples.
+        delta = split_delta(observed.delta, cells, 1 if usable or has_code else observed.choices)
         values = held_out_upper_bound(observed.held_out, delta, holdout_method, scale, observed.labels)
         held_out = HeldOutColumn(np.broadcast_to(values, observed.shape), scale)
     compressed = certify_observed_code(observed, cells, rows) if has_code else None
@@ -110,5 +111,5 @@ def _held_out_scale(bounds: Sequence[Bound], observed: Observations) -> LossScal
     if observed.loss_range:
         return LossScale(*observed.loss_range)
     finite = [bound.max_loss for bound in bounds if math.isfinite(bound.max_loss)]
-    finite += [] if observed.bits is None else [1.0]
+    finite += [] if bounds and observed.bits is None else [1.0]
     return LossScale(0, max(finite)) if finite else None

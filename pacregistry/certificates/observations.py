@@ -11,6 +11,7 @@ from pacregistry.arguments import inputs
 from pacregistry.arguments.call import Arguments
 from pacregistry.arguments.labels import NO_LABELS, Labels
 from pacregistry.arithmetic.batches import Shape, common_shape
+from pacregistry.certificates.delta_split import Purpose, Share, table_splits
 from pacregistry.certificates.divergences.distributions import Pair, PairLike, is_pair, pair_of
 from pacregistry.certificates.divergences.input_kinds import DivergenceInput
 from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
@@ -41,6 +42,10 @@ class MonteCarlo:
 
     samples: Floats
     delta: Floats
+
+    def share(self, rows: int, labels: Labels = NO_LABELS) -> Share:
+        """The ledger's entry, with delta split over the `rows` of a joint table."""
+        return Share(Purpose.MONTE_CARLO, labels.on(self.delta), table_splits(rows, "rows"))
 
     def upper_bound(self, estimate: Floats, max_loss: float) -> Floats:
         """An upper confidence bound on the posterior's empirical risk (Langford and Caruana 2001)."""
@@ -92,6 +97,23 @@ class Observations:
     def shape(self) -> Shape:
         estimates = self.monte_carlo, self.held_out, self.bits, self.subsample
         return common_shape((self.risk, self.n, self.delta, self.choices, self.divergences, estimates))
+
+    @property
+    def keywords(self) -> dict[str, object]:
+        """The numbers by their keywords in `certify` or `certify_compressed`."""
+        given: dict[str, object] = {"risk": self.risk, **{str(k): v for k, v in self.divergences.items()}}
+        given |= {"n": self.n, "delta": self.delta, "choices": self.choices, "loss_range": self.loss_range}
+        if self.monte_carlo:
+            given |= {"mc_samples": self.monte_carlo.samples, "mc_delta": self.monte_carlo.delta}
+        if self.bits is not None:
+            given |= {"bits": self.bits, "prefix_free": self.prefix_free}
+        if part := self.subsample:
+            given |= {
+                "subsample": part.size,
+                "subsample_delta": part.delta,
+                "subsample_choices": part.choices,
+            }
+        return given
 
     @property
     def failure(self) -> Floats:

@@ -31,7 +31,7 @@ _SECTIONS = {
         "tightest",
         "prior",
     ),
-    "Certify a model": ("certify", "losses", "vote", "plan", "coverage"),
+    "Certify a model": ("certify", "losses", "vote", "verify", "plan", "coverage"),
     "The registry": ("list", "show", "plugins", "new-plugin"),
 }
 # Each command is the function `run` in the module of its name, apart from these. It is imported when needed.

@@ -72,7 +72,9 @@ def run(
     delta: MaybeDelta = None,
     observed: Measurements,
     joint: Joint = False,
-    test_risk: Annotated[float | None, number_option("A held-out risk, to show its bound too.")] = None,
+    test_risk: Annotated[
+        float | None, number_option("A held-out risk, alone or beside the other bounds.")
+    ] = None,
     test_n: Annotated[float | None, number_option("The number of held-out examples.")] = None,
     holdout_method: Annotated[HoldoutOption, Option(help="The held-out bound.")] = HoldoutOption.kl,
     loss_range: LossRangeOption = None,
@@ -85,7 +87,8 @@ def run(
 ) -> None:
     """Certificates for one run or a file of runs, under each bound.
 
-    A flag gives one value for every row, in place of a column.
+    A flag gives one value for every row, in place of a column. For any model that was scored on held-out
+    examples, --test-risk, --test-n and --delta are enough.
     """
     from pacregistry.reports.certify.table import certify_table
     from pacregistry.reports.selection import Task

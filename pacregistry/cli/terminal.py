@@ -96,13 +96,12 @@ def progress_bar() -> Iterator[None]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
-    from pacregistry.progress import listener
+    from pacregistry.progress import reporting_to
 
     _open_bars.append(bar := _Bar())
-    token = listener.set(bar.advance)
     bar.timer.start()
     try:
-        yield
+        with reporting_to(bar.advance):
+            yield
     finally:
         _clear_progress()
-        listener.reset(token)

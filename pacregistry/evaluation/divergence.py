@@ -93,6 +93,10 @@ class Divergence:
             )
         return wide.where(converged & (log_ratio > _PLATEAU), late, value)
 
+    def nats(self, excess: Number, setting: Setting) -> Floats:
+        """The KL or Renyi divergence that gives this excess, or NaN for a D that has neither."""
+        return np.full(np.shape(wide.narrow(excess)), np.nan)
+
     def _from_formula(self, log_ratio: Reals, setting: Setting) -> Number:
         ratio = wide.exp(log_ratio)
         value = self._D_minus_D1(ARRAYS, setting | {"t": ratio, LOG_T: log_ratio})
@@ -211,6 +215,9 @@ class KullbackLeibler(Divergence):
     def pointwise_excess(self, log_ratio: Reals, setting: Setting) -> Number:
         return log_ratio if self.form.scale == 1 else wide.multiply(self.scale(setting), log_ratio)
 
+    def nats(self, excess: Number, setting: Setting) -> Floats:
+        return wide.narrow(excess) / self.scale(setting)
+
     def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
         c = wide.narrow(excess) / self.scale(setting)
         return np.where(np.isinf(c), np.inf, log_complement_ratio(w, rest, c))
@@ -226,6 +233,9 @@ class PowerDivergence(Divergence):
 
     def pointwise_excess(self, log_ratio: Reals, setting: Setting) -> Number:
         return wide.multiply(self.scale(setting), wide.expm1((self.order(setting) - 1) * log_ratio))
+
+    def nats(self, excess: Number, setting: Setting) -> Floats:
+        return wide.narrow(wide.log1p(wide.divide(excess, self.scale(setting)))) / (self.order(setting) - 1)
 
     def max_log_ratio(self, w: Floats, rest: Floats, excess: Number, setting: Setting) -> Floats:
         power = self.order(setting) - 1

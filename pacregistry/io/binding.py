@@ -128,9 +128,10 @@ class Inputs(NumericColumns):
         """Notes on what was read, what was not, and what is assumed in the absence of an input."""
         given = [f"{key} = {value:.15g} as given" for key, value in self.flags.items()]
         is_estimate = "mc_samples" in self or "subsample" in self
+        chosen = "predictor" if "test_risk" in self and "risk" not in self else "prior"
         assumptions = {
             "the risk is exact, not a Monte Carlo estimate": "risk" in self and not is_estimate,
-            "there was one choice of prior": "choices" not in self,
+            f"there was one choice of {chosen}": "choices" not in self,
             f"the loss is in {range_text(self.loss_range)}": self.stated_range is None,
         }
         assumed = "; ".join(text for text, applies in assumptions.items() if applies)

@@ -53,6 +53,8 @@ def _conflict(inputs: Inputs, name: str, cells: Cells) -> tuple[str, str] | None
     key, known = related_quantity(inputs.sheet.heading(name)), inputs.known
     if key in (None, "label"):  # `suspects` checks the names of labels.
         return None
+    if key == "subsample" and "n" not in known:  # A held-out score alone has no training sample.
+        return None
     values = numbers.lenient_values(cells)
     # A column such as "num_samples" counts examples as often as draws, so naming the risk resolves it.
     if key == "risk" and inputs.is_read_by_name("risk") and _has_counts(values, other_than=known["n"]):

@@ -17,6 +17,7 @@ from pacregistry.io.locate.tables import TableSource, read_sheet
 from pacregistry.io.options import FileOptions
 from pacregistry.io.rows import drop_incomplete, refuse_summaries
 from pacregistry.io.saved_tables import SavedTable
+from pacregistry.io.sheet import Sheet
 
 _HELD_OUT = ("test_n", "test_risk")
 _ESTIMATES = ("mc_samples", "mc_delta", "subsample", "subsample_delta")
@@ -29,14 +30,25 @@ def default_range(bounds: Sequence[Bound]) -> LossRange:
     return 0.0, min((bound.max_loss for bound in bounds), default=1.0)
 
 
+def is_held_out_alone(known: Collection[str]) -> bool:
+    """Whether these inputs give a held-out bound, and no other."""
+    return not set(known).isdisjoint(_HELD_OUT) and set(known).isdisjoint(DIVERGENCES)
+
+
+def held_out_hint() -> str:
+    return f"A score on held-out examples needs only {option('test_risk')} and {option('test_n')}."
+
+
 def required_inputs(known: Collection[str]) -> list[str]:
     """The inputs that a run must have, given that it has the `known` ones."""
+    if is_held_out_alone(known):
+        return ["test_risk", "test_n", "delta"]
     partners = [_PARTNERS[key] for key in known if key in _PARTNERS]
     return ["risk", "n", "delta", *([] if set(known) & set(DIVERGENCES) else ["kl"]), *partners]
 
 
 def read_runs(
-    data: TableSource,
+    data: TableSource | Sheet,
     options: FileOptions,
     flags: Flags,
     loss_range: LossRange | None,
@@ -49,9 +61,14 @@ def read_runs(
     inputs.bind_range(loss_range, default_range(bounds))
     left_out = () if _has_held_out(inputs) else _HELD_OUT
     inputs.bind(*(key for key in INPUTS if key not in left_out))
+    if is_held_out_alone([*inputs.plan, *flags]):
+        inputs.plan = {
+            key: inputs.plan[key] for key in (*_HELD_OUT, "delta", "choices") if key in inputs.plan
+        }
     saved_table.require_inputs()
     keys = required_inputs([*inputs.plan, *flags])
-    hint = f"In place of kl, {option('renyi_column')} or {option('bits_column')} may name a column."
+    hint = f"In place of kl, {option('renyi_column')} or {option('bits_column')} may name a column. "
+    hint += held_out_hint()
     inputs.require(keys, hint=hint if "kl" in keys else "")
     if not saved_table.is_current:
         refuse_summaries(inputs, list(inputs.sheet.columns)[:1])

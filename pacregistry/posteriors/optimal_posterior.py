@@ -18,7 +18,9 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.certify import Certificate, require_at_least_min_loss, round_up_text
 from pacregistry.certificates.delta_split import Ledger
+from pacregistry.certificates.divergences.input_kinds import stated_divergence
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, range_text, read_loss_range
+from pacregistry.certificates.records.hashes import hashes
 from pacregistry.certificates.union_grid import union_grid
 from pacregistry.errors import PacRegistryError, warn
 from pacregistry.evaluation.accuracy_checks import check_b_near_minimum, check_divergence
@@ -50,6 +52,8 @@ class Posterior(Certificate):
     log_weights: Floats
     estimated: bool = False
 
+    _kind = "finite prior"
+
     @property
     def weights(self) -> Floats:
         """The posterior's weights. Those too small for a float are 0."""
@@ -65,6 +69,12 @@ class Posterior(Certificate):
             f"{round_up_text(float(self))} is an estimate of the best bound, not a certificate: it ignores "
             "the error in the prior's measured masses. For a certificate, use MeasuredTail.certify."
         )
+
+    def to_json(self) -> str:
+        """A record of the certificate, as for any `Certificate`. An estimate has none."""
+        if self.estimated:
+            raise PacRegistryError(f"There is no record of an estimate. {self.meaning}")
+        return super().to_json()
 
     def __repr__(self) -> str:
         if not self.estimated:
@@ -197,15 +207,20 @@ def best_posterior(
     if lower_bound < value - margins.ACCURACY * abs(value):
         lowest = scale.unscale_lower(lower_bound)
         warn(f"The certificate is valid, but a smaller one, as low as {lowest:.10g}, was not ruled out.")
+    d = float(wide.narrow(wide.add(excess, model.divergence.at_one(setting))))
+    mean_loss, nats = float(scale.unscale(risk)), np.ravel(model.divergence.nats(excess, setting))[0]
     return Posterior(
         bound,
         {**bound.settings, **tuned_values(bound, setting)},
         float(scale.unscale_upper(value)),
-        float(scale.unscale(risk)),
-        float(wide.narrow(wide.add(excess, model.divergence.at_one(setting)))),
+        mean_loss,
+        d,
         n,
         Ledger((union.share,), scale.steps),
         logs,
         prior.estimated,
         loss_range=loss_range,
+        _inputs={"risk": min(mean_loss, scale.high), **stated_divergence(bound, d, nats), "n": n}
+        | {"delta": delta, "choices": count, "loss_range": loss_range},
+        _hashes=hashes(risks=listed.risks, prior_log_weights=listed.log_weights, posterior_log_weights=logs),
     )

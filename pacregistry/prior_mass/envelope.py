@@ -34,8 +34,9 @@ from pacregistry.optimize.whole_numbers import lower_bound_on_minimum
 _MAX_N = 1e12
 # From exp(36) on, floats are too far apart for a floor or an added 1 to change them.
 _LOG_LARGE = 36.0
-# Each point of a search holds at most some ten thousand ranges of k at once, and usually four.
-_BLOCK = 1024
+# Points in a block. Q-bar has its minimum near an end of k, and holds a few ranges of k for each point. B_min
+# has a flat minimum inside, and holds up to tens of thousands.
+_Q_BAR_BLOCK, _B_MIN_BLOCK = 8192, 128
 _TOLERANCE = margins.ACCURACY / 2
 
 
@@ -170,13 +171,13 @@ def lower_envelope_log_q_bar(r: Numbers, target: Numbers, *, n: Numbers, delta: 
     sizes, deltas = _sample_size_and_delta(given)
     common_shape({"r": levels, "target": targets, "n": sizes, "delta": deltas})
     goal = EnvelopeTarget(np.where(targets < 1, targets, 0.0), sizes, deltas)
-    return given.result(np.where(targets < 1, in_blocks(_log_q_bar, (levels, goal), _BLOCK), -np.inf))
+    return given.result(np.where(targets < 1, in_blocks(_log_q_bar, (levels, goal), _Q_BAR_BLOCK), -np.inf))
 
 
 def envelope_threshold(target: Floats, n: Floats, delta: Floats) -> Floats:
     """The r up to which the envelope needs no mass, or -inf if it cannot reach the target."""
     goal = EnvelopeTarget(np.where(target < 1, target, 0.0), n, delta)
-    last = in_blocks(EnvelopeTarget.most_errors, goal, _BLOCK)
+    last = in_blocks(EnvelopeTarget.most_errors, goal, _Q_BAR_BLOCK)
     return np.where(target < 1, np.where(last < 0, -np.inf, (last + 1) / n), 1.0)
 
 
@@ -198,4 +199,6 @@ def envelope_b_min(r: Floats, log_mass: Floats, n: Floats, delta: Floats) -> Flo
         last = np.broadcast_to(np.floor(n * r * -np.expm1(log_mass)), common_shape(point))
         return lower_bound_on_minimum(_value_on_range, last, point, _TOLERANCE)
 
-    return in_blocks(solve, (inputs.in_range("r", r, 0, 1), log_mass, n, delta), _BLOCK)
+    values = in_blocks(solve, (inputs.in_range("r", r, 0, 1), log_mass, n, delta), _B_MIN_BLOCK)
+    # With no mass on risk 0, only the prior itself has a finite KL.
+    return np.where(log_mass == -np.inf, lower_envelope(r, kl=0, n=n, delta=delta), values)

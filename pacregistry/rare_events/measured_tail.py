@@ -14,6 +14,7 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.certificates.certify import certify
 from pacregistry.certificates.delta_split import split_delta
 from pacregistry.certificates.loss_scaling import range_for_max_loss
+from pacregistry.certificates.records.hashes import hashes
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers, Reals
 from pacregistry.pickling import public
@@ -208,6 +209,8 @@ class MeasuredTail:
         )
         inherited = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
         inherited["ledger"] = replace(certificate.ledger, steps=(*certificate.ledger.steps, step))
+        inherited["_inputs"] |= {"log_mass": stage.log_mass, "levels": levels}
+        inherited["_hashes"] = hashes(models=models)
         if stage.clipped is not None:
             inherited["clipped"] = float(stage.clipped[rows].mean())
         return TailCertificate(

@@ -43,6 +43,8 @@ class TailCertificate(Certificate):
     levels: int
     conditions: tuple[str, ...]
 
+    _kind = "tail"
+
     @property
     def meaning(self) -> str:
         """The certificate's statement and its conditions, in words."""

@@ -229,7 +229,7 @@ def _mass_columns(grid: _Grid, bound: Bound, necessary: Requirement, sufficient:
 
     def tuned_text(values: dict[str, float], enough: dict[str, float], status: str) -> str:
         if values and status == MassStatus.REQUIRED:
-            return f"{parameters_text(bound, values)} (sufficient: {parameters_text(bound, enough)})"
+            return parameters_text(bound, values) + f" (sufficient: {parameters_text(bound, enough)})"
         return parameters_text(bound, values)
 
     return [

@@ -27,6 +27,8 @@ def chance_of_at_most(errors, n, p):
 )
 # scipy's quantile is low at these two.
 @example(1, 10**9 - 1, 0.05)
+# An earlier method gave NaN here.
+@example(0, 71518328, 6.91687587171102e-306)
 @example(35, 2 * 10**9 - 35, 0.3)
 def test_never_low_and_barely_high(errors, right, delta):
     n = errors + right

@@ -108,11 +108,11 @@ def test_the_best_cell_is_marked_only_where_it_may_be_picked(cli):
     text, latex = cli(line).out, cli(f"{line} --format latex").out
     assert "0.18091" in text
     assert "*" not in text
-    assert "fontseries" not in latex
+    assert "mathbf" not in latex
     assert all("may be quoted is 0.19559" in " ".join(out.split()) for out in (text, latex))
     assert json.loads(cli(f"{line} --format json").out)["rows"][0]["tightest"]
     assert "0.19559*" in cli(f"{line} --joint").out.replace(" ", "")
-    assert r"\fontseries{b}\selectfont 0.196}" in cli(f"{line} --joint --format latex").out
+    assert r"\mathbf{0.196}" in cli(f"{line} --joint --format latex").out
 
 
 @pytest.mark.parametrize(

@@ -100,8 +100,8 @@ def test_columns_and_digits_make_a_table_for_a_paper():
     # The certificates are 0.1211 and 0.1383: up, and not to the nearest.
     assert r"b & $3.1$ & $0.13$ & $0.14$ \\" in latex
     joint = certify_table(RUNS.assign(kl=[3.14159, 4]), ["maurer", "mcallester"], joint=True, **SETTING)
-    assert r"\fontseries{b}\selectfont 0.13}" in joint.render("latex", digits=2)
-    assert "fontseries" not in joint.render("latex", columns=["run", "maurer"])
+    assert r"$\mathbf{0.13}$" in joint.render("latex", digits=2)
+    assert "mathbf" not in joint.render("latex", columns=["run", "maurer"])
     rows = list(csv.reader(io.StringIO(table.render("csv", columns="maurer,kl", digits=2))))
     assert rows[:2] == [["maurer", "kl"], [repr(table[0]["maurer"]), "3.14159"]]
     with refused("no column 'mauer'", "maurer"):

@@ -18,7 +18,7 @@ from pacregistry.reports.wording import parameters_text
 
 SETTING = {"n": 60000, "delta": 0.035}
 PHANTOM = r"\\phantom\{(?:[^{}]|\{[^{}]*\})*\}"
-BOLD = r"\\mbox\{\\fontseries\{b\}\\selectfont ([^{}]*)\}"
+BOLD = r"\\mathbf\{([^{}]*)\}"
 
 
 def table_of(columns):

@@ -22,10 +22,15 @@ from pacregistry.adapters.sklearn.rows import (
     member_columns,
     validate_rows,
 )
-from pacregistry.adapters.sklearn.supported import require_ensemble, require_independent_members
+from pacregistry.adapters.sklearn.supported import (
+    HELD_OUT_ADVICE,
+    require_ensemble,
+    require_independent_members,
+)
 from pacregistry.arguments.votes import ClassesLike
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.losses_votes.votes import VoteCertificate, certify_vote, get_vote_bound
+from pacregistry.certificates.records.assumptions import PREPROCESSING
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Integers, Mask, Numbers
 from pacregistry.pickling import public_in
@@ -44,13 +49,12 @@ class EnsembleCertificate(VoteCertificate):
 
     classifier: HardVote
 
+    _kind = "ensemble"
+
     @property
     def meaning(self) -> str:
         """What the certificate says, and on what conditions."""
-        return (
-            f"{super().meaning} The rows must be i.i.d., and any preprocessing and settings must have been "
-            "chosen without them."
-        )
+        return f"{super().meaning} {PREPROCESSING}"
 
 
 def _class_indices(ensemble: BaseEstimator, y: ClassesLike, examples: int) -> Integers:
@@ -119,7 +123,7 @@ def _out_of_bag_mask(ensemble: BaseEstimator, bags: list[Integers], examples: in
     if not mask.any():
         raise PacRegistryError(
             "Every member was fitted on every row, so nothing is out of bag. Fit with bootstrap=True, or "
-            "pass HardVote(ensemble).votes(X) on a validation set to certify_vote."
+            f"pass HardVote(ensemble).votes(X) on a validation set to certify_vote. {HELD_OUT_ADVICE}"
         )
     return mask
 

@@ -28,6 +28,11 @@ MEMBERS = (DecisionTreeClassifier, ExtraTreeClassifier, KNeighborsClassifier, Li
 PIPELINE_STEPS = (*MEMBERS, SVC, LogisticRegression, GaussianNB, StandardScaler, MinMaxScaler, PCA)
 """A pipeline takes no weights, so it also gets only its bag."""
 
+HELD_OUT_ADVICE = (
+    "Any classifier can be certified from its error rate on held-out examples, with "
+    "holdout_bound(error, n=n, delta=delta, method='binomial') or `pacregistry certify --test-risk --test-n`."
+)
+
 
 def _class_names(classes: tuple[type, ...]) -> str:
     return ", ".join(kind.__name__ for kind in classes)
@@ -36,7 +41,7 @@ def _class_names(classes: tuple[type, ...]) -> str:
 def _refuse(reason: str) -> NoReturn:
     raise PacRegistryError(
         f"This ensemble cannot be certified out of bag: {reason}. On a validation set, any ensemble can: "
-        "pass HardVote(ensemble).votes(X) to certify_vote."
+        f"pass HardVote(ensemble).votes(X) to certify_vote. {HELD_OUT_ADVICE}"
     )
 
 
@@ -44,12 +49,15 @@ def require_ensemble(ensemble: BaseEstimator) -> None:
     """Refuse anything but a fitted ensemble of classifiers with one output."""
     if not isinstance(ensemble, ENSEMBLES):
         raise PacRegistryError(
-            f"ensemble is a {type(ensemble).__name__}, and must be one of {_class_names(ENSEMBLES)}."
+            f"ensemble is a {type(ensemble).__name__}, and must be one of {_class_names(ENSEMBLES)}. "
+            f"{HELD_OUT_ADVICE}"
         )
     if not getattr(ensemble, "estimators_", None):
         raise PacRegistryError(f"The {type(ensemble).__name__} is not fitted.")
     if getattr(ensemble, "n_outputs_", 1) != 1:
-        raise PacRegistryError(f"The ensemble has {ensemble.n_outputs_} outputs, but only one is supported.")
+        raise PacRegistryError(
+            f"The ensemble has {ensemble.n_outputs_} outputs, but only one is supported. {HELD_OUT_ADVICE}"
+        )
 
 
 def _require_supported_member(member: BaseEstimator) -> None:

@@ -83,6 +83,12 @@ class Network:
             return [*self._fixed, *dict(_unregistered_arrays(self._module))]
 
     @property
+    def fixed_tensors(self) -> list[torch.Tensor]:
+        """The frozen parameters and the buffers that are dense, as real numbers."""
+        dense = (t for t in self._fixed.values() if t.layout == torch.strided and not t.is_quantized)
+        return [torch.view_as_real(t) if t.is_complex() else t for t in dense]
+
+    @property
     def running_norms(self) -> dict[str, nn.Module]:
         """The batch-norm and instance-norm layers that keep running statistics, by name."""
         return {

@@ -1,7 +1,9 @@
 """A trainable Gaussian posterior on a module's weights, certified with a Monte Carlo estimate of its risk."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 import numpy as np
 import torch
@@ -13,13 +15,16 @@ from pacregistry.adapters.torch.prior import GaussianPrior, certifying_risk
 from pacregistry.adapters.torch.risk import ModelRisk
 from pacregistry.arguments import inputs
 from pacregistry.bounds.registry.lookup import BoundLike, get
-from pacregistry.certificates.certify import Certificate, certify
+from pacregistry.certificates.certify import Certificate, certify, round_up_text
 from pacregistry.certificates.delta_split import Purpose, Share, choice_splits, split_delta
 from pacregistry.certificates.divergences.distributions import DiagonalGaussian
 from pacregistry.certificates.divergences.divergence import kl_divergence
 from pacregistry.certificates.loss_scaling import range_for_max_loss
+from pacregistry.certificates.records.hashes import Hashes, hashes
+from pacregistry.certificates.records.recomputation import prior_network_bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.pickling import public_in
+from pacregistry.progress import ProgressLines, reporting_to, steps
 
 # The noise for the Monte Carlo step is drawn 8 MB at a time.
 _NOISE_AT_ONCE = 2**20
@@ -36,17 +41,47 @@ class ModelCertificate(Certificate):
         draws: The number of independent draws of the weights. Each was scored on all n examples.
         left_out: The number of examples that trained the prior, and do not count in n.
         conditions: Sentences that state what the certificate assumes and the library cannot check.
+        held_out_risk: For a prior that is centred on a trained network, that network's own mean loss on the
+            same n examples, which it has not seen. Otherwise None.
+        held_out_bound: The test bound on that network's true risk, at the same total confidence, or None.
+            It is the binomial bound for the 0-1 loss, and the kl bound for any other.
     """
 
     sampled_risk: float
     draws: int
     left_out: int
     conditions: tuple[str, ...]
+    held_out_risk: float | None = None
+    held_out_bound: float | None = None
+
+    _kind = "model"
+
+    @property
+    def lower(self) -> Literal["certificate", "held-out"]:
+        """Which of `value` and `held_out_bound` is the lower."""
+        return (
+            "held-out"
+            if self.held_out_bound is not None and self.held_out_bound < self.value
+            else "certificate"
+        )
 
     @property
     def meaning(self) -> str:
-        """What the certificate says, and on what conditions."""
-        return " ".join([super().meaning, *self.conditions])
+        """What the certificate says and on what conditions, and how any held-out bound compares."""
+        sentences = [super().meaning, *self.conditions]
+        if self.held_out_bound is not None:
+            sentences.append(
+                "The prior's own network has not seen these examples, so at the same confidence they give it "
+                f"a held-out bound of {round_up_text(self.held_out_bound)}, which is "
+                f"{'lower' if self.lower == 'held-out' else 'no lower'} than the certificate. Each holds by "
+                "itself: to quote whichever is lower, double `choices`."
+            )
+        return " ".join(sentences)
+
+    def __repr__(self) -> str:
+        if self.held_out_bound is None:
+            return super().__repr__()
+        return f"{super().__repr__()[:-1]}, held_out_bound={self.held_out_bound!r}, lower={self.lower!r})"
 
 
 @public_in("pacregistry.adapters.torch")
@@ -133,8 +168,11 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         choices: int = 1,
         allow_duplicates: bool = False,
         seed: int = 0,
+        progress: bool | Callable[[float], object] = True,
     ) -> ModelCertificate:
         """Certify the posterior on the examples of `data` that did not train the prior.
+
+        If the prior is centred on a trained network, the result also has that network's held-out bound.
 
         Args:
             bound: A bound in the KL divergence or with D(t) a power of t, or the name of one.
@@ -150,6 +188,8 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
                 declared before seeing the data, or of checkpoints. A union bound divides both deltas by it.
             allow_duplicates: Declare that equal examples were drawn independently, and are not copies.
             seed: The seed of the random draws.
+            progress: If the draws take over five seconds, print their progress on standard error, in up to
+                ten lines. A function is called with the fraction that is done instead. False shows nothing.
         """
         bound, draws, weights = get(bound), inputs.one_count("draws", draws), self.distribution
         choices = inputs.one_count("choices", choices)
@@ -174,17 +214,42 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
 
         # The draws can take hours, so anything that `certify` would refuse is refused first.
         certificate_at(0.0)
-        sampled_risk, clipped = _monte_carlo_risk(risk, draws, seed)
+        with reporting_to(
+            progress if callable(progress) else ProgressLines("Certifying") if progress else None
+        ):
+            sampled_risk, clipped = _monte_carlo_risk(risk, draws, seed)
         base = certificate_at(sampled_risk)
         shares = base.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, choice_splits(choices, 1))
-        base = replace(base, ledger=replace(base.ledger, shares=shares), clipped=clipped)
+        recorded = (base._inputs or {}) | {"mc_delta": mc_delta, "left_out": risk.left_out}
+        held_out_risk = held_out_bound = None
+        if self.prior._is_trained:
+            held_out_risk = float(risk._at_weights(self.prior.distribution.loc[None])[0][0])
+            method, high = ("binomial", 1.0) if loss is zero_one else ("kl", risk.max_loss)
+            recorded |= {"held_out_risk": held_out_risk, "holdout_method": method, "max_loss": high}
+            held_out_bound = prior_network_bound(recorded)
+        base = replace(
+            base,
+            ledger=replace(base.ledger, shares=shares),
+            clipped=clipped,
+            _inputs=recorded,
+            _hashes=base._hashes | _model_hashes(risk),
+        )
         return ModelCertificate(
             **{field.name: getattr(base, field.name) for field in fields(base)},
             sampled_risk=sampled_risk,
             draws=draws,
             left_out=risk.left_out,
             conditions=_conditions(risk, loss),
+            held_out_risk=held_out_risk,
+            held_out_bound=held_out_bound,
         )
+
+
+def _model_hashes(risk: ModelRisk) -> Hashes:
+    """Of the certifying examples, and of the module's tensors that are not drawn."""
+    examples = np.frombuffer(b"".join(risk._examples.digests), np.uint8).reshape(risk.n, -1)
+    fixed = (tensor.detach().cpu().double().numpy().ravel() for tensor in risk._network.fixed_tensors)
+    return hashes(example_digests=examples, fixed_tensors=np.concatenate([np.empty(0), *fixed]))
 
 
 def _as_diagonal_gaussian(weights: torch.distributions.Normal) -> DiagonalGaussian:
@@ -196,7 +261,7 @@ def _monte_carlo_risk(risk: ModelRisk, draws: int, seed: int) -> tuple[float, fl
     # A spawned stream is independent of any generators that made the data or posterior from the same seed.
     (random,) = np.random.default_rng(inputs.one_count("seed", seed, 0)).spawn(1)
     block = max(_NOISE_AT_ONCE // risk.dimension, 1)
-    sizes = (min(block, draws - start) for start in range(0, draws, block))
+    sizes = (min(block, draws - start) for start in steps(range(0, draws, block)))
     blocks = [risk._risks_and_clipping(random.standard_normal((size, risk.dimension))) for size in sizes]
     mean, clipped = (math.fsum(np.concatenate(parts)) / draws for parts in zip(*blocks, strict=True))
     return min(mean, risk.max_loss), clipped

@@ -115,6 +115,11 @@ class GaussianPrior:
         """The prior on the vector of weights. It is a copy, so training cannot move the prior."""
         return torch.distributions.Normal(self._mean.clone(), self._std.clone(), validate_args=False)
 
+    @property
+    def _is_trained(self) -> bool:
+        """Whether the prior is centred on a network that has seen data, though none that certifies it."""
+        return bool(self._mean.any()) and not self._said_untrained
+
     def count(self, data: TorchData, *, allow_duplicates: bool = False) -> int:
         """The number of examples in `data` that did not train the prior, which is the n for `objective`.
 

@@ -14,6 +14,7 @@ from pacregistry.arguments import inputs
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
 from pacregistry.pickling import public_in
+from pacregistry.progress import steps
 
 # The values in the widest layer of one forward pass, over all draws and examples. More overflow the cache.
 _VALUES_AT_ONCE = 2**21
@@ -100,8 +101,11 @@ class ModelRisk:
 
     def _risks_and_clipping(self, draws: Numbers) -> tuple[Floats, Floats]:
         """Each model's risk, and the fraction of its losses that were clipped."""
+        return self._at_weights(self._weights(draws, 2))
+
+    def _at_weights(self, weights: torch.Tensor) -> tuple[Floats, Floats]:
         with torch.no_grad():
-            totals = [self._totals(part) for part in self._weights(draws, 2).split(self._draws_at_once)]
+            totals = [self._totals(part) for part in steps(weights.split(self._draws_at_once))]
         risks, clipped = np.asarray(torch.cat(totals, 1).cpu(), dtype=float) / self.n
         return np.asarray(np.minimum(risks, self.max_loss)), np.asarray(clipped)
 

@@ -163,7 +163,7 @@ def class_b_bound(bound: BoundLike) -> Bound:
     return bound
 
 
-def _split_spec(spec: str) -> tuple[str, dict[str, str]]:
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     """The name and the settings of a string like "name:a=1,b=2"."""
     name, _, rest = spec.partition(":")
     settings: dict[str, str] = {}
@@ -204,5 +204,5 @@ def get(name: BoundLike, /, **settings: Formula) -> Bound:
         return name.set(**settings) if settings else name
     if not isinstance(name, str):
         raise PacRegistryError(f"bound = {name!r} must be a Bound or a registered name.")
-    name, written = _split_spec(name)
+    name, written = split_spec(name)
     return get(_find(name), **(written | settings))

@@ -235,6 +235,11 @@ class CategoricalPair:
         rest = masses.log_complement(self._log_listed)
         return np.append(posterior, -np.inf), np.append(prior + self._log_listed, rest)
 
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        """What defines the two distributions, for a record's hashes."""
+        return dict(zip(("posterior_log_weights", "prior_log_weights"), self.logs, strict=True))
+
     def log_tensors(self, precise: InDoubles) -> tuple[Tensor, Tensor]:
         """`logs` as tensors that carry derivatives."""
         (posterior, _), (prior, total) = self.posterior._log_tensor(precise), self.prior._log_tensor(precise)
@@ -270,6 +275,17 @@ class GaussianPair:
         self.precise = InDoubles.of(
             *(part for layer in posterior + prior for part in (layer.mean, layer.std))
         )
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        """What defines the two distributions, for a record's hashes. Layers are flattened and joined."""
+        return {
+            f"{name}_{part}": np.concatenate(
+                [inputs.floats(part, getattr(one, part)).ravel() for one in layers]
+            )
+            for name, layers in (("posterior", self.posterior), ("prior", self.prior))
+            for part in ("mean", "std")
+        }
 
     def excess(self, divergence: Divergence, setting: Setting) -> Number:
         """d - D(1), computed as for a constant log density ratio equal to the Renyi divergence."""

@@ -6,11 +6,13 @@ Such a number was computed for one function D. This module alone decides whether
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
+import numpy as np
 import sympy
 
 from pacregistry.bounds.bound import Bound
 from pacregistry.errors import PacRegistryError
 from pacregistry.evaluation.forms import divergence_form
+from pacregistry.hints import Reals
 from pacregistry.statuses import PlainStrEnum
 
 T = TypeVar("T")
@@ -43,6 +45,13 @@ class NeedsOwnDivergence(PacRegistryError):
 def natural_input(bound: Bound) -> DivergenceInput:
     """The kind of number in which this bound's divergence is usually stated."""
     return _NATURAL[divergence_form(bound.family.D).kind]
+
+
+def stated_divergence(bound: Bound, d: Reals, nats: Reals | None) -> dict[str, Reals]:
+    """A divergence by its keyword: in nats if it has that form, since a power of t can overflow d."""
+    if nats is not None and np.all(nats >= 0):
+        return {str(natural_input(bound)): nats}
+    return {str(DivergenceInput.DIVERGENCE): d}
 
 
 def single_divergence(kl: T | None, renyi: T | None, divergence: T | None) -> tuple[DivergenceInput, T]:

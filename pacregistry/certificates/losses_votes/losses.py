@@ -22,7 +22,11 @@ from pacregistry.bounds.registry.lookup import BoundLike, get
 from pacregistry.bounds.statistics import LOSS, RISK, LossBound, Statistic, VoteBound
 from pacregistry.certificates.certify import Certificate, certify_observed
 from pacregistry.certificates.delta_split import Ledger
-from pacregistry.certificates.divergences.distributions import Categorical, distributions_on_rows
+from pacregistry.certificates.divergences.distributions import (
+    Categorical,
+    CategoricalPair,
+    distributions_on_rows,
+)
 from pacregistry.certificates.divergences.divergence import kl_divergence
 from pacregistry.certificates.loss_scaling import LossRange, LossScale, read_loss_range
 from pacregistry.certificates.losses_votes.statistic_formula import (
@@ -33,6 +37,7 @@ from pacregistry.certificates.losses_votes.statistic_formula import (
     terms_of,
 )
 from pacregistry.certificates.observations import observe
+from pacregistry.certificates.records.hashes import hashes
 from pacregistry.certificates.union_grid import grid_settings
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
@@ -61,6 +66,8 @@ class LossCertificate(Certificate):
     weights: Floats
     statistics: dict[str, float] = field(default_factory=dict)
     trusted: bool = False
+
+    _kind = "losses"
 
     @property
     def meaning(self) -> str:
@@ -204,7 +211,14 @@ def certify_losses(
         partial=partial,
         normalize=normalize,
     )
-    return certify_matrix(bound, matrix, delta, choices, assume)
+    certificate = certify_matrix(bound, matrix, delta, choices, assume)
+    recorded = dict(certificate._inputs or {})
+    if matrix.kl_is_upper_bound:
+        recorded["kl_at_most"] = recorded.pop("kl")
+    arrays = {"losses": matrix.losses, "posterior_log_weights": matrix.posterior.log_weights}
+    if matrix.known_kl is None:
+        arrays |= CategoricalPair(matrix.posterior, matrix.prior).arrays
+    return replace(certificate, _inputs=recorded, _hashes=hashes(**arrays))
 
 
 def certify_matrix(
@@ -227,7 +241,7 @@ def certify_matrix(
         return LossCertificate(**{f.name: getattr(plain, f.name) for f in fields(plain)}, weights=weights)
 
     if matrix.kl_is_upper_bound and not assume:
-        _require_monotone_in_d(bound)
+        require_monotone_in_d(bound)
     settings, share = grid_settings(bound, matrix.n, delta, choices, cells)
     support = matrix.on_support(scale)
     best = min((_evaluate(bound, support, setting) for setting in settings), key=lambda result: result.value)
@@ -243,10 +257,12 @@ def certify_matrix(
         weights=weights,
         statistics=best.statistics,
         trusted=bound.code is not None,
+        _inputs={"risk": risk, "kl": matrix.kl, "statistics": dict(best.statistics), "n": matrix.n}
+        | {"delta": delta, "choices": choices, "loss_range": matrix.loss_range},
     )
 
 
-def _require_monotone_in_d(bound: LossBound) -> None:
+def require_monotone_in_d(bound: LossBound) -> None:
     """An upper bound may replace KL only if the bound does not decrease in d."""
     verdict = monotonicity_verdict(bound, d, TIME_LIMIT)
     needs = (

@@ -26,6 +26,7 @@ from pacregistry.certificates.losses_votes.statistic_formula import (
 )
 from pacregistry.certificates.losses_votes.vote_statistics import Tallies
 from pacregistry.certificates.losses_votes.vote_weights import WeightSearch
+from pacregistry.certificates.records.hashes import hashes
 from pacregistry.certificates.union_grid import grid_settings
 from pacregistry.errors import PacRegistryError
 from pacregistry.hints import Floats, Numbers
@@ -61,6 +62,8 @@ class VoteCertificate(Certificate):
     n_pair: int | None
     examples: int
     masked: bool
+
+    _kind = "vote"
 
     @property
     def meaning(self) -> str:
@@ -149,7 +152,22 @@ def certify_vote(
     """
     bound = get_vote_bound(bound)
     vote = read_vote(predictions, labels, weights, prior, mask, partial=partial, normalize=normalize)
-    return certify_checked_vote(bound, vote, delta, choices)
+    certificate, ballots = certify_checked_vote(bound, vote, delta, choices), vote.tallies.ballots
+    recorded: dict[str, object] = {
+        "risk": certificate.risk,
+        "kl": certificate.divergence,
+        "statistics": dict(certificate.statistics),
+    }
+    recorded |= {"n": certificate.n, "n_pair": certificate.n_pair, "delta": delta, "choices": choices}
+    recorded |= {
+        "examples": certificate.examples,
+        "classes": len(ballots.classes),
+        "masked": certificate.masked,
+    }
+    arrays = {"errors": ballots.wrong, "mask": ballots.scored, "weights": np.asarray(certificate.weights)}
+    return replace(
+        certificate, _inputs=recorded, _hashes=hashes(**arrays, prior_log_weights=vote.prior.log_weights)
+    )
 
 
 def certify_checked_vote(

@@ -44,7 +44,7 @@ def read_document(path: Path, options: FileOptions) -> tuple[str, Document]:
             content = _read_within_limit(sys.stdin.buffer, source)
     except OSError as error:
         raise PacRegistryError(f"Cannot read {source}: {error.strerror}.") from None
-    return source, _decode(source, content, options)
+    return source, decode(source, content, options)
 
 
 def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
@@ -55,7 +55,7 @@ def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
     return b"".join(chunks)
 
 
-def _decode(source: str, content: bytes, options: FileOptions) -> Document:
+def decode(source: str, content: bytes, options: FileOptions) -> Document:
     if content.startswith(b"\x1f\x8b"):
         try:
             content = _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)), source)

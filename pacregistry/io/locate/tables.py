@@ -28,8 +28,10 @@ TableSource: TypeAlias = (
 )
 
 
-def read_sheet(data: TableSource, options: FileOptions) -> Sheet:
+def read_sheet(data: TableSource | Sheet, options: FileOptions) -> Sheet:
     """Read a file, standard input for "-", a DataFrame, a mapping of columns or a list of records."""
+    if isinstance(data, Sheet):
+        return data
     if isinstance(data, str | os.PathLike):
         return sheet_of(*read_document(Path(data), options), options)
     if options.transpose:

@@ -34,7 +34,7 @@ from pacregistry.reports.wording import group_names, parameters_text, validity_n
 from pacregistry.statuses import VALIDITY_LABELS, Validity
 from pacregistry.validity.tuned_result import validity
 
-_HELD_OUT, _COMPRESSION = "held-out", "compression"
+HELD_OUT, COMPRESSION = "held-out", "compression"
 _TITLE = "Certificates: upper bounds on the true risk"
 _MAX_BOUNDS_ACROSS = 6  # One run under more bounds than this reads better as a list.
 _PROBE = 50  # This many leading rows show whether a column varies.
@@ -70,7 +70,7 @@ class _Certificates:
         ]
 
 
-def _by_name(joint: JointCertificates, observed: Observations, size: int) -> dict[str, _Certificates]:
+def by_name(joint: JointCertificates, observed: Observations, size: int) -> dict[str, _Certificates]:
     per_run = partial(np.broadcast_to, shape=size)
     results = {}
     for bound, certificate in joint.certificates.items():
@@ -79,9 +79,9 @@ def _by_name(joint: JointCertificates, observed: Observations, size: int) -> dic
         values = per_run(certificate.value)
         results[bound.spec] = _Certificates(values, loss_range, validity(bound), parameters)
     if joint.compressed:
-        results[_COMPRESSION] = _Certificates(per_run(joint.compressed.value), observed.loss_range or (0, 1))
+        results[COMPRESSION] = _Certificates(per_run(joint.compressed.value), observed.loss_range or (0, 1))
     if held_out := joint.held_out:
-        results[_HELD_OUT] = _Certificates(per_run(held_out.value), (held_out.scale.low, held_out.scale.high))
+        results[HELD_OUT] = _Certificates(per_run(held_out.value), (held_out.scale.low, held_out.scale.high))
     return results
 
 
@@ -95,12 +95,14 @@ def runs_table(
     certify_rows_jointly: _CertifyRows,
 ) -> Table:
     """The table of certificates, with its notes."""
-    results = _by_name(certified, observed, len(runs))
+    results = by_name(certified, observed, len(runs))
     eligible = np.array([result.eligible for result in results.values()])
     if runs.saved_table:
         for name, result in results.items():
             runs.saved_table.require_no_lower(name, result.values)
     columns = _result_columns(results, eligible, bounds, certified, observed, joint)
+    if certified.held_out:
+        columns.append(Column("holdout_method", np.broadcast_to(object_array([holdout_method]), len(runs))))
     table, inputs = _with_inputs(runs, bounds, columns)
     table.rivals = list(results)
     if len(runs) == 1 and len(bounds) > _MAX_BOUNDS_ACROSS:
@@ -225,7 +227,7 @@ def _best_joint_notes(
         return []
     rows = np.unique(eligible.argmin(axis=1))
     certified = certify_rows_jointly(rows)
-    results = _by_name(certified, observed, rows.size) if certified else {}
+    results = by_name(certified, observed, rows.size) if certified else {}
     name = min(results, key=lambda name: results[name].eligible.min(), default="")
     if not name or (values := results[name].eligible).min() == np.inf:
         return [NO_CHOICE_NOTE]
@@ -269,9 +271,9 @@ def _held_out_notes(observed: Observations, certified: JointCertificates, method
         return ["The held-out score was not used: no test bound holds for an unbounded loss."]
     ends = certified.held_out.scale.low, certified.held_out.scale.high
     loss = "" if ends == (0, 1) else f", with a loss in {range_text(ends)}"
-    note = (
-        f"{_HELD_OUT}: the {method} test bound, for a predictor chosen without the held-out examples{loss}."
-    )
+    note = f"{HELD_OUT}: the {method} test bound, for a predictor chosen without the held-out examples{loss}."
+    if not (certified.certificates or certified.compressed) and np.any(observed.choices > 1):
+        note += " They may have been used to pick it from the choices."
     if observed.monte_carlo:
         note += (
             " It has no Monte Carlo step, so it is for the one predictor that was scored on them. The other "
@@ -284,7 +286,7 @@ def _bound_notes(certified: JointCertificates, results: dict[str, _Certificates]
     notes = []
     if certified.compressed:
         notes.append(
-            f"{_COMPRESSION}: for the one predictor that the bits encode, under a decoder fixed in advance."
+            f"{COMPRESSION}: for the one predictor that the bits encode, under a decoder fixed in advance."
         )
     if certified.certificates:
         notes.append(validity_summary({bound.spec: bound for bound in certified.certificates}))

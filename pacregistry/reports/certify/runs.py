@@ -9,11 +9,12 @@ import numpy as np
 from pacregistry.arguments.quantities import QUANTITIES, Unit
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.loss_scaling import LossRange
+from pacregistry.certificates.observations import Observations, observe
 from pacregistry.errors import PacRegistryError, option
-from pacregistry.hints import Floats
+from pacregistry.hints import Floats, Integers
 from pacregistry.io import numbers
 from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs, forms
-from pacregistry.io.runs import INPUTS, default_range, required_inputs
+from pacregistry.io.runs import INPUTS, default_range, held_out_hint, is_held_out_alone, required_inputs
 from pacregistry.io.saved_tables import SavedTable, used_name
 from pacregistry.io.sheet import Cells, object_array
 from pacregistry.reports.certificate_cells import range_inputs
@@ -51,9 +52,11 @@ class Runs:
     def of_flags(cls, flags: Mapping[str, float], loss_range: LossRange | None) -> "Runs":
         for key in required_inputs(flags):
             if key not in flags:
-                raise PacRegistryError(f"{option(key).rstrip('=')} is needed, or a file that has it.")
+                hint = f" {held_out_hint()}" if key in ("risk", "kl") else ""
+                raise PacRegistryError(f"{option(key).rstrip('=')} is needed, or a file that has it.{hint}")
         values = {key: np.array([value]) for key, value in flags.items()}
-        kept = {key: array for key, array in values.items() if key in ("risk", "n", *DIVERGENCES)}
+        shown = ("test_risk", "test_n") if is_held_out_alone(flags) else ("risk", "n", *DIVERGENCES)
+        kept = {key: array for key, array in values.items() if key in shown}
         return cls(values, loss_range, kept, list(kept))
 
     @classmethod
@@ -67,7 +70,20 @@ class Runs:
         return cls(values, inputs.stated_range, kept, names, inputs.notes(), sheet.index, saved_table)
 
     def __len__(self) -> int:
-        return len(self.values["risk"])
+        return len(self.values["delta"])
+
+    def observe(self, rows: Integers | slice = slice(None)) -> Observations:
+        """The checked inputs of these runs."""
+        numbers: dict[str, Any] = {key: self.values[key][rows] for key in INPUTS if key in self.values}
+        if is_held_out_alone(numbers):
+            if estimates := sorted(numbers.keys() & {"mc_samples", "mc_delta"}):
+                raise PacRegistryError(
+                    f"{option(estimates[0])} is for a posterior, which needs a divergence. A held-out score "
+                    "is for the one predictor that was scored."
+                )
+            numbers |= {"risk": numbers["test_risk"], "n": numbers["test_n"]}
+        prefix_free = "prefix_free" in numbers and bool(self.values["prefix_free"].min())
+        return observe(**numbers | {"prefix_free": prefix_free}, loss_range=self.loss_range)
 
     def missing_inputs(self, bounds: Sequence[Bound], table: Mapping[str, object]) -> dict[str, Cells]:
         """The columns to add to `table` so that it records every input, under names that are read back."""

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from pacregistry.arguments import inputs
 from pacregistry.bounds.bound import Bound
 from pacregistry.certificates.joint import JointCertificates, certify_jointly
 from pacregistry.certificates.loss_scaling import LossRange, read_loss_range
-from pacregistry.certificates.observations import Observations, observe
 from pacregistry.errors import PacRegistryError, did_you_mean, option
 from pacregistry.hints import Integers
 from pacregistry.io.locate.tables import TableSource
 from pacregistry.io.options import FileOptions
-from pacregistry.io.runs import INPUTS, default_range, read_runs
+from pacregistry.io.runs import default_range, read_runs
 from pacregistry.reports.certify.layout import runs_table
 from pacregistry.reports.certify.runs import Runs
 from pacregistry.reports.selection import Bounds, Candidates, Task, select_for_file
@@ -102,7 +101,8 @@ def certify_table(
         mc_samples: The number of posterior draws, if the risk is a mean over them.
         mc_delta: The failure probability of that Monte Carlo estimate.
         choices: The number of options, declared before the data, from which each run was chosen.
-        test_risk: A mean loss on held-out examples, to show its bound too.
+        test_risk: A mean loss on held-out examples, for the bound of `holdout_bound`. With `test_n` and
+            `delta` it is enough by itself, and `choices` then counts the predictors that it picked among.
         test_n: The number of held-out examples.
         holdout_method: The held-out bound, as in `holdout_bound`.
         loss_range: The smallest and the largest loss, if they are not 0 and 1.
@@ -144,29 +144,25 @@ def certify_table(
     runs = _read_runs(data, flags, options, selected, loss_range)
     values = runs.values
     joint = joint or bool(runs.saved_table and runs.saved_table.joint)
-    if "bits" in values:
+    if "bits" in values or prefix_free is not False:
         prefix_free = prefix_free or bool(values.get("prefix_free", np.zeros(1)).min())
         values["prefix_free"] = np.broadcast_to(int(bool(prefix_free)), len(runs))
     if values.keys() & {"kl", "renyi", "divergence"}:
         selected, more_skipped = _select_for_runs(selected, candidates.named, runs, flags, assume)
         skipped += more_skipped
     else:
-        selected, skipped = [], ["No divergence was given, so only the compression bound applies."]
-
-    def observe_rows(rows: Integers | slice) -> Observations:
-        numbers: dict[str, Any] = {key: values[key][rows] for key in INPUTS if key in values}
-        return observe(**numbers | {"prefix_free": prefix_free}, loss_range=runs.loss_range)
+        selected, skipped = [], ["No divergence was given, so no PAC-Bayes bound applies."]
 
     def certify_rows_jointly(rows: Integers) -> JointCertificates | None:
         if any(np.ptp(values[key]) for key in ("delta", "mc_delta") if key in values):
             return None
         # A value of d may not apply once delta is split, and the split may be too small for a float.
         with contextlib.suppress(PacRegistryError):
-            some = observe_rows(rows)
+            some = runs.observe(rows)
             return certify_jointly(selected, some, joint=True, holdout_method=holdout_method, runs=len(runs))
         return None
 
-    observed = observe_rows(slice(None))
+    observed = runs.observe()
     certified = certify_jointly(selected, observed, joint=joint, holdout_method=holdout_method)
     table = runs_table(runs, selected, observed, certified, joint, holdout_method, certify_rows_jointly)
     table.notes += skipped
@@ -214,6 +210,6 @@ def _read_runs(
         runs = Runs.of_flags(flags, loss_range)
     else:
         runs = Runs.of_table(*read_runs(data, options, flags, loss_range, bounds))
-    if "risk" in flags:
-        inputs.in_range("risk", flags["risk"], *(runs.loss_range or default_range(bounds)))
+    for key in sorted(flags.keys() & {"risk", "test_risk"}):
+        inputs.in_range(key, flags[key], *(runs.loss_range or default_range(bounds)))
     return runs

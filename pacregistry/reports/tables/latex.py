@@ -20,8 +20,6 @@ _SHORTEST_FOOTNOTE_LINE = 60  # In characters. It fits one column of two.
 _SPARE = ("log10 Q-bar", "threshold", "floor")
 # A column has powers of ten if a magnitude in it is outside this range, where zeros are hard to count.
 _POSITIONAL = range(-5, 12)
-# Unlike \mathbf, this bold has digits of the usual width.
-_BOLD = r"\mbox{{\fontseries{{b}}\selectfont {}}}"
 
 _END = rf"{NUMBER}|-?inf"
 _NUMERIC_CELL = re.compile(rf"(?:({_END})|\[({_END}), ({_END})\])((?: \([^()]*\))*)")
@@ -50,7 +48,7 @@ class _LatexColumn:
 
 def _printed_length(source: str) -> int:
     """Roughly the number of characters that LaTeX prints."""
-    source = re.sub(r"\\fontseries\{b\}|\\(selectfont|footnotesize) |\\[a-z]+(?=\{)|\\,|[{}$^_]", "", source)
+    source = re.sub(r"\\footnotesize |\\[a-z]+(?=\{)|\\,|[{}$^_]", "", source)
     return len(re.sub(r"\\[a-zA-Z]+", "x", source))
 
 
@@ -77,7 +75,7 @@ def _aligned(texts: dict[int, str], cells: Sequence[Cell], closing: str = "") ->
     for row, (whole, decimals, power) in parts.items():
         mantissa, padding = whole + decimals, re.sub(r"\d", "0", most_decimals[len(decimals) :])
         if cells[row].best and row in numbers:
-            mantissa = "-" * whole.startswith("-") + _BOLD.format(mantissa.lstrip("-"))
+            mantissa = rf"\mathbf{{{mantissa}}}"
         if closing == "]":
             # The upper end of an interval is padded on the left too, so that the lower ends line up.
             mantissa = _phantom("0" * (longest_whole - len(whole))) + f"{{{mantissa}}}"

@@ -89,8 +89,7 @@ def _other_number(cell: Cell, heading: Cell) -> Cell:
         return cell
     if written := _arguments(cell, "as_written"):
         is_long = len(Decimal(written[1]).as_tuple().digits) > _MAX_TYPED_DIGITS
-        # A column that is not the user's own is a key of the data, and may hold bounds of either direction.
-        return cell.with_digits(_INPUT_DIGITS) if is_long and heading.verbatim else cell
+        return cell.with_digits(_INPUT_DIGITS) if is_long else cell
     if (ends := _arguments(cell, "interval")) and "log10" in heading.text:
         low = rounding.decimals(ends[0], DOWN, digits=_LOG_DECIMALS)
         high = rounding.decimals(ends[1], UP, digits=_LOG_DECIMALS)

@@ -215,7 +215,9 @@ class Table(Sequence[Row]):
             if name in positions:
                 cells = self._column_cells(positions[name], max_rows)
             elif len(self.cells) == len(self):
+                # Nothing says which way such a value may be rounded, so it keeps all its digits.
                 cells = _format_column((input_cell, [data[name]]), max_rows)
+                cells = [replace(cell, text=str(cell.text)) for cell in cells]
             else:
                 raise PacRegistryError(
                     f"The column {name!r} is only in JSON and CSV. Choose from {', '.join(self.header)}."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pacregistry
 from pacregistry.reports import save_figure, steps, write_text
-from pacregistry_bounds.paper import extensions, figures, printed, sharper
+from pacregistry_bounds.paper import envelope, extensions, figures, printed, sharper
 from pacregistry_bounds.paper.exhibit import Exhibit
 from pacregistry_bounds.paper.setting import DELTA, TARGET, N
 
@@ -22,6 +22,8 @@ _PARTS = {
     "Extensions of the paper": (
         sharper.theorem_3,
         extensions.every_bound,
+        envelope.distances,
+        envelope.curves,
         extensions.band,
         extensions.clusters,
     ),
