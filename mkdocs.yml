@@ -46,6 +46,7 @@ nav:
   - Which bound is better:
       - tightest.md
       - comparing.md
+      - envelope.md
       - derivations.md
       - catalogue.md
       - paper.md
@@ -54,6 +55,7 @@ nav:
       - files.md
       - losses-votes.md
       - torch.md
+      - records.md
       - meaning.md
   - Examine a prior:
       - priors.md

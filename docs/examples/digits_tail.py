@@ -96,4 +96,4 @@ for name, module in modules.items():
         )
         if options.plot:
             figure = pacregistry.plot_tail(tail, "maurer", TARGET, delta=DELTA).figure
-            figure.savefig(options.plot / f"{name}_{kind}.png", dpi=150)
+            figure.savefig(options.plot / f"{name}_{kind}.png", dpi=275)

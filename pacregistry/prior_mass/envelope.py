@@ -73,11 +73,16 @@ def _log_predictors(kl: Floats) -> Floats:
     return np.where(kl < _LOG_LARGE, np.log(nearest - (np.log(nearest) > kl)), kl)
 
 
+def _log_complement(log_p: Floats) -> Floats:
+    """log(1 - p), to full accuracy at both ends."""
+    return np.where(log_p < -1, np.log1p(-np.exp(log_p)), np.log(-np.expm1(log_p)))
+
+
 @np.errstate(all="ignore")
 def _envelope(errors: Floats, kl: Floats, n: Floats, delta: Floats) -> Floats:
     """L, rounded down. With rate = -log(1 - delta)/M, the failure probability is 1 - exp(-rate)."""
     log_rate = np.log(-np.log1p(-delta)) - _log_predictors(kl)
-    log_failure = np.where(log_rate < -_LOG_LARGE, log_rate, np.log(-np.expm1(-np.exp(log_rate))))
+    log_failure = np.where(log_rate < -_LOG_LARGE, log_rate, _log_complement(-np.exp(log_rate)))
     return binomial_upper_rounded_down(errors, n, log_failure)
 
 
@@ -121,8 +126,7 @@ class EnvelopeTarget:
         is_shared = not common_shape(self)
         counts, position = np.unique(errors, return_inverse=True) if is_shared else (errors, slice(None))
         log_cdf = log_binomial_cdf(counts, self.n, self.target)
-        log_survival = np.where(log_cdf < -1, np.log1p(-np.exp(log_cdf)), np.log(-np.expm1(log_cdf)))
-        log_rate = np.where(log_cdf < -_LOG_LARGE, log_cdf, np.log(-log_survival))
+        log_rate = np.where(log_cdf < -_LOG_LARGE, log_cdf, np.log(-_log_complement(log_cdf)))
         log_ratio = np.log(-np.log1p(-self.delta)) - log_rate + margins.SUMMATION
         logs: Floats = np.where(log_ratio < _LOG_LARGE, np.log(np.floor(np.exp(log_ratio))), log_ratio)
         return logs[position]

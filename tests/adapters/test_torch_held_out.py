@@ -96,3 +96,13 @@ def test_progress(capsys, monkeypatch):
     out, lines = (printed := capsys.readouterr()).out, printed.err.splitlines()
     assert not out and 3 < len(lines) <= 10
     assert all(re.fullmatch(r"Certifying: \d+% done, about \d+ (s|min) left", line) for line in lines)
+
+
+def test_after_a_refit_it_is_for_the_refitted_network():
+    module = torch.nn.Sequential(torch.nn.BatchNorm1d(2), network()).eval()
+    module[0].running_mean += 5
+    prior = GaussianPrior(module, 0.05, centre="module", trained_on=FIRST, batch_norm="refit")
+    certificate = GaussianPosterior(prior).certify("maurer", DATA, **OPTIONS)
+    own, users = (int((m(INPUTS[200:]).argmax(1) != TARGETS[200:]).sum()) for m in (prior.model(), module))
+    assert certificate.held_out_risk == own / 400 < users / 800
+    assert "it is `prior.model()`, and not the module that was passed" in certificate.meaning

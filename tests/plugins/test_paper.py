@@ -16,8 +16,8 @@ import pacregistry
 from pacregistry.reports import Table, new_figure
 from pacregistry.testing.strategies import log_uniform
 from pacregistry_bounds import catoni_formulas as catoni
-from pacregistry_bounds.paper import extensions, figures, printed
-from support import MNIST, refused, times
+from pacregistry_bounds.paper import extensions, figures, printed, sharper
+from support import KL, MNIST, refused, times
 
 settings = st.fixed_dictionaries({"n": st.integers(10, 10**7), "delta": log_uniform(1e-9, 0.5)})
 
@@ -77,6 +77,15 @@ def best_for_clusters(name, clusters):
     return float(oracle.finite_prior(oracle.named(name), risks, log_weights, **MNIST))
 
 
+def test_the_sharper_theorem_has_a_value_for_every_kl_bound():
+    for bound in (bound for bound in extensions.catalogue() if bound.parameters and str(bound.D) == KL):
+        if pacregistry.b_min(bound, 0, 0, **MNIST) < 0.015:
+            derived = sharper._DerivedValues(sharper._with_closed_form(bound))
+            assert derived.log_q_max == pytest.approx(
+                pacregistry.log_q_bar(bound, 1, 0.015, **MNIST), rel=1e-6
+            )
+
+
 def test_the_command(cli, monkeypatch):
     main = [bound for bound in extensions.catalogue() if bound.name in ("catoni", "mcallester", "maurer")]
     monkeypatch.setattr(extensions, "catalogue", lambda: main)
@@ -86,11 +95,14 @@ def test_the_command(cli, monkeypatch):
         with open(f"report/{name}.csv", encoding="utf-8") as stream:
             return list(csv.DictReader(stream))
 
-    for name in ("figure_1", "figure_2", "figure_3", "theorem_3", "band"):
+    for name in ("figure_1", "figure_2", "figure_3", "theorem_3", "band", "envelope_curves"):
         assert all(Path(f"report/{name}.{kind}").stat().st_size > 1000 for kind in ("png", "pdf", "csv"))
     assert len(table("figure_2")[0]) == 2 + 40
     page = Path("report/report.html").read_text("utf-8")
     assert not re.search(r'(src|href)="(?!data:)', page)
+
+    assert re.search(r"derived here, and is not the paper.*10\^-392.78\. Maurer.*10\^-389.68", page)
+    assert table("envelope")[-1]["validity"] == "not a bound"
 
     # The paper quotes Theorem 3 at 0.0165, where it gives 0.015/0.9. All its other figures agree.
     wrong = [(row["printed"], bool(row["slip"])) for row in table("numbers") if row["agrees"] == "NO"]

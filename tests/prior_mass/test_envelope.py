@@ -91,6 +91,7 @@ def test_masses_from_a_30_digit_computation(r, target, n, delta, log10_mass):
 @times(12)
 @given(st.integers(0, 300), log_uniform(1, 1e11), st.just(0.0) | log_uniform(0.1, 1e7), deltas)
 @example(0, 71518328, 0.0, 6.91687587171102e-306)
+@example(0, 100, 0.7, 1 - 2**-53)
 @example(7, 1, 0.0, 0.4995)
 def test_the_value_is_never_high_and_barely_low(errors, right, kl, delta):
     n = errors + round(right)

@@ -17,9 +17,9 @@ def K(kl):
 
 
 def legend(table):
-    return [
-        text.get_text() for text in plot_tightest(table, new_figure().subplots()).get_legend().get_texts()
-    ]
+    """The legend's entries, and the caption under it."""
+    ax = plot_tightest(table, new_figure().subplots())
+    return [text.get_text() for text in (*ax.get_legend().get_texts(), ax.texts[-1])]
 
 
 def test_the_winner_and_its_lead_against_closed_forms():
@@ -57,7 +57,7 @@ def test_equal_bounds_tie():
             "seeger",
         )
     assert "strong-catoni = maurer" in repr(table)
-    assert "Tightest nowhere here: seeger" in legend(table)
+    assert "Tightest nowhere here: seeger" in legend(table)[-1].replace("\n", " ")
 
 
 def test_vacuous_regions_have_no_winner():
@@ -67,7 +67,7 @@ def test_vacuous_regions_have_no_winner():
     assert [row["outcome"] for row in table] == ["win", "nearly vacuous"]
     # The runner-up is above 1 there, and the lead is measured to 1.
     assert table[0]["lead"] == pytest.approx(1 - table[0]["certificate"])
-    assert "nearly vacuous" in legend(table)
+    assert "nearly vacuous" in legend(tightest(["pinsker", "maurer"], [0.4, 0.5], [700, 5000], **SETTING))
 
 
 def test_a_refuted_formula_never_wins():
@@ -98,7 +98,8 @@ def test_bounds_of_another_divergence_are_left_out_or_refused():
         ({"risk": [0.1, 1.5]}, ["risk[1]"]),
         ({"kl": -1}, ["kl"]),
         ({"kl": []}, ["kl is empty"]),
-        ({"n": [10, 20]}, ["n", "one number"]),
+        ({"n": [10, 20.5]}, ["n[1]", "whole"]),
+        ({"delta": [0.1, 0.2]}, ["delta", "one number"]),
         ({"risk": np.linspace(0, 1, 1000), "kl": np.arange(1000)}, ["1000 risks", "250,000"]),
         ({"bounds": ["maurer", "sub-gaussian"]}, ["variance"]),
     ],

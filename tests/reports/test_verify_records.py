@@ -204,6 +204,18 @@ def test_every_declaration_can_be_parsed_again(name):
             assert complex(new.subs(values).evalf()) == pytest.approx(complex(old.subs(values).evalf()))
 
 
+def test_the_tolerance_is_measured_from_the_smallest_loss():
+    data = json.loads(certify("maurer", 1e9 + 0.1, kl=5, loss_range=(1e9, 1e9 + 1), **S).to_json())
+    assert verified(data).passed and not verified(data | {"value": data["value"] - 1e-4}).passed
+
+
+@pytest.mark.parametrize("more", [{"mc_samples": 4, "mc_delta": 0.01}, {"kl_at_most": 0}, {"renyi": 9}])
+def test_an_input_that_would_be_ignored_is_refused(more):
+    data = record("empirical-bernstein")
+    with pytest.raises(pac.PacRegistryError):
+        verified(data | {"inputs": data["inputs"] | more})
+
+
 def test_a_ledger_that_was_altered_fails():
     data = record("grid")
     data["ledger"]["shares"][0]["splits"][0]["count"] = 1

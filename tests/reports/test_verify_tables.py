@@ -128,8 +128,40 @@ def test_what_cannot_be_verified(files):
         verify(files("compare -n 1000 --delta 0.05 --target 0.1 -r 0.2 --format json").out)
     with refused("neither"):
         verify(files("certify runs.csv --delta 0.05 --columns run,maurer --format csv").out)
-    with refused("neither"):
+    with refused("oracle values, which are no certificates"):
         verify(files("tightest -n 1000 --delta 0.05 --oracle --format csv").out)
     text = files("certify runs.csv --delta 0.05 --format csv").out
     with refused("row 2, column 'maurer'", "is not a number"):
         verify(edited(text, "maurer", lambda _: "about 0.01"))
+
+
+def with_columns(text, dropped=(), **added):
+    rows = [{k: v for k, v in row.items() if k not in dropped} | added for row in json.loads(text)["rows"]]
+    return json.dumps({"rows": rows})
+
+
+def test_every_column_is_used_or_is_named(files):
+    text = files(f"losses {RELEASE}/losses.json --delta 0.05 --bound maurer --format json").out
+    ends = ["loss_range_low", "loss_range_high"]
+    assert not verify(with_columns(text, ends, choices=1000)).passed
+    assert not verify(with_columns(text, ends, delta=1e-9)).passed
+    assert "not checked: mc_samples." in verify(with_columns(text, mc_samples=10)).trusted[-1]
+    text = files("certify runs.csv --delta 0.05 --format json").out
+    hidden = edited(with_columns(text, ["maurer status", "maurer validity"]), "maurer", lambda _: None)
+    assert "not checked: compression, maurer." in verify(hidden).trusted[-1]
+
+
+def test_a_joint_table_has_one_delta_and_one_spelling(files):
+    text = files(f"losses {RELEASE}/losses.json --delta 0.05 --joint --format json").out
+    with refused("one delta"):
+        verify(edited(text, "delta", lambda _: 0.5))
+    with refused("'holds'", "must be 'jointly' or 'cell by cell'"):
+        verify(text.replace('"jointly"', '"Jointly"'))
+
+
+@pytest.mark.parametrize("form", ["json", "csv"])
+def test_unusual_runs(form):
+    runs = {"risk": [0.1, 0.2], "kl": [5, np.inf], "train": [1, 2], "train status": ["ok", "ok"]}
+    runs |= {"winners": [1, 2], "certificate": [3, 4]}
+    result = verify(certify_table(runs, "maurer", n=1000, delta=0.05).render(form))
+    assert result.passed and [row["recomputed"] for row in result.table][1:] == [1]

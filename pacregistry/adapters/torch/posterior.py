@@ -28,6 +28,10 @@ from pacregistry.progress import ProgressLines, reporting_to, steps
 
 # The noise for the Monte Carlo step is drawn 8 MB at a time.
 _NOISE_AT_ONCE = 2**20
+_REFITTED = (
+    "The prior's own network has refitted batch-norm statistics, so it is `prior.model()`, and not the module "
+    "that was passed."
+)
 
 
 @public_in("pacregistry.adapters.torch")
@@ -41,10 +45,10 @@ class ModelCertificate(Certificate):
         draws: The number of independent draws of the weights. Each was scored on all n examples.
         left_out: The number of examples that trained the prior, and do not count in n.
         conditions: Sentences that state what the certificate assumes and the library cannot check.
-        held_out_risk: For a prior that is centred on a trained network, that network's own mean loss on the
-            same n examples, which it has not seen. Otherwise None.
-        held_out_bound: The test bound on that network's true risk, at the same total confidence, or None.
-            It is the binomial bound for the 0-1 loss, and the kl bound for any other.
+        held_out_risk: For a prior that is centred on a trained network, the mean loss of `prior.model()` on
+            the same n examples, which it has not seen. Otherwise None.
+        held_out_bound: The test bound on the true risk of `prior.model()`, at the same total confidence,
+            or None. It is the binomial bound for the 0-1 loss, and the kl bound for any other.
     """
 
     sampled_risk: float
@@ -221,12 +225,16 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
         base = certificate_at(sampled_risk)
         shares = base.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, choice_splits(choices, 1))
         recorded = (base._inputs or {}) | {"mc_delta": mc_delta, "left_out": risk.left_out}
-        held_out_risk = held_out_bound = None
+        held_out_risk, held_out_bound, conditions = None, None, _conditions(risk, loss)
         if self.prior._is_trained:
             held_out_risk = float(risk._at_weights(self.prior.distribution.loc[None])[0][0])
-            method, high = ("binomial", 1.0) if loss is zero_one else ("kl", risk.max_loss)
-            recorded |= {"held_out_risk": held_out_risk, "holdout_method": method, "max_loss": high}
-            held_out_bound = prior_network_bound(recorded)
+            is_error_rate = loss is zero_one and (base.loss_range or (0, bound.max_loss)) == (0, 1)
+            recorded |= {
+                "held_out_risk": held_out_risk,
+                "holdout_method": "binomial" if is_error_rate else "kl",
+            }
+            held_out_bound = prior_network_bound(bound, recorded)
+            conditions += (_REFITTED,) * self.prior._refitted
         base = replace(
             base,
             ledger=replace(base.ledger, shares=shares),
@@ -239,7 +247,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
             sampled_risk=sampled_risk,
             draws=draws,
             left_out=risk.left_out,
-            conditions=_conditions(risk, loss),
+            conditions=conditions,
             held_out_risk=held_out_risk,
             held_out_bound=held_out_bound,
         )

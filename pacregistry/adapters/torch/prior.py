@@ -53,7 +53,7 @@ class GaussianPrior:
     # The state of the leakage checks. These defaults serve pickles from 0.2.0, which have none.
     _inputs: InputSummary | None = None
     _fit: Fit | None = None
-    _said_untrained = False
+    _said_untrained = _refitted = False
 
     def __init__(
         self,
@@ -88,6 +88,7 @@ class GaussianPrior:
         self.seen.update(examples.digests)
         if batch_norm == "refit":
             self.network.refit_norms(examples.inputs)
+            self._refitted = bool(self.network.running_norms)
         for name, layer in self.network.running_norms.items():
             if batch_norm is None and layer.running_mean.any():
                 raise PacRegistryError(
@@ -119,6 +120,10 @@ class GaussianPrior:
     def _is_trained(self) -> bool:
         """Whether the prior is centred on a network that has seen data, though none that certifies it."""
         return bool(self._mean.any()) and not self._said_untrained
+
+    def model(self) -> nn.Module:
+        """The prior's own network: a new module in eval mode, with the prior's mean and its statistics."""
+        return self.network.module(self._mean)
 
     def count(self, data: TorchData, *, allow_duplicates: bool = False) -> int:
         """The number of examples in `data` that did not train the prior, which is the n for `objective`.

@@ -5,7 +5,7 @@ from typing import Any
 
 from pacregistry.atoms.trusted import TrustedCall
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.statistics import StatisticBound
+from pacregistry.bounds.statistics import StatisticBound, VoteBound
 from pacregistry.certificates.loss_scaling import range_text
 from pacregistry.statuses import Validity
 from pacregistry.validity.proof import latest_proof
@@ -70,6 +70,8 @@ def of_bound(bound: Bound) -> list[str]:
         sentences = [f"{name} is a theorem, which is cited and not proved here."]
     else:
         sentences = [f"{name} is proved from cited premises: {', '.join(latest_proof(bound).premises)}."]
+    if isinstance(bound, VoteBound) and bound.two_classes:
+        sentences.append(f"For {name}, there are only two classes.")
     if not isinstance(bound, StatisticBound):
         sentences += [f"For {name}, {condition}." for condition in latest_proof(bound).conditions]
     functions = {str(call.function) for formula in bound._formulas for call in formula.atoms(TrustedCall)}

@@ -21,7 +21,7 @@ from pacregistry.bounds.statistics import N_PAIR, StatisticBound, VoteBound
 from pacregistry.certificates.certify import certify_observed
 from pacregistry.certificates.compression import certify_observed_code
 from pacregistry.certificates.delta_split import Ledger, bound_share, split_delta
-from pacregistry.certificates.divergences.input_kinds import NeedsOwnDivergence, single_divergence
+from pacregistry.certificates.divergences.input_kinds import NeedsOwnDivergence
 from pacregistry.certificates.holdout import held_out_upper_bound
 from pacregistry.certificates.loss_scaling import LossScale, read_loss_range
 from pacregistry.certificates.losses_votes.statistic_formula import StatisticFormula
@@ -78,7 +78,6 @@ def from_risk_and_divergence(
     bound: Bound, inputs: Mapping[str, Any], parameters: Mapping[str, Floats], rows: int = 1
 ) -> Recomputed:
     """For a bound of class B(D, b), from the keywords of `certify`. mc_delta is split over the `rows`."""
-    single_divergence(*(inputs.get(key) for key in ("kl", "renyi", "divergence")))
     observed = observe(**inputs)
     try:
         certificate = certify_observed(bound, observed, rows=rows)
@@ -121,9 +120,9 @@ def from_statistics(
     return Recomputed(float(scale.unscale_upper(value)), Ledger((grid.share,)))
 
 
-def prior_network_bound(inputs: Mapping[str, Any]) -> float:
+def prior_network_bound(bound: Bound, inputs: Mapping[str, Any]) -> float:
     """The held-out bound beside a module's certificate. It has both of that certificate's deltas."""
-    scale = LossScale(0, _number("max_loss", inputs["max_loss"]))
+    scale = LossScale(*read_loss_range(inputs.get("loss_range")) or (0, bound.max_loss))
     score = HeldOut(scale.checked("held_out_risk", inputs["held_out_risk"]), checks.count("n", inputs["n"]))
     delta = split_delta(inputs["delta"] + inputs["mc_delta"], inputs["choices"])
     return float(held_out_upper_bound(score, delta, inputs["holdout_method"], scale, NO_LABELS))

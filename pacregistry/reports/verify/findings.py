@@ -29,6 +29,7 @@ class Finding:
         recomputed: NaN for a value that could not be recomputed.
         faults: Why the values are no certificates, whatever their size. Each continues "NAME: ".
         trusted: Sentences on what was not checked.
+        min_loss: The smallest possible loss, from which a relative error is measured.
     """
 
     name: str
@@ -37,11 +38,13 @@ class Finding:
     recomputed: Floats
     faults: list[str] = field(default_factory=list)
     trusted: list[str] = field(default_factory=list)
+    min_loss: float = 0.0
 
     @property
     def is_too_low(self) -> Mask:
         """A recomputed value may be ACCURACY above the exact one, so a stated one may be that much less."""
-        return np.asarray(self.stated < self.recomputed * (1 - margins.ACCURACY * np.sign(self.recomputed)))
+        lowest = self.min_loss + (self.recomputed - self.min_loss) * (1 - margins.ACCURACY)
+        return np.asarray(self.stated < lowest - 4 * margins.ROUNDING * abs(self.min_loss))
 
     def examine_bound(self, bound: Bound, claimed: Sequence[object], needs: Needs) -> None:
         """Prove the bound again, and compare with the validity that the file has `claimed` for it."""

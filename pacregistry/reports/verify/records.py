@@ -13,6 +13,8 @@ from pacregistry.bounds.registry.lookup import shipped_bound
 from pacregistry.bounds.statistics import LossBound, StatisticBound, VoteBound
 from pacregistry.certificates.compression import compression_formula
 from pacregistry.certificates.delta_split import Ledger
+from pacregistry.certificates.divergences.input_kinds import single_divergence
+from pacregistry.certificates.loss_scaling import read_loss_range
 from pacregistry.certificates.losses_votes.losses import require_monotone_in_d
 from pacregistry.certificates.records import assumptions, recomputation
 from pacregistry.certificates.records.declaration import declared_bound, declares
@@ -25,7 +27,8 @@ from pacregistry.reports.verify.findings import NEEDS_THE_MATRIX, Finding
 from pacregistry.validity.gate import Needs
 
 _ALWAYS = ("risk", "n", "delta", "choices")
-_OF_CERTIFY = (*_ALWAYS, "kl", "renyi", "divergence", "mc_samples", "mc_delta", "loss_range")
+_DIVERGENCES = ("kl", "renyi", "divergence")
+_OF_CERTIFY = (*_ALWAYS, *_DIVERGENCES, "mc_samples", "mc_delta", "loss_range")
 _OF_A_CODE = (
     *_ALWAYS,
     "bits",
@@ -38,13 +41,13 @@ _OF_A_CODE = (
 _OF_A_VOTE = (*_ALWAYS, "kl", "statistics", "n_pair", "examples", "classes", "masked")
 _INPUTS = {
     "posterior": _OF_CERTIFY,
-    "finite prior": _OF_CERTIFY,
+    "finite prior": (*_ALWAYS, *_DIVERGENCES, "loss_range"),
     "compression": _OF_A_CODE,
-    "losses": (*_OF_CERTIFY, "kl_at_most", "statistics"),
+    "losses": (*_ALWAYS, *_DIVERGENCES, "kl_at_most", "statistics", "loss_range"),
     "vote": _OF_A_VOTE,
     "ensemble": _OF_A_VOTE,
-    "model": (*_OF_CERTIFY, "left_out", "held_out_risk", "holdout_method", "max_loss"),
-    "tail": (*_OF_CERTIFY, "log_mass", "levels"),
+    "model": (*_OF_CERTIFY, "left_out", "held_out_risk", "holdout_method"),
+    "tail": (*_ALWAYS, "kl", "loss_range", "log_mass", "levels"),
 }
 _NOT_NUMBERS = ("statistics", "loss_range", "prefix_free", "masked", "holdout_method")
 
@@ -66,6 +69,8 @@ def _read_inputs(record: Mapping[str, Any]) -> dict[str, Any]:
         raise PacRegistryError(f"kind = {kind!r:.60} must be one of {', '.join(_INPUTS)}.")
     for key in given.keys() - _INPUTS[kind]:
         raise PacRegistryError(f"{key!r:.60} is not an input of this kind.{did_you_mean(key, _INPUTS[kind])}")
+    if given.keys() >= {"kl", "kl_at_most"}:
+        raise PacRegistryError("It has both kl and kl_at_most.")
     for key in set(_ALWAYS) - given.keys():
         raise KeyError(key)
     return {key: value if key in _NOT_NUMBERS else _numbers(key, value) for key, value in given.items()}
@@ -90,6 +95,7 @@ def _recompute(kind: str, bound: Bound, inputs: dict[str, Any], parameters: dict
         return recomputation.from_code_length(inputs)
     if "kl_at_most" in inputs:
         inputs = inputs | {"kl": inputs["kl_at_most"]}
+    single_divergence(*map(inputs.get, _DIVERGENCES))
     if isinstance(bound, StatisticBound):
         return recomputation.from_statistics(bound, inputs, parameters)
     if kind == "tail":
@@ -146,6 +152,7 @@ def _examine(record: Mapping[str, Any], given: Sequence[Bound]) -> list[Finding]
     stated = _numbers("value", record["value"])
     parameters = {name: _numbers(name, value) for name, value in record["parameters"].items()}
     finding = Finding(bound.spec, _places(record, stated.shape), stated.ravel(), np.full(stated.size, np.nan))
+    finding.min_loss = (read_loss_range(inputs.get("loss_range")) or (0, 1))[0]
     finding.trusted += [*assumptions.BY_KIND[kind], *assumptions.of_inputs(inputs, bound.max_loss)]
     if names := ", ".join(record["hashes"]):
         finding.trusted.append(f"The inputs were measured on the data whose hashes the record has: {names}.")
@@ -174,7 +181,7 @@ def _examine(record: Mapping[str, Any], given: Sequence[Bound]) -> list[Finding]
     held_out = _numbers("held_out_bound", record["held_out_bound"]).reshape(1)
     return [
         finding,
-        Finding("held-out", [""], held_out, np.array([recomputation.prior_network_bound(inputs)])),
+        Finding("held-out", [""], held_out, np.array([recomputation.prior_network_bound(bound, inputs)])),
     ]
 
 
@@ -190,6 +197,6 @@ def examine_record(source: str, record: Mapping[str, Any], given: Sequence[Bound
         raise PacRegistryError(f"{source}: {error}") from None
     except KeyError as error:
         raise PacRegistryError(f"{source} is not a whole record: it lacks {error}.") from None
-    except (TypeError, ValueError, AttributeError, IndexError) as error:
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
         # Any part of the file may have any JSON type, and the first use of a wrong one raises these.
         raise PacRegistryError(f"{source} is a damaged record: {error!s:.200}.") from None

@@ -91,7 +91,8 @@ def _failures(finding: Finding) -> list[str]:
     sentences = [f"{finding.name}: {fault}." for fault in finding.faults]
     if (low := np.flatnonzero(finding.is_too_low)).size:
         first, more = low[0], f", and so are {low.size - 1:,} more of its values" if low.size > 1 else ""
-        place = f" at {finding.places[first]}" if finding.places[first] != "" else ""
+        where = finding.places[first]
+        place = f" in row {where}" if isinstance(where, int) else f" at {where}" * bool(where)
         sentences.append(
             f"{finding.name}: {float(finding.stated[first])!r}{place} is below the "
             f"{float(finding.recomputed[first])!r} that its inputs give{more}."
@@ -175,7 +176,9 @@ def verify(text_or_path: str | os.PathLike[str], *, bounds: Bound | Iterable[Bou
             f"{text_or_path!r:.60} must be text or a path. Pass certificate.to_json(), or "
             "table.render('json')."
         )
-    if isinstance(text_or_path, str) and ("\n" in text_or_path or text_or_path.lstrip()[:1] in "{["):
-        document = decode("the text", text_or_path.encode(), FileOptions(encoding="utf-8"))
+    if isinstance(text_or_path, str) and (
+        not text_or_path.isprintable() or text_or_path.lstrip()[:1] in "{["
+    ):
+        document = decode("the text", text_or_path.encode(errors="replace"), FileOptions(encoding="utf-8"))
         return _verify("the text", document, options, given)
     return _verify(*read_document(Path(text_or_path), options), options, given)

@@ -4,8 +4,8 @@ import numpy as np
 
 import pacregistry
 from pacregistry.reports import new_figure
+from pacregistry_bounds.paper import extensions
 from pacregistry_bounds.paper.exhibit import Exhibit
-from pacregistry_bounds.paper.extensions import catalogue
 from pacregistry_bounds.paper.setting import QUOTED_R, SETTING, TARGET
 from pacregistry_bounds.terms import KL
 
@@ -18,7 +18,7 @@ _LOG10_RANGE = (-394, -389)
 
 
 def distances() -> Exhibit:
-    bounds = [bound for bound in catalogue() if bound.D == KL]
+    bounds = [bound for bound in extensions.catalogue() if bound.D == KL]
     table = pacregistry.compare(bounds, QUOTED_R, TARGET, **SETTING, envelope=True)
     masses = {row["bound"]: row["log10_q_bar"] for row in table}
     lowest = masses.pop("lower envelope")

@@ -13,7 +13,7 @@ from pacregistry.reports import Table, axes_or_new, line_style, new_figure, side
 from pacregistry_bounds import catoni_formulas as catoni
 from pacregistry_bounds.paper import extensions
 from pacregistry_bounds.paper.exhibit import LOG_10, R_LABEL, Exhibit, column, scientific
-from pacregistry_bounds.paper.setting import CAPTION, DELTA, SETTING, TARGET, N
+from pacregistry_bounds.paper.setting import CAPTION, DELTA, QUOTED_R, SETTING, TARGET, N
 from pacregistry_bounds.terms import KL
 
 # The figure runs to twice the target, where the printed theorem gives half of Q_max.
@@ -41,6 +41,13 @@ class _DerivedValues:
         if r <= self.threshold:
             return -math.inf
         return float(sympy.log(self._lower.xreplace({symbols.r: sympy.Float(r, _DIGITS)})))
+
+
+def _with_closed_form(bound: Bound) -> Bound:
+    """The bound, with its parameters set for the paper's r if their best values have no formula."""
+    if not bound.parameters or pacregistry.derive(bound).tuned:
+        return bound
+    return pacregistry.requirement(bound, QUOTED_R, TARGET, **SETTING).bound
 
 
 def _log10_printed(r: float) -> float:
@@ -107,7 +114,7 @@ def theorem_3() -> Exhibit:
     for bound in extensions.catalogue():
         # If even the best prior has a bound above the target, there is no phase transition to plot.
         if bound.D == KL and pacregistry.b_min(bound, 0, 0, **SETTING) < TARGET:
-            rows += _rows(bound)
+            rows += _rows(_with_closed_form(bound))
     table, figure = Table("A sharper form of Theorem 3", rows=rows), new_figure(9, 8.5)
     above, below = figure.subplots(2, 1, height_ratios=(3, 4))
     plot_catoni(table, above)
