@@ -40,7 +40,7 @@ def bisect(is_below, low, high):
 def fails_too_often(p, errors, count, n, delta):
     """Whether one of `count` predictors of risk p makes at most so many errors with probability > delta."""
     *_, cdf = cdfs(n, mpmath.mpf(p), errors)
-    return cdf >= 1 or -mpmath.expm1(count * mpmath.log1p(-cdf)) > delta
+    return cdf >= 1 or count * mpmath.log1p(-cdf) < mpmath.log1p(-mpmath.mpf(delta))
 
 
 @mpmath.workdps(50)

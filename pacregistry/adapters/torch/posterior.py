@@ -29,8 +29,8 @@ from pacregistry.progress import ProgressLines, reporting_to, steps
 # The noise for the Monte Carlo step is drawn 8 MB at a time.
 _NOISE_AT_ONCE = 2**20
 _REFITTED = (
-    "The prior's own network has refitted batch-norm statistics, so it is `prior.model()`, and not the module "
-    "that was passed."
+    "The prior's own network has refitted batch-norm statistics, so it is `prior.model()`, and not the "
+    "module that was passed."
 )
 
 

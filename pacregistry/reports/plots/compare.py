@@ -92,6 +92,7 @@ def _draw(ax: "Axes", rows: Sequence[Row], values: list[float], index: int) -> "
 def _set_up_axes(ax: "Axes", table: Table, key: str) -> None:
     title, _, setting = table.title.partition(": ")
     ax.set_xlabel("risk level r")
+    ax.locator_params(axis="x", nbins=6)  # More labels would touch in a paper's column.
     left, right = min(row["r"] for row in table), max(row["r"] for row in table)
     if left < right:
         ax.set_xlim(left, right)

@@ -79,11 +79,13 @@ class SavedColumns(Inputs):
 
     def restore_infinite_divergences(self) -> None:
         """JSON and CSV have an empty cell for an infinite number."""
-        for name in (name for key in ("kl", "renyi", "divergence") for name in (key, used_name(key))):
-            cells = self.sheet.columns.get(name)
-            if cells is not None and (gaps := numbers.is_missing(cells)).any():  # noqa: SIM102
-                if all(map(numbers.looks_numeric, cells[~gaps])):
-                    self.sheet.columns[name] = np.where(gaps, np.inf, cells)
+        columns = self.sheet.columns
+        names = [name for key in ("kl", "renyi", "divergence") for name in (key, used_name(key))]
+        # A column with a status holds the certificates of a bound that has the same name.
+        for name in (name for name in names if name in columns and f"{name} status" not in columns):
+            gaps = numbers.is_missing(columns[name])
+            if gaps.any() and all(map(numbers.looks_numeric, columns[name][~gaps])):
+                columns[name] = np.where(gaps, np.inf, columns[name])
 
     def unchecked(self) -> list[str]:
         """The columns that have a number in them, and have not been used."""
