@@ -125,7 +125,9 @@ def guarantee(
     else:
         holds = "Each certificate holds individually"
         note = f"Each certificate is an upper bound on {risk} {probability}."
-    return note, " ".join([f"{holds}, with confidence {confidence}.", *caveats]) + doubts
+    # A paper's reader does not know the command's flags.
+    printed = [caveat.replace(" under --joint", ", with that union bound") for caveat in caveats]
+    return note, " ".join([f"{holds}, with confidence {confidence}.", *printed]) + doubts
 
 
 def loss_caveats(bounds: Sequence[Bound], loss_range: LossRange | None) -> list[str]:

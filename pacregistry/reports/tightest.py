@@ -280,5 +280,6 @@ def tightest(
         notes += envelope_notes({bound: gaps[name] for name, bound in named.items()})
         footnote += ENVELOPE_FOOTNOTE
     table = make_table(f"Tightest bound: {rounding.assignments(setting)}", columns, notes, first=["n"])
-    table.spare, table.footnote = ("KL/n",), footnote
+    constant = [heading for heading, values in (("KL", kls), ("risk", risks)) if not np.ptp(values)]
+    table.spare, table.footnote = ("KL/n", *([*constant, "lead", "runner-up"] if envelope else [])), footnote
     return table

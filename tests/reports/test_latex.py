@@ -219,3 +219,10 @@ def test_a_wide_table_loses_no_result():
     assert footnote(latex) == "In every row, validity: unknown."
     assert "% Left out to fit: remark." in latex
     assert grid(table.render("latex", columns=table.header))[0] == table.header
+
+
+def test_a_table_with_the_envelope_is_narrowed():
+    latex = compare(None, 0.0165, 0.015, **SETTING, envelope=True).render("latex")
+    heading, *_, envelope = grid(latex)
+    assert heading[-1] == r"\shortstack[r]{$\log_{10}$ ratio\\to envelope}"
+    assert envelope[:2] == ["lower envelope", "not a bound"] and "A1, A2: proved" in latex

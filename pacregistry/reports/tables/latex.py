@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pacregistry.reports.envelope import ENVELOPE
 from pacregistry.reports.tables import escaping, latex_digits, latex_symbols
 from pacregistry.reports.tables.cells import Cell, Page
 from pacregistry.reports.tables.latex_symbols import NUMBER, typeset
@@ -45,11 +46,19 @@ class _LatexColumn:
     def alignment(self) -> str:
         return ("r" if self.is_numeric else "l") + "@{}l" * any(self.remarks)
 
+    def stack_heading(self) -> None:
+        """Set the heading on two lines of about equal length, if it is wider than the entries."""
+        heading = self.texts[0]
+        spaces = [m.start() for m in re.finditer(" ", heading) if heading.count("$", 0, m.start()) % 2 == 0]
+        options = [rf"\shortstack[{self.alignment[0]}]{{{heading[:i]}\\{heading[i + 1 :]}}}" for i in spaces]
+        if options and _printed_length(heading) > max(map(_printed_length, self.texts[1:]), default=0):
+            self.texts[0] = min(options, key=_printed_length)
+
 
 def _printed_length(source: str) -> int:
-    """Roughly the number of characters that LaTeX prints."""
-    source = re.sub(r"\\footnotesize |\\[a-z]+(?=\{)|\\,|[{}$^_]", "", source)
-    return len(re.sub(r"\\[a-zA-Z]+", "x", source))
+    """Roughly the number of characters that LaTeX prints, on the longer line if there are two."""
+    source = re.sub(r"\\shortstack\[.\]|\\footnotesize |\\[a-z]+(?=\{)|\\,|[{}$^_]", "", source)
+    return max(len(re.sub(r"\\[a-zA-Z]+", "x", line)) for line in source.split("\\\\"))
 
 
 def _width(columns: Sequence[_LatexColumn]) -> float:
@@ -126,17 +135,24 @@ def _fit(
 ) -> tuple[list[_LatexColumn], list[str], list[str]]:
     """The columns that stay, the text of those that move to the footnote, and the headings of those left out.
 
-    Empty columns go. Then, until the table fits, so do those with one entry throughout, and the spare ones.
+    Empty columns go. Then, until the table fits, so do those with one entry throughout. Next, long headings
+    get two lines, and last the spare columns go.
     """
     kept = columns[:1] + [column for column in columns[1:] if any(column.texts[1:]) or len(column.texts) == 1]
     moved, left_out = [], []
+    of_bounds = [cell.text != ENVELOPE for cell in columns[0].cells[1:]] if columns else []
     for column in kept[1:]:
         name, *entries = (cell.text for cell in column.cells)
+        # The lower envelope's rows are empty in the columns that describe a bound.
+        entries = [entry for entry, is_bound in zip(entries, of_bounds, strict=True) if entry or is_bound]
         can_move = name in spare or not (column.is_numeric or any(cell.math for cell in column.cells))
         if can_move and len(set(entries)) == 1 and _width(kept) > _TEXT_WIDTH:
             kept.remove(column)
             is_setting = column.is_numeric and not column.cells[-1].verbatim
             moved.append(f"{name} = {entries[0]}" if is_setting else f"{name}: {entries[0]}")
+    if _width(kept) > _TEXT_WIDTH:
+        for column in kept:
+            column.stack_heading()
     by_name = {column.cells[0].text: column for column in kept[1:]}
     for name in dict.fromkeys([*spare, *_SPARE]):
         if name in by_name and _width(kept) > _TEXT_WIDTH:
@@ -209,7 +225,8 @@ def as_latex(page: Page, digits: int | None, *, fit: bool) -> str:
     remarks = sorted({latex_digits.rounding_note(full[c.cells[0].text], c.cells) for c in columns})
     comments = [page.title, *page.notes]
     if moved:
-        remarks.insert(0, f"In every row, {'; '.join(moved)}.")
+        rows = "For every bound" if any(cell.text == ENVELOPE for cell in page.columns[0]) else "In every row"
+        remarks.insert(0, f"{rows}, {'; '.join(moved)}.")
     if left_out:
         comments.append(f"Left out to fit: {', '.join(left_out)}. --columns chooses.")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import pacregistry
-from pacregistry.reports import new_figure
+from pacregistry.reports import panel_figure
 from pacregistry_bounds.paper import extensions
 from pacregistry_bounds.paper.exhibit import Exhibit
 from pacregistry_bounds.paper.setting import QUOTED_R, SETTING, TARGET
@@ -36,7 +36,7 @@ def distances() -> Exhibit:
 
 def curves() -> Exhibit:
     table = pacregistry.compare(_DRAWN, _LEVELS, TARGET, **SETTING, envelope=True)
-    figure = new_figure(4.2, 4.2)
+    figure = panel_figure()
     ax = pacregistry.plot_comparison(table, figure.subplots())
     ax.set(yscale="linear", ylim=_LOG10_RANGE)
     text = (

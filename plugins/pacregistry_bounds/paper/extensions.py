@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 import pacregistry
 from pacregistry import Bound, LossBound, RiskPrior, VoteBound
-from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
+from pacregistry.reports import Table, axes_or_new, legend_below, line_style, log_mass_axis, panel_figure
 from pacregistry_bounds import pacregistry_bounds
 from pacregistry_bounds.paper.exhibit import LOG_10, R_LABEL, Exhibit, column
 from pacregistry_bounds.paper.setting import CLASSES, QUOTED_R, SETTING, TARGET
@@ -51,7 +51,7 @@ def plot_band(table: Table, ax: Axes | None = None) -> Axes:
 
 
 def band() -> Exhibit:
-    figure = new_figure(10, 7)
+    figure = panel_figure(2, 2)
     names = [bound.name for bound in catalogue() if "main" in bound.tags]
     tables = []
     for name, ax in zip(names, figure.subplots(2, 2).flat, strict=False):
@@ -61,7 +61,7 @@ def band() -> Exhibit:
         tables.append(pacregistry.compare(name, r, TARGET, **SETTING))
         plot_band(tables[-1], ax)
     table = Table("Necessary and sufficient mass", rows=[row for part in tables for row in part])
-    side_legend(figure.axes[1])
+    legend_below(figure.axes[2])
     text = (
         "If a prior's mass on risks below r is under the necessary curve for some r, the prior cannot reach "
         "the target. If its mass on risks up to r is over the sufficient curve for some r, it does reach the "

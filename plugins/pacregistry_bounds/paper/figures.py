@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 import pacregistry
 from pacregistry.hints import Floats, Numbers
-from pacregistry.reports import Table, axes_or_new, line_style, log_mass_axis, new_figure, side_legend
+from pacregistry.reports import Table, axes_or_new, legend_below, line_style, log_mass_axis, panel_figure
 from pacregistry_bounds import catoni_formulas as catoni
 from pacregistry_bounds.paper.exhibit import LOG_10, R_LABEL, Exhibit, column
 from pacregistry_bounds.paper.setting import CAPTION, SETTING, TARGET, N
@@ -50,12 +50,13 @@ def plot_figure_1(table: Table, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(0, 0.02), ylim=(_LOG10_Q_MAX - 2.5, _LOG10_Q_MAX + 0.7), xlabel=R_LABEL, ylabel=_Q_BAR)
     ax.set_title(f"Necessary mass for Catoni's bound\n{CAPTION}")
     ax.grid(alpha=0.25)
-    ax.legend(loc="lower right")
+    ax.locator_params(axis="x", nbins=5)
+    legend_below(ax)
     return ax
 
 
 def plot_figure_2(table: Table, ax: Axes | None = None) -> Axes:
-    """Q-bar against r at each temperature, and their lower envelope."""
+    """Q-bar against r at each temperature, and their minimum."""
     ax = axes_or_new(ax)
     temperatures = {name: float(name.partition("=")[2]) for name in table[0] if "=" in name}
     norm = colors.LogNorm(min(temperatures.values()), max(temperatures.values()))
@@ -66,8 +67,8 @@ def plot_figure_2(table: Table, ax: Axes | None = None) -> Axes:
     ax.figure.colorbar(scale, ax=ax, label=r"temperature $\lambda$")
     ax.set(xlim=(0, 0.02), ylim=(-13, 0.4), xlabel=R_LABEL, ylabel=_Q_BAR)
     ax.locator_params(axis="x", nbins=5)
-    ax.set_title(f"Necessary mass for Catoni's bound at {len(temperatures)} temperatures\n{CAPTION}")
-    ax.legend(loc="lower right")
+    ax.set_title(f"Catoni's bound at {len(temperatures)} temperatures\n{CAPTION}")
+    legend_below(ax)
     return ax
 
 
@@ -80,9 +81,9 @@ def plot_figure_3(table: Table, ax: Axes | None = None) -> Axes:
         ax.plot(clusters[rows], mass[rows], label=f"{count:.0f} classes", **line_style(index))
     ax.axhline(_LOG10_Q_MAX, color="grey", linewidth=1, label="necessary mass for\nCatoni's bound")
     log_mass_axis(ax, mass)
-    ax.set(xlabel="clusters per class", ylabel=rf"$\log_{{10}}$ prior mass on risks up to {TARGET}")
+    ax.set(xlabel="clusters per class", ylabel=rf"$\log_{{10}}$ mass on risks up to {TARGET}")
     ax.set_title("Priors that label each cluster at random")
-    side_legend(ax)
+    legend_below(ax)
     return ax
 
 
@@ -91,7 +92,7 @@ def _exhibit(
 ) -> Exhibit:
     rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
     table = Table(f"Figure {number}", rows=[dict(zip(columns, row, strict=True)) for row in rows])
-    figure = new_figure()
+    figure = panel_figure()
     plot(table, figure.subplots())
     return Exhibit(f"figure_{number}", table.title, text, table, figure)
 

@@ -32,7 +32,7 @@ _TITLE = "How good is PAC-Bayes at explaining generalisation? Recomputed"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 h2 { border-bottom: 2px solid #0072b2; margin-top: 2.5rem }
-img { max-width: min(100%, 52rem) } section > div { overflow-x: auto }
+img { max-width: 100%; max-height: 48rem } section > div { overflow-x: auto }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 caption { text-align: left; font-style: italic; padding-bottom: .3rem }
 th, td { text-align: left; vertical-align: top; padding: .25rem .7rem; border-bottom: 1px solid #ddd }

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 import pacregistry
 from pacregistry import Bound, symbols
 from pacregistry.hints import Floats
-from pacregistry.reports import Table, axes_or_new, line_style, new_figure, side_legend
+from pacregistry.reports import Table, axes_or_new, legend_below, line_style, panel_figure
 from pacregistry_bounds import catoni_formulas as catoni
 from pacregistry_bounds.paper import extensions
 from pacregistry_bounds.paper.exhibit import LOG_10, R_LABEL, Exhibit, column, scientific
@@ -83,7 +83,8 @@ def _label_axes(ax: Axes, title: str) -> None:
     ax.set(xlim=(0, _MAX_R), ylim=(-0.03, 1.05))
     ax.set(xlabel=R_LABEL, ylabel=r"necessary mass / $Q_\max$", title=title)
     ax.grid(alpha=0.25)
-    side_legend(ax)
+    ax.locator_params(axis="x", nbins=6)
+    legend_below(ax)
 
 
 def plot_catoni(table: Table, ax: Axes | None = None) -> Axes:
@@ -94,7 +95,7 @@ def plot_catoni(table: Table, ax: Axes | None = None) -> Axes:
         *_curve(table, "catoni", "log10_derived_here"), label="sharper bound, derived here", **line_style(0)
     )
     ax.plot(*_curve(table, "catoni", "log10_printed"), label="Theorem 3, as printed", **line_style(1))
-    _label_axes(ax, f"Necessary mass for Catoni's bound, over all temperatures\n{CAPTION}")
+    _label_axes(ax, f"Necessary mass for Catoni's bound, tuned\n{CAPTION}")
     return ax
 
 
@@ -104,8 +105,8 @@ def plot_every_bound(table: Table, ax: Axes | None = None) -> Axes:
     for index, name in enumerate(dict.fromkeys(row["bound"] for row in table)):
         ax.plot(*_curve(table, name, "log10_derived_here"), label=name.partition(":")[0], **line_style(index))
     printed = _curve(table, "catoni", "log10_printed")
-    ax.plot(*printed, color="0.5", linewidth=3, label="Theorem 3 (catoni), as printed")
-    _label_axes(ax, "The sharper bound, for each KL bound that can reach the target")
+    ax.plot(*printed, color="0.5", linewidth=3, label="Theorem 3, as printed")
+    _label_axes(ax, "The sharper bound, for each KL bound\nthat can reach the target")
     return ax
 
 
@@ -115,8 +116,8 @@ def theorem_3() -> Exhibit:
         # If even the best prior has a bound above the target, there is no phase transition to plot.
         if bound.D == KL and pacregistry.b_min(bound, 0, 0, **SETTING) < TARGET:
             rows += _rows(_with_closed_form(bound))
-    table, figure = Table("A sharper form of Theorem 3", rows=rows), new_figure(9, 8.5)
-    above, below = figure.subplots(2, 1, height_ratios=(3, 4))
+    table, figure = Table("A sharper form of Theorem 3", rows=rows), panel_figure(2)
+    above, below = figure.subplots(2, 1)
     plot_catoni(table, above)
     plot_every_bound(table, below)
     derived = _DerivedValues(pacregistry.get("catoni"))
