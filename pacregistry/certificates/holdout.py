@@ -75,7 +75,8 @@ def held_out_upper_bound(
         "the held-out risk",
         np.broadcast_to(score.risk, shape),
         np.broadcast_to(np.abs(risk * n - errors) > tolerance, shape),
-        "times its n is not a whole number of errors, which the binomial method needs; use the kl method",
+        "times its n is not a whole number of errors, which the binomial method needs. Give errors/n with "
+        "all its digits, or use the kl method",
         labels,
     )
     return scale.unscale_upper(binomial_upper(errors, n, delta))

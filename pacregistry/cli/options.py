@@ -202,7 +202,24 @@ def without_none(**values: float | None) -> dict[str, float]:
 
 
 @dataclasses.dataclass
-class ReadOptions:
+class TextOptions:
+    """How a file's text is laid out."""
+
+    decimal: Annotated[str | None, Option(help="The decimal mark, . or ,", metavar="MARK")] = None
+    delimiter: Annotated[
+        str | None, Option(help="The separator of cells: a character, tab or space.", metavar="SIGN")
+    ] = None
+    encoding: Annotated[str | None, Option(help="The text's encoding, such as cp1250.", metavar="NAME")] = (
+        None
+    )
+    sheet: Annotated[
+        str | None,
+        Option(help="The sheet of a workbook, or the JSON key that holds the rows.", metavar="NAME"),
+    ] = None
+
+
+@dataclasses.dataclass
+class ReadOptions(TextOptions):
     """How to read a file."""
 
     header: Annotated[
@@ -216,17 +233,6 @@ class ReadOptions:
     percent: Annotated[
         bool | None,
         Option("--percent/--no-percent", help="Whether risks are percentages.", show_default=False),
-    ] = None
-    decimal: Annotated[str | None, Option(help="The decimal mark, . or ,", metavar="MARK")] = None
-    delimiter: Annotated[
-        str | None, Option(help="The separator of cells: a character, tab or space.", metavar="SIGN")
-    ] = None
-    encoding: Annotated[str | None, Option(help="The text's encoding, such as cp1250.", metavar="NAME")] = (
-        None
-    )
-    sheet: Annotated[
-        str | None,
-        Option(help="The sheet of a workbook, or the JSON key that holds the rows.", metavar="NAME"),
     ] = None
     transpose: Annotated[bool, Option("--transpose", help="The file's columns are its rows.")] = False
     skip_incomplete: Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import pacregistry
-from pacregistry.cli.options import Output, PluginFiles
+from pacregistry.cli.options import Output, PluginFiles, TextOptions
 from pacregistry.cli.typed import TypedBound
 
 
@@ -15,6 +15,7 @@ def run(
     file: Annotated[Path, Argument(help="A record, a JSON or CSV table, or - for standard input.")],
     plugin: PluginFiles = None,
     bound: TypedBound,
+    reading: TextOptions,
     out: Output,
 ) -> int:
     """Recompute a certificate's record, or a saved table of certificates.
@@ -25,6 +26,6 @@ def run(
     """
     out.check_paths(file, *plugin or [])
     from_files = [each for path in plugin or [] for each in pacregistry.load_plugin(path)]
-    verification = pacregistry.verify(file, bounds=[*from_files, *bound.typed])
+    verification = pacregistry.verify(file, bounds=[*from_files, *bound.typed], **vars(reading))
     out.write(verification.table)
     return int(not verification.passed)

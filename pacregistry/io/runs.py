@@ -35,10 +35,6 @@ def is_held_out_alone(known: Collection[str]) -> bool:
     return not set(known).isdisjoint(_HELD_OUT) and set(known).isdisjoint(DIVERGENCES)
 
 
-def held_out_hint() -> str:
-    return f"A score on held-out examples needs only {option('test_risk')} and {option('test_n')}."
-
-
 def required_inputs(known: Collection[str]) -> list[str]:
     """The inputs that a run must have, given that it has the `known` ones."""
     if is_held_out_alone(known):
@@ -68,7 +64,9 @@ def read_runs(
     saved_table.require_inputs()
     keys = required_inputs([*inputs.plan, *flags])
     hint = f"In place of kl, {option('renyi_column')} or {option('bits_column')} may name a column. "
-    hint += held_out_hint()
+    hint += (
+        f"For held-out scores alone, pass {option('test_risk_column')} or {option('test_accuracy_column')}."
+    )
     inputs.require(keys, hint=hint if "kl" in keys else "")
     if not saved_table.is_current:
         refuse_summaries(inputs, list(inputs.sheet.columns)[:1])

@@ -18,9 +18,9 @@ ENVELOPE_LABEL = f"{ENVELOPE} ({NOT_A_BOUND})"
 ENVELOPE_FOOTNOTE = " The lower envelope is not a bound: no valid KL bound is below it."
 
 _DEFINITION = (
-    "Lower envelope: no KL bound that meets A1 and A2, and is valid for every 0-1 loss, is below it. It is "
-    "derived here, need not be attained, and is never a certificate. A bound's distance from it is the most "
-    "that a better bound could gain."
+    "Lower envelope: every KL bound that meets A1 and A2 and holds for all 0-1 losses is at least this. "
+    "It is derived here, need not be attained, and is never a certificate. A bound's distance from it is the "
+    "most that a better bound could gain."
 )
 
 

@@ -32,7 +32,7 @@ from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.rounding import DOWN, UP, to_digits
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import validity_footnote, validity_notes, validity_summary
-from pacregistry.statuses import VALIDITY_LABELS
+from pacregistry.statuses import VALIDITY_LABELS, Validity
 from pacregistry.validity.gate import Needs
 from pacregistry.validity.tuned_result import validity, validity_remark
 
@@ -40,7 +40,7 @@ from pacregistry.validity.tuned_result import validity, validity_remark
 _MAX_POINTS = 250_000
 # Two certificates of one true value can be this far apart, relatively.
 _TIE = 2 * margins.ACCURACY
-_BEFORE_THE_DATA = "This map is for choosing a bound before seeing the data."
+_BEFORE_THE_DATA = "This comparison is for choosing a bound before seeing the data."
 _ORACLE_NOTE = (
     "An oracle value is no certificate: its fixed parameters take their best values at each point, with no "
     "union bound."
@@ -270,6 +270,7 @@ def tightest(
         Column("delta", [delta] * risks.size),
         *_ranking_columns(listed, verdicts, max_loss, "value" if oracle else "certificate"),
         Column("max_loss", [max_loss] * risks.size),
+        Column("refuted", [[name for name in named if verdicts[name] == Validity.REFUTED]] * risks.size),
     ]
     notes = [*_notes(named, max_loss, oracle), *left_out]
     footnote = _BEFORE_THE_DATA + f" {_ORACLE_NOTE}" * bool(oracles) + validity_footnote(usable)

@@ -118,3 +118,21 @@ def test_ranges_of_n_on_the_command_line(cli):
     assert "whole" in cli(f"{line} -n 10.5", 2).err
     assert "one risk and one KL" in cli(f"{line} -n 10:20 --risk 0:1 --kl 1 --plot f.png", 2).err
     assert not Path("f.png").exists()
+
+
+def test_a_refuted_curve_says_so():
+    table = tightest(
+        [Bound("false", D=KL, b="x + d/n"), "maurer"], 0.1, [0, 5], n=1000, delta=0.05, assume=True
+    )
+    assert list(curves(table)[1]) == ["false, refuted", "maurer"]
+
+
+def test_each_block_of_a_wide_table_names_its_point():
+    text = tightest(None, [0.1, 0.5], [0, 10], n=1000, delta=0.05, envelope=True).render(width=70)
+    headings = [line.split()[:2] for line in text.splitlines() if line.startswith("risk")]
+    assert len(headings) > 1 and all(heading == ["risk", "KL"] for heading in headings)
+
+
+def test_a_pdf_has_no_type_3_font(cli):
+    cli("tightest -n 100,1000 --risk 0.1 --kl 5 --delta 0.05 --bound maurer --plot f.pdf")
+    assert b"/Type3" not in Path("f.pdf").read_bytes() and b"/FontFile2" in Path("f.pdf").read_bytes()

@@ -165,3 +165,15 @@ def test_unusual_runs(form):
     runs |= {"winners": [1, 2], "certificate": [3, 4]}
     result = verify(certify_table(runs, "maurer", n=1000, delta=0.05).render(form))
     assert result.passed and [row["recomputed"] for row in result.table][1:] == [1]
+
+
+def test_a_column_that_was_renamed(files):
+    text = files("certify runs.csv --delta 0.05 --format csv").out
+    with refused("'maurer status', but no column 'maurer'"):
+        verify(text.replace(",maurer,", ",Maurer,", 1))
+
+
+def test_a_table_that_was_certified_again(files):
+    files("certify runs.csv --delta 0.05 --bound maurer --bound catoni -o first.csv")
+    files("certify first.csv --delta 0.01 --bound maurer -o second.csv")
+    assert "passed, with 2 of 2 confirmed" in files("verify second.csv --decimal .").out

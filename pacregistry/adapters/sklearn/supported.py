@@ -30,7 +30,8 @@ PIPELINE_STEPS = (*MEMBERS, SVC, LogisticRegression, GaussianNB, StandardScaler,
 
 HELD_OUT_ADVICE = (
     "Any classifier can be certified from its error rate on held-out examples, with "
-    "holdout_bound(error, n=n, delta=delta, method='binomial') or `pacregistry certify --test-risk --test-n`."
+    "holdout_bound(error, n=n, delta=delta, method='binomial'), or "
+    "`pacregistry certify --test-risk ERROR --test-n N --delta DELTA --holdout-method binomial`."
 )
 
 

@@ -78,7 +78,7 @@ class ModelCertificate(Certificate):
                 "The prior's own network has not seen these examples, so at the same confidence they give it "
                 f"a held-out bound of {round_up_text(self.held_out_bound)}, which is "
                 f"{'lower' if self.lower == 'held-out' else 'no lower'} than the certificate. Each holds by "
-                "itself: to quote whichever is lower, double `choices`."
+                "itself. To quote the lower of the two, `choices` must count both."
             )
         return " ".join(sentences)
 

@@ -66,6 +66,11 @@ class Tallies:
         self._cache: dict[Event, list[Counts]] = {}
 
     @property
+    def bitsets(self) -> dict[str, Bits]:
+        """Where each voter errs and where it is scored, for a record's hashes."""
+        return {"error_bits": self._wrong, "mask_bits": self._scored}
+
+    @property
     def error_rates(self) -> Floats:
         return np.asarray(self._errors / self._counts)
 

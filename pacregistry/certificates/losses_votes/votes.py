@@ -164,7 +164,7 @@ def certify_vote(
         "classes": len(ballots.classes),
         "masked": certificate.masked,
     }
-    arrays = {"errors": ballots.wrong, "mask": ballots.scored, "weights": np.asarray(certificate.weights)}
+    arrays = {**vote.tallies.bitsets, "weights": np.asarray(certificate.weights)}
     return replace(
         certificate, _inputs=recorded, _hashes=hashes(**arrays, prior_log_weights=vote.prior.log_weights)
     )

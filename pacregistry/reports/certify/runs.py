@@ -14,7 +14,7 @@ from pacregistry.errors import PacRegistryError, option
 from pacregistry.hints import Floats, Integers
 from pacregistry.io import numbers
 from pacregistry.io.binding import DIVERGENCES, RANGE, Inputs, forms
-from pacregistry.io.runs import INPUTS, default_range, held_out_hint, is_held_out_alone, required_inputs
+from pacregistry.io.runs import INPUTS, default_range, is_held_out_alone, required_inputs
 from pacregistry.io.saved_tables import SavedTable, used_name
 from pacregistry.io.sheet import Cells, object_array
 from pacregistry.reports.certificate_cells import range_inputs
@@ -52,7 +52,10 @@ class Runs:
     def of_flags(cls, flags: Mapping[str, float], loss_range: LossRange | None) -> "Runs":
         for key in required_inputs(flags):
             if key not in flags:
-                hint = f" {held_out_hint()}" if key in ("risk", "kl") else ""
+                hint = (
+                    f" A score on held-out examples needs only {option('test_risk')} and {option('test_n')}."
+                )
+                hint = hint if key in ("risk", "kl") else ""
                 raise PacRegistryError(f"{option(key).rstrip('=')} is needed, or a file that has it.{hint}")
         values = {key: np.array([value]) for key, value in flags.items()}
         shown = ("test_risk", "test_n") if is_held_out_alone(flags) else ("risk", "n", *DIVERGENCES)

@@ -96,7 +96,10 @@ def image_format(path: Path) -> str:
 
 def save_figure(figure: "Figure", path: Path) -> None:
     """Write the figure to a file, atomically, in the format of the file's extension."""
-    with atomic_write(path) as stream:
+    from matplotlib import rc_context
+
+    # Some conferences reject a file with matplotlib's default Type 3 fonts. Type 42 is TrueType.
+    with atomic_write(path) as stream, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
         figure.savefig(stream, format=image_format(path), dpi=max(150, _MIN_PIXELS / figure.get_figwidth()))
 
 

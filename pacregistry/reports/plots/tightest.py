@@ -13,14 +13,14 @@ from pacregistry.reports.plots.style import (
     panel_or_new,
     point_marker,
 )
-from pacregistry.reports.plots.winners import bound_keys, draw_map
+from pacregistry.reports.plots.winners import bound_keys, doubt_about, draw_map
 from pacregistry.reports.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _AXIS_LABELS = {"n": "number of examples n", "risk": "empirical risk", "kl": "KL (nats)"}
-# Values that span more than this factor get a logarithmic axis.
+# Against a logarithmic axis, values that span more than this factor get one too.
 _LINEAR_VALUES = 10
 # Room above and below the curves, as a share of their range. The hatching needs more.
 _MARGINS = np.array([-0.12, 0.04])
@@ -37,8 +37,7 @@ def _draw_curves(ax: "Axes", table: Table, against: str) -> None:
     first, xs = rows[0], np.array([row[against] for row in rows], dtype=float)
     curves = {name: np.array([row[key] for row in rows]) for name, key in bound_keys(table).items()}
     for index, (name, values) in enumerate(curves.items()):
-        # A figure is seen without the table's notes.
-        label = name + ", not known to be valid" * (name in first.get("unproved", ()))
+        label = f"{name}, {doubt_about(name, first)}".removesuffix(", ")
         label = label.replace(" (oracle)", " (oracle, no certificate)")
         ax.plot(xs, values, label=label, **line_style(index), **point_marker(len(rows)))
     envelope = np.array([row["envelope"] for row in rows if "envelope" in row])
@@ -49,7 +48,7 @@ def _draw_curves(ax: "Axes", table: Table, against: str) -> None:
     name, options = axis_scale(xs)
     ax.set_xscale(name, **options)
     if drawn.size > 1:
-        ax.set_yscale("log" if 0 < _LINEAR_VALUES * drawn[0] < drawn[-1] else "linear")
+        ax.set_yscale("log" if name != "linear" and 0 < _LINEAR_VALUES * drawn[0] < drawn[-1] else "linear")
         ends = (scale := ax.yaxis.get_transform()).transform(drawn[[0, -1]])
         ax.set_ylim(*scale.inverted().transform(ends + _MARGINS * np.ptp(ends)))
     if envelope.size:

@@ -49,11 +49,16 @@ def bound_keys(table: Table) -> dict[str, str]:
     return {key.removeprefix(prefix): key for key in table[0] if key.startswith(prefix)}
 
 
+def doubt_about(name: str, row: Row) -> str:
+    """The word for a bound that is not known to be valid. A figure is seen without the table's notes."""
+    return next((doubt for doubt in ("refuted", "unproved") if name in row.get(doubt, ())), "")
+
+
 def _legend_label(row: Row) -> str:
     pairs = zip(row["winners"], row["validities"], strict=True)
     winners = " = ".join(f"{name} ({verdict})" for name, verdict in pairs).replace(") (", ", ")
     if lower := row.get("lower_unproved"):
-        return f"{winners or 'none'}, though\n{lower} (unproved) is lower"
+        return f"{winners or 'none'}, though\n{lower} ({doubt_about(lower, row)}) is lower"
     return str(row["outcome"]) if row["outcome"] in _GREYS else winners
 
 

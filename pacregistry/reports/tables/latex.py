@@ -14,7 +14,7 @@ from pacregistry.reports.tables.latex_symbols import NUMBER, typeset
 # Widths are estimated in points, for an article at 10pt.
 _TEXT_WIDTH = 345
 _COLUMN_GAP = 12
-_CHARACTER_WIDTH = 4.6  # An average over the digits and names in these tables.
+_CHARACTER_WIDTH = 4.7  # An average over the digits and names in these tables.
 _FOOTNOTE_CHARACTER_WIDTH = 4.1  # Above the average, so that a line seldom stretches the table.
 _SHORTEST_FOOTNOTE_LINE = 60  # In characters. It fits one column of two.
 # What `compare` can do without in print, in this order. The first only repeats Q-bar.

@@ -20,6 +20,7 @@ _MAX_NOTE_WIDTH = 100  # Longer lines are hard to read, however wide the termina
 _DEFAULT_WIDTH = 120  # For a pipe or a notebook.
 _GAP = "  "
 _DIGITS = 6  # No certificate is shown with more, so only inputs lose any.
+_MAX_KEYS = 3  # A grid of `tightest` has up to three axes.
 _MIN_WRAP_WIDTH = 24  # Wrapped text has room for any float, and for a result with its remark.
 
 
@@ -85,11 +86,16 @@ def _wrap_to_fit(columns: list[_TerminalColumn], width: int) -> None:
 
 
 def _blocks(columns: list[_TerminalColumn], width: int) -> list[list[_TerminalColumn]]:
-    """Groups of columns that each fit. Each repeats the first column, which identifies the row."""
-    blocks = [columns[:1]]
-    for column in columns[1:]:
+    """Groups of columns that each fit. Each repeats the first columns that tell the rows apart."""
+    keys = columns[:1]
+    for count in range(1, _MAX_KEYS + 1):
+        if len(set(zip(*(column.texts for column in columns[:count]), strict=True))) == len(keys[0].texts):
+            keys = columns[:count] if _total_width(columns[:count]) <= width // 2 else keys
+            break
+    blocks = [keys.copy()]
+    for column in columns[len(keys) :]:
         if _total_width([*blocks[-1], column]) > width:
-            blocks.append(columns[:1] if _total_width([columns[0], column]) <= width else [])
+            blocks.append(keys.copy() if _total_width([*keys, column]) <= width else [])
         blocks[-1].append(column)
     return blocks
 

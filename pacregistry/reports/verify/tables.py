@@ -67,9 +67,14 @@ def _read_runs(table: SavedColumns, bounds: Sequence[Bound]) -> Runs:
 def _certificate_columns(table: SavedColumns) -> list[str]:
     """The user's own columns may have a status too."""
     columns = table.sheet.columns
-    with_status = [name for name in columns if f"{name} status" in columns]
+    with_status = [name.removesuffix(" status") for name in columns if name.endswith(" status")]
     names = [name for name in with_status if name in (HELD_OUT, COMPRESSION) or table.names_a_bound(name)]
-    names += [name for name in columns if f"{name} validity" in columns and name not in names]
+    with_validity = [name.removesuffix(" validity") for name in columns if name.endswith(" validity")]
+    names += [name for name in with_validity if name in columns and name not in names]
+    # A table that was certified again keeps its earlier values as "NAME (input)".
+    names = [name for name in names if name in columns or f"{name} (input)" not in columns]
+    for name in (name for name in names if name not in columns):
+        raise table.error(f"there is a column '{name} status', but no column {name!r}. {WHOLE_TABLE}")
     return [name for name in names if not numbers.is_missing(columns[name]).all()]
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -152,7 +152,15 @@ def _verify(source: str, document: Document, options: FileOptions, given: Sequen
     return Verification(not failures, tuple(failures), trusted, _table(source, findings, failures, trusted))
 
 
-def verify(text_or_path: str | os.PathLike[str], *, bounds: Bound | Iterable[Bound] = ()) -> Verification:
+def verify(
+    text_or_path: str | os.PathLike[str],
+    *,
+    bounds: Bound | Iterable[Bound] = (),
+    decimal: str | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Verification:
     """Recompute the certificates in a record or a saved table, and say whether any value is too low.
 
     Each bound is proved again. Formulas are parsed and never executed, so no code in the file is run. A
@@ -163,11 +171,16 @@ def verify(text_or_path: str | os.PathLike[str], *, bounds: Bound | Iterable[Bou
         text_or_path: The text of `Certificate.to_json`, of several such records, or of a JSON or CSV table
             of `certify`, `prior`, `losses`, `vote` or `tightest`; or the path of a file that holds it.
         bounds: Bounds that are not installed: any that a table names, or one whose record needs its code.
+        decimal: As in `certify_table`, for a table that a spreadsheet saved again.
+        delimiter: Likewise.
+        encoding: Likewise.
+        sheet: Likewise.
 
     Raises:
         PacRegistryError: If the file is neither a record nor such a table, or lacks an input.
     """
-    options = FileOptions(wanted=INPUTS)
+    reading = {"decimal": decimal, "delimiter": delimiter, "encoding": encoding, "sheet": sheet}
+    options = replace(FileOptions.of(reading), wanted=INPUTS)
     given = [bounds] if isinstance(bounds, Bound) else list(bounds)
     if not all(isinstance(bound, Bound) for bound in given):
         raise PacRegistryError("bounds must be Bound objects. Installed bounds are found without it.")
@@ -179,6 +192,8 @@ def verify(text_or_path: str | os.PathLike[str], *, bounds: Bound | Iterable[Bou
     if isinstance(text_or_path, str) and (
         not text_or_path.isprintable() or text_or_path.lstrip()[:1] in "{["
     ):
-        document = decode("the text", text_or_path.encode(errors="replace"), FileOptions(encoding="utf-8"))
+        document = decode(
+            "the text", text_or_path.encode(errors="replace"), replace(options, encoding="utf-8")
+        )
         return _verify("the text", document, options, given)
     return _verify(*read_document(Path(text_or_path), options), options, given)
