@@ -97,7 +97,7 @@ class Certificate(TunedResult):
     # For `to_json`: the inputs by keyword, and a hash of each array that they summarise. Pickles of releases
     # before 0.3.0 have neither.
     _inputs: dict[str, Any] | None = field(default=None, kw_only=True)
-    _hashes: Hashes = field(default_factory=dict, kw_only=True)
+    _hashes: Hashes | None = field(default=None, kw_only=True)
 
     _kind = "posterior"
 

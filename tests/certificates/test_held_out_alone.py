@@ -68,3 +68,8 @@ def test_a_refused_estimator_is_pointed_here():
     ):
         with refused("holdout_bound(", "certify --test-risk"):
             certify_ensemble("vote-tandem", model.fit(X, y), X, y, delta=0.05)
+
+
+def test_a_word_is_not_taken_for_true():
+    with refused("prefix_free = 'no' must be True or False"):
+        certify_table(None, risk=0.1, bits=30, n=1000, delta=0.05, prefix_free="no")

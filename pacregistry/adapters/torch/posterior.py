@@ -240,7 +240,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
             ledger=replace(base.ledger, shares=shares),
             clipped=clipped,
             _inputs=recorded,
-            _hashes=base._hashes | _model_hashes(risk),
+            _hashes=(base._hashes or {}) | _model_hashes(risk),
         )
         return ModelCertificate(
             **{field.name: getattr(base, field.name) for field in fields(base)},

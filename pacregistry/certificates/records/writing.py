@@ -79,7 +79,7 @@ def record_text(certificate: Certificate) -> str:
             parameter.name: certificate.parameters[parameter.name] for parameter in bound.parameters
         },
         "inputs": inputs,
-        "hashes": certificate._hashes,
+        "hashes": certificate._hashes or {},
         "ledger": _ledger(certificate.ledger),
         "assumptions": assumed,
         "versions": {

@@ -75,7 +75,7 @@ class Runs:
     def __len__(self) -> int:
         return len(self.values["delta"])
 
-    def observe(self, rows: Integers | slice = slice(None)) -> Observations:
+    def observe(self, prefix_free: bool, rows: Integers | slice = slice(None)) -> Observations:
         """The checked inputs of these runs."""
         numbers: dict[str, Any] = {key: self.values[key][rows] for key in INPUTS if key in self.values}
         if is_held_out_alone(numbers):
@@ -85,7 +85,6 @@ class Runs:
                     "is for the one predictor that was scored."
                 )
             numbers |= {"risk": numbers["test_risk"], "n": numbers["test_n"]}
-        prefix_free = "prefix_free" in numbers and bool(self.values["prefix_free"].min())
         return observe(**numbers | {"prefix_free": prefix_free}, loss_range=self.loss_range)
 
     def missing_inputs(self, bounds: Sequence[Bound], table: Mapping[str, object]) -> dict[str, Cells]:

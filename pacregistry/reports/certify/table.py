@@ -144,7 +144,7 @@ def certify_table(
     runs = _read_runs(data, flags, options, selected, loss_range)
     values = runs.values
     joint = joint or bool(runs.saved_table and runs.saved_table.joint)
-    if "bits" in values or prefix_free is not False:
+    if "bits" in values:
         prefix_free = prefix_free or bool(values.get("prefix_free", np.zeros(1)).min())
         values["prefix_free"] = np.broadcast_to(int(bool(prefix_free)), len(runs))
     if values.keys() & {"kl", "renyi", "divergence"}:
@@ -158,11 +158,11 @@ def certify_table(
             return None
         # A value of d may not apply once delta is split, and the split may be too small for a float.
         with contextlib.suppress(PacRegistryError):
-            some = runs.observe(rows)
+            some = runs.observe(prefix_free, rows)
             return certify_jointly(selected, some, joint=True, holdout_method=holdout_method, runs=len(runs))
         return None
 
-    observed = runs.observe()
+    observed = runs.observe(prefix_free)
     certified = certify_jointly(selected, observed, joint=joint, holdout_method=holdout_method)
     table = runs_table(runs, selected, observed, certified, joint, holdout_method, certify_rows_jointly)
     table.notes += skipped

@@ -78,11 +78,15 @@ def _certificate_columns(table: SavedColumns) -> list[str]:
     return [name for name in names if not numbers.is_missing(columns[name]).all()]
 
 
+def _is_prefix_free(runs: Runs) -> bool:
+    return "bits" in runs.values and bool(np.all(runs.values.get("prefix_free", 0)))
+
+
 def _assumed_of_runs(name: str, runs: Runs, stated: dict[str, object]) -> list[str]:
     used = {key: 1 for key in runs.values if key.startswith("test") == (name == HELD_OUT)}
     if name == HELD_OUT:
         return assumptions.of_inputs(used | stated, 1)
-    used["prefix_free"] = name == COMPRESSION and bool(np.all(runs.values.get("prefix_free", 0)))
+    used["prefix_free"] = name == COMPRESSION and _is_prefix_free(runs)
     kind = "compression" if name == COMPRESSION else "posterior"
     return [
         *assumptions.BY_KIND[kind],
@@ -95,7 +99,7 @@ def _examine_runs(table: SavedColumns) -> list[Finding]:
     names = _certificate_columns(table)
     bounds = {name: table.bound(name) for name in names if name not in (HELD_OUT, COMPRESSION)}
     runs = _read_runs(table, list(bounds.values()))
-    observed, method = runs.observe(), _holdout_method(table, runs)
+    observed, method = runs.observe(_is_prefix_free(runs)), _holdout_method(table, runs)
     certified = certify_jointly(list(bounds.values()), observed, joint=table.is_joint, holdout_method=method)
     results, findings = by_name(certified, observed, len(runs)), []
     for name in names:
