@@ -209,7 +209,7 @@ class MeasuredTail:
         )
         inherited = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
         inherited["ledger"] = replace(certificate.ledger, steps=(*certificate.ledger.steps, step))
-        inherited["_inputs"] |= {"log_mass": stage.log_mass, "levels": levels}
+        inherited["_inputs"] |= {"log_mass": stage.log_mass, "levels": levels, "drawn": bool(drawn)}
         inherited["_hashes"] = hashes(models=models)
         if stage.clipped is not None:
             inherited["clipped"] = float(stage.clipped[rows].mean())

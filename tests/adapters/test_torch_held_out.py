@@ -75,9 +75,9 @@ def test_a_prior_that_was_not_trained_has_none():
 def test_the_record(bound):
     model = posterior()
     model.mean.data += 0.05
-    record = json.loads(model.certify(bound, DATA, choices=2, **OPTIONS).to_json())
+    record = json.loads(model.certify(bound, DATA, choices=2, seed=7, **OPTIONS).to_json())
     assert [row["verdict"] for row in verify(json.dumps(record)).table] == ["confirmed"] * 2
-    assert (record["inputs"]["left_out"], record["inputs"]["mc_delta"]) == (200, 0.01)
+    assert [record["inputs"][key] for key in ("left_out", "mc_delta", "seed")] == [200, 0.01, 7]
     for key in ("value", "held_out_bound"):
         assert not verify(json.dumps(record | {key: record[key] * (1 - 1e-7)})).passed
     other = json.loads(posterior().certify(bound, (INPUTS[:-1], TARGETS[:-1]), **OPTIONS).to_json())

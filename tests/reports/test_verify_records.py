@@ -145,6 +145,10 @@ def test_what_a_record_holds():
     assert any("i.i.d." in sentence for sentence in data["assumptions"])
 
 
+def test_a_tails_record_says_what_it_is_for():
+    assert record("tail")["inputs"]["drawn"] is False
+
+
 def test_the_recomputed_value_is_the_closed_form():
     [row] = verified(record("typed") | {"value": 1}).table
     exact = 0.1 + math.sqrt((20 + math.log(2 * math.sqrt(2000) / 0.05)) / 4000)

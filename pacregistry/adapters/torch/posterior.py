@@ -224,7 +224,7 @@ class GaussianPosterior(nn.Module):  # type: ignore[misc]
             sampled_risk, clipped = _monte_carlo_risk(risk, draws, seed)
         base = certificate_at(sampled_risk)
         shares = base.ledger[Purpose.BOUND], Share(Purpose.MONTE_CARLO, mc_delta, choice_splits(choices, 1))
-        recorded = (base._inputs or {}) | {"mc_delta": mc_delta, "left_out": risk.left_out}
+        recorded = (base._inputs or {}) | {"mc_delta": mc_delta, "left_out": risk.left_out, "seed": int(seed)}
         held_out_risk, held_out_bound, conditions = None, None, _conditions(risk, loss)
         if self.prior._is_trained:
             held_out_risk = float(risk._at_weights(self.prior.distribution.loc[None])[0][0])

@@ -46,10 +46,10 @@ _INPUTS = {
     "losses": (*_ALWAYS, *_DIVERGENCES, "kl_at_most", "statistics", "loss_range"),
     "vote": _OF_A_VOTE,
     "ensemble": _OF_A_VOTE,
-    "model": (*_OF_CERTIFY, "left_out", "held_out_risk", "holdout_method"),
-    "tail": (*_ALWAYS, "kl", "loss_range", "log_mass", "levels"),
+    "model": (*_OF_CERTIFY, "left_out", "seed", "held_out_risk", "holdout_method"),
+    "tail": (*_ALWAYS, "kl", "loss_range", "log_mass", "levels", "drawn"),
 }
-_NOT_NUMBERS = ("statistics", "loss_range", "prefix_free", "masked", "holdout_method")
+_NOT_NUMBERS = ("statistics", "loss_range", "prefix_free", "masked", "drawn", "seed", "holdout_method")
 
 
 def _numbers(name: str, value: object) -> Floats:
