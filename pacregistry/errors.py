@@ -75,8 +75,9 @@ def option(name: str, value: object = None) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A "did you mean" sentence with a leading space, or "" if no choice is close to the word."""
-    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    spelt = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), spelt, n=1)
+    return f" Did you mean {spelt[close[0]]!r}?" if close else ""
 
 
 def short_list(items: Iterable[object], most: int = 8) -> str:

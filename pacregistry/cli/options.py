@@ -49,7 +49,7 @@ MaybeDelta = Annotated[float | None, _DELTA]
 Target = Annotated[float | None, number_option("The risk to certify.")]
 Choices = Annotated[
     float | None,
-    number_option("The number of options, such as priors, declared in advance and then chosen among."),
+    number_option("The number of options, such as priors, fixed before the data and picked from afterwards."),
 ]
 Joint = Annotated[
     bool, Option("--joint", help="Apply a union bound over the table, so that the tightest may be chosen.")
@@ -191,7 +191,7 @@ class Measurements:
         float | None, number_option("The number of posterior draws, if the risk is a mean over them.")
     ] = None
     mc_delta: Annotated[
-        float | None, number_option("The failure probability of that Monte Carlo estimate.")
+        float | None, number_option("The failure probability of that estimate. --choices does not split it.")
     ] = None
     choices: Choices = None
 

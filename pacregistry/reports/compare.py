@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -50,12 +50,16 @@ from pacregistry.reports.wording import (
 from pacregistry.statuses import MassStatus
 from pacregistry.validity.tuned_result import TunedResult, validity
 
-_FLOOR_NOTE = "Floor: no prior gives a smaller value of the bound."
-_MASS_NOTES = (
-    "Threshold: Q-bar is 0 for r up to this value.",
-    "Q-bar: every prior that reaches the target has at least this mass on risks below r.",
-    "Sufficient: every prior with this mass on risks up to r reaches the target.",
-    '"No mass suffices" means that even mass 1 on risks up to r does not guarantee the target.',
+# A term in the headings, and the note that defines it.
+_LEGEND = (
+    ("floor", "Floor: no prior gives a smaller value of the bound."),
+    ("threshold", "Threshold: Q-bar is 0 for r up to this value."),
+    ("Q-bar", "Q-bar: every prior that reaches the target has at least this mass on risks below r."),
+    ("sufficient", "Sufficient: every prior with this mass on risks up to r reaches the target."),
+    (
+        "sufficient",
+        '"No mass suffices" means that even mass 1 on risks up to r does not guarantee the target.',
+    ),
 )
 # One more than an interval of the default relative width, 1e-6, needs to show that its ends differ.
 _INTERVAL_DIGITS = 8
@@ -140,13 +144,12 @@ def _add_envelope(table: Table, bounds: list[Bound], envelope: Table, key: str, 
     table.footnote = (table.footnote + ENVELOPE_FOOTNOTE).strip()
 
 
-def _comparison(
-    bounds: list[Bound], bound_table: Callable[[Bound], Table], legend: Sequence[str], certified: str | None
-) -> Table:
+def _comparison(bounds: list[Bound], bound_table: Callable[[Bound], Table], certified: str | None) -> Table:
     """Every bound's rows, with the notes. `certified` names the quantity that has an interval."""
     table = stack(list(map(bound_table, steps(bounds))))
     is_tuned = any(bound.parameters for bound in bounds)
-    notes = [_FLOOR_NOTE, *legend, *([TUNED_IN_ADVANCE] if is_tuned else [])]
+    table.legend = [(heading, note) for heading, note in _LEGEND if heading in table.header]
+    notes = [note for _, note in table.legend] + [TUNED_IN_ADVANCE] * is_tuned
     if certified:
         scope = " It is for the tuned parameters' values; others may give less." if is_tuned else ""
         notes.append(f"The certified interval is certain to contain {certified}, given A1 and A2.{scope}")
@@ -196,7 +199,7 @@ def compare(
         first = ["floor", "threshold", "Q-bar", "log10 Q-bar", "certified log10 Q-bar"]
         return grid.table("Prior mass needed on risks below r", bound, assume, columns, first)
 
-    table = _comparison(selected, bound_table, _MASS_NOTES, "log10 Q-bar" if certified else None)
+    table = _comparison(selected, bound_table, "log10 Q-bar" if certified else None)
     if envelope:
         _add_envelope(table, selected, _envelope_masses(grid), "log10_q_bar", "log10 ratio to envelope")
     return table
@@ -301,7 +304,7 @@ def compare_b_min(
             columns += grid.interval_columns("b_min", "B_min", interval)
         return grid.table(title, bound, assume, columns, first=["floor", "B_min", "certified B_min"])
 
-    table = _comparison(selected, bound_table, (), "B_min" if certified else None)
+    table = _comparison(selected, bound_table, "B_min" if certified else None)
     if envelope:
         _add_envelope(table, selected, _envelope_minima(grid), "b_min", "B_min - envelope")
     return table

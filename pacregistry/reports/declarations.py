@@ -11,7 +11,7 @@ from pacregistry.assumptions.a1_a2 import Verdict
 from pacregistry.assumptions.check import CheckReport
 from pacregistry.assumptions.witness import Witness
 from pacregistry.bounds.bound import Bound
-from pacregistry.bounds.registry.lookup import PluginInfo
+from pacregistry.bounds.registry.lookup import PluginInfo, aliases_of
 from pacregistry.bounds.statistics import LossBound, StatisticBound, VoteBound
 from pacregistry.bounds.typesetting import latex
 from pacregistry.errors import short_list
@@ -88,12 +88,18 @@ def bound_list_table(bounds: Iterable[Bound]) -> Table:
         Column("means", [{p.name: p.means for p in bound.parameters if p.means} for bound in bounds]),
         Column("max_n", [bound.max_n for bound in bounds]),
         Column("max_delta", [bound.max_delta for bound in bounds]),
+        Column("aliases", list(map(aliases_of, bounds))),
     ]
     table = make_table("Registered bounds", columns, first=["name", "kind", "validity", "tags"])
     table.spare = ("tags", "parameters")
     table.notes = [
         *(f"{_kind_text(kind)}: these {use}." for kind, use in _KINDS.items() if kind in kinds),
         *(f"{bound.spec} holds for {Limits.of(bound)}." for bound in bounds if Limits.of(bound).is_capped),
+        *(
+            f"{bound.name} is also called {', '.join(names)}."
+            for bound in bounds
+            if (names := aliases_of(bound))
+        ),
         "A cited bound rests on its source or its stated derivation. A proved one follows from cited ones.",
         "`pacregistry show NAME` gives the formula and its source. `pacregistry prove NAME` gives the proof "
         "of a bound of class B(D, b).",
@@ -112,6 +118,8 @@ def bound_table(bound: Bound) -> Table:
         "holds for": f"{Limits.of(bound)}, loss {_loss_text(bound)}{classes}",
         "validity": f"proved from {', '.join(premises)}" if premises else str(validity(bound)),
     }
+    if aliases := aliases_of(bound):
+        fields["also called"] = ", ".join(aliases)
     columns = [Column(None, list(fields), "field"), Column(None, list(fields.values()), "value")]
     table = make_table(bound.spec, columns, [*filter(None, [bound.reference]), *validity_notes([bound])])
     table.rows = bound_list_table([bound]).rows

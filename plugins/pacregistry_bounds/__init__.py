@@ -33,6 +33,13 @@ def pacregistry_premises() -> "list[Premise]":
 
 
 @hookimpl
+def pacregistry_aliases() -> dict[str, list[str]]:
+    from pacregistry_bounds.aliases import ALIASES
+
+    return ALIASES
+
+
+@hookimpl
 def pacregistry_commands() -> list[Callable[..., None]]:
     from pacregistry_bounds.paper import paper
 

@@ -89,3 +89,11 @@ def test_a_table_with_intervals_pickles():
 def test_headings_choose_columns_in_any_case():
     table = compare("mcallester", 0.0165, 0.015, **MNIST)
     assert table.render("csv", columns="Sufficient,tuned") == "sufficient,tuned\nno mass suffices,"
+
+
+def test_a_column_that_is_left_out_takes_its_definition_with_it():
+    table = pacregistry.compare("catoni", 0.0165, 0.015, n=60000, delta=0.035)
+    text = table.render(columns="bound,log10 Q-bar")
+    assert ["Q-bar:" in text, "before seeing the data" in text] == [True, True]
+    assert not any(term in text for term in ("Floor", "Threshold", "suffic"))
+    assert all(term in table.render() for term in ("Floor:", "Threshold:", "Sufficient:"))

@@ -109,6 +109,11 @@ def installed_plugins() -> list[Plugin]:
     return [_load_entry_point(*entries[key]) for key in sorted(entries)]
 
 
+def own_plugins() -> list[Plugin]:
+    """The installed plugins of pacregistry's own distribution."""
+    return [plugin for plugin in installed_plugins() if is_from(plugin.name, hooks.GROUP)]
+
+
 @contextlib.contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
     """A context in which the modules in `folder` can be imported. They leave `sys.modules` at its end.

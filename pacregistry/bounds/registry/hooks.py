@@ -26,6 +26,12 @@ def pacregistry_premises() -> Iterable[object]:
 
 
 @_hookspec
+def pacregistry_aliases() -> dict[str, list[str]]:
+    """Return the other names of each bound. This hook is called only on pacregistry's own distribution."""
+    return {}
+
+
+@_hookspec
 def pacregistry_commands() -> Iterable[Callable[..., object]]:
     """Return the plugin's commands, as a list of functions that typer can turn into commands."""
     return []

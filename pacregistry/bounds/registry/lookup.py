@@ -1,5 +1,6 @@
 """Looking up bounds by name, in the plugins that are loaded."""
 
+import itertools
 import os
 import threading
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import TypeAlias
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.formulas import Formula
 from pacregistry.bounds.registry import discovery
+from pacregistry.bounds.registry.aliases import aliases, plain_spelling
 from pacregistry.bounds.registry.hooks import GROUP
 from pacregistry.bounds.statistics import StatisticBound
 from pacregistry.errors import PacRegistryError, did_you_mean, warn
@@ -130,6 +132,22 @@ def is_shipped(bound: Bound) -> bool:
     return shipped_bound(bound.name) == bound.family
 
 
+def aliases_of(bound: Bound) -> list[str]:
+    """The names that papers and code give a built-in bound. Other bounds have none."""
+    return list(aliases().get(bound.name, [])) if is_shipped(bound) else []
+
+
+def _by_spelling() -> dict[str, tuple[str, Bound]]:
+    """Each built-in bound with its plugin's name, under the plain spelling of its name and of each alias."""
+    return {
+        plain_spelling(spelling): (source, bound)
+        for name, providers in _providers().items()
+        for source, bound in providers
+        if discovery.is_from(source, GROUP)
+        for spelling in (name, *aliases().get(name, []))
+    }
+
+
 def every_bound() -> list[Bound]:
     """The bounds of every kind, in the order declared, except those whose name is ambiguous."""
     return [providers[0][1] for providers in _providers().values() if len(providers) == 1]
@@ -176,17 +194,22 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def _find(name: str) -> Bound:
-    """The one bound with this name, which may end in "@distribution"."""
+    """The one bound with this name, which may end in "@distribution". A registered name beats an alias."""
     name, _, distribution = name.partition("@")
     if "," in name:
         raise PacRegistryError(f"{name!r} names several bounds. Repeat --bound, or pass a list.")
     table = _providers()
-    matches = table.get(name, [])
+    if name in table:
+        matches = table[name]
+    elif match := _by_spelling().get(plain_spelling(name)):
+        matches = [match]
+    else:
+        hint = did_you_mean(name, [*table, *itertools.chain.from_iterable(aliases().values())])
+        raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
     if distribution:
         matches = [(source, bound) for source, bound in matches if discovery.is_from(source, distribution)]
     if not matches:
-        hint = did_you_mean(name, table) if name not in table else f" {distribution} does not provide it."
-        raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
+        raise PacRegistryError(f"No bound is named {name!r}. {distribution} does not provide it.")
     if len(matches) > 1:
         raise PacRegistryError(_ambiguity_message(name, matches))
     return matches[0][1]
@@ -197,7 +220,8 @@ def get(name: BoundLike, /, **settings: Formula) -> Bound:
 
     Args:
         name: A bound's name, or a `Bound`. A name may carry settings, as in "name:lam=0.01". If two plugins
-            provide the name, "name@distribution" selects one.
+            provide the name, "name@distribution" selects one. A built-in bound is also found under its
+            aliases, such as "fquad", whatever the case and hyphens. It keeps its own name in results.
         **settings: Values for parameters. They override those in the name.
     """
     if isinstance(name, Bound):

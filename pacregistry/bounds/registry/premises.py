@@ -7,14 +7,8 @@ from pathlib import Path
 from pacregistry.atoms.trusted import TrustedCall, TrustedFunction
 from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.premise import Premise
-from pacregistry.bounds.registry import discovery, hooks
+from pacregistry.bounds.registry import discovery
 from pacregistry.bounds.registry.lookup import BoundLike, get
-
-
-def _own_plugins() -> list[discovery.Plugin]:
-    return [
-        plugin for plugin in discovery.installed_plugins() if plugin.name.partition(":")[0] == hooks.GROUP
-    ]
 
 
 @cache
@@ -22,7 +16,7 @@ def shipped_premises() -> tuple[Premise, ...]:
     """The built-in premises. Other plugins cannot add any, or each could declare its own bounds valid."""
     return tuple(
         premise
-        for plugin in _own_plugins()
+        for plugin in discovery.own_plugins()
         for premise in plugin.call("pacregistry_premises", lambda p: isinstance(p, Premise), "a Premise")
     )
 
@@ -35,7 +29,7 @@ def shipped_functions() -> dict[str, TrustedFunction]:
 
 def coq_library_folder() -> Path:
     """Where the built-in plugin keeps the Coq proofs of its premises."""
-    [module] = (module for plugin in _own_plugins() for module in plugin.manager.get_plugins())
+    [module] = (module for plugin in discovery.own_plugins() for module in plugin.manager.get_plugins())
     return Path(module.__file__).with_name("coq")
 
 

@@ -248,6 +248,8 @@ def _ledger_notes(observed: Observations, certified: JointCertificates, joint_ro
     split = f", split over {joint_rows} rows" if joint_rows > 1 else ""
     if observed.monte_carlo:
         ledger += f" Monte Carlo step: mc_delta = {_span(observed.monte_carlo.delta)}{split}."
+        if np.any(observed.choices > 1):
+            ledger += " The choice must precede those draws, since the choices do not split mc_delta."
     if certified.compressed and Purpose.SUBSAMPLE in certified.compressed.ledger:
         delta = _span(certified.compressed.ledger[Purpose.SUBSAMPLE].delta)
         ledger += f" Subsample, drawn once after the predictor was final: subsample_delta = {delta}{split}."

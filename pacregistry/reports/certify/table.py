@@ -100,7 +100,8 @@ def certify_table(
         delta: The failure probability.
         mc_samples: The number of posterior draws, if the risk is a mean over them.
         mc_delta: The failure probability of that Monte Carlo estimate.
-        choices: The number of options, declared before the data, from which each run was chosen.
+        choices: The number of options, declared before the data, from which each run was chosen. It splits
+            `delta` and not `mc_delta`, so choose before making the draws. `joint` splits both.
         test_risk: A mean loss on held-out examples, for the bound of `holdout_bound`. With `test_n` and
             `delta` it is enough by itself, and `choices` then counts the predictors that it picked among.
         test_n: The number of held-out examples.

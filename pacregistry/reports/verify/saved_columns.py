@@ -103,6 +103,9 @@ class SavedColumns(Inputs):
     def bound(self, spec: str) -> Bound:
         name, settings = split_spec(spec)
         try:
+            # A table holds a bound's own name, so one that reads as an alias was another plugin's.
+            if not self.names_a_bound(name):
+                raise PacRegistryError(f"No bound is named {name!r}.")
             return get(self._given.get(name, name), **settings)
         except PacRegistryError as error:
             how = "--plugin, or with --D and --b" if command_line.get() else "bounds="
