@@ -4,7 +4,7 @@ theme:
   highlightjs: false
 use_directory_urls: false
 exclude_docs: /tools/
-hooks: [docs/tools/mathml.py]
+hooks: [docs/tools/api_page.py, docs/tools/mathml.py]
 plugins:
   - search
   - mkdocstrings:
@@ -35,34 +35,35 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - theory.md
-  - Is my formula a bound:
-      - validity.md
-      - coq.md
-      - auditing.md
-      - assumptions.md
-      - plugins.md
-      - theorems.md
-  - Which bound is better:
-      - tightest.md
-      - comparing.md
-      - envelope.md
-      - derivations.md
-      - catalogue.md
-      - paper.md
-  - Certify a model:
-      - certificates.md
-      - files.md
-      - losses-votes.md
-      - torch.md
-      - records.md
-      - meaning.md
-  - Examine a prior:
-      - priors.md
-      - tails.md
+  - Tutorials:
+      - tutorials/add-a-bound.md
+      - tutorials/compare-bounds.md
+      - tutorials/certify-a-model.md
+  - How-to:
+      - how-to/declare.md
+      - how-to/prove.md
+      - how-to/coq.md
+      - how-to/tightest.md
+      - how-to/prior-mass.md
+      - how-to/paper.md
+      - how-to/choose-a-call.md
+      - how-to/certify.md
+      - how-to/priors.md
+      - how-to/publish.md
+      - how-to/losses-votes.md
+      - how-to/torch.md
+      - how-to/tails.md
+  - Explanation:
+      - explanation/theory.md
+      - explanation/verdicts.md
+      - explanation/meaning.md
+      - explanation/derivations.md
+      - explanation/architecture.md
   - Reference:
-      - cli.md
+      - catalogue.md
       - api.md
+      - cli.md
+      - formulas.md
+      - files.md
       - accuracy.md
       - performance.md
-      - architecture.md

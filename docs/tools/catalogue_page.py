@@ -2,19 +2,38 @@
 
 from collections.abc import Iterable, Iterator
 
+from sympy import log
+
 import pacregistry
 from pacregistry import Bound, LossBound, VoteBound
+from pacregistry.bounds.registry.lookup import aliases_of
 from pacregistry.bounds.typesetting import latex
+from pacregistry.symbols import t
 from pacregistry_bounds import pacregistry_bounds
 
 INTRODUCTION = r"""Each bound holds with probability at least $1 - \delta$ over $n$ i.i.d. examples, for a
-prior chosen without them. Unless its entry says otherwise, $n \ge 1$ and the loss is in $[0, 1]$. Each entry
-says how the statement was checked against its source; second hand means in another paper or the authors'
-code.
-[The theory](theory.md) defines the symbols and the kinds of parameter."""
+prior chosen without them. Unless its entry says otherwise, $d$ is KL, $n \ge 1$ and the loss is in $[0, 1]$.
+Each entry says how the statement was checked against its source; second hand means in another paper or the
+authors' code. [The theory](explanation/theory.md) defines the symbols and the kinds of parameter."""
+OTHER_NAMES = """These names work wherever a bound is named, in any case and with or without hyphens. Results
+show the bound's own name. Papers use one name for several constants, so check the formula: "Langford-Seeger"
+often means `maurer`, and "McAllester" often means `pinsker`."""
 # The test that has Coq check these bounds runs over the same list, and fails if any is not checked.
-CHECKED_IN_COQ = """CI runs [`prove --coq`](coq.md) on each of the {count} bounds in this section, proved or
-cited. So each is checked by Coq, for finite example and predictor spaces."""
+CHECKED_IN_COQ = """All {count} bounds in this section are [checked by Coq](how-to/coq.md) in CI, for finite
+example and predictor spaces. A cited one is a premise, and a proved one follows from those."""
+
+
+def _other_names(bounds: Iterable[Bound]) -> Iterator[str]:
+    rows = [
+        f"| {', '.join(f'`{alias}`' for alias in aliases)} | [{bound.name}](#{bound.name}) |"
+        for bound in bounds
+        if (aliases := aliases_of(bound))
+    ]
+    yield from (
+        "## Other names",
+        OTHER_NAMES,
+        "\n".join(["| in papers and code | here |", "|---|---|", *rows]),
+    )
 
 
 def _facts(bound: Bound) -> list[str]:
@@ -29,9 +48,9 @@ def _facts(bound: Bound) -> list[str]:
 
 
 def _in_class(bound: Bound) -> Iterator[str]:
-    yield from (f"### {bound.name}", f"$$D(t) = {latex(bound.D)}$$", f"$$b(x, d) = {latex(bound.b)}$$")
-    validity = f"Validity: **{pacregistry.prove(bound).status}**, and checked by Coq."
-    yield " ".join([*_facts(bound), bound.reference, validity])
+    D = "" if t * log(t) == bound.D else rf"D(t) = {latex(bound.D)}, \qquad "
+    yield from (f"### {bound.name}", f"$${D}b(x, d) = {latex(bound.b)}$$")
+    yield " ".join([f"**{pacregistry.prove(bound).status.capitalize()}.**", *_facts(bound), bound.reference])
 
 
 def _with_statistics(bound: LossBound | VoteBound) -> Iterator[str]:
@@ -53,11 +72,12 @@ def _with_statistics(bound: LossBound | VoteBound) -> Iterator[str]:
 def catalogue(order: Iterable[str]) -> Iterator[str]:
     """`order` is the section on the proved order."""
     bounds = pacregistry_bounds()
-    yield from ("# The catalogue", INTRODUCTION, *order, "## Bounds on a risk and a divergence")
+    yield from ("# The catalogue", INTRODUCTION, *_other_names(bounds), *order)
+    yield "## Bounds on a risk and a divergence"
     in_class = [bound for bound in bounds if not isinstance(bound, LossBound | VoteBound)]
     yield CHECKED_IN_COQ.format(count=len(in_class))
     yield from (text for bound in in_class for text in _in_class(bound))
     for title, kind in (("per-example losses", LossBound), ("the majority vote", VoteBound)):
-        yield f"## Bounds for {title}"
-        yield "Here $d$ is KL. Coq does not check these. See [losses and votes](losses-votes.md)."
+        yield f"## Extension: bounds for {title}"
+        yield "These are cited, and Coq does not check them. See [losses and votes](how-to/losses-votes.md)."
         yield from (text for bound in bounds if isinstance(bound, kind) for text in _with_statistics(bound))

@@ -1,15 +1,30 @@
 """The command-line reference, from the commands' own help."""
 
+import dataclasses
 import enum
 import inspect
+import re
 import typing
 from collections.abc import Iterator
 from typing import Any
 
 from pacregistry.cli.app import build
+from pacregistry.cli.choosing import BoundOptions
+from pacregistry.cli.options import Output, ReadOptions
 
-# An option that this many commands share is listed once.
-_MANY = 8
+_HEADER = "| option | meaning |\n|---|---|"
+_NAMES_A_COLUMN = re.compile(r"\| `\S+` \| The column that holds [^,]* \|")
+# Options that are listed once: a title, who takes them, and the class that declares them.
+_SHARED = (
+    ("Options for output", "Every command that prints a table takes these.", Output),
+    ("Options that choose bounds", "Every command that works on bounds takes these.", BoundOptions),
+    (
+        "Options for files",
+        "`certify`, `prior`, `losses` and `vote` take these, and `verify` the first four. "
+        "See [input files](files.md).",
+        ReadOptions,
+    ),
+)
 
 
 def command_line() -> Iterator[str]:
@@ -25,19 +40,31 @@ def command_line() -> Iterator[str]:
         "formats round each figure to its safe side."
     )
     commands = build().commands
-    lines = {
-        name: [_option(command, p) for p in command.params if not getattr(p, "hidden", False)]
+    options = {
+        name: {p.name: _option(command, p) for p in command.params if not getattr(p, "hidden", False)}
         for name, command in commands.items()
     }
-    shared = [line for line in lines["compare"] if sum(line in others for others in lines.values()) >= _MANY]
-    header = "| option | meaning |\n|---|---|"
-    yield "## Shared options"
-    yield "Each command that works on bounds takes the first, and each that prints a table takes the last."
-    yield "\n".join([header, *shared])
+    shared: list[str] = []
+    for title, scope, group in _SHARED:
+        fields = {field.name for field in dataclasses.fields(group)}
+        rows = [row for name, row in options["certify"].items() if name in fields]
+        yield from (f"## {title}", scope, "\n".join([_HEADER, *rows]))
+        shared += rows
     for name, command in commands.items():
         yield from (f"## {name}", inspect.cleandoc(command.help))
-        if own := [line for line in lines[name] if line not in shared]:
-            yield "\n".join([header, *own])
+        if own := _joining_columns([row for row in options[name].values() if row not in shared]):
+            yield "\n".join([_HEADER, *own])
+
+
+def _joining_columns(rows: list[str]) -> list[str]:
+    """The options that only name a column share one row, since the page on files explains each."""
+    columns = [row for row in rows if _NAMES_A_COLUMN.fullmatch(row)]
+    if len(columns) < 2:
+        return rows
+    flags = ", ".join(row.split("|")[1].strip() for row in columns)
+    return [row for row in rows if row not in columns] + [
+        f"| {flags} | The [column](files.md#columns) that holds that input. |"
+    ]
 
 
 def _choices(annotation: Any) -> list[str]:

@@ -17,7 +17,7 @@ $\\delta$, prior and posterior. Uniform parameters are tuned, and each setting o
 parameters is matched by one of the tighter's. A given parameter takes a value that the looser bound's
 conditions imply, or that every loss in $[0, 1]$ meets. Bounds with an arrow each way share a box. Where no
 path joins two bounds they cross, or no rule proves the order: `pacregistry versus A B` says which.
-See [which bound is tighter](tightest.md)."""
+See [finding the tightest bound](how-to/tightest.md)."""
 
 # In pixels. A box is wide enough for the longest name in the drawing's font.
 _BOX, _GAP, _LINE, _ROW = 168, 16, 16, 84

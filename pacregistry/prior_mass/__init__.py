@@ -1,7 +1,7 @@
 """How much mass must a prior put on good predictors? B_min, Q-bar and the threshold.
 
-By Picard-Weibel et al. ("PW"; see docs/theory.md), a prior on just two risks gives a lower bound for every
-prior. So each quantity is a minimum over one number: the posterior's weight on the higher risk.
+By Picard-Weibel et al. ("PW"; see docs/explanation/theory.md), a prior on just two risks gives a lower bound
+for every prior. So each quantity is a minimum over one number: the posterior's weight on the higher risk.
 
                           B_min             Q-bar
     public functions      b_min             q_bar

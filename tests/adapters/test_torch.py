@@ -1,7 +1,6 @@
 """The torch adapter: what it counts, and each easy mistake that it refuses."""
 
 import math
-import re
 import runpy
 import sys
 from types import SimpleNamespace
@@ -352,15 +351,7 @@ def test_the_losses_at_their_ends():
     assert found.tolist() == pytest.approx([0, 1, math.log(0.505) / math.log(0.01)], abs=1e-7)
 
 
-def test_the_manuals_code_runs():
-    names = {"module": nn.Linear(4, 2), "first_half": DATASET[:50], "dataset": DATASET, "test_set": DATA}
-    names["loader"] = loaders.DataLoader(DATASET, 50)
-    text = (ROOT / "docs" / "torch.md").read_text("utf-8").partition("## Certifying a torch module")[2]
-    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(code.replace("steps=30", "steps=3, down_to=0.2"), names)
-    assert zero_one(names["model"](INPUTS), TARGETS).mean().item() == pytest.approx(names["certificate"].risk)
-
-
+@pytest.mark.slow
 def test_the_digits_example_at_its_quick_setting(capsys, monkeypatch):
     pytest.importorskip("sklearn")
     monkeypatch.setattr(sys, "argv", ["digits_tail.py", "--quick"])

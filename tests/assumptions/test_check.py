@@ -240,6 +240,7 @@ def test_assumptions_are_judged_on_the_range_of_d(D, top):
     assert verdict.witness.points[-1] < parse(top).subs(verdict.witness.at)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("D", "top"),
     [

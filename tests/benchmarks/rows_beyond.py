@@ -4,7 +4,14 @@ import tracemalloc
 from functools import cache, partial
 
 import numpy as np
-from timing import timed
+from timing import (
+    AS_LONG,
+    AS_MUCH,
+    FASTER,
+    LOSSES,
+    Row,
+    timed,
+)
 
 import pacregistry
 
@@ -81,18 +88,13 @@ def peak_over(work, matrix):
 
 def rows():
     for name in pacregistry.names("vote"):
-        work = f"{name}, optimal weights, {TREES} trees by {EXAMPLES:,} examples out of bag"
-        yield work, "times faster than a loop over pairs counts", partial(vote_speed, name)
-    yield "coin-betting, 1,000 by 10,000 losses", "passes of np.log", coin_betting_passes
-    for size in (5_000, EXAMPLES):
-        yield (
-            f"vote-tandem, peak memory, {TREES} by {size:,}",
-            "of the predictions' size",
-            lambda size=size: peak_over(partial(optimal_vote, "vote-tandem", size), forest(size)[0]),
-        )
-    for size in (2_500, 10_000):
-        yield (
-            f"coin-betting, peak memory, 1,000 by {size:,}",
-            "of the matrix's size",
-            lambda size=size: peak_over(partial(coin_betting, size), losses(size)),
-        )
+        work = f"`{name}`, optimal weights, {TREES} trees by {EXAMPLES:,} examples"
+        yield Row(LOSSES, work, partial(vote_speed, name), FASTER, "counting pairs in a numpy loop")
+    yield Row(
+        LOSSES, "`coin-betting`, 1,000 by 10,000 losses", coin_betting_passes, AS_LONG, "`np.log` of them"
+    )
+    for name, measure in (
+        ("vote-tandem", lambda: peak_over(partial(optimal_vote, "vote-tandem"), forest(EXAMPLES)[0])),
+        ("coin-betting", lambda: peak_over(coin_betting, losses(10_000))),
+    ):
+        yield Row(LOSSES, f"`{name}`, extra memory", measure, AS_MUCH, "its input")

@@ -10,7 +10,18 @@ import baselines
 import numpy as np
 from baselines import DELTA, N
 from scipy.special import logsumexp
-from timing import AS_INSTALLED, timed
+from timing import (
+    AS_INSTALLED,
+    AS_LONG,
+    AS_MUCH,
+    COMMANDS,
+    FASTER,
+    MASSES,
+    POSTERIORS,
+    SCALE,
+    Row,
+    timed,
+)
 
 import pacregistry
 from pacregistry import Bound, RiskPrior
@@ -106,14 +117,15 @@ SCALING = {
 
 @cache
 def traced(name, size):
-    """The time, and the peak memory as a share of its allowance, from one run of the work."""
+    """The time, and the peak memory as a multiple of the arrays, from one run of the work."""
     work, arrays = SCALING[name](size)
     tracemalloc.start()
     # The result is dropped at once, so that a repeat does not hold two.
     seconds = timed(lambda: bool([work()]), 1 if name == "log_q_bar" else 2)[0]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, peak / (10 * arrays * 8 * size + 300e6)
+    assert peak < 10 * arrays * 8 * size + 300e6
+    return seconds, peak / (arrays * 8 * size)
 
 
 def growth(name):
@@ -124,35 +136,60 @@ def memory(name):
     return traced(name, 10**7)[1]
 
 
+def many_pairs():
+    return speed_up(pacregistry.kl_inverse, baselines.kl_inverse, kl_pairs(10**6), 5_000, 1e-10)
+
+
 def rows():
-    faster = "times faster"
-    yield (
-        "kl_inverse, 1e6 pairs",
-        faster,
-        lambda: speed_up(pacregistry.kl_inverse, baselines.kl_inverse, kl_pairs(10**6), 5_000, 1e-10),
-    )
-    yield "kl_inverse, one pair", faster, one_pair
+    for size, measure in (("1e6 pairs", many_pairs), ("one pair", one_pair)):
+        yield Row(MASSES, f"`kl_inverse`, {size}", measure, FASTER, "scipy's `brentq` on each")
+    nested = "nested scipy searches"
     for name, b, lowest in (
         ("maurer", baselines.maurer, -2_000),
         ("mcallester", baselines.mcallester, -2_000),
         ("renyi:alpha=2", baselines.renyi_2, -100),
     ):
-        yield f"log_q_bar, {name}", faster, partial(q_bar, name, b, lowest)
-        yield f"log_q_bar, {name} typed", faster, partial(q_bar, TYPED[name], b, lowest)
-    yield (
-        "log_q_bar, no fast path",
-        faster,
-        partial(q_bar, NO_FAST_PATH, baselines.hellinger_pinsker, -100, 0.009),
-    )
-    for label, bound in (("maurer", "maurer"), ("maurer typed", TYPED["maurer"])):
-        yield f"b_min, {label}", faster, partial(b_min, bound)
-        yield f"optimal_posterior, {label}", "logsumexp calls", partial(posterior_in_logsumexps, bound)
-    typed = Bound("typed", D="t*log(t)", b="x + (d - log(delta))/100 + 100/(8*n)")
-    for label, bound in (("catoni", "catoni:lam=0.01"), ("catoni typed", typed)):
-        yield f"optimal_posterior, {label}", faster, partial(posterior_against_cvxpy, bound)
+        yield Row(
+            MASSES, f"`log_q_bar`, `{name}`, 10,000 risks", partial(q_bar, name, b, lowest), FASTER, nested
+        )
+        yield Row(
+            MASSES, "the same, typed as strings", partial(q_bar, TYPED[name], b, lowest), FASTER, nested
+        )
+    general = partial(q_bar, NO_FAST_PATH, baselines.hellinger_pinsker, -100, 0.009)
+    yield Row(MASSES, "`log_q_bar`, Hellinger's D (no fast path), 10,000 risks", general, FASTER, nested)
+    catoni = Bound("typed", D="t*log(t)", b="x + (d - log(delta))/100 + 100/(8*n)")
+    for section, work, measure, bounds, unit, baseline in (
+        (
+            MASSES,
+            "`b_min`, `maurer`, 100,000 priors",
+            b_min,
+            ("maurer", TYPED["maurer"]),
+            FASTER,
+            "scipy's `minimize_scalar`",
+        ),
+        (
+            POSTERIORS,
+            "`maurer`, 1e6 risks",
+            posterior_in_logsumexps,
+            ("maurer", TYPED["maurer"]),
+            AS_LONG,
+            "one `logsumexp`",
+        ),
+        (
+            POSTERIORS,
+            "`catoni:lam=0.01`, 10,000 risks",
+            posterior_against_cvxpy,
+            ("catoni:lam=0.01", catoni),
+            FASTER,
+            "cvxpy",
+        ),
+    ):
+        for label, bound in zip((work, "the same, typed as strings"), bounds, strict=True):
+            yield Row(section, label, partial(measure, bound), unit, baseline)
     compare = "compare -n 60000 --delta 0.035 --target 0.015 -r 0.0165"
-    yield "process, compare", "times the imports", partial(process, compare, "-389.680")
-    yield "process, --help", "times the imports", partial(process, "--help", "compare")
+    imports = "importing sympy and `scipy.special`"
+    yield Row(COMMANDS, "the README's main job", partial(process, compare, "-389.680"), AS_LONG, imports)
+    yield Row(COMMANDS, "`--help`", partial(process, "--help", "compare"), AS_LONG, imports)
     for name in SCALING:
-        yield f"scale, {name}: time", "times, 1e6 to 1e7", partial(growth, name)
-        yield f"scale, {name}: memory", "of the allowance", partial(memory, name)
+        yield Row(SCALE, f"`{name}`, 1e7 values", partial(growth, name), AS_LONG, "1e6 values")
+        yield Row(SCALE, "its peak memory", partial(memory, name), AS_MUCH, "its input and output")

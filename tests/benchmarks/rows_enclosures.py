@@ -2,9 +2,13 @@
 
 from functools import partial
 
-import baselines
 from baselines import DELTA, N
-from timing import timed
+from timing import (
+    AS_LONG,
+    MASSES,
+    Row,
+    timed,
+)
 
 import pacregistry
 
@@ -24,14 +28,6 @@ def seconds(name):
     return max(time for time, _ in results)
 
 
-def against_scipy(name, b):
-    """One interval for log Q-bar, against the nested scipy search for one uncertified value."""
-    ours, found = timed(lambda: pacregistry.log_q_bar_interval(name, R, TARGET, **SETTING))
-    theirs, value = timed(lambda: baselines.log_q_bar(b, R, TARGET, -5000))
-    assert found.low <= value <= found.high
-    return ours / theirs
-
-
 def against_plain(name):
     ours, found = timed(lambda: pacregistry.log_q_bar_interval(name, R, TARGET, **SETTING))
     theirs, value = timed(lambda: pacregistry.log_q_bar(name, R, TARGET, **SETTING))
@@ -40,12 +36,15 @@ def against_plain(name):
 
 
 def rows():
-    for name in ("catoni", "mcallester", "maurer", "renyi"):
-        yield f"interval, {name}: slowest of six", "s", partial(seconds, name)
-        yield f"interval, {name}", "times one log_q_bar", partial(against_plain, name)
-    for name, b in (("mcallester", baselines.mcallester), ("maurer", baselines.maurer)):
-        yield (
-            f"interval, {name}: baseline",
-            "times scipy's uncertified value",
-            partial(against_scipy, name, b),
+    names = "catoni", "mcallester", "maurer", "renyi"
+    for name in names:
+        yield Row(
+            MASSES,
+            f"`log_q_bar_interval`, `{name}`",
+            partial(against_plain, name),
+            AS_LONG,
+            "one `log_q_bar`",
         )
+    yield Row(
+        MASSES, "the slowest of 24 intervals for those bounds", lambda: max(map(seconds, names)), "s", ""
+    )

@@ -4,7 +4,12 @@ from functools import partial
 
 import numpy as np
 from scipy.stats import beta
-from timing import timed
+from timing import (
+    AS_LONG,
+    ENVELOPE,
+    Row,
+    timed,
+)
 
 import pacregistry
 
@@ -37,8 +42,9 @@ def _masses(n):
 
 
 def rows():
-    unit = "times scipy's beta quantile"
+    baseline = "scipy's beta quantile"
     for n in (1000, 60_000):
-        yield f"lower_envelope, n = {n}", unit, partial(_values, n, 30)
-        yield f"lower_envelope, n = {n}, KL up to n", unit, partial(_values, n, n)
-        yield f"lower_envelope_log_q_bar, n = {n}", unit, partial(_masses, n)
+        work = f"{POINTS:,} values, n = {n:,}, KL up to 30"
+        yield Row(ENVELOPE, work, partial(_values, n, 30), AS_LONG, baseline)
+        yield Row(ENVELOPE, "the same, KL up to n", partial(_values, n, n), AS_LONG, baseline)
+        yield Row(ENVELOPE, f"{POINTS:,} values of Q-bar, n = {n:,}", partial(_masses, n), AS_LONG, baseline)

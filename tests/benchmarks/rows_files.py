@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas
-from timing import AS_INSTALLED
+from timing import (
+    AS_INSTALLED,
+    AS_LONG,
+    AS_MUCH,
+    COMMANDS,
+    SCALE,
+    Row,
+)
 
 import pacregistry
 
@@ -91,13 +98,16 @@ def growth(measure, size, resource):
 
 
 def rows():
-    yield f"certify, {ROWS:,} rows, CSV to CSV", "times pandas reading and writing the file", against_pandas
-    for work, measure, size in (
-        (f"certify, {10 * ROWS:,} rows of CSV", certify, ROWS),
-        (f"certify, {10 * ROWS:,} rows of Parquet", partial(certify, suffix="parquet"), ROWS),
-        (f"certify, {10 * ROWS:,} rows of JSON Lines", partial(certify, suffix="jsonl"), ROWS),
-        (f"certify, 20 rows by {10 * COLUMNS:,} columns", partial(certify, 20), COLUMNS),
-        (f"prior --losses, 20 rows by {10 * COLUMNS:,} columns of one name", prior, COLUMNS),
+    yield Row(
+        COMMANDS, f"`certify`, {ROWS:,} rows, CSV to CSV", against_pandas, AS_LONG, "pandas copying the file"
+    )
+    for work, measure, size, what in (
+        ("`certify`, {} rows of CSV", certify, ROWS, "rows"),
+        ("`certify`, {} rows of Parquet", partial(certify, suffix="parquet"), ROWS, "rows"),
+        ("`certify`, {} rows of JSON Lines", partial(certify, suffix="jsonl"), ROWS, "rows"),
+        ("`certify`, {} columns", partial(certify, 20), COLUMNS, "columns"),
+        ("`prior --losses`, {} columns", prior, COLUMNS, "columns"),
     ):
-        for resource, what in (("seconds", "time"), ("memory", "peak memory")):
-            yield f"{work}, {what}", "times that of a tenth", partial(growth, measure, size, resource)
+        work, tenth = work.format(f"{10 * size:,}"), f"{size:,} {what}"
+        yield Row(SCALE, work, partial(growth, measure, size, "seconds"), AS_LONG, tenth)
+        yield Row(SCALE, "its peak memory", partial(growth, measure, size, "memory"), AS_MUCH, tenth)

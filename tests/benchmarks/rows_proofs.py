@@ -3,10 +3,15 @@
 import json
 import multiprocessing
 import shutil
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from timing import timed
+from timing import (
+    AS_LONG,
+    PROOFS,
+    Row,
+    timed,
+)
 
 import pacregistry
 from pacregistry import Bound, Parameter
@@ -61,22 +66,28 @@ def _coq_on_one_line():
     return timed(lambda: coqc.check(source), repeats=3)[0]
 
 
+def _slowest(formulas):
+    return max(_in_new_processes(_seconds, formulas, MOST_SECONDS))
+
+
 def rows():
-    unknown = [{"D": "t*log(t)", "b": b} for b in UNKNOWN]
-    for name, formulas in (("the catalogue", pacregistry.names()), ("known", FORMULAS), ("unknown", unknown)):
-        yield (
-            f"prove, the slowest of {len(formulas)}: {name}",
-            "s",
-            lambda formulas=formulas: max(_in_new_processes(_seconds, formulas, MOST_SECONDS)),
-        )
+    built_in, valid = pacregistry.names(), [row for row in FORMULAS if row["valid"]]
+    for formulas, what in (
+        (built_in, "built-in bounds"),
+        (FORMULAS, "test formulas"),
+        ([{"D": "t*log(t)", "b": b} for b in UNKNOWN], "formulas that stay unknown"),
+    ):
+        work = f"`prove`, the slowest of {len(formulas)} {what}"
+        yield Row(PROOFS, work, partial(_slowest, formulas), "s", f"a limit of {MOST_SECONDS} s")
     if shutil.which("coqc"):
-        yield from _rows_in_coq("the catalogue", pacregistry.names())
-        yield from _rows_in_coq("known", [row for row in FORMULAS if row["valid"]])
-        yield from _rows_in_coq("with Interval", [WITH_INTERVAL])
+        yield from _rows_in_coq(f"the slowest of {len(built_in)} built-in bounds", built_in)
+        yield from _rows_in_coq(f"the slowest of {len(valid)} valid test formulas", valid)
+        yield from _rows_in_coq("a proof that needs the library Interval", [WITH_INTERVAL])
 
 
-def _rows_in_coq(name, formulas):
+def _rows_in_coq(what, formulas):
     slowest = cache(lambda: max(_in_new_processes(_seconds_in_coq, formulas, MOST_SECONDS_IN_COQ)))
-    title = f"prove --coq, the slowest of {len(formulas)}: {name}"
-    yield title, "s", slowest
-    yield title, "times coqc on one line", lambda: slowest() / _coq_on_one_line()
+    yield Row(PROOFS, f"`prove --coq`, {what}", slowest, "s", f"a limit of {MOST_SECONDS_IN_COQ} s")
+    yield Row(
+        PROOFS, "the same", lambda: slowest() / _coq_on_one_line(), AS_LONG, "`coqc` loading the real numbers"
+    )

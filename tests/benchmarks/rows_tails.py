@@ -4,7 +4,12 @@ import math
 import time
 
 import numpy as np
-from timing import timed
+from timing import (
+    AS_LONG,
+    TAILS,
+    Row,
+    timed,
+)
 
 from pacregistry import measure_tail
 
@@ -52,14 +57,21 @@ def overhead_on_digits():
 
 
 def rows():
-    yield (
-        "measure_tail, 20 clusters (mass 1e-20), defaults",
-        "orders of magnitude off",
-        lambda: log10_error(20, 1),
+    for count, mass, measure in (
+        (20, "1e-20", lambda: log10_error(20, 1)),
+        (100, "9.01e-98, with 128 particles", lambda: log10_error(100, 3, particles=128)),
+    ):
+        yield Row(
+            TAILS,
+            f"the mass for {count} clusters, {mass}",
+            measure,
+            "orders of magnitude off",
+            "the exact mass",
+        )
+    yield Row(
+        TAILS,
+        "the sampler's own work, on digits",
+        overhead_on_digits,
+        AS_LONG,
+        "the risk function and the noise",
     )
-    yield (
-        "measure_tail, 100 clusters (mass 9.01e-98), 128 particles",
-        "orders of magnitude off",
-        lambda: log10_error(100, 3, particles=128),
-    )
-    yield "measure_tail on digits, the sampler's own work", "of the risk and noise time", overhead_on_digits

@@ -1,20 +1,23 @@
-"""A comparator's moment against a plain grid, and what the premises added to `compare --all`."""
+"""A comparator's moment against a plain grid."""
 
-import subprocess
-import sys
-from functools import cache
+from functools import partial
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, rel_entr
-from timing import AS_INSTALLED, timed
+from timing import (
+    AS_LONG,
+    COMPARATORS,
+    Row,
+    timed,
+)
 
 import pacregistry
 from pacregistry import Bound
 from pacregistry.constructions import numerical
 
-SIZE = 10_000
+SIZE, LARGEST = 10_000, 2_000_000
 # The last two have a sum that hardly changes with p, which is the worst case for branch and bound.
-COMPARATORS = {
+EXAMPLES = {
     "2*(x - p)^2": lambda x, p: 2 * (x - p) ** 2,
     "(x - p)^2/(x + p)": lambda x, p: (x - p) ** 2 / (x + p),
     "(sqrt(x) - sqrt(p))^2": lambda x, p: (np.sqrt(x) - np.sqrt(p)) ** 2,
@@ -22,8 +25,6 @@ COMPARATORS = {
     "kl(x, p)/2": lambda x, p: (rel_entr(x, p) + rel_entr(1 - x, 1 - p)) / 2,
     "(x - p)^2/100": lambda x, p: (x - p) ** 2 / 100,
 }
-NEWEST = {"tempered-kl", "shifted-renyi"}
-MAIN_JOB = "compare -n 60000 --delta 0.035 --target 0.015 -r 0.0165"
 
 
 def _on_a_grid(Delta):
@@ -47,9 +48,13 @@ def _first_time(text, size=SIZE):
 
 
 def _against_grid(text):
-    (ours, upper), (theirs, lower) = _first_time(text), timed(lambda: _on_a_grid(COMPARATORS[text]), 3)
+    (ours, upper), (theirs, lower) = _first_time(text), timed(lambda: _on_a_grid(EXAMPLES[text]), 3)
     assert lower <= upper <= lower + 0.01, (text, lower, upper)
     return ours / theirs
+
+
+def _growth(text):
+    return _first_time(text, LARGEST)[0] / _first_time(text)[0]
 
 
 def _second_call():
@@ -62,26 +67,11 @@ def _second_call():
     return second / first
 
 
-@cache
-def _compare(*options):
-    command = [sys.executable, "-m", "pacregistry", *MAIN_JOB.split(), *options]
-    return timed(lambda: subprocess.run(command, env=AS_INSTALLED, check=True, capture_output=True), 3)[0]
-
-
-def _compare_all():
-    bounds = map(pacregistry.get, set(pacregistry.names()) - NEWEST)
-    earlier = [f"--bound={bound.name}" for bound in bounds if not bound.open_of_kind("given")]
-    return _compare("--all") / _compare(*earlier)
-
-
 def rows():
-    for text in COMPARATORS:
-        yield f"moment of {text} at n = {SIZE}", "times a grid of 1000", lambda text=text: _against_grid(text)
-    yield "moment: a second certificate at that n", "times the first", _second_call
+    for text in EXAMPLES:
+        work = f"the moment of `{text}`, n = {SIZE:,}"
+        yield Row(COMPARATORS, work, partial(_against_grid, text), AS_LONG, "its sum at 1,000 values of p")
     for text in ("2*(x - p)^2", "(x - p)^2/100"):
-        yield (
-            f"moment of {text} at n = 2000000",
-            f"times n = {SIZE}",
-            lambda text=text: _first_time(text, 2_000_000)[0] / _first_time(text)[0],
-        )
-    yield "compare --all", "times as long as without two premises", _compare_all
+        work = f"the moment of `{text}`, n = {LARGEST:,}"
+        yield Row(COMPARATORS, work, partial(_growth, text), AS_LONG, f"n = {SIZE:,}")
+    yield Row(COMPARATORS, "a second certificate at the same n", _second_call, AS_LONG, "the first")

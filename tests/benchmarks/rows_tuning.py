@@ -5,7 +5,13 @@ from functools import partial
 import numpy as np
 from baselines import DELTA, N
 from scipy.special import logsumexp
-from timing import timed
+from timing import (
+    AS_LONG,
+    MASSES,
+    POSTERIORS,
+    Row,
+    timed,
+)
 
 import pacregistry
 from pacregistry import Bound, Categorical, RiskPrior
@@ -50,8 +56,15 @@ def excluding_against_grid():
 
 
 def rows():
-    yield "log_q_bar, catoni open", "times lam set", partial(open_against_set, "catoni", lam=0.001)
-    yield "log_q_bar, renyi open", "times alpha set", partial(open_against_set, "renyi", alpha=2)
+    for name, values in (("catoni", {"lam": 0.001}), ("renyi", {"alpha": 2})):
+        work = f"`log_q_bar`, `{name}` with its parameter open"
+        yield Row(MASSES, work, partial(open_against_set, name, **values), AS_LONG, "the parameter set")
+    yield Row(MASSES, "`b_min` of a formula with a cap at 1", excluding_against_grid, AS_LONG, "no cap")
     for name in ("renyi", "total-variation", "zcp"):
-        yield f"optimal_posterior, {name}", "logsumexp calls", partial(posterior_in_logsumexps, name)
-    yield "b_min, excluding cells", "times the grid alone", excluding_against_grid
+        yield Row(
+            POSTERIORS,
+            f"`{name}`, 1e6 risks",
+            partial(posterior_in_logsumexps, name),
+            AS_LONG,
+            "one `logsumexp`",
+        )

@@ -1,8 +1,9 @@
 """Times the product beside each baseline, checks that they agree, and prints the ratios.
 
-python tests/benchmarks/run.py [WORD...]     runs the rows whose names hold one of the words
+python tests/benchmarks/run.py [WORD...]     runs the rows whose section or work holds one of the words
 
-Each rows_*.py file has a function `rows` that yields a name, a unit, and a function that measures it.
+Each rows_*.py file has a function `rows` that yields a `Row` for each figure. The output is the tables of
+docs/performance.md.
 """
 
 import importlib
@@ -11,20 +12,24 @@ import platform
 import sys
 from pathlib import Path
 
-from tabulate import tabulate
+from timing import SECTIONS
 
 
 def main(words):
     # One thread, so that processor time is the time that a user waits. It is read when numpy is imported.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    results = []
+    tables = {title: [] for title in SECTIONS}
     for path in sorted(Path(__file__).parent.glob("rows_*.py")):
-        for name, unit, measure in importlib.import_module(path.stem).rows():
-            if not words or any(word in name for word in words):
-                results.append([name, f"{float(f'{measure():.3g}'):g} {unit}"])
-                print(*results[-1], sep="; ", file=sys.stderr)
-    print(f"Python {platform.python_version()}, {platform.machine()}\n")
-    print(tabulate(results, ["work", "measured"], "github"))
+        for row in importlib.import_module(path.stem).rows():
+            if not words or any(word in f"{row.section} {row.work}" for word in words):
+                # Runs differ by more than a third digit would suggest.
+                figure = f"{float(f'{row.measure():.2g}'):,g} {row.unit}"
+                tables[row.section].append(f"| {row.work} | {figure} | {row.baseline} |")
+                print(tables[row.section][-1], file=sys.stderr)
+    print(f"Python {platform.python_version()}, {platform.machine()}")
+    for title, lines in tables.items():
+        if lines:
+            print(f"\n## {title}\n\n| work | result | compared with |\n|---|---|---|", *lines, sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,37 @@
-"""How the benchmarks measure time."""
+"""How the benchmarks measure time, and how they describe a figure."""
 
 import math
 import os
 import resource
 import tempfile
 import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+SECTIONS = MASSES, POSTERIORS, ENVELOPE, PROOFS, COMPARATORS, COMMANDS, SCALE, LOSSES, TAILS = (
+    "B_min and Q-bar",
+    "Optimal posteriors",
+    "The lower envelope",
+    "Proofs",
+    "Comparators",
+    "Commands",
+    "Ten times the size",
+    "Losses and votes",
+    "Tails",
+)
+FASTER, AS_LONG, AS_MUCH = "times faster", "times as long", "times as much"
 
 _BYTECODE = tempfile.TemporaryDirectory()
 AS_INSTALLED = os.environ | {"PYTHONPYCACHEPREFIX": _BYTECODE.name, "PYTHONDONTWRITEBYTECODE": ""}
 """The environment of a timed process. Its first run stores bytecode, as an installation does."""
+
+
+class Row(NamedTuple):
+    section: str
+    work: str
+    measure: Callable[[], float]
+    unit: str
+    baseline: str
 
 
 def processor_seconds():

@@ -1,6 +1,7 @@
 """The manual's examples run, and print what the manual says."""
 
 import doctest
+import os
 import re
 import subprocess
 import sys
@@ -12,34 +13,61 @@ import pacregistry
 from support import ROOT
 
 BLOCK = re.compile(r"(?:<!-- (file|status|needs): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TUNED = re.compile(r"\b(lam|alpha)=([\d.e-]+)")
+EXTRAS = re.compile(r"(?m)^(?:>>> )?(?:import|from) (jax|pandas|sklearn|torch)\b")
+# A block that needs one of these runs only in the test with that mark.
+MARKS = {"coq": pytest.mark.coq, "time": pytest.mark.slow}
 
 
 def assert_same(printed, shown):
     """A minimum is flat, so the last digits of a tuned parameter vary between processors."""
     first, second = ([float(value) for _, value in TUNED.findall(text)] for text in (printed, shown))
     assert first == pytest.approx(second, rel=1e-4)
-    first, second = (re.sub(r"-{3,}", "-", TUNED.sub(r"\1", text)).split() for text in (printed, shown))
-    assert first == second
+    first, second = (re.sub(r"-{3,}", "-", TUNED.sub(r"\1", text)) for text in (printed, shown))
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert doctest.OutputChecker().check_output(second, first, flags), printed
 
 
-def pages_with(pattern, needs_coq):
-    marks = [pytest.mark.coq] * needs_coq
-    found = [page for page in PAGES if re.search(pattern, page.read_text("utf-8"))]
-    return [
-        pytest.param(page, needs_coq, id=page.name + " in Coq" * needs_coq, marks=marks) for page in found
-    ]
+def run_shell(body, cli):
+    """Runs the lines up to one that installs the package or a plugin. `.ci/run` covers those."""
+    for line in body.splitlines():
+        program, _, arguments = line.partition(" ")
+        if program in ("python", "python3", "pip") or "pytest" in line:
+            return
+        if program == "pacregistry":
+            cli(arguments)
+        elif program == "cd":
+            os.chdir(arguments)
+        else:
+            subprocess.run(line, shell=True, check=True)
 
 
-@pytest.mark.parametrize(
-    ("page", "has_coq"), [*pages_with("```(console|pycon)", False), *pages_with("<!-- needs: coq", True)]
-)
-def test_examples(page, has_coq, cli):
-    text, script = page.read_text("utf-8"), ""
-    for mark, value, language, body in BLOCK.findall(text):
-        if (mark == "needs") != has_coq:
+def run_doctest(body, names, page):
+    test = doctest.DocTestParser().get_doctest(body, names, page.name, None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert not runner.run(test, clear_globs=False).failed
+    names.update(test.globs)
+
+
+def pages():
+    for page in PAGES:
+        needs = {
+            value if mark == "needs" else "" for mark, value, _, _ in BLOCK.findall(page.read_text("utf-8"))
+        }
+        for need in sorted(needs):
+            yield pytest.param(page, need, id=f"{page.stem} {need}".strip(), marks=MARKS.get(need, ()))
+
+
+@pytest.mark.parametrize(("page", "need"), list(pages()))
+def test_examples(page, need, cli):
+    """A page's blocks run in order, in one folder and one namespace, with nothing defined beforehand."""
+    names = {}
+    for mark, value, language, body in BLOCK.findall(page.read_text("utf-8")):
+        if (value if mark == "needs" else "") != need:
             continue
+        for library in EXTRAS.findall(body):
+            pytest.importorskip(library)
         if mark == "file":
             Path(value).write_text(body, "utf-8")
         elif language == "console":
@@ -47,11 +75,23 @@ def test_examples(page, has_coq, cli):
             printed = cli(command, int(value) if mark == "status" else 0)
             assert_same(printed.out or printed.err, shown)
         elif language == "pycon":
-            script += body + "\n"
-    if "joblib" in script:
-        pytest.importorskip("joblib")
-    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    assert not runner.run(doctest.DocTestParser().get_doctest(script, {}, page.name, None, 0)).failed
+            run_doctest(body, names, page)
+        elif language == "python":
+            exec(body, names)
+        elif language == "sh":
+            run_shell(body, cli)
+        else:
+            assert language == "text"
+
+
+@pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md"])
+def test_links_into_the_manual(page):
+    """The site checks the links between the manual's own pages."""
+    links = re.findall(r"\]\((docs/[^)#]+)#?([^)]*)\)", (ROOT / page).read_text("utf-8"))
+    assert links
+    for path, anchor in links:
+        headings = re.findall(r"(?m)^#+ (.+)$", (ROOT / path).read_text("utf-8"))
+        assert anchor in ["", *(re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings)]
 
 
 def test_the_api_page_lists_what_the_manual_uses():
@@ -67,12 +107,17 @@ def test_the_api_page_lists_what_the_manual_uses():
     assert {"certify", "prove", "hookimpl"} <= used <= listed
 
 
-@pytest.mark.parametrize(("page", "plugin"), [("plugins.md", "hellinger"), ("theorems.md", "one-sided")])
-def test_a_tutorial_builds_the_real_plugin(page, plugin):
-    tutorial = (ROOT / "docs" / page).read_text("utf-8")
-    module, test = sorted((ROOT / "plugins" / f"pacregistry-{plugin}").glob("*.py"))
-    assert module.read_text("utf-8") in tutorial
-    assert test.read_text("utf-8") in tutorial
+@pytest.mark.parametrize(
+    "path",
+    [
+        "one-sided/pacregistry_one_sided.py",
+        "one-sided/test_pacregistry_one_sided.py",
+        "hellinger/pacregistry_hellinger.py",
+    ],
+)
+def test_the_tutorial_builds_the_real_plugins(path):
+    tutorial = (ROOT / "docs/tutorials/add-a-bound.md").read_text("utf-8")
+    assert (ROOT / f"plugins/pacregistry-{path}").read_text("utf-8") in tutorial
 
 
 def example(name):
@@ -92,6 +137,7 @@ def test_the_forest_example():
     assert all(0.85 < float(error) < float(certificate) for certificate, error in shuffled)
 
 
+@pytest.mark.slow
 def test_the_training_example():
     pytest.importorskip("torch")
     figures = dict(re.findall(r"^(certificate|test error) (.+)$", example("train_digits.py"), re.MULTILINE))

@@ -98,7 +98,7 @@ def run_example(name, capsys):
     runpy.run_path(ROOT / "docs" / "examples" / name, run_name="__main__")
     printed = capsys.readouterr().out
     # A forest's trees differ between versions of scikit-learn.
-    assert name == "digits_vote.py" or printed in (ROOT / "docs" / "losses-votes.md").read_text("utf-8")
+    assert name == "digits_vote.py" or printed in (ROOT / "docs/how-to/losses-votes.md").read_text("utf-8")
     return {
         row: (float(a), float(b)) for row, a, b in re.findall(r"(?m)^(.+?) +([\d.]+) +([\d.]+)$", printed)
     }

@@ -1,5 +1,4 @@
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -25,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 from losses_votes import exact
 from pacregistry import certify_vote
 from pacregistry.adapters.sklearn import HardVote, certify_ensemble, supported
-from support import ROOT, refused
+from support import refused
 
 EVERY, ALL_LABELS = make_classification(400, 6, n_informative=4, n_classes=3, flip_y=0.1, random_state=0)
 X, Y, FRESH = EVERY[:200], ALL_LABELS[:200], EVERY[200:]
@@ -174,15 +173,6 @@ def test_other_ensembles():
     exact.assert_just_above(
         found, exact.of_vote("vote-tandem", votes != ALL_LABELS[200:], None, [1] * 3, [1] * 3, 0.05)
     )
-
-
-def test_the_manuals_code_runs():
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "losses-votes.md").read_text("utf-8"), re.DOTALL
-    )
-    names = {"X": X, "y": Y, "new_X": FRESH}
-    exec(code.replace("(100,", "(5,"), names)
-    assert np.mean(names["predicted"] != ALL_LABELS[200:]) < 0.5 < names["certificate"].value
 
 
 NOISE, COINS = np.random.default_rng(0).normal(size=(300, 5)), np.random.default_rng(1).integers(0, 2, 300)

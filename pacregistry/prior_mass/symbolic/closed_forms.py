@@ -2,8 +2,8 @@
 
 The prior has mass q on risk r and 1 - q on risk 0, and G is the target. The *floor* is b(0, D(1)), the
 *budget* is the largest d with b(x, d) <= G, and the *threshold* is the x with b(x, D(1)) = G. PW treat
-Catoni's bound alone; docs/derivations.md proves the other cases. In this module, the symbol d stands for the
-excess divergence d - D(1). A result that cannot be proved is None.
+Catoni's bound alone; docs/explanation/derivations.md proves the other cases. In this module, the symbol d
+stands for the excess divergence d - D(1). A result that cannot be proved is None.
 """
 
 from dataclasses import dataclass, replace
