@@ -21,7 +21,13 @@ from pacregistry import (
 )
 
 SETTING = {"n": 5000, "delta": 0.05}
-GIVEN = {"sub-gaussian": "sub-gaussian:variance=0.25", "sub-gamma": "sub-gamma:variance=0.25,scale=1"}
+GIVEN = {
+    "sub-gaussian": "sub-gaussian:variance=0.25",
+    "sub-gamma": "sub-gamma:variance=0.25,scale=1",
+    "tempered-sub-gaussian": "tempered-sub-gaussian:variance=0.25",
+    "second-moment": "second-moment:m2=1",
+    "finite-variance": "finite-variance:v=0.25",
+}
 PAIR = ([0.7, 0.2, 0.1], [0.2, 0.3, 0.5])
 # Three predictors on 200 examples. Residues spread the losses and the errors, with no generator to pin.
 CELLS = np.arange(1, 201) * np.array([[3], [5], [7]])
@@ -166,6 +172,15 @@ def calls():
         RiskPrior.from_distribution(triang(0.3), atoms=16)
         RiskPrior.from_distribution(triang(0.3), side="lower", atoms=16)
         Premise(get("pinsker"))
+        get("fquad")
+        Bound("small", D="KL", b="klinv(x, K)", where={"K": "(KL + log(20/delta))/n"}, max_n=100)
+        certify(Bound.from_comparator("squared", "2*(x - p)^2"), 0.1, kl=3, n=100, delta=0.05)
+        certify(Bound.from_divergence("chi", "t^2").set(lam=10, c=60), 0.1, divergence=9, **S)
+        kl_divergence([0.5, 0.5], [1e-30, 1e-30], partial=True)
+        lower_envelope(0.1, kl=3, **S)
+        lower_envelope_log_q_bar(0.2, 0.1, **S)
+        compare(["maurer"], 0.2, 0.1, envelope=True, **S)
+        verify(certify("maurer", 0.1, kl=3, **S).to_json())
     """.strip().split("\n        ")
 
 
@@ -198,5 +213,7 @@ COMMANDS = [
     "certify --risk 0.1 --bits 300 -n 5000 --delta 0.05",
     "losses losses.json --delta 0.05",
     "vote votes.json --delta 0.05",
+    "certify --test-risk 0.1 --test-n 1000 --delta 0.05",
+    "tightest -n 100,1000 --delta 0.05 --risk 0.1 --kl 10 --bound maurer --bound pinsker --envelope",
 ]
 SAVE_WEIGHTS = "prior trees.csv -n 500 --delta 0.05 --bound maurer --save-weights weights.csv"
