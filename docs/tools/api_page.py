@@ -22,14 +22,13 @@ Only what this page lists is public. Import a name from `pacregistry`, unless it
 
 CONVENTIONS = """\
 A bound is passed as a `Bound`, a name, or a name with settings such as `"catoni:lam=0.01"`. Numbers may be
-lists, or numpy, pandas, torch or JAX arrays. A status equals its string. Bad input raises
-`PacRegistryError`."""
+lists, or numpy, pandas, torch or JAX arrays. Statuses compare equal to strings such as `"proved"`. Bad input
+raises `PacRegistryError`. [The theory](explanation/theory.md) defines the terms."""
 
 MAIN_NAMES = {
     "Bound": "declare a bound by D and b, or derive one from a comparator or a divergence",
     "Parameter": "declare a bound's parameter",
     "get": "look up a bound by name",
-    "names": "list the bounds",
     "hookimpl": "mark a plugin's [hook](#hooks)",
     "prove": "prove or refute a bound",
     "check": "decide the assumptions A1 and A2",
@@ -40,7 +39,7 @@ MAIN_NAMES = {
     "log_q_bar": "get that mass, Q-bar, for one bound",
     "b_min": "get a bound's minimum over posteriors, for a two-point prior",
     "derive": "get formulas for B_min and Q-bar",
-    "lower_envelope": "get the value that no valid KL bound can beat",
+    "lower_envelope": "get the value that no valid KL bound with A1 and A2 can beat",
     "certify": "certify a posterior, from its empirical risk and divergence",
     "certify_table": "certify a file or table of runs, under several bounds",
     "holdout_bound": "certify any model from its held-out score",
@@ -51,6 +50,7 @@ MAIN_NAMES = {
     "optimal_posterior": "find the best posterior on such a prior",
     "objective": "train on a bound, in torch or JAX",
     "Table": "print, export or typeset any table",
+    "adapters.torch.GaussianPosterior": "certify a torch module (an extension)",
 }
 
 # The members that the file lists. The site has all of them.
@@ -84,8 +84,8 @@ EXTENSIONS = {
     "Extension: losses and votes": ("bounds.statistics", "certificates.losses_votes", "reports.losses_votes"),
     "Extension: tails": ("rare_events",),
 }
-CORE_MODULES = (
-    "pacregistry.testing",
+# Few users need these, so the file only names what they hold.
+HELPER_MODULES = (
     "pacregistry.testing.strategies",
     "pacregistry.reports",
     "pacregistry_bounds.catoni_formulas",
@@ -113,20 +113,24 @@ def _signature(item: griffe.Object) -> str:
     return f"({', '.join(words)})"
 
 
-def _members(item: griffe.Class) -> list[str]:
-    """The fields and methods that users call, or the values of an enumeration."""
+def _details(item: griffe.Class) -> str:
+    """The values of an enumeration, or the fields and methods that most users need."""
     if any("Enum" in str(base) for base in item.bases):
-        return [str(member.value).replace("'", '"') for member in item.members.values()]
+        values = [str(member.value).replace("'", '"') for member in item.members.values()]
+        return "" if values[0] in item.docstring.lines[0] else f" One of {', '.join(values)}."
     members = [item[name] for name in MAIN_MEMBERS.get(item.name, "").split()]
-    return [member.name + (_signature(member) if member.is_function else "") for member in members]
+    names = [f"`{member.name}{_signature(member) if member.is_function else ''}`" for member in members]
+    return f" It has {', '.join(names)}." if names else ""
 
 
 def _summary(item: griffe.Object) -> str:
     is_called = item.is_function or (not _is_result(item) and "__init__" in item.members)
     line = f"- `{item.name}{_signature(item) if is_called else ''}`: {item.docstring.lines[0]}"
-    if item.is_class and (members := _members(item)):
-        line += f" It has {', '.join(f'`{member}`' for member in members)}."
-    return line
+    return line + (_details(item) if item.is_class else "")
+
+
+def names_only(items: Iterable[griffe.Object]) -> str:
+    return f"It has {', '.join(f'`{item.name}`' for item in items)}."
 
 
 def summaries(items: Iterable[griffe.Object]) -> str:
@@ -160,7 +164,7 @@ def _module(source: griffe.ModulesCollection, path: str, listing: Listing) -> It
     yield listing(source[item.canonical_path] for item in items if not item.is_module)
 
 
-def api(listing: Listing = summaries) -> Iterator[str]:
+def api(listing: Listing = summaries, helper_listing: Listing = names_only) -> Iterator[str]:
     # The source is read and not imported, so that the adapters' libraries need not be installed.
     loader = griffe.GriffeLoader(extensions=griffe.load_extensions(), search_paths=[ROOT, ROOT / "plugins"])
     for package in ("pacregistry", "pacregistry_bounds"):
@@ -178,8 +182,9 @@ def api(listing: Listing = summaries) -> Iterator[str]:
         source[f"pacregistry.bounds.registry.hooks.pacregistry_{name}"] for name in ("bounds", "commands")
     )
     yield from ("## pacregistry.symbols", inspect.getdoc(pacregistry.symbols))
-    for path in CORE_MODULES:
-        yield from _module(source, path, listing)
+    yield from _module(source, "pacregistry.testing", listing)
+    for path in HELPER_MODULES:
+        yield from _module(source, path, helper_listing)
     for title in EXTENSIONS:
         yield from (f"## {title}", listing(sections[title]))
     for path in EXTENSION_MODULES:
@@ -187,4 +192,4 @@ def api(listing: Listing = summaries) -> Iterator[str]:
 
 
 def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
-    return "\n\n".join(api(whole_docstrings)) if page.file.src_uri == "api.md" else markdown
+    return "\n\n".join(api(whole_docstrings, whole_docstrings)) if page.file.src_uri == "api.md" else markdown

@@ -17,7 +17,8 @@ Each entry says how the statement was checked against its source; second hand me
 authors' code. [The theory](explanation/theory.md) defines the symbols and the kinds of parameter."""
 OTHER_NAMES = """These names work wherever a bound is named, in any case and with or without hyphens. Results
 show the bound's own name. Papers use one name for several constants, so check the formula: "Langford-Seeger"
-often means `maurer`, and "McAllester" often means `pinsker`."""
+often means `maurer`, "McAllester" `pinsker`, and "Catoni" `catoni-2007`. Many papers write $1/\\lambda$
+for the `lam` of `catoni`."""
 # The test that has Coq check these bounds runs over the same list, and fails if any is not checked.
 CHECKED_IN_COQ = """All {count} bounds in this section are [checked by Coq](how-to/coq.md) in CI, for finite
 example and predictor spaces. A cited one is a premise, and a proved one follows from those."""

@@ -5,6 +5,7 @@ import enum
 import inspect
 import re
 import typing
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -50,10 +51,28 @@ def command_line() -> Iterator[str]:
         rows = [row for name, row in options["certify"].items() if name in fields]
         yield from (f"## {title}", scope, "\n".join([_HEADER, *rows]))
         shared += rows
+    counts = Counter(row for rows in options.values() for row in rows.values() if row not in shared)
+    common = [row for row, count in counts.items() if count > 1 and not _NAMES_A_COLUMN.fullmatch(row)]
+    yield from ("## Common options", "Each command below names those that it takes.")
+    yield "\n".join([_HEADER, *common])
     for name, command in commands.items():
         yield from (f"## {name}", inspect.cleandoc(command.help))
-        if own := _joining_columns([row for row in options[name].values() if row not in shared]):
+        rows = [row for row in options[name].values() if row not in shared]
+        required = [_flag(options[name][p.name]) for p in command.params if p.required]
+        optional = [_flag(row) for row in rows if row in common and _flag(row) not in required]
+        if lists := [
+            f"{verb} {', '.join(flags)}."
+            for verb, flags in (("Needs", required), ("Takes", optional))
+            if flags
+        ]:
+            yield " ".join(lists)
+        if own := _joining_columns([row for row in rows if row not in common]):
             yield "\n".join([_HEADER, *own])
+
+
+def _flag(row: str) -> str:
+    """The first spelling of the option in a row."""
+    return re.search(r"`\S+`", row)[0]
 
 
 def _joining_columns(rows: list[str]) -> list[str]:
@@ -61,7 +80,7 @@ def _joining_columns(rows: list[str]) -> list[str]:
     columns = [row for row in rows if _NAMES_A_COLUMN.fullmatch(row)]
     if len(columns) < 2:
         return rows
-    flags = ", ".join(row.split("|")[1].strip() for row in columns)
+    flags = ", ".join(map(_flag, columns))
     return [row for row in rows if row not in columns] + [
         f"| {flags} | The [column](files.md#columns) that holds that input. |"
     ]
@@ -77,7 +96,5 @@ def _option(command: Any, parameter: Any) -> str:
     flags = [*parameter.opts, *parameter.secondary_opts]
     names = ", ".join(f"`{flag if flag.startswith('-') else flag.upper()}`" for flag in flags)
     choices = _choices(inspect.signature(command.callback).parameters[parameter.name].annotation)
-    text = (
-        parameter.help + f" One of {', '.join(choices)}." * bool(choices) + " Required." * parameter.required
-    )
+    text = parameter.help + f" One of {', '.join(choices)}." * bool(choices)
     return f"| {names} | {text} |"

@@ -12,7 +12,7 @@ from statistics import mean
 
 from order import Group, Order
 
-INTRODUCTION = """An arrow leads from a bound to one that it is proved never to be above, for every $n$,
+INTRODUCTION = """An arrow from A to B means that A <= B is proved, for every $n$,
 $\\delta$, prior and posterior. Uniform parameters are tuned, and each setting of the looser bound's fixed
 parameters is matched by one of the tighter's. A given parameter takes a value that the looser bound's
 conditions imply, or that every loss in $[0, 1]$ meets. Bounds with an arrow each way share a box. Where no

@@ -20,6 +20,7 @@ from pacregistry.bounds.bound import Bound
 from pacregistry.bounds.registry.lookup import BoundLike
 from pacregistry.certificates.bound_evaluator import BoundEvaluator, RiskAndDivergence
 from pacregistry.certificates.delta_split import (
+    CHOOSE_BEFORE_DRAWING,
     Ledger,
     Purpose,
     bound_share,
@@ -114,8 +115,12 @@ class Certificate(TunedResult):
     @property
     def meaning(self) -> str:
         """The statement that the certificate makes, in words."""
-        draws = " and Monte Carlo draws" if Purpose.MONTE_CARLO in self.ledger else ""
-        return self._statement("the posterior's true risk", draws)
+        if Purpose.MONTE_CARLO not in self.ledger:
+            return self._statement("the posterior's true risk", "")
+        sentence = self._statement("the posterior's true risk", " and Monte Carlo draws")
+        if self.ledger[Purpose.BOUND].has_choices and not self.ledger[Purpose.MONTE_CARLO].has_choices:
+            sentence += f" {CHOOSE_BEFORE_DRAWING}"
+        return sentence
 
     def to_json(self) -> str:
         """A record of the certificate, which `verify` recomputes.
@@ -198,7 +203,8 @@ def certify(
             replaced by an upper confidence bound on the empirical risk.
         mc_delta: The failure probability of that confidence bound, which adds to `delta`.
         choices: The number of options, such as priors, that were declared before seeing the data and picked
-            from afterwards. `delta` is split over them. `mc_delta` is not, so pick before making the draws.
+            from afterwards. `delta` is split over them. `mc_delta` is not, so pick before making the draws,
+            or use `certify_table` with `joint=True`.
         loss_range: The smallest and the largest possible loss, if they are not the bound's own. `risk` and
             the result are in the loss's own units.
         partial: If the prior's masses add up to less than 1, the rest is on predictors that are not listed.

@@ -27,6 +27,7 @@ Split: TypeAlias = tuple[Reals, str]
 """The number of events in a union bound, and what they are, such as (3, "choices")."""
 
 _GRID_PREFIX = "values of "
+CHOOSE_BEFORE_DRAWING = "The choices do not split mc_delta, so the choice must be made before those draws."
 
 
 @public
@@ -64,6 +65,11 @@ class Share:
     def grid(self) -> Split | None:
         """The split over the grid of the open fixed parameters, or None if there is no grid."""
         return next((split for split in self.splits if split[1].startswith(_GRID_PREFIX)), None)
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether it is split over several `choices`."""
+        return any(what == "choices" and np.any(count > 1) for count, what in self.splits)
 
     def __str__(self) -> str:
         counts = " x ".join(

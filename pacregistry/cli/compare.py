@@ -31,7 +31,7 @@ def run(
         list[str],
         Option("-r", "--r", help="Risk levels: 0.01, 0.01,0.02 or FROM:TO:COUNT.", metavar="LEVELS"),
     ],
-    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, Argument(hidden=True, metavar="MORE LEVELS")] = None,
     target: Target = None,
     q: Annotated[float | None, number_option("Compare B_min, for this prior mass on risk r.")] = None,
     log_mass: Annotated[float | None, number_option("log(1 - q), in place of --q.")] = None,

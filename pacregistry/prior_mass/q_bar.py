@@ -84,7 +84,7 @@ def requirement(
     sufficient: bool = False,
     assume: bool = False,
 ) -> Requirement:
-    """Q-bar: the mass that a prior must put on risks below r, for some posterior's bound to reach `target`.
+    """Q-bar, the prior mass needed on risks below r to reach `target`, with its status and tuned parameters.
 
     Numbers broadcast, and pandas objects are paired by label.
 

@@ -121,7 +121,7 @@ def guarantee(
     if joint:
         holds = "All certificates hold simultaneously"
         note = f"All certificates are simultaneously upper bounds on {risk} {probability}."
-        note += " So the tightest (marked) may be chosen."
+        note += " So the lowest may be chosen. A mark is on a run's tightest bound."
     else:
         holds = "Each certificate holds individually"
         note = f"Each certificate is an upper bound on {risk} {probability}."

@@ -41,7 +41,6 @@ from pacregistry.reports.tables.columns import Column, make_table, stack
 from pacregistry.reports.tables.rounding import DOWN, log10, to_digits
 from pacregistry.reports.tables.table import Table
 from pacregistry.reports.wording import (
-    TUNED_IN_ADVANCE,
     necessary_mass_text,
     parameters_text,
     sufficient_mass_text,
@@ -144,15 +143,22 @@ def _add_envelope(table: Table, bounds: list[Bound], envelope: Table, key: str, 
     table.footnote = (table.footnote + ENVELOPE_FOOTNOTE).strip()
 
 
-def _comparison(bounds: list[Bound], bound_table: Callable[[Bound], Table], certified: str | None) -> Table:
-    """Every bound's rows, with the notes. `certified` names the quantity that has an interval."""
+def _comparison(
+    bounds: list[Bound], bound_table: Callable[[Bound], Table], quantity: str, certified: bool
+) -> Table:
+    """Every bound's rows, with the notes. `quantity` is the result that is tuned, and may be `certified`."""
     table = stack(list(map(bound_table, steps(bounds))))
     is_tuned = any(bound.parameters for bound in bounds)
     table.legend = [(heading, note) for heading, note in _LEGEND if heading in table.header]
-    notes = [note for _, note in table.legend] + [TUNED_IN_ADVANCE] * is_tuned
+    notes = [note for _, note in table.legend]
+    if is_tuned:
+        notes.append(
+            f"Tuned parameters give that {quantity} only if they are set to those values before seeing the "
+            "data. Other columns use their own best values."
+        )
     if certified:
         scope = " It is for the tuned parameters' values; others may give less." if is_tuned else ""
-        notes.append(f"The certified interval is certain to contain {certified}, given A1 and A2.{scope}")
+        notes.append(f"The certified interval is certain to contain {quantity}, given A1 and A2.{scope}")
     if not all(row.get("converged", True) for row in table):
         notes.append("An interval marked as wide did not reach a relative width of 1e-6.")
     table.notes = notes + validity_notes(bounds)
@@ -199,7 +205,7 @@ def compare(
         first = ["floor", "threshold", "Q-bar", "log10 Q-bar", "certified log10 Q-bar"]
         return grid.table("Prior mass needed on risks below r", bound, assume, columns, first)
 
-    table = _comparison(selected, bound_table, "log10 Q-bar" if certified else None)
+    table = _comparison(selected, bound_table, "Q-bar", certified)
     if envelope:
         _add_envelope(table, selected, _envelope_masses(grid), "log10_q_bar", "log10 ratio to envelope")
     return table
@@ -304,7 +310,7 @@ def compare_b_min(
             columns += grid.interval_columns("b_min", "B_min", interval)
         return grid.table(title, bound, assume, columns, first=["floor", "B_min", "certified B_min"])
 
-    table = _comparison(selected, bound_table, "B_min" if certified else None)
+    table = _comparison(selected, bound_table, "B_min", certified)
     if envelope:
         _add_envelope(table, selected, _envelope_minima(grid), "b_min", "B_min - envelope")
     return table

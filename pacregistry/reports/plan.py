@@ -18,9 +18,11 @@ from pacregistry.progress import steps
 from pacregistry.reports.tables import rounding
 from pacregistry.reports.tables.columns import Column, make_table
 from pacregistry.reports.tables.table import Table
-from pacregistry.reports.wording import TUNED_IN_ADVANCE, parameters_text, validity_notes
+from pacregistry.reports.wording import parameters_text, validity_notes
 from pacregistry.statuses import VALIDITY_LABELS, PlanStatus
 from pacregistry.validity.tuned_result import validity, validity_remark
+
+_TUNED = "A row with tuned parameters holds only if they are set to those values before seeing the data."
 
 _HEADINGS = {
     PlannedInput.N: "minimum n",
@@ -85,7 +87,7 @@ def plan_table(
         columns.append(Column("remark", list(map(VALIDITY_LABELS.get, verdicts))))
     loss = f", loss in {range_text(loss_range)}" if loss_range else ""
     title = f"To certify {rounding.in_full(target)}: {rounding.assignments(given)}{loss}"
-    return make_table(title, columns, ([TUNED_IN_ADVANCE] if any(tuned) else []) + validity_notes(bounds))
+    return make_table(title, columns, ([_TUNED] if any(tuned) else []) + validity_notes(bounds))
 
 
 def _solved_row(plan: Solution) -> _PlanRow:

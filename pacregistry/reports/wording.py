@@ -13,10 +13,6 @@ from pacregistry.validity.tuned_result import validity
 
 T = TypeVar("T")
 
-TUNED_IN_ADVANCE = (
-    "A row with tuned parameters holds only if they are set to those values before seeing the data."
-)
-
 
 def validity_notes(bounds: Iterable[Bound]) -> list[str]:
     """A note on each bound that is refuted, unproved, or valid only under a condition."""

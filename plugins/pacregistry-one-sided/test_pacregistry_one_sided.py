@@ -14,7 +14,7 @@ def by_hand(x, d):
     return x + K + math.sqrt(2 * x * K + K**2)
 
 
-# The computed log I may be 1e-3 too high, which at d = 0 is 3e-4 of K.
+# The computed log I may be 1e-3 too high, so allow a relative error of 3e-4.
 VALUES = [
     ReferenceValue(by_hand(x, d), x=x, d=d, n=100, delta=0.05, tolerance=3e-4) for x, d in [(0, 0), (0.1, 3)]
 ]

@@ -5,11 +5,14 @@ and of the majority-vote bounds of Masegosa, Lorenzen, Igel and Seldin 2020 and 
 """
 
 ALIASES = {
+    "catoni": ["linear"],
     "thiemann": ["flamb", "flambda", "PAC-Bayes-lambda"],
     "pinsker": ["fclassic", "PAC-Bayes-classic"],
     "quadratic": ["fquad", "PAC-Bayes-quadratic"],
-    "maurer": ["PAC-Bayes-kl", "Maurer-Langford-Seeger", "Langford-Seeger-Maurer", "MLS"],
+    "maurer": ["PAC-Bayes-kl", "PB-kl", "Maurer-Langford-Seeger", "Langford-Seeger-Maurer", "MLS"],
     "seeger": ["Langford-Seeger", "Seeger-Langford"],
+    "chi-square": ["chi2"],
+    "total-variation": ["TV"],
     "empirical-bernstein": ["PAC-Bayes-Empirical-Bernstein"],
     "unexpected-bernstein": ["PAC-Bayes Un-Expected Bernstein"],
     "split-kl": ["PAC-Bayes-split-kl"],

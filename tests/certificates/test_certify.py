@@ -24,6 +24,8 @@ def test_monte_carlo_step_and_choices():
     assert [(share.delta, share.each) for share in found.ledger] == [(0.025, 0.00625), (0.01, 0.01)]
     assert found.confidence == pytest.approx(0.965)
     assert "at least 1 - 0.035" in found.meaning
+    assert "the choice must be made before those draws" in found.meaning
+    assert "choice" not in certify("maurer", 0.02, kl=1, mc_samples=9, mc_delta=0.01, **AT).meaning
     assert pickle.loads(pickle.dumps(found)).bound == found.bound
 
 

@@ -64,6 +64,7 @@ def test_no_spelling_has_two_meanings():
     [
         ("langford-seger", "Did you mean 'Langford-Seeger'"),
         ("maurer+", "No bound"),
+        ("Pérez-Ortiz", "in their source: pinsker, quadratic."),
         ("fquad@x", "x does not"),
     ],
 )

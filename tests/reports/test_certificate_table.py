@@ -216,3 +216,10 @@ def test_tables_pickled_by_0_2_0_open_and_round_again():
                 for latex in (copy.render("latex", digits=2), rendered["latex"])
             )
             assert now == then
+
+
+def test_the_notes_say_what_the_choices_do_not_split(cli):
+    line = "certify --risk 0.1 --kl 30 -n 900 --delta 0.04 --mc-samples 99 --mc-delta 0.01 --test-risk 0.1 "
+    alone, chosen = (json.loads(cli(f"{line} --test-n 90 --choices {k} --format json").out) for k in (1, 3))
+    for words in ("must be made before those draws", "do not split its delta"):
+        assert [words in " ".join(table["notes"]) for table in (alone, chosen)] == [False, True]

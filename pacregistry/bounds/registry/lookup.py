@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -193,6 +194,16 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), settings
 
 
+def _hint(name: str) -> str:
+    """For a name that no bound has: the bounds that cite it as an author, or else a similar name."""
+    bounds, spelling = every_bound(), plain_spelling(name)
+    authors = {bound.name: re.findall(r"\b[A-Z][\w-]+", bound.reference) for bound in bounds}
+    if citing := [key for key, words in authors.items() if spelling in map(plain_spelling, words)]:
+        return f" These name it in their source: {', '.join(citing)}."
+    known = [*_providers(), *itertools.chain.from_iterable(aliases().values())]
+    return did_you_mean(name, known) or " `pacregistry list` shows the names."
+
+
 def _find(name: str) -> Bound:
     """The one bound with this name, which may end in "@distribution". A registered name beats an alias."""
     name, _, distribution = name.partition("@")
@@ -204,8 +215,7 @@ def _find(name: str) -> Bound:
     elif match := _by_spelling().get(plain_spelling(name)):
         matches = [match]
     else:
-        hint = did_you_mean(name, [*table, *itertools.chain.from_iterable(aliases().values())])
-        raise PacRegistryError(f"No bound is named {name!r}.{hint or ' `pacregistry list` shows the names.'}")
+        raise PacRegistryError(f"No bound is named {name!r}.{_hint(name)}")
     if distribution:
         matches = [(source, bound) for source, bound in matches if discovery.is_from(source, distribution)]
     if not matches:

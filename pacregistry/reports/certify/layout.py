@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from pacregistry.bounds.bound import Bound
-from pacregistry.certificates.delta_split import Purpose
+from pacregistry.certificates.delta_split import CHOOSE_BEFORE_DRAWING, Purpose
 from pacregistry.certificates.joint import JointCertificates
 from pacregistry.certificates.loss_scaling import LossRange, range_text
 from pacregistry.certificates.observations import Observations
@@ -249,7 +249,7 @@ def _ledger_notes(observed: Observations, certified: JointCertificates, joint_ro
     if observed.monte_carlo:
         ledger += f" Monte Carlo step: mc_delta = {_span(observed.monte_carlo.delta)}{split}."
         if np.any(observed.choices > 1):
-            ledger += " The choice must precede those draws, since the choices do not split mc_delta."
+            ledger += f" {CHOOSE_BEFORE_DRAWING}"
     if certified.compressed and Purpose.SUBSAMPLE in certified.compressed.ledger:
         delta = _span(certified.compressed.ledger[Purpose.SUBSAMPLE].delta)
         ledger += f" Subsample, drawn once after the predictor was final: subsample_delta = {delta}{split}."
@@ -274,8 +274,11 @@ def _held_out_notes(observed: Observations, certified: JointCertificates, method
     ends = certified.held_out.scale.low, certified.held_out.scale.high
     loss = "" if ends == (0, 1) else f", with a loss in {range_text(ends)}"
     note = f"{HELD_OUT}: the {method} test bound, for a predictor chosen without the held-out examples{loss}."
-    if not (certified.certificates or certified.compressed) and np.any(observed.choices > 1):
-        note += " They may have been used to pick it from the choices."
+    if np.any(observed.choices > 1):
+        if certified.certificates or certified.compressed:
+            note += " The choices do not split its delta."
+        else:
+            note += " They may have been used to pick it from the choices."
     if observed.monte_carlo:
         note += (
             " It has no Monte Carlo step, so it is for the one predictor that was scored on them. The other "

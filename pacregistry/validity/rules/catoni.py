@@ -100,7 +100,7 @@ def _upper_bounds(
     at_zero = Relation(1 - sympy.exp(-u), "<=", u), u
     for order in _SERIES_ORDERS:
         series = sympy.Add(*(C**k / sympy.factorial(k) for k in range(1, order + 1)))
-        taylor = Relation(sympy.exp(C) - 1, ">=", series)
+        taylor = Relation(sympy.exp(C, evaluate=False) - 1, ">=", series)
         yield because((C * x + c) * (1 + 1 / series), tangent + " and the Taylor bound {},", *at_zero, taylor)
     yield because((C * x + c) / denominator, tangent, *at_zero)
     for B in rates(b, c):
