@@ -153,7 +153,7 @@ def _comparison(
     notes = [note for _, note in table.legend]
     if is_tuned:
         notes.append(
-            f"Tuned parameters give that {quantity} only if they are set to those values before seeing the "
+            f"With tuned parameters, {quantity} holds only if they are set to those values before seeing the "
             "data. Other columns use their own best values."
         )
     if certified:

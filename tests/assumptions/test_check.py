@@ -219,6 +219,7 @@ def test_nothing_is_both_proved_and_refuted(variable):
     assert min(tally["proved"], tally["refuted"]) >= tally["all"] / 5, tally
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("D", "top"),
     [

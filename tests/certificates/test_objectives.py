@@ -33,6 +33,7 @@ def differentiate(request):
     return with_torch if request.param == "torch" else with_jax
 
 
+@pytest.mark.slow
 @every_bound
 def test_gradients_match_finite_differences(name, differentiate):
     bound = pacregistry.get(name)

@@ -86,6 +86,7 @@ def test_the_sharper_theorem_has_a_value_for_every_kl_bound():
             )
 
 
+@pytest.mark.slow
 def test_the_command(cli, monkeypatch):
     main = [bound for bound in extensions.catalogue() if bound.name in ("catoni", "mcallester", "maurer")]
     monkeypatch.setattr(extensions, "catalogue", lambda: main)

@@ -168,6 +168,7 @@ KL_BOUNDS = [
 every_kl_bound = pytest.mark.parametrize("bound", KL_BOUNDS, ids=lambda bound: bound.name)
 
 
+@pytest.mark.slow
 @every_kl_bound
 @times(2)
 @given(st.data(), st.floats(0, 1), st.just(0.0) | log_uniform(0.1, 1e4), st.floats(0, 1))

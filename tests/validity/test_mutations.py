@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 
+import pytest
 import sympy
 from hypothesis import given, reject
 from hypothesis import strategies as st
@@ -154,6 +155,7 @@ def mutants(draw):
         reject()
 
 
+@pytest.mark.slow
 def test_no_mutant_is_both_proved_and_refuted():
     tally = collections.Counter()
 

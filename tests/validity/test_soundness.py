@@ -221,6 +221,7 @@ TRAPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unfiltered")
 @pytest.mark.parametrize("trap", TRAPS)
 def test_a_rule_insists_on_its_conditions(trap):

@@ -162,9 +162,9 @@ class Case:
         loss = f", each error costing {_number_text(self.scale)}" if self.scale != 1 else ""
         spread = f"the posterior with {_number_text(self.weight)} on it and the rest on the prior"
         posterior = "that predictor" if self.weight == 1 else spread
-        predictors, which = ("predictor", "it") if self.predictors == 1 else ("independent predictors", "any")
+        predictors, which = ("predictor", "it") if self.predictors == 1 else ("predictors", "any")
         return (
-            f"{start}, with M = {_count_text(self.predictors)} {predictors} of true risk "
+            f"{start}, with M = {_count_text(self.predictors)} independent {predictors} of true risk "
             f"{_number_text(self.true_risk)}{loss}. If {which} makes {errors} {self.errors} "
             f"error{'s' * (self.errors != 1)}, the bound is too low for {posterior}. "
             f"That happens with {probability}"
