@@ -27,7 +27,7 @@ UNKNOWN = [
 ]
 # Its constant is so near 1/(1 - 1/e) that Coq needs the library Interval, whose axioms are slow to list.
 WITH_INTERVAL = {"D": "t*log(t)", "b": "1.58198*(x + (d + log(1/delta))/n)"}
-MOST_SECONDS, MOST_SECONDS_IN_COQ = 5, 30
+GOAL, GOAL_IN_COQ = 5, 30
 
 
 def _bound(row):
@@ -50,24 +50,18 @@ def _seconds_in_coq(row):
     return seconds
 
 
-def _in_new_processes(measure, formulas, limit):
+def _slowest(measure, formulas):
     """Each has a new process, so that none gains from what another left in a cache."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pacregistry.validity.proof"])
     with context.Pool(1, maxtasksperchild=1) as pool:
-        times = pool.map(measure, formulas, 1)
-    assert max(times) < limit, f"{formulas[times.index(max(times))]} took {max(times):.1f} s"
-    return times
+        return max(pool.map(measure, formulas, 1))
 
 
 def _coq_on_one_line():
     """The baseline: coqc on a file that only loads the real numbers."""
     source = "Require Import Reals. Print Assumptions exp_pos."
     return timed(lambda: coqc.check(source), repeats=3)[0]
-
-
-def _slowest(formulas):
-    return max(_in_new_processes(_seconds, formulas, MOST_SECONDS))
 
 
 def rows():
@@ -78,7 +72,7 @@ def rows():
         ([{"D": "t*log(t)", "b": b} for b in UNKNOWN], "formulas that stay unknown"),
     ):
         work = f"`prove`, the slowest of {len(formulas)} {what}"
-        yield Row(PROOFS, work, partial(_slowest, formulas), "s", f"a limit of {MOST_SECONDS} s")
+        yield Row(PROOFS, work, partial(_slowest, _seconds, formulas), "s", f"a goal of {GOAL} s", GOAL)
     if shutil.which("coqc"):
         yield from _rows_in_coq(f"the slowest of {len(built_in)} built-in bounds", built_in)
         yield from _rows_in_coq(f"the slowest of {len(valid)} valid test formulas", valid)
@@ -86,8 +80,8 @@ def rows():
 
 
 def _rows_in_coq(what, formulas):
-    slowest = cache(lambda: max(_in_new_processes(_seconds_in_coq, formulas, MOST_SECONDS_IN_COQ)))
-    yield Row(PROOFS, f"`prove --coq`, {what}", slowest, "s", f"a limit of {MOST_SECONDS_IN_COQ} s")
+    slowest = cache(lambda: _slowest(_seconds_in_coq, formulas))
+    yield Row(PROOFS, f"`prove --coq`, {what}", slowest, "s", f"a goal of {GOAL_IN_COQ} s", GOAL_IN_COQ)
     yield Row(
         PROOFS, "the same", lambda: slowest() / _coq_on_one_line(), AS_LONG, "`coqc` loading the real numbers"
     )

@@ -32,6 +32,7 @@ class Row(NamedTuple):
     measure: Callable[[], float]
     unit: str
     baseline: str
+    limit: float = math.inf
 
 
 def processor_seconds():
