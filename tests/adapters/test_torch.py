@@ -355,7 +355,8 @@ def test_the_losses_at_their_ends():
 def test_the_digits_example_at_its_quick_setting(capsys, monkeypatch):
     pytest.importorskip("sklearn")
     monkeypatch.setattr(sys, "argv", ["digits_tail.py", "--quick"])
-    runpy.run_path(ROOT / "docs" / "examples" / "digits_tail.py")
+    # A Path would become the module's __file__, which torch reads as text while it imports.
+    runpy.run_path(str(ROOT / "docs" / "examples" / "digits_tail.py"))
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
     assert [row[:2] for row in rows] == [[m, k] for m in ("linear", "network") for k in ("true", "shuffled")]
     for _, labels, _, _, certificate, error, one_model, gaussian, *_ in rows:
