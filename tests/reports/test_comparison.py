@@ -96,4 +96,5 @@ def test_a_column_that_is_left_out_takes_its_definition_with_it():
     text = table.render(columns="bound,log10 Q-bar")
     assert ["Q-bar:" in text, "before seeing the data" in text] == [True, True]
     assert not any(term in text for term in ("Floor", "Threshold", "suffic"))
+    assert "Q-bar:" in table.render(columns="bound,log10_q_bar")
     assert all(term in table.render() for term in ("Floor:", "Threshold:", "Sufficient:"))

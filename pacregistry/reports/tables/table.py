@@ -57,7 +57,7 @@ class Table(Sequence[Row]):
     rivals: Sequence[str] = field(default=(), init=False, compare=False)
     # The verdicts that LaTeX typesets in full.
     verdicts: "Sequence[Proof | Dominance]" = field(default=(), kw_only=True)
-    # Pairs of a term and the note that defines it. The note is displayed only if a heading has the term.
+    # Pairs of a term and the note that defines it. The note is displayed only if a column's name has the term.
     legend: Sequence[tuple[str, str]] = field(default=(), init=False, compare=False)
 
     _columns: list[str] | None = field(default=None, init=False)
@@ -242,8 +242,8 @@ class Table(Sequence[Row]):
             ]
             for name, cells in self._chosen_cells(max_rows)
         ]
-        shown = self._columns or self.header
-        idle = {note for heading, note in self.legend if not any(heading in name for name in shown)}
+        shown = " ".join(map(_normalised, self._columns or self.header))
+        idle = {note for term, note in self.legend if _normalised(term) not in shown}
         notes = [note for note in self.notes if note not in idle]
         if max_rows is not None and columns and min(len(columns[0]), len(self)) > max_rows:
             notes = [f"The first {max_rows} of {len(self):,} rows. render() gives them all.", *notes]
