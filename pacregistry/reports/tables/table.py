@@ -57,7 +57,7 @@ class Table(Sequence[Row]):
     rivals: Sequence[str] = field(default=(), init=False, compare=False)
     # The verdicts that LaTeX typesets in full.
     verdicts: "Sequence[Proof | Dominance]" = field(default=(), kw_only=True)
-    # Pairs of a term and the note that defines it. The note is displayed only if a column's name has the term.
+    # Pairs of a term and the note that defines it, which is displayed only if a column's name has the term.
     legend: Sequence[tuple[str, str]] = field(default=(), init=False, compare=False)
 
     _columns: list[str] | None = field(default=None, init=False)
